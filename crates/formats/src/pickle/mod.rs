@@ -1,0 +1,45 @@
+//! Python pickles of protocols 2 to 5, read as data.
+//!
+//! `machine` runs the opcodes into a graph, and `freeze` turns that into [`Value`]s. A class or function is
+//! only ever a name. The few calls that stand for arrays and plain containers are recognised by that name.
+
+mod freeze;
+mod latin1;
+mod machine;
+
+use crate::blob::{Blob, BlobReader};
+use crate::{FormatError, Value, limits};
+
+const FORMAT: &str = "pickle";
+/// A pickle inside a pickle counts as this many levels of nesting.
+pub(crate) const EMBEDDING_DEPTH: usize = limits::NESTING / 2;
+
+pub(crate) type ResolveId<'a> = &'a mut dyn FnMut(&Value) -> Result<Value, FormatError>;
+
+pub(crate) struct Context<'a> {
+    /// How deep the pickle itself lies.
+    pub depth: usize,
+    pub persistent: Option<ResolveId<'a>>,
+}
+
+/// Reads the first pickle in a file.
+pub fn load(file: &Blob) -> Result<Value, FormatError> {
+    load_next(&mut file.reader())
+}
+
+/// Reads the pickle at the cursor, and leaves the cursor after it.
+pub fn load_next(reader: &mut BlobReader) -> Result<Value, FormatError> {
+    read(reader, Context { depth: 0, persistent: None })
+}
+
+pub(crate) fn read(reader: &mut BlobReader, context: Context) -> Result<Value, FormatError> {
+    let graph = machine::run(reader).map_err(|error| match error {
+        FormatError::CutShort { format: "file" } => FormatError::CutShort { format: FORMAT },
+        other => other,
+    })?;
+    freeze::freeze(graph, context)
+}
+
+fn broken(cause: impl std::fmt::Display) -> FormatError {
+    FormatError::broken(FORMAT, cause)
+}

@@ -1,0 +1,130 @@
+//! What is kept of every episode, and the steps of a single one.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum End {
+    /// The environment ended the episode.
+    Terminated,
+    /// The horizon was reached first.
+    Truncated,
+}
+
+/// One row per episode, in seed order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct EpisodeTable {
+    pub returns: Vec<f64>,
+    pub lengths: Vec<u32>,
+    pub ends: Vec<End>,
+    /// For vector rewards, one column for each component after the first, which is the return.
+    pub component_returns: Vec<Vec<f64>>,
+}
+
+impl EpisodeTable {
+    /// A table whose rows are filled in later, in any order.
+    pub fn blank(episodes: usize, reward_components: usize) -> Self {
+        Self {
+            returns: vec![0.0; episodes],
+            lengths: vec![0; episodes],
+            ends: vec![End::Truncated; episodes],
+            component_returns: vec![vec![0.0; episodes]; reward_components.saturating_sub(1)],
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.returns.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.returns.is_empty()
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.lengths.iter().map(|&length| u64::from(length)).sum()
+    }
+
+    /// Overwrites the rows from `first_row` on.
+    pub fn paste(&mut self, first_row: usize, chunk: &Self) {
+        let rows = first_row..first_row + chunk.len();
+        self.returns[rows.clone()].copy_from_slice(&chunk.returns);
+        self.lengths[rows.clone()].copy_from_slice(&chunk.lengths);
+        self.ends[rows.clone()].copy_from_slice(&chunk.ends);
+        for (ours, theirs) in self.component_returns.iter_mut().zip(&chunk.component_returns) {
+            ours[rows.clone()].copy_from_slice(theirs);
+        }
+    }
+
+    /// The rows that `order` lets through, sorted. Ties stay in seed order.
+    pub fn rows(&self, order: &RowOrder) -> Vec<u32> {
+        let is_shown = |row: &u32| {
+            order.returns.is_none_or(|(low, high)| (low..high).contains(&self.returns[*row as usize]))
+        };
+        let mut rows: Vec<u32> = (0..self.len() as u32).filter(is_shown).collect();
+        rows.sort_by(|&a, &b| {
+            let (a, b) = if order.descending { (b as usize, a as usize) } else { (a as usize, b as usize) };
+            match order.column {
+                Column::Index => a.cmp(&b),
+                Column::Return => self.returns[a].total_cmp(&self.returns[b]),
+                Column::Length => self.lengths[a].cmp(&self.lengths[b]),
+                Column::End => self.ends[a].cmp(&self.ends[b]),
+            }
+        });
+        rows
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Column {
+    Index,
+    #[default]
+    Return,
+    Length,
+    End,
+}
+
+/// How the episode list is sorted and filtered. The default is worst first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RowOrder {
+    pub column: Column,
+    pub descending: bool,
+    /// Keeps returns from the first number up to, but not including, the second.
+    pub returns: Option<(f64, f64)>,
+}
+
+/// One named quantity along an episode.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Channel {
+    pub name: String,
+    pub unit: String,
+    pub values: Vec<f64>,
+}
+
+/// Every step of one episode.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    /// As the backend summed it, so that it can be compared exactly with the stored return.
+    pub total_return: f64,
+    pub end: End,
+    /// One channel per reward component; the first is the one that is scored.
+    pub rewards: Vec<Channel>,
+    /// Actions as the policy chose them, before they were clipped to the bounds.
+    pub actions: Vec<Channel>,
+    /// The state before each step, and after the last.
+    pub states: Vec<Channel>,
+}
+
+impl Trace {
+    pub fn steps(&self) -> usize {
+        self.rewards.first().map_or(0, |rewards| rewards.values.len())
+    }
+
+    /// The reward collected before each step, and after the last.
+    pub fn cumulative_rewards(&self) -> Vec<f64> {
+        let rewards = self.rewards.first().map_or(&[][..], |rewards| &rewards.values);
+        let sums = rewards.iter().scan(0.0, |sum, reward| {
+            *sum += reward;
+            Some(*sum)
+        });
+        std::iter::once(0.0).chain(sums).collect()
+    }
+}

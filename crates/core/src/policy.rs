@@ -1,0 +1,147 @@
+//! A policy as the user sees it: its files, what was inferred about it, and corrections.
+
+use serde::{Deserialize, Serialize};
+
+use crate::choice;
+
+choice! {
+    /// What the network's output means.
+    HeadKind {
+        Action = "action", "The action itself";
+        Logits = "logits", "Logits";
+        Probabilities = "probabilities", "Probabilities";
+        QValues = "q-values", "Q-values";
+        Gaussian = "gaussian", "Gaussian";
+        SquashedGaussian = "squashed-gaussian", "Squashed Gaussian (tanh)";
+        Beta = "beta", "Beta";
+    }
+}
+
+choice! {
+    /// How a continuous action is brought within the environment's bounds.
+    Scaling {
+        Clip = "clip", "Clipped to the bounds";
+        Rescale = "rescale", "Rescaled to the bounds";
+    }
+}
+
+choice! {
+    /// What the second output of a Gaussian head holds.
+    Spread {
+        LogStd = "log-std", "Log of the standard deviation";
+        Std = "std", "Standard deviation";
+    }
+}
+
+choice! {
+    /// What computes the network on the CPU.
+    Runtime {
+        Kernels = "kernels", "SIMD kernels";
+        Tract = "tract", "tract";
+    }
+}
+
+/// Corrections. What is `None` is inferred.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PolicyOptions {
+    pub env: Option<String>,
+    pub head: Option<HeadKind>,
+    /// The network outputs that feed the head, in order.
+    pub outputs: Option<Vec<String>>,
+    pub scaling: Option<Scaling>,
+    pub spread: Option<Spread>,
+    /// Whether to apply the observation statistics.
+    pub normalize: Option<bool>,
+    pub runtime: Option<Runtime>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PolicyFormat {
+    Sb3Zip,
+    /// The `policy.pth` of an unpacked zip, with `data` beside it.
+    Sb3Unpacked,
+    Onnx,
+}
+
+/// How sure it is that a statistics file belongs to a policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pairing {
+    /// Chosen by the user, named after the policy, or given together with it alone.
+    Certain,
+    /// Merely near it.
+    Nearby,
+}
+
+/// The paths of the files that make up one policy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PolicyFiles {
+    pub format: PolicyFormat,
+    pub model: String,
+    /// Files that may hold more of the model, such as `.onnx.data`.
+    pub parts: Vec<String>,
+    pub statistics: Option<(String, Pairing)>,
+    /// RL Zoo's `config.yml` and `args.yml`.
+    pub configs: Vec<String>,
+}
+
+impl PolicyFiles {
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        let statistics = self.statistics.iter().map(|(path, _)| path);
+        std::iter::once(&self.model).chain(&self.parts).chain(statistics).chain(&self.configs)
+    }
+}
+
+/// A value in force, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decided<T> {
+    pub value: T,
+    pub reason: String,
+}
+
+impl<T> Decided<T> {
+    pub fn new(value: T, reason: impl Into<String>) -> Self {
+        Self { value, reason: reason.into() }
+    }
+
+    pub fn by_user(value: T) -> Self {
+        Self::new(value, "your choice")
+    }
+}
+
+/// What the file holds, whichever environment it is run on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelInfo {
+    /// The algorithm or exporter, with its version.
+    pub origin: String,
+    /// Layer sizes or inputs, outputs and state, in brief.
+    pub architecture: String,
+    pub output_names: Vec<String>,
+    pub has_tract: bool,
+}
+
+/// How a policy will be run on one environment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub env: Decided<String>,
+    pub head: Decided<HeadKind>,
+    pub outputs: Vec<String>,
+    pub scaling: Option<Decided<Scaling>>,
+    pub spread: Option<Decided<Spread>>,
+    pub normalize: Decided<bool>,
+    pub runtime: Decided<Runtime>,
+    /// How actions are sampled, or `None` if there is nothing to sample.
+    pub sampling: Option<String>,
+    /// Why the GPU cannot run this policy, if it cannot.
+    pub gpu_obstacle: Option<String>,
+    pub multiplications_per_step: u64,
+    pub warnings: Vec<String>,
+    /// Warnings that matter only when actions are to be sampled.
+    pub sampling_warnings: Vec<String>,
+}
+
+impl Setup {
+    pub fn warnings_for(&self, stochastic: bool) -> Vec<String> {
+        let when_sampling = self.sampling_warnings.iter().filter(|_| stochastic);
+        self.warnings.iter().chain(when_sampling).cloned().collect()
+    }
+}

@@ -1,0 +1,86 @@
+//! The JSON that `episcope eval` prints and `episcope.evaluate` returns. Fields may be added, never renamed.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::episode::{End, EpisodeTable};
+use crate::policy::{HeadKind, Runtime, Scaling, Setup};
+use crate::request::{Backend, Job};
+use crate::statistics::Summary;
+
+/// The finished run of one policy on one environment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evaluation {
+    pub policy: String,
+    pub setup: Setup,
+    pub job: Job,
+    pub backend: Backend,
+    pub table: EpisodeTable,
+    pub summary: Summary,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct EvalReport<'a> {
+    results: Vec<ResultEntry<'a>>,
+    warnings: Vec<String>,
+    errors: &'a [String],
+}
+
+#[derive(Debug, Serialize)]
+struct ResultEntry<'a> {
+    policy: &'a str,
+    env: &'a str,
+    backend: Backend,
+    seed: u64,
+    stochastic: bool,
+    horizon: u32,
+    head: HeadKind,
+    scaling: Option<Scaling>,
+    normalize: bool,
+    /// Absent on the GPU, which runs a generated shader.
+    runtime: Option<Runtime>,
+    returns: &'a [f64],
+    lengths: &'a [u32],
+    terminated: Vec<bool>,
+    metrics: BTreeMap<&'static str, f64>,
+    summary: &'a Summary,
+    seconds: f64,
+}
+
+impl<'a> EvalReport<'a> {
+    /// Errors are repeated among the warnings, so that a script that reads only those misses nothing.
+    pub fn new(
+        evaluations: impl IntoIterator<Item = &'a Evaluation>,
+        warnings: &[String],
+        errors: &'a [String],
+    ) -> Self {
+        let results = evaluations.into_iter().map(ResultEntry::of).collect();
+        Self { results, warnings: [warnings, errors].concat(), errors }
+    }
+}
+
+impl<'a> ResultEntry<'a> {
+    fn of(evaluation: &'a Evaluation) -> Self {
+        let Evaluation { policy, setup, job, backend, table, summary, seconds } = evaluation;
+        Self {
+            policy,
+            env: &setup.env.value,
+            backend: *backend,
+            seed: job.first_seed,
+            stochastic: job.stochastic,
+            horizon: job.horizon,
+            head: setup.head.value,
+            scaling: setup.scaling.as_ref().map(|scaling| scaling.value),
+            normalize: setup.normalize.value,
+            runtime: (*backend == Backend::Cpu).then_some(setup.runtime.value),
+            returns: &table.returns,
+            lengths: &table.lengths,
+            terminated: table.ends.iter().map(|&end| end == End::Terminated).collect(),
+            metrics: summary.success.iter().map(|success| ("success_rate", success.rate)).collect(),
+            summary,
+            seconds: *seconds,
+        }
+    }
+}

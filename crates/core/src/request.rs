@@ -1,0 +1,164 @@
+//! What to run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::choice;
+use crate::text::grouped;
+
+pub const DEFAULT_EPISODES: u32 = 1_000;
+pub const MAX_EPISODES: u32 = 10_000_000;
+pub const MAX_HORIZON: u32 = 1_000_000;
+/// JavaScript numbers, and most JSON readers, are exact up to here.
+pub const MAX_SEED: u64 = (1 << 53) - 1;
+
+choice! {
+    #[derive(Default)]
+    BackendChoice {
+        #[default]
+        Auto = "auto", "Auto";
+        Cpu = "cpu", "CPU";
+        Gpu = "gpu", "GPU";
+    }
+}
+
+choice! {
+    Backend {
+        Cpu = "cpu", "CPU";
+        Gpu = "gpu", "GPU";
+    }
+}
+
+/// The settings of a run, the same on the screen, in flags and in the page API.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSettings {
+    /// Every policy runs on each of these. When empty, each runs on its own environment.
+    pub env: Vec<String>,
+    pub episodes: u32,
+    /// Episode `i` is `reset(seed = seed + i)`.
+    pub seed: u64,
+    pub stochastic: bool,
+    /// The step limit, if not the environment's own.
+    pub horizon: Option<u32>,
+    pub backend: BackendChoice,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            env: Vec::new(),
+            episodes: DEFAULT_EPISODES,
+            seed: 0,
+            stochastic: false,
+            horizon: None,
+            backend: BackendChoice::Auto,
+        }
+    }
+}
+
+impl RunSettings {
+    pub fn validate(&self) -> Result<(), String> {
+        if !(1..=MAX_EPISODES).contains(&self.episodes) {
+            return Err(format!(
+                "The number of episodes must be from 1 to {}.",
+                grouped(MAX_EPISODES.into())
+            ));
+        }
+        if self.horizon.is_some_and(|horizon| !(1..=MAX_HORIZON).contains(&horizon)) {
+            return Err(format!("The horizon must be from 1 to {} steps.", grouped(MAX_HORIZON.into())));
+        }
+        if self.seed.saturating_add(u64::from(self.episodes) - 1) > MAX_SEED {
+            return Err(format!("Seeds must be from 0 to {}.", grouped(MAX_SEED)));
+        }
+        Ok(())
+    }
+
+    /// The environments to ask of each policy; `None` stands for its own.
+    pub fn environments(&self) -> Vec<Option<String>> {
+        if self.env.is_empty() { vec![None] } else { self.env.iter().cloned().map(Some).collect() }
+    }
+
+    pub fn job(&self, env_horizon: u32, can_sample: bool) -> Job {
+        Job {
+            first_seed: self.seed,
+            episodes: self.episodes,
+            horizon: self.horizon.unwrap_or(env_horizon),
+            stochastic: self.stochastic && can_sample,
+        }
+    }
+}
+
+/// A range of episodes for one policy on one environment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Job {
+    pub first_seed: u64,
+    pub episodes: u32,
+    pub horizon: u32,
+    pub stochastic: bool,
+}
+
+impl Job {
+    pub fn part(&self, first_episode: u32, episodes: u32) -> Self {
+        Self { first_seed: self.first_seed + u64::from(first_episode), episodes, ..*self }
+    }
+
+    /// Whether the job outweighs the time it takes to set up a GPU and compile a shader.
+    pub fn suits_gpu(&self, multiplications_per_step: u64) -> bool {
+        const FEWEST_EPISODES: u32 = 4_096;
+        const FEWEST_MULTIPLICATIONS: f64 = 1e10;
+        let steps = f64::from(self.episodes) * f64::from(self.horizon);
+        self.episodes >= FEWEST_EPISODES && steps * multiplications_per_step as f64 >= FEWEST_MULTIPLICATIONS
+    }
+}
+
+/// Hands out the episodes of a job in chunks, sized by how long the earlier ones took.
+#[derive(Debug)]
+pub struct Chunker {
+    total: u32,
+    next: u32,
+    size: u32,
+    workers: u32,
+}
+
+impl Chunker {
+    /// One batch of the engine; a smaller chunk would leave lanes idle.
+    const SMALLEST: u32 = 64;
+    /// Short enough for smooth progress and a prompt Cancel, long enough to hide messaging.
+    const TARGET_SECONDS: f64 = 0.1;
+
+    pub fn new(episodes: u32, workers: usize) -> Self {
+        Self { total: episodes, next: 0, size: Self::SMALLEST, workers: workers.max(1) as u32 }
+    }
+
+    /// The first episode and the size of the next chunk.
+    pub fn take(&mut self) -> Option<(u32, u32)> {
+        let left = self.total - self.next;
+        // Towards the end chunks shrink, so that the workers finish together.
+        let fair_share = left.div_ceil(self.workers).next_multiple_of(Self::SMALLEST);
+        let size = self.size.min(fair_share).min(left);
+        self.next += size;
+        (size > 0).then_some((self.next - size, size))
+    }
+
+    pub fn record(&mut self, episodes: u32, seconds: f64) {
+        let growth = (Self::TARGET_SECONDS / seconds.max(1e-6)).min(8.0);
+        let size = (f64::from(episodes) * growth).min(f64::from(MAX_EPISODES)) as u32;
+        self.size = size.max(1).next_multiple_of(Self::SMALLEST);
+    }
+}
+
+/// Observations to show to a policy, outside any episode.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub observations: Vec<Vec<f32>>,
+    /// The observations are consecutive steps of one episode, rather than first steps of separate ones.
+    pub sequential: bool,
+    pub stochastic: bool,
+    pub seed: u64,
+}
+
+/// For each observation of a [`Probe`], what the network gave and the action that the environment would get.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProbeReply {
+    pub outputs: Vec<Vec<f32>>,
+    pub actions: Vec<Vec<f32>>,
+}

@@ -1,0 +1,110 @@
+//! Summaries of a run. Every interval here is over episodes, and so measures one checkpoint.
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::episode::{End, EpisodeTable};
+
+/// The 97.5th percentile of the standard normal distribution.
+const Z_95: f64 = 1.959_963_984_540_054;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub episodes: usize,
+    pub mean: f64,
+    /// Student's t interval of the mean; a single episode has none.
+    pub ci95: Option<(f64, f64)>,
+    /// Dividing by n, as NumPy and Stable-Baselines3 do.
+    pub std: f64,
+    pub min: f64,
+    pub q1: f64,
+    pub median: f64,
+    pub q3: f64,
+    pub max: f64,
+    pub iqm: f64,
+    /// The mean of the lowest 5% of returns, at least one.
+    pub worst_5_percent: f64,
+    pub mean_length: f64,
+    pub success: Option<Rate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rate {
+    pub rate: f64,
+    /// Wilson's interval, without continuity correction.
+    pub ci95: (f64, f64),
+}
+
+impl Summary {
+    /// `success` is the end that counts as one, where the task has such. An empty table has no summary.
+    pub fn of(table: &EpisodeTable, success: Option<End>) -> Option<Self> {
+        let mut sorted = table.returns.clone();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let (n, min, max) = (sorted.len(), *sorted.first()?, *sorted.last()?);
+        let average = mean(&sorted);
+        let squares: f64 = sorted.iter().map(|value| (value - average).powi(2)).sum();
+        let ci95 = (n > 1).then(|| {
+            let margin = student_t_95(n - 1) * (squares / (n - 1) as f64 / n as f64).sqrt();
+            (average - margin, average + margin)
+        });
+        Some(Self {
+            episodes: n,
+            mean: average,
+            ci95,
+            std: (squares / n as f64).sqrt(),
+            min,
+            q1: midpoint_quantile(&sorted, 0.25),
+            median: midpoint_quantile(&sorted, 0.5),
+            q3: midpoint_quantile(&sorted, 0.75),
+            max,
+            iqm: mean(&sorted[n / 4..n - n / 4]),
+            worst_5_percent: mean(&sorted[..n.div_ceil(20)]),
+            mean_length: table.steps() as f64 / n as f64,
+            success: success
+                .map(|wanted| Rate::of(table.ends.iter().filter(|&&end| end == wanted).count(), n)),
+        })
+    }
+
+    /// Enough decimals to tell the ends of the interval apart, and no fewer than one.
+    pub fn decimals(&self) -> usize {
+        let margin = self.ci95.map_or(0.0, |(_, high)| high - self.mean);
+        crate::text::decimals_for(margin, 1).max(crate::text::decimals_for(self.mean, 3)).clamp(1, 6)
+    }
+}
+
+impl Rate {
+    pub fn of(successes: usize, trials: usize) -> Self {
+        let (n, z2) = (trials as f64, Z_95 * Z_95);
+        let rate = successes as f64 / n;
+        let centre = (rate + z2 / (2.0 * n)) / (1.0 + z2 / n);
+        let margin = Z_95 / (1.0 + z2 / n) * (rate * (1.0 - rate) / n + z2 / (4.0 * n * n)).sqrt();
+        let low = if successes == 0 { 0.0 } else { centre - margin };
+        let high = if successes == trials { 1.0 } else { centre + margin };
+        Self { rate, ci95: (low, high) }
+    }
+}
+
+/// Sums distances from the first value, so that equal values give exactly that value.
+pub fn mean(values: &[f64]) -> f64 {
+    let origin = values.first().copied().unwrap_or(f64::NAN);
+    origin + values.iter().map(|value| value - origin).sum::<f64>() / values.len() as f64
+}
+
+/// `numpy.percentile(method="midpoint")`.
+fn midpoint_quantile(sorted: &[f64], share: f64) -> f64 {
+    let position = share * (sorted.len() - 1) as f64;
+    f64::midpoint(sorted[position.floor() as usize], sorted[position.ceil() as usize])
+}
+
+fn student_t_95(degrees_of_freedom: usize) -> f64 {
+    let df = degrees_of_freedom as f64;
+    match StudentsT::new(0.0, 1.0, df) {
+        Ok(distribution) if degrees_of_freedom < 2_000 => distribution.inverse_cdf(0.975),
+        // The inverse beta function loses accuracy up here, where Fisher's expansion is exact to 1e-9.
+        _ => {
+            let z = Z_95;
+            z + (z.powi(3) + z) / (4.0 * df)
+                + (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * df * df)
+        }
+    }
+}

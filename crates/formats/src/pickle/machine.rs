@@ -206,7 +206,10 @@ impl Machine {
                 return Err(FormatError::Unsupported("a file from joblib.dump".into()));
             }
             _ => {
-                return Err(broken(format!("unknown opcode {opcode:#04x} at byte {}", reader.position() - 1)));
+                return Err(broken(format!(
+                    "unknown opcode {opcode:#04x} at byte {}",
+                    reader.position() - 1
+                )));
             }
         }
         Ok(())

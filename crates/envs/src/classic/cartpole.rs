@@ -1,0 +1,100 @@
+//! Balance a pole by pushing the cart that it stands on (Barto, Sutton and Anderson, 1983).
+//!
+//! - Observation: the state.
+//! - Reward: 1 for every step, the last included.
+//! - End: the pole leans more than 12°, or the cart is more than 2.4 m from the centre.
+
+use std::f64::consts::{FRAC_PI_2, TAU};
+
+use episcope_core::episode::End;
+use episcope_core::scene::{Ink, Scene, towards};
+use episcope_core::space::Space;
+
+use crate::Quantity;
+use crate::analytic::{Analytic, Outcome, unpack};
+use crate::real::Real;
+use crate::rng::NumpyRng;
+
+const TRACK_LIMIT: f64 = 2.4;
+const ANGLE_LIMIT: f64 = 12.0 * TAU / 360.0;
+
+pub struct CartPole;
+
+impl Analytic for CartPole {
+    const ID: &'static str = "CartPole-v1";
+    const HORIZON: u32 = 500;
+    const STEP_SECONDS: f64 = 0.02;
+    const PARAMETERS: &'static [(Quantity, f64)] = &[
+        (Quantity::new("gravity", "m/s²"), 9.8),
+        (Quantity::new("cart mass", "kg"), 1.0),
+        (Quantity::new("pole mass", "kg"), 0.1),
+        (Quantity::new("pole half-length", "m"), 0.5),
+        (Quantity::new("force", "N"), 10.0),
+    ];
+    const STATE: &'static [Quantity] = &[
+        Quantity::new("cart position", "m"),
+        Quantity::new("cart velocity", "m/s"),
+        Quantity::new("pole angle", "rad"),
+        Quantity::new("pole angular velocity", "rad/s"),
+    ];
+    const ACTIONS: &'static [Quantity] = &[Quantity::new("push", "")];
+    const ACTION_LABELS: &'static [&'static str] = &["left", "right"];
+    const VELOCITIES: &'static [usize] = &[1, 3];
+    const TERMINATION: &'static str = "fell";
+    const SUCCESS: Option<End> = Some(End::Truncated);
+
+    fn observation_space() -> Space {
+        Space::symmetric(&[2.0 * TRACK_LIMIT as f32, f32::INFINITY, 2.0 * ANGLE_LIMIT as f32, f32::INFINITY])
+    }
+
+    fn start(rng: &mut NumpyRng, state: &mut [f64]) {
+        state.fill_with(|| rng.uniform(-0.05, 0.05));
+    }
+
+    #[inline]
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R> {
+        let [gravity, cart_mass, pole_mass, half_length, strength] = unpack(parameters);
+        let [position, velocity, angle, spin] = unpack(state);
+        let force = R::select(action[0].above(0.5.into()), strength, -strength);
+        let (sin, cos) = (angle.sine(), angle.cosine());
+        let (mass, moment) = (pole_mass + cart_mass, pole_mass * half_length);
+
+        let drive = (force + moment * spin.squared() * sin) / mass;
+        let reach = half_length * (R::from(4.0 / 3.0) - pole_mass * cos.squared() / mass);
+        let angular_acceleration = (gravity * sin - cos * drive) / reach;
+        let acceleration = drive - moment * angular_acceleration * cos / mass;
+
+        let dt = Self::STEP_SECONDS;
+        state[0] = position + velocity * dt;
+        state[1] = velocity + acceleration * dt;
+        state[2] = angle + spin * dt;
+        state[3] = spin + angular_acceleration * dt;
+        let terminated = state[0].outside(TRACK_LIMIT.into()) | state[2].outside(ANGLE_LIMIT.into());
+        Outcome { reward: 1.0.into(), terminated }
+    }
+
+    fn draw(state: &[f64], action: Option<&[f64]>) -> Scene {
+        let [x, _, angle, _] = unpack(state);
+        let mut scene = Scene::new([-2.85, -0.5], [2.85, 1.75]);
+        scene.polygon(Ink::Faint, [[-9.0, 0.0], [9.0, 0.0], [9.0, -9.0], [-9.0, -9.0]]);
+        scene.line(Ink::Outline, 0.02, [[-9.0, 0.0], [9.0, 0.0]]);
+        for mark in [-2.0, -1.0, 0.0, 1.0, 2.0] {
+            scene.line(Ink::Outline, 0.015, [[mark, 0.0], [mark, -0.08]]);
+        }
+        let hinge = [x, 0.36];
+        for side in [-1.0, 1.0] {
+            scene.dashed(Ink::Limit, 0.02, [[side * TRACK_LIMIT, 0.0], [side * TRACK_LIMIT, 1.0]]);
+            scene.dashed(Ink::Limit, 0.012, [hinge, towards(hinge, FRAC_PI_2 + side * ANGLE_LIMIT, 1.2)]);
+        }
+        scene.polygon(Ink::Outline, [[x - 0.3, 0.09], [x + 0.3, 0.09], [x + 0.3, 0.36], [x - 0.3, 0.36]]);
+        scene.disc(Ink::Solid, [x - 0.18, 0.085], 0.075);
+        scene.disc(Ink::Solid, [x + 0.18, 0.085], 0.075);
+        scene.line(Ink::Agent, 0.085, [hinge, towards(hinge, FRAC_PI_2 - angle, 1.0)]);
+        scene.disc(Ink::Solid, hinge, 0.045);
+        if let Some([push]) = action {
+            let side = if *push > 0.5 { 1.0 } else { -1.0 };
+            scene.arrow(0.035, [[x - side * 0.72, 0.23], [x - side * 0.45, 0.23]]);
+        }
+        scene
+    }
+}

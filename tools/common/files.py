@@ -47,12 +47,15 @@ def save_model(model: Any, path: Path) -> None:
 
 def check_anonymous(folder: Path) -> None:
     """Fails if a file names a local path or the host, as stack traces and pickled code objects do."""
-    private = [f"{REPOSITORY}/", f"{Path.home()}/", sys.prefix, "site-packages", platform.node()]
+    private = [f"{REPOSITORY}/", f"{Path.home()}/", sys.prefix, "site-packages"]
+    # A very short host name turns up by chance among the bytes of the weights.
+    if len(platform.node()) > 4:
+        private.append(platform.node())
     for path in filter(Path.is_file, folder.rglob("*")):
         # SB3 does not compress zip members, so their bytes can be searched in place.
         content = path.read_bytes()
         blobs = re.findall(rb'":serialized:": "([^"]*)"', content)
         content += b"".join(map(base64.b64decode, blobs))
         for text in private:
-            if text and text.encode() in content:
+            if text.encode() in content:
                 raise ValueError(f"{path} contains {text!r}")

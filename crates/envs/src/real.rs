@@ -25,6 +25,15 @@ pub trait Real: Copy + From<f64> + Neg<Output = Self> + Arithmetic<Self> + Arith
     fn at_least(self, other: Self) -> Self::Bool;
     fn select(condition: Self::Bool, if_true: Self, if_false: Self) -> Self;
 
+    /// Correctly rounded where the type can be, as the C library behind NumPy nearly always is. Slower.
+    fn exact_sine(self) -> Self {
+        self.sine()
+    }
+
+    fn exact_cosine(self) -> Self {
+        self.cosine()
+    }
+
     fn never() -> Self::Bool {
         Self::from(0.0).above(Self::from(1.0))
     }
@@ -59,6 +68,14 @@ impl Real for f64 {
     #[inline]
     fn cosine(self) -> Self {
         libm::cos(self)
+    }
+
+    fn exact_sine(self) -> Self {
+        pxfm::f_sin(self)
+    }
+
+    fn exact_cosine(self) -> Self {
+        pxfm::f_cos(self)
     }
 
     #[inline]

@@ -113,20 +113,25 @@ impl Analytic for Acrobot {
 fn derivative<R: Real>(parameters: &[R], state: [R; 4], torque: R) -> [R; 4] {
     let [gravity, upper_mass, lower_mass, length, upper_centre, lower_centre, inertia] = unpack(parameters);
     let [shoulder, elbow, shoulder_spin, elbow_spin] = state;
-    let (sin, cos) = (elbow.sine(), elbow.cosine());
+    // The motion is chaotic: a long episode follows Gymnasium's only if every rounding does. Hence the order
+    // of the factors, the exact sines, and cos(x − π/2) in place of sin(x).
+    let (sin, cos) = (elbow.exact_sine(), elbow.exact_cosine());
+    let lean = |angle: R| (angle - FRAC_PI_2).exact_cosine();
     let lever = length * lower_centre;
+    let moment = lower_mass * lever;
 
     let total_inertia = upper_mass * upper_centre.squared()
         + lower_mass * (length.squared() + lower_centre.squared() + lever * 2.0 * cos)
-        + inertia * 2.0;
+        + inertia
+        + inertia;
     let coupling = lower_mass * (lower_centre.squared() + lever * cos) + inertia;
-    let lower_weight = lower_mass * lower_centre * gravity * (shoulder + elbow).sine();
-    let upper_weight = (upper_mass * upper_centre + lower_mass * length) * gravity * shoulder.sine();
-    let whirl = lower_mass * lever * sin;
-    let bias = upper_weight + lower_weight - whirl * elbow_spin * (elbow_spin + shoulder_spin * 2.0);
+    let lower_weight = lower_mass * lower_centre * gravity * lean(shoulder + elbow);
+    let upper_weight = (upper_mass * upper_centre + lower_mass * length) * gravity * lean(shoulder);
+    let whirl = -moment * elbow_spin.squared() * sin - moment * 2.0 * elbow_spin * shoulder_spin * sin;
+    let bias = whirl + upper_weight + lower_weight;
 
     let elbow_acceleration =
-        (torque + coupling / total_inertia * bias - whirl * shoulder_spin.squared() - lower_weight)
+        (torque + coupling / total_inertia * bias - moment * shoulder_spin.squared() * sin - lower_weight)
             / (lower_mass * lower_centre.squared() + inertia - coupling.squared() / total_inertia);
     let shoulder_acceleration = -(coupling * elbow_acceleration + bias) / total_inertia;
     [shoulder_spin, elbow_spin, shoulder_acceleration, elbow_acceleration]

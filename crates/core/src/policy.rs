@@ -70,6 +70,8 @@ pub enum Pairing {
     Certain,
     /// Merely near it.
     Nearby,
+    /// Near it, but named for something else, or not among the files that the user gave.
+    Unlikely,
 }
 
 /// The paths of the files that make up one policy.

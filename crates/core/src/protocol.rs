@@ -52,6 +52,14 @@ pub struct Progress {
     pub steps: u64,
 }
 
+impl std::ops::Add for Progress {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { episodes: self.episodes + other.episodes, steps: self.steps + other.steps }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ReaderRequest {
     /// Sorts the files that come with the message into sources.

@@ -21,6 +21,16 @@ pub struct Evaluation {
     pub seconds: f64,
 }
 
+/// A problem as it is shown: the file that it concerns, then the cause.
+pub fn about(path: &str, message: &str) -> String {
+    format!("{path}: {}", crate::text::sentence(message))
+}
+
+/// The warning that goes with a run that the CPU took over.
+pub fn redone_on_cpu(why: &str) -> String {
+    format!("The run was redone on the CPU, because {why}.")
+}
+
 #[derive(Debug, Serialize)]
 pub struct EvalReport<'a> {
     results: Vec<ResultEntry<'a>>,

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::choice;
+use crate::policy::Setup;
+use crate::protocol::GpuInfo;
 use crate::text::grouped;
 
 pub const DEFAULT_EPISODES: u32 = 1_000;
@@ -25,6 +27,28 @@ choice! {
     Backend {
         Cpu = "cpu", "CPU";
         Gpu = "gpu", "GPU";
+    }
+}
+
+impl BackendChoice {
+    /// Whether it is worth looking for an adapter.
+    pub fn may_use_gpu(self, setup: &Setup, job: &Job) -> bool {
+        let suits = setup.gpu_obstacle.is_none() && job.suits_gpu(setup.multiplications_per_step);
+        self == Self::Gpu || (self == Self::Auto && suits)
+    }
+
+    /// `gpu` is the adapter that was found, if [`Self::may_use_gpu`].
+    pub fn resolve(self, setup: &Setup, gpu: Option<&GpuInfo>) -> Result<Backend, String> {
+        match (self, &setup.gpu_obstacle, gpu) {
+            (Self::Gpu, Some(obstacle), _) => {
+                Err(format!("the GPU cannot run it, because {obstacle}; use the CPU backend"))
+            }
+            (Self::Gpu, None, None) => Err("there is no WebGPU adapter here; use the CPU backend".into()),
+            (Self::Gpu, None, Some(_)) | (Self::Auto, None, Some(GpuInfo { software: false, .. })) => {
+                Ok(Backend::Gpu)
+            }
+            _ => Ok(Backend::Cpu),
+        }
     }
 }
 
@@ -102,7 +126,7 @@ impl Job {
     }
 
     /// Whether the job outweighs the time it takes to set up a GPU and compile a shader.
-    pub fn suits_gpu(&self, multiplications_per_step: u64) -> bool {
+    fn suits_gpu(&self, multiplications_per_step: u64) -> bool {
         const FEWEST_EPISODES: u32 = 4_096;
         const FEWEST_MULTIPLICATIONS: f64 = 1e10;
         let steps = f64::from(self.episodes) * f64::from(self.horizon);
@@ -121,7 +145,7 @@ pub struct Chunker {
 
 impl Chunker {
     /// One batch of the engine; a smaller chunk would leave lanes idle.
-    const SMALLEST: u32 = 64;
+    pub const SMALLEST: u32 = 64;
     /// Short enough for smooth progress and a prompt Cancel, long enough to hide messaging.
     const TARGET_SECONDS: f64 = 0.1;
 
@@ -154,6 +178,19 @@ pub struct Probe {
     pub sequential: bool,
     pub stochastic: bool,
     pub seed: u64,
+}
+
+impl Probe {
+    pub fn validate(&self, observation_len: usize) -> Result<(), String> {
+        const MOST_OBSERVATIONS: usize = 100_000;
+        if !(1..=MOST_OBSERVATIONS).contains(&self.observations.len()) || self.seed > MAX_SEED {
+            return Err("a probe takes from 1 to 100,000 observations, and a seed below 2^53".into());
+        }
+        match self.observations.iter().find(|row| row.len() != observation_len) {
+            Some(row) => Err(format!("an observation has {} numbers, not {observation_len}", row.len())),
+            None => Ok(()),
+        }
+    }
 }
 
 /// For each observation of a [`Probe`], what the network gave and the action that the environment would get.

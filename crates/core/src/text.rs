@@ -5,6 +5,16 @@ pub fn letters_and_digits(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
+/// A message with a capital letter and a full stop, unless it starts with a name that must keep its case.
+pub fn sentence(message: &str) -> String {
+    let first_word = message.split(' ').next().unwrap_or_default();
+    let is_plain_word = !first_word.is_empty()
+        && first_word != "tract"
+        && first_word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let (first, rest) = message.split_at(usize::from(is_plain_word));
+    format!("{}{}.", first.to_ascii_uppercase(), rest.trim_end_matches('.'))
+}
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(value: u64) -> String {
     let digits = value.to_string();

@@ -1,1 +1,33 @@
+//! A policy is preprocessing, a network and an action head. Importers turn files into a [`model::Model`];
+//! [`interpret`] decides what its outputs mean.
 
+pub mod discover;
+pub mod head;
+pub mod interpret;
+pub mod kernel;
+pub mod model;
+pub mod network;
+pub mod noise;
+pub mod normalizer;
+pub mod sb3;
+mod text;
+pub mod zoo_config;
+
+use episcope_formats::FormatError;
+
+/// Why a policy cannot be loaded or run. The caller adds the file's name.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum PolicyError {
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub type Result<T> = std::result::Result<T, PolicyError>;
+
+/// Formats a [`PolicyError::Refused`].
+#[macro_export]
+macro_rules! refusal {
+    ($($message:tt)+) => { $crate::PolicyError::Refused(format!($($message)+)) };
+}

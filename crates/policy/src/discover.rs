@@ -1,0 +1,174 @@
+//! Sorts a heap of files into policies, each with the files that belong to it.
+
+use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
+use episcope_core::protocol::Discovery;
+use episcope_core::text::{file_name, folder, letters_and_digits, stem};
+use episcope_formats::archive::Archive;
+use episcope_formats::blob::InputFile;
+use episcope_formats::sniff::{Kind, sniff};
+
+use crate::normalizer::Normalizer;
+
+enum Role {
+    Policy(PolicyFormat),
+    Statistics,
+    /// May hold an ONNX model's weights.
+    Weights,
+    /// Read only as part of a policy.
+    Companion,
+    /// With the reason why it is no policy.
+    Other(String),
+}
+
+pub fn discover(files: &[InputFile]) -> Discovery {
+    let roles: Vec<_> = files.iter().map(|file| (file.path.as_str(), role(file, files))).collect();
+    let paths_of = |wanted: fn(&Role) -> bool| -> Vec<&str> {
+        roles.iter().filter(|(_, role)| wanted(role)).map(|(path, _)| *path).collect()
+    };
+    let models = paths_of(|role| matches!(role, Role::Policy(_)));
+    let statistics = paths_of(|role| matches!(role, Role::Statistics));
+    let weights = paths_of(|role| matches!(role, Role::Weights));
+    let companions = paths_of(|role| matches!(role, Role::Companion));
+
+    let mut discovery = Discovery::default();
+    for (model, role) in &roles {
+        let Role::Policy(format) = *role else { continue };
+        let parts = match format {
+            PolicyFormat::Sb3Zip => Vec::new(),
+            PolicyFormat::Sb3Unpacked => vec![sibling(model, "data")],
+            PolicyFormat::Onnx => {
+                weights.iter().filter(|path| folder(path) == folder(model)).map(|&path| path.into()).collect()
+            }
+        };
+        let configs =
+            companions.iter().filter(|path| path.ends_with(".yml") && distance(model, path).is_some());
+        discovery.policies.push(PolicyFiles {
+            format,
+            model: (*model).into(),
+            parts,
+            statistics: pair(model, &statistics, &models),
+            configs: configs.map(|&path| path.into()).collect(),
+        });
+    }
+    for (path, role) in roles {
+        match role {
+            _ if discovery.policies.iter().any(|policy| policy.paths().any(|used| used == path)) => {}
+            Role::Statistics | Role::Weights => discovery.strays.push(path.into()),
+            Role::Other(reason) => discovery.others.push((path.into(), reason)),
+            _ => discovery
+                .others
+                .push((path.into(), "this describes a policy, but the policy's own file is missing".into())),
+        }
+    }
+    discovery
+}
+
+/// Whether a file near a policy may belong to it, judging by its name alone.
+pub fn may_accompany(path: &str) -> bool {
+    let name = file_name(path).to_lowercase();
+    ["config.yml", "args.yml", "data"].contains(&name.as_str())
+        || [".data", ".onnx_data"].iter().any(|end| name.ends_with(end))
+        || (["norm", "stat", "rms"].iter().any(|part| name.contains(part))
+            && (name.ends_with(".pkl") || name.ends_with(".json")))
+}
+
+fn sibling(path: &str, name: &str) -> String {
+    format!("{}{name}", &path[..path.len() - file_name(path).len()])
+}
+
+fn role(file: &InputFile, all: &[InputFile]) -> Role {
+    let name = file_name(&file.path).to_lowercase();
+    let kind = match sniff(&file.data) {
+        Ok(kind) => kind,
+        Err(error) => return Role::Other(error.to_string()),
+    };
+    let has_sibling = |name: &str| all.iter().any(|other| other.path == sibling(&file.path, name));
+    match kind {
+        Kind::GitLfsPointer => Role::Other("this is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`".into()),
+        Kind::Empty => Role::Other("the file is empty".into()),
+        _ if name.ends_with(".data") || name.ends_with(".onnx_data") => Role::Weights,
+        Kind::Sb3Zip => Role::Policy(PolicyFormat::Sb3Zip),
+        Kind::Onnx => Role::Policy(PolicyFormat::Onnx),
+        Kind::VecNormalize => Role::Statistics,
+        Kind::TorchSave if name == "policy.pth" && has_sibling("data") => Role::Policy(PolicyFormat::Sb3Unpacked),
+        Kind::TorchSave => Role::Other("a torch.save file does not describe its network; use the Stable-Baselines3 zip, or export to ONNX".into()),
+        // A broken policy becomes a source all the same, so that its error has a place.
+        Kind::Zip if Archive::open(&file.data).is_err() => Role::Policy(PolicyFormat::Sb3Zip),
+        Kind::Zip => Role::Other("this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model; if it holds one, unpack it".into()),
+        Kind::Text if ["config.yml", "args.yml", "data"].contains(&name.as_str()) => Role::Companion,
+        Kind::Text if name.ends_with(".json") && is_meant_as_statistics(file, &name) => Role::Statistics,
+        Kind::Unknown if name.ends_with(".onnx") => Role::Policy(PolicyFormat::Onnx),
+        Kind::Unknown if name.ends_with(".bin") => Role::Weights,
+        _ => Role::Other("this is not a Stable-Baselines3 zip or an ONNX model".into()),
+    }
+}
+
+/// Broken statistics must give an error rather than be passed over, so a telling name is enough.
+fn is_meant_as_statistics(file: &InputFile, name: &str) -> bool {
+    name.contains("norm") || name.contains("rms") || Normalizer::read(&file.data).is_ok()
+}
+
+/// 0 for a file in the model's folder, 1 for one in a subfolder, where RL Zoo keeps them.
+fn distance(model: &str, path: &str) -> Option<u8> {
+    let home = if file_name(model) == "policy.pth" { folder(folder(model)) } else { folder(model) };
+    let subfolder = file_name(folder(path));
+    let is_zoo_layout =
+        (subfolder.contains("-v") || subfolder == stem(model)) && folder(folder(path)) == home;
+    match () {
+        () if folder(path) == folder(model) || folder(path) == home => Some(0),
+        () if is_zoo_layout => Some(1),
+        () => None,
+    }
+}
+
+/// What is left of a file's name once the usual words are taken out.
+fn own_words(path: &str) -> String {
+    let usual = [
+        "vecnormalize",
+        "normalization",
+        "normalisation",
+        "normalizer",
+        "normalize",
+        "statistics",
+        "obsrms",
+        "stats",
+    ];
+    usual.iter().fold(letters_and_digits(stem(path)), |name, word| name.replace(word, ""))
+}
+
+/// Whether statistics bear a model's name, or lie in a folder that does.
+pub fn is_named_after(statistics: &str, model: &str) -> bool {
+    let (name, words) = (letters_and_digits(stem(model)), own_words(statistics));
+    let folder_name = letters_and_digits(file_name(folder(statistics)));
+    distance(model, statistics).is_some()
+        && if words.is_empty() { folder_name == name } else { words == own_words(model) }
+}
+
+fn pair(model: &str, statistics: &[&str], models: &[&str]) -> Option<(String, Pairing)> {
+    let certain = |path: &str| Some((path.to_owned(), Pairing::Certain));
+    if let Some(path) = statistics.iter().find(|path| is_named_after(path, model)) {
+        return certain(path);
+    }
+    if let ([path], [_]) = (statistics, models) {
+        return if own_words(path).contains("steps") {
+            Some(((*path).into(), Pairing::Nearby))
+        } else {
+            certain(path)
+        };
+    }
+    // A file that bears another policy's name is that policy's; one with a general name may be shared.
+    let is_free =
+        |path: &&&str| own_words(path).is_empty() || !models.iter().any(|other| is_named_after(path, other));
+    let near = statistics
+        .iter()
+        .filter(is_free)
+        .filter_map(|path| Some((!own_words(path).is_empty(), distance(model, path)?, *path)));
+    let (is_specific, _, path) = near.min()?;
+    let is_only_user = models.iter().filter(|other| distance(other, path).is_some()).count() == 1;
+    let pairing = match (is_specific, is_only_user) {
+        (true, _) => Pairing::Unlikely,
+        (false, true) => Pairing::Certain,
+        (false, false) => Pairing::Nearby,
+    };
+    Some((path.into(), pairing))
+}

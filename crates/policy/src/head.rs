@@ -1,0 +1,190 @@
+//! From a network's output to an action.
+
+use episcope_core::policy::{HeadKind, Scaling, Spread};
+use episcope_core::space::Space;
+
+use crate::noise::{Noise, WHOLE_EPISODE};
+
+/// Where the randomness of a sampled action comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sampler {
+    /// There is nothing to sample.
+    None,
+    /// The distribution that logits, probabilities or Beta parameters describe.
+    Distribution,
+    /// A uniform action, with this probability.
+    Epsilon(f32),
+    /// The spread follows the mean in the output.
+    Normal(Spread),
+    /// gSDE. Features follow the mean in the output, and are multiplied by a matrix drawn once per episode
+    /// with these deviations, one row for each feature.
+    StateDependent(Vec<f32>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub kind: HeadKind,
+    pub sampler: Sampler,
+    pub scaling: Scaling,
+    /// The number of choices, if the action is discrete.
+    pub choices: Option<usize>,
+    pub bounds: Vec<(f32, f32)>,
+    /// The length of the output that the head reads.
+    pub width: usize,
+}
+
+/// Why an output gives no action. The shader reports the same numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadOutput {
+    #[error("the policy gave NaN or an infinite value instead of an action")]
+    NotFinite = 1,
+    #[error("the policy gave an action index that the environment does not have")]
+    NoSuchAction = 2,
+    #[error(
+        "the policy gave a negative probability, deviation or Beta parameter, so its head may be of another kind"
+    )]
+    Negative = 3,
+}
+
+/// The randomness of one step.
+pub struct Draws<'a> {
+    pub noise: Noise,
+    /// From [`Head::episode_noise`].
+    pub episode: &'a [f32],
+}
+
+impl Head {
+    pub fn new(kind: HeadKind, sampler: Sampler, scaling: Scaling, space: &Space, width: usize) -> Self {
+        let choices = if let Space::Discrete { n } = space { Some(*n) } else { None };
+        Self { kind, sampler, scaling, choices, bounds: space.bounds(), width }
+    }
+
+    /// How actions are sampled, in plain words.
+    pub fn sampling(&self) -> Option<String> {
+        Some(match (&self.sampler, self.kind) {
+            (Sampler::None, _) => return None,
+            (Sampler::Distribution, HeadKind::Logits) => "from the softmax of the logits".into(),
+            (Sampler::Distribution, HeadKind::Beta) => "from the Beta distribution".into(),
+            (Sampler::Distribution, _) => "by the probabilities".into(),
+            (Sampler::Epsilon(rate), _) => {
+                format!("ε-greedily, with ε = {}", episcope_core::text::brief((*rate).into()))
+            }
+            (Sampler::Normal(_), _) => "with Gaussian noise at each step".into(),
+            (Sampler::StateDependent(_), _) => {
+                "with gSDE noise, whose matrix is drawn once per episode".into()
+            }
+        })
+    }
+
+    /// The noise that stays the same throughout an episode.
+    pub fn episode_noise(&self, seed: u64) -> Vec<f32> {
+        let Sampler::StateDependent(deviations) = &self.sampler else { return Vec::new() };
+        let mut noise = Noise::new(seed, WHOLE_EPISODE);
+        deviations.iter().map(|deviation| deviation * noise.normal()).collect()
+    }
+
+    /// Writes the action, not yet clipped. Without `draws` it is the greedy one.
+    #[inline]
+    pub fn act(&self, output: &[f32], mut draws: Option<Draws>, action: &mut [f32]) -> Result<(), BadOutput> {
+        if let Some(choices) = self.choices {
+            action[0] = self.choose(choices, output, draws)? as f32;
+            return Ok(());
+        }
+        for (component, (action, &(low, high))) in action.iter_mut().zip(&self.bounds).enumerate() {
+            let value = self.continuous(output, component, draws.as_mut())?;
+            *action = match (self.scaling, self.kind) {
+                (Scaling::Clip, _) => value,
+                (Scaling::Rescale, HeadKind::Beta) => low + value * (high - low),
+                (Scaling::Rescale, _) => low + 0.5 * (value + 1.0) * (high - low),
+            };
+            if !action.is_finite() {
+                return Err(BadOutput::NotFinite);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn clip(&self, action: &mut [f32]) {
+        action.iter_mut().zip(&self.bounds).for_each(|(value, &(low, high))| *value = value.clamp(low, high));
+    }
+
+    #[inline]
+    fn choose(&self, choices: usize, output: &[f32], draws: Option<Draws>) -> Result<usize, BadOutput> {
+        let best = argmax(output.iter().copied());
+        // Minus infinity is allowed beside a finite maximum: it masks an action.
+        if !output[best].is_finite() || output.iter().any(|value| value.is_nan()) {
+            return Err(BadOutput::NotFinite);
+        }
+        if self.kind == HeadKind::Action {
+            let is_choice = output[0].fract() == 0.0 && (0.0..choices as f32).contains(&output[0]);
+            return if is_choice { Ok(output[0] as usize) } else { Err(BadOutput::NoSuchAction) };
+        }
+        if self.kind == HeadKind::Probabilities && output.iter().any(|value| *value < 0.0) {
+            return Err(BadOutput::Negative);
+        }
+        let Some(mut draws) = draws else { return Ok(best) };
+        let [first, second] = draws.noise.uniforms();
+        Ok(match self.sampler {
+            Sampler::Epsilon(rate) if first < rate => ((second * choices as f32) as usize).min(choices - 1),
+            Sampler::Distribution => {
+                let is_logits = self.kind == HeadKind::Logits;
+                let weights = output
+                    .iter()
+                    .map(|&value| if is_logits { libm::expf(value - output[best]) } else { value });
+                let mut left = first * weights.clone().sum::<f32>();
+                let exhausts = |weight: f32| {
+                    left -= weight;
+                    left < 0.0
+                };
+                { weights }.position(exhausts).unwrap_or(best)
+            }
+            _ => best,
+        })
+    }
+
+    #[inline]
+    fn continuous(
+        &self,
+        output: &[f32],
+        component: usize,
+        draws: Option<&mut Draws>,
+    ) -> Result<f32, BadOutput> {
+        let (first, rest) = (output[component], &output[self.bounds.len()..]);
+        if self.kind == HeadKind::Beta {
+            let second = rest[component];
+            return match draws {
+                _ if !(first + second).is_finite() => Err(BadOutput::NotFinite),
+                _ if first <= 0.0 || second <= 0.0 => Err(BadOutput::Negative),
+                Some(draws) => Ok(draws.noise.beta(first, second)),
+                None => Ok(first / (first + second)),
+            };
+        }
+        let noise = match (draws, &self.sampler) {
+            (Some(draws), Sampler::Normal(Spread::LogStd)) => {
+                libm::expf(rest[component]) * draws.noise.normal()
+            }
+            (Some(_), Sampler::Normal(Spread::Std)) if rest[component] < 0.0 => {
+                return Err(BadOutput::Negative);
+            }
+            (Some(draws), Sampler::Normal(Spread::Std)) => rest[component] * draws.noise.normal(),
+            (Some(draws), Sampler::StateDependent(_)) => {
+                let column = draws.episode[component..].iter().step_by(self.bounds.len());
+                rest.iter().zip(column).map(|(feature, weight)| feature * weight).sum()
+            }
+            _ => 0.0,
+        };
+        match first + noise {
+            value if !value.is_finite() => Err(BadOutput::NotFinite),
+            value if self.kind == HeadKind::SquashedGaussian => Ok(libm::tanhf(value)),
+            value => Ok(value),
+        }
+    }
+}
+
+/// The first index of the maximum.
+#[inline]
+pub(crate) fn argmax(values: impl Iterator<Item = f32>) -> usize {
+    let larger = |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
+    values.enumerate().reduce(larger).map_or(0, |(index, _)| index)
+}

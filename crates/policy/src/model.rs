@@ -1,0 +1,76 @@
+//! What an importer makes of a file.
+
+use episcope_core::policy::{HeadKind, ModelInfo, Scaling};
+use episcope_core::space::Space;
+
+use crate::Result;
+use crate::network::Network;
+
+/// Episodes that are stepped together.
+pub const LANES: usize = 64;
+
+/// A network at work on several episodes, holding the recurrent state of each. Buffers have one row per
+/// lane; the rows and state of lanes that are not `active` may hold anything afterwards.
+pub trait Inference {
+    fn reset(&mut self, lane: usize);
+
+    fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()>;
+}
+
+/// Ways to compute some of a model's outputs, side by side in the order asked for.
+pub trait Graph {
+    /// Fails with the reason why the graph has no small form.
+    fn network(&self, outputs: &[usize]) -> Result<Network>;
+
+    /// Runs the graph as it is, for graphs that tract can read.
+    fn tract(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>>;
+}
+
+pub struct Model {
+    pub info: ModelInfo,
+    pub input_len: usize,
+    /// Not counting recurrent state.
+    pub outputs: Vec<Output>,
+    pub recurrent: bool,
+    pub declared: Declared,
+    pub graph: Box<dyn Graph>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    pub name: String,
+    pub width: usize,
+    pub ending: Ending,
+}
+
+/// What the last operation tells about an output's range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Integer,
+    Tanh,
+    Sigmoid,
+    Softmax,
+    Positive,
+    /// Clipped, or a tanh that has been scaled.
+    Bounded,
+    Unbounded,
+}
+
+/// What the file itself says about how it is to be run.
+#[derive(Clone, Debug, Default)]
+pub struct Declared {
+    pub env: Option<String>,
+    pub observation_space: Option<Space>,
+    pub action_space: Option<Space>,
+    pub head: Option<HeadKind>,
+    pub scaling: Option<Scaling>,
+    pub exploration_rate: Option<f32>,
+    /// See [`crate::head::Sampler::StateDependent`].
+    pub sde_deviations: Option<Vec<f32>>,
+    pub trained_with_statistics: Option<bool>,
+    /// Raw observations from the end of training, one row each.
+    pub last_observations: Vec<f32>,
+    /// The outputs are the action, value and log-probability of a Stable-Baselines3 actor-critic.
+    pub actor_critic_export: bool,
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,110 @@
+//! Observation statistics, frozen as they were saved.
+
+use episcope_formats::blob::Blob;
+use episcope_formats::sniff::{Kind, sniff};
+use episcope_formats::{Value, json, pickle};
+
+use crate::{Result, refusal};
+
+const LARGEST_JSON_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Normalizer {
+    pub mean: Vec<f64>,
+    pub deviation: Vec<f64>,
+    pub clip: f64,
+}
+
+impl Normalizer {
+    /// Reads a pickled `VecNormalize`, or JSON with `mean` and either `var` or `std`. A `VecNormalize` that
+    /// scaled only rewards gives `None`.
+    pub fn read(file: &Blob) -> Result<Option<Self>> {
+        match sniff(file)? {
+            Kind::VecNormalize | Kind::Pickle => Self::from_pickle(&pickle::load(file)?),
+            Kind::Text => Self::from_json(file).map(Some),
+            _ => Err(refusal!("this is neither a pickled VecNormalize nor JSON with 'mean' and 'var'")),
+        }
+    }
+
+    fn from_pickle(saved: &Value) -> Result<Option<Self>> {
+        if saved.get("norm_obs").and_then(Value::as_bool) == Some(false) {
+            return Ok(None);
+        }
+        let running =
+            saved.get("obs_rms").ok_or_else(|| refusal!("this pickle holds no VecNormalize statistics"))?;
+        let array = |key: &str| match running.get(key).and_then(Value::as_array) {
+            Some(array) => Ok(array.to_f64()?),
+            None => {
+                Err(refusal!("the statistics are for dictionary observations, which no environment here has"))
+            }
+        };
+        let number = |key: &str, default: f64| saved.get(key).and_then(Value::as_f64).unwrap_or(default);
+        let deviation =
+            array("var")?.iter().map(|variance| (variance + number("epsilon", 1e-8)).sqrt()).collect();
+        Self::checked(array("mean")?, deviation, number("clip_obs", 10.0)).map(Some)
+    }
+
+    fn from_json(file: &Blob) -> Result<Self> {
+        if file.len() > LARGEST_JSON_BYTES {
+            return Err(refusal!("a statistics file may have at most 16 MiB"));
+        }
+        let document = json::parse(&crate::text::decode(&file.to_vec()?))?;
+        let field = |names: &[&str]| {
+            let objects = [&document["obs_rms"], &document].into_iter().filter_map(|value| value.as_object());
+            objects
+                .flatten()
+                .find(|(key, _)| names.contains(&key.to_lowercase().as_str()))
+                .map(|(_, value)| value)
+        };
+        let list = |names: &[&str]| {
+            let numbers = |value: &serde_json::Value| {
+                let all: Option<Vec<f64>> =
+                    value.as_array().and_then(|list| list.iter().map(|item| item.as_f64()).collect());
+                all.ok_or_else(|| refusal!("'{}' is not a list of finite numbers", names[0]))
+            };
+            field(names).map(numbers).transpose()
+        };
+        let number = |names: &[&str], default: f64| match field(names) {
+            Some(value) if !value.is_null() => {
+                value.as_f64().ok_or_else(|| refusal!("'{}' is not a number", names[0]))
+            }
+            _ => Ok(default),
+        };
+        let mean = list(&["mean", "obs_mean"])?.ok_or_else(|| refusal!("the statistics have no 'mean'"))?;
+        let epsilon = number(&["epsilon"], 1e-8)?;
+        let deviation = match list(&["var", "obs_var", "variance"])? {
+            Some(variances) => variances.iter().map(|variance| (variance + epsilon).sqrt()).collect(),
+            None => list(&["std", "obs_std"])?
+                .ok_or_else(|| refusal!("the statistics have neither 'var' nor 'std'"))?,
+        };
+        Self::checked(mean, deviation, number(&["clip_obs", "clip"], f64::INFINITY)?)
+    }
+
+    fn checked(mean: Vec<f64>, deviation: Vec<f64>, clip: f64) -> Result<Self> {
+        if mean.len() != deviation.len() {
+            return Err(refusal!(
+                "the statistics have {} means but {} variances",
+                mean.len(),
+                deviation.len()
+            ));
+        }
+        let is_positive = |value: &f64| *value > 0.0;
+        if !mean.iter().chain(&deviation).all(|value| value.is_finite())
+            || !deviation.iter().chain([&clip]).all(is_positive)
+        {
+            return Err(refusal!(
+                "the statistics hold NaN, or a variance or clip limit that is not positive"
+            ));
+        }
+        Ok(Self { mean, deviation, clip })
+    }
+
+    /// Normalises whole rows in place, in double precision as Stable-Baselines3 does.
+    pub fn apply(&self, rows: &mut [f32]) {
+        for row in rows.chunks_exact_mut(self.mean.len()) {
+            for (value, (mean, deviation)) in row.iter_mut().zip(self.mean.iter().zip(&self.deviation)) {
+                *value = ((f64::from(*value) - mean) / deviation).clamp(-self.clip, self.clip) as f32;
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The `data` member: a model's attributes as JSON, some with a pickled copy inside.
+
+use base64::Engine;
+use episcope_core::space::Space;
+use episcope_formats::blob::Blob;
+use episcope_formats::{Value, json, pickle};
+use serde_json::Value as Json;
+
+use crate::{Result, refusal};
+
+pub struct Data(Json);
+
+impl Data {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let document = json::parse(&crate::text::decode(bytes))?;
+        match document.get("policy_class") {
+            Some(_) => Ok(Self(document)),
+            None => Err(refusal!("its 'data' names no policy class, so it is not a Stable-Baselines3 model")),
+        }
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.0.get(key).is_some()
+    }
+
+    pub fn number(&self, key: &str) -> Option<f64> {
+        number(&self.0[key])
+    }
+
+    pub fn policy_argument(&self, key: &str) -> &Json {
+        &self.0["policy_kwargs"][key]
+    }
+
+    /// `module.Name`, as far as the file tells it.
+    pub fn policy_class(&self) -> String {
+        let class = &self.0["policy_class"];
+        match unpickle(class) {
+            Some(Value::Global(name)) => name.to_string(),
+            _ => class["__module__"].as_str().unwrap_or("unknown").to_owned(),
+        }
+    }
+
+    pub fn is_off_policy(&self) -> bool {
+        self.has("buffer_size")
+    }
+
+    /// The file does not name its algorithm; the hyperparameters give it away.
+    pub fn algorithm(&self) -> &'static str {
+        let class = self.policy_class();
+        let families = [
+            ("recurrent", "RecurrentPPO"),
+            (".ars.", "ARS"),
+            (".qrdqn.", "QR-DQN"),
+            (".dqn.", "DQN"),
+            (".tqc.", "TQC"),
+            (".sac.", "SAC"),
+        ];
+        match families.iter().find(|(mark, _)| class.contains(mark)) {
+            Some((_, name)) => name,
+            None if self.number("policy_delay") == Some(1.0)
+                && self.number("target_noise_clip") == Some(0.0) =>
+            {
+                "DDPG"
+            }
+            None if self.has("policy_delay") => "TD3",
+            None if self.has("cg_max_steps") => "TRPO",
+            None if self.has("clip_range") => "PPO",
+            None if self.has("gae_lambda") => "A2C",
+            None => "Custom algorithm",
+        }
+    }
+
+    /// The observations at the end of training, before any normalisation.
+    pub fn last_observations(&self) -> Vec<f32> {
+        let key = if self.saved_original_observations() { "_last_original_obs" } else { "_last_obs" };
+        unpickle(&self.0[key]).and_then(|value| value.as_array()?.to_f32().ok()).unwrap_or_default()
+    }
+
+    pub fn saved_original_observations(&self) -> bool {
+        !self.0["_last_original_obs"].is_null()
+    }
+
+    pub fn was_trained(&self) -> bool {
+        !self.0["_last_obs"].is_null()
+    }
+
+    pub fn space(&self, key: &str) -> Result<Space> {
+        let (field, what) = (&self.0[key], key.replace('_', " "));
+        let pickled = unpickle(field).unwrap_or_default();
+        let unreadable = || refusal!("its {what} cannot be read");
+        match class_in(&field[":type:"]).ok_or_else(unreadable)? {
+            "Discrete" if number(&field["start"]).is_some_and(|start| start != 0.0) => {
+                Err(refusal!("its {what} does not start at 0, as those of the environments here do"))
+            }
+            "Discrete" => {
+                let n = number(&field["n"]).filter(|n| (1.0..1e9).contains(n)).ok_or_else(unreadable)?;
+                Ok(Space::Discrete { n: n as usize })
+            }
+            "Box" => {
+                let exact = |side: &str| pickled.get(side)?.as_array()?.to_f32().ok();
+                let bound = |side: &str| {
+                    exact(side).or_else(|| printed_array(field[side].as_str()?)).ok_or_else(unreadable)
+                };
+                let (low, high) = (bound("low")?, bound("high")?);
+                if low.is_empty() || low.len() != high.len() {
+                    return Err(unreadable());
+                }
+                let shape = pickled
+                    .get("low")
+                    .and_then(Value::as_array)
+                    .map_or(vec![low.len()], |low| low.shape().to_vec());
+                Ok(Space::Box { shape, low, high })
+            }
+            other => Err(refusal!("its {what} is a {other}, which no environment here has")),
+        }
+    }
+}
+
+fn unpickle(field: &Json) -> Option<Value> {
+    let bytes = base64::engine::general_purpose::STANDARD.decode(field[":serialized:"].as_str()?).ok()?;
+    pickle::load(&Blob::from_bytes(bytes)).ok()
+}
+
+/// NumPy's numbers are saved as text.
+pub fn number(value: &Json) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).or_else(|| unpickle(value)?.as_f64())
+}
+
+/// `ReLU`, from `<class 'torch.nn.modules.activation.ReLU'>`.
+pub fn class_in(printed: &Json) -> Option<&str> {
+    printed.as_str()?.strip_prefix("<class '")?.strip_suffix("'>")?.rsplit('.').next()
+}
+
+fn printed_array(text: &str) -> Option<Vec<f32>> {
+    text.split(['[', ']', ' ', '\n']).filter(|word| !word.is_empty()).map(|word| word.parse().ok()).collect()
+}

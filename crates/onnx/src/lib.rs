@@ -1,1 +1,108 @@
+//! ONNX policies. tract runs any graph; dense and recurrent ones are also translated into the small form
+//! of [`episcope_policy::network`], and checked against tract.
 
+mod compare;
+mod ending;
+mod proto;
+mod runner;
+mod signature;
+mod translate;
+
+use std::rc::Rc;
+
+use episcope_core::choice::Choice;
+use episcope_core::policy::ModelInfo;
+use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::kernel::Kernel;
+use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output};
+use episcope_policy::network::Network;
+use episcope_policy::{Result, refusal};
+
+use crate::proto::Proto;
+use crate::runner::Runner;
+use crate::signature::Signature;
+
+/// `parts` are the files beside the model that may hold its weights.
+pub fn load(file: &Blob, parts: &[InputFile]) -> Result<Model> {
+    let proto = Proto::read(file, parts)?;
+    let signature = Signature::of(&proto)?;
+    let describe = |port: &signature::Port| Output {
+        name: port.name.clone(),
+        width: port.row_len(),
+        ending: ending::of(&proto, &port.name, port.datum_type),
+    };
+    let outputs: Vec<_> = signature.outputs.iter().map(describe).collect();
+    let declared = Declared {
+        env: proto.metadata("episcope.env").map(Into::into),
+        head: declared_choice(&proto, "episcope.head")?,
+        scaling: declared_choice(&proto, "episcope.scaling")?,
+        actor_critic_export: signature.is_actor_critic(),
+        ..Declared::default()
+    };
+    Ok(Model {
+        info: ModelInfo {
+            origin: proto.origin(),
+            architecture: signature.to_string(),
+            output_names: outputs.iter().map(|output| output.name.clone()).collect(),
+            has_tract: true,
+        },
+        input_len: signature.observation.row_len(),
+        outputs,
+        recurrent: !signature.states.is_empty(),
+        declared,
+        graph: Box::new(OnnxGraph { proto, signature }),
+    })
+}
+
+fn declared_choice<T: Choice>(proto: &Proto, key: &str) -> Result<Option<T>> {
+    proto.metadata(key).map(T::parse).transpose().map_err(|error| refusal!("in its metadata, {key}: {error}"))
+}
+
+struct OnnxGraph {
+    proto: Proto,
+    signature: Signature,
+}
+
+impl OnnxGraph {
+    fn runner(&self, outputs: &[usize], batch: usize, lanes: usize) -> Result<Runner> {
+        Runner::new(&self.proto, &self.signature, outputs, batch, lanes)
+    }
+
+    fn agree(
+        &self,
+        outputs: &[usize],
+        candidate: &mut dyn Inference,
+        reference: &mut Runner,
+    ) -> Result<bool> {
+        let width = outputs.iter().map(|&index| self.signature.outputs[index].row_len()).sum();
+        compare::agree(candidate, reference, self.signature.observation.row_len(), width)
+    }
+}
+
+impl Graph for OnnxGraph {
+    fn network(&self, outputs: &[usize]) -> Result<Network> {
+        if self.signature.batch > 1 {
+            return Err(refusal!("its batch size is fixed at {}", self.signature.batch));
+        }
+        let network = translate::network(&self.proto, &self.signature, outputs)?;
+        let mut kernel = Kernel::new(Rc::new(network.clone()), compare::EPISODES);
+        if self.agree(outputs, &mut kernel, &mut self.runner(outputs, 1, compare::EPISODES)?)? {
+            Ok(network)
+        } else {
+            Err(refusal!("the kernels did not give tract's results"))
+        }
+    }
+
+    fn tract(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>> {
+        let lanes = lanes.max(compare::EPISODES);
+        let mut as_saved = self.runner(outputs, self.signature.batch, lanes)?;
+        // A batch axis that is only nominally dynamic, or mixes rows, must not change any result.
+        if self.signature.is_dynamic
+            && let Ok(mut batched) = self.runner(outputs, LANES, lanes)
+            && self.agree(outputs, &mut batched, &mut as_saved).unwrap_or(false)
+        {
+            return Ok(Box::new(batched));
+        }
+        Ok(Box::new(as_saved))
+    }
+}

@@ -1,0 +1,245 @@
+//! The model as saved, with its external weights put in, and the parts of it that tract is given.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use episcope_core::text::file_name;
+use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::{PolicyError, Result, refusal};
+use prost::Message;
+use tract_onnx::pb::{GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto};
+use tract_onnx::prelude::*;
+
+use crate::signature::Port;
+
+const LARGEST_FILE_BYTES: u64 = 512 << 20;
+const RANDOM_OPERATORS: [&str; 6] =
+    ["RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli"];
+
+pub struct Proto {
+    /// The model without its graph.
+    header: ModelProto,
+    pub graph: GraphProto,
+}
+
+impl Proto {
+    pub fn read(file: &Blob, parts: &[InputFile]) -> Result<Self> {
+        if file.len() > LARGEST_FILE_BYTES {
+            return Err(refusal!("an ONNX file may have at most 512 MiB"));
+        }
+        let mut header = ModelProto::decode(file.to_vec()?.as_slice())
+            .map_err(|_| refusal!("the ONNX file is cut short or damaged"))?;
+        let mut graph = header
+            .graph
+            .take()
+            .ok_or_else(|| refusal!("the ONNX file holds no graph; it may be cut short"))?;
+        if header.opset_import.is_empty() {
+            return Err(refusal!("the ONNX file names no operator set; it may be cut short"));
+        }
+        complete_tensors(&mut graph, parts)?;
+        Ok(Self { header, graph })
+    }
+
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.header.metadata_props.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str())
+    }
+
+    pub fn opset(&self) -> i64 {
+        let standard =
+            self.header.opset_import.iter().find(|set| matches!(set.domain.as_str(), "" | "ai.onnx"));
+        standard.map_or(0, |set| set.version)
+    }
+
+    pub fn origin(&self) -> String {
+        let producer = format!("{} {}", self.header.producer_name, self.header.producer_version);
+        match producer.trim() {
+            "" => format!("ONNX, opset {}", self.opset()),
+            producer => format!("ONNX, opset {}, from {producer:.40}", self.opset()),
+        }
+    }
+
+    pub fn producer_of(&self, value: &str) -> Option<&NodeProto> {
+        self.graph
+            .node
+            .iter()
+            .find(|node| !value.is_empty() && node.output.iter().any(|output| output == value))
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &ValueInfoProto> {
+        self.graph
+            .input
+            .iter()
+            .filter(|input| self.graph.initializer.iter().all(|tensor| tensor.name != input.name))
+    }
+
+    /// The nodes that `values` depend on, in order. A value head or log-probability that tract cannot run
+    /// is thereby no obstacle.
+    pub fn nodes_for(&self, values: &[&str]) -> Vec<&NodeProto> {
+        let mut needed: HashSet<&str> = values.iter().copied().collect();
+        let mut nodes = Vec::new();
+        for node in self.graph.node.iter().rev() {
+            if node.output.iter().any(|output| !output.is_empty() && needed.contains(output.as_str())) {
+                needed.extend(with_nested(node).into_iter().flat_map(|node| &node.input).map(String::as_str));
+                nodes.push(node);
+            }
+        }
+        nodes.reverse();
+        nodes
+    }
+
+    /// A plan from `inputs`, at this batch size, to `values`.
+    pub fn plan(&self, inputs: &[&Port], batch: usize, values: &[&str], optimise: bool) -> Result<Plan> {
+        let onnx = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_output_types(true);
+        let nodes = self.nodes_for(values);
+        refuse_operators(&nodes, |operator| onnx.op_register.0.contains_key(operator))?;
+        let is_source = |name: &str| {
+            self.graph.input.iter().any(|input| input.name == name)
+                || self.graph.initializer.iter().any(|tensor| tensor.name == name)
+        };
+        if let Some(missing) =
+            values.iter().find(|value| self.producer_of(value).is_none() && !is_source(value))
+        {
+            return Err(refusal!("the graph never computes '{missing}'"));
+        }
+        let declaration =
+            |port: &&Port| self.graph.input.iter().find(|input| input.name == port.name).cloned();
+        let graph = GraphProto {
+            // Names may repeat in a file, but not in tract.
+            node: nodes.into_iter().map(|node| NodeProto { name: String::new(), ..node.clone() }).collect(),
+            initializer: self.graph.initializer.clone(),
+            input: inputs.iter().filter_map(declaration).map(without_shape).collect(),
+            output: values
+                .iter()
+                .map(|name| ValueInfoProto { name: (*name).into(), ..Default::default() })
+                .collect(),
+            ..Default::default()
+        };
+        let proto = ModelProto { graph: Some(graph), ..self.header.clone() };
+        guarded(|| {
+            let mut model = onnx.model_for_proto_model(&proto)?;
+            for (index, port) in inputs.iter().enumerate() {
+                model
+                    .set_input_fact(index, InferenceFact::dt_shape(port.datum_type, port.shape_at(batch)))?;
+            }
+            let model = if optimise { model.into_optimized() } else { model.into_typed() }?;
+            model.into_runnable_with_options(&RunOptions::default())
+        })
+    }
+}
+
+pub type Plan = Arc<TypedRunnableModel>;
+
+/// Turns tract's errors, and natively its panics, into messages. In a browser a panic ends the worker,
+/// which the page reports.
+pub fn guarded<T>(work: impl FnOnce() -> TractResult<T>) -> Result<T> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
+        Ok(outcome) => outcome.map_err(explain),
+        Err(_) => Err(refusal!("tract cannot run the graph, which may be damaged")),
+    }
+}
+
+pub fn explain(error: TractError) -> PolicyError {
+    let causes: Vec<_> = error.chain().map(|cause| format!("{:.160}", cause.to_string())).collect();
+    let ends = if causes.len() > 2 { [&causes[..1], &causes[causes.len() - 1..]].concat() } else { causes };
+    refusal!("tract cannot run the graph ({})", ends.join(": "))
+}
+
+fn without_shape(mut input: ValueInfoProto) -> ValueInfoProto {
+    if let Some(tract_onnx::pb::type_proto::Value::TensorType(tensor)) =
+        input.r#type.as_mut().and_then(|kind| kind.value.as_mut())
+    {
+        tensor.shape = None;
+    }
+    input
+}
+
+/// A node, and those in the bodies of its branches and loops.
+fn with_nested(node: &NodeProto) -> Vec<&NodeProto> {
+    let bodies = node.attribute.iter().filter_map(|attribute| attribute.g.as_ref());
+    std::iter::once(node).chain(bodies.flat_map(|body| &body.node).flat_map(with_nested)).collect()
+}
+
+fn refuse_operators(nodes: &[&NodeProto], is_known: impl Fn(&str) -> bool) -> Result<()> {
+    let operators: BTreeSet<&str> =
+        nodes.iter().flat_map(|node| with_nested(node)).map(|node| node.op_type.as_str()).collect();
+    if let Some(random) = operators.iter().find(|operator| RANDOM_OPERATORS.contains(operator)) {
+        return Err(refusal!(
+            "the graph draws random numbers ({random}), so its episodes could not be repeated; export the distribution's parameters, or the deterministic action"
+        ));
+    }
+    let unknown: Vec<_> = operators.into_iter().filter(|operator| !is_known(operator)).collect();
+    if unknown.is_empty() {
+        return Ok(());
+    }
+    Err(refusal!(
+        "the graph uses an unsupported operator: {}; export it again without that operation",
+        unknown.join(", ")
+    ))
+}
+
+fn complete_tensors(graph: &mut GraphProto, parts: &[InputFile]) -> Result<()> {
+    for tensor in &mut graph.initializer {
+        complete(tensor, parts)?;
+    }
+    for attribute in graph.node.iter_mut().flat_map(|node| &mut node.attribute) {
+        if let Some(tensor) = &mut attribute.t {
+            complete(tensor, parts)?;
+        }
+        if let Some(body) = &mut attribute.g {
+            complete_tensors(body, parts)?;
+        }
+    }
+    Ok(())
+}
+
+fn complete(tensor: &mut TensorProto, parts: &[InputFile]) -> Result<()> {
+    const EXTERNAL: i32 = 1;
+    const FLOAT: i32 = 1;
+    if tensor.data_location == Some(EXTERNAL) {
+        tensor.raw_data = external_bytes(tensor, parts)?;
+        tensor.data_location = None;
+    }
+    let count =
+        tensor.dims.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?));
+    let is_short = |count: u64| {
+        !tensor.raw_data.is_empty() && tensor.data_type == FLOAT && tensor.raw_data.len() as u64 != 4 * count
+    };
+    if count.is_none_or(|count| count > LARGEST_FILE_BYTES || is_short(count)) {
+        return Err(refusal!(
+            "the tensor '{}' does not hold the values that its shape promises",
+            tensor.name
+        ));
+    }
+    let mut values = tensor
+        .raw_data
+        .as_chunks()
+        .0
+        .iter()
+        .map(|bytes| f32::from_le_bytes(*bytes))
+        .chain(tensor.float_data.iter().copied());
+    if tensor.data_type == FLOAT && !tensor.dims.is_empty() && values.any(f32::is_nan) {
+        return Err(refusal!("the weights in '{}' hold NaN; training probably diverged", tensor.name));
+    }
+    Ok(())
+}
+
+fn external_bytes(tensor: &TensorProto, parts: &[InputFile]) -> Result<Vec<u8>> {
+    let entry = |key: &str| {
+        tensor.external_data.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str())
+    };
+    let location = entry("location").unwrap_or_default().replace('\\', "/");
+    let name = file_name(&location);
+    let part = parts.iter().find(|part| file_name(&part.path) == name);
+    let part = part
+        .ok_or_else(|| refusal!("its weights are in '{name}', which is missing; add that file beside it"))?;
+    let number = |key: &str| {
+        entry(key).map(str::parse::<u64>).transpose().map_err(|_| refusal!("the ONNX file is damaged"))
+    };
+    let offset = number("offset")?.unwrap_or(0);
+    let len = number("length")?.unwrap_or(part.data.len().saturating_sub(offset));
+    let window = part
+        .data
+        .slice(offset, len)
+        .map_err(|_| refusal!("'{name}' is cut short, or belongs to another model"))?;
+    Ok(window.to_vec()?)
+}

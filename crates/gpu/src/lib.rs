@@ -1,1 +1,20 @@
+//! Runs a feed-forward policy and an analytic environment together in one compute shader, an episode to a
+//! thread. Only two counters are read back between dispatches.
 
+mod device;
+mod network;
+mod program;
+mod shader;
+
+pub use device::Gpu;
+pub use program::Program;
+pub use shader::Task;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum GpuError {
+    /// No fault of the policy's: the CPU can take over.
+    #[error("{0}")]
+    Device(String),
+    #[error("{0}")]
+    Policy(String),
+}

@@ -1,0 +1,89 @@
+//! The adapter, and the few ways in which it is used.
+
+use std::sync::{Arc, OnceLock};
+
+use episcope_core::protocol::GpuInfo;
+use futures::channel::oneshot;
+
+use crate::GpuError;
+
+#[derive(Clone)]
+pub struct Gpu {
+    pub info: GpuInfo,
+    pub(crate) device: wgpu::Device,
+    pub(crate) queue: wgpu::Queue,
+    /// The first error or loss, after which the device is not trusted.
+    failure: Arc<OnceLock<String>>,
+}
+
+impl Gpu {
+    /// The best adapter, which may be a software one.
+    pub async fn find() -> Option<Self> {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
+        let adapter = instance.request_adapter(&options).await.ok()?;
+        let (device, queue) = adapter.request_device(&wgpu::DeviceDescriptor::default()).await.ok()?;
+
+        let failure = Arc::new(OnceLock::new());
+        let (on_loss, on_error) = (failure.clone(), failure.clone());
+        device.set_device_lost_callback(move |_, _| drop(on_loss.set("the GPU device was lost".to_owned())));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            drop(on_error.set(format!("the GPU reported: {error}")))
+        }));
+
+        let details = adapter.get_info();
+        let name = if details.name.is_empty() { "WebGPU adapter".into() } else { details.name };
+        let lowered = name.to_lowercase();
+        let software = details.device_type == wgpu::DeviceType::Cpu
+            || ["swiftshader", "llvmpipe"].iter().any(|mark| lowered.contains(mark));
+        Some(Self { info: GpuInfo { name, software }, device, queue, failure })
+    }
+
+    pub(crate) fn check(&self) -> Result<(), GpuError> {
+        self.failure.get().map_or(Ok(()), |message| Err(GpuError::Device(message.clone())))
+    }
+
+    pub(crate) fn buffer(&self, usage: wgpu::BufferUsages, words: &[u32]) -> wgpu::Buffer {
+        let usage = usage | wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::COPY_SRC;
+        let buffer = self.blank_buffer(usage, (words.len() as u64 * 4).max(16));
+        self.write(&buffer, words);
+        buffer
+    }
+
+    fn blank_buffer(&self, usage: wgpu::BufferUsages, size: u64) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    pub(crate) fn write(&self, buffer: &wgpu::Buffer, words: &[u32]) {
+        self.queue.write_buffer(buffer, 0, bytemuck::cast_slice(words));
+    }
+
+    /// Waits for all work submitted so far.
+    pub(crate) async fn read(&self, buffer: &wgpu::Buffer) -> Result<Vec<u32>, GpuError> {
+        let staging =
+            self.blank_buffer(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST, buffer.size());
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, buffer.size());
+        self.queue.submit([encoder.finish()]);
+
+        let (sender, mapped) = oneshot::channel();
+        staging.map_async(wgpu::MapMode::Read, .., |outcome| drop(sender.send(outcome)));
+        let lost = || GpuError::Device("the GPU device was lost".into());
+        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(|_| lost())?;
+        let is_mapped = matches!(mapped.await, Ok(Ok(())));
+        self.check()?;
+        let view = is_mapped.then(|| staging.get_mapped_range(..).ok()).flatten().ok_or_else(lost)?;
+        let words = view.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect();
+        drop(view);
+        staging.destroy();
+        Ok(words)
+    }
+}

@@ -1,0 +1,105 @@
+//! Puts the shader together from its fixed parts, the network and the environment's dynamics.
+
+use episcope_core::policy::{HeadKind, Scaling, Spread};
+use episcope_envs::EnvSpec;
+use episcope_envs::analytic::Dynamics;
+use episcope_policy::head::{Head, Sampler};
+use episcope_policy::kernel::{TANH_DENOMINATOR, TANH_NUMERATOR, TANH_RANGE};
+use episcope_policy::network::Network;
+use episcope_policy::normalizer::Normalizer;
+
+/// A policy on an environment.
+pub struct Task<'a> {
+    pub env: &'static EnvSpec,
+    pub normalizer: Option<&'a Normalizer>,
+    pub network: &'a Network,
+    pub head: &'a Head,
+}
+
+pub struct Shader {
+    pub source: String,
+    pub constants: Vec<f32>,
+    /// An upper bound on the turns of all loops in one step.
+    pub iterations_per_step: usize,
+}
+
+pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
+    let Task { env, normalizer, network, head } = task;
+    let observation_len = env.observation_space.flat_len();
+    let (means, deviations, clip) = match normalizer {
+        Some(normalizer) => (normalizer.mean.clone(), normalizer.deviation.clone(), normalizer.clip),
+        None => (vec![0.0; observation_len], vec![1.0; observation_len], f64::INFINITY),
+    };
+    let single = |values: &[f64]| values.iter().map(|&value| value as f32).collect::<Vec<_>>();
+    let noise_scales =
+        if let Sampler::StateDependent(scales) = &head.sampler { scales.clone() } else { Vec::new() };
+    let tables = [
+        ("PARAMETERS", single(&dynamics.usual_parameters())),
+        (
+            "VISIBLE",
+            (0..observation_len).map(|index| if env.hidden.contains(&index) { 0.0 } else { 1.0 }).collect(),
+        ),
+        ("MEANS", single(&means)),
+        ("DEVIATIONS", single(&deviations)),
+        ("LOWS", head.bounds.iter().map(|bounds| bounds.0).collect()),
+        ("HIGHS", head.bounds.iter().map(|bounds| bounds.1).collect()),
+        ("NOISE_SCALES", noise_scales),
+    ];
+    let (mut source, mut constants) = (String::new(), Vec::new());
+    for (name, values) in tables {
+        source += &format!("const {name} = {}u;\n", constants.len());
+        constants.extend(values);
+    }
+    constants.resize(constants.len().next_multiple_of(4), 0.0);
+
+    let vector =
+        |values: &[f32]| format!("vec4f({:e}, {:e}, {:e}, {:e})", values[1], values[2], values[3], values[4]);
+    let epsilon = if let Sampler::Epsilon(rate) = head.sampler { rate } else { 0.0 };
+    let definitions = [
+        ("STATE_LEN", format!("{}u", env.state.len())),
+        ("OBSERVATION_LEN", format!("{observation_len}u")),
+        ("OUTPUT_LEN", format!("{}u", head.width)),
+        ("ACTION_LEN", format!("{}u", head.bounds.len())),
+        ("CHOICES", format!("{}u", head.choices.unwrap_or(0))),
+        ("OBSERVATION_CLIP", format!("{:e}f", clip.min(1e38) as f32)),
+        ("EPSILON", format!("{epsilon:e}f")),
+        ("TANH_RANGE", format!("{TANH_RANGE:e}f")),
+        ("TANH_P", vector(&TANH_NUMERATOR)),
+        ("TANH_Q", vector(&TANH_DENOMINATOR)),
+        ("IS_INDEX", (head.kind == HeadKind::Action).to_string()),
+        ("IS_LOGITS", (head.kind == HeadKind::Logits).to_string()),
+        ("IS_PROBABILITIES", (head.kind == HeadKind::Probabilities).to_string()),
+        ("IS_BETA", (head.kind == HeadKind::Beta).to_string()),
+        ("SQUASHES", (head.kind == HeadKind::SquashedGaussian).to_string()),
+        ("RESCALES", (head.scaling == Scaling::Rescale).to_string()),
+        ("HAS_LOG_STD", (head.sampler == Sampler::Normal(Spread::LogStd)).to_string()),
+        ("HAS_STD", (head.sampler == Sampler::Normal(Spread::Std)).to_string()),
+        ("HAS_FEATURES", matches!(head.sampler, Sampler::StateDependent(_)).to_string()),
+    ];
+    for (name, value) in definitions {
+        source += &format!("const {name} = {value};\n");
+    }
+
+    let generated = crate::network::generate(network, &mut constants);
+    let head_source = if head.choices.is_some() {
+        include_str!("wgsl/discrete.wgsl")
+    } else {
+        include_str!("wgsl/continuous.wgsl")
+    };
+    let fixed = [
+        include_str!("wgsl/rollout.wgsl"),
+        include_str!("wgsl/math.wgsl"),
+        include_str!("wgsl/noise.wgsl"),
+        head_source,
+    ];
+    source += &[&fixed.concat(), generated.source.as_str(), &(dynamics.wgsl)()].concat();
+
+    // A draw loops up to six times, and a Beta sample takes up to 64 draws.
+    let head_iterations =
+        8 * head.bounds.len() * (head.width + if head.kind == HeadKind::Beta { 64 } else { 2 });
+    Shader {
+        source,
+        constants,
+        iterations_per_step: generated.iterations + head_iterations + 4 * observation_len + 32,
+    }
+}

@@ -1,0 +1,37 @@
+// `episcope_policy::head` for continuous actions. `act` returns RUNNING, or why there is no action.
+
+// The episode's matrix is drawn again at each step, which is cheaper than keeping it.
+fn state_dependent_noise(component: u32) -> f32 {
+    var sum = 0.0;
+    for (var i = ACTION_LEN; i < OUTPUT_LEN; i++) {
+        let entry = (i - ACTION_LEN) * ACTION_LEN + component;
+        noise_counter = vec2u(WHOLE_EPISODE, entry);
+        sum += output[i] * (constant(NOISE_SCALES + entry) * normal());
+    }
+    return sum;
+}
+
+fn act(stochastic: bool) -> u32 {
+    for (var i = 0u; i < ACTION_LEN; i++) {
+        var value = output[i];
+        let second = output[min(i + ACTION_LEN, OUTPUT_LEN - 1u)];
+        if (IS_BETA) {
+            if (!is_finite(value + second)) { return NOT_FINITE; }
+            if (value <= 0.0 || second <= 0.0) { return NEGATIVE; }
+            if (stochastic) { value = beta_variate(value, second); } else { value /= value + second; }
+        } else if (stochastic) {
+            if (HAS_STD && second < 0.0) { return NEGATIVE; }
+            if (HAS_STD) { value += second * normal(); }
+            if (HAS_LOG_STD) { value += exp(second) * normal(); }
+            if (HAS_FEATURES) { value += state_dependent_noise(i); }
+        }
+        if (!is_finite(value)) { return NOT_FINITE; }
+        if (SQUASHES) { value = fitted_tanh(vec4f(value)).x; }
+        if (RESCALES) {
+            let low = constant(LOWS + i);
+            value = low + select(0.5 * (value + 1.0), value, IS_BETA) * (constant(HIGHS + i) - low);
+        }
+        action[i] = value;
+    }
+    return RUNNING;
+}

@@ -1,1 +1,29 @@
-fn main() {}
+//! The `episcope` program: the page's engine, from a terminal.
+
+mod arguments;
+mod eval;
+mod inputs;
+mod output;
+mod pool;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command};
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Eval(arguments) => eval::run(&arguments),
+        Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
+        let is_closed_pipe = error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+        if !is_closed_pipe {
+            eprintln!("error: {error:#}");
+        }
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,106 @@
+//! The flags. Each has a page option of the same name.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use episcope_core::choice::Choice;
+use episcope_core::policy::{HeadKind, PolicyOptions, Runtime, Scaling, Spread};
+use episcope_core::request::{BackendChoice, DEFAULT_EPISODES, RunSettings};
+
+/// Evaluate reinforcement-learning policies.
+#[derive(Parser)]
+#[command(name = "episcope", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run Stable-Baselines3 zips and ONNX policies for many episodes
+    Eval(EvalArguments),
+    /// List the environments
+    Envs,
+}
+
+#[derive(Args)]
+pub struct EvalArguments {
+    /// Policy files or folders; statistics and weights beside a policy are found too
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Environments to run every policy on [default: each policy's own]
+    #[arg(long, value_name = "ID,ID", value_delimiter = ',')]
+    env: Vec<String>,
+    /// Episodes for each policy and environment
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_EPISODES)]
+    episodes: u32,
+    /// Episode i is reset(seed = FIRST + i)
+    #[arg(long, value_name = "FIRST", default_value_t = 0)]
+    seed: u64,
+    /// Take the greedy action (the default)
+    #[arg(long, conflicts_with = "stochastic")]
+    deterministic: bool,
+    /// Sample actions
+    #[arg(long)]
+    stochastic: bool,
+    /// The step limit [default: the environment's]
+    #[arg(long, value_name = "H")]
+    horizon: Option<u32>,
+    /// Auto takes a hardware GPU for large jobs; gpu also accepts a software adapter
+    #[arg(long, default_value = "auto", value_parser = choice::<BackendChoice>())]
+    backend: BackendChoice,
+    /// CPU threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub workers: Option<u16>,
+    /// Print JSON, with every episode's return, instead of a table
+    #[arg(long)]
+    pub json: bool,
+    /// Write one row for each episode to this file
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
+    #[command(flatten)]
+    pub corrections: Corrections,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Corrections to what is inferred")]
+pub struct Corrections {
+    /// What the output means: action, logits, probabilities, q-values, gaussian, squashed-gaussian or beta
+    #[arg(long, value_name = "KIND")]
+    head: Option<HeadKind>,
+    /// The outputs that the head reads, in order
+    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
+    outputs: Option<Vec<String>>,
+    /// How a continuous action is brought within the bounds
+    #[arg(long, value_parser = choice::<Scaling>())]
+    scaling: Option<Scaling>,
+    /// What a Gaussian head's second output holds
+    #[arg(long, value_parser = choice::<Spread>())]
+    spread: Option<Spread>,
+    /// Observation statistics: a pickled VecNormalize, or JSON with mean and var
+    #[arg(long, value_name = "FILE")]
+    pub vecnormalize: Option<PathBuf>,
+    /// Whether to apply the observation statistics
+    #[arg(long, value_name = "BOOL")]
+    normalize: Option<bool>,
+    /// What computes an ONNX graph on the CPU
+    #[arg(long, value_parser = choice::<Runtime>())]
+    runtime: Option<Runtime>,
+}
+
+fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::ALL.iter().map(|value| value.name())).try_map(|name| T::parse(&name))
+}
+
+impl EvalArguments {
+    pub fn settings(&self) -> RunSettings {
+        let Self { episodes, seed, stochastic, horizon, backend, .. } = *self;
+        RunSettings { env: self.env.clone(), episodes, seed, stochastic, horizon, backend }
+    }
+
+    pub fn options(&self, env: Option<String>) -> PolicyOptions {
+        let Corrections { head, scaling, spread, normalize, runtime, ref outputs, .. } = self.corrections;
+        PolicyOptions { env, head, outputs: outputs.clone(), scaling, spread, normalize, runtime }
+    }
+}

@@ -1,0 +1,118 @@
+//! From paths on the command line to files and policies.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use episcope_core::policy::{Pairing, PolicyFiles};
+use episcope_core::report::about;
+use episcope_core::text::{file_name, stem};
+use episcope_engine::Loaded;
+use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::discover::{discover, may_accompany};
+use walkdir::WalkDir;
+
+#[derive(Default)]
+pub struct Found {
+    pub policies: Vec<PolicyFiles>,
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+fn path_text(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+pub fn open(path: &str) -> Result<InputFile> {
+    let data = Blob::from_path(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
+    Ok(InputFile { path: path.into(), data })
+}
+
+fn files_under(folder: &Path, depth: usize) -> impl Iterator<Item = String> + use<> {
+    let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
+    let visible = entries
+        .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'));
+    visible.flatten().filter(|entry| entry.file_type().is_file()).map(|entry| path_text(entry.path()))
+}
+
+/// Every file under the paths, in order, each once.
+pub fn list(paths: &[PathBuf]) -> Result<Vec<String>> {
+    let (mut listed, mut seen) = (Vec::new(), BTreeSet::new());
+    for path in paths {
+        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+        listed.extend(files_under(path, usize::MAX).filter(|file| seen.insert(file.clone())));
+    }
+    Ok(listed)
+}
+
+pub fn find_policies(paths: &[PathBuf], statistics: Option<&Path>) -> Result<Found> {
+    let files: Vec<InputFile> = list(paths)?.iter().map(|path| open(path)).collect::<Result<_>>()?;
+    let is_named = |path: &str| paths.iter().any(|named| path_text(named) == path);
+    let discovery = discover(&files);
+    let mut found = Found { policies: discovery.policies, ..Found::default() };
+    for policy in found.policies.iter_mut().filter(|policy| is_named(&policy.model)) {
+        add_neighbours(policy);
+    }
+    if let Some(path) = statistics.map(path_text) {
+        open(&path)?;
+        found
+            .policies
+            .iter_mut()
+            .for_each(|policy| policy.statistics = Some((path.clone(), Pairing::Certain)));
+    }
+    // A folder may hold anything, but a file that was named must not be passed over in silence.
+    let is_reported = |path: &str, reason: &str| is_named(path) || reason.contains("Git LFS");
+    found.errors.extend(
+        discovery
+            .others
+            .iter()
+            .filter(|(path, reason)| is_reported(path, reason))
+            .map(|(path, reason)| about(path, reason)),
+    );
+    let unused = discovery.strays.iter().filter(|path| {
+        is_named(path) && !found.policies.iter().any(|policy| policy.paths().any(|used| used == *path))
+    });
+    found.warnings = unused
+        .map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize"))
+        .collect();
+    Ok(found)
+}
+
+/// Completes a policy that was named alone with what it would get if its whole folder had been named.
+fn add_neighbours(policy: &mut PolicyFiles) {
+    let prefix = &policy.model[..policy.model.len() - file_name(&policy.model).len()];
+    let folder = Path::new(if prefix.is_empty() { "." } else { prefix });
+    let is_relevant = |relative: &str| match relative.split_once('/') {
+        Some((subfolder, _)) => {
+            may_accompany(relative) && (subfolder.contains("-v") || subfolder == stem(&policy.model))
+        }
+        None => {
+            may_accompany(relative)
+                || relative.ends_with(".zip")
+                || relative.ends_with(".onnx")
+                || relative == file_name(&policy.model)
+        }
+    };
+    let relatives = files_under(folder, 2)
+        .filter_map(|path| Some(path_text(Path::new(&path).strip_prefix(folder).ok()?)));
+    let near: Vec<_> = relatives
+        .filter(|path| is_relevant(path))
+        .filter_map(|path| open(&format!("{prefix}{path}")).ok())
+        .collect();
+    let Some(whole) = discover(&near).policies.into_iter().find(|other| other.model == policy.model) else {
+        return;
+    };
+    // Statistics that merely lie in the same folder are used only when the file shows that it needs some.
+    let is_its_own = |path: &str| episcope_policy::discover::is_named_after(path, &policy.model);
+    let found = whole
+        .statistics
+        .map(|(path, pairing)| if is_its_own(&path) { (path, pairing) } else { (path, Pairing::Unlikely) });
+    policy.statistics = policy.statistics.take().or(found);
+    policy.parts.extend(whole.parts);
+    policy.configs = whole.configs;
+}
+
+pub fn load(files: &PolicyFiles) -> Result<Loaded> {
+    let inputs: Vec<_> = files.paths().map(|path| open(path)).collect::<Result<_>>()?;
+    Ok(Loaded::read(files, &inputs)?)
+}

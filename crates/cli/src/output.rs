@@ -1,0 +1,148 @@
+//! Tables, JSON and CSV.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use episcope_core::choice::Choice;
+use episcope_core::episode::End;
+use episcope_core::report::Evaluation;
+use episcope_core::text::{abbreviated, counted, distinct_name, fixed, percent};
+use serde::Serialize;
+
+pub fn print_json(report: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    serde_json::to_writer(&mut out, report).map_err(std::io::Error::from)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+/// The first `text_columns` are aligned left, the others right.
+pub fn print_table(
+    header: &[&str],
+    rows: impl Iterator<Item = Vec<String>>,
+    text_columns: usize,
+) -> Result<()> {
+    let rows: Vec<Vec<String>> =
+        std::iter::once(header.iter().map(|&title| title.into()).collect()).chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..header.len()).map(width).collect();
+    for row in &rows {
+        let pad = |(column, (cell, &width)): (usize, (&String, &usize))| {
+            if column < text_columns { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        };
+        let cells: Vec<_> = row.iter().zip(&widths).enumerate().map(pad).collect();
+        writeln!(std::io::stdout(), "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
+}
+
+pub fn print_results(evaluations: &[Evaluation]) -> Result<()> {
+    let Some(first) = evaluations.first() else { return Ok(()) };
+    let paths: Vec<_> = evaluations.iter().map(|evaluation| evaluation.policy.as_str()).collect();
+    let row = |evaluation: &Evaluation| {
+        let summary = &evaluation.summary;
+        let number = |value: f64| fixed(value, summary.decimals());
+        vec![
+            distinct_name(&evaluation.policy, &paths),
+            evaluation.setup.env.value.clone(),
+            number(summary.mean),
+            summary.ci95.map_or("-".into(), |(low, high)| format!("{} to {}", number(low), number(high))),
+            number(summary.std),
+            [summary.q1, summary.median, summary.q3].map(number).join(" / "),
+            number(summary.iqm),
+            number(summary.worst_5_percent),
+            fixed(summary.mean_length, 1),
+            summary.success.map_or("-".into(), |success| percent(success.rate)),
+        ]
+    };
+    let header = [
+        "policy",
+        "environment",
+        "mean",
+        "95% CI",
+        "std",
+        "quartiles",
+        "IQM",
+        "worst 5%",
+        "length",
+        "success",
+    ];
+    print_table(&header, evaluations.iter().map(row), 2)?;
+
+    let mut out = std::io::stdout();
+    writeln!(
+        out,
+        "\n{} from seed {}. Intervals are over episodes.",
+        counted(first.table.len(), "episode"),
+        first.job.first_seed
+    )?;
+    for evaluation in evaluations {
+        writeln!(out, "{}: {}", distinct_name(&evaluation.policy, &paths), how_it_ran(evaluation))?;
+    }
+    Ok(())
+}
+
+fn how_it_ran(evaluation: &Evaluation) -> String {
+    let Evaluation { setup, job, backend, table, seconds, .. } = evaluation;
+    let parts = [
+        Some(format!("{} head", setup.head.value.name())),
+        setup.scaling.as_ref().map(|scaling| scaling.value.label().to_lowercase()),
+        Some(if setup.normalize.value {
+            format!("normalised {}", setup.normalize.reason)
+        } else {
+            "not normalised".into()
+        }),
+        Some(
+            setup
+                .sampling
+                .as_ref()
+                .filter(|_| job.stochastic)
+                .map_or("greedy".into(), |how| format!("sampled {how}")),
+        ),
+        Some(format!("{} at {} steps/s", backend.label(), abbreviated(table.steps() as f64 / seconds))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn print_environments() -> Result<()> {
+    let row = |env: &episcope_envs::EnvSpec| {
+        vec![
+            env.id.clone(),
+            env.observation_space.to_string(),
+            env.action_space.to_string(),
+            env.horizon.to_string(),
+        ]
+    };
+    print_table(&["id", "observation", "action", "horizon"], episcope_envs::all().iter().map(row), 3)
+}
+
+/// Called before the run, so that a bad path costs no time.
+pub fn create_csv(path: &Path) -> Result<csv::Writer<File>> {
+    csv::Writer::from_path(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_csv(mut csv: csv::Writer<File>, evaluations: &[Evaluation]) -> Result<()> {
+    csv.write_record(["policy", "env", "seed", "return", "length", "terminated"])?;
+    for Evaluation { policy, setup, job, table, .. } in evaluations {
+        // A spreadsheet would run a name that starts like a formula.
+        let name = if policy.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+            format!("'{policy}")
+        } else {
+            policy.clone()
+        };
+        for row in 0..table.len() {
+            let terminated = table.ends[row] == End::Terminated;
+            csv.serialize((
+                &name,
+                &setup.env.value,
+                job.first_seed + row as u64,
+                table.returns[row],
+                table.lengths[row],
+                terminated,
+            ))?;
+        }
+    }
+    Ok(csv.flush()?)
+}

@@ -1,0 +1,118 @@
+//! A policy fitted to one environment, with every guess made and recorded.
+
+use std::rc::Rc;
+
+use episcope_core::policy::{Decided, PolicyOptions, Runtime, Setup};
+use episcope_envs::EnvSpec;
+use episcope_gpu::{Gpu, GpuError, Program, Task};
+use episcope_policy::head::Head;
+use episcope_policy::interpret::interpret;
+use episcope_policy::kernel::Kernel;
+use episcope_policy::model::Inference;
+use episcope_policy::network::Network;
+use episcope_policy::normalizer::Normalizer;
+use episcope_policy::{Result, refusal};
+
+use crate::{Loaded, choose_env};
+
+/// Values that one GPU thread may hold for a network; more would not fit its private memory.
+const MOST_GPU_VALUES: usize = 4_000;
+
+pub struct Agent {
+    pub setup: Setup,
+    pub env: &'static EnvSpec,
+    pub normalizer: Option<Normalizer>,
+    /// The small form, unless tract runs the graph.
+    pub network: Option<Rc<Network>>,
+    pub head: Head,
+    loaded: Rc<Loaded>,
+    outputs: Vec<usize>,
+}
+
+impl Agent {
+    pub fn new(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
+        let model = &loaded.model;
+        let mut warnings = model.declared.warnings.clone();
+        let env = choose_env::choose(loaded, options, &mut warnings)?;
+        let normalizer = loaded.normalizer(options, &mut warnings)?;
+        let meaning = interpret(model, &env.value.action_space, options)?;
+        warnings.extend(meaning.warnings);
+
+        let (network, runtime) = match (options.runtime, model.info.has_tract) {
+            (Some(Runtime::Tract), true) => (None, Decided::by_user(Runtime::Tract)),
+            (Some(Runtime::Tract), false) => return Err(refusal!("tract runs only ONNX files")),
+            (wanted, has_tract) => match model.graph.network(&meaning.outputs) {
+                Ok(network) => {
+                    let reason = if has_tract {
+                        "recognised, and checked against tract"
+                    } else {
+                        "read from the weights"
+                    };
+                    (Some(Rc::new(network)), Decided::new(Runtime::Kernels, reason))
+                }
+                Err(why) if has_tract && wanted.is_none() => {
+                    (None, Decided::new(Runtime::Tract, why.to_string()))
+                }
+                Err(why) => return Err(refusal!("it cannot run on the kernels: {why}")),
+            },
+        };
+        let setup = Setup {
+            env: Decided::new(env.value.id.clone(), env.reason),
+            head: meaning.kind,
+            outputs: meaning.outputs.iter().map(|&index| model.outputs[index].name.clone()).collect(),
+            scaling: meaning.scaling,
+            spread: meaning.spread,
+            normalize: Decided::new(normalizer.value.is_some(), normalizer.reason),
+            runtime,
+            sampling: meaning.head.sampling(),
+            gpu_obstacle: gpu_obstacle(env.value, network.as_deref()).map(Into::into),
+            multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
+            warnings,
+            sampling_warnings: meaning.sampling_warnings,
+        };
+        Ok(Self {
+            setup,
+            env: env.value,
+            normalizer: normalizer.value,
+            network,
+            head: meaning.head,
+            loaded: loaded.clone(),
+            outputs: meaning.outputs,
+        })
+    }
+
+    pub async fn compile(&self, gpu: &Gpu) -> std::result::Result<Program, GpuError> {
+        match (&self.network, &self.setup.gpu_obstacle) {
+            (Some(network), None) => {
+                Program::new(
+                    gpu,
+                    &Task { env: self.env, normalizer: self.normalizer.as_ref(), network, head: &self.head },
+                )
+                .await
+            }
+            (_, obstacle) => Err(GpuError::Policy(format!(
+                "the GPU cannot run it: {}",
+                obstacle.as_deref().unwrap_or_default()
+            ))),
+        }
+    }
+
+    pub(crate) fn inference(&self, lanes: usize) -> Result<Box<dyn Inference>> {
+        match &self.network {
+            Some(network) => Ok(Box::new(Kernel::new(network.clone(), lanes))),
+            None => self.loaded.model.graph.tract(&self.outputs, lanes),
+        }
+    }
+}
+
+fn gpu_obstacle(env: &EnvSpec, network: Option<&Network>) -> Option<&'static str> {
+    match network {
+        _ if env.dynamics.is_none() => Some("the environment runs only on the CPU"),
+        None => Some("the graph runs through tract"),
+        Some(network) if network.next_state.is_some() => Some("the policy is recurrent"),
+        Some(network) if network.nodes.iter().map(|node| node.width).sum::<usize>() > MOST_GPU_VALUES => {
+            Some("the network is too wide for one GPU thread")
+        }
+        Some(_) => None,
+    }
+}

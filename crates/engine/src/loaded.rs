@@ -1,0 +1,111 @@
+//! A policy's files, read but not yet fitted to an environment.
+
+use episcope_core::policy::{Decided, Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
+use episcope_core::text::{counted, file_name};
+use episcope_formats::blob::InputFile;
+use episcope_policy::model::Model;
+use episcope_policy::normalizer::Normalizer;
+use episcope_policy::zoo_config::ZooConfig;
+use episcope_policy::{Result, refusal, sb3};
+
+const LARGEST_CONFIG_BYTES: usize = 1 << 20;
+
+pub struct Loaded {
+    pub files: PolicyFiles,
+    pub model: Model,
+    pub(crate) config: ZooConfig,
+    /// An unreadable file is an error only if the statistics are to be used.
+    statistics: Option<Result<Option<Normalizer>>>,
+}
+
+impl Loaded {
+    /// `inputs` must hold every file that `files` names.
+    pub fn read(files: &PolicyFiles, inputs: &[InputFile]) -> Result<Self> {
+        let find = |path: &String| {
+            inputs.iter().find(|input| input.path == *path).ok_or_else(|| refusal!("'{path}' is missing"))
+        };
+        let main = &find(&files.model)?.data;
+        let parts: Vec<InputFile> =
+            files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
+        let model = match (files.format, parts.first()) {
+            (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts)?,
+            (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, "")?,
+            _ => sb3::from_zip(main)?,
+        };
+        let mut config = ZooConfig::default();
+        for path in &files.configs {
+            config.read(&find(path)?.data.head(LARGEST_CONFIG_BYTES)?);
+        }
+        let statistics = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
+        Ok(Self { files: files.clone(), model, config, statistics })
+    }
+
+    /// The statistics to apply, if any, and why.
+    pub(crate) fn normalizer(
+        &self,
+        options: &PolicyOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<Decided<Option<Normalizer>>> {
+        if options.normalize == Some(false) {
+            return Ok(Decided::by_user(None));
+        }
+        let needed = self.config.normalizes_observations.or(self.model.declared.trained_with_statistics);
+        let (Some((path, pairing)), Some(statistics)) = (&self.files.statistics, &self.statistics) else {
+            return self.without_statistics(needed, options, warnings);
+        };
+        let name = file_name(path);
+        let is_doubtful = *pairing != Pairing::Certain && options.normalize.is_none();
+        if is_doubtful && *pairing == Pairing::Unlikely && needed.is_none() {
+            warnings.push(format!("{name} lies beside it, but is not used. If the policy was trained with it, choose it as the statistics."));
+            return Ok(Decided::new(None, format!("{name} was not chosen")));
+        }
+        if is_doubtful && needed == Some(false) {
+            return Ok(Decided::new(None, format!("it was trained without; {name} is left unused")));
+        }
+        let Some(normalizer) = statistics.clone().map_err(|error| refusal!("{name}: {error}"))? else {
+            return Ok(Decided::new(None, format!("{name} scaled only rewards")));
+        };
+        if normalizer.mean.len() != self.model.input_len {
+            let (theirs, ours) = (counted(normalizer.mean.len(), "number"), self.model.input_len);
+            if is_doubtful {
+                return self.without_statistics(needed, options, warnings);
+            }
+            return Err(refusal!(
+                "{name} holds statistics for observations of {theirs}, but the policy takes {ours}"
+            ));
+        }
+        if is_doubtful {
+            warnings.push(format!("Observations are normalised with {name}, which lies nearby but may belong to another checkpoint."));
+        } else if needed == Some(false) && options.normalize.is_none() {
+            warnings.push(format!(
+                "Observations are normalised with {name}, but the policy seems to have been trained without."
+            ));
+        }
+        Ok(Decided::new(Some(normalizer), format!("from {name}")))
+    }
+
+    fn without_statistics(
+        &self,
+        needed: Option<bool>,
+        options: &PolicyOptions,
+        warnings: &mut Vec<String>,
+    ) -> Result<Decided<Option<Normalizer>>> {
+        let reason = match needed {
+            _ if options.normalize == Some(true) => {
+                return Err(refusal!("there are no statistics to normalise with; add vecnormalize.pkl"));
+            }
+            Some(true) => {
+                warnings.push("It was trained with VecNormalize, but its statistics are missing, so the score is probably wrong. Add vecnormalize.pkl.".into());
+                "the statistics are missing"
+            }
+            Some(false) => "it was trained without",
+            None => {
+                if self.model.declared.actor_critic_export {
+                    warnings.push("This kind of export leaves normalisation out. If it was trained with VecNormalize, add vecnormalize.pkl.".into());
+                }
+                "no statistics were given, and the file does not say whether it needs any"
+            }
+        };
+        Ok(Decided::new(None, reason))
+    }
+}

@@ -1,0 +1,9 @@
+//! Whole policies, from their files to returns, on the kernels, tract and the GPU.
+
+mod bad_input;
+mod determinism;
+mod inference;
+mod parity;
+mod properties;
+mod sampling;
+mod support;

@@ -1,0 +1,100 @@
+#![allow(clippy::unwrap_used)]
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use episcope_core::episode::{EpisodeTable, Trace};
+use episcope_core::policy::{Pairing, PolicyOptions};
+use episcope_core::request::{Job, Probe, ProbeReply};
+use episcope_engine::{Agent, Loaded, Simulator};
+use episcope_formats::blob::{Blob, InputFile};
+use episcope_gpu::{Gpu, Program};
+use episcope_policy::discover::discover;
+use episcope_policy::model::LANES;
+use episcope_testing::fixture;
+use pollster::block_on;
+
+pub fn file(path: &str, bytes: impl Into<Vec<u8>>) -> InputFile {
+    InputFile { path: path.into(), data: Blob::from_bytes(bytes.into()) }
+}
+
+pub fn read(path: &Path) -> InputFile {
+    file(path.file_name().unwrap().to_str().unwrap(), std::fs::read(path).unwrap())
+}
+
+pub fn policy_bytes(relative: &str) -> Vec<u8> {
+    std::fs::read(fixture("policies").join(relative)).unwrap()
+}
+
+/// A policy, its external weights if it has any, and its statistics.
+pub fn files(model: &Path, statistics: Option<&Path>) -> Vec<InputFile> {
+    let weights = model.with_extension("onnx.data");
+    [Some(model), weights.exists().then_some(&weights), statistics].into_iter().flatten().map(read).collect()
+}
+
+pub fn try_agent(files: &[InputFile], options: &PolicyOptions) -> Result<Rc<Agent>, String> {
+    let discovery = discover(files);
+    let policy = discovery.policies.first().ok_or_else(|| format!("{:?}", discovery.others))?;
+    assert!(policy.statistics.as_ref().is_none_or(|(_, pairing)| *pairing == Pairing::Certain));
+    let loaded = Loaded::read(policy, files).map_err(|error| error.to_string())?;
+    Agent::new(&Rc::new(loaded), options).map(Rc::new).map_err(|error| error.to_string())
+}
+
+pub fn agent(files: &[InputFile], options: &PolicyOptions) -> Rc<Agent> {
+    try_agent(files, options).unwrap_or_else(|error| panic!("{}: {error}", files[0].path))
+}
+
+pub fn fixture_agent(relative: &str, options: &PolicyOptions) -> Rc<Agent> {
+    agent(&files(&fixture("policies").join(relative), None), options)
+}
+
+pub fn job(agent: &Agent, episodes: usize) -> Job {
+    Job { first_seed: 0, episodes: episodes as u32, horizon: agent.env.horizon, stochastic: false }
+}
+
+static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| block_on(Gpu::find()));
+
+pub enum Runner {
+    Cpu(Simulator),
+    Gpu(Program),
+}
+
+impl Runner {
+    pub fn cpu(agent: &Rc<Agent>) -> Self {
+        Self::Cpu(Simulator::new(agent.clone(), LANES).unwrap())
+    }
+
+    pub fn gpu(agent: &Agent) -> Self {
+        let gpu = GPU.as_ref().expect("these tests need an adapter; Mesa's software Vulkan driver will do");
+        Self::Gpu(block_on(agent.compile(gpu)).unwrap())
+    }
+
+    /// The CPU, and the GPU if it can run the policy.
+    pub fn all(agent: &Rc<Agent>) -> Vec<Self> {
+        let gpu = agent.setup.gpu_obstacle.is_none().then(|| Self::gpu(agent));
+        std::iter::once(Self::cpu(agent)).chain(gpu).collect()
+    }
+
+    pub fn run(&mut self, job: &Job) -> Result<EpisodeTable, String> {
+        match self {
+            Self::Cpu(simulator) => simulator.run(job, &mut drop).map_err(|error| error.to_string()),
+            Self::Gpu(program) => block_on(program.run(job, &mut drop)).map_err(|error| error.to_string()),
+        }
+    }
+
+    pub fn replay(&mut self, job: &Job) -> Trace {
+        match self {
+            Self::Cpu(simulator) => simulator.replay(job).unwrap(),
+            Self::Gpu(program) => block_on(program.replay(job)).unwrap(),
+        }
+    }
+
+    pub fn probe(&mut self, observations: Vec<Vec<f32>>, sequential: bool, stochastic: bool) -> ProbeReply {
+        let probe = Probe { observations, sequential, stochastic, seed: 0 };
+        match self {
+            Self::Cpu(simulator) => simulator.probe(&probe).unwrap(),
+            Self::Gpu(program) => block_on(program.probe(&probe)).unwrap(),
+        }
+    }
+}

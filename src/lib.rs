@@ -1,1 +1,19 @@
+//! The page: state, components and worker clients. Numerics and parsing live in the workers.
 
+mod api;
+mod examples;
+mod files;
+mod model;
+mod view;
+mod workers;
+
+use wasm_bindgen::prelude::wasm_bindgen;
+
+#[wasm_bindgen(start)]
+fn start() {
+    console_error_panic_hook::set_once();
+    if let Some(notice) = gloo::utils::document().get_element_by_id("loading") {
+        notice.remove();
+    }
+    leptos::mount::mount_to_body(view::App);
+}

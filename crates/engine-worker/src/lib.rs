@@ -1,1 +1,39 @@
+//! The engine worker: it loads policies and runs episodes, on the CPU or through WebGPU.
 
+mod session;
+
+use std::cell::RefCell;
+
+use episcope_core::protocol::Progress;
+use episcope_worker::{decode, encode, input_files};
+use js_sys::{Array, Date, Function};
+use wasm_bindgen::prelude::*;
+
+use crate::session::Session;
+
+const MILLISECONDS_BETWEEN_REPORTS: f64 = 80.0;
+
+thread_local! {
+    static SESSION: RefCell<Session> = RefCell::default();
+}
+
+/// The page sends a worker one request at a time.
+#[wasm_bindgen]
+pub async fn serve(request: Vec<u8>, files: Array, on_progress: Function) -> Vec<u8> {
+    let mut last_report = Date::now();
+    let mut report = |progress: Progress| {
+        if Date::now() - last_report >= MILLISECONDS_BETWEEN_REPORTS {
+            last_report = Date::now();
+            on_progress
+                .call2(&JsValue::NULL, &progress.episodes.into(), &(progress.steps as f64).into())
+                .ok();
+        }
+    };
+    let mut session = SESSION.take();
+    let reply = match decode(&request) {
+        Ok(request) => session.serve(request, &input_files(&files), &mut report).await,
+        Err(error) => Err(error),
+    };
+    SESSION.set(session);
+    encode(&reply)
+}

@@ -1,1 +1,11 @@
+//! A figure is a value. Its drawing, on any plotters backend, and its hover text both derive from it.
 
+mod draw;
+pub mod episode;
+mod figure;
+mod layout;
+pub mod returns;
+
+pub use draw::{Theme, draw};
+pub use figure::{Axis, Colour, Figure, Mark, Reading, Rule, Series};
+pub use layout::{Layout, Scale};

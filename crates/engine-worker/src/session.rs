@@ -1,0 +1,143 @@
+//! Serves requests, keeping the last policy and the GPU so that the chunks of a run reuse them.
+
+use std::rc::Rc;
+
+use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
+use episcope_core::request::Backend;
+use episcope_engine::{Agent, Loaded, Simulator};
+use episcope_formats::blob::InputFile;
+use episcope_gpu::{Gpu, GpuError, Program};
+use episcope_policy::PolicyError;
+use episcope_policy::model::LANES;
+
+#[derive(Default)]
+pub struct Session {
+    loaded: Option<(u64, Rc<Loaded>)>,
+    prepared: Option<Prepared>,
+    gpu: Option<Gpu>,
+}
+
+struct Prepared {
+    policy: PolicyRef,
+    agent: Rc<Agent>,
+    simulator: Option<Simulator>,
+    program: Option<Program>,
+}
+
+enum Failure {
+    Policy(String),
+    Device(String),
+}
+
+impl From<PolicyError> for Failure {
+    fn from(error: PolicyError) -> Self {
+        Self::Policy(error.to_string())
+    }
+}
+
+impl From<GpuError> for Failure {
+    fn from(error: GpuError) -> Self {
+        match error {
+            GpuError::Policy(message) => Self::Policy(message),
+            GpuError::Device(message) => Self::Device(message),
+        }
+    }
+}
+
+impl Session {
+    pub async fn serve(
+        &mut self,
+        request: EngineRequest,
+        files: &[InputFile],
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<EngineReply, String> {
+        match self.reply(request, files, report).await {
+            Ok(reply) => Ok(reply),
+            Err(Failure::Policy(message)) => Err(message),
+            Err(Failure::Device(message)) => {
+                // The next request asks for a new device.
+                (self.gpu, self.prepared) = (None, None);
+                Ok(EngineReply::GpuFailed(message))
+            }
+        }
+    }
+
+    async fn reply(
+        &mut self,
+        request: EngineRequest,
+        files: &[InputFile],
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<EngineReply, Failure> {
+        use {EngineReply as Reply, EngineRequest as Request};
+        Ok(match request {
+            Request::Describe(policy) => {
+                let info = self.load(&policy, files)?.model.info.clone();
+                let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
+                Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
+            }
+            Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
+            Request::Run(policy, Backend::Cpu, job) => {
+                Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
+            }
+            Request::Run(policy, Backend::Gpu, job) => {
+                Reply::Ran(self.program(policy, files).await?.run(&job, report).await?)
+            }
+            Request::Replay(policy, Backend::Cpu, job) => {
+                Reply::Replayed(self.simulator(policy, files)?.replay(&job)?)
+            }
+            Request::Replay(policy, Backend::Gpu, job) => {
+                Reply::Replayed(self.program(policy, files).await?.replay(&job).await?)
+            }
+            Request::Probe(policy, Backend::Cpu, probe) => {
+                Reply::Probed(self.simulator(policy, files)?.probe(&probe)?)
+            }
+            Request::Probe(policy, Backend::Gpu, probe) => {
+                Reply::Probed(self.program(policy, files).await?.probe(&probe).await?)
+            }
+        })
+    }
+
+    fn load(&mut self, policy: &PolicyRef, files: &[InputFile]) -> Result<Rc<Loaded>, PolicyError> {
+        let loaded = match self.loaded.take() {
+            Some((version, loaded)) if version == policy.version => loaded,
+            _ => Rc::new(Loaded::read(&policy.files, files)?),
+        };
+        self.loaded = Some((policy.version, loaded.clone()));
+        Ok(loaded)
+    }
+
+    fn prepare(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Prepared, PolicyError> {
+        let prepared = match self.prepared.take() {
+            Some(prepared) if prepared.policy == policy => prepared,
+            _ => {
+                let agent = Rc::new(Agent::new(&self.load(&policy, files)?, &policy.options)?);
+                Prepared { policy, agent, simulator: None, program: None }
+            }
+        };
+        Ok(self.prepared.insert(prepared))
+    }
+
+    fn simulator(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Simulator, PolicyError> {
+        let prepared = self.prepare(policy, files)?;
+        let simulator =
+            prepared.simulator.take().map_or_else(|| Simulator::new(prepared.agent.clone(), LANES), Ok)?;
+        Ok(prepared.simulator.insert(simulator))
+    }
+
+    async fn gpu(&mut self) -> Option<Gpu> {
+        if self.gpu.is_none() {
+            self.gpu = Gpu::find().await;
+        }
+        self.gpu.clone()
+    }
+
+    async fn program(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&Program, Failure> {
+        let gpu = self.gpu().await.ok_or_else(|| Failure::Device("the GPU is no longer available".into()))?;
+        let prepared = self.prepare(policy, files)?;
+        let program = match prepared.program.take() {
+            Some(program) => program,
+            None => prepared.agent.compile(&gpu).await?,
+        };
+        Ok(prepared.program.insert(program))
+    }
+}

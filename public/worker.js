@@ -1,0 +1,55 @@
+// Loads one of the two WebAssembly workers and passes it the page's requests, one at a time.
+
+/**
+ * @typedef {object} Glue
+ * @property {(options: { module_or_path: WebAssembly.Module }) => Promise<unknown>} default
+ * @property {(request: Uint8Array, files: [string, File][], onProgress: typeof reportProgress) =>
+ *   Uint8Array | Promise<Uint8Array>} serve
+ */
+
+/** @type {Promise<Glue>} */
+let loaded;
+
+/** @param {unknown} cause */
+function reportCrash(cause) {
+  postMessage({ crash: cause instanceof Error ? cause.message : String(cause) });
+}
+
+/**
+ * @param {number} episodes
+ * @param {number} steps
+ */
+function reportProgress(episodes, steps) {
+  postMessage({ episodes, steps });
+}
+
+/**
+ * @param {string} url
+ * @param {WebAssembly.Module} module
+ */
+async function load(url, module) {
+  /** @type {Glue} */
+  const glue = await import(url);
+  await glue.default({ module_or_path: module });
+  return glue;
+}
+
+// A worker that is killed sends no event, but it does release its locks, and the page waits for this one.
+const lock = `episcope-worker-${Math.random()}`;
+navigator.locks
+  ?.request(lock, () => {
+    postMessage({ lock });
+    return new Promise(() => {});
+  })
+  .catch(() => {});
+
+Object.assign(globalThis, { reportCrash });
+addEventListener("unhandledrejection", (event) => reportCrash(event.reason));
+addEventListener("message", async ({ data }) => {
+  if (data.module) {
+    loaded = load(data.url, data.module);
+    return;
+  }
+  const reply = await (await loaded).serve(data.request, data.files, reportProgress);
+  postMessage({ reply }, { transfer: [reply.buffer] });
+});

@@ -1,0 +1,124 @@
+//! `window.episcope`. Each method changes the screen as the same action by hand would.
+
+mod options;
+
+use episcope_core::policy::Pairing;
+use episcope_core::protocol::{EngineReply, EngineRequest};
+use episcope_core::report::{EvalReport, about};
+use episcope_core::request::{Backend, BackendChoice, Probe};
+use js_sys::{Array, JSON, Object, Promise, Reflect};
+use leptos::prelude::*;
+use serde::Serialize;
+use serde_json::json;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::future_to_promise;
+
+use crate::files::{Dropped, describe};
+use crate::model::{Outcome, Tab, Workspace};
+use crate::workers::{ask_engine, expect_reply};
+use options::Options;
+
+type Reply = Result<JsValue, String>;
+
+pub fn install(workspace: Workspace) {
+    let api = Object::new();
+    define(&api, "open", move |files| open(workspace, files));
+    define(&api, "evaluate", move |options| evaluate(workspace, options));
+    define(&api, "probe", move |options| probe(workspace, options));
+    Reflect::set(&gloo::utils::window(), &"episcope".into(), &api).ok();
+}
+
+fn define<F: Future<Output = Reply> + 'static>(
+    api: &Object,
+    name: &str,
+    method: impl Fn(JsValue) -> F + 'static,
+) {
+    let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
+        let reply = method(argument);
+        future_to_promise(async move { reply.await.map_err(|message| js_sys::Error::new(&message).into()) })
+    });
+    Reflect::set(api, &name.into(), &promising.into_js_value()).ok();
+}
+
+fn to_js(value: &impl Serialize) -> Reply {
+    JSON::parse(&serde_json::to_string(value).map_err(|error| error.to_string())?)
+        .map_err(|error| describe(&error))
+}
+
+async fn open(workspace: Workspace, files: JsValue) -> Reply {
+    let list = if files.is_object() && !files.is_instance_of::<web_sys::File>() {
+        Array::from(&files)
+    } else {
+        Array::of1(&files)
+    };
+    let files: Option<Vec<_>> =
+        list.iter().map(|file| file.dyn_into::<web_sys::File>().ok().map(Dropped::from)).collect();
+    let warnings = workspace
+        .open(files.filter(|files| !files.is_empty()).ok_or("open takes a list of File objects.")?)
+        .await?;
+    let policies: Vec<_> =
+        workspace.selected_policies().into_iter().map(|policy| policy.files.model).collect();
+    to_js(&json!({ "policies": policies, "warnings": warnings }))
+}
+
+/// Puts the options on the screen: run settings in the toolbar, corrections on the selected policies.
+fn apply(workspace: Workspace, options: &Options) -> Result<(), String> {
+    let (settings, workers) = (options.settings()?, options.workers()?);
+    let statistics = options.statistics(|path| workspace.statistics_named(path))?;
+    for policy in workspace.selected_policies() {
+        let mut corrected = policy.options;
+        if let Some(file) = &statistics {
+            corrected.normalize = None;
+            workspace.attach_statistics(policy.id, file.clone(), Pairing::Certain);
+        }
+        options.correct(&mut corrected)?;
+        workspace.correct(policy.id, |current| *current = corrected);
+    }
+    workspace.settings.set(settings);
+    workspace.workers.set(workers);
+    Ok(())
+}
+
+async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
+    apply(workspace, &Options::new(options, &[])?)?;
+    workspace.tab.set(Tab::Results);
+    let Outcome { runs, warnings, errors } = workspace.evaluate().await?;
+    to_js(&EvalReport::new(runs.iter().map(|run| &run.evaluation), &warnings, &errors))
+}
+
+async fn probe(workspace: Workspace, options: JsValue) -> Reply {
+    let options = Options::new(options, &["observations", "sequential"])?;
+    let settings = options.settings()?;
+    let observations = options.observations()?;
+    let probe = Probe {
+        observations,
+        sequential: options.flag("sequential")?.unwrap_or(false),
+        stochastic: settings.stochastic,
+        seed: settings.seed,
+    };
+    let backend = if settings.backend == BackendChoice::Gpu { Backend::Gpu } else { Backend::Cpu };
+    let (mut results, mut warnings) = (Vec::new(), Vec::new());
+    for mut policy in workspace.selected_policies() {
+        options.correct(&mut policy.options)?;
+        let (path, env) = (&policy.files.model, settings.env.first().cloned());
+        let setup = policy
+            .describe(env.clone())
+            .await
+            .and_then(|(_, setup)| setup)
+            .map_err(|error| about(path, &error))?;
+        warnings.extend(setup.warnings_for(settings.stochastic).iter().map(|warning| about(path, warning)));
+        let reply = match ask_engine(
+            EngineRequest::Probe(policy.reference(env), backend, probe.clone()),
+            &policy.contents,
+            &drop,
+        )
+        .await
+        {
+            Ok(EngineReply::GpuFailed(why)) => Err(why),
+            answer => expect_reply!(answer, EngineReply::Probed(reply) => reply),
+        };
+        let reply = reply.map_err(|error| about(path, &error))?;
+        results.push(json!({ "policy": path, "head": setup.head.value, "output_names": setup.outputs, "outputs": reply.outputs, "actions": reply.actions }));
+    }
+    to_js(&json!({ "results": results, "warnings": warnings }))
+}

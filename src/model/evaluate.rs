@@ -1,0 +1,259 @@
+//! Runs the selected policies, on a pool of workers or on the GPU.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use episcope_core::episode::EpisodeTable;
+use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress, ReaderReply, ReaderRequest};
+use episcope_core::report::{Evaluation, about, redone_on_cpu};
+use episcope_core::request::{Backend, Chunker, Job, RunSettings};
+use episcope_core::text::sentence;
+use futures::future::{abortable, try_join_all};
+use leptos::prelude::*;
+
+use super::{Policy, Run, Workspace};
+use crate::workers::{ask_engine, ask_reader, cores, expect_reply};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Activity {
+    pub policy: String,
+    /// Which of how many runs this is.
+    pub position: (usize, usize),
+    pub device: String,
+    pub progress: Progress,
+    pub episodes: u32,
+    /// From 0 to 1.
+    pub share: f64,
+    pub steps_per_second: f64,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub runs: Vec<Arc<Run>>,
+    pub warnings: Vec<String>,
+    pub errors: Vec<String>,
+}
+
+fn seconds_now() -> f64 {
+    gloo::utils::window().performance().map_or(0.0, |clock| clock.now() / 1000.0)
+}
+
+impl Workspace {
+    pub fn run_in_background(self) {
+        // Failures are shown beside their sources.
+        let started = self.evaluate();
+        leptos::task::spawn_local(async move { drop(started.await) });
+    }
+
+    pub fn cancel(self) {
+        if let Some((_, handle)) = self.running.write_value().take() {
+            handle.abort();
+        }
+        self.activity.set(None);
+    }
+
+    /// Takes the place of any run in progress. Fails only if nothing could be run.
+    pub fn evaluate(self) -> impl Future<Output = Result<Outcome, String>> {
+        self.cancel();
+        let batch = self.next_id();
+        let (work, handle) =
+            abortable(self.evaluate_all(batch, self.selected_policies(), self.settings.get_untracked()));
+        self.running.set_value(Some((batch, handle)));
+        async move {
+            let outcome = work.await.map_err(|_| "The run was cancelled.")?;
+            if self.running.read_value().as_ref().is_some_and(|(current, _)| *current == batch) {
+                self.cancel();
+            }
+            outcome
+        }
+    }
+
+    async fn evaluate_all(
+        self,
+        batch: u32,
+        policies: Vec<Policy>,
+        settings: RunSettings,
+    ) -> Result<Outcome, String> {
+        let has_policy =
+            if policies.is_empty() { Err("Open or select a policy first.".into()) } else { Ok(()) };
+        settings.validate().and(has_policy).inspect_err(|error| self.notify(error.clone()))?;
+        self.playback.playing.set(false);
+        let (environments, mut outcome) = (settings.environments(), Outcome::default());
+        for (row, policy) in policies.iter().enumerate() {
+            let (mut warnings, mut errors) = (Vec::new(), Vec::new());
+            for (column, env) in environments.iter().enumerate() {
+                let position = (row * environments.len() + column + 1, policies.len() * environments.len());
+                self.activity.set(Some(Activity {
+                    policy: policy.name.clone(),
+                    position,
+                    episodes: settings.episodes,
+                    ..Activity::default()
+                }));
+                let result = self.evaluate_one(batch, policy, env.clone(), &settings, &mut warnings).await;
+                self.runs.update(|runs| {
+                    runs.retain(|run| run.source != policy.id || run.batch == batch);
+                    runs.extend(result.iter().cloned());
+                });
+                match result {
+                    Ok(run) => outcome.runs.push(run),
+                    Err(error) => push_new(&mut errors, sentence(&error)),
+                }
+            }
+            outcome.warnings.extend(warnings.iter().map(|warning| about(&policy.files.model, warning)));
+            outcome.errors.extend(errors.iter().map(|error| about(&policy.files.model, error)));
+            self.edit(policy.id, |policy| (policy.warnings, policy.errors) = (warnings, errors));
+        }
+        let Some(first) = outcome.runs.first() else { return Err(outcome.errors.join("\n")) };
+        self.order.update(|order| order.returns = None);
+        self.playback.select(first, first.worst_episode(None));
+        Ok(outcome)
+    }
+
+    async fn evaluate_one(
+        self,
+        batch: u32,
+        policy: &Policy,
+        env: Option<String>,
+        settings: &RunSettings,
+        warnings: &mut Vec<String>,
+    ) -> Result<Arc<Run>, String> {
+        let (reference, (info, setup)) = (policy.reference(env.clone()), policy.describe(env).await?);
+        self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info), setup.clone().ok()));
+        let setup = setup?;
+        setup.warnings_for(settings.stochastic).into_iter().for_each(|warning| push_new(warnings, warning));
+        let env = episcope_envs::find(&setup.env.value)?;
+        let job = settings.job(env.horizon, setup.sampling.is_some());
+        let gpu = match settings.backend.may_use_gpu(&setup, &job) {
+            true => {
+                expect_reply!(ask_engine(EngineRequest::FindGpu, &[], &drop).await, EngineReply::Gpu(gpu) => gpu)?
+            }
+            false => None,
+        };
+        let mut backend = settings.backend.resolve(&setup, gpu.as_ref())?;
+
+        let task = Task { workspace: self, policy, reference: &reference, job, started: seconds_now() };
+        let mut table = None;
+        if backend == Backend::Gpu {
+            match task.on_gpu(gpu.is_some_and(|gpu| gpu.software)).await? {
+                EngineReply::GpuFailed(why) => push_new(warnings, redone_on_cpu(&why)),
+                reply => {
+                    table = Some(expect_reply!(Ok::<_, String>(reply), EngineReply::Ran(table) => table)?)
+                }
+            }
+        }
+        let table = match table {
+            Some(table) => table,
+            None => {
+                backend = Backend::Cpu;
+                task.on_cpu(env.rewards.len()).await?
+            }
+        };
+        let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success), &[]).await;
+        let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
+        let seconds = seconds_now() - task.started;
+        Ok(Arc::new(Run {
+            id: self.next_id(),
+            source: policy.id,
+            name: policy.name.clone(),
+            colour: policy.colour,
+            env,
+            evaluation: Evaluation {
+                policy: policy.files.model.clone(),
+                setup,
+                job,
+                backend,
+                table,
+                summary,
+                seconds,
+            },
+            settings: settings.clone(),
+            batch,
+            policy: reference,
+            contents: policy.contents.clone(),
+        }))
+    }
+}
+
+fn push_new(list: &mut Vec<String>, item: String) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+struct Task<'a> {
+    workspace: Workspace,
+    policy: &'a Policy,
+    reference: &'a PolicyRef,
+    job: Job,
+    started: f64,
+}
+
+impl Task<'_> {
+    fn report(&self, device: &str, progress: Progress) {
+        let Job { episodes, horizon, .. } = self.job;
+        // Episodes that run side by side end together, so their steps move the bar too.
+        let share = f64::from(progress.episodes).max(progress.steps as f64 / f64::from(horizon))
+            / f64::from(episodes);
+        let steps_per_second = progress.steps as f64 / (seconds_now() - self.started).max(1e-3);
+        self.workspace.activity.update(|activity| {
+            *activity = activity.take().map(|activity| Activity {
+                device: device.into(),
+                progress,
+                share,
+                steps_per_second,
+                ..activity
+            });
+        });
+    }
+
+    async fn run(
+        &self,
+        backend: Backend,
+        job: Job,
+        on_progress: &dyn Fn(Progress),
+    ) -> Result<EngineReply, String> {
+        ask_engine(
+            EngineRequest::Run(self.reference.clone(), backend, job),
+            &self.policy.contents,
+            on_progress,
+        )
+        .await
+    }
+
+    async fn on_gpu(&self, is_software: bool) -> Result<EngineReply, String> {
+        let device = if is_software { "GPU (software)" } else { "GPU" };
+        self.report(device, Progress::default());
+        self.run(Backend::Gpu, self.job, &|progress| self.report(device, progress)).await
+    }
+
+    async fn on_cpu(&self, reward_components: usize) -> Result<EpisodeTable, String> {
+        let wanted = self.workspace.workers.get_untracked().unwrap_or_else(cores);
+        let workers = wanted.min(self.job.episodes.div_ceil(Chunker::SMALLEST) as usize);
+        let chunker = RefCell::new(Chunker::new(self.job.episodes, workers));
+        let table = RefCell::new(EpisodeTable::blank(self.job.episodes as usize, reward_components));
+        let (device, shares) = (format!("CPU × {workers}"), vec![Cell::new(Progress::default()); workers]);
+        let next_chunk = || chunker.borrow_mut().take();
+
+        let work = async |own: &Cell<Progress>| {
+            while let Some((first, count)) = next_chunk() {
+                let (before, started) = (own.get(), seconds_now());
+                let report = |progress: Progress| {
+                    own.set(before + progress);
+                    self.report(
+                        &device,
+                        shares.iter().fold(Progress::default(), |sum, share| sum + share.get()),
+                    );
+                };
+                let answer = self.run(Backend::Cpu, self.job.part(first, count), &report).await;
+                let chunk = expect_reply!(answer, EngineReply::Ran(chunk) => chunk)?;
+                chunker.borrow_mut().record(count, seconds_now() - started);
+                table.borrow_mut().paste(first as usize, &chunk);
+                report(Progress { episodes: count, steps: chunk.steps() });
+            }
+            Ok::<_, String>(())
+        };
+        self.report(&device, Progress::default());
+        try_join_all(shares.iter().map(|own| work(own))).await?;
+        Ok(table.take())
+    }
+}

@@ -1,0 +1,140 @@
+//! The one selection of run, episode and step that links the views, and the player's clock.
+
+use std::sync::Arc;
+
+use episcope_core::episode::Trace;
+use episcope_core::text::sentence;
+use leptos::prelude::*;
+
+use super::Run;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selection {
+    pub run: Arc<Run>,
+    pub episode: u32,
+}
+
+#[derive(Debug)]
+pub struct Replay {
+    pub selection: Selection,
+    pub trace: Trace,
+    pub cumulative_rewards: Vec<f64>,
+}
+
+impl PartialEq for Replay {
+    fn eq(&self, other: &Self) -> bool {
+        self.selection == other.selection
+    }
+}
+
+impl Replay {
+    pub async fn of(selection: Selection) -> Result<Arc<Self>, String> {
+        let trace = selection.run.trace(selection.episode).await.map_err(|error| sentence(&error))?;
+        Ok(Arc::new(Self { cumulative_rewards: trace.cumulative_rewards(), trace, selection }))
+    }
+
+    /// Absent for a new episode, which is not part of the run.
+    pub fn stored_return(&self) -> Option<f64> {
+        self.selection.run.table().returns.get(self.selection.episode as usize).copied()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Playback {
+    /// The run and episode asked for; `selection` falls back from it to what is shown.
+    wanted: RwSignal<Option<(u32, u32)>>,
+    pub selection: Memo<Option<Selection>>,
+    pub replay: Memo<Option<Result<Arc<Replay>, String>>>,
+    pub step: RwSignal<usize>,
+    pub playing: RwSignal<bool>,
+    pub speed: RwSignal<f64>,
+    /// Whether the end of an episode starts a new one.
+    pub endless: RwSignal<bool>,
+    /// Steps that are due but not yet taken.
+    lag: StoredValue<f64>,
+}
+
+impl Playback {
+    /// The pause on an episode's last frame before a new one starts.
+    const SECONDS_BETWEEN_EPISODES: f64 = 0.4;
+
+    pub(super) fn new(shown_runs: Memo<Vec<Arc<Run>>>) -> Self {
+        let wanted = RwSignal::new(None);
+        let selection = Memo::new(move |_| {
+            let runs = shown_runs.read();
+            let chosen =
+                wanted.get().and_then(|(id, episode)| Some((runs.iter().find(|run| run.id == id)?, episode)));
+            chosen
+                .or_else(|| runs.first().map(|run| (run, run.worst_episode(None))))
+                .map(|(run, episode)| Selection { run: run.clone(), episode })
+        });
+        let loaded = LocalResource::new(move || {
+            let selection = selection.get();
+            async move { Some(Replay::of(selection?).await) }
+        });
+        let replay = Memo::new(move |_| loaded.get().flatten().filter(|_| selection.read().is_some()));
+        let step = RwSignal::new(0);
+        Effect::new(move || {
+            replay.track();
+            step.set(0);
+        });
+        Self {
+            wanted,
+            selection,
+            replay,
+            step,
+            playing: RwSignal::new(false),
+            speed: RwSignal::new(1.0),
+            endless: RwSignal::new(false),
+            lag: StoredValue::new(0.0),
+        }
+    }
+
+    /// Shows an episode, and plays it unless the user has asked their system for less motion.
+    pub fn select(self, run: &Run, episode: u32) {
+        let stillness = gloo::utils::window().match_media("(prefers-reduced-motion: reduce)").ok().flatten();
+        self.wanted.set(Some((run.id, episode)));
+        self.step.set(0);
+        self.playing.set(self.playing.get_untracked() || !stillness.is_some_and(|query| query.matches()));
+    }
+
+    pub fn current(self) -> Option<Arc<Replay>> {
+        self.replay.get()?.ok()
+    }
+
+    pub fn last_step(self) -> usize {
+        self.current().map_or(0, |replay| replay.trace.steps())
+    }
+
+    pub fn seek(self, step: usize) {
+        self.playing.set(false);
+        self.step.set(step.min(untrack(|| self.last_step())));
+    }
+
+    pub fn toggle(self) {
+        if untrack(|| !self.playing.get() && !self.endless.get() && self.step.get() >= self.last_step()) {
+            self.step.set(0);
+        }
+        self.playing.update(|playing| *playing = !*playing);
+    }
+
+    pub fn advance(self, seconds: f64) {
+        let Some(replay) = untrack(|| self.current()) else { return };
+        let Selection { run, episode } = &replay.selection;
+        if self.selection.get_untracked().as_ref() != Some(&replay.selection) {
+            return;
+        }
+        let (step, last, step_seconds) =
+            (self.step.get_untracked(), replay.trace.steps(), run.env.step_seconds);
+        let due = self.lag.get_value() + seconds * self.speed.get_untracked() / step_seconds;
+        self.lag.set_value(if step < last { due.fract() } else { due });
+        if step < last && due >= 1.0 {
+            self.step.set((step + due as usize).min(last));
+        } else if step >= last && !self.endless.get_untracked() {
+            self.playing.set(false);
+        } else if step >= last && due * step_seconds >= Self::SECONDS_BETWEEN_EPISODES {
+            self.lag.set_value(0.0);
+            self.wanted.set(Some((run.id, (episode + 1).max(run.table().len() as u32))));
+        }
+    }
+}

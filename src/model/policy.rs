@@ -1,0 +1,108 @@
+//! A policy as a source in the workspace.
+
+use episcope_core::policy::{ModelInfo, Pairing, PolicyFiles, PolicyOptions, Setup};
+use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
+use episcope_core::text::sentence;
+use leptos::prelude::*;
+
+use super::Workspace;
+use crate::files::Dropped;
+use crate::workers::{ask_engine, expect_reply};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub id: u32,
+    pub name: String,
+    pub colour: usize,
+    pub selected: bool,
+    pub files: PolicyFiles,
+    pub contents: Vec<Dropped>,
+    /// Changes with the files.
+    pub version: u32,
+    pub options: PolicyOptions,
+    /// Absent until the file has been read, or if it cannot be.
+    pub info: Option<ModelInfo>,
+    pub setup: Option<Setup>,
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Policy {
+    /// `env` comes from the run's settings, and overrides the policy's own.
+    pub fn reference(&self, env: Option<String>) -> PolicyRef {
+        let options = PolicyOptions { env: env.or_else(|| self.options.env.clone()), ..self.options.clone() };
+        PolicyRef { version: self.version.into(), files: self.files.clone(), options }
+    }
+
+    pub async fn describe(&self, env: Option<String>) -> Result<(ModelInfo, Result<Setup, String>), String> {
+        let answer = ask_engine(EngineRequest::Describe(self.reference(env)), &self.contents, &drop).await;
+        expect_reply!(answer, EngineReply::Described(info, setup) => (info, *setup))
+    }
+
+    /// Adds a file, under a path that none of its other files has.
+    pub(super) fn add_file(&mut self, mut file: Dropped, version: u32) -> String {
+        if self.contents.iter().any(|other| other.path == file.path) {
+            file.path = format!("{version}/{}", file.path);
+        }
+        self.version = version;
+        self.contents.push(file.clone());
+        file.path
+    }
+}
+
+impl Workspace {
+    /// Reads a policy and records what is inferred about it.
+    pub(super) async fn refresh(self, id: u32) {
+        let Some(policy) = self.policy(id) else { return };
+        let described = policy.describe(None).await;
+        self.edit(id, |current| {
+            if current.reference(None) != policy.reference(None) {
+                return;
+            }
+            current.info = described.as_ref().ok().map(|(info, _)| info.clone());
+            let setup = described.and_then(|(_, setup)| setup);
+            current.errors = setup.as_ref().err().map(|error| sentence(error)).into_iter().collect();
+            current.setup = setup.ok();
+            current.warnings = current.setup.iter().flat_map(|setup| setup.warnings.clone()).collect();
+        });
+    }
+
+    /// Changes a policy's options. Results from before the change no longer describe it, and are dropped.
+    pub fn correct(self, id: u32, change: impl FnOnce(&mut PolicyOptions)) {
+        let before = self.policy(id).map(|policy| policy.options);
+        self.edit(id, |policy| change(&mut policy.options));
+        if self.policy(id).map(|policy| policy.options) != before {
+            self.forget_runs(id);
+        }
+    }
+
+    pub fn attach_statistics(self, id: u32, file: Dropped, pairing: Pairing) {
+        let version = self.next_id();
+        self.edit(id, |policy| {
+            policy.files.statistics = Some((policy.add_file(file, version), pairing));
+            policy.options.normalize = None;
+        });
+        self.forget_runs(id);
+    }
+
+    pub fn statistics_named(self, path: &str) -> Option<Dropped> {
+        let seen = self.statistics.read_value();
+        seen.iter().rfind(|file| file.path == path || file.path.ends_with(&format!("/{path}"))).cloned()
+    }
+
+    /// Shows the effect of a correction made on the screen.
+    pub fn reconsider(self, id: u32) {
+        leptos::task::spawn_local(async move {
+            self.refresh(id).await;
+            self.run_in_background();
+        });
+    }
+
+    pub fn set_selected(self, id: u32, selected: bool) {
+        self.edit(id, |policy| policy.selected = selected);
+    }
+
+    pub fn has_selected_policy(self) -> bool {
+        self.policies.read().iter().any(|policy| policy.selected)
+    }
+}

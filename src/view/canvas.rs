@@ -1,0 +1,105 @@
+//! Canvases that follow their element's size, the pixel ratio and the colour scheme.
+
+use episcope_figures::Theme;
+use gloo::events::EventListener;
+use gloo::utils::{document_element, window};
+use leptos::html::Canvas;
+use leptos::prelude::*;
+use plotters::style::RGBColor;
+use wasm_bindgen::prelude::*;
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ResizeObserver};
+
+/// The number of `--source-N` colours in the style sheet.
+const PALETTE_SIZE: usize = 8;
+
+/// Gives canvases the style sheet's colours, and notifies them when those change.
+#[derive(Clone, Copy)]
+pub struct Appearance(Trigger);
+
+impl Appearance {
+    pub fn watch() -> Self {
+        let changed = Trigger::new();
+        if let Ok(Some(query)) = window().match_media("(prefers-color-scheme: dark)") {
+            EventListener::new(&query, "change", move |_| changed.notify()).forget();
+        }
+        // Zooming, and moving to another screen, change the pixel ratio.
+        EventListener::new(&window(), "resize", move |_| changed.notify()).forget();
+        Self(changed)
+    }
+
+    pub fn colour(self, variable: &str) -> String {
+        self.0.track();
+        let style = window().get_computed_style(&document_element()).ok().flatten();
+        style.and_then(|style| style.get_property_value(variable).ok()).unwrap_or_default().trim().to_owned()
+    }
+
+    pub fn theme(self) -> Theme {
+        let rgb = |variable: &str| {
+            let [_, red, green, blue] =
+                u32::from_str_radix(self.colour(variable).trim_start_matches('#'), 16)
+                    .unwrap_or(0x80_80_80)
+                    .to_be_bytes();
+            RGBColor(red, green, blue)
+        };
+        Theme {
+            text: rgb("--text"),
+            muted: rgb("--muted"),
+            grid: rgb("--grid"),
+            sources: (0..PALETTE_SIZE).map(|index| rgb(&source_variable(index))).collect(),
+            font: "system-ui, sans-serif",
+        }
+    }
+}
+
+pub fn source_variable(colour: usize) -> String {
+    format!("--source-{}", colour % PALETTE_SIZE)
+}
+
+/// An element's size in CSS pixels; zero until it has been laid out.
+pub fn watch_size(element: impl Fn() -> Option<web_sys::Element> + 'static) -> ReadSignal<(f64, f64)> {
+    let (size, set_size) = signal((0.0, 0.0));
+    let watcher = StoredValue::new_local(None::<(ResizeObserver, Closure<dyn Fn()>)>);
+    Effect::new(move || {
+        let Some(element) = element() else { return };
+        let measured = element.clone();
+        let measure = Closure::<dyn Fn()>::new(move || {
+            set_size.try_set((f64::from(measured.client_width()), f64::from(measured.client_height())));
+        });
+        if let Ok(observer) = ResizeObserver::new(measure.as_ref().unchecked_ref()) {
+            observer.observe(&element);
+            watcher.set_value(Some((observer, measure)));
+        }
+    });
+    on_cleanup(move || {
+        watcher.try_with_value(|watcher| watcher.as_ref().map(|(observer, _)| observer.disconnect()));
+    });
+    size
+}
+
+#[derive(Clone, Copy)]
+pub struct Surface {
+    pub node: NodeRef<Canvas>,
+    pub size: ReadSignal<(f64, f64)>,
+}
+
+impl Surface {
+    pub fn new() -> Self {
+        let node = NodeRef::<Canvas>::new();
+        Self { node, size: watch_size(move || node.get().map(Into::into)) }
+    }
+
+    /// The cleared canvas, with `ratio` of its pixels to a CSS pixel.
+    pub fn blank(self, ratio: f64) -> Option<(HtmlCanvasElement, CanvasRenderingContext2d)> {
+        let (canvas, size) = (self.node.get()?, self.size.get());
+        let (width, height) = ((size.0 * ratio).round() as u32, (size.1 * ratio).round() as u32);
+        if (canvas.width(), canvas.height()) != (width, height) {
+            canvas.set_width(width);
+            canvas.set_height(height);
+        }
+        let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
+        context.reset_transform().ok()?;
+        context.clear_rect(0.0, 0.0, width.into(), height.into());
+        context.set_line_join("round");
+        (width > 0 && height > 0).then_some((canvas, context))
+    }
+}

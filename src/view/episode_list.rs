@@ -1,0 +1,169 @@
+//! The sortable list of a run's episodes. Only the rows in sight exist.
+
+use std::sync::Arc;
+
+use episcope_core::episode::{Column, RowOrder};
+use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use episcope_core::text::{brief, counted, fixed, sentence};
+use leptos::ev::KeyboardEvent;
+use leptos::html::Div;
+use leptos::prelude::*;
+
+use super::canvas::watch_size;
+use super::controls::{Select, minus};
+use super::player::ending;
+use super::workspace;
+use crate::model::Run;
+use crate::workers::{ask_reader, expect_reply};
+
+/// As in the style sheet.
+const ROW_HEIGHT: f64 = 26.0;
+/// Browsers limit an element's height, so beyond this a pixel of scrolling moves the rows further.
+const TALLEST: f64 = 8e6;
+
+type Sorted = (Arc<Run>, Arc<[u32]>);
+
+#[component]
+pub fn EpisodeList() -> impl IntoView {
+    let workspace = workspace();
+    let (order, selection) = (workspace.order, workspace.playback.selection);
+    let run = Memo::new(move |_| selection.get().map(|selection| selection.run));
+    let sorted = LocalResource::new(move || {
+        let (run, order) = (run.get(), order.get());
+        async move {
+            let answer = ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order), &[]).await;
+            let rows = expect_reply!(answer, ReaderReply::Sorted(rows) => rows)
+                .inspect_err(|error| workspace.notify(sentence(error)));
+            Some::<Sorted>((run?, rows.ok()?.into()))
+        }
+    });
+    let sorted = Signal::derive(move || sorted.get().flatten());
+
+    let heading = move |column: Column, title: &'static str| {
+        let direction = move || {
+            order.with(|order| {
+                (order.column == column).then_some(if order.descending { "descending" } else { "ascending" })
+            })
+        };
+        let sort = move |_| {
+            order.update(|order| {
+                *order =
+                    RowOrder { column, descending: order.column == column && !order.descending, ..*order }
+            })
+        };
+        view! { <button data-sort=direction on:click=sort>{title}</button> }
+    };
+    let filter = move || {
+        let (low, high) = order.get().returns?;
+        let text = minus(format!("returns {} to {} ×", brief(low), brief(high)));
+        Some(
+            view! { <button class="small" title="Show all" on:click=move |_| order.write().returns = None>{text}</button> },
+        )
+    };
+    view! {
+        <section class="card episode-list">
+            <RunPicker />
+            <div class="card-head"><span class="muted">{move || sorted.get().map(|(_, rows)| counted(rows.len(), "episode"))}</span> {filter}</div>
+            <div class="list-row headings">
+                {heading(Column::Index, "Seed")} {heading(Column::Return, "Return")} {heading(Column::Length, "Steps")} {heading(Column::End, "End")}
+            </div>
+            <Rows sorted />
+        </section>
+    }
+}
+
+#[component]
+fn RunPicker() -> impl IntoView {
+    let workspace = workspace();
+    let runs = workspace.shown_runs;
+    let options = Signal::derive(move || {
+        runs.read()
+            .iter()
+            .map(|run| (run.id.to_string(), format!("{} on {}", run.name, run.env.id)))
+            .collect::<Vec<_>>()
+    });
+    let value = Signal::derive(move || {
+        workspace.playback.selection.get().map(|selection| selection.run.id.to_string()).unwrap_or_default()
+    });
+    let on_change = move |id: String| {
+        if let Some(run) = runs.get().iter().find(|run| run.id.to_string() == id) {
+            workspace.open_episodes(run, None);
+        }
+    };
+    view! { <div class="run-picker" hidden=move || runs.read().len() < 2><Select label="Run" options value on_change /></div> }
+}
+
+#[component]
+fn Rows(sorted: Signal<Option<Sorted>>) -> impl IntoView {
+    let playback = workspace().playback;
+    let node = NodeRef::<Div>::new();
+    let (size, scrolled) = (watch_size(move || node.get().map(Into::into)), RwSignal::new(0.0));
+    let full_height = move || sorted.get().map_or(0.0, |(_, rows)| rows.len() as f64 * ROW_HEIGHT);
+    let stretch = move || {
+        if full_height() > TALLEST { (full_height() - size.get().1) / (TALLEST - size.get().1) } else { 1.0 }
+    };
+    let top = move || scrolled.get() * stretch();
+    let first = Memo::new(move |_| (top() / ROW_HEIGHT) as usize);
+    let selected = move || playback.selection.read().as_ref().map(|selection| selection.episode);
+    let scroll_to = move |top: f64| {
+        node.get_untracked()
+            .iter()
+            .for_each(|list| list.set_scroll_top((top / untrack(stretch)).ceil() as i32))
+    };
+    Effect::new(move || {
+        sorted.track();
+        scroll_to(0.0);
+    });
+
+    let on_key = move |event: KeyboardEvent| {
+        let (Some((run, rows)), page) = (sorted.get(), (size.get().1 / ROW_HEIGHT) as isize) else { return };
+        let moves = [("ArrowUp", -1), ("ArrowDown", 1), ("PageUp", -page), ("PageDown", page)];
+        let Some((_, by)) = moves.into_iter().find(|(key, _)| *key == event.key() && !rows.is_empty()) else {
+            return;
+        };
+        event.prevent_default();
+        let current = selected();
+        let position = rows
+            .iter()
+            .position(|&row| Some(row) == current)
+            .map_or(0, |position| position.saturating_add_signed(by).min(rows.len() - 1));
+        playback.select(&run, rows[position]);
+        let row_top = position as f64 * ROW_HEIGHT;
+        scroll_to(top().max(row_top + ROW_HEIGHT - size.get().1).min(row_top));
+    };
+    let row = move |run: Arc<Run>, episode: u32| {
+        let (table, index) = (run.table(), episode as usize);
+        let cells = [
+            run.seed(episode).to_string(),
+            minus(fixed(table.returns[index], run.summary().decimals())),
+            table.lengths[index].to_string(),
+            ending(table.ends[index], run.env.termination).to_owned(),
+        ];
+        view! {
+            <div class="list-row" role="option" aria-selected=move || (selected() == Some(episode)).to_string()
+                on:click=move |_| playback.select(&run, episode)>
+                {cells.map(|cell| view! { <span>{cell}</span> })}
+            </div>
+        }
+    };
+    let in_sight = move || {
+        let ((run, rows), count) = (sorted.get()?, (size.get().1 / ROW_HEIGHT) as usize + 2);
+        Some(
+            rows.iter()
+                .skip(first.get())
+                .take(count)
+                .map(|&episode| row(run.clone(), episode))
+                .collect_view(),
+        )
+    };
+    view! {
+        <div class="list" role="listbox" aria-label="Episodes" tabindex="0" node_ref=node on:keydown=on_key
+            on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().into())>
+            <div style:height=move || format!("{}px", full_height().min(TALLEST))>
+                <div class="in-sight" style:height=move || format!("{}px", size.get().1.min(full_height()))>
+                    <div style:transform=move || format!("translateY({}px)", -(top() % ROW_HEIGHT))>{in_sight}</div>
+                </div>
+            </div>
+        </div>
+    }
+}

@@ -1,0 +1,33 @@
+use futures::future::{ready, try_join_all};
+use leptos::prelude::*;
+
+use super::controls::{FileButton, Menu};
+use super::workspace;
+use crate::examples::{EXAMPLES, Example};
+use crate::model::Workspace;
+
+pub fn open_example(workspace: Workspace, example: &'static Example) {
+    workspace.open_in_background(try_join_all(example.files.iter().map(|name| crate::files::example(name))));
+}
+
+#[component]
+pub fn Header() -> impl IntoView {
+    let workspace = workspace();
+    let open = move |files| workspace.open_in_background(ready(Ok(files)));
+    let entry = move |example: &'static Example| {
+        view! {
+            <button on:click=move |_| open_example(workspace, example)>
+                {example.title} <small>{example.description}</small>
+            </button>
+        }
+    };
+    view! {
+        <header>
+            <h1><img src="icon.svg" alt="" width="20" height="20" /> "Episcope"</h1>
+            <span class="muted busy" role="status">{move || (workspace.opening.get() > 0).then_some("Reading…")}</span>
+            <FileButton label="Open" on_files=open />
+            <FileButton label="Open folder" class="wide-only" folder=true on_files=open />
+            <Menu title="Examples">{EXAMPLES.iter().map(entry).collect_view()}</Menu>
+        </header>
+    }
+}

@@ -1,0 +1,158 @@
+//! What was inferred about a policy and why, each with the means to correct it.
+
+use episcope_core::choice::Choice;
+use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
+use episcope_core::text::sentence;
+use leptos::prelude::*;
+
+use super::controls::{FileButton, Select};
+use super::workspace;
+use crate::files::Dropped;
+use crate::model::Policy;
+
+/// One correctable guess. Values travel as their names.
+struct Guess {
+    label: &'static str,
+    choices: Vec<(String, String)>,
+    in_force: Box<dyn Fn(&Setup) -> Option<Decided<String>> + Send + Sync>,
+    corrected: Box<dyn Fn(&PolicyOptions) -> Option<String> + Send + Sync>,
+    correct: Box<dyn Fn(&mut PolicyOptions, Option<String>) + Send + Sync>,
+}
+
+impl Guess {
+    fn among<T: Choice>(
+        label: &'static str,
+        decided: fn(&Setup) -> Option<&Decided<T>>,
+        option: fn(&mut PolicyOptions) -> &mut Option<T>,
+    ) -> Self {
+        Self {
+            label,
+            choices: T::ALL.iter().map(|value| (value.name().into(), value.label().into())).collect(),
+            in_force: Box::new(move |setup| {
+                decided(setup).map(|decided| Decided::new(decided.value.name().into(), &decided.reason))
+            }),
+            corrected: Box::new(move |options| option(&mut options.clone()).map(|value| value.name().into())),
+            correct: Box::new(move |options, name| {
+                *option(options) = name.and_then(|name| T::parse(&name).ok())
+            }),
+        }
+    }
+
+    fn environment() -> Self {
+        Self {
+            label: "Environment",
+            choices: episcope_envs::all().iter().map(|env| (env.id.clone(), env.id.clone())).collect(),
+            in_force: Box::new(|setup| Some(setup.env.clone())),
+            corrected: Box::new(|options| options.env.clone()),
+            correct: Box::new(|options, id| options.env = id),
+        }
+    }
+
+    fn outputs(names: &[String]) -> Self {
+        let pairs = names.iter().flat_map(|first| {
+            names
+                .iter()
+                .filter(move |second| *second != first)
+                .map(move |second| format!("{first}, {second}"))
+        });
+        Self {
+            label: "Outputs used",
+            choices: names.iter().cloned().chain(pairs).map(|names| (names.clone(), names)).collect(),
+            in_force: Box::new(|setup| Some(Decided::new(setup.outputs.join(", "), ""))),
+            corrected: Box::new(|options| options.outputs.as_ref().map(|names| names.join(", "))),
+            correct: Box::new(|options, names| {
+                options.outputs = names.map(|names| names.split(", ").map(Into::into).collect())
+            }),
+        }
+    }
+
+    fn normalisation() -> Self {
+        Self {
+            label: "Observations",
+            choices: vec![("true".into(), "Normalised".into()), ("false".into(), "Not normalised".into())],
+            in_force: Box::new(|setup| {
+                Some(Decided::new(setup.normalize.value.to_string(), &setup.normalize.reason))
+            }),
+            corrected: Box::new(|options| options.normalize.map(|normalize| normalize.to_string())),
+            correct: Box::new(|options, value| options.normalize = value.map(|value| value == "true")),
+        }
+    }
+
+    fn all(info: &ModelInfo) -> Vec<Self> {
+        let guesses = [
+            Some(Self::environment()),
+            Some(Self::among("Output", |setup| Some(&setup.head), |options| &mut options.head)),
+            (info.has_tract && info.output_names.len() > 1).then(|| Self::outputs(&info.output_names)),
+            Some(Self::among("Action", |setup| setup.scaling.as_ref(), |options| &mut options.scaling)),
+            info.has_tract
+                .then(|| Self::among("Spread", |setup| setup.spread.as_ref(), |options| &mut options.spread)),
+            info.has_tract.then(|| {
+                Self::among("Computed by", |setup| Some(&setup.runtime), |options| &mut options.runtime)
+            }),
+            Some(Self::normalisation()),
+        ];
+        guesses.into_iter().flatten().collect()
+    }
+}
+
+#[component]
+pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
+    let (workspace, id) = (workspace(), policy.read_untracked().id);
+    let info = policy.read_untracked().info.clone()?;
+    let attach = move |files: Vec<Dropped>| {
+        if let Some(file) = files.into_iter().next() {
+            workspace.attach_statistics(id, file, Pairing::Certain);
+            workspace.reconsider(id);
+        }
+    };
+    let notes = move || {
+        let setup = policy.read().setup.clone()?;
+        let sampling = setup.sampling.map_or("It has nothing to sample.".into(), |how| {
+            format!("When sampling, actions are drawn {how}.")
+        });
+        let gpu = setup.gpu_obstacle.map(|why| format!(" CPU only: {why}."));
+        Some(view! { <p class="muted">{sampling} {gpu}</p> })
+    };
+    Some(view! {
+        <div class="details">
+            <p>{info.origin.clone()} <br /> <span class="muted">{info.architecture.clone()}</span></p>
+            {Guess::all(&info).into_iter().map(|guess| view! { <GuessField policy guess /> }).collect_view()}
+            <FileButton label="Choose statistics…" class="small" on_files=attach />
+            {notes}
+        </div>
+    })
+}
+
+#[component]
+fn GuessField(policy: Memo<Policy>, guess: Guess) -> impl IntoView {
+    let (workspace, id) = (workspace(), policy.read_untracked().id);
+    let Guess { label, choices, in_force, corrected, correct } = guess;
+    let in_force = Memo::new(move |_| policy.read().setup.as_ref().and_then(&in_force));
+    let corrected = Memo::new(move |_| corrected(&policy.read().options));
+    let value = Signal::derive(move || {
+        in_force.get().map(|decided| decided.value).or(corrected.get()).unwrap_or_default()
+    });
+    let options = Signal::derive(move || {
+        let undecided = value.read().is_empty().then(|| (String::new(), "Undecided".to_owned()));
+        let undo = corrected.read().is_some().then(|| (String::new(), "Infer it again".to_owned()));
+        undecided.or(undo).into_iter().chain(choices.clone()).collect::<Vec<_>>()
+    });
+    let on_change = move |name: String| {
+        if label == Guess::environment().label {
+            // The toolbar's environments would otherwise override this choice.
+            workspace.settings.update(|settings| settings.env.clear());
+        }
+        workspace.correct(id, |options| correct(options, Some(name).filter(|name| !name.is_empty())));
+        workspace.reconsider(id);
+    };
+    let reason = move || {
+        in_force.get().filter(|decided| !decided.reason.is_empty()).map(|decided| sentence(&decided.reason))
+    };
+    view! {
+        <label class="guess" hidden=move || policy.read().setup.is_some() && in_force.read().is_none()>
+            <span>{label}</span>
+            <Select label options value on_change />
+            <small>{reason}</small>
+        </label>
+    }
+}

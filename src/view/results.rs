@@ -1,0 +1,165 @@
+//! The Results tab: how good is it?
+
+use std::sync::Arc;
+
+use episcope_core::choice::Choice;
+use episcope_core::text::{abbreviated, counted, fixed, grouped, percent};
+use leptos::prelude::*;
+
+use super::controls::{Swatch, minus};
+use super::player::Player;
+use super::returns::ReturnHistogram;
+use super::workspace;
+use crate::model::{Policy, Run};
+
+#[component]
+pub fn Results() -> impl IntoView {
+    let runs = workspace().shown_runs;
+    let environments = Memo::new(move |_| {
+        let mut ids: Vec<_> = runs.read().iter().map(|run| run.env.id.as_str()).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    });
+    view! {
+        <Warnings />
+        <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>
+            <SummaryTable />
+            <div class="split">
+                <div class="stack">
+                    <For each=move || environments.get() key=|id| *id children=|env| view! { <ReturnHistogram env /> } />
+                </div>
+                <Player />
+            </div>
+        </Show>
+    }
+}
+
+#[component]
+pub fn NoResults() -> impl IntoView {
+    let workspace = workspace();
+    let text = move || match () {
+        () if workspace.activity.read().is_some() => "Running…",
+        () if workspace.opening.get() > 0 => "Reading…",
+        () if !workspace.has_selected_policy() => "Tick a source to see its results.",
+        () if workspace.policies.read().iter().any(|policy| policy.selected && policy.errors.is_empty()) => {
+            "Press Run to evaluate the selected policies."
+        }
+        () => "Nothing could be run. The cause is shown beside the policy.",
+    };
+    view! { <p class="empty">{text}</p> }
+}
+
+/// A score must never be seen without the doubts about it.
+#[component]
+fn Warnings() -> impl IntoView {
+    let policies = workspace().policies;
+    let of = |policy: &Policy| {
+        let message = |text: &String| view! { <p class="message warning"><span><b>{policy.name.clone()}</b> " " {text.clone()}</span></p> };
+        policy.warnings.iter().map(message).collect_view()
+    };
+    view! { <div class="warnings">{move || policies.read().iter().filter(|policy| policy.selected).map(of).collect_view()}</div> }
+}
+
+/// The settings that a run was made with, which the toolbar may no longer show.
+fn conditions(run: &Run) -> String {
+    let job = run.evaluation.job;
+    let actions = if job.stochastic { "sampled" } else { "greedy" };
+    let seeds = format!("seeds {}–{}", job.first_seed, run.seed(job.episodes - 1));
+    let horizon =
+        run.settings.horizon.map(|steps| format!(" · horizon {}", grouped(steps.into()))).unwrap_or_default();
+    format!(
+        "{} · {seeds} · {actions}{horizon} · {}",
+        counted(job.episodes as usize, "episode"),
+        run.evaluation.backend.label()
+    )
+}
+
+#[component]
+fn SummaryTable() -> impl IntoView {
+    let workspace = workspace();
+    let runs = workspace.shown_runs;
+    let shared_conditions = move || {
+        runs.with(|runs| {
+            runs.first()
+                .map(|first| conditions(first))
+                .filter(|first| runs.iter().all(|run| conditions(run) == *first))
+        })
+    };
+    let has_success = move || runs.read().iter().any(|run| run.summary().success.is_some());
+    let speed = move || {
+        let (steps, seconds) = runs.read().iter().fold((0.0, 0.0), |(steps, seconds), run| {
+            (steps + run.summary().mean_length * run.table().len() as f64, seconds + run.evaluation.seconds)
+        });
+        format!("{} steps in {} s", abbreviated(steps), fixed(seconds, 1))
+    };
+    let is_outdated = move || {
+        workspace.activity.read().is_none()
+            && runs.read().iter().any(|run| run.settings != *workspace.settings.read())
+    };
+    let rows = move || {
+        let (shows_conditions, shows_success) = (shared_conditions().is_none(), has_success());
+        runs.get()
+            .into_iter()
+            .map(|run| view! { <SummaryRow run shows_conditions shows_success /> })
+            .collect_view()
+    };
+    view! {
+        <section class="card">
+            <div class="card-head">
+                <h2>"Return"</h2>
+                <span class="muted">{shared_conditions}</span>
+                <span class="muted end">{speed}</span>
+            </div>
+            <div class="scroller">
+                <table class="summary">
+                    <thead>
+                        <tr>
+                            <th>"Policy"</th>
+                            <th>"Mean (95% CI)"</th>
+                            <th title="Standard deviation, dividing by the number of episodes">"Std"</th>
+                            <th title="25th, 50th and 75th percentiles">"Quartiles"</th>
+                            <th title="Interquartile mean: the mean of the middle half">"IQM"</th>
+                            <th title="The mean of the lowest 5% of returns">"Worst 5%"</th>
+                            <th title="Mean episode length, in steps">"Length"</th>
+                            <th hidden=move || !has_success()>"Success"</th>
+                        </tr>
+                    </thead>
+                    <tbody>{rows}</tbody>
+                </table>
+            </div>
+            <p class="note">
+                "Intervals are over episodes: they measure this checkpoint, not its training algorithm. "
+                <b hidden=move || !is_outdated()>"The settings have changed since; press Run to apply them."</b>
+            </p>
+        </section>
+    }
+}
+
+#[component]
+fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> impl IntoView {
+    let (workspace, summary) = (workspace(), run.summary().clone());
+    let number = |value: f64| minus(fixed(value, summary.decimals()));
+    let interval = summary.ci95.map(|(low, high)| format!(" ({}, {})", number(low), number(high)));
+    let subtitle =
+        if shows_conditions { format!("{} · {}", run.env.id, conditions(&run)) } else { run.env.id.clone() };
+    let success_interval = summary
+        .success
+        .map(|rate| format!("95% interval: {} to {}", percent(rate.ci95.0), percent(rate.ci95.1)));
+    let (name, colour) = (run.name.clone(), run.colour);
+    view! {
+        <tr>
+            <th scope="row">
+                <button class="link" title="Open its episodes" on:click=move |_| workspace.open_episodes(&run, None)><Swatch colour /> {name}</button>
+                <small>{subtitle}</small>
+            </th>
+            <td data-label="Mean (95% CI)"><b>{number(summary.mean)}</b> <span class="muted">{interval}</span></td>
+            <td data-label="Std">{number(summary.std)}</td>
+            <td data-label="Quartiles">{[summary.q1, summary.median, summary.q3].map(number).join(" / ")}</td>
+            <td data-label="IQM">{number(summary.iqm)}</td>
+            <td data-label="Worst 5%">{number(summary.worst_5_percent)}</td>
+            <td data-label="Length">{fixed(summary.mean_length, 1)}</td>
+            <td data-label="Success" hidden=!shows_success title=success_interval>{summary.success.map_or("–".into(), |success| percent(success.rate))}</td>
+        </tr>
+    }
+}

@@ -1,0 +1,81 @@
+//! Draws an environment.
+
+use std::f64::consts::TAU;
+
+use episcope_core::scene::{Ink, Point, Scene, Shape};
+use js_sys::Array;
+use leptos::prelude::*;
+use web_sys::CanvasRenderingContext2d;
+
+use super::canvas::{Appearance, Surface, source_variable};
+
+#[component]
+pub fn SceneView(
+    /// The drawing, and the colour of the source that acts in it.
+    #[prop(into)]
+    scene: Signal<Option<(Scene, usize)>>,
+    #[prop(into)] label: String,
+) -> impl IntoView {
+    let (surface, appearance) = (Surface::new(), expect_context::<Appearance>());
+    Effect::new(move || {
+        let Some((canvas, context)) = surface.blank(gloo::utils::window().device_pixel_ratio()) else {
+            return;
+        };
+        let Some((scene, colour)) = scene.get() else { return };
+        let ([left, bottom], [right, top]) = (scene.view[0], scene.view[1]);
+        let (width, height) = (f64::from(canvas.width()), f64::from(canvas.height()));
+        let scale = (width / (right - left)).min(height / (top - bottom));
+        context
+            .set_transform(
+                scale,
+                0.0,
+                0.0,
+                -scale,
+                (width - scale * (left + right)) / 2.0,
+                (height + scale * (top + bottom)) / 2.0,
+            )
+            .ok();
+        for (ink, shape) in &scene.shapes {
+            let colour = appearance.colour(&variable(*ink, colour));
+            context.set_fill_style_str(&colour);
+            context.set_stroke_style_str(&colour);
+            draw(&context, shape);
+        }
+    });
+    view! { <div class="scene"><canvas node_ref=surface.node role="img" aria-label=label></canvas></div> }
+}
+
+fn variable(ink: Ink, source: usize) -> String {
+    match ink {
+        Ink::Agent => return source_variable(source),
+        Ink::Solid | Ink::Force => "--text",
+        Ink::Outline => "--outline",
+        Ink::Faint => "--grid",
+        Ink::Goal => "--goal",
+        Ink::Limit => "--error",
+    }
+    .into()
+}
+
+fn draw(context: &CanvasRenderingContext2d, shape: &Shape) {
+    let trace = |points: &[Point]| points.iter().for_each(|[x, y]| context.line_to(*x, *y));
+    context.begin_path();
+    match shape {
+        Shape::Polygon { points } => {
+            trace(points);
+            context.fill();
+        }
+        Shape::Disc { centre: [x, y], radius } => {
+            context.arc(*x, *y, *radius, 0.0, TAU).ok();
+            context.fill();
+        }
+        Shape::Line { points, width, dashed } => {
+            trace(points);
+            context.set_line_cap("round");
+            context.set_line_width(*width);
+            let dashes = if *dashed { Array::of1(&(width * 3.5).into()) } else { Array::new() };
+            context.set_line_dash(&dashes).ok();
+            context.stroke();
+        }
+    }
+}

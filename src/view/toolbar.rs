@@ -1,0 +1,160 @@
+//! The settings of a run, the Run button, and progress.
+
+use episcope_core::choice::Choice;
+use episcope_core::request::{
+    BackendChoice, DEFAULT_EPISODES, MAX_EPISODES, MAX_HORIZON, MAX_SEED, RunSettings,
+};
+use episcope_core::text::{abbreviated, grouped};
+use leptos::prelude::*;
+
+use super::controls::{Menu, Select};
+use super::workspace;
+use crate::model::Activity;
+
+#[component]
+pub fn Toolbar() -> impl IntoView {
+    let workspace = workspace();
+    let settings = workspace.settings;
+    let run = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        workspace.run_in_background();
+    };
+    let pair = |key: &str, text: &str| (key.to_owned(), text.to_owned());
+    let backends: Vec<_> =
+        BackendChoice::ALL.iter().map(|backend| pair(backend.name(), backend.label())).collect();
+    let own_horizon = Signal::derive(move || {
+        let horizons =
+            environments_in_use().into_iter().filter_map(|id| Some(episcope_envs::find(&id).ok()?.horizon));
+        if let [only] = horizons.collect::<Vec<_>>()[..] { only.to_string() } else { "own".into() }
+    });
+
+    view! {
+        <form class="toolbar" on:submit=run>
+            <div class="field"><span>"Environment"</span> <EnvironmentMenu /></div>
+            <NumberField label="Episodes" range=(1, MAX_EPISODES.into())
+                read=|settings| Some(settings.episodes.into())
+                write=|settings, value| settings.episodes = value.map_or(DEFAULT_EPISODES, |value| value as u32) />
+            <NumberField label="First seed" range=(0, MAX_SEED)
+                read=|settings| Some(settings.seed)
+                write=|settings, value| settings.seed = value.unwrap_or(0) />
+            <NumberField label="Horizon" range=(1, MAX_HORIZON.into()) placeholder=own_horizon
+                read=|settings| settings.horizon.map(Into::into)
+                write=|settings, value| settings.horizon = value.map(|value| value as u32) />
+            <label class="field">
+                <span>"Actions"</span>
+                <Select label="Actions" options=vec![pair("false", "Greedy"), pair("true", "Sampled")]
+                    value=Signal::derive(move || settings.read().stochastic.to_string())
+                    on_change=move |value: String| settings.write().stochastic = value == "true" />
+            </label>
+            <label class="field">
+                <span>"Backend"</span>
+                <Select label="Backend" options=backends
+                    value=Signal::derive(move || settings.read().backend.name().to_owned())
+                    on_change=move |name: String| settings.write().backend = BackendChoice::parse(&name).unwrap_or_default() />
+            </label>
+            <button type="submit" class="primary" disabled=move || !workspace.has_selected_policy()>"Run"</button>
+        </form>
+    }
+}
+
+/// The environments that Run would use.
+fn environments_in_use() -> Vec<String> {
+    let workspace = workspace();
+    let mut ids = workspace.settings.read().env.clone();
+    if ids.is_empty() {
+        ids.extend(
+            workspace
+                .policies
+                .read()
+                .iter()
+                .filter(|policy| policy.selected)
+                .filter_map(|policy| Some(policy.setup.as_ref()?.env.value.clone())),
+        );
+        ids.sort();
+        ids.dedup();
+    }
+    ids
+}
+
+#[component]
+fn EnvironmentMenu() -> impl IntoView {
+    let settings = workspace().settings;
+    let title = Signal::derive(move || match &environments_in_use()[..] {
+        [] => "Choose…".to_owned(),
+        [only] => only.clone(),
+        _ if settings.read().env.is_empty() => "Each policy's own".to_owned(),
+        several => format!("{} environments", several.len()),
+    });
+    let entry = move |env: &'static episcope_envs::EnvSpec| {
+        let toggle = move |event| {
+            settings.update(|settings| {
+                settings.env.retain(|id| *id != env.id);
+                settings.env.extend(event_target_checked(&event).then(|| env.id.clone()));
+            });
+        };
+        view! { <label><input type="checkbox" prop:checked=move || settings.read().env.contains(&env.id) on:change=toggle /> {env.id.as_str()}</label> }
+    };
+    let is_own = move || settings.read().env.is_empty();
+    view! {
+        <Menu title>
+            <label class="ruled"><input type="radio" prop:checked=is_own on:change=move |_| settings.write().env.clear() /> "Each policy's own"</label>
+            {episcope_envs::all().iter().map(entry).collect_view()}
+        </Menu>
+    }
+}
+
+/// The browser refuses to submit a value outside `range`. A field with a placeholder may be left empty.
+#[component]
+fn NumberField(
+    label: &'static str,
+    range: (u64, u64),
+    #[prop(optional)] placeholder: Option<Signal<String>>,
+    read: fn(&RunSettings) -> Option<u64>,
+    write: fn(&mut RunSettings, Option<u64>),
+) -> impl IntoView {
+    let settings = workspace().settings;
+    let value = Memo::new(move |_| read(&settings.read()));
+    let changed = move |event| {
+        let input = event_target::<web_sys::HtmlInputElement>(&event);
+        if input.check_validity() {
+            write(
+                &mut settings.write(),
+                Some(input.value_as_number()).filter(|number| number.is_finite()).map(|number| number as u64),
+            );
+        }
+    };
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input type="number" min=range.0 max=range.1 required=placeholder.is_none() placeholder=move || placeholder.map(|text| text.get())
+                prop:value=move || value.get().map(|value| value.to_string()).unwrap_or_default() on:change=changed />
+        </label>
+    }
+}
+
+#[component]
+pub fn ProgressLine() -> impl IntoView {
+    let workspace = workspace();
+    let is_running = Memo::new(move |_| workspace.activity.read().is_some());
+    let describe = |activity: Activity| {
+        let Activity {
+            policy, position: (index, count), device, progress, episodes, steps_per_second, ..
+        } = activity;
+        let parts = [
+            Some(format!("{} / {}", grouped(progress.episodes.into()), grouped(episodes.into()))),
+            Some(device).filter(|device| !device.is_empty()),
+            (progress.steps > 0).then(|| format!("{} steps/s", abbreviated(steps_per_second))),
+            (count > 1).then(|| format!("{policy} ({index} of {count})")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    };
+    view! {
+        <Show when=move || is_running.get()>
+            <div class="progress">
+                <progress aria-label="Progress" value=move || workspace.activity.read().as_ref().map_or(0.0, |activity| activity.share)></progress>
+                <span>{move || workspace.activity.get().map(describe)}</span>
+                <button class="small" on:click=move |_| workspace.cancel()>"Cancel"</button>
+            </div>
+        </Show>
+    }
+}

@@ -1,0 +1,46 @@
+//! The first screen: where to drop files, and examples.
+
+use futures::future::ready;
+use leptos::prelude::*;
+
+use super::controls::FileButton;
+use super::header::open_example;
+use super::scene::SceneView;
+use super::{Notices, workspace};
+use crate::examples::{EXAMPLES, Example};
+
+#[component]
+pub fn Welcome() -> impl IntoView {
+    let workspace = workspace();
+    let card = move |(colour, example): (usize, &'static Example)| {
+        let (id, state, action) = example.picture;
+        let scene = episcope_envs::find(id).ok().map(|env| ((env.draw)(state, Some(action)), colour));
+        view! {
+            <button class="example" on:click=move |_| open_example(workspace, example)>
+                <SceneView scene=Signal::stored(scene) label=id />
+                <b>{example.title}</b>
+                <small>{example.description}</small>
+            </button>
+        }
+    };
+    view! {
+        <main class="welcome">
+            <Notices />
+            <section class="drop-target">
+                <h2>"Drop a trained policy"</h2>
+                <p>"Run thousands of episodes in this page, and watch the worst. Nothing is installed or uploaded."</p>
+                <FileButton label="Choose files" class="primary" on_files=move |files| workspace.open_in_background(ready(Ok(files))) />
+                <dl>
+                    <dt>"Stable-Baselines3"</dt>
+                    <dd><code>".zip"</code> ", with its " <code>"vecnormalize.pkl"</code> ", or an RL Zoo folder"</dd>
+                    <dt>"ONNX"</dt>
+                    <dd><code>".onnx"</code> ", with its " <code>".onnx.data"</code></dd>
+                    <dt>"Environments"</dt>
+                    <dd>"CartPole, Pendulum, Acrobot and both MountainCars"</dd>
+                </dl>
+            </section>
+            <h3>"Or try an example"</h3>
+            <div class="examples">{EXAMPLES.iter().enumerate().map(card).collect_view()}</div>
+        </main>
+    }
+}

@@ -1,0 +1,60 @@
+//! Typed requests to the reader and engine workers.
+
+mod pool;
+mod worker;
+
+use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply, ReaderRequest};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::files::Dropped;
+use pool::Pool;
+
+thread_local! {
+    static READERS: &'static Pool = Pool::new("reader");
+    static ENGINES: &'static Pool = Pool::new("engine");
+}
+
+/// Takes the reply of the expected kind out of a worker's answer.
+macro_rules! expect_reply {
+    ($answer:expr, $pattern:pat => $value:expr) => {
+        match $answer {
+            Ok($pattern) => Ok($value),
+            Ok(_) => Err("a worker gave an unexpected reply; reload the page".to_owned()),
+            Err(error) => Err(error),
+        }
+    };
+}
+pub(crate) use expect_reply;
+
+pub async fn ask_reader(request: ReaderRequest, files: &[Dropped]) -> Result<ReaderReply, String> {
+    ask(READERS.with(|pool| *pool), request, files, &drop).await
+}
+
+pub async fn ask_engine(
+    request: EngineRequest,
+    files: &[Dropped],
+    on_progress: &dyn Fn(Progress),
+) -> Result<EngineReply, String> {
+    ask(ENGINES.with(|pool| *pool), request, files, on_progress).await
+}
+
+/// Dropping the future ends the worker, which is how a request is cancelled. A crashed worker is not put
+/// back, so the next request starts a new one.
+async fn ask<Reply: DeserializeOwned>(
+    pool: &Pool,
+    request: impl Serialize,
+    files: &[Dropped],
+    on_progress: &dyn Fn(Progress),
+) -> Result<Reply, String> {
+    let bytes = postcard::to_stdvec(&request).map_err(|error| error.to_string())?;
+    drop(request);
+    let mut worker = pool.take().await?;
+    let reply = worker.call(bytes, files, on_progress).await?;
+    pool.put_back(worker);
+    postcard::from_bytes(&reply).map_err(|error| error.to_string())?
+}
+
+pub fn cores() -> usize {
+    (gloo::utils::window().navigator().hardware_concurrency() as usize).clamp(1, 16)
+}

@@ -1,0 +1,114 @@
+//! The page's end of `public/worker.js`.
+
+use episcope_core::protocol::Progress;
+use futures::StreamExt;
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use gloo::events::EventListener;
+use js_sys::{Array, Function, Object, Reflect, Uint8Array};
+use wasm_bindgen::prelude::*;
+use web_sys::{MessageEvent, WorkerOptions, WorkerType};
+
+use crate::files::{Dropped, describe, field};
+
+enum Event {
+    Progress(Progress),
+    Reply(Vec<u8>),
+    Crash(String),
+}
+
+pub struct Worker {
+    worker: web_sys::Worker,
+    events: UnboundedReceiver<Event>,
+    _listeners: [EventListener; 2],
+}
+
+impl Worker {
+    pub fn start(script: &str, glue: &str, module: &JsValue) -> Result<Self, String> {
+        let options = WorkerOptions::new();
+        options.set_type(WorkerType::Module);
+        let cannot_start = |error: JsValue| format!("a worker could not be started ({})", describe(&error));
+        let worker = web_sys::Worker::new_with_options(script, &options).map_err(cannot_start)?;
+        let (sender, events) = unbounded();
+        let on_error = sender.clone();
+        let _listeners = [
+            EventListener::new(&worker, "message", move |event| {
+                receive(&event.unchecked_ref::<MessageEvent>().data(), &sender)
+            }),
+            EventListener::new(&worker, "error", move |event| {
+                let cause =
+                    field(event, "message").as_string().unwrap_or_else(|| "its script did not load".into());
+                on_error.unbounded_send(Event::Crash(cause)).ok();
+            }),
+        ];
+        worker.post_message(&object(&[("url", &glue.into()), ("module", module)])).map_err(cannot_start)?;
+        Ok(Self { worker, events, _listeners })
+    }
+
+    /// An idle worker has nothing to say unless it has died.
+    pub fn if_alive(mut self) -> Option<Self> {
+        self.events.try_recv().is_err().then_some(self)
+    }
+
+    pub async fn call(
+        &mut self,
+        request: Vec<u8>,
+        files: &[Dropped],
+        on_progress: &dyn Fn(Progress),
+    ) -> Result<Vec<u8>, String> {
+        let bytes = Uint8Array::from(request.as_slice());
+        drop(request);
+        let files: Array =
+            files.iter().map(|file| Array::of2(&file.path.as_str().into(), &file.file)).collect();
+        let message = object(&[("request", &bytes), ("files", &files)]);
+        self.worker
+            .post_message_with_transfer(&message, &Array::of1(&bytes.buffer()))
+            .map_err(|error| describe(&error))?;
+        loop {
+            match self.events.next().await.unwrap_or_else(|| Event::Crash("it was closed".into())) {
+                Event::Progress(progress) => on_progress(progress),
+                Event::Reply(reply) => return Ok(reply),
+                Event::Crash(cause) => {
+                    return Err(format!("a worker crashed ({cause:.200}) and has been replaced; try again"));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.worker.terminate();
+    }
+}
+
+fn object(entries: &[(&str, &JsValue)]) -> JsValue {
+    let object = Object::new();
+    for (key, value) in entries {
+        Reflect::set(&object, &(*key).into(), value).ok();
+    }
+    object.into()
+}
+
+fn receive(data: &JsValue, sender: &UnboundedSender<Event>) {
+    let number = |key: &str| field(data, key).as_f64().unwrap_or(0.0);
+    let event = if let Ok(reply) = field(data, "reply").dyn_into::<Uint8Array>() {
+        Event::Reply(reply.to_vec())
+    } else if let Some(cause) = field(data, "crash").as_string() {
+        Event::Crash(cause)
+    } else if field(data, "lock").is_string() {
+        return watch_lock(&field(data, "lock"), sender.clone());
+    } else {
+        Event::Progress(Progress { episodes: number("episodes") as u32, steps: number("steps") as u64 })
+    };
+    sender.unbounded_send(event).ok();
+}
+
+/// The worker holds the lock for as long as it lives.
+fn watch_lock(name: &JsValue, sender: UnboundedSender<Event>) {
+    let locks = field(&gloo::utils::window().navigator(), "locks");
+    let on_release =
+        Closure::once_into_js(move || drop(sender.unbounded_send(Event::Crash("it was stopped".into()))));
+    if let Ok(request) = field(&locks, "request").dyn_into::<Function>() {
+        request.call2(&locks, name, &on_release).ok();
+    }
+}

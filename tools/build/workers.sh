@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Trunk's post-build hook. It adds the two workers to the site, in a folder named after their content so that
+# a cache never pairs a new page with an old worker. Trunk's own worker support would neither name them so nor
+# spare the engine its post-processing when only the page has changed.
+set -euo pipefail
+
+target=${CARGO_TARGET_DIR:-target}
+bound=$target/workers
+mkdir -p "$bound"
+
+for name in reader engine; do
+  cargo build --locked --release --target wasm32-unknown-unknown --package "episcope-$name-worker"
+  module=$target/wasm32-unknown-unknown/release/episcope_${name}_worker.wasm
+  if [[ $module -nt $bound/${name}_bg.wasm ]]; then
+    wasm-bindgen --target web --no-typescript --remove-name-section --remove-producers-section \
+      --out-dir "$bound" --out-name "$name" "$module"
+  fi
+done
+cp public/worker.js "$bound"
+
+folder=workers-$(cat "$bound"/* | cksum | cut -d ' ' -f 1)
+cp -R "$bound" "$TRUNK_STAGING_DIR/$folder"
+page=$TRUNK_STAGING_DIR/index.html
+sed "s/WORKERS_FOLDER/$folder/" "$page" >"$page.new"
+mv "$page.new" "$page"

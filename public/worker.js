@@ -44,7 +44,10 @@ navigator.locks
   .catch(() => {});
 
 Object.assign(globalThis, { reportCrash });
-addEventListener("unhandledrejection", (event) => reportCrash(event.reason));
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  reportCrash(event.reason);
+});
 addEventListener("message", async ({ data }) => {
   if (data.module) {
     loaded = load(data.url, data.module);

@@ -77,6 +77,8 @@ impl Gpu {
         let (sender, mapped) = oneshot::channel();
         staging.map_async(wgpu::MapMode::Read, .., |outcome| drop(sender.send(outcome)));
         let lost = || GpuError::Device("the GPU device was lost".into());
+        // A browser cannot be made to wait, and polls by itself.
+        #[cfg(not(target_arch = "wasm32"))]
         self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(|_| lost())?;
         let is_mapped = matches!(mapped.await, Ok(Ok(())));
         self.check()?;

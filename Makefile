@@ -1,0 +1,64 @@
+# Each target installs the tools that it lacks into EPISCOPE_CACHE; see tools/build/setup.sh.
+
+SHELL := bash
+EPISCOPE_CACHE ?= $(HOME)/.cache/episcope
+CARGO_TARGET_DIR ?= target
+PORT ?= 8080
+export EPISCOPE_CACHE CARGO_TARGET_DIR
+export PATH := $(EPISCOPE_CACHE)/toolchain/bin:$(EPISCOPE_CACHE)/tools/bin:$(PATH):$(HOME)/.cargo/bin:$(EPISCOPE_CACHE)/node/bin
+
+WASM_CRATES := episcope-app episcope-engine-worker episcope-reader-worker episcope-worker
+NATIVE_CRATES := --workspace $(addprefix --exclude=,$(WASM_CRATES))
+# One selection of crates and targets for the program and the tests, so that tract is compiled once.
+NATIVE := --locked --release $(NATIVE_CRATES) --lib --bins --tests
+# `env` makes old versions of make, such as that of macOS, search the PATH above.
+RUN := env
+
+.PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
+.NOTPARALLEL:
+
+build: site program
+
+setup-rust:
+	@tools/build/setup.sh rust
+
+setup-browser:
+	@tools/build/setup.sh browser
+
+site: setup-rust
+	$(RUN) trunk build
+
+program: setup-rust
+	$(RUN) cargo build $(NATIVE)
+	@mkdir -p target/release
+	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
+
+serve: setup-rust
+	$(RUN) trunk serve --port $(PORT) --public-url /
+
+test: test-native test-browser
+
+test-native: program setup-browser
+	$(RUN) cargo test $(NATIVE) --no-fail-fast
+
+test-browser: build setup-browser
+	$(RUN) node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
+
+lint: setup-rust setup-browser
+	@tools/build/setup.sh linters
+	$(RUN) cargo fmt --all --check
+	$(RUN) cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
+	$(RUN) cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings
+	$(RUN) npx biome ci
+	$(RUN) npx tsc -p public
+	$(RUN) npx tsc -p tools
+	$(EPISCOPE_CACHE)/linters/bin/ruff check
+	$(EPISCOPE_CACHE)/linters/bin/ruff format --check
+	$(EPISCOPE_CACHE)/linters/bin/mypy tools
+
+budgets: site setup-browser
+	$(RUN) node tools/budgets.mjs
+
+bench: build setup-browser
+	@tools/build/setup.sh baselines
+	$(RUN) node tools/bench/run.mjs $(POLICY)

@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { after, afterEach, before } from "node:test";
+import { launch, ROOT } from "../../tools/site/driver.mjs";
+
+export { call, open, PROGRAM } from "../../tools/site/driver.mjs";
+
+export const fixture = (path) => join(ROOT, "tests/fixtures", path);
+export const example = (name) => join(ROOT, "public/examples", name);
+export const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
+export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+export const REFERENCE = resolve(ROOT, process.env.EPISCOPE_REFERENCE ?? "../shared/reference");
+
+/** The options of a test that needs the reference data. Where that is required, the test runs and fails. */
+export const CONFORMANCE = {
+  skip:
+    !existsSync(REFERENCE) && !process.env.EPISCOPE_REQUIRE_REFERENCE && `no reference data at ${REFERENCE}`,
+};
+
+/** Every file under a folder, named as a drop of that folder would name it. */
+export function tree(folder, prefix) {
+  return readdirSync(folder, { recursive: true })
+    .filter((path) => statSync(join(folder, path)).isFile())
+    .map((path) => ({ name: `${prefix}/${path}`, buffer: readFileSync(join(folder, path)) }));
+}
+
+export function assertClose(actual, expected, tolerance, what) {
+  const [ours, theirs] = [[actual].flat(9), [expected].flat(9)];
+  assert.equal(ours.length, theirs.length, what);
+  for (const [index, value] of ours.entries()) {
+    assert.ok(
+      Math.abs(value - theirs[index]) <= tolerance,
+      `${what}[${index}]: ${value}, expected ${theirs[index]}`,
+    );
+  }
+}
+
+/** Gives a function that opens a fresh page. No page may throw, or contact another origin. */
+export function useSite(options) {
+  let site;
+  const [pages, faults] = [[], []];
+  before(async () => {
+    site = await launch(options);
+  });
+  afterEach(async () => {
+    await Promise.all(pages.splice(0).map((page) => page.context().close()));
+    assert.deepEqual(faults.splice(0), []);
+  });
+  after(() => site.close());
+  return (contextOptions, prepare) =>
+    site.visit(contextOptions, async (page) => {
+      pages.push(page);
+      page.setDefaultTimeout(120_000);
+      page.on("pageerror", (error) => faults.push(error.stack));
+      page.on("request", (request) => {
+        if (!request.url().replace("blob:", "").startsWith(new URL(site.url).origin))
+          faults.push(request.url());
+      });
+      await prepare?.(page);
+    });
+}
+
+/** Runs `source` at the start of every worker. */
+export function patchWorkers(source) {
+  return (page) =>
+    page.context().route("**/worker.js", async (route) => {
+      const response = await route.fetch();
+      await route.fulfill({ response, body: `${source}\n${await response.text()}` });
+    });
+}
+
+/** How many of a canvas's pixels are drawn on, and a checksum of them all. */
+export function pixels(canvas) {
+  return canvas.evaluate((element) => {
+    const { data } = element.getContext("2d").getImageData(0, 0, element.width, element.height);
+    const words = new Uint32Array(data.buffer);
+    return {
+      drawn: words.filter(Boolean).length,
+      checksum: words.reduce((sum, word) => (sum * 31 + word) | 0, 0),
+    };
+  });
+}

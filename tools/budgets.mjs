@@ -1,0 +1,42 @@
+// Checks the gzipped size of each download, and that the app links neither tract nor wgpu.
+
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { ROOT } from "./site/driver.mjs";
+
+const DOWNLOADS = [
+  { name: "app", files: /^(index\.html|icon\.svg|episcope-app.*)$/, budget: 700_000 },
+  { name: "reader", files: /^(worker\.js|reader.*)$/, budget: 900_000 },
+  { name: "engine", files: /^engine/, budget: 4_500_000 },
+];
+
+const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
+for (const { name, files, budget } of DOWNLOADS) {
+  const own = paths.filter((path) => files.test(basename(path)));
+  const size = own.reduce((sum, path) => sum + gzipSync(readFileSync(join(ROOT, "dist", path))).length, 0);
+  const holds = size <= budget && own.some((path) => path.endsWith(".wasm"));
+  console.log(
+    `${holds ? "ok  " : "FAIL"} ${name}: ${Math.round(size / 1000)} kB gzipped, of ${budget / 1000} kB`,
+  );
+  if (!holds) process.exitCode = 1;
+}
+
+for (const crate of ["episcope-app", "episcope-reader-worker"]) {
+  const flags = [
+    "--package",
+    crate,
+    "--target",
+    "wasm32-unknown-unknown",
+    "--edges",
+    "normal",
+    "--prefix",
+    "none",
+  ];
+  const heavy = execFileSync("cargo", ["tree", "--locked", ...flags], { encoding: "utf8" }).match(
+    /^(tract|wgpu)\S*/m,
+  );
+  console.log(heavy ? `FAIL ${crate} links ${heavy[0]}` : `ok   ${crate} links neither tract nor wgpu`);
+  if (heavy) process.exitCode = 1;
+}

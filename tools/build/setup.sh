@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# Installs what is missing for one purpose: rust, browser, linters or baselines. What is already on the PATH
+# is used as it is; the rest goes into EPISCOPE_CACHE, apart from system packages.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+cache=${EPISCOPE_CACHE:?run this through make}
+rust_version=1.96.0
+
+has() { command -v "$1" >/dev/null; }
+
+fail() {
+  echo "setup: $*" >&2
+  exit 1
+}
+
+conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
+
+conda_create() {
+  local prefix=$cache/$1
+  shift
+  "$(conda_tool)" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  hash -r
+}
+
+apt_install() {
+  has apt-get || fail "please install: $*"
+  local sudo=()
+  [[ $(id -u) == 0 ]] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+has_usable_rust() {
+  has rustc || return 1
+  local oldest
+  oldest=$(printf '%s\n' "$rust_version" "$(rustc --version | cut -d ' ' -f 2)" | sort -V | head -n 1)
+  [[ $oldest == "$rust_version" && -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]]
+}
+
+install_rust() {
+  if conda_tool >/dev/null; then
+    conda_create toolchain "rust=$rust_version" "rust-std-wasm32-unknown-unknown=$rust_version" trunk binaryen
+    return
+  fi
+  has rustup || curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path --default-toolchain none
+  rustup toolchain install "$rust_version" --profile minimal --component clippy,rustfmt --target wasm32-unknown-unknown
+  rustup override set "$rust_version"
+}
+
+# These tools run for seconds, so they are built for a short wait rather than for speed.
+cargo_install() { CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo install --quiet --root "$cache/tools" "$@"; }
+
+rust() {
+  has cc || apt_install build-essential
+  has_usable_rust || install_rust
+  if ! { has trunk && has wasm-opt; } && conda_tool >/dev/null; then
+    conda_create toolchain trunk binaryen
+  fi
+  has trunk || cargo_install trunk
+  has wasm-opt || cargo_install wasm-opt
+
+  local bindgen
+  bindgen=$(grep -A 1 '^name = "wasm-bindgen"$' Cargo.lock | tail -n 1 | cut -d '"' -f 2)
+  if [[ $(wasm-bindgen --version 2>/dev/null) != "wasm-bindgen $bindgen" ]]; then
+    echo "Building wasm-bindgen $bindgen, which takes a few minutes…"
+    cargo_install wasm-bindgen-cli --version "$bindgen" --bin wasm-bindgen
+  fi
+  cargo fetch --locked --quiet
+}
+
+browser() {
+  if ! has npm; then
+    if conda_tool >/dev/null; then conda_create node nodejs; else apt_install nodejs npm; fi
+  fi
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
+  [[ $(uname) == Linux ]] || return 0
+  [[ -n ${CHROMIUM:-} ]] || has chromium || has google-chrome || apt_install chromium fonts-dejavu-core
+  # The native GPU tests need an adapter, and a software one will do.
+  compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null || apt_install mesa-vulkan-drivers libvulkan1
+}
+
+# Makes a Python environment, once for each list of packages.
+python_environment() {
+  local name=$1 prefix=$cache/$1
+  shift
+  [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || return 0
+  if [[ -x $prefix/bin/pip ]]; then
+    :
+  elif conda_tool >/dev/null; then
+    # conda-forge's torch comes without gigabytes of CUDA libraries.
+    if [[ $name == baselines ]]; then conda_create "$name" python=3.11 pip pytorch-cpu; else conda_create "$name" python=3.11 pip; fi
+  else
+    python3 -m venv "$prefix" || { apt_install python3-venv && python3 -m venv "$prefix"; }
+  fi
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$prefix/installed"
+}
+
+linters() { python_environment linters ruff==0.17.8 mypy==2.5.0 numpy; }
+
+baselines() { python_environment baselines --requirement tools/requirements.txt; }
+
+"$1"

@@ -1,0 +1,31 @@
+// Saves the main screens in light, dark and at phone width: `node tools/screenshots.mjs FOLDER`.
+
+import { join } from "node:path";
+import { launch } from "./site/driver.mjs";
+
+/** @type {Record<string, import("playwright-core").BrowserContextOptions>} */
+const LOOKS = {
+  light: { viewport: { width: 1280, height: 720 } },
+  dark: { viewport: { width: 1280, height: 720 }, colorScheme: "dark" },
+  phone: { viewport: { width: 390, height: 800 }, deviceScaleFactor: 2 },
+};
+
+const site = await launch();
+for (const [look, options] of Object.entries(LOOKS)) {
+  const page = await site.visit({ ...options, reducedMotion: "reduce" });
+  /** @param {string} name */
+  const save = async (name) => {
+    await page.waitForTimeout(700);
+    await page.screenshot({ path: join(process.argv[2], `${name}-${look}.png`), fullPage: true });
+  };
+  await save("welcome");
+  await page.locator(".example", { hasText: look === "dark" ? "CartPole" : "Pendulum" }).click();
+  await page.getByRole("heading", { name: "Worst episode" }).waitFor();
+  await page.getByRole("progressbar").waitFor({ state: "detached" });
+  await page.waitForTimeout(500);
+  await page.getByLabel("Step", { exact: true }).fill("42");
+  await save("results");
+  await page.getByRole("tab", { name: "Episodes" }).click();
+  await save("episodes");
+}
+await site.close();

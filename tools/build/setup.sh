@@ -93,7 +93,7 @@ python_environment() {
   else
     python3 -m venv "$prefix" || { apt_install python3-venv && python3 -m venv "$prefix"; }
   fi
-  "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore "$@"
   echo "$*" >"$prefix/installed"
 }
 

@@ -50,12 +50,15 @@ pub trait Analytic: 'static {
     fn draw(state: &[f64], action: Option<&[f64]>) -> Scene;
 }
 
+/// Takes parameters, state and action.
+pub type Step = fn(&[f64], &mut [f64], &[f64]) -> Outcome<f64>;
+
 /// An [`Analytic`] environment without its type.
 #[derive(Clone, Copy, Debug)]
 pub struct Dynamics {
     pub parameters: &'static [(Quantity, f64)],
     pub start: fn(&mut NumpyRng, &mut [f64]),
-    pub step: fn(&[f64], &mut [f64], &[f64]) -> Outcome<f64>,
+    pub step: Step,
     pub observe: fn(&[f64], &mut [f64]),
     pub wgsl: fn() -> String,
 }

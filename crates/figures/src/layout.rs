@@ -56,7 +56,7 @@ impl Scale {
         let label = |value: f64| match () {
             () if !axis.names.is_empty() => axis.describe(value),
             () if value == 0.0 => "0".into(),
-            () if largest >= 1e4 && largest < 1e12 && step >= largest / 10.0 => {
+            () if (1e4..1e12).contains(&largest) && step >= largest / 10.0 => {
                 abbreviated(value).replace(".0", "")
             }
             () if largest < 1e-3 && step >= largest / 100.0 => format!("{value:.1e}"),

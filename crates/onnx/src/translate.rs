@@ -22,6 +22,9 @@ use crate::signature::Signature;
 /// Each element is a position in a node.
 type Elements = ArrayD<(Id, usize)>;
 
+/// The same, in C order and without a shape.
+type Flat = Vec<(Id, usize)>;
+
 struct Translator<'a> {
     builder: Builder,
     opset: i64,
@@ -133,7 +136,7 @@ impl<'a> Translator<'a> {
         named.try_for_each(|(name, elements)| self.define(name, elements).map_err(|_| unsupported(node)))
     }
 
-    fn define(&mut self, name: &'a str, elements: Vec<(Id, usize)>) -> Result<()> {
+    fn define(&mut self, name: &'a str, elements: Flat) -> Result<()> {
         let elements = ArrayD::from_shape_vec(self.tensor(name)?.shape(), elements);
         self.live.insert(name, elements.map_err(|_| refusal!("'{name}' has an unexpected shape"))?);
         Ok(())

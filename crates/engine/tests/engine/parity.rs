@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use episcope_core::episode::End;
 use episcope_core::policy::{HeadKind, PolicyOptions, Runtime};
-use episcope_core::statistics::mean;
+
 use episcope_engine::Agent;
 use episcope_testing::{assert_close, example, fixture, floats, items, numbers, read_json, reference, text};
 use serde_json::Value;
@@ -16,9 +16,11 @@ fn check_returns(runner: &mut Runner, agent: &Agent, case: &Value, name: &str) {
     let expected = numbers(&case["returns"]);
     let table = runner.run(&job(agent, expected.len())).unwrap_or_else(|error| panic!("{name}: {error}"));
     if matches!(runner, Runner::Gpu(_)) {
-        let close = table.returns.iter().zip(&expected).filter(|(a, b)| (*a - *b).abs() <= 0.05).count();
-        assert!(close * 10 >= expected.len() * 9, "{name}: only {close} GPU returns match");
-        return assert_close(&[mean(&table.returns)], &[mean(&expected)], 1.5, name);
+        // A balanced pole is unstable: within a few seconds it grows a rounding error into another course.
+        let is_comparable = |(_, expected): &(f64, f64)| agent.env.name() != "CartPole" || *expected <= 150.0;
+        let (actual, expected): (Vec<_>, Vec<_>) =
+            table.returns.into_iter().zip(expected).filter(is_comparable).unzip();
+        return assert_close(&actual, &expected, 0.05, name);
     }
     assert_close(&table.lengths, &numbers(&case["lengths"]), 0.0, name);
     assert_close(&table.returns, &expected, 0.01, name);

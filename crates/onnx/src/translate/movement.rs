@@ -1,15 +1,15 @@
 //! Operations that only move elements.
 
 use episcope_policy::Result;
-use episcope_policy::network::Id;
+
 use tract_onnx::pb::NodeProto;
 use tract_onnx::prelude::tract_ndarray::{Axis, Slice, concatenate};
 
-use super::{Elements, Translator, attribute, from_start, input, integer, unsupported};
+use super::{Elements, Flat, Translator, attribute, from_start, input, integer, unsupported};
 
 impl Translator<'_> {
     /// The elements of each output in C order, or `None` if the operation computes something.
-    pub(super) fn movement(&mut self, node: &NodeProto) -> Result<Option<Vec<Vec<(Id, usize)>>>> {
+    pub(super) fn movement(&mut self, node: &NodeProto) -> Result<Option<Vec<Flat>>> {
         let source = self.elements(input(node, 0))?;
         let result = self.tensor(node.output.first().map_or("", String::as_str))?;
         let (result_shape, result_is_real) = (result.shape().to_vec(), result.datum_type().is_float());

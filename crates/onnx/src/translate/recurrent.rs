@@ -4,10 +4,10 @@ use episcope_policy::Result;
 use episcope_policy::network::{Id, Linear};
 use tract_onnx::pb::NodeProto;
 
-use super::{Translator, attribute, input, integer, unsupported};
+use super::{Flat, Translator, attribute, input, integer, unsupported};
 
 impl Translator<'_> {
-    pub(super) fn recurrent(&mut self, node: &NodeProto) -> Result<Vec<Vec<(Id, usize)>>> {
+    pub(super) fn recurrent(&mut self, node: &NodeProto) -> Result<Vec<Flat>> {
         let is_lstm = node.op_type == "LSTM";
         let size = integer(node, "hidden_size", 0).clamp(0, 1 << 20) as usize;
         let gates = size * if is_lstm { 4 } else { 3 };

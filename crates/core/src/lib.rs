@@ -1,13 +1,18 @@
 //! The data model shared by the page, the workers and the command line, and its statistics.
 
 pub mod choice;
+pub mod curves;
 pub mod episode;
 pub mod histogram;
+pub mod inspection;
+pub mod log;
 pub mod policy;
 pub mod protocol;
 pub mod report;
 pub mod request;
+pub mod rollout;
 pub mod scene;
+pub mod seeds;
 pub mod space;
 pub mod statistics;
 pub mod text;

@@ -1,0 +1,57 @@
+//! The reply of `episcope inspect`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Inspection {
+    /// Keyed by path.
+    pub files: BTreeMap<String, FileReport>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FileKind {
+    Log,
+    Rollout,
+}
+
+/// One struct serves both kinds, as postcard cannot carry an enum that JSON tags inside.
+/// The fields of the other kind are empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileReport {
+    pub kind: FileKind,
+    pub series: BTreeMap<String, SeriesSummary>,
+    pub episodes: usize,
+    pub steps: u64,
+    /// In file order, unfinished episodes included. Empty if the file has no rewards.
+    pub returns: Vec<f64>,
+    /// The indices of the unfinished episodes.
+    pub unfinished: Vec<u32>,
+}
+
+impl FileReport {
+    pub fn log(series: BTreeMap<String, SeriesSummary>) -> Self {
+        Self { kind: FileKind::Log, series, episodes: 0, steps: 0, returns: vec![], unfinished: vec![] }
+    }
+}
+
+/// Only finite values count. `first` and `last` are in file order.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeriesSummary {
+    pub count: usize,
+    pub first: f64,
+    pub last: f64,
+    pub mean: f64,
+}
+
+impl SeriesSummary {
+    pub fn of(values: &[f64]) -> Option<Self> {
+        let finite = || values.iter().copied().filter(|value| value.is_finite());
+        let (first, last) = (finite().next()?, finite().next_back()?);
+        let (count, sum) = finite().fold((0, 0.0), |(count, sum), value| (count + 1, sum + value));
+        Some(Self { count, first, last, mean: sum / count as f64 })
+    }
+}

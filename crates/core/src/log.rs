@@ -1,0 +1,75 @@
+//! Training runs and their series.
+
+use serde::{Deserialize, Serialize};
+
+/// One logged quantity. A value that is not finite is a gap.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    pub name: String,
+    pub values: Vec<f64>,
+}
+
+/// Series that were logged together. All its lists have one entry per row, in file order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    /// The measure of training progress, under the name that the file gives it.
+    pub steps: Option<Series>,
+    /// Since the start of the run.
+    pub seconds: Option<Vec<f64>>,
+    pub series: Vec<Series>,
+}
+
+/// One training run, which can come from several files or from a part of one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub name: String,
+    /// Runs of one group differ only by seed. This is a guess: overwrite it to regroup.
+    pub group: String,
+    /// The names of event files hold a host name, so these stay out of links.
+    pub files: Vec<String>,
+    /// The tool that wrote the first file, in plain words.
+    pub writer: String,
+    /// The series that is the return curve.
+    pub return_series: Option<String>,
+    pub blocks: Vec<Block>,
+    /// What was skipped or guessed.
+    pub warnings: Vec<String>,
+}
+
+/// A run without its values, small enough to send to the page.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub name: String,
+    pub group: String,
+    pub files: Vec<String>,
+    pub writer: String,
+    pub return_series: Option<String>,
+    pub series: Vec<String>,
+    pub has_seconds: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Run {
+    pub fn series_names(&self) -> impl Iterator<Item = &str> {
+        self.blocks.iter().flat_map(|block| &block.series).map(|series| series.name.as_str())
+    }
+
+    pub fn find(&self, name: &str) -> Option<(&Block, &Series)> {
+        self.blocks
+            .iter()
+            .find_map(|block| Some((block, block.series.iter().find(|series| series.name == name)?)))
+    }
+
+    pub fn info(&self) -> RunInfo {
+        RunInfo {
+            name: self.name.clone(),
+            group: self.group.clone(),
+            files: self.files.clone(),
+            writer: self.writer.clone(),
+            return_series: self.return_series.clone(),
+            series: self.series_names().map(str::to_owned).collect(),
+            has_seconds: self.blocks.iter().any(|block| block.seconds.is_some()),
+            warnings: self.warnings.clone(),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! A saved rollout: what its keys mean, where its episodes lie, and its pictures.
+
+use serde::{Deserialize, Serialize};
+
+use crate::episode::{End, EpisodeTable};
+
+crate::choice! {
+    /// What a key or column holds.
+    Meaning {
+        Observation = "observation", "Observation";
+        Frames = "frames", "Pictures";
+        Action = "action", "Action";
+        Reward = "reward", "Reward";
+        Terminated = "terminated", "Real end";
+        Truncated = "truncated", "Time limit";
+        Done = "done", "Either end";
+        Start = "start", "Start of an episode";
+        Episode = "episode", "Episode number";
+        Lengths = "lengths", "Episode lengths";
+        /// Tells apart the rows of environments that share one table.
+        Environment = "environment", "Parallel environment";
+        Other = "other", "Other";
+    }
+}
+
+crate::choice! {
+    /// How the axes of the rewards are read.
+    TimeAxis {
+        /// A second axis, if any, holds the components of a vector reward.
+        Single = "single", "One row per step";
+        First = "first", "Time first: [steps, environments]";
+        Second = "second", "Time second: [episodes, steps]";
+    }
+}
+
+crate::choice! {
+    /// What divides the steps into episodes.
+    Boundaries {
+        /// Each entry, group or row of rewards is one episode.
+        Structure = "structure", "As stored";
+        EpisodeNumber = "episode-number", "By episode number";
+        Lengths = "lengths", "By episode lengths";
+        Flags = "flags", "By end and start flags";
+    }
+}
+
+crate::choice! {
+    /// How the axes of one step's picture are read.
+    FrameLayout {
+        ColourLast = "colour-last", "Colour, channels last";
+        ColourFirst = "colour-first", "Colour, channels first";
+        GreyLast = "grey-last", "Grey, stacked last";
+        GreyFirst = "grey-first", "Grey, stacked first";
+    }
+}
+
+crate::choice! {
+    Ending {
+        Terminated = "terminated", "Terminated";
+        Truncated = "truncated", "Time limit";
+        /// The file does not say why the episode ended.
+        Ended = "ended", "Ended";
+        /// The recording holds only a part of the episode.
+        Unfinished = "unfinished", "Unfinished";
+    }
+}
+
+/// The user's corrections. Whatever is left out is inferred, given the rest.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mapping {
+    pub meanings: Vec<(String, Meaning)>,
+    pub time_axis: Option<TimeAxis>,
+    pub boundaries: Option<Boundaries>,
+    /// Whether the row after each end is a vector environment's reset, and so not a step.
+    pub drop_reset_rows: Option<bool>,
+    pub frame_layouts: Vec<(String, FrameLayout)>,
+}
+
+impl Mapping {
+    pub fn set_meaning(&mut self, key: &str, meaning: Meaning) {
+        self.meanings.retain(|(other, _)| other != key);
+        self.meanings.push((key.to_owned(), meaning));
+    }
+
+    pub fn set_frame_layout(&mut self, key: &str, layout: FrameLayout) {
+        self.frame_layouts.retain(|(other, _)| other != key);
+        self.frame_layouts.push((key.to_owned(), layout));
+    }
+}
+
+/// A setting in force, and why, as a sentence fragment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reasoned<T> {
+    pub value: T,
+    pub reason: String,
+}
+
+impl<T> Reasoned<T> {
+    pub fn new(value: T, reason: impl Into<String>) -> Self {
+        Self { value, reason: reason.into() }
+    }
+
+    pub fn chosen(value: T) -> Self {
+        Self::new(value, "you chose this")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeyInfo {
+    pub key: String,
+    /// As stored; that of the first episode where each is stored apart.
+    pub shape: Vec<usize>,
+    pub meaning: Reasoned<Meaning>,
+}
+
+/// A key that holds pictures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FrameSource {
+    pub key: String,
+    pub layout: Reasoned<FrameLayout>,
+    pub size: FrameSize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RolloutInfo {
+    pub path: String,
+    /// The environment's id, if the file names it.
+    pub env: Option<String>,
+    pub episodes: usize,
+    pub unfinished: usize,
+    pub steps: u64,
+    pub has_rewards: bool,
+    pub keys: Vec<KeyInfo>,
+    pub time_axis: Reasoned<TimeAxis>,
+    pub boundaries: Reasoned<Boundaries>,
+    pub drop_reset_rows: Reasoned<bool>,
+    pub frames: Vec<FrameSource>,
+    /// One pair per action component, if the file states them.
+    pub action_bounds: Vec<(f64, f64)>,
+    /// The corrections in force.
+    pub mapping: Mapping,
+    /// What was skipped, and guesses that could change a return.
+    pub warnings: Vec<String>,
+}
+
+/// Every episode of a rollout, in file order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Episodes {
+    /// Its `ends` are only the nearest match to `endings`. Without rewards, its returns are NaN.
+    pub all: EpisodeTable,
+    pub endings: Vec<Ending>,
+}
+
+impl Ending {
+    pub fn nearest_end(self) -> End {
+        if self == Self::Terminated { End::Terminated } else { End::Truncated }
+    }
+}
+
+impl Episodes {
+    /// The episodes that count in return statistics.
+    pub fn scored_rows(&self) -> Vec<u32> {
+        let is_scored =
+            |row: &usize| self.endings[*row] != Ending::Unfinished && self.all.returns[*row].is_finite();
+        (0..self.all.len()).filter(is_scored).map(|row| row as u32).collect()
+    }
+
+    /// Row `i` of this table is episode `scored_rows()[i]`.
+    pub fn scored(&self) -> EpisodeTable {
+        fn pick<T: Copy>(column: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| column[row as usize]).collect()
+        }
+        let rows = self.scored_rows();
+        EpisodeTable {
+            returns: pick(&self.all.returns, &rows),
+            lengths: pick(&self.all.lengths, &rows),
+            ends: pick(&self.all.ends, &rows),
+            component_returns: self.all.component_returns.iter().map(|column| pick(column, &rows)).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FrameSize {
+    pub width: usize,
+    pub height: usize,
+    /// 1 for grey, 3 for RGB.
+    pub channels: usize,
+    /// The number of stacked pictures. The last is usually the newest.
+    pub planes: usize,
+}
+
+/// The picture, or stack of pictures, of one step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub size: FrameSize,
+    /// In the order plane, row, column, channel.
+    pub pixels: Vec<u8>,
+    /// The stored values that 0 and 255 stand for.
+    pub range: (f64, f64),
+}
+
+impl Frame {
+    pub fn plane(&self, index: usize) -> Option<&[u8]> {
+        self.pixels.chunks((self.size.width * self.size.height * self.size.channels).max(1)).nth(index)
+    }
+}

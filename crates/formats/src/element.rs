@@ -73,7 +73,7 @@ impl Element {
 
     /// The element that `bytes` starts with, which must be whole.
     #[inline(always)]
-    pub(crate) fn decode(self, bytes: &[u8], order: ByteOrder) -> f64 {
+    pub fn decode(self, bytes: &[u8], order: ByteOrder) -> f64 {
         #[inline(always)]
         fn little<const N: usize>(bytes: &[u8], order: ByteOrder) -> [u8; N] {
             let mut word = bytes.first_chunk().copied().unwrap_or([0; N]);

@@ -1,1 +1,123 @@
+//! Readers of saved rollouts and training logs.
+//!
+//! [`open`] recognises each file by its content. Text and containers become a `Table` or a tree of values,
+//! `structure` tells rollouts from logs, and `rollout` and `logs` make the guesses about each.
 
+mod containers;
+mod error;
+mod file;
+pub mod limits;
+mod logs;
+mod names;
+mod notes;
+mod rollout;
+mod structure;
+mod table;
+mod tensor;
+mod text;
+mod unpack;
+
+use std::collections::BTreeMap;
+
+use episcope_core::inspection::{FileKind, FileReport, Inspection, SeriesSummary};
+use episcope_core::log::Run;
+use episcope_core::rollout::Ending;
+pub use episcope_formats::blob::InputFile;
+
+pub use self::error::RecordError;
+use self::file::{Folders, Record};
+pub use self::rollout::Rollout;
+
+/// What some files held. One that fails does not affect the others.
+#[derive(Default)]
+pub struct Opened {
+    pub rollouts: Vec<Rollout>,
+    pub logs: Vec<Run>,
+    /// The files that the runs came from.
+    pub log_files: Vec<LogSummary>,
+    /// Files that are damaged, ambiguous or over a limit.
+    pub errors: Vec<Rejected>,
+    /// Files that are something else. A policy inside a zip is among them, ready to be read.
+    pub skipped: Vec<Rejected>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LogSummary {
+    pub path: String,
+    pub series: BTreeMap<String, SeriesSummary>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rejected {
+    pub file: InputFile,
+    pub cause: RecordError,
+}
+
+impl std::fmt::Display for Rejected {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}: {}", self.file.path, self.cause)
+    }
+}
+
+/// Give a folder's files together, since several can make one run or one rollout.
+pub fn open(files: &[InputFile]) -> Opened {
+    let files = unpack::unpack(files);
+    let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
+    let (mut opened, mut log_files) = (Opened::default(), Vec::new());
+    for (file, kind) in &files {
+        match kind.clone().and_then(|kind| file::read(file, kind, &folders)) {
+            Ok(Record::Rollout(rollout)) => opened.rollouts.push(*rollout),
+            Ok(Record::Log(mut log)) => {
+                let (path, series) = (log.path.clone(), std::mem::take(&mut log.summaries));
+                opened.log_files.push(LogSummary { path, series, warnings: log.warnings.clone() });
+                log_files.push(log);
+            }
+            Ok(Record::Companion) => {}
+            Err(cause @ RecordError::NotRecords(_)) => {
+                opened.skipped.push(Rejected { file: file.clone(), cause })
+            }
+            Err(cause) => opened.errors.push(Rejected { file: file.clone(), cause }),
+        }
+    }
+    opened.logs = logs::runs::assemble(log_files);
+    opened
+}
+
+/// Reports on all that was opened. Errors and skipped files are among the warnings.
+pub fn inspect(opened: &Opened) -> Inspection {
+    let mut inspection = inspect_some(&opened.rollouts, &opened.log_files);
+    inspection.warnings.extend(opened.errors.iter().map(Rejected::to_string));
+    let skipped = |file: &Rejected| format!("{}: skipped, as {}", file.file.path, file.cause);
+    inspection.warnings.extend(opened.skipped.iter().map(skipped));
+    inspection
+}
+
+/// Reports on a selection. The files of a run are those whose path is in [`Run::files`].
+pub fn inspect_some<'a>(
+    rollouts: impl IntoIterator<Item = &'a Rollout>,
+    log_files: impl IntoIterator<Item = &'a LogSummary>,
+) -> Inspection {
+    let mut inspection = Inspection::default();
+    let mut add = |path: &str, report: FileReport, warnings: &[String]| {
+        inspection.files.insert(path.to_owned(), report);
+        inspection.warnings.extend(warnings.iter().map(|warning| format!("{path}: {warning}")));
+    };
+    for log in log_files {
+        add(&log.path, FileReport::log(log.series.clone()), &log.warnings);
+    }
+    for rollout in rollouts {
+        let (info, episodes) = (rollout.info(), rollout.episodes());
+        let unfinished = (0..).zip(&episodes.endings).filter(|(_, ending)| **ending == Ending::Unfinished);
+        let report = FileReport {
+            kind: FileKind::Rollout,
+            series: BTreeMap::new(),
+            episodes: info.episodes,
+            steps: info.steps,
+            returns: if info.has_rewards { episodes.all.returns.clone() } else { Vec::new() },
+            unfinished: unfinished.map(|(episode, _)| episode).collect(),
+        };
+        add(&info.path, report, &info.warnings);
+    }
+    inspection
+}

@@ -1,0 +1,5 @@
+//! Binary containers, read into the same values as a pickle.
+
+pub(crate) mod hdf5;
+pub(crate) mod pickles;
+pub(crate) mod safetensors;

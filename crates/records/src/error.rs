@@ -1,0 +1,28 @@
+use episcope_formats::FormatError;
+
+/// Why a file gave no rollout or log. Each message is a sentence fragment that names the cause.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum RecordError {
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    /// The file is something else, such as a policy or a settings file.
+    #[error("{0}")]
+    NotRecords(String),
+    /// The content contradicts itself or the mapping, or can be read in two ways.
+    #[error("{0}")]
+    Unclear(String),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, RecordError>;
+
+pub(crate) fn unclear<T>(cause: impl Into<String>) -> Result<T> {
+    Err(RecordError::Unclear(cause.into()))
+}
+
+pub(crate) fn not_records<T>(cause: impl Into<String>) -> Result<T> {
+    Err(RecordError::NotRecords(cause.into()))
+}
+
+pub(crate) fn over_limit<T>(what: &str, limit: impl std::fmt::Display) -> Result<T> {
+    Err(FormatError::over_limit(what, limit).into())
+}

@@ -1,0 +1,188 @@
+//! Reads one file, with the help of those beside it.
+
+use std::collections::HashMap;
+
+use episcope_core::rollout::Meaning;
+use episcope_core::text::{file_name, folder, stem};
+use episcope_formats::blob::InputFile;
+use episcope_formats::sniff::Kind;
+use episcope_formats::{FormatError, Value, numpy, torch};
+
+use crate::containers::{hdf5, pickles, safetensors};
+use crate::error::{Result, not_records, unclear};
+use crate::limits::Budget;
+use crate::logs::{self, LogFile};
+use crate::notes::{Notes, quoted};
+use crate::rollout::{Metadata, Rollout, Stored};
+use crate::structure::{self, Content};
+use crate::table::Table;
+use crate::text::{self, Text};
+use crate::{names, tensor};
+
+pub(crate) enum Record {
+    Rollout(Box<Rollout>),
+    Log(LogFile),
+    /// The file was read as a part of another.
+    Companion,
+}
+
+/// The files of each folder, with their kinds.
+pub(crate) struct Folders<'a>(HashMap<&'a str, Vec<(&'a InputFile, Kind)>>);
+
+impl<'a> Folders<'a> {
+    pub fn new(files: impl Iterator<Item = (&'a InputFile, Kind)>) -> Self {
+        let mut folders = HashMap::<_, Vec<_>>::new();
+        // Only these can be companions, and a folder can have very many other files.
+        let can_help = |(file, kind): &(&InputFile, Kind)| {
+            ["fields.csv", "logs.csv", "metadata.json"].contains(&file_name(&file.path))
+                || *kind == Kind::Hdf5
+                || (*kind == Kind::Npy && names::exact_meaning(stem(&file.path)).is_some())
+        };
+        for entry in files.filter(can_help) {
+            folders.entry(folder(&entry.0.path)).or_default().push(entry);
+        }
+        Self(folders)
+    }
+
+    fn beside(&self, file: &InputFile) -> impl Iterator<Item = (&'a InputFile, Kind)> {
+        self.0.get(folder(&file.path)).into_iter().flatten().copied()
+    }
+
+    fn text_beside(&self, file: &InputFile, name: &str) -> Option<String> {
+        let (found, _) = self.beside(file).find(|(other, _)| file_name(&other.path) == name)?;
+        Some(String::from_utf8_lossy(&text::as_utf8(&found.data).ok()?.head(1 << 24).ok()?).into_owned())
+    }
+
+    /// `obs.npy` and `actions.npy` belong to the `rewards.npy` beside them, which comes first.
+    fn arrays_with(&self, file: &InputFile) -> Vec<&'a InputFile> {
+        let mut arrays: Vec<_> =
+            self.beside(file).filter(|(_, kind)| *kind == Kind::Npy).map(|(file, _)| file).collect();
+        let is_reward = |file: &InputFile| names::exact_meaning(stem(&file.path)) == Some(Meaning::Reward);
+        arrays.sort_by_key(|file| !is_reward(file));
+        let is_set = arrays.iter().filter(|file| is_reward(file)).count() == 1
+            && arrays.len() > 1
+            && arrays.iter().any(|other| other.path == file.path);
+        if is_set { arrays } else { Vec::new() }
+    }
+
+    fn is_companion(&self, file: &InputFile) -> bool {
+        match file_name(&file.path) {
+            "fields.csv" => self.beside(file).any(|(other, _)| file_name(&other.path) == "logs.csv"),
+            "metadata.json" => self.beside(file).any(|(_, kind)| kind == Kind::Hdf5),
+            _ => self.arrays_with(file).first().is_some_and(|first| first.path != file.path),
+        }
+    }
+}
+
+pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Record> {
+    if folders.is_companion(file) {
+        return Ok(Record::Companion);
+    }
+    let (path, data, mut notes) = (file.path.as_str(), &file.data, Notes::default());
+    let arrays = folders.arrays_with(file);
+    let file_bytes = arrays.iter().map(|array| array.data.len()).sum::<u64>().max(data.len());
+    let (budget, mut preamble) = (Budget::for_file(file_bytes), String::new());
+    let interpret = |value: Value, notes: &mut Notes| {
+        structure::interpret(&name_bare_array(value, path, notes), &budget, notes)
+    };
+    let content = match kind {
+        Kind::TensorBoard => {
+            let log = logs::events::read(path, data, &mut notes)?;
+            return Ok(Record::Log(LogFile { warnings: notes.into_warnings(), ..log }));
+        }
+        Kind::Npy if !arrays.is_empty() => {
+            let load = |array: &&InputFile| Ok((stem(&array.path).to_owned(), numpy::load_npy(&array.data)?));
+            interpret(Value::dict(arrays.iter().map(load).collect::<Result<Vec<_>>>()?), &mut notes)?
+        }
+        Kind::Npy => interpret(numpy::load_npy(data)?, &mut notes)?,
+        Kind::Npz => interpret(numpy::load_npz(data)?, &mut notes)?,
+        Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
+        Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
+        Kind::Safetensors => interpret(safetensors::load(data)?, &mut notes)?,
+        Kind::Hdf5 => interpret(hdf5::load(data, &mut notes)?, &mut notes)?,
+        Kind::Text => {
+            let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();
+            match text::read(data, fields.lines().rfind(|line| !line.trim().is_empty()), &mut notes)? {
+                Text::Document(value) => interpret(value, &mut notes)?,
+                Text::Table { table, preamble: above } => {
+                    preamble = above;
+                    table_content(table, &mut notes)?
+                }
+            }
+        }
+        other => return refuse(other),
+    };
+    Ok(match content {
+        Content::Rollout(parts) => {
+            let minari = folders.text_beside(file, "metadata.json").filter(|_| kind == Kind::Hdf5);
+            let metadata = minari.and_then(|text| Metadata::of_minari(&text));
+            let metadata = metadata.or_else(|| parts.first().map(Metadata::of_fields)).unwrap_or_default();
+            let stored = Stored {
+                path: path.to_owned(),
+                parts,
+                file_bytes,
+                metadata,
+                warnings: notes.into_warnings(),
+            };
+            Record::Rollout(Box::new(Rollout::new(stored)?))
+        }
+        Content::Log(table) => Record::Log(table_log(path, table, &preamble, notes)?),
+        Content::Evaluations(table) => Record::Log(LogFile {
+            writer: "Stable-Baselines3 evaluations",
+            ..table_log(path, table, "", notes)?
+        }),
+    })
+}
+
+fn table_content(table: Table, notes: &mut Notes) -> Result<Content> {
+    table.note_stray_text(notes);
+    Ok(if table.is_rollout() { Content::Rollout(vec![table.into_fields()?]) } else { Content::Log(table) })
+}
+
+fn table_log(path: &str, table: Table, preamble: &str, mut notes: Notes) -> Result<LogFile> {
+    let log = logs::tables::read(path, table, preamble, &mut notes)?;
+    Ok(LogFile { warnings: notes.into_warnings(), ..log })
+}
+
+/// An array that is alone in its file has no key, so the file's name and the array's shape stand in.
+fn name_bare_array(value: Value, path: &str, notes: &mut Notes) -> Value {
+    let is_arrays = |items: &[Value]| {
+        items.first().is_some_and(|first| first.as_array().is_some_and(|array| array.count() > 1))
+    };
+    if value.as_array().is_none() && !value.as_list().is_some_and(is_arrays) {
+        return value;
+    }
+    let (name, axes) = (stem(path), tensor::squeezed_shape(&value).map_or(0, |shape| shape.len()));
+    let has_any = |words: &[&str]| words.iter().any(|word| name.to_lowercase().contains(word));
+    let key = match names::exact_meaning(name) {
+        Some(_) => name,
+        None if axes > 2 => "obs",
+        None if axes == 1 && has_any(&["return", "score", "loss", "episode_rew", "ep_rew"]) => name,
+        None if has_any(&["obs", "state"]) => "obs",
+        None if has_any(&["action"]) => "action",
+        None => {
+            notes.say(format!(
+                "the array in {} has no name, and is taken to be rewards",
+                quoted(file_name(path))
+            ));
+            "reward"
+        }
+    };
+    Value::dict([(key, value)])
+}
+
+fn refuse(kind: Kind) -> Result<Record> {
+    match kind {
+        Kind::Sb3Zip | Kind::Onnx => not_records("it is a policy"),
+        Kind::VecNormalize => not_records("it holds a policy's normalisation"),
+        Kind::Empty => not_records("it is empty"),
+        Kind::GitLfsPointer => {
+            unclear("it is a Git LFS pointer, not the file itself; fetch that with git lfs pull")
+        }
+        Kind::Arrow => unclear(format!(
+            "{}; save it as CSV, or a Minari dataset with data_format=\"hdf5\"",
+            FormatError::Unsupported("an Arrow or Parquet table".into())
+        )),
+        _ => not_records("its format is not one of a rollout or log"),
+    }
+}

@@ -1,0 +1,40 @@
+//! Training logs: each file is read alone, and then files are put together into runs.
+
+pub(crate) mod events;
+mod monitor;
+pub(crate) mod runs;
+mod split;
+pub(crate) mod tables;
+mod writers;
+
+use std::collections::BTreeMap;
+
+use episcope_core::inspection::SeriesSummary;
+use episcope_core::log::Block;
+
+pub(crate) use self::writers::{is_step_name, return_rank};
+
+/// What one file holds.
+#[derive(Default)]
+pub(crate) struct LogFile {
+    pub path: String,
+    pub writer: &'static str,
+    /// Every series of the file, under the file's own names.
+    pub summaries: BTreeMap<String, SeriesSummary>,
+    pub shares: Vec<Share>,
+    /// The Unix time that the blocks' seconds count from.
+    pub started: Option<f64>,
+    /// The environment that a monitor file names.
+    pub env: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The part of a file that belongs to one run.
+#[derive(Default)]
+pub(crate) struct Share {
+    /// The run's name within the file. It is empty where the file has only one.
+    pub label: String,
+    /// The label without the seed, where the file tells the two apart.
+    pub group: Option<String>,
+    pub blocks: Vec<Block>,
+}

@@ -1,0 +1,168 @@
+//! Decides which axis is time, and cuts the stored parts into lanes.
+
+use std::rc::Rc;
+
+use episcope_core::rollout::{KeyInfo, Meaning, Reasoned, TimeAxis};
+use episcope_formats::Value;
+
+use super::keys::with_meaning;
+use super::lane::{Lane, Slot, field};
+use crate::error::{Result, not_records, over_limit, unclear};
+use crate::limits::{self, Budget};
+use crate::notes::{Notes, quoted};
+use crate::structure::Fields;
+use crate::{names, tensor};
+
+/// The key whose rows are the steps, and whether all its axes are steps or environments.
+pub(super) struct Clock<'a> {
+    pub key: &'a str,
+    pub is_reward: bool,
+}
+
+impl<'a> Clock<'a> {
+    pub fn of(keys: &'a [KeyInfo]) -> Result<Self> {
+        let meanings =
+            [Meaning::Reward, Meaning::Action, Meaning::Done, Meaning::Observation, Meaning::Frames];
+        match meanings.into_iter().find_map(|meaning| Some((with_meaning(keys, meaning).next()?, meaning))) {
+            Some((key, meaning)) => Ok(Self { key, is_reward: meaning == Meaning::Reward }),
+            None => not_records("no key holds a list of rewards, actions or observations"),
+        }
+    }
+}
+
+/// Splits a part whose rewards are a list of episodes of different lengths.
+pub(super) fn split_ragged(parts: &[Fields], clock: &Clock, budget: &Budget) -> Result<Vec<Rc<Fields>>> {
+    let mut split = Vec::new();
+    for part in parts {
+        let episodes = field(part, clock.key).and_then(Value::as_list).unwrap_or_default();
+        budget.visit(episodes.len())?;
+        let lengths = || episodes.iter().filter_map(tensor::len);
+        if lengths().min() == lengths().max() {
+            split.push(Rc::new(part.clone()));
+            continue;
+        }
+        for episode in 0..episodes.len() {
+            budget.visit(4 * part.len())?;
+            let listed = part.iter().filter(|(_, value)| tensor::len(value) == Some(episodes.len()));
+            let fields = listed.map(|(key, value)| Ok((key.clone(), tensor::select(value, 0, episode)?)));
+            split.push(Rc::new(fields.collect::<Result<_>>()?));
+        }
+    }
+    Ok(split)
+}
+
+pub(super) fn guess_time_axis(
+    parts: &[Rc<Fields>],
+    keys: &[KeyInfo],
+    clock: &Clock,
+    budget: &Budget,
+    notes: &mut Notes,
+) -> Result<Reasoned<TimeAxis>> {
+    let has_steps =
+        |part: &&Rc<Fields>| field(part, clock.key).and_then(tensor::len).is_some_and(|len| len > 0);
+    let Some(part) = parts.iter().find(has_steps) else { return unclear("it has no steps") };
+    let shape_of = |key: &str| field(part, key).and_then(tensor::squeezed_shape).unwrap_or_default();
+    let (rows, columns) = match shape_of(clock.key)[..] {
+        _ if !clock.is_reward => return Ok(Reasoned::new(TimeAxis::Single, "there are no rewards to go by")),
+        [] | [_] => return Ok(Reasoned::new(TimeAxis::Single, "the rewards have one axis")),
+        [rows, columns] => (rows, columns),
+        ref shape => {
+            return unclear(format!(
+                "{} has shape {shape:?}, but rewards can have at most two axes",
+                quoted(clock.key)
+            ));
+        }
+    };
+    let having = |is_wanted: fn(Meaning) -> bool| {
+        keys.iter().filter(move |key| is_wanted(key.meaning.value)).map(|key| key.key.as_str())
+    };
+    let any_shape = |is_wanted: fn(Meaning) -> bool, fits: &dyn Fn(&[usize]) -> bool| {
+        having(is_wanted).any(|key| fits(&shape_of(key)))
+    };
+    let is_flag = |meaning| names::is_end_flag(meaning) || meaning == Meaning::Start;
+    let is_observation = |meaning| matches!(meaning, Meaning::Observation | Meaning::Frames);
+    let is_input = |meaning| matches!(meaning, Meaning::Observation | Meaning::Frames | Meaning::Action);
+    let has_flags = any_shape(is_flag, &|shape| shape == [rows, columns]);
+    let (time_axis, reason) = if any_shape(|meaning| meaning == Meaning::Lengths, &|shape| shape == [rows]) {
+        (TimeAxis::Second, "there is a length for each row of rewards")
+    } else if any_shape(|meaning| meaning == Meaning::Lengths, &|shape| shape == [columns]) {
+        (TimeAxis::First, "there is a length for each column of rewards")
+    } else if any_shape(is_observation, &|shape| shape.starts_with(&[rows + 1, columns])) {
+        (TimeAxis::First, "the observations have one more entry along the first axis")
+    } else if any_shape(is_observation, &|shape| shape.len() > 2 && shape.starts_with(&[rows, columns + 1])) {
+        (TimeAxis::Second, "the observations have one more entry along the second axis")
+    } else if !has_flags
+        && any_shape(is_input, &|shape| {
+            shape.first() == Some(&rows)
+                && shape.get(1).is_none_or(|&len| len != columns && len != columns + 1)
+        })
+    {
+        (TimeAxis::Single, "the other keys lack the rewards' second axis")
+    } else if !has_flags && parts.len() > 1 {
+        (TimeAxis::Single, "each episode is stored apart")
+    } else if any_shape(is_flag, &|shape| shape == [rows])
+        && !any_shape(is_input, &|shape| shape.len() > 2 && shape[1] == columns)
+    {
+        (TimeAxis::Single, "there is one flag for each row of rewards")
+    } else if !has_flags {
+        if rows > columns {
+            notes.say(format!("rewards of shape [{rows}, {columns}] are read as {rows} episodes; swap the time axis if there are {columns}"));
+        }
+        (TimeAxis::Second, "rewards with two axes and no flags are taken as a row per episode")
+    } else {
+        let mut ends = Vec::new();
+        for value in having(names::is_end_flag)
+            .filter(|key| shape_of(key) == [rows, columns])
+            .filter_map(|key| field(part, key))
+        {
+            let flags = tensor::numbers(value, budget)?;
+            ends.extend((0..flags.len()).filter(|&index| flags[index].abs() > 0.0));
+        }
+        ends.sort_unstable();
+        ends.dedup();
+        if ends.len() == rows && ends.iter().all(|index| index % columns == columns - 1) {
+            (TimeAxis::Second, "each row ends with its only flag")
+        } else if ends.len() == columns && ends.iter().all(|index| index / columns == rows - 1) {
+            (TimeAxis::First, "each column ends with its only flag")
+        } else {
+            let (axis, steps) =
+                if rows >= columns { (TimeAxis::First, rows) } else { (TimeAxis::Second, columns) };
+            notes.say(format!("the shape [{rows}, {columns}] cannot prove which axis is time; the one of {steps} is taken, and can be swapped"));
+            (axis, "it is the longer axis")
+        }
+    };
+    Ok(Reasoned::new(time_axis, reason))
+}
+
+pub(super) fn lanes(
+    parts: &[Rc<Fields>],
+    clock: &Clock,
+    time_axis: TimeAxis,
+    budget: &Budget,
+) -> Result<Vec<Lane>> {
+    let (mut lanes, mut steps) = (Vec::new(), 0usize);
+    for part in parts {
+        let Some(shape) = field(part, clock.key).and_then(tensor::shape).filter(|shape| !shape.is_empty())
+        else {
+            return unclear(format!("one of the stored episodes lacks {}", quoted(clock.key)));
+        };
+        let (axis, count, rows) = match (time_axis, &shape[..]) {
+            (TimeAxis::Single, _) | (_, [0]) => (None, 1, shape[0]),
+            (TimeAxis::First, &[rows, count, ..]) => (Some(1), count, rows),
+            (TimeAxis::Second, &[count, rows, ..]) => (Some(0), count, rows),
+            _ => return unclear(format!("{} has only one axis", quoted(clock.key))),
+        };
+        steps = steps.saturating_add(count.saturating_mul(rows));
+        if steps > limits::STEPS {
+            return over_limit("the number of steps", limits::STEPS);
+        }
+        budget.visit(count.saturating_mul(4))?;
+        lanes.extend((0..count).map(|position| Lane {
+            fields: Rc::clone(part),
+            slot: axis.map(|axis| Slot { axis, position, lanes: count }),
+            rows,
+            episodes: 0,
+        }));
+    }
+    Ok(lanes)
+}

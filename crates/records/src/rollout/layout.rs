@@ -1,0 +1,302 @@
+//! Makes every guess about a rollout, in order: keys, time axis, boundaries, reset rows, pictures.
+
+use episcope_core::rollout::{
+    Boundaries, Ending, Episodes, FrameSource, KeyInfo, Mapping, Meaning, Reasoned, RolloutInfo, TimeAxis,
+};
+use episcope_core::text::counted;
+
+use super::axes::{self, Clock};
+use super::episodes::{self, Marks, Rule, Span};
+use super::keys::{self, with_meaning};
+use super::lane::Lane;
+use super::{Stored, components, frames};
+use crate::error::{Result, unclear};
+use crate::limits::{self, Budget};
+use crate::notes::{Notes, listed, quoted};
+use crate::{names, tensor};
+
+pub(super) struct Layout {
+    pub info: RolloutInfo,
+    pub lanes: Vec<Lane>,
+    pub spans: Vec<Span>,
+    pub episodes: Episodes,
+}
+
+impl Layout {
+    pub fn infer(stored: &Stored, mapping: Mapping) -> Result<Self> {
+        let (budget, mut notes) = (&Budget::for_file(stored.file_bytes), Notes::default());
+        let mut keys = keys::guess(&stored.parts, &mapping)?;
+        let clock = Clock::of(&keys)?;
+        let parts = axes::split_ragged(&stored.parts, &clock, budget)?;
+        let time_axis = match mapping.time_axis {
+            Some(axis) => Reasoned::chosen(axis),
+            None => axes::guess_time_axis(&parts, &keys, &clock, budget, &mut notes)?,
+        };
+        let mut lanes = axes::lanes(&parts, &clock, time_axis.value, budget)?;
+        let Some(sample) = lanes.iter().find(|lane| lane.rows > 0) else { return unclear("it has no steps") };
+        demote_misfits(&mut keys, sample, &mapping, budget, &mut notes);
+        let frames = find_frames(&mut keys, sample, &mapping)?;
+        let boundaries = mapping
+            .boundaries
+            .map_or_else(|| guess_boundaries(&keys, parts.len(), time_axis.value), Reasoned::chosen);
+        let mut marks =
+            lanes.iter().map(|lane| Marks::read(lane, &keys, budget)).collect::<Result<Vec<_>>>()?;
+        if time_axis.value == TimeAxis::Second
+            && mapping.boundaries.is_none()
+            && boundaries.value != Boundaries::Lengths
+        {
+            cut_padding(&lanes, &mut marks, &mut notes);
+        }
+        let drop_reset_rows = mapping.drop_reset_rows.map_or_else(
+            || guess_reset_rows(&marks, boundaries.value, time_axis.value, &mut notes),
+            Reasoned::chosen,
+        );
+        let lengths_key = with_meaning(&keys, Meaning::Lengths).next();
+        let rule = Rule { boundaries: boundaries.value, drop_reset_rows: drop_reset_rows.value, lengths_key };
+        let mut spans = Vec::new();
+        for (index, (lane, marks)) in lanes.iter_mut().zip(&marks).enumerate() {
+            let found = episodes::cut(lane, marks, &rule, budget, &mut notes)?;
+            lane.episodes = found.len();
+            spans.extend(found.into_iter().enumerate().map(|(ordinal, span)| Span {
+                lane: index,
+                ordinal,
+                ..span
+            }));
+        }
+        let episodes = sum_rewards(&spans, &marks, &mut notes)?;
+        note_doubts(&keys, &spans, &lanes, &marks, &mut notes);
+        let info = RolloutInfo {
+            path: stored.path.clone(),
+            env: stored.metadata.env.clone(),
+            episodes: spans.len(),
+            unfinished: spans.iter().filter(|span| span.ending == Ending::Unfinished).count(),
+            steps: episodes.all.steps(),
+            has_rewards: keys.iter().any(|key| key.meaning.value == Meaning::Reward),
+            keys,
+            time_axis,
+            boundaries,
+            drop_reset_rows,
+            frames,
+            action_bounds: stored.metadata.action_bounds.clone(),
+            mapping,
+            warnings: [stored.warnings.clone(), notes.into_warnings()].concat(),
+        };
+        Ok(Self { info, lanes, spans, episodes })
+    }
+}
+
+/// A name can mislead: `length` may be a pole's, and `terminal` one flag per episode.
+fn demote_misfits(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping, budget: &Budget, notes: &mut Notes) {
+    let mut has_reward = false;
+    for key in keys.iter_mut() {
+        let name = key.key.as_str();
+        let fits = match key.meaning.value {
+            Meaning::Observation | Meaning::Frames | Meaning::Action | Meaning::Other => true,
+            Meaning::Reward => !std::mem::replace(&mut has_reward, true) || lane.is_per_row(name),
+            // A padded lane with a length that cannot be right is an error, as its padding would be scored.
+            Meaning::Lengths => match lane.slot {
+                Some(slot) => tensor::count(&key.shape) == slot.lanes,
+                None => episodes::lengths_of(lane, name, budget)
+                    .is_ok_and(|lengths| lengths.iter().sum::<usize>() == lane.rows),
+            },
+            _ => lane.is_per_row(name),
+        };
+        if !fits && !keys::is_chosen(mapping, name) {
+            notes.say(format!(
+                "{} is not used, as its shape {:?} does not fit the steps",
+                quoted(name),
+                key.shape
+            ));
+            key.meaning = Reasoned::new(Meaning::Other, "its shape does not fit the steps");
+        }
+    }
+}
+
+fn find_frames(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping) -> Result<Vec<FrameSource>> {
+    let mut sources = Vec::new();
+    for key in keys.iter_mut().filter(|key| !key.key.to_lowercase().starts_with("next")) {
+        let is_chosen = keys::is_chosen(mapping, &key.key);
+        let is_named = key.meaning.value == Meaning::Frames;
+        if !is_named && (is_chosen || !matches!(key.meaning.value, Meaning::Observation | Meaning::Other)) {
+            continue;
+        }
+        let value = lane.get(&key.key).ok().flatten().filter(|value| tensor::len(value) >= Some(lane.rows));
+        let shape = value.as_ref().and_then(tensor::shape).unwrap_or_default();
+        let picture = shape.get(1..).unwrap_or_default();
+        let is_picture =
+            is_named || frames::looks_like_picture(picture, value.as_ref().and_then(tensor::element));
+        let chosen = mapping.frame_layouts.iter().find(|(name, _)| *name == key.key);
+        let layout =
+            chosen.map(|(_, layout)| Reasoned::chosen(*layout)).or_else(|| frames::guess_layout(picture));
+        match layout.filter(|_| is_picture) {
+            Some(layout) => {
+                let size = frames::arrange(picture, layout.value)?.size;
+                if !is_named {
+                    key.meaning =
+                        Reasoned::new(Meaning::Frames, format!("each step has the shape {picture:?}"));
+                }
+                sources.push(FrameSource { key: key.key.clone(), layout, size });
+            }
+            None if is_named && is_chosen => {
+                return unclear(format!(
+                    "{} has shape {:?}, which is not a picture per step",
+                    quoted(&key.key),
+                    key.shape
+                ));
+            }
+            None if is_named => {
+                key.meaning = Reasoned::new(Meaning::Other, "its shape is not that of pictures")
+            }
+            None => {}
+        }
+    }
+    Ok(sources)
+}
+
+fn guess_boundaries(keys: &[KeyInfo], parts: usize, time_axis: TimeAxis) -> Reasoned<Boundaries> {
+    let is_flag =
+        |key: &&KeyInfo| names::is_end_flag(key.meaning.value) || key.meaning.value == Meaning::Start;
+    let flags: Vec<&str> = keys.iter().filter(is_flag).map(|key| key.key.as_str()).collect();
+    if parts > 1 && time_axis == TimeAxis::Single {
+        Reasoned::new(Boundaries::Structure, "each episode is stored apart")
+    } else if let Some(key) = with_meaning(keys, Meaning::Episode).next() {
+        Reasoned::new(Boundaries::EpisodeNumber, format!("{} numbers the episodes", quoted(key)))
+    } else if let Some(key) = with_meaning(keys, Meaning::Lengths).next() {
+        Reasoned::new(Boundaries::Lengths, format!("{} gives the episodes' lengths", quoted(key)))
+    } else if !flags.is_empty() {
+        Reasoned::new(Boundaries::Flags, format!("the file has {}", listed(&flags)))
+    } else {
+        Reasoned::new(Boundaries::Structure, "there are no flags, so each list of rewards is one episode")
+    }
+}
+
+/// Rows that each hold one episode and then nothing are padded, though no lengths say so.
+fn cut_padding(lanes: &[Lane], marks: &mut [Marks], notes: &mut Notes) {
+    let Some(lengths) = marks.iter().map(Marks::rows_before_padding).collect::<Option<Vec<_>>>() else {
+        return;
+    };
+    let padding: usize = lanes.iter().zip(&lengths).map(|(lane, len)| lane.rows - len).sum();
+    if padding > 0 {
+        notes.say(format!(
+            "cut {} with no reward after the episodes' ends, as padding",
+            counted(padding, "row")
+        ));
+        marks.iter_mut().zip(lengths).for_each(|(marks, len)| marks.cut_padding(len));
+    }
+}
+
+fn guess_reset_rows(
+    marks: &[Marks],
+    boundaries: Boundaries,
+    time_axis: TimeAxis,
+    notes: &mut Notes,
+) -> Reasoned<bool> {
+    if boundaries != Boundaries::Flags {
+        return Reasoned::new(false, "the episodes are not cut by flags");
+    }
+    let evidence: Vec<_> = marks.iter().map(Marks::reset_evidence).collect();
+    let after_end: usize = evidence.iter().map(|lane| lane.after_end).sum();
+    if after_end == 0 {
+        Reasoned::new(false, "no row follows an end")
+    } else if evidence.iter().any(|lane| lane.rewarded_after_end > 0) {
+        Reasoned::new(false, "a row after an end has a reward")
+    } else if evidence.iter().any(|lane| lane.other_zeros > 0) {
+        if time_axis != TimeAxis::Single {
+            notes.say("if a Gymnasium 1.x vector environment made this, drop the reset rows; the rewards cannot tell");
+        }
+        Reasoned::new(false, "other rows have reward 0 too, so the rewards cannot tell")
+    } else {
+        notes.say(format!("dropped {} that a vector environment added", counted(after_end, "reset row")));
+        Reasoned::new(true, "every row after an end has reward 0, and no other row has")
+    }
+}
+
+fn sum_rewards(spans: &[Span], marks: &[Marks], notes: &mut Notes) -> Result<Episodes> {
+    let (mut episodes, mut gaps) = (Episodes::default(), 0);
+    for (index, span) in spans.iter().enumerate() {
+        let mut sums = Vec::new();
+        for (rewards, column) in marks[span.lane]
+            .rewards
+            .iter()
+            .flat_map(|rewards| (0..rewards.width).map(move |column| (rewards, column)))
+        {
+            let finite = || {
+                span.rows
+                    .iter()
+                    .map(|&row| rewards.at(row as usize, column))
+                    .filter(|reward| reward.is_finite())
+            };
+            gaps += span.rows.len() - finite().count();
+            sums.push(finite().reduce(|sum, reward| sum + reward).unwrap_or(f64::NAN));
+        }
+        let table = &mut episodes.all;
+        if index == 0 {
+            table.component_returns = vec![Vec::new(); sums.len().saturating_sub(1)];
+        } else if sums.len().max(1) != table.component_returns.len() + 1 {
+            return unclear("the episodes have different numbers of reward components");
+        }
+        table.returns.push(sums.first().copied().unwrap_or(f64::NAN));
+        table
+            .component_returns
+            .iter_mut()
+            .zip(sums.iter().skip(1))
+            .for_each(|(column, sum)| column.push(*sum));
+        table.lengths.push(span.rows.len() as u32);
+        table.ends.push(span.ending.nearest_end());
+        episodes.endings.push(span.ending);
+    }
+    if gaps > 0 {
+        notes.say(format!(
+            "the returns leave out {} missing or not finite",
+            counted(gaps, "reward") + if gaps == 1 { " that is" } else { " that are" }
+        ));
+    }
+    if let more @ 1.. = episodes.all.component_returns.len() {
+        notes.say(format!("the reward has {} components, and the return is that of the first", more + 1));
+    }
+    if spans.is_empty() { unclear("it has no steps") } else { Ok(episodes) }
+}
+
+fn note_doubts(keys: &[KeyInfo], spans: &[Span], lanes: &[Lane], marks: &[Marks], notes: &mut Notes) {
+    if with_meaning(keys, Meaning::Reward).next().is_none() {
+        notes.say("no key is known to hold rewards, so there are no returns; choose one if it does");
+    }
+    let unfinished = spans.iter().filter(|span| span.ending == Ending::Unfinished).count();
+    if unfinished > 0 {
+        notes.say(format!(
+            "the statistics leave out {}, whose end is not in the file",
+            counted(unfinished, "unfinished episode")
+        ));
+    }
+    let inside: usize = spans.iter().map(|span| marks[span.lane].ends_inside(span)).sum();
+    if inside > 0 {
+        notes.say(format!(
+            "ignored {} inside episodes; cut by flags to use them",
+            counted(inside, "end flag")
+        ));
+    }
+    let has = |meaning| with_meaning(keys, meaning).next().is_some();
+    let is_cut_by_flags = spans.len() > lanes.len() && !has(Meaning::Episode) && !has(Meaning::Lengths);
+    if is_cut_by_flags
+        && has(Meaning::Terminated)
+        && ![Meaning::Truncated, Meaning::Done, Meaning::Start].into_iter().any(has)
+    {
+        notes.say("no flag marks time limits, so an episode that timed out is joined to the next");
+    }
+    let (span, lane) = (&spans[0], &lanes[spans[0].lane]);
+    for key in
+        [Meaning::Observation, Meaning::Action].into_iter().flat_map(|meaning| with_meaning(keys, meaning))
+    {
+        match lane.get(key).ok().flatten().filter(|value| span.rows_in(value, lane).is_some()) {
+            None => notes.say(format!("{} is not shown, as it lacks a row for each step", quoted(key))),
+            Some(value) if components(&value) > limits::CHANNELS => {
+                notes.say(format!(
+                    "{} is not plotted, as it has over {} components",
+                    quoted(key),
+                    limits::CHANNELS
+                ));
+            }
+            Some(_) => {}
+        }
+    }
+}

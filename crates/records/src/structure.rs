@@ -1,0 +1,375 @@
+//! Finds the steps of a rollout, or the rows of a log, in a tree of Python values.
+
+use episcope_core::rollout::Meaning;
+use episcope_formats::Value;
+
+use crate::error::{Result, not_records, over_limit};
+use crate::limits::{self, Budget};
+use crate::notes::{Notes, listed, quoted};
+use crate::table::{Cell, Table};
+use crate::{names, tensor};
+
+/// The values of one stored episode, or of a whole file, under their keys. Nested keys are joined with `/`.
+pub(crate) type Fields = Vec<(String, Value)>;
+
+const KEY_BYTES: usize = 1024;
+
+pub(crate) enum Content {
+    Rollout(Vec<Fields>),
+    Log(Table),
+    /// Stable-Baselines3's `evaluations.npz`, with a mean per evaluation.
+    Evaluations(Table),
+}
+
+pub(crate) fn interpret(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Content> {
+    if let Some(table) = evaluations(value, budget)? {
+        return Ok(Content::Evaluations(table));
+    }
+    if let Some(parts) = find_parts(value, budget, notes)? {
+        return Ok(Content::Rollout(parts));
+    }
+    match value {
+        Value::List(items) if items.first().is_some_and(is_record) => {
+            let table = records_table(items, budget)?;
+            refuse_weights(
+                table.columns.iter().filter(|column| column.has_vectors()).map(|column| &column.name),
+            )?;
+            Ok(Content::Log(table))
+        }
+        Value::List(_) => bare_list(value, budget),
+        _ => without_rewards(fields(value, budget)?, budget, notes),
+    }
+}
+
+/// A checkpoint also has lists of numbers, but they are no series.
+fn refuse_weights<'a>(mut array_keys: impl Iterator<Item = &'a String>) -> Result<()> {
+    if array_keys.any(|key| [".weight", "/weight", "/kernel"].iter().any(|end| key.ends_with(end))) {
+        return not_records("it holds the weights of a network");
+    }
+    Ok(())
+}
+
+fn is_record(value: &Value) -> bool {
+    value.pairs().next().is_some()
+}
+
+fn is_container(value: &Value) -> bool {
+    is_record(value) || value.as_list().and_then(<[Value]>::first).is_some_and(is_container)
+}
+
+fn key_text(key: &Value) -> Option<String> {
+    match key {
+        Value::Str(text) => Some(text.to_string()),
+        Value::Int(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+/// The value under a key that has this meaning, one level down.
+fn own_field(record: &Value, is_wanted: impl Fn(Meaning) -> bool) -> Option<(&str, &Value)> {
+    let mut entries = record.pairs().filter_map(|(key, value)| Some((key.as_str()?, value)));
+    entries.find(|(key, _)| names::exact_meaning(key).is_some_and(&is_wanted))
+}
+
+fn reward_shape(record: &Value) -> Option<Vec<usize>> {
+    tensor::shape(own_field(record, |meaning| meaning == Meaning::Reward)?.1)
+}
+
+/// Whether a line of JSON could be a whole episode rather than one row.
+pub(crate) fn may_hold_steps(record: &Value) -> bool {
+    let has_steps =
+        |value: &Value| value.as_list().and_then(<[Value]>::first).and_then(reward_shape).is_some();
+    reward_shape(record).is_some_and(|shape| !shape.is_empty())
+        || record.pairs().any(|(_, value)| has_steps(value))
+}
+
+/// Calls `visit` with each value that is not itself a record.
+fn walk(
+    value: &Value,
+    path: &mut String,
+    budget: &Budget,
+    visit: &mut dyn FnMut(&str, &Value) -> Result<()>,
+) -> Result<()> {
+    let start = path.len();
+    for (key, child) in value.pairs() {
+        budget.visit(4)?;
+        match key {
+            Value::Str(text) => path.push_str(text),
+            other => path.push_str(&key_text(other).unwrap_or_else(|| "?".into())),
+        }
+        match child {
+            _ if path.len() > KEY_BYTES => {
+                return over_limit("the length of a key", format!("{KEY_BYTES} bytes"));
+            }
+            // An object may well point back at its owner.
+            Value::Cycle if matches!(value, Value::Dict(_)) && start == 0 => return tensor::cyclic(),
+            // RLlib repeats its settings in every row.
+            _ if path == "config" => {}
+            _ if is_record(child) => match indexed_column(child, budget)? {
+                Some(column) => visit(path, &column)?,
+                None => {
+                    path.push('/');
+                    walk(child, path, budget, visit)?;
+                }
+            },
+            _ => visit(path, child)?,
+        }
+        path.truncate(start);
+    }
+    Ok(())
+}
+
+/// pandas writes a column to JSON as `{"0": …, "1": …}`.
+fn indexed_column(value: &Value, budget: &Budget) -> Result<Option<Value>> {
+    let is_row = |(row, (key, cell)): (usize, &(Value, Value))| {
+        key.as_str().and_then(|key| key.parse().ok()) == Some(row) && !is_record(cell)
+    };
+    let rows = value.pairs().enumerate().take_while(|&entry| is_row(entry)).count();
+    budget.visit(rows)?;
+    let is_column = rows > 1 && value.pairs().nth(rows).is_none();
+    Ok(is_column.then(|| Value::List(value.pairs().map(|(_, cell)| cell.clone()).collect())))
+}
+
+pub(crate) fn add_record(table: &mut Table, record: &Value, budget: &Budget) -> Result<()> {
+    if matches!(record, Value::Cycle) {
+        return tensor::cyclic();
+    }
+    budget.visit(1)?;
+    walk(record, &mut String::new(), budget, &mut |key, value| {
+        let cell = match (value, tensor::shape(value).map(|shape| tensor::count(&shape))) {
+            (Value::Float(number), _) => Cell::Number(*number),
+            (Value::Str(text), _) => Cell::Text(text),
+            (Value::None, _) | (_, None | Some(0)) => return Ok(()),
+            (_, Some(1)) => {
+                Cell::Number(tensor::numbers(value, budget)?.first().copied().unwrap_or(f64::NAN))
+            }
+            _ => Cell::Vector(value.clone()),
+        };
+        let column = table.column(key)?;
+        table.set(column, cell)
+    })?;
+    table.end_row()
+}
+
+fn records_table(records: &[Value], budget: &Budget) -> Result<Table> {
+    let mut table = Table::default();
+    for record in records {
+        add_record(&mut table, record, budget)?;
+    }
+    table.finish()
+}
+
+/// A list of records among the values, such as `infos`, becomes one field per key.
+fn fields(record: &Value, budget: &Budget) -> Result<Fields> {
+    let mut found = Fields::new();
+    walk(record, &mut String::new(), budget, &mut |key, value| {
+        match value.as_list().filter(|items| items.iter().take(1024).any(is_record)) {
+            Some(records) => {
+                let columns = records_table(records, budget)?.into_fields()?;
+                found.extend(columns.into_iter().map(|(name, column)| (format!("{key}/{name}"), column)));
+            }
+            None => found.push((key.to_owned(), value.clone())),
+        }
+        if found.len() > limits::COLUMNS {
+            return over_limit("the number of keys", limits::COLUMNS);
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// The stored parts of a rollout that has rewards, wherever in the tree they are.
+fn find_parts(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Option<Vec<Fields>>> {
+    budget.visit(8)?;
+    match value {
+        Value::Cycle => tensor::cyclic(),
+        Value::List(items) if are_steps(items, budget)? => {
+            let table = records_table(items, budget)?;
+            Ok(if table.is_rollout() { Some(vec![table.into_fields()?]) } else { None })
+        }
+        Value::List(items) if is_container(value) => parts_of_each(items.iter(), budget, notes),
+        Value::List(items) if matches!(items.first(), Some(Value::Cycle)) => tensor::cyclic(),
+        _ => parts_of_record(value, budget, notes),
+    }
+}
+
+/// Whether each record of a list is one step, rather than one episode.
+fn are_steps(records: &[Value], budget: &Budget) -> Result<bool> {
+    let Some(first) = records.first() else { return Ok(false) };
+    budget.visit(records.len().saturating_mul(1 + first.pairs().count()))?;
+    let has_reward = |record: &Value| {
+        record.pairs().any(|(key, _)| key.as_str().and_then(names::meaning) == Some(Meaning::Reward))
+    };
+    // The record of a reset has no reward yet.
+    let Some(sample) = records.iter().take(2).find(|record| has_reward(record)) else { return Ok(false) };
+    let is_steps = |value: &Value| value.as_list().and_then(<[Value]>::first).is_some_and(has_reward);
+    if sample.pairs().any(|(_, value)| is_steps(value)) {
+        return Ok(false);
+    }
+    let shape = reward_shape(sample).unwrap_or_default();
+    let is_alike =
+        |record: &Value| reward_shape(record).is_none_or(|other| other.is_empty() || other == shape);
+    if shape.is_empty() || !records.iter().all(is_alike) {
+        return Ok(shape.is_empty());
+    }
+    // Equal lists of rewards are episodes of one length, or steps of several environments or objectives.
+    // Only steps have a single flag, or set their flags before the last position.
+    let is_singular =
+        own_field(sample, |meaning| meaning == Meaning::Reward).is_some_and(|(key, _)| !key.ends_with('s'));
+    let width = tensor::count(&shape);
+    if width == 1 || !is_singular || records.len() <= width {
+        return Ok(width == 1);
+    }
+    for (_, flags) in records.iter().filter_map(|record| own_field(record, names::is_end_flag)) {
+        let flags = tensor::numbers(flags, budget).unwrap_or_default();
+        if flags.iter().rev().skip(1).any(|&flag| flag != 0.0) || flags == [0.0] {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn parts_of_each<'a>(
+    items: impl Iterator<Item = &'a Value>,
+    budget: &Budget,
+    notes: &mut Notes,
+) -> Result<Option<Vec<Fields>>> {
+    let (mut parts, mut lacking) = (Vec::new(), 0);
+    for item in items {
+        match find_parts(item, budget, notes)? {
+            Some(found) => parts.extend(found),
+            None => lacking += 1,
+        }
+    }
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    (0..lacking).for_each(|_| notes.skip("stored item", "with no rewards", None));
+    Ok(Some(parts))
+}
+
+fn parts_of_record(record: &Value, budget: &Budget, notes: &mut Notes) -> Result<Option<Vec<Fields>>> {
+    let mut children = Vec::new();
+    let mut has_rewards = false;
+    for (key, child) in record.pairs() {
+        budget.visit(4)?;
+        let Some(key) = key_text(key) else { continue };
+        let is_reward = names::meaning(&key) == Some(Meaning::Reward);
+        has_rewards |= is_reward && (tensor::len(child).is_some() || is_record(child));
+        has_rewards |= key == "next" && reward_shape(child).is_some();
+        if is_container(child) {
+            children.push((key, child));
+        }
+    }
+    if has_rewards {
+        let fields = fields(record, budget)?;
+        return Ok((!is_log(&fields)).then(|| vec![fields]));
+    }
+    let is_numbered = |(key, _): &(String, &Value)| names::trailing_number(key).is_some();
+    if children.iter().any(is_numbered) {
+        let (mut numbered, rest): (Vec<_>, Vec<_>) = children.into_iter().partition(is_numbered);
+        numbered.sort_by_key(|(key, _)| names::trailing_number(key));
+        if let Some(parts) = parts_of_each(numbered.iter().map(|(_, child)| *child), budget, notes)? {
+            return Ok(Some(parts));
+        }
+        children = rest;
+    }
+    let (mut keys, mut parts) = (Vec::new(), Vec::new());
+    for (key, child) in children {
+        if let Some(found) = find_parts(child, budget, notes)? {
+            keys.push(key);
+            parts.extend(found);
+        }
+    }
+    if keys.len() > 1 {
+        notes.say(format!("the episodes under {} are pooled, in that order", listed(&keys)));
+    }
+    Ok((!parts.is_empty()).then_some(parts))
+}
+
+/// Rewards beside a count of steps, with nothing that only a rollout has.
+fn is_log(fields: &Fields) -> bool {
+    let is_of_steps = |meaning| {
+        names::is_end_flag(meaning)
+            || matches!(meaning, Meaning::Observation | Meaning::Frames | Meaning::Action | Meaning::Start)
+    };
+    let arrays = || fields.iter().filter(|(_, value)| tensor::len(value).is_some());
+    let is_progress = |key: &str| crate::logs::is_step_name(key) || key.to_lowercase().contains("loss");
+    arrays().any(|(key, _)| is_progress(key))
+        && !arrays().any(|(key, _)| names::meaning(key).is_some_and(is_of_steps))
+}
+
+fn evaluations(value: &Value, budget: &Budget) -> Result<Option<Table>> {
+    let (Some(steps), Some(_)) = (value.get("timesteps").and_then(tensor::len), value.get("results")) else {
+        return Ok(None);
+    };
+    let mut columns = Vec::new();
+    for (key, rows) in value.entries().into_iter().filter(|(_, rows)| tensor::len(rows) == Some(steps)) {
+        let mut means = Vec::new();
+        for row in 0..steps {
+            budget.visit(1)?;
+            let episodes = tensor::numbers(&tensor::select(rows, 0, row)?, budget)?;
+            means.push(episodes.iter().sum::<f64>() / episodes.len() as f64);
+        }
+        columns.push((key.to_owned(), means));
+    }
+    Ok(Some(Table::from_columns(columns)))
+}
+
+/// A list of numbers, or TensorBoard's JSON export, whose rows are a time, a step and a value.
+fn bare_list(list: &Value, budget: &Budget) -> Result<Content> {
+    let names: &[&str] = match tensor::squeezed_shape(list).as_deref() {
+        Some(&[len]) if len > 0 => &["value"],
+        Some([_, 3]) if tensor::rows(list, 0, 1, budget)?.at(0, 0) > 1e9 => &["Wall time", "Step", "Value"],
+        _ => {
+            return not_records(
+                "it is a list whose items have no names; save dicts with keys such as obs, action and reward",
+            );
+        }
+    };
+    let rows = tensor::rows(list, 0, tensor::len(list).unwrap_or(0), budget)?;
+    let column = |(index, name): (usize, &&str)| {
+        (name.to_string(), (0..rows.rows()).map(|row| rows.at(row, index)).collect())
+    };
+    Ok(Content::Log(Table::from_columns(names.iter().enumerate().map(column).collect())))
+}
+
+/// Observations or actions still make a rollout. Other lists of numbers make a log.
+fn without_rewards(fields: Fields, budget: &Budget, notes: &mut Notes) -> Result<Content> {
+    refuse_weights(fields.iter().filter(|(_, value)| value.as_array().is_some()).map(|(key, _)| key))?;
+    let is_of_steps = |(key, value): &(String, Value)| match (names::meaning(key), tensor::shape(value)) {
+        (Some(Meaning::Observation | Meaning::Action), Some(shape)) => !shape.is_empty(),
+        (Some(Meaning::Frames), Some(shape)) => shape.len() > 2,
+        _ => false,
+    };
+    if fields.iter().any(is_of_steps) {
+        return Ok(Content::Rollout(vec![fields]));
+    }
+    let length =
+        |value: &Value| tensor::squeezed_shape(value).filter(|shape| shape.len() == 1).map(|shape| shape[0]);
+    let of_steps =
+        fields.iter().filter(|(key, _)| crate::logs::is_step_name(key)).find_map(|(_, value)| length(value));
+    let rows = of_steps.or_else(|| fields.iter().filter_map(|(_, value)| length(value)).max()).unwrap_or(0);
+    let is_logged = |key: &str| {
+        crate::logs::is_step_name(key) || crate::logs::return_rank(key).is_some() || key.contains("loss")
+    };
+    if rows < 2 || !fields.iter().any(|(key, value)| length(value) == Some(rows) && is_logged(key)) {
+        let keys: Vec<_> = fields.iter().map(|(key, _)| key).collect();
+        let found = if keys.is_empty() { String::new() } else { format!("; its keys are {}", listed(&keys)) };
+        return not_records(format!("it holds no rewards and no logged series{found}"));
+    }
+    let mut columns = Vec::new();
+    for (key, value) in
+        fields.into_iter().filter(|(_, value)| tensor::shape(value).is_some_and(|shape| !shape.is_empty()))
+    {
+        if length(&value) == Some(rows) {
+            columns.push((key, tensor::rows(&value, 0, rows, budget)?.values));
+        } else {
+            notes.say(format!(
+                "skipped {}, which is not a list of {rows} numbers like the others",
+                quoted(&key)
+            ));
+        }
+    }
+    Ok(Content::Log(Table::from_columns(columns)))
+}

@@ -1,0 +1,251 @@
+//! Tables in text, read as a stream.
+
+use std::collections::HashSet;
+
+use csv::ByteRecord;
+use episcope_formats::FormatError;
+use episcope_formats::blob::Blob;
+
+use super::decimal::{Readings, Survey};
+use super::dialect::{self, Dialect};
+use super::{Text, cell, decode};
+use crate::error::{Result, not_records, unclear};
+use crate::names;
+use crate::notes::Notes;
+use crate::table::{Cell, Table};
+
+const HEAD_BYTES: usize = 1 << 20;
+const SUMMARY_WORDS: &[&str] = &["total", "totals", "grandtotal", "sum", "mean", "average", "avg", "summary"];
+
+pub(super) fn read(text: &Blob, later_header: Option<&str>, notes: &mut Notes) -> Result<Text> {
+    let Some(dialect) = dialect::detect(&text.head(HEAD_BYTES)?) else {
+        return not_records("it holds no table of numbers");
+    };
+    let attempt = |prefers_comma, notes: &mut Notes| {
+        Parser::new(&dialect, later_header, prefers_comma)?.run(text, notes)
+    };
+    let mut trial_notes = Notes::default();
+    let table = match attempt(None, &mut trial_notes)? {
+        Some(table) => {
+            *notes = trial_notes;
+            table
+        }
+        None => {
+            let prefers_comma = survey(text, &dialect)?.prefers_comma(dialect.separator, notes)?;
+            attempt(Some(prefers_comma), notes)?.unwrap_or_default()
+        }
+    };
+    for _ in dialect.preamble.iter().filter(|line| !line.contains("t_start")) {
+        notes.skip("line", "above the table", None);
+    }
+    if dialect.header.is_none() {
+        notes.say("the table has no header, so its columns are numbered");
+    }
+    Ok(Text::Table { table, preamble: dialect.preamble.join("\n") })
+}
+
+/// Calls `visit` with each record of data and whether it ends the file, until that returns false.
+fn for_each_record(
+    text: &Blob,
+    dialect: &Dialect,
+    mut visit: impl FnMut(&ByteRecord, bool) -> Result<bool>,
+) -> Result<bool> {
+    let mut reader = dialect::reader(text.reader(), dialect.separator);
+    let (mut record, mut index) = (ByteRecord::new(), 0);
+    while reader.read_byte_record(&mut record).map_err(|error| FormatError::broken("table", error))? {
+        index += 1;
+        if index > dialect.records_before && !visit(&record, reader.position().byte() >= text.len())? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn line_of(record: &ByteRecord) -> u64 {
+    record.position().map_or(0, csv::Position::line)
+}
+
+fn survey(text: &Blob, dialect: &Dialect) -> Result<Survey> {
+    let mut survey = Survey::default();
+    for_each_record(text, dialect, |record, _| {
+        for cell in record.iter().filter(|cell| cell.iter().any(|byte| b".,".contains(byte))) {
+            survey.add(&decode(cell), line_of(record));
+        }
+        Ok(true)
+    })?;
+    Ok(survey)
+}
+
+struct Parser<'a> {
+    dialect: &'a Dialect,
+    table: Table,
+    /// The table's column for each cell of a row. An index that pandas wrote has none.
+    targets: Vec<Option<usize>>,
+    /// torchbeast adds columns without writing its header again.
+    can_grow: bool,
+    /// How many cells a row is expected to have.
+    width: usize,
+    /// `None` until the file turns out to need a survey.
+    prefers_comma: Option<bool>,
+    plain_numbers: Vec<Option<f64>>,
+    too_long: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(dialect: &'a Dialect, later_header: Option<&str>, prefers_comma: Option<bool>) -> Result<Self> {
+        let numbered = || (1..=dialect.width).map(|number| format!("column {number}")).collect();
+        let mut names: Vec<String> = dialect.header.clone().unwrap_or_else(numbered);
+        if dialect.separator == b' ' && names.first().is_some_and(|first| first == "#") {
+            names.remove(0);
+        }
+        let can_grow = names.first().is_some_and(|first| first.eq_ignore_ascii_case("_tick"));
+        let width = names.len();
+        if let Some(later) = later_header.filter(|_| can_grow) {
+            let later: Vec<String> = later.split(',').map(|name| name.trim().to_owned()).collect();
+            if later.starts_with(&names) {
+                names = later;
+            }
+        }
+        let mut parser = Self {
+            dialect,
+            table: Table::default(),
+            targets: Vec::new(),
+            can_grow,
+            width,
+            prefers_comma,
+            plain_numbers: Vec::new(),
+            too_long: 0,
+        };
+        parser.start_block(&names)?;
+        parser.width = parser.width.min(width);
+        Ok(parser)
+    }
+
+    fn start_block(&mut self, names: &[String]) -> Result<()> {
+        let earlier: Vec<String> = self.table.columns.iter().map(|column| column.name.clone()).collect();
+        let mut taken = HashSet::new();
+        self.targets.clear();
+        self.width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        for (position, name) in names[..self.width].iter().enumerate() {
+            if name.starts_with("Unnamed: 0") || (position == 0 && name.is_empty()) {
+                self.targets.push(None);
+                continue;
+            }
+            let known = earlier.get(position).into_iter().chain(earlier.iter().take(1024));
+            let name = known.into_iter().find(|other| other.eq_ignore_ascii_case(name)).unwrap_or(name);
+            let mut name = if name.is_empty() { format!("column {}", position + 1) } else { name.clone() };
+            if !taken.insert(name.clone()) {
+                name = format!("{name} (column {})", position + 1);
+            }
+            self.targets.push(Some(self.table.column(&name)?));
+        }
+        Ok(())
+    }
+
+    /// Gives nothing if the file has numbers whose marks must be surveyed first.
+    fn run(mut self, text: &Blob, notes: &mut Notes) -> Result<Option<Table>> {
+        let ends_with_line = matches!(text.bytes_at(text.len().saturating_sub(1))?, [b'\n' | b'\r']);
+        let dialect = self.dialect;
+        if !for_each_record(text, dialect, |record, is_last| {
+            self.row(record, is_last && !ends_with_line, notes)
+        })? {
+            return Ok(None);
+        }
+        if self.too_long > self.table.rows {
+            return unclear(format!(
+                "most rows have more cells than the {} of the header; if numbers have decimal commas, \
+                 save the table with semicolons or decimal points",
+                self.width
+            ));
+        }
+        Ok(Some(self.table.finish()?))
+    }
+
+    fn row(&mut self, record: &ByteRecord, is_unended: bool, notes: &mut Notes) -> Result<bool> {
+        let cells = || dialect::cells(record, self.dialect.separator);
+        let is_plain = self.prefers_comma != Some(true);
+        self.plain_numbers.clear();
+        self.plain_numbers.extend(cells().map(|cell| cell::plain_number(cell).filter(|_| is_plain)));
+        let count = self.plain_numbers.len();
+        let is_regular = count == self.width && self.plain_numbers.first().is_some_and(Option::is_some);
+        if !is_regular && !self.admit(record, is_unended, notes)? {
+            return Ok(true);
+        }
+        let cells = dialect::cells(record, self.dialect.separator);
+        for ((bytes, number), target) in cells.zip(&self.plain_numbers).zip(&self.targets) {
+            let Some(column) = *target else { continue };
+            if let Some(number) = *number {
+                self.table.set(column, Cell::Number(number))?;
+            } else if !bytes.is_empty() {
+                let text = decode(bytes);
+                let cell = match (Readings::of(&text), self.prefers_comma) {
+                    (readings, _) if !readings.is_number() => cell::parse(&text),
+                    (_, None) if text.contains(',') || text.matches('.').count() > 1 => return Ok(false),
+                    (readings, choice) => {
+                        readings.value(choice == Some(true)).map_or(Cell::Gap, Cell::Number)
+                    }
+                };
+                self.table.set(column, cell)?;
+            }
+        }
+        self.table.end_row()?;
+        Ok(true)
+    }
+
+    /// Whether a row that is out of the ordinary is data. A repeated header starts a new block.
+    fn admit(&mut self, record: &ByteRecord, is_unended: bool, notes: &mut Notes) -> Result<bool> {
+        let separator = self.dialect.separator;
+        let cells = || dialect::cells(record, separator).map(<[u8]>::trim_ascii);
+        let Some((position, first)) = cells().enumerate().find(|(_, cell)| !cell.is_empty()) else {
+            return Ok(false);
+        };
+        let (count, line) = (self.plain_numbers.len(), Some(line_of(record)));
+        let has_numbers = self.plain_numbers.iter().any(Option::is_some)
+            || cells().any(|cell| dialect::is_number(&decode(cell)));
+        if !has_numbers {
+            let names: Vec<String> =
+                cells().map(|cell| decode(cell).trim_start_matches('\u{feff}').into()).collect();
+            let names = dialect::header_names(&names);
+            let columns = &self.table.columns[..self.table.columns.len().min(64)];
+            let is_known =
+                |name: &String| columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+            if names.iter().take(64).any(is_known) {
+                self.start_block(&names)?;
+                return Ok(false);
+            }
+        }
+        let is_too_long = cells().skip(self.targets.len()).any(|cell| !cell.is_empty());
+        let why = if first.starts_with(b"#") && position == 0 && !first.eq_ignore_ascii_case(b"#n/a") {
+            "with a comment"
+        } else if is_unended && count < self.width {
+            "that is cut short at the end of the file"
+        } else if !has_numbers {
+            "with no numbers"
+        } else if self.is_summary(position, first) {
+            "of totals or averages"
+        } else if is_too_long && !self.can_grow {
+            self.too_long += 1;
+            "with more cells than the header"
+        } else {
+            if is_too_long {
+                notes.say("some columns have no name in the header; add fields.csv to name them");
+                for number in self.targets.len() + 1..=count {
+                    self.targets.push(Some(self.table.column(&format!("column {number}"))?));
+                }
+            } else if count < self.width {
+                notes.say("some rows have fewer cells than the header; the missing ones are read as gaps");
+            }
+            return Ok(true);
+        };
+        notes.skip("row", why, line);
+        Ok(false)
+    }
+
+    /// A word such as "Total" in a column of numbers.
+    fn is_summary(&self, position: usize, cell: &[u8]) -> bool {
+        let column = self.targets.get(position).copied().flatten().map(|index| &self.table.columns[index]);
+        column.is_none_or(|column| !column.numbers.is_empty())
+            && cell[0].is_ascii_alphabetic()
+            && SUMMARY_WORDS.iter().any(|word| names::same(word, &decode(cell)))
+    }
+}

@@ -1,0 +1,57 @@
+//! Text files: tables, JSON and JSON Lines.
+
+mod cell;
+mod decimal;
+mod delimited;
+mod dialect;
+mod json;
+
+use episcope_formats::blob::Blob;
+use episcope_formats::sniff::utf16_byte_order;
+use episcope_formats::{ByteOrder, Value};
+
+pub(crate) use self::json::to_value as json_to_value;
+use crate::error::Result;
+use crate::notes::Notes;
+use crate::table::Table;
+
+pub(crate) enum Text {
+    /// `preamble` is what stood above the header.
+    Table {
+        table: Table,
+        preamble: String,
+    },
+    Document(Value),
+}
+
+/// `later_header` is the last line of torchbeast's `fields.csv`, if there is one beside the file.
+pub(crate) fn read(file: &Blob, later_header: Option<&str>, notes: &mut Notes) -> Result<Text> {
+    let text = as_utf8(file)?;
+    if json::is_json(&text.head(1 << 16)?) {
+        json::read(&text, notes)
+    } else {
+        delimited::read(&text, later_header, notes)
+    }
+}
+
+/// The text without a byte-order mark, or the zeros that a crash can leave at its end.
+pub(crate) fn as_utf8(file: &Blob) -> Result<Blob> {
+    let head = file.head(16)?;
+    if let Some(order) = utf16_byte_order(&head) {
+        let bytes = file.to_vec()?;
+        let unit = if order == ByteOrder::Little { u16::from_le_bytes } else { u16::from_be_bytes };
+        let letters = char::decode_utf16(bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])));
+        let text: String = letters.map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+        return Ok(Blob::from_bytes(text.trim_start_matches('\u{feff}').trim_end_matches('\0').into()));
+    }
+    let text = file.tail(if head.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 })?;
+    let end = text.tail(text.len().saturating_sub(1 << 16))?.to_vec()?;
+    let padding = end.iter().rev().take_while(|&&byte| byte == 0 || byte == 0x1a).count();
+    Ok(text.slice(0, text.len() - padding as u64)?)
+}
+
+/// Text that is not UTF-8 is read as Latin-1, which is nearly what Windows writes.
+fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    std::str::from_utf8(bytes)
+        .map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Into::into)
+}

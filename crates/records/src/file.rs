@@ -1,6 +1,6 @@
 //! Reads one file, with the help of those beside it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use episcope_core::rollout::Meaning;
 use episcope_core::text::{file_name, folder, stem};
@@ -95,10 +95,10 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
             interpret(Value::dict(arrays.iter().map(load).collect::<Result<Vec<_>>>()?), &mut notes)?
         }
         Kind::Npy => interpret(numpy::load_npy(data)?, &mut notes)?,
-        Kind::Npz => interpret(numpy::load_npz(data)?, &mut notes)?,
+        Kind::Npz => interpret(nested(numpy::load_npz(data)?, 0), &mut notes)?,
         Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
         Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
-        Kind::Safetensors => interpret(safetensors::load(data)?, &mut notes)?,
+        Kind::Safetensors => interpret(nested(safetensors::load(data)?, 0), &mut notes)?,
         Kind::Hdf5 => interpret(hdf5::load(data, &mut notes)?, &mut notes)?,
         Kind::Text => {
             let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();
@@ -135,6 +135,13 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
 }
 
 fn table_content(table: Table, notes: &mut Notes) -> Result<Content> {
+    if let Some((column, text)) = table.unreadable_rewards() {
+        return unclear(format!(
+            "the rewards in {} are text such as {}, not numbers",
+            quoted(column),
+            quoted(text)
+        ));
+    }
     table.note_stray_text(notes);
     Ok(if table.is_rollout() { Content::Rollout(vec![table.into_fields()?]) } else { Content::Log(table) })
 }
@@ -142,6 +149,23 @@ fn table_content(table: Table, notes: &mut Notes) -> Result<Content> {
 fn table_log(path: &str, table: Table, preamble: &str, mut notes: Notes) -> Result<LogFile> {
     let log = logs::tables::read(path, table, preamble, &mut notes)?;
     Ok(LogFile { warnings: notes.into_warnings(), ..log })
+}
+
+/// These containers are flat, and spell groups in their keys, as in `episode_0/rewards`.
+fn nested(flat: Value, depth: usize) -> Value {
+    if depth == crate::limits::GROUP_NESTING {
+        return flat;
+    }
+    let (mut entries, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for (key, value) in flat.entries() {
+        match key.split_once('/') {
+            Some((group, rest)) => groups.entry(group).or_default().push((rest, value.clone())),
+            None => entries.push((key, value.clone())),
+        }
+    }
+    entries
+        .extend(groups.into_iter().map(|(group, members)| (group, nested(Value::dict(members), depth + 1))));
+    Value::dict(entries)
 }
 
 /// An array that is alone in its file has no key, so the file's name and the array's shape stand in.

@@ -58,6 +58,16 @@ pub(crate) fn prefix_meaning(key: &str) -> Option<Meaning> {
         .filter(|_| !STATISTICS.iter().any(|word| rest.contains(word)))
 }
 
+/// The letters of the textbooks. They too are weak signs: `r` is also a monitor file's return.
+pub(crate) fn letter_meaning(key: &str) -> Option<Meaning> {
+    match key.to_lowercase().as_str() {
+        "s" | "o" => Some(Meaning::Observation),
+        "a" => Some(Meaning::Action),
+        "r" => Some(Meaning::Reward),
+        _ => None,
+    }
+}
+
 pub(crate) fn is_end_flag(meaning: Meaning) -> bool {
     matches!(meaning, Meaning::Terminated | Meaning::Truncated | Meaning::Done)
 }

@@ -13,6 +13,10 @@ use crate::{names, tensor};
 pub(crate) type Fields = Vec<(String, Value)>;
 
 const KEY_BYTES: usize = 1024;
+/// A longer list of `rewards` in each record is taken as an episode, wherever its flags are.
+const USUAL_ENVIRONMENTS: usize = 16;
+/// Shorter lists under unknown names are more likely settings, such as the sizes of layers.
+const FEWEST_UNNAMED_STEPS: usize = 8;
 
 pub(crate) enum Content {
     Rollout(Vec<Fields>),
@@ -37,8 +41,15 @@ pub(crate) fn interpret(value: &Value, budget: &Budget, notes: &mut Notes) -> Re
             Ok(Content::Log(table))
         }
         Value::List(_) => bare_list(value, budget),
+        _ if is_logged_row(value) => Ok(Content::Log(records_table(std::slice::from_ref(value), budget)?)),
         _ => without_rewards(fields(value, budget)?, budget, notes),
     }
+}
+
+/// The only line of a run that has just begun looks like a settings file, but for its keys.
+fn is_logged_row(record: &Value) -> bool {
+    let is_number = |key| matches!(record.get(key), Some(Value::Float(_)));
+    is_number("time/total_timesteps") || is_number("training_iteration")
 }
 
 /// A checkpoint also has lists of numbers, but they are no series.
@@ -71,8 +82,14 @@ fn own_field(record: &Value, is_wanted: impl Fn(Meaning) -> bool) -> Option<(&st
     entries.find(|(key, _)| names::exact_meaning(key).is_some_and(&is_wanted))
 }
 
+/// An episode can have its total under `reward` beside its `rewards`, so the shape with most axes counts.
 fn reward_shape(record: &Value) -> Option<Vec<usize>> {
-    tensor::shape(own_field(record, |meaning| meaning == Meaning::Reward)?.1)
+    let is_reward = |key: &Value| key.as_str().and_then(names::exact_meaning) == Some(Meaning::Reward);
+    record
+        .pairs()
+        .filter(|(key, _)| is_reward(key))
+        .filter_map(|(_, value)| tensor::shape(value))
+        .max_by_key(Vec::len)
 }
 
 /// Whether a line of JSON could be a whole episode rather than one row.
@@ -217,7 +234,7 @@ fn are_steps(records: &[Value], budget: &Budget) -> Result<bool> {
     let is_singular =
         own_field(sample, |meaning| meaning == Meaning::Reward).is_some_and(|(key, _)| !key.ends_with('s'));
     let width = tensor::count(&shape);
-    if width == 1 || !is_singular || records.len() <= width {
+    if width == 1 || (!is_singular && width > USUAL_ENVIRONMENTS) || records.len() <= width {
         return Ok(width == 1);
     }
     for (_, flags) in records.iter().filter_map(|record| own_field(record, names::is_end_flag)) {
@@ -295,7 +312,10 @@ fn is_log(fields: &Fields) -> bool {
     };
     let arrays = || fields.iter().filter(|(_, value)| tensor::len(value).is_some());
     let is_progress = |key: &str| crate::logs::is_step_name(key) || key.to_lowercase().contains("loss");
-    arrays().any(|(key, _)| is_progress(key))
+    let is_one_row = fields
+        .iter()
+        .any(|(key, _)| ["step", "global_step", "epoch", "iteration", "loss"].contains(&key.as_str()));
+    (is_one_row || arrays().any(|(key, _)| is_progress(key)))
         && !arrays().any(|(key, _)| names::meaning(key).is_some_and(is_of_steps))
 }
 
@@ -353,7 +373,15 @@ fn without_rewards(fields: Fields, budget: &Budget, notes: &mut Notes) -> Result
     let is_logged = |key: &str| {
         crate::logs::is_step_name(key) || crate::logs::return_rank(key).is_some() || key.contains("loss")
     };
-    if rows < 2 || !fields.iter().any(|(key, value)| length(value) == Some(rows) && is_logged(key)) {
+    let is_log = rows > 1 && fields.iter().any(|(key, value)| length(value) == Some(rows) && is_logged(key));
+    // Lists of one length under unknown names are opened, so that the user can say what they mean.
+    let are_steps = |value: &Value| {
+        rows >= FEWEST_UNNAMED_STEPS && tensor::shape(value).is_some_and(|shape| shape.first() == Some(&rows))
+    };
+    if !is_log && fields.iter().filter(|(_, value)| are_steps(value)).count() > 1 {
+        return Ok(Content::Rollout(vec![fields]));
+    }
+    if !is_log {
         let keys: Vec<_> = fields.iter().map(|(key, _)| key).collect();
         let found = if keys.is_empty() { String::new() } else { format!("; its keys are {}", listed(&keys)) };
         return not_records(format!("it holds no rewards and no logged series{found}"));

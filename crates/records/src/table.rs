@@ -129,15 +129,22 @@ impl Table {
                 || has(Meaning::Frames, &Column::has_vectors))
     }
 
+    /// A column that would make this a rollout if it held numbers, and its first text.
+    pub fn unreadable_rewards(&self) -> Option<(&str, &str)> {
+        let with = |wanted| self.columns.iter().find(|column| names::meaning(&column.name) == Some(wanted));
+        let rewards =
+            with(Meaning::Reward).filter(|column| column.is_text() && with(Meaning::Action).is_some())?;
+        Some((&rewards.name, rewards.first_text()))
+    }
+
     /// Says which columns of numbers also hold text, which was left out.
     pub fn note_stray_text(&self, notes: &mut Notes) {
         for column in self.columns.iter().filter(|column| column.text_count > 0 && !column.is_text()) {
-            let example = column.labels.iter().find(|(_, code)| **code == 0).map_or("", |(text, _)| text);
             notes.say(format!(
                 "skipped {} of text among the numbers of {}, such as {}",
                 counted(column.text_count, "cell"),
                 quoted(&column.name),
-                quoted(example)
+                quoted(column.first_text())
             ));
         }
     }
@@ -187,6 +194,10 @@ impl Column {
             self.labels.insert(text.into(), next as u32);
             self.texts.push((row as u32, next as u32));
         }
+    }
+
+    fn first_text(&self) -> &str {
+        self.labels.iter().find(|(_, code)| **code == 0).map_or("", |(text, _)| text)
     }
 
     pub fn has_vectors(&self) -> bool {

@@ -8,7 +8,7 @@ use episcope_core::text::counted;
 use super::Share;
 use crate::error::{Result, over_limit};
 use crate::notes::{Notes, listed};
-use crate::table::Table;
+use crate::table::{Column, Table};
 use crate::{limits, names};
 
 const SEEDS: &[&str] = &["seed", "random_seed", "run", "run_id", "run_name", "trial", "repeat", "rep"];
@@ -90,7 +90,7 @@ pub(super) fn by_labels(table: &mut Table, steps: Option<usize>, notes: &mut Not
     let columns: Vec<_> = all.iter().map(|labels| &table.columns[labels.column].name).collect();
     notes.say(format!("the table is split into {} by {}", counted(runs.len(), "run"), listed(&columns)));
     for labels in &all {
-        table.columns[labels.column].numbers.clear();
+        table.columns[labels.column] = Column::default();
     }
     Ok(runs)
 }

@@ -42,6 +42,11 @@ pub(crate) fn read(path: &str, mut table: Table, preamble: &str, notes: &mut Not
     };
     let runs =
         if writer == writers::PLAIN { split::by_labels(&mut table, steps, notes)? } else { Vec::new() };
+    let texts: Vec<_> =
+        table.columns.iter().filter(|column| column.is_text()).map(|column| &column.name).collect();
+    if !texts.is_empty() {
+        notes.say(format!("skipped {} of text: {}", counted(texts.len(), "column"), listed(&texts)));
+    }
     let block = block(table, steps, notes);
     log.shares = match writer {
         writers::MONITOR => {

@@ -25,7 +25,15 @@ impl<'a> Clock<'a> {
             [Meaning::Reward, Meaning::Action, Meaning::Done, Meaning::Observation, Meaning::Frames];
         match meanings.into_iter().find_map(|meaning| Some((with_meaning(keys, meaning).next()?, meaning))) {
             Some((key, meaning)) => Ok(Self { key, is_reward: meaning == Meaning::Reward }),
-            None => not_records("no key holds a list of rewards, actions or observations"),
+            None => match keys
+                .iter()
+                .filter(|key| key.shape.len() == 1)
+                .max_by_key(|key| key.shape[0])
+                .or(keys.first())
+            {
+                Some(key) => Ok(Self { key: &key.key, is_reward: false }),
+                None => not_records("no key holds a list of numbers"),
+            },
         }
     }
 }
@@ -87,11 +95,14 @@ pub(super) fn guess_time_axis(
         (TimeAxis::Second, "there is a length for each row of rewards")
     } else if any_shape(|meaning| meaning == Meaning::Lengths, &|shape| shape == [columns]) {
         (TimeAxis::First, "there is a length for each column of rewards")
-    } else if any_shape(is_observation, &|shape| shape.starts_with(&[rows + 1, columns])) {
+    } else if any_shape(is_observation, &|shape| {
+        (has_flags || shape.len() > 2) && shape.starts_with(&[rows + 1, columns])
+    }) {
         (TimeAxis::First, "the observations have one more entry along the first axis")
     } else if any_shape(is_observation, &|shape| shape.len() > 2 && shape.starts_with(&[rows, columns + 1])) {
         (TimeAxis::Second, "the observations have one more entry along the second axis")
     } else if !has_flags
+        && !any_shape(is_input, &|shape| shape.len() > 2 && shape.starts_with(&[rows, columns]))
         && any_shape(is_input, &|shape| {
             shape.first() == Some(&rows)
                 && shape.get(1).is_none_or(|&len| len != columns && len != columns + 1)

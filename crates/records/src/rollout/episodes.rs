@@ -211,6 +211,12 @@ fn by_flags(rows: &[u32], marks: &Marks, drop_reset_rows: bool) -> Vec<Span> {
     if !current.is_empty() {
         spans.push(Span::new(current, Ending::Unfinished));
     }
+    // Where starts are flagged, a first row without the flag lies in the middle of an episode.
+    let is_start = |row: &u32| marks.starts[*row as usize];
+    if let Some(first) = spans.first_mut().filter(|_| rows.iter().position(is_start).is_some_and(|at| at > 0))
+    {
+        first.ending = Ending::Unfinished;
+    }
     spans
 }
 

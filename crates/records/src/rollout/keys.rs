@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use episcope_core::rollout::{KeyInfo, Mapping, Meaning, Reasoned};
 
+use super::lane::about;
 use crate::error::{Result, over_limit, unclear};
+use crate::limits::Budget;
 use crate::notes::quoted;
 use crate::structure::Fields;
 use crate::{limits, names, tensor};
@@ -17,6 +19,13 @@ pub(super) fn with_meaning(keys: &[KeyInfo], meaning: Meaning) -> impl Iterator<
 pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>> {
     let (mut keys, mut seen) = (Vec::new(), HashSet::new());
     for (key, value) in parts.iter().flatten() {
+        if !seen.contains(key)
+            && value.as_list().is_some()
+            && tensor::shape(value).is_none()
+            && names::exact_meaning(key) == Some(Meaning::Reward)
+        {
+            tensor::numbers(value, &Budget::for_file(0)).map_err(|error| about(key, error))?;
+        }
         if !seen.contains(key)
             && let Some(shape) =
                 tensor::shape(value).filter(|shape| shape.first().is_some_and(|&len| len > 0))
@@ -33,7 +42,7 @@ pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>>
         return over_limit("the number of keys", limits::COLUMNS);
     }
     // Weaker signs count only for a meaning that no better name has.
-    for guess in [names::component_meaning, names::prefix_meaning] {
+    for guess in [names::component_meaning, names::prefix_meaning, names::letter_meaning] {
         let taken: HashSet<Meaning> = keys.iter().map(|key| key.meaning.value).collect();
         for key in keys.iter_mut().filter(|key| key.meaning.value == Meaning::Other) {
             if let Some(meaning) = guess(&key.key).filter(|meaning| !taken.contains(meaning)) {

@@ -63,7 +63,7 @@ pub(super) fn field<'a>(fields: &'a Fields, key: &str) -> Option<&'a Value> {
     fields.iter().find(|(name, _)| name == key).map(|(_, value)| value)
 }
 
-fn about(key: &str, error: RecordError) -> RecordError {
+pub(super) fn about(key: &str, error: RecordError) -> RecordError {
     match error {
         RecordError::Unclear(cause) => RecordError::Unclear(format!("{}: {cause}", quoted(key))),
         other => other,

@@ -1,5 +1,8 @@
 //! Makes every guess about a rollout, in order: keys, time axis, boundaries, reset rows, pictures.
 
+use std::collections::HashSet;
+
+use episcope_core::choice::Choice;
 use episcope_core::rollout::{
     Boundaries, Ending, Episodes, FrameSource, KeyInfo, Mapping, Meaning, Reasoned, RolloutInfo, TimeAxis,
 };
@@ -12,8 +15,9 @@ use super::lane::Lane;
 use super::{Stored, components, frames};
 use crate::error::{Result, unclear};
 use crate::limits::{self, Budget};
+use crate::names;
 use crate::notes::{Notes, listed, quoted};
-use crate::{names, tensor};
+use crate::tensor::{self, Matrix};
 
 pub(super) struct Layout {
     pub info: RolloutInfo,
@@ -99,17 +103,26 @@ fn demote_misfits(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping, budget: 
                 None => episodes::lengths_of(lane, name, budget)
                     .is_ok_and(|lengths| lengths.iter().sum::<usize>() == lane.rows),
             },
+            Meaning::Episode | Meaning::Environment => holds_ids(lane, name, key.meaning.value, budget),
             _ => lane.is_per_row(name),
         };
         if !fits && !keys::is_chosen(mapping, name) {
             notes.say(format!(
-                "{} is not used, as its shape {:?} does not fit the steps",
+                "{} is not used as \"{}\", since its values do not fit that",
                 quoted(name),
-                key.shape
+                key.meaning.value.label()
             ));
-            key.meaning = Reasoned::new(Meaning::Other, "its shape does not fit the steps");
+            key.meaning = Reasoned::new(Meaning::Other, "its values do not fit its name");
         }
     }
+}
+
+/// Whether a key has one whole number per row. Those of environments must also repeat.
+fn holds_ids(lane: &Lane, key: &str, meaning: Meaning, budget: &Budget) -> bool {
+    let Ok(Some(Matrix { width: 1, values })) = lane.matrix(key, budget) else { return false };
+    let distinct = || values.iter().map(|id| id.to_bits()).collect::<HashSet<_>>().len();
+    values.iter().all(|id| id.fract() == 0.0)
+        && (meaning == Meaning::Episode || distinct() * 2 <= values.len().max(2))
 }
 
 fn find_frames(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping) -> Result<Vec<FrameSource>> {
@@ -261,10 +274,13 @@ fn note_doubts(keys: &[KeyInfo], spans: &[Span], lanes: &[Lane], marks: &[Marks]
     if with_meaning(keys, Meaning::Reward).next().is_none() {
         notes.say("no key is known to hold rewards, so there are no returns; choose one if it does");
     }
+    if keys.len() == 1 && spans.len() == 1 && keys[0].meaning.value == Meaning::Reward {
+        notes.say("the file has only rewards, which are read as the steps of one episode");
+    }
     let unfinished = spans.iter().filter(|span| span.ending == Ending::Unfinished).count();
     if unfinished > 0 {
         notes.say(format!(
-            "the statistics leave out {}, whose end is not in the file",
+            "the statistics leave out {}, of which the file has only a part",
             counted(unfinished, "unfinished episode")
         ));
     }

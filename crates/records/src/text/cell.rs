@@ -2,35 +2,18 @@
 
 use episcope_formats::Value;
 
+use super::plain_rows::short_decimal;
 use crate::table::Cell;
 
 const GAPS: &[&str] = &["", "null", "none", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "—", "–"];
-const POWERS_OF_TEN: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
-/// A number as a program writes it. Nearly every cell takes this path.
+/// A number as a program writes it.
 #[inline]
 pub(super) fn plain_number(bytes: &[u8]) -> Option<f64> {
-    short_decimal(bytes).or_else(|| std::str::from_utf8(bytes).ok()?.parse().ok())
-}
-
-/// Up to 15 digits and their power of ten are exact, so one division rounds correctly.
-#[inline]
-fn short_decimal(bytes: &[u8]) -> Option<f64> {
-    let digits = bytes.strip_prefix(b"-").unwrap_or(bytes);
-    if digits.len() > 15 || !digits.first()?.is_ascii_digit() {
-        return None;
+    match short_decimal(bytes) {
+        (Some(number), len) if len == bytes.len() => Some(number),
+        _ => std::str::from_utf8(bytes).ok()?.parse().ok(),
     }
-    let (mut whole, mut decimals) = (0u64, None);
-    for (index, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => whole = whole * 10 + u64::from(byte - b'0'),
-            b'.' if decimals.is_none() => decimals = Some(digits.len() - index - 1),
-            _ => return None,
-        }
-    }
-    let size = whole as i64 as f64 / POWERS_OF_TEN[decimals.unwrap_or(0)];
-    Some(if digits.len() < bytes.len() { -size } else { size })
 }
 
 /// Reads anything but a number with a comma or with groups of digits.
@@ -38,6 +21,9 @@ pub(super) fn parse(text: &str) -> Cell<'_> {
     let text = text.trim();
     if let Some(number) = word(text) {
         return Cell::Number(number);
+    }
+    if let Some(size) = accounting_negative(text) {
+        return Cell::Number(-size);
     }
     if GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(text)) {
         return Cell::Gap;
@@ -50,6 +36,18 @@ pub(super) fn parse(text: &str) -> Cell<'_> {
             Cell::Vector(Value::List(numbers.iter().map(|&number| Value::Float(number)).collect()))
         }
     }
+}
+
+/// A spreadsheet's `(2.5)` or `2.5-`. Python would write the tuple as `(2.5,)`.
+fn accounting_negative(text: &str) -> Option<f64> {
+    let size = text.strip_suffix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'))?;
+    size.starts_with(|first: char| first.is_ascii_digit()).then(|| size.parse().ok())?
+}
+
+/// Whether a row's first cell starts a comment, which a spreadsheet's `#DIV/0!` does not.
+pub(super) fn is_comment(cell: &[u8]) -> bool {
+    let is_error = matches!(cell, [b'#', b'A'..=b'Z', .., b'!' | b'?'] | b"#N/A");
+    cell.starts_with(b"#") && !is_error
 }
 
 fn word(text: &str) -> Option<f64> {

@@ -53,14 +53,20 @@ fn read(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {
 /// The evidence that a file's cells give.
 #[derive(Default)]
 pub(super) struct Survey {
-    has_points: bool,
+    pub has_points: bool,
     has_commas: bool,
     /// The first cell of the form `1,234`, and the first of the form `1.234`, with their lines.
     doubts: [Option<(u64, String)>; 2],
 }
 
 impl Survey {
-    pub fn add(&mut self, text: &str, line: u64) {
+    pub fn add_record(&mut self, record: &csv::ByteRecord) {
+        for cell in record.iter().filter(|cell| cell.iter().any(|byte| b".,".contains(byte))) {
+            self.add(&super::decode(cell), super::delimited::line_of(record));
+        }
+    }
+
+    fn add(&mut self, text: &str, line: u64) {
         let readings = Readings::of(text);
         match (readings.with_point, readings.with_comma) {
             (Some(_), None) => self.has_points = true,
@@ -81,7 +87,13 @@ impl Survey {
                 notes.say(format!("the comma in {} is read as a decimal mark", quoted(text)));
                 Ok(true)
             }
-            (false, false, [None, Some(_)]) => Ok(false),
+            (false, false, [None, Some((_, text))]) => {
+                notes.say(format!(
+                    "the point in {} is read as a decimal mark, not as a thousands separator",
+                    quoted(text)
+                ));
+                Ok(false)
+            }
             (_, _, [Some((line, text)), _] | [_, Some((line, text))]) => unclear(format!(
                 "{} on line {line} could have a decimal mark or a thousands separator; \
                  save the table with decimal points and no thousands separators",

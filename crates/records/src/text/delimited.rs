@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use csv::ByteRecord;
+use csv::{ByteRecord, Position};
 use episcope_formats::FormatError;
 use episcope_formats::blob::Blob;
 
 use super::decimal::{Readings, Survey};
 use super::dialect::{self, Dialect};
-use super::{Text, cell, decode};
+use super::{Text, cell, decode, plain_rows};
 use crate::error::{Result, not_records, unclear};
 use crate::names;
 use crate::notes::Notes;
@@ -44,33 +44,50 @@ pub(super) fn read(text: &Blob, later_header: Option<&str>, notes: &mut Notes) -
     Ok(Text::Table { table, preamble: dialect.preamble.join("\n") })
 }
 
-/// Calls `visit` with each record of data and whether it ends the file, until that returns false.
+fn broken(error: csv::Error) -> FormatError {
+    FormatError::broken("table", error)
+}
+
+fn data_start(text: &Blob, dialect: &Dialect) -> Result<Position> {
+    let mut reader = dialect::reader(text.reader(), dialect.separator);
+    for _ in 0..dialect.records_before {
+        reader.read_byte_record(&mut ByteRecord::new()).map_err(broken)?;
+    }
+    Ok(reader.position().clone())
+}
+
+/// Calls `visit` with each record from `start` and whether the file ends inside it, until that returns false.
 fn for_each_record(
     text: &Blob,
     dialect: &Dialect,
+    start: Position,
     mut visit: impl FnMut(&ByteRecord, bool) -> Result<bool>,
 ) -> Result<bool> {
-    let mut reader = dialect::reader(text.reader(), dialect.separator);
-    let (mut record, mut index) = (ByteRecord::new(), 0);
-    while reader.read_byte_record(&mut record).map_err(|error| FormatError::broken("table", error))? {
-        index += 1;
-        if index > dialect.records_before && !visit(&record, reader.position().byte() >= text.len())? {
+    let ends_with_line = matches!(text.bytes_at(text.len().saturating_sub(1))?, [b'\n' | b'\r']);
+    let mut reader = dialect::reader(text.tail(start.byte())?.reader(), dialect.separator);
+    let mut record = ByteRecord::new();
+    while reader.read_byte_record(&mut record).map_err(broken)? {
+        let mut end = reader.position().clone();
+        let is_unended = !ends_with_line && start.byte() + end.byte() >= text.len();
+        // A record's own position lies before any blank lines. Its end lies after an LF, but before that of a CRLF.
+        let is_past_line = !is_unended && !dialect.has_returns;
+        end.set_line((start.line() + end.line() - 1 - u64::from(is_past_line)).max(1));
+        record.set_position(Some(end));
+        if !visit(&record, is_unended)? {
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-fn line_of(record: &ByteRecord) -> u64 {
-    record.position().map_or(0, csv::Position::line)
+pub(super) fn line_of(record: &ByteRecord) -> u64 {
+    record.position().map_or(0, Position::line)
 }
 
 fn survey(text: &Blob, dialect: &Dialect) -> Result<Survey> {
     let mut survey = Survey::default();
-    for_each_record(text, dialect, |record, _| {
-        for cell in record.iter().filter(|cell| cell.iter().any(|byte| b".,".contains(byte))) {
-            survey.add(&decode(cell), line_of(record));
-        }
+    for_each_record(text, dialect, data_start(text, dialect)?, |record, _| {
+        survey.add_record(record);
         Ok(true)
     })?;
     Ok(survey)
@@ -87,6 +104,8 @@ struct Parser<'a> {
     width: usize,
     /// `None` until the file turns out to need a survey.
     prefers_comma: Option<bool>,
+    /// Where semicolons separate, `1.234` is in doubt until some cell shows that points are decimal.
+    doubted_points: Option<Survey>,
     plain_numbers: Vec<Option<f64>>,
     too_long: usize,
 }
@@ -113,6 +132,7 @@ impl<'a> Parser<'a> {
             can_grow,
             width,
             prefers_comma,
+            doubted_points: (dialect.separator == b';' && prefers_comma.is_none()).then(Survey::default),
             plain_numbers: Vec::new(),
             too_long: 0,
         };
@@ -144,12 +164,22 @@ impl<'a> Parser<'a> {
 
     /// Gives nothing if the file has numbers whose marks must be surveyed first.
     fn run(mut self, text: &Blob, notes: &mut Notes) -> Result<Option<Table>> {
-        let ends_with_line = matches!(text.bytes_at(text.len().saturating_sub(1))?, [b'\n' | b'\r']);
         let dialect = self.dialect;
-        if !for_each_record(text, dialect, |record, is_last| {
-            self.row(record, is_last && !ends_with_line, notes)
-        })? {
+        let mut start = data_start(text, dialect)?;
+        if matches!(dialect.separator, b',' | b'\t') && self.prefers_comma.is_none() {
+            plain_rows::read(
+                text,
+                &mut start,
+                dialect.separator,
+                &self.targets[..self.width],
+                &mut self.table,
+            )?;
+        }
+        if !for_each_record(text, dialect, start, |record, is_unended| self.row(record, is_unended, notes))? {
             return Ok(None);
+        }
+        if let Some(survey) = &self.doubted_points {
+            survey.prefers_comma(dialect.separator, notes)?;
         }
         if self.too_long > self.table.rows {
             return unclear(format!(
@@ -188,6 +218,9 @@ impl<'a> Parser<'a> {
                 self.table.set(column, cell)?;
             }
         }
+        if let Some(survey) = self.doubted_points.as_mut().filter(|survey| !survey.has_points) {
+            survey.add_record(record);
+        }
         self.table.end_row()?;
         Ok(true)
     }
@@ -215,7 +248,7 @@ impl<'a> Parser<'a> {
             }
         }
         let is_too_long = cells().skip(self.targets.len()).any(|cell| !cell.is_empty());
-        let why = if first.starts_with(b"#") && position == 0 && !first.eq_ignore_ascii_case(b"#n/a") {
+        let why = if position == 0 && cell::is_comment(first) {
             "with a comment"
         } else if is_unended && count < self.width {
             "that is cut short at the end of the file"

@@ -16,6 +16,8 @@ pub(super) struct Dialect {
     /// `None` if the first row is already data.
     pub header: Option<Vec<String>>,
     pub width: usize,
+    /// Whether lines end with CRLF or CR.
+    pub has_returns: bool,
     /// How many records of [`reader`] come before the data.
     pub records_before: usize,
     /// The rows above the header.
@@ -44,6 +46,10 @@ struct Row {
     texts: usize,
 }
 
+fn is_data(row: &Row) -> bool {
+    row.numbers > 0 && !cell::is_comment(row.cells[0].as_bytes())
+}
+
 pub(super) fn is_number(text: &str) -> bool {
     matches!(cell::parse(text), Cell::Number(_) | Cell::Vector(_)) || Readings::of(text).is_number()
 }
@@ -69,14 +75,12 @@ fn sample(head: &[u8], separator: u8) -> Vec<Row> {
 /// The score ranks a header that fits the rows first, and then the share of cells that are numbers.
 fn try_separator(head: &[u8], separator: u8) -> Option<((bool, usize), Dialect)> {
     let rows = sample(head, separator);
-    let is_comment = |row: &Row| row.cells[0].starts_with('#');
-    let could_be_data = |row: &&Row| row.numbers > 0 && !is_comment(row);
+    let could_be_data = |row: &&Row| is_data(row);
     let widths: Vec<usize> = rows.iter().filter(could_be_data).map(|row| row.cells.len()).collect();
     let width =
         *widths.iter().max_by_key(|&width| (widths.iter().filter(|&other| other == width).count(), width))?;
     let header = find_header(&rows, width);
-    let start =
-        header.map_or_else(|| rows.iter().position(|row| could_be_data(&row)), |index| Some(index + 1))?;
+    let start = header.map_or_else(|| rows.iter().position(is_data), |index| Some(index + 1))?;
     let (numbers, texts) =
         rows[start..].iter().fold((0, 0), |sum, row| (sum.0 + row.numbers, sum.1 + row.texts));
     let share = 100 * numbers / (numbers + texts).max(1);
@@ -90,8 +94,9 @@ fn try_separator(head: &[u8], separator: u8) -> Option<((bool, usize), Dialect)>
     let dialect = Dialect {
         separator,
         width: names.as_ref().map_or(width, Vec::len),
+        has_returns: head.contains(&b'\r'),
         header: names,
-        records_before: header.map_or(rows[start].record, |index| rows[index].record + 1),
+        records_before: header.map_or_else(|| rows[start].record, |index| rows[index].record + 1),
         preamble: rows[..header.unwrap_or(start)].iter().map(|row| row.cells.join(" ")).collect(),
     };
     Some(((fits && (separator != b' ' || dialect.width == width), share), dialect))
@@ -99,7 +104,6 @@ fn try_separator(head: &[u8], separator: u8) -> Option<((bool, usize), Dialect)>
 
 /// The fullest row of text above the data. Titles and notes have fewer cells.
 fn find_header(rows: &[Row], width: usize) -> Option<usize> {
-    let is_data = |row: &Row| row.numbers > 0 && !row.cells[0].starts_with('#');
     let is_surely_data = |row: &Row| is_data(row) && row.numbers > row.texts && row.cells.len() * 2 > width;
     let end = rows.iter().position(is_surely_data).unwrap_or(rows.len());
     let is_known = |name: &&String| names::meaning(name).is_some() || logs::is_step_name(name);

@@ -5,6 +5,7 @@ mod decimal;
 mod delimited;
 mod dialect;
 mod json;
+mod plain_rows;
 
 use episcope_formats::blob::Blob;
 use episcope_formats::sniff::utf16_byte_order;

@@ -1,0 +1,92 @@
+//! The fast path for tables that a program wrote: rows of bare numbers, split and parsed in one pass.
+
+use csv::Position;
+use episcope_formats::blob::Blob;
+
+use crate::error::Result;
+use crate::table::{Cell, Table};
+
+const CHUNK_BYTES: usize = 1 << 20;
+const POWERS_OF_TEN: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
+/// Reads whole lines from `position`, and leaves it at the first that is not a plain row.
+pub(super) fn read(
+    text: &Blob,
+    position: &mut Position,
+    separator: u8,
+    targets: &[Option<usize>],
+    table: &mut Table,
+) -> Result<()> {
+    let (mut buffer, mut cells) = (Vec::new(), vec![None; targets.len()]);
+    loop {
+        buffer.resize(text.len().saturating_sub(position.byte()).min(CHUNK_BYTES as u64) as usize, 0);
+        text.read_at(position.byte(), &mut buffer)?;
+        let whole = buffer.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        let Ok(chunk) = std::str::from_utf8(&buffer[..whole]) else { return Ok(()) };
+        let (mut start, mut lines) = (0, 0);
+        while start < whole {
+            if let byte @ (b'\r' | b'\n') = buffer[start] {
+                (start, lines) = (start + 1, lines + u64::from(byte == b'\n'));
+                continue;
+            }
+            let Some(end) = row(chunk, start, separator, &mut cells) else { break };
+            for (cell, target) in cells.iter().zip(targets) {
+                if let (Some(number), Some(column)) = (*cell, *target) {
+                    table.set(column, Cell::Number(number))?;
+                }
+            }
+            table.end_row()?;
+            start = end;
+        }
+        let (byte, line) = (position.byte() + start as u64, position.line() + lines);
+        position.set_byte(byte).set_line(line);
+        if start < whole || whole == 0 {
+            return Ok(());
+        }
+    }
+}
+
+/// Fills `cells`, and gives the place of the line ending. `chunk` ends with one.
+fn row(chunk: &str, mut start: usize, separator: u8, cells: &mut [Option<f64>]) -> Option<usize> {
+    let (bytes, last) = (chunk.as_bytes(), cells.len().checked_sub(1)?);
+    let is_end = |byte: u8| byte == separator || byte == b'\n' || byte == b'\r';
+    for (index, cell) in cells.iter_mut().enumerate() {
+        let (number, len) = short_decimal(&bytes[start..]);
+        let end = start + len + bytes[start + len..].iter().position(|&byte| is_end(byte))?;
+        *cell = match (number, chunk.get(start..end)?) {
+            (Some(number), text) if text.len() == len => Some(number),
+            (_, "") => None,
+            (_, "False") => Some(0.0),
+            (_, "True") => Some(1.0),
+            (_, text) => Some(text.parse().ok()?),
+        };
+        if (bytes[end] == separator) == (index == last) {
+            return None;
+        }
+        start = end + 1;
+    }
+    cells.iter().any(Option::is_some).then_some(start - 1)
+}
+
+/// The length of the decimal that `bytes` starts with, and its value if it has at most 15 digits.
+/// Those and their power of ten are exact, so one division rounds correctly.
+#[inline]
+pub(super) fn short_decimal(bytes: &[u8]) -> (Option<f64>, usize) {
+    let mut significand = 0u64;
+    let mut digits_from = |start: usize| {
+        let mut end = start;
+        while let Some(digit @ 0..=9) = bytes.get(end).map(|byte| byte.wrapping_sub(b'0')) {
+            significand = significand.wrapping_mul(10).wrapping_add(digit.into());
+            end += 1;
+        }
+        end - start
+    };
+    let sign = usize::from(bytes.first() == Some(&b'-'));
+    let whole = digits_from(sign);
+    let point = usize::from(bytes.get(sign + whole) == Some(&b'.'));
+    let decimals = digits_from(sign + whole + point);
+    let size =
+        (1..=15).contains(&(whole + decimals)).then(|| significand as i64 as f64 / POWERS_OF_TEN[decimals]);
+    (size.map(|size| if sign == 1 { -size } else { size }), sign + whole + point + decimals)
+}

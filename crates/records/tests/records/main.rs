@@ -1,0 +1,14 @@
+//! All the tests of the readers, in one program.
+
+// Clippy allows these in test functions, but not in the helpers that they share.
+#![allow(clippy::unwrap_used)]
+
+mod conformance;
+mod curves;
+mod fuzz;
+mod hostile;
+mod logs;
+mod properties;
+mod rollouts;
+mod support;
+mod text;

@@ -38,3 +38,26 @@ pub(crate) struct Share {
     pub group: Option<String>,
     pub blocks: Vec<Block>,
 }
+
+/// How often the finite values of a series rise and fall, and how many there are.
+#[derive(Default)]
+struct Trend {
+    rises: usize,
+    falls: usize,
+    count: usize,
+}
+
+impl Trend {
+    fn of(values: &[f64]) -> Self {
+        let (mut trend, mut previous) = (Self::default(), f64::NAN);
+        for &value in values {
+            if value.is_finite() {
+                trend.rises += usize::from(value > previous);
+                trend.falls += usize::from(value < previous);
+                trend.count += 1;
+                previous = value;
+            }
+        }
+        trend
+    }
+}

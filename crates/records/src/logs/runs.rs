@@ -6,7 +6,7 @@ use episcope_core::log::{Block, Run, Series};
 use episcope_core::seeds::group_name;
 use episcope_core::text::{counted, file_name, folder, stem};
 
-use super::{LogFile, Share, monitor, writers};
+use super::{LogFile, Share, Trend, monitor, writers};
 
 /// A tool gives these names to every run's files, so their folder is the run.
 const FIXED_NAMES: &[&str] = &["progress", "result", "evaluations", "logs", "monitor"];
@@ -94,7 +94,12 @@ fn complete(mut run: Run, pieces: Vec<Piece>) -> Run {
     let only = run.series_names().next().filter(|_| run.series_names().count() == 1);
     let own = own_returns.iter().map(String::as_str).find(|name| run.find(name).is_some());
     run.return_series = named.filter(|_| is_sure).map(|(_, name)| name).or(own).or(only).map(str::to_owned);
-    let restarts = run.blocks.iter().filter_map(|block| block.steps.as_ref()).map(count_restarts).max();
+    let restarts = run
+        .blocks
+        .iter()
+        .filter_map(|block| block.steps.as_ref())
+        .map(|steps| Trend::of(&steps.values).falls)
+        .max();
     if let Some(restarts @ 1..) = restarts {
         run.warnings
             .push(format!("the steps go backwards {}; every point is kept", counted(restarts, "time")));
@@ -112,11 +117,6 @@ fn own_return(piece: &Piece) -> Option<String> {
     let names = || piece.blocks.iter().flat_map(|block| &block.series).map(|series| series.name.as_str());
     let wanted = if piece.writer == writers::MONITOR { "r" } else { "results" };
     names().find(|name| *name == wanted).map(str::to_owned)
-}
-
-fn count_restarts(steps: &Series) -> usize {
-    let finite = || steps.values.iter().filter(|step| step.is_finite());
-    finite().zip(finite().skip(1)).filter(|(a, b)| b < a).count()
 }
 
 /// Loggers often write one series to several files. A true copy is dropped, and any other is renamed.

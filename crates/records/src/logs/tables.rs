@@ -4,7 +4,7 @@ use episcope_core::inspection::SeriesSummary;
 use episcope_core::log::{Block, Series};
 use episcope_core::text::{counted, stem};
 
-use super::{LogFile, Share, monitor, split, writers};
+use super::{LogFile, Share, Trend, monitor, split, writers};
 use crate::error::{Result, not_records};
 use crate::names;
 use crate::notes::{Notes, listed, quoted};
@@ -89,12 +89,8 @@ fn writer(table: &Table) -> &'static str {
 /// The best-named column that mostly rises. In `episode,steps,reward`, `steps` is a length and does not.
 fn step_column(table: &Table) -> Option<usize> {
     let rises = |column: &Column| {
-        let finite = || column.numbers.iter().filter(|number| number.is_finite());
-        let count = |is_change: fn(&f64, &f64) -> bool| {
-            finite().zip(finite().skip(1)).filter(|(a, b)| is_change(a, b)).count()
-        };
-        let (ups, downs) = (count(f64::lt), count(f64::gt));
-        ups > 2 * downs || finite().count() == 1
+        let trend = Trend::of(&column.numbers);
+        trend.rises > 2 * trend.falls || trend.count == 1
     };
     let named = table.columns.iter().enumerate().filter(|(_, column)| is_series(column));
     let ranked = named.filter_map(|(index, column)| Some((writers::step_rank(&column.name)?, index, column)));
@@ -130,8 +126,8 @@ fn block(table: Table, steps: Option<usize>, notes: &mut Notes) -> Block {
     let clocks =
         block.series.iter().filter_map(|series| Some((writers::seconds_rank(&series.name)?, series)));
     let is_clock = |(_, series): &(usize, &Series)| {
-        let finite = || series.values.iter().filter(|value| value.is_finite());
-        finite().zip(finite().skip(1)).filter(|(a, b)| b < a).count() * 4 <= finite().count()
+        let trend = Trend::of(&series.values);
+        trend.falls * 4 <= trend.count
     };
     block.seconds =
         clocks.filter(is_clock).min_by_key(|(rank, _)| *rank).map(|(_, series)| series.values.clone());

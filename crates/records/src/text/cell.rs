@@ -2,7 +2,7 @@
 
 use episcope_formats::Value;
 
-use super::plain_rows::short_decimal;
+use super::digits::short_decimal;
 use crate::table::Cell;
 
 const GAPS: &[&str] = &["", "null", "none", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "—", "–"];

@@ -4,6 +4,7 @@ mod cell;
 mod decimal;
 mod delimited;
 mod dialect;
+mod digits;
 mod json;
 mod plain_rows;
 

@@ -3,12 +3,11 @@
 use csv::Position;
 use episcope_formats::blob::Blob;
 
+use super::digits::short_decimal;
 use crate::error::Result;
 use crate::table::{Cell, Table};
 
 const CHUNK_BYTES: usize = 1 << 20;
-const POWERS_OF_TEN: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 /// Reads whole lines from `position`, and leaves it at the first that is not a plain row.
 pub(super) fn read(
@@ -67,26 +66,4 @@ fn row(chunk: &str, mut start: usize, separator: u8, cells: &mut [Option<f64>]) 
         start = end + 1;
     }
     cells.iter().any(Option::is_some).then_some(start - 1)
-}
-
-/// The length of the decimal that `bytes` starts with, and its value if it has at most 15 digits.
-/// Those and their power of ten are exact, so one division rounds correctly.
-#[inline]
-pub(super) fn short_decimal(bytes: &[u8]) -> (Option<f64>, usize) {
-    let mut significand = 0u64;
-    let mut digits_from = |start: usize| {
-        let mut end = start;
-        while let Some(digit @ 0..=9) = bytes.get(end).map(|byte| byte.wrapping_sub(b'0')) {
-            significand = significand.wrapping_mul(10).wrapping_add(digit.into());
-            end += 1;
-        }
-        end - start
-    };
-    let sign = usize::from(bytes.first() == Some(&b'-'));
-    let whole = digits_from(sign);
-    let point = usize::from(bytes.get(sign + whole) == Some(&b'.'));
-    let decimals = digits_from(sign + whole + point);
-    let size =
-        (1..=15).contains(&(whole + decimals)).then(|| significand as i64 as f64 / POWERS_OF_TEN[decimals]);
-    (size.map(|size| if sign == 1 { -size } else { size }), sign + whole + point + decimals)
 }

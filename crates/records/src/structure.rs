@@ -3,7 +3,7 @@
 use episcope_core::rollout::Meaning;
 use episcope_formats::Value;
 
-use crate::error::{Result, not_records, over_limit};
+use crate::error::{Result, not_records, over_limit, unclear};
 use crate::limits::{self, Budget};
 use crate::notes::{Notes, listed, quoted};
 use crate::table::{Cell, Table};
@@ -13,6 +13,7 @@ use crate::{names, tensor};
 pub(crate) type Fields = Vec<(String, Value)>;
 
 const KEY_BYTES: usize = 1024;
+const USUAL_ACTION_COMPONENTS: usize = 64;
 /// A longer list of `rewards` in each record is taken as an episode, wherever its flags are.
 const USUAL_ENVIRONMENTS: usize = 16;
 /// Shorter lists under unknown names are more likely settings, such as the sizes of layers.
@@ -26,6 +27,16 @@ pub(crate) enum Content {
 }
 
 pub(crate) fn interpret(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Content> {
+    if let Some(records) = transitions(value, budget)? {
+        notes.say("its tuples have no names, and are read as (state, action, reward, next state, done)");
+        return interpret(&records, budget, notes);
+    }
+    if let Some(records) = split_table(value, budget)? {
+        return interpret(&records, budget, notes);
+    }
+    if value.class_name().is_some_and(|class| class.starts_with("pandas.")) {
+        return unclear("a pickled pandas table cannot be read; save it with to_csv");
+    }
     if let Some(table) = evaluations(value, budget)? {
         return Ok(Content::Evaluations(table));
     }
@@ -44,6 +55,34 @@ pub(crate) fn interpret(value: &Value, budget: &Budget, notes: &mut Notes) -> Re
         _ if is_logged_row(value) => Ok(Content::Log(records_table(std::slice::from_ref(value), budget)?)),
         _ => without_rewards(fields(value, budget)?, budget, notes),
     }
+}
+
+/// The records of a replay buffer of tuples or named tuples, whose field names a pickle does not keep.
+fn transitions(value: &Value, budget: &Budget) -> Result<Option<Value>> {
+    let keys = ["state", "action", "reward", "next_state", "done"].map(|key| Value::Str(key.into()));
+    let record = |tuple: &Value| {
+        let items = if let Value::Object(named) = tuple { &named.arguments } else { tuple.as_list()? };
+        let [state, _, reward, next_state, Value::Bool(_)] = items else { return None };
+        let fits = tensor::shape(reward).is_some_and(|shape| tensor::count(&shape) == 1)
+            && (tensor::shape(state) == tensor::shape(next_state) || matches!(next_state, Value::None));
+        fits.then(|| Value::Dict(keys.iter().cloned().zip(items.iter().cloned()).collect()))
+    };
+    let Some(tuples) = value.as_list().filter(|tuples| tuples.first().and_then(record).is_some()) else {
+        return Ok(None);
+    };
+    budget.visit(tuples.len().saturating_mul(keys.len()))?;
+    Ok(tuples.iter().map(record).collect::<Option<_>>().map(Value::List))
+}
+
+/// The records of `{"columns": […], "data": [[…], …]}`, as pandas and Weights & Biases write a table.
+fn split_table(value: &Value, budget: &Budget) -> Result<Option<Value>> {
+    let list = |key| value.get(key).and_then(Value::as_list);
+    let (Some(columns), Some(rows)) = (list("columns"), list("data")) else { return Ok(None) };
+    budget.visit(rows.len().saturating_mul(columns.len()))?;
+    let record = |row: &Value| {
+        Some(Value::Dict(columns.iter().cloned().zip(row.as_list()?.iter().cloned()).collect()))
+    };
+    Ok(rows.iter().map(record).collect::<Option<_>>().map(Value::List))
 }
 
 /// The only line of a run that has just begun looks like a settings file, but for its keys.
@@ -227,7 +266,7 @@ fn are_steps(records: &[Value], budget: &Budget) -> Result<bool> {
     let is_alike =
         |record: &Value| reward_shape(record).is_none_or(|other| other.is_empty() || other == shape);
     if shape.is_empty() || !records.iter().all(is_alike) {
-        return Ok(shape.is_empty());
+        return Ok(shape.is_empty() && !are_episode_totals(records));
     }
     // Equal lists of rewards are episodes of one length, or steps of several environments or objectives.
     // Only steps have a single flag, or set their flags before the last position.
@@ -244,6 +283,14 @@ fn are_steps(records: &[Value], budget: &Budget) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether each record has all the actions of an episode, so that its one reward is the return.
+fn are_episode_totals(records: &[Value]) -> bool {
+    let actions = |record| own_field(record, |meaning| meaning == Meaning::Action);
+    let lengths = || records.iter().take(1024).filter_map(|record| tensor::len(actions(record)?.1));
+    let is_plural = records.first().and_then(actions).is_some_and(|(key, _)| key.ends_with('s'));
+    is_plural && (lengths().min() != lengths().max() || lengths().min() > Some(USUAL_ACTION_COMPONENTS))
 }
 
 fn parts_of_each<'a>(

@@ -31,6 +31,8 @@ pub(crate) struct Column {
     /// The row of each text, and its code in `labels`.
     texts: Vec<(u32, u32)>,
     labels: HashMap<Rc<str>, u32>,
+    /// That of the last of `texts`. Labels come in long stretches, which then need no hashing.
+    last_label: String,
     text_count: usize,
 }
 
@@ -188,10 +190,15 @@ impl Column {
     fn add_text(&mut self, row: usize, text: &str) {
         self.text_count += 1;
         let next = self.labels.len();
+        if let Some(&(_, code)) = self.texts.last().filter(|_| self.last_label == text) {
+            return self.texts.push((row as u32, code));
+        }
         if let Some(&code) = self.labels.get(text) {
+            text.clone_into(&mut self.last_label);
             self.texts.push((row as u32, code));
         } else if next < MOST_LABELS && (text.len() <= 256 || next == 0) {
             self.labels.insert(text.into(), next as u32);
+            text.clone_into(&mut self.last_label);
             self.texts.push((row as u32, next as u32));
         }
     }
@@ -229,6 +236,8 @@ impl Column {
                 code = Some(next);
             }
             let number = self.numbers.get(row).copied().filter(|number| !number.is_nan());
+            let is_repeated = row > 0 && number.is_some() && number == Some(self.numbers[row - 1]);
+            let code = code.or(codes.last().copied().filter(|_| is_repeated));
             codes.push(code.unwrap_or_else(|| {
                 *code_of.entry(number.map(f64::to_bits)).or_insert_with(|| {
                     labels.push(number.map_or("none".into(), |number| number.to_string()));

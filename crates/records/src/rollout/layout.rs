@@ -49,7 +49,7 @@ impl Layout {
             && mapping.boundaries.is_none()
             && boundaries.value != Boundaries::Lengths
         {
-            cut_padding(&lanes, &mut marks, &mut notes);
+            cut_padding(&lanes, &mut marks, budget, &mut notes);
         }
         let drop_reset_rows = mapping.drop_reset_rows.map_or_else(
             || guess_reset_rows(&marks, boundaries.value, time_axis.value, &mut notes),
@@ -106,14 +106,18 @@ fn demote_misfits(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping, budget: 
             Meaning::Episode | Meaning::Environment => holds_ids(lane, name, key.meaning.value, budget),
             _ => lane.is_per_row(name),
         };
-        if !fits && !keys::is_chosen(mapping, name) {
+        if fits || keys::is_chosen(mapping, name) {
+            continue;
+        }
+        // A seed or an agent's position is usually just that.
+        if key.meaning.value != Meaning::Environment {
             notes.say(format!(
                 "{} is not used as \"{}\", since its values do not fit that",
                 quoted(name),
                 key.meaning.value.label()
             ));
-            key.meaning = Reasoned::new(Meaning::Other, "its values do not fit its name");
         }
+        key.meaning = Reasoned::new(Meaning::Other, "its values do not fit its name");
     }
 }
 
@@ -184,18 +188,25 @@ fn guess_boundaries(keys: &[KeyInfo], parts: usize, time_axis: TimeAxis) -> Reas
 }
 
 /// Rows that each hold one episode and then nothing are padded, though no lengths say so.
-fn cut_padding(lanes: &[Lane], marks: &mut [Marks], notes: &mut Notes) {
-    let Some(lengths) = marks.iter().map(Marks::rows_before_padding).collect::<Option<Vec<_>>>() else {
+fn cut_padding(lanes: &[Lane], marks: &mut [Marks], budget: &Budget, notes: &mut Notes) {
+    let masked: Option<Vec<_>> = lanes.iter().map(|lane| rows_before_mask(lane, budget)).collect();
+    let why =
+        if masked.is_some() { "that the mask leaves out" } else { "with no reward after the episodes' ends" };
+    let Some(lengths) = masked.or_else(|| marks.iter().map(Marks::rows_before_padding).collect()) else {
         return;
     };
     let padding: usize = lanes.iter().zip(&lengths).map(|(lane, len)| lane.rows - len).sum();
     if padding > 0 {
-        notes.say(format!(
-            "cut {} with no reward after the episodes' ends, as padding",
-            counted(padding, "row")
-        ));
+        notes.say(format!("cut {} {why}, as padding", counted(padding, "row")));
         marks.iter_mut().zip(lengths).for_each(|(marks, len)| marks.cut_padding(len));
     }
+}
+
+/// The length of a mask's leading ones, if only zeros follow. `masks` is left alone, as it means "not done".
+fn rows_before_mask(lane: &Lane, budget: &Budget) -> Option<usize> {
+    let mask = ["mask", "valid", "filled"].iter().find_map(|key| lane.matrix(key, budget).ok()?)?;
+    let len = mask.values.iter().take_while(|&&flag| flag == 1.0).count();
+    (mask.width == 1 && mask.values[len..].iter().all(|&flag| flag == 0.0)).then_some(len)
 }
 
 fn guess_reset_rows(

@@ -215,6 +215,15 @@ impl<'a> Parser<'a> {
                         readings.value(choice == Some(true)).map_or(Cell::Gap, Cell::Number)
                     }
                 };
+                if let Cell::Text(text) = cell {
+                    for _ in text.matches('\n') {
+                        notes.skip(
+                            "line",
+                            "inside quoted text; check that the quote is meant to go on",
+                            None,
+                        );
+                    }
+                }
                 self.table.set(column, cell)?;
             }
         }

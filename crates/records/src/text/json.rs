@@ -39,7 +39,9 @@ fn is_json_lines(text: &Blob) -> Result<bool> {
     let lines = lines.take(2).collect::<std::io::Result<Vec<_>>>().map_err(FormatError::from)?;
     let is_record =
         |line: &Vec<u8>| line.trim_ascii().starts_with(b"{") && json::parse(&decode(line)).is_ok();
-    Ok(lines.len() == 2 && lines[0].trim_ascii().starts_with(b"{") && lines.iter().any(is_record))
+    let goes_on = |line: &[u8]| line.last().is_some_and(|last| b"[{,:".contains(last));
+    let starts_record = |line: &[u8]| line.starts_with(b"{") && !goes_on(line);
+    Ok(lines.len() == 2 && starts_record(lines[0].trim_ascii()) && lines.iter().any(is_record))
 }
 
 fn is_filler(line: &[u8]) -> bool {

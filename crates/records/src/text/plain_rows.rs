@@ -1,13 +1,22 @@
-//! The fast path for tables that a program wrote: rows of bare numbers, split and parsed in one pass.
+//! The fast path for tables that a program wrote: rows of bare numbers and labels, split and parsed in one pass.
 
 use csv::Position;
 use episcope_formats::blob::Blob;
 
+use super::cell;
+use super::decimal::Readings;
 use super::digits::short_decimal;
 use crate::error::Result;
 use crate::table::{Cell, Table};
 
 const CHUNK_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+enum Bare<'a> {
+    Gap,
+    Number(f64),
+    Label(&'a str),
+}
 
 /// Reads whole lines from `position`, and leaves it at the first that is not a plain row.
 pub(super) fn read(
@@ -17,22 +26,33 @@ pub(super) fn read(
     targets: &[Option<usize>],
     table: &mut Table,
 ) -> Result<()> {
-    let (mut buffer, mut cells) = (Vec::new(), vec![None; targets.len()]);
+    let mut buffer = Vec::new();
     loop {
         buffer.resize(text.len().saturating_sub(position.byte()).min(CHUNK_BYTES as u64) as usize, 0);
         text.read_at(position.byte(), &mut buffer)?;
         let whole = buffer.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let Ok(chunk) = std::str::from_utf8(&buffer[..whole]) else { return Ok(()) };
         let (mut start, mut lines) = (0, 0);
+        let mut cells = vec![Bare::Gap; targets.len()];
         while start < whole {
             if let byte @ (b'\r' | b'\n') = buffer[start] {
                 (start, lines) = (start + 1, lines + u64::from(byte == b'\n'));
                 continue;
             }
             let Some(end) = row(chunk, start, separator, &mut cells) else { break };
+            // Text among numbers may be a row of totals.
+            let is_stray = |(cell, target): (&Bare, &Option<usize>)| {
+                matches!(cell, Bare::Label(_))
+                    && target.is_none_or(|column| !table.columns[column].numbers.is_empty())
+            };
+            if cells.iter().zip(targets).any(is_stray) {
+                break;
+            }
             for (cell, target) in cells.iter().zip(targets) {
-                if let (Some(number), Some(column)) = (*cell, *target) {
-                    table.set(column, Cell::Number(number))?;
+                match (*cell, *target) {
+                    (Bare::Number(number), Some(column)) => table.set(column, Cell::Number(number))?,
+                    (Bare::Label(text), Some(column)) => table.set(column, Cell::Text(text))?,
+                    _ => {}
                 }
             }
             table.end_row()?;
@@ -47,23 +67,33 @@ pub(super) fn read(
 }
 
 /// Fills `cells`, and gives the place of the line ending. `chunk` ends with one.
-fn row(chunk: &str, mut start: usize, separator: u8, cells: &mut [Option<f64>]) -> Option<usize> {
+fn row<'a>(chunk: &'a str, mut start: usize, separator: u8, cells: &mut [Bare<'a>]) -> Option<usize> {
     let (bytes, last) = (chunk.as_bytes(), cells.len().checked_sub(1)?);
     let is_end = |byte: u8| byte == separator || byte == b'\n' || byte == b'\r';
     for (index, cell) in cells.iter_mut().enumerate() {
         let (number, len) = short_decimal(&bytes[start..]);
         let end = start + len + bytes[start + len..].iter().position(|&byte| is_end(byte))?;
         *cell = match (number, chunk.get(start..end)?) {
-            (Some(number), text) if text.len() == len => Some(number),
-            (_, "") => None,
-            (_, "False") => Some(0.0),
-            (_, "True") => Some(1.0),
-            (_, text) => Some(text.parse().ok()?),
+            (Some(number), text) if text.len() == len => Bare::Number(number),
+            (_, "") => Bare::Gap,
+            (_, text) if matches!(*cell, Bare::Label(above) if above == text) => *cell,
+            (_, "False") => Bare::Number(0.0),
+            (_, "True") => Bare::Number(1.0),
+            (_, text) => text.parse().map(Bare::Number).ok().or_else(|| label(text))?,
         };
         if (bytes[end] == separator) == (index == last) {
             return None;
         }
         start = end + 1;
     }
-    cells.iter().any(Option::is_some).then_some(start - 1)
+    cells.iter().any(|cell| matches!(cell, Bare::Number(_))).then_some(start - 1)
+}
+
+fn label(text: &str) -> Option<Bare<'_>> {
+    let is_bare =
+        text.starts_with(|first: char| first.is_ascii_alphanumeric()) && !Readings::of(text).is_number();
+    match cell::parse(text) {
+        Cell::Text(text) if is_bare => Some(Bare::Label(text)),
+        _ => None,
+    }
 }

@@ -15,7 +15,7 @@ fn every_container_and_layout_gives_the_same_episodes() {
     let expected = &expected("rollouts")["same"];
     let opened = open_all(&fixtures("rollouts/same"));
     assert!(opened.logs.is_empty());
-    assert_eq!(opened.rollouts.len(), 35);
+    assert_eq!(opened.rollouts.len(), 36);
     for rollout in &opened.rollouts {
         let (path, table) = (&rollout.info().path, rollout.table());
         assert_close(&table.returns, &numbers(&expected["returns"]), 1e-9, path);
@@ -151,6 +151,18 @@ fn steps_of_a_vector_environment_are_not_episodes() {
     let step = |done: &str| format!("{{\"action\": [0, 0], \"reward\": [1, 10], \"done\": {done}}}\n");
     let rollout = only_rollout(&[file("a.jsonl", ["[0, 0]", "[1, 0]", "[1, 1]"].map(step).concat())]);
     assert_eq!(rollout.table().returns, [2.0, 1.0, 30.0]);
+}
+
+#[test]
+fn a_mask_cuts_the_padding() {
+    let text = r#"{"reward": [[1, 2, 9], [4, 9, 9]], "mask": [[1, 1, 0], [1, 0, 0]]}"#;
+    assert_eq!(only_rollout(&[file("a.json", text)]).table().returns, [3.0, 4.0]);
+}
+
+#[test]
+fn the_totals_of_episodes_are_not_summed_as_steps() {
+    let text = r#"[{"actions": [0, 1], "reward": 2}, {"actions": [0, 1, 1], "reward": 3}]"#;
+    assert_eq!(return_points(&only_run(&[file("a.json", text)])), [(0.0, 2.0), (1.0, 3.0)]);
 }
 
 #[test]

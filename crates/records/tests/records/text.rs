@@ -143,6 +143,27 @@ fn a_header_alone_is_no_table() {
 }
 
 #[test]
+fn rows_that_an_open_quote_swallows_are_counted() {
+    let text = "step,reward,note\n1000,-1.5,a\n2000,1234.125,\"b\n3000,1,c\n4000,1,d\n";
+    assert_says(&same_as_clean(text), "skipped 2 lines inside quoted text");
+}
+
+#[test]
+fn json_is_read_however_it_is_laid_out() {
+    let (first, second) = (r#"{"step": 1000, "reward": -1.5}"#, r#"{"step": 2000, "reward": 1234.125}"#);
+    for text in [
+        format!("[{first},\n{second}]"),
+        format!("{first}{second}"),
+        format!("{first}\n{second}").replace(", ", ",\n"),
+        r#"{"columns": ["step", "reward"], "data": [[1000, -1.5], [2000, 1234.125]]}"#.into(),
+    ] {
+        assert_eq!(same_as_clean(text), [""; 0]);
+    }
+    let rollout = only_rollout(&[file("a.json", "{\"steps\": [\n{\"action\": 1, \"reward\": 2}\n]}")]);
+    assert_eq!(rollout.info().warnings, [""; 0]);
+}
+
+#[test]
 fn gaps_are_not_zeros() {
     same_as_clean(format!("{CLEAN}3000,,1\n4000,nan,1\n5000,-inf,1\n6000,null,1\n"));
     let lines = ["-1.5", "1234.125", "NaN", "-Infinity", "null"].iter().zip(1..);

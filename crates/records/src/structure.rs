@@ -175,15 +175,16 @@ fn walk(
     Ok(())
 }
 
-/// pandas writes a column to JSON as `{"0": …, "1": …}`.
+/// pandas writes a column to JSON as `{"0": …, "1": …}`. Sorting those keys as text shuffles the rows.
 fn indexed_column(value: &Value, budget: &Budget) -> Result<Option<Value>> {
-    let is_row = |(row, (key, cell)): (usize, &(Value, Value))| {
-        key.as_str().and_then(|key| key.parse().ok()) == Some(row) && !is_record(cell)
-    };
-    let rows = value.pairs().enumerate().take_while(|&entry| is_row(entry)).count();
-    budget.visit(rows)?;
-    let is_column = rows > 1 && value.pairs().nth(rows).is_none();
-    Ok(is_column.then(|| Value::List(value.pairs().map(|(_, cell)| cell.clone()).collect())))
+    let numbered = value.pairs().map_while(|(key, cell)| Some((key.as_str()?.parse::<usize>().ok()?, cell)));
+    let mut rows: Vec<_> = numbered.take_while(|(_, cell)| !is_record(cell)).collect();
+    budget.visit(rows.len())?;
+    rows.sort_by_key(|(row, _)| *row);
+    let is_whole =
+        value.pairs().nth(rows.len()).is_none() && rows.iter().map(|(row, _)| *row).eq(0..rows.len());
+    Ok((is_whole && rows.len() > 1)
+        .then(|| Value::List(rows.into_iter().map(|(_, cell)| cell.clone()).collect())))
 }
 
 pub(crate) fn add_record(table: &mut Table, record: &Value, budget: &Budget) -> Result<()> {

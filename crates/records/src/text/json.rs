@@ -26,7 +26,7 @@ pub(super) fn is_json(head: &[u8]) -> bool {
 }
 
 fn is_comment(line: &[u8]) -> bool {
-    line.starts_with(b"#") || line.starts_with(b"//")
+    line.starts_with(b"#") || line.starts_with(b"//") || line.starts_with(b"```")
 }
 
 pub(super) fn read(text: &Blob, notes: &mut Notes) -> Result<Text> {

@@ -26,9 +26,9 @@ pub(super) fn read(
     targets: &[Option<usize>],
     table: &mut Table,
 ) -> Result<()> {
-    let mut buffer = Vec::new();
+    let mut buffer = vec![0; text.len().min(CHUNK_BYTES as u64) as usize];
     loop {
-        buffer.resize(text.len().saturating_sub(position.byte()).min(CHUNK_BYTES as u64) as usize, 0);
+        buffer.truncate(text.len().saturating_sub(position.byte()).min(CHUNK_BYTES as u64) as usize);
         text.read_at(position.byte(), &mut buffer)?;
         let whole = buffer.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let Ok(chunk) = std::str::from_utf8(&buffer[..whole]) else { return Ok(()) };

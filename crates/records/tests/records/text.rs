@@ -154,6 +154,8 @@ fn json_is_read_however_it_is_laid_out() {
     for text in [
         format!("[{first},\n{second}]"),
         format!("{first}{second}"),
+        format!("```json\n{first}\n{second}\n```\n"),
+        r#"{"step": {"1": 2000, "0": 1000}, "reward": {"0": -1.5, "1": 1234.125}}"#.into(),
         format!("{first}\n{second}").replace(", ", ",\n"),
         r#"{"columns": ["step", "reward"], "data": [[1000, -1.5], [2000, 1234.125]]}"#.into(),
     ] {

@@ -8,7 +8,7 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, PolicyOptions, Runtime, Scaling, Spread};
 use episcope_core::request::{BackendChoice, DEFAULT_EPISODES, RunSettings};
 
-/// Evaluate reinforcement-learning policies.
+/// Evaluate reinforcement-learning policies, and inspect rollouts and training logs.
 #[derive(Parser)]
 #[command(name = "episcope", version)]
 pub struct Arguments {
@@ -20,6 +20,15 @@ pub struct Arguments {
 pub enum Command {
     /// Run Stable-Baselines3 zips and ONNX policies for many episodes
     Eval(EvalArguments),
+    /// Summarise saved rollouts and training logs
+    Inspect {
+        /// Files, folders or zips
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Print JSON, with every episode's return, instead of tables
+        #[arg(long)]
+        json: bool,
+    },
     /// List the environments
     Envs,
 }

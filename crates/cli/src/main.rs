@@ -3,6 +3,7 @@
 mod arguments;
 mod eval;
 mod inputs;
+mod inspect;
 mod output;
 mod pool;
 
@@ -15,6 +16,7 @@ use crate::arguments::{Arguments, Command};
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Eval(arguments) => eval::run(&arguments),
+        Command::Inspect { paths, json } => inspect::run(&paths, json),
         Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

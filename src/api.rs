@@ -24,6 +24,7 @@ pub fn install(workspace: Workspace) {
     let api = Object::new();
     define(&api, "open", move |files| open(workspace, files));
     define(&api, "evaluate", move |options| evaluate(workspace, options));
+    define(&api, "inspect", move |_| async move { to_js(&workspace.inspect().await?) });
     define(&api, "probe", move |options| probe(workspace, options));
     Reflect::set(&gloo::utils::window(), &"episcope".into(), &api).ok();
 }
@@ -58,7 +59,10 @@ async fn open(workspace: Workspace, files: JsValue) -> Reply {
         .await?;
     let policies: Vec<_> =
         workspace.selected_policies().into_iter().map(|policy| policy.files.model).collect();
-    to_js(&json!({ "policies": policies, "warnings": warnings }))
+    let rollouts: Vec<_> =
+        workspace.selected_rollouts().into_iter().map(|rollout| rollout.info.path.clone()).collect();
+    let logs: Vec<_> = workspace.selected_logs().into_iter().map(|log| log.info.name.clone()).collect();
+    to_js(&json!({ "policies": policies, "rollouts": rollouts, "logs": logs, "warnings": warnings }))
 }
 
 /// Puts the options on the screen: run settings in the toolbar, corrections on the selected policies.
@@ -83,7 +87,11 @@ async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
     apply(workspace, &Options::new(options, &[])?)?;
     workspace.tab.set(Tab::Results);
     let Outcome { runs, warnings, errors } = workspace.evaluate().await?;
-    to_js(&EvalReport::new(runs.iter().map(|run| &run.evaluation), &warnings, &errors))
+    to_js(&EvalReport::new(
+        runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation)),
+        &warnings,
+        &errors,
+    ))
 }
 
 async fn probe(workspace: Workspace, options: JsValue) -> Reply {

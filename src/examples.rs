@@ -1,11 +1,43 @@
 //! The shipped examples. `public/examples/README.md` says how each was made.
 
+use std::f64::consts::FRAC_PI_2;
+
+use episcope_core::scene::{Ink, Scene, towards};
+
 pub struct Example {
     pub title: &'static str,
     pub description: &'static str,
     pub files: &'static [&'static str],
-    /// The environment, state and action of its picture.
-    pub picture: (&'static str, &'static [f64], &'static [f64]),
+    pub picture: fn() -> Option<Scene>,
+}
+
+fn moment(env: &str, state: &[f64], action: f64) -> Option<Scene> {
+    episcope_envs::find(env).ok().map(|env| (env.draw)(state, Some(&[action])))
+}
+
+fn film_strip() -> Option<Scene> {
+    let mut scene = Scene::new([-0.1, -0.7], [3.3, 1.7]);
+    for (left, lean) in [(0.0, 0.05), (1.1, 0.2), (2.2, 0.4)] {
+        scene.polygon(Ink::Faint, [[left, 0.0], [left + 1.0, 0.0], [left + 1.0, 1.0], [left, 1.0]]);
+        scene.line(Ink::Outline, 0.12, [[left + 0.35, 0.2], [left + 0.55, 0.2]]);
+        scene.line(
+            Ink::Agent,
+            0.06,
+            [[left + 0.45, 0.26], towards([left + 0.45, 0.26], FRAC_PI_2 - lean, 0.58)],
+        );
+    }
+    Some(scene)
+}
+
+fn learning_curve() -> Option<Scene> {
+    let mut scene = Scene::new([-0.05, -0.12], [1.05, 0.72]);
+    let curve = |height: f64| {
+        (0..=30).map(|step| f64::from(step) / 30.0).map(move |x| [x, 0.05 + height * x * x * (3.0 - 2.0 * x)])
+    };
+    scene.polygon(Ink::Faint, curve(0.62).chain(curve(0.38).rev()).collect::<Vec<_>>());
+    scene.line(Ink::Outline, 0.008, [[0.0, 0.68], [0.0, 0.0], [1.0, 0.0]]);
+    scene.line(Ink::Agent, 0.02, curve(0.5).collect::<Vec<_>>());
+    Some(scene)
 }
 
 pub const EXAMPLES: &[Example] = &[
@@ -13,24 +45,36 @@ pub const EXAMPLES: &[Example] = &[
         title: "CartPole",
         description: "A PPO zip that sometimes fails",
         files: &["ppo_CartPole-v1.zip"],
-        picture: ("CartPole-v1", &[0.5, 0.0, 0.13, 0.0], &[1.0]),
+        picture: || moment("CartPole-v1", &[0.5, 0.0, 0.13, 0.0], 1.0),
     },
     Example {
         title: "Pendulum",
         description: "Two SAC checkpoints, as ONNX",
         files: &["sac_Pendulum-v1.onnx", "sac_early_Pendulum-v1.onnx"],
-        picture: ("Pendulum-v1", &[-0.7, 0.0], &[1.5]),
+        picture: || moment("Pendulum-v1", &[-0.7, 0.0], 1.5),
     },
     Example {
         title: "Acrobot",
         description: "A PPO zip that swings up",
         files: &["ppo_Acrobot-v1.zip"],
-        picture: ("Acrobot-v1", &[1.2, 1.1, 0.0, 0.0], &[2.0]),
+        picture: || moment("Acrobot-v1", &[1.2, 1.1, 0.0, 0.0], 2.0),
     },
     Example {
         title: "Mountain car",
         description: "A tiny ARS policy, as ONNX",
         files: &["ars_MountainCarContinuous-v0.onnx"],
-        picture: ("MountainCarContinuous-v0", &[-0.05, 0.0], &[0.9]),
+        picture: || moment("MountainCarContinuous-v0", &[-0.05, 0.0], 0.9),
+    },
+    Example {
+        title: "Saved rollout",
+        description: "Episodes with frames, as .npz",
+        files: &["rollout_cartpole.npz"],
+        picture: film_strip,
+    },
+    Example {
+        title: "Training logs",
+        description: "PPO and A2C, three seeds each",
+        files: &["logs.zip"],
+        picture: learning_curve,
     },
 ];

@@ -1,12 +1,17 @@
 //! The workspace: what is loaded, the settings, the results and the selection. Views read its signals and
 //! change it through its methods, as the page API does.
 
+mod add_policies;
 mod evaluate;
+mod logs;
 mod open;
 mod playback;
 mod policy;
+mod rollouts;
 mod run;
+mod viewing;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use episcope_core::episode::RowOrder;
@@ -15,9 +20,12 @@ use futures::future::AbortHandle;
 use leptos::prelude::*;
 
 pub use evaluate::{Activity, Outcome};
+pub use logs::Log;
 pub use playback::{Playback, Replay, Selection};
 pub use policy::Policy;
-pub use run::Run;
+pub use rollouts::Rollout;
+pub use run::{Evaluated, Imported, Origin, Run};
+pub use viewing::Viewing;
 
 use crate::files::Dropped;
 
@@ -25,11 +33,17 @@ use crate::files::Dropped;
 pub enum Tab {
     Results,
     Episodes,
+    Training,
 }
 
 #[derive(Clone, Copy)]
 pub struct Workspace {
     pub policies: RwSignal<Vec<Policy>>,
+    pub rollouts: RwSignal<Vec<Rollout>>,
+    pub logs: RwSignal<Vec<Log>>,
+    /// Why each file of the last drop that gave no source was passed over.
+    pub skipped: RwSignal<Vec<String>>,
+    pub viewing: Viewing,
     pub settings: RwSignal<RunSettings>,
     /// CPU workers, if not one for each core.
     pub workers: RwSignal<Option<usize>>,
@@ -37,8 +51,8 @@ pub struct Workspace {
     /// The runs of the selected sources.
     pub shown_runs: Memo<Vec<Arc<Run>>>,
     pub activity: RwSignal<Option<Activity>>,
-    /// How many sets of files are being read.
-    pub opening: RwSignal<u32>,
+    /// The sets of files that are being read.
+    opening: RwSignal<Vec<(u32, AbortHandle)>>,
     /// Problems that concern no source.
     pub notices: RwSignal<Vec<String>>,
     pub tab: RwSignal<Tab>,
@@ -53,15 +67,20 @@ pub struct Workspace {
 impl Workspace {
     pub fn new() -> Self {
         let (policies, runs) = (RwSignal::new(Vec::<Policy>::new()), RwSignal::new(Vec::<Arc<Run>>::new()));
+        let rollouts = RwSignal::new(Vec::<Rollout>::new());
         let shown_runs = Memo::new(move |_| {
-            let (policies, runs) = (policies.read(), runs.read());
-            let of = |policy: &Policy| {
-                runs.iter().filter(|run| run.source == policy.id).cloned().collect::<Vec<_>>()
-            };
-            policies.iter().filter(|policy| policy.selected).flat_map(of).collect()
+            let (policies, rollouts, runs) = (policies.read(), rollouts.read(), runs.read());
+            let of = |source: u32| runs.iter().filter(move |run| run.source == source).cloned();
+            let evaluated = policies.iter().filter(|policy| policy.selected).map(|policy| policy.id);
+            let imported = rollouts.iter().filter(|rollout| rollout.selected).map(|rollout| rollout.id);
+            evaluated.chain(imported).flat_map(of).collect()
         });
         Self {
             policies,
+            rollouts,
+            logs: RwSignal::default(),
+            skipped: RwSignal::default(),
+            viewing: Viewing::default(),
             settings: RwSignal::default(),
             workers: RwSignal::default(),
             runs,
@@ -96,7 +115,41 @@ impl Workspace {
             .update(|policies| policies.iter_mut().find(|policy| policy.id == id).map_or((), change));
     }
 
+    pub fn is_empty(self) -> bool {
+        self.policies.read().is_empty() && self.rollouts.read().is_empty() && self.logs.read().is_empty()
+    }
+
+    /// The first place in the palette that no source has.
+    fn free_colour(self) -> usize {
+        let (policies, rollouts, logs) =
+            (self.policies.read_untracked(), self.rollouts.read_untracked(), self.logs.read_untracked());
+        let policies = policies.iter().map(|policy| policy.colour);
+        let taken: HashSet<_> = policies
+            .chain(rollouts.iter().map(|rollout| rollout.colour))
+            .chain(logs.iter().map(|log| log.colour))
+            .collect();
+        (0..).find(|colour| !taken.contains(colour)).unwrap_or_default()
+    }
+
+    pub fn set_selected(self, ids: &[u32], selected: bool) {
+        self.select_by(|id, was| if ids.contains(&id) { selected } else { was });
+    }
+
+    fn select_by(self, choose: impl Fn(u32, bool) -> bool) {
+        self.policies
+            .write()
+            .iter_mut()
+            .for_each(|policy| policy.selected = choose(policy.id, policy.selected));
+        self.rollouts
+            .write()
+            .iter_mut()
+            .for_each(|rollout| rollout.selected = choose(rollout.id, rollout.selected));
+        self.logs.write().iter_mut().for_each(|log| log.selected = choose(log.id, log.selected));
+    }
+
     pub fn remove(self, id: u32) {
+        self.rollouts.write().retain(|rollout| rollout.id != id);
+        self.logs.write().retain(|log| log.id != id);
         self.policies.update(|policies| policies.retain(|policy| policy.id != id));
         self.forget_runs(id);
     }
@@ -118,4 +171,10 @@ impl Workspace {
         self.playback.select(run, run.worst_episode(returns));
         self.tab.set(Tab::Episodes);
     }
+}
+
+/// `name`, or the first of `name (2)`, `name (3)`, … that is not taken.
+fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{name} ({number})"));
+    std::iter::once(name.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }

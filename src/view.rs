@@ -2,17 +2,23 @@
 
 mod canvas;
 mod chart;
+mod contact_sheet;
 mod controls;
 mod episode_list;
+mod episode_plots;
 mod episodes;
 mod header;
+mod log_groups;
 mod player;
 mod policy_details;
 mod results;
 mod returns;
+mod rollout_details;
 mod scene;
 mod sidebar;
+mod stage;
 mod toolbar;
+mod training;
 mod welcome;
 
 use leptos::ev;
@@ -30,7 +36,8 @@ pub fn App() -> impl IntoView {
     provide_context(workspace);
     provide_context(canvas::Appearance::watch());
     crate::api::install(workspace);
-    let is_empty = Memo::new(move |_| workspace.policies.read().is_empty());
+    let is_empty = Memo::new(move |_| workspace.is_empty());
+    let has_policies = Memo::new(move |_| !workspace.policies.read().is_empty());
 
     view! {
         <header::Header />
@@ -38,13 +45,14 @@ pub fn App() -> impl IntoView {
             <div class="workspace">
                 <sidebar::Sidebar />
                 <main>
-                    <toolbar::Toolbar />
+                    <Show when=move || has_policies.get()><toolbar::Toolbar /></Show>
                     <div class="tab-bar"><Tabs /> <toolbar::ProgressLine /></div>
                     <div class="panel" role="tabpanel">
                         <Notices />
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),
                             Tab::Episodes => view! { <episodes::Episodes /> }.into_any(),
+                            Tab::Training => view! { <training::Training /> }.into_any(),
                         }}
                     </div>
                 </main>
@@ -61,7 +69,7 @@ fn Tabs() -> impl IntoView {
         let is_current = move || (current.get() == tab).to_string();
         view! { <button role="tab" aria-selected=is_current on:click=move |_| current.set(tab)>{title}</button> }
     };
-    view! { <nav class="tabs" role="tablist">{tab(Tab::Results, "Results")} {tab(Tab::Episodes, "Episodes")}</nav> }
+    view! { <nav class="tabs" role="tablist">{tab(Tab::Results, "Results")} {tab(Tab::Episodes, "Episodes")} {tab(Tab::Training, "Training")}</nav> }
 }
 
 /// Problems that concern no source.

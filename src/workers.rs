@@ -1,6 +1,7 @@
 //! Typed requests to the reader and engine workers.
 
 mod pool;
+mod records;
 mod worker;
 
 use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply, ReaderRequest};
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::files::Dropped;
 use pool::Pool;
+pub use records::{Dataset, ask_records, open_dataset};
 
 thread_local! {
     static READERS: &'static Pool = Pool::new("reader");
@@ -27,8 +29,8 @@ macro_rules! expect_reply {
 }
 pub(crate) use expect_reply;
 
-pub async fn ask_reader(request: ReaderRequest, files: &[Dropped]) -> Result<ReaderReply, String> {
-    ask(READERS.with(|pool| *pool), request, files, &drop).await
+pub async fn ask_reader(request: ReaderRequest) -> Result<ReaderReply, String> {
+    ask(READERS.with(|pool| *pool), request, &[], &drop).await
 }
 
 pub async fn ask_engine(
@@ -47,12 +49,10 @@ async fn ask<Reply: DeserializeOwned>(
     files: &[Dropped],
     on_progress: &dyn Fn(Progress),
 ) -> Result<Reply, String> {
-    let bytes = postcard::to_stdvec(&request).map_err(|error| error.to_string())?;
-    drop(request);
     let mut worker = pool.take().await?;
-    let reply = worker.call(bytes, files, on_progress).await?;
+    let reply = worker.ask(request, files, on_progress).await?;
     pool.put_back(worker);
-    postcard::from_bytes(&reply).map_err(|error| error.to_string())?
+    reply
 }
 
 pub fn cores() -> usize {

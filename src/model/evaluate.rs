@@ -11,7 +11,7 @@ use episcope_core::text::sentence;
 use futures::future::{abortable, try_join_all};
 use leptos::prelude::*;
 
-use super::{Policy, Run, Workspace};
+use super::{Evaluated, Origin, Policy, Run, Workspace};
 use crate::workers::{ask_engine, ask_reader, cores, expect_reply};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -91,7 +91,10 @@ impl Workspace {
                 }));
                 let result = self.evaluate_one(batch, policy, env.clone(), &settings, &mut warnings).await;
                 self.runs.update(|runs| {
-                    runs.retain(|run| run.source != policy.id || run.batch == batch);
+                    runs.retain(|run| {
+                        run.source != policy.id
+                            || run.evaluated().is_some_and(|evaluated| evaluated.batch == batch)
+                    });
                     runs.extend(result.iter().cloned());
                 });
                 match result {
@@ -148,7 +151,7 @@ impl Workspace {
                 task.on_cpu(env.rewards.len()).await?
             }
         };
-        let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success), &[]).await;
+        let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
         let seconds = seconds_now() - task.started;
         Ok(Arc::new(Run {
@@ -156,20 +159,22 @@ impl Workspace {
             source: policy.id,
             name: policy.name.clone(),
             colour: policy.colour,
-            env,
-            evaluation: Evaluation {
-                policy: policy.files.model.clone(),
-                setup,
-                job,
-                backend,
-                table,
-                summary,
-                seconds,
-            },
-            settings: settings.clone(),
-            batch,
-            policy: reference,
-            contents: policy.contents.clone(),
+            origin: Origin::Evaluated(Box::new(Evaluated {
+                env,
+                evaluation: Evaluation {
+                    policy: policy.files.model.clone(),
+                    setup,
+                    job,
+                    backend,
+                    table,
+                    summary,
+                    seconds,
+                },
+                settings: settings.clone(),
+                batch,
+                policy: reference,
+                contents: policy.contents.clone(),
+            })),
         }))
     }
 }

@@ -1,14 +1,20 @@
 //! From a heap of files to sources.
 
-use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
-use episcope_core::protocol::{Discovery, ReaderReply, ReaderRequest};
+use std::sync::Arc;
+
+use episcope_core::inspection::Inspection;
+use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
-use episcope_core::text::{distinct_name, file_name, sentence};
+use episcope_core::text::sentence;
+use futures::future::abortable;
 use leptos::prelude::*;
 
-use super::{Policy, Workspace};
+use super::{Log, Policy, Rollout, Tab, Workspace};
 use crate::files::Dropped;
-use crate::workers::{ask_reader, expect_reply};
+use crate::workers::{Dataset, ask_records, expect_reply, open_dataset};
+
+/// More than this would bury the results; the rest join the list of skipped files.
+const MOST_NOTICES: usize = 5;
 
 impl Workspace {
     /// Opens files that are still being listed or downloaded, and shows any failure.
@@ -24,154 +30,110 @@ impl Workspace {
 
     /// Adds the sources among the files, selects just those, and starts to run the policies. Gives the
     /// warnings, and fails only if nothing could be read.
-    pub async fn open(self, files: Vec<Dropped>) -> Result<Vec<String>, String> {
+    pub async fn open(self, mut files: Vec<Dropped>) -> Result<Vec<String>, String> {
+        files.retain(|file| !file.is_hidden());
         self.notices.set(Vec::new());
-        self.opening.update(|count| *count += 1);
-        let ids = self.add_sources(files).await;
-        for &id in &ids {
+        let id = self.next_id();
+        let (work, handle) = abortable(self.add_sources(Arc::new(Dataset { id, files })));
+        self.opening.write().push((id, handle));
+        let outcome = work.await;
+        self.opening.write().retain(|(other, _)| *other != id);
+        outcome.map_err(|_| "Reading was stopped.")?
+    }
+
+    pub fn is_opening(self) -> bool {
+        !self.opening.read().is_empty()
+    }
+
+    pub fn cancel_opening(self) {
+        self.opening.read_untracked().iter().for_each(|(_, handle)| handle.abort());
+    }
+
+    async fn add_sources(self, dataset: Arc<Dataset>) -> Result<Vec<String>, String> {
+        let opened = open_dataset(&dataset).await.map_err(|error| sentence(&error));
+        let (discovery, records) = opened.inspect_err(|error| self.notify(error.clone()))?;
+        let policies = self.add_policies(&discovery, &dataset.files);
+        let (rollouts, logs) =
+            (self.add_rollouts(&dataset, records.rollouts), self.add_logs(&dataset, records.logs));
+        let ids = [&policies[..], &rollouts, &logs].concat();
+        self.report_unread(records.errors, records.skipped, ids.is_empty());
+        if !discovery.policies.is_empty() || ids.len() > policies.len() {
+            self.cancel();
+            self.select_by(|id, _| ids.contains(&id));
+            let tab = if !policies.is_empty() || !rollouts.is_empty() { Tab::Results } else { Tab::Training };
+            self.tab.set(tab);
+        }
+        for &id in &rollouts {
+            self.remap(id, |_| ()).await;
+        }
+        for &id in &policies {
             self.refresh(id).await;
         }
-        self.opening.update(|count| *count -= 1);
 
-        let policies: Vec<_> = ids.iter().filter_map(|&id| self.policy(id)).collect();
-        let problems = |policy: &Policy| {
-            policy
-                .errors
-                .iter()
-                .chain(&policy.warnings)
-                .map(|text| about(&policy.files.model, text))
-                .collect::<Vec<_>>()
-        };
-        let messages: Vec<_> =
-            policies.iter().flat_map(problems).chain(self.notices.get_untracked()).collect();
-        if policies.iter().all(|policy| policy.info.is_none()) {
-            return Err(messages.join("\n"));
+        let policies: Vec<_> = policies.iter().filter_map(|&id| self.policy(id)).collect();
+        let is_runnable = policies.iter().any(|policy| policy.info.is_some());
+        let messages = self.problems(&policies, &ids);
+        if is_runnable {
+            self.run_in_background();
         }
-        self.run_in_background();
-        Ok(messages)
+        if is_runnable || ids.len() > policies.len() { Ok(messages) } else { Err(messages.join("\n")) }
     }
 
-    /// Returns the policies that are new or have new files.
-    async fn add_sources(self, mut files: Vec<Dropped>) -> Vec<u32> {
-        files.retain(|file| !file.is_hidden());
-        let answer = ask_reader(ReaderRequest::Discover, &files).await;
-        let Discovery { policies, strays, others } = match expect_reply!(answer, ReaderReply::Discovered(discovery) => discovery)
-        {
-            Ok(discovery) => discovery,
-            Err(error) => {
-                self.notify(sentence(&error));
-                return Vec::new();
-            }
-        };
-        let is_statistics = |path: &String| {
-            strays.contains(path)
-                || policies
+    /// A folder may hold anything, so files of other kinds get a notice only if there was nothing else.
+    fn report_unread(self, errors: Vec<String>, skipped: Vec<String>, found_nothing: bool) {
+        let is_worth_a_notice = |message: &String| found_nothing || message.contains("Git LFS");
+        let (mut notices, mut rest): (Vec<_>, Vec<_>) = skipped.into_iter().partition(is_worth_a_notice);
+        notices.splice(..0, errors);
+        rest.splice(..0, notices.split_off(notices.len().min(MOST_NOTICES)));
+        notices.into_iter().for_each(|notice| self.notify(notice));
+        if found_nothing && self.notices.read_untracked().is_empty() {
+            self.notify("No policy, rollout or log was found among these files.".into());
+        }
+        self.skipped.set(rest);
+    }
+
+    fn problems(self, policies: &[Policy], ids: &[u32]) -> Vec<String> {
+        let mut messages = self.unread_files();
+        for policy in policies {
+            messages.extend(
+                policy.errors.iter().chain(&policy.warnings).map(|text| about(&policy.files.model, text)),
+            );
+        }
+        for rollout in self.rollouts.read_untracked().iter().filter(|rollout| ids.contains(&rollout.id)) {
+            messages.extend(
+                rollout
+                    .error
                     .iter()
-                    .any(|policy| policy.statistics.as_ref().is_some_and(|(used, _)| used == path))
-        };
-        self.statistics
-            .update_value(|seen| seen.extend(files.iter().filter(|file| is_statistics(&file.path)).cloned()));
+                    .chain(&rollout.info.warnings)
+                    .map(|text| about(&rollout.info.path, text)),
+            );
+        }
+        for log in self.logs.read_untracked().iter().filter(|log| ids.contains(&log.id)) {
+            messages.extend(log.info.warnings.iter().map(|text| about(&log.info.name, text)));
+        }
+        messages
+    }
 
-        let ids: Vec<_> = if policies.is_empty() {
-            let strays = files.iter().filter(|file| strays.contains(&file.path));
-            strays.flat_map(|file| self.adopt(file)).collect()
-        } else {
-            self.cancel();
-            self.policies.update(|loaded| loaded.iter_mut().for_each(|policy| policy.selected = false));
-            self.settings.update(|settings| settings.env.clear());
-            let loose = strays.iter().filter(|path| !path.contains('/'));
-            loose.for_each(|path| self.notify(about(path, "it is not clear which policy this belongs to; select that policy alone, and add it again")));
-            let paths: Vec<_> = policies.iter().map(|policy| policy.model.as_str()).collect();
-            policies
-                .iter()
-                .map(|policy| self.add_policy(policy, distinct_name(&policy.model, &paths), &files))
-                .collect()
-        };
-        // A folder may hold anything, but a file given by itself must not be passed over in silence.
-        let worth_a_word = others
+    fn unread_files(self) -> Vec<String> {
+        [self.notices.get_untracked(), self.skipped.get_untracked()].concat()
+    }
+
+    /// Reports on the selected rollouts and logs.
+    pub async fn inspect(self) -> Result<Inspection, String> {
+        let (rollouts, logs) = (self.selected_rollouts(), self.selected_logs());
+        if rollouts.is_empty() && logs.is_empty() {
+            return Err("Open or select a rollout or a log first.".into());
+        }
+        let datasets = rollouts
             .iter()
-            .filter(|(path, reason)| !path.contains('/') || files.len() == 1 || reason.contains("Git LFS"));
-        worth_a_word.take(5).for_each(|(path, reason)| self.notify(about(path, reason)));
-        if ids.is_empty() && self.notices.read_untracked().is_empty() {
-            self.notify("No Stable-Baselines3 zip or ONNX policy was found among these files.".into());
-        }
-        ids
-    }
-
-    fn add_policy(self, files: &PolicyFiles, name: String, dropped: &[Dropped]) -> u32 {
-        let contents: Vec<_> = files
-            .paths()
-            .filter_map(|path| dropped.iter().find(|file| file.path == *path))
-            .cloned()
-            .collect();
-        // Two runs may both be called model.zip. Only the very same file, or one that failed, is replaced.
-        let is_superseded = |old: &&Policy| {
-            old.files.model == files.model && (old.info.is_none() || old.contents[0].is_same_as(&contents[0]))
-        };
-        let old = self.policies.read_untracked().iter().find(is_superseded).cloned();
-        if let Some(old) = &old {
-            self.remove(old.id);
-        }
-        let id = self.next_id();
-        self.policies.update(|policies| {
-            let numbered = (2..).map(|number| format!("{name} ({number})"));
-            let name = std::iter::once(name.clone())
-                .chain(numbered)
-                .find(|name| policies.iter().all(|other| other.name != *name));
-            let free_colour = (0..).find(|colour| policies.iter().all(|other| other.colour != *colour));
-            policies.push(Policy {
-                id,
-                name: name.unwrap_or_default(),
-                colour: old.map(|old| old.colour).or(free_colour).unwrap_or_default(),
-                selected: true,
-                files: files.clone(),
-                contents,
-                version: id,
-                options: PolicyOptions::default(),
-                info: None,
-                setup: None,
-                errors: Vec::new(),
-                warnings: Vec::new(),
-            });
-        });
-        id
-    }
-
-    /// Gives a weights or statistics file that came alone to the policies that lack it.
-    fn adopt(self, file: &Dropped) -> Vec<u32> {
-        let name = file_name(&file.path);
-        let is_weights = !name.ends_with(".pkl") && !name.ends_with(".json") && name.contains(".onnx");
-        let owners: Vec<u32> = if is_weights {
-            let asks_for_it = |policy: &&Policy| {
-                policy.files.format == PolicyFormat::Onnx
-                    && policy.errors.iter().any(|error| error.contains(name))
-            };
-            self.policies.read_untracked().iter().filter(asks_for_it).map(|policy| policy.id).collect()
-        } else {
-            self.selected_policies().iter().map(|policy| policy.id).collect()
-        };
-        for &id in &owners {
-            if is_weights {
-                let version = self.next_id();
-                self.edit(id, |policy| {
-                    let path = policy.add_file(file.clone(), version);
-                    policy.files.parts.insert(0, path);
-                    policy.selected = true;
-                });
-            } else {
-                self.attach_statistics(
-                    id,
-                    file.clone(),
-                    if owners.len() == 1 { Pairing::Certain } else { Pairing::Nearby },
-                );
-            }
-        }
-        if owners.is_empty() {
-            self.notify(about(
-                &file.path,
-                "this is only part of a policy; open it together with the policy's own file",
-            ));
-        }
-        owners
+            .map(|rollout| rollout.dataset.clone())
+            .chain(logs.iter().map(|log| log.dataset.clone()));
+        let request = ReaderRequest::Inspect(
+            rollouts.iter().map(Rollout::reference).collect(),
+            logs.iter().map(Log::reference).collect(),
+        );
+        let mut inspection = expect_reply!(ask_records(datasets.collect(), request).await, ReaderReply::Inspected(inspection) => inspection)?;
+        inspection.warnings.extend(self.unread_files());
+        Ok(inspection)
     }
 }

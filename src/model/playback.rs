@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use episcope_core::episode::Trace;
+use episcope_core::episode::{Channel, Trace};
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 
@@ -18,6 +18,8 @@ pub struct Selection {
 pub struct Replay {
     pub selection: Selection,
     pub trace: Trace,
+    /// The other values that a rollout has for each step.
+    pub extras: Vec<Channel>,
     pub cumulative_rewards: Vec<f64>,
 }
 
@@ -29,8 +31,9 @@ impl PartialEq for Replay {
 
 impl Replay {
     pub async fn of(selection: Selection) -> Result<Arc<Self>, String> {
-        let trace = selection.run.trace(selection.episode).await.map_err(|error| sentence(&error))?;
-        Ok(Arc::new(Self { cumulative_rewards: trace.cumulative_rewards(), trace, selection }))
+        let (trace, extras) =
+            selection.run.trace(selection.episode).await.map_err(|error| sentence(&error))?;
+        Ok(Arc::new(Self { cumulative_rewards: trace.cumulative_rewards(), trace, extras, selection }))
     }
 
     /// Absent for a new episode, which is not part of the run.
@@ -45,6 +48,9 @@ pub struct Playback {
     wanted: RwSignal<Option<(u32, u32)>>,
     pub selection: Memo<Option<Selection>>,
     pub replay: Memo<Option<Result<Arc<Replay>, String>>>,
+    pinned: RwSignal<Vec<Arc<Replay>>>,
+    /// The pinned episodes and the selected one, each with a colour of its own.
+    pub compared: Memo<Vec<(Arc<Replay>, usize)>>,
     pub step: RwSignal<usize>,
     pub playing: RwSignal<bool>,
     pub speed: RwSignal<f64>,
@@ -57,6 +63,7 @@ pub struct Playback {
 impl Playback {
     /// The pause on an episode's last frame before a new one starts.
     const SECONDS_BETWEEN_EPISODES: f64 = 0.4;
+    const MOST_PINNED: usize = 5;
 
     pub(super) fn new(shown_runs: Memo<Vec<Arc<Run>>>) -> Self {
         let wanted = RwSignal::new(None);
@@ -73,6 +80,17 @@ impl Playback {
             async move { Some(Replay::of(selection?).await) }
         });
         let replay = Memo::new(move |_| loaded.get().flatten().filter(|_| selection.read().is_some()));
+        let pinned = RwSignal::new(Vec::<Arc<Replay>>::new());
+        Effect::new(move || {
+            let runs = shown_runs.get();
+            pinned.write().retain(|replay| runs.contains(&replay.selection.run));
+        });
+        let compared = Memo::new(move |_| {
+            let mut replays = pinned.get();
+            replays
+                .extend(replay.get().and_then(Result::ok).filter(|current| !pinned.read().contains(current)));
+            with_colours(replays)
+        });
         let step = RwSignal::new(0);
         Effect::new(move || {
             replay.track();
@@ -82,6 +100,8 @@ impl Playback {
             wanted,
             selection,
             replay,
+            pinned,
+            compared,
             step,
             playing: RwSignal::new(false),
             speed: RwSignal::new(1.0),
@@ -103,7 +123,22 @@ impl Playback {
     }
 
     pub fn last_step(self) -> usize {
-        self.current().map_or(0, |replay| replay.trace.steps())
+        self.compared.read().iter().map(|(replay, _)| replay.trace.steps()).max().unwrap_or(0)
+    }
+
+    pub fn is_pinned(self, replay: &Arc<Replay>) -> bool {
+        self.pinned.read().contains(replay)
+    }
+
+    pub fn can_pin(self) -> bool {
+        self.pinned.read().len() < Self::MOST_PINNED
+    }
+
+    pub fn toggle_pin(self, replay: &Arc<Replay>) {
+        self.pinned.update(|pinned| match pinned.iter().position(|other| other == replay) {
+            Some(position) => drop(pinned.remove(position)),
+            None => pinned.push(replay.clone()),
+        });
     }
 
     pub fn seek(self, step: usize) {
@@ -125,7 +160,7 @@ impl Playback {
             return;
         }
         let (step, last, step_seconds) =
-            (self.step.get_untracked(), replay.trace.steps(), run.env.step_seconds);
+            (self.step.get_untracked(), untrack(|| self.last_step()), run.step_seconds());
         let due = self.lag.get_value() + seconds * self.speed.get_untracked() / step_seconds;
         self.lag.set_value(if step < last { due.fract() } else { due });
         if step < last && due >= 1.0 {
@@ -134,7 +169,17 @@ impl Playback {
             self.playing.set(false);
         } else if step >= last && due * step_seconds >= Self::SECONDS_BETWEEN_EPISODES {
             self.lag.set_value(0.0);
-            self.wanted.set(Some((run.id, (episode + 1).max(run.table().len() as u32))));
+            self.wanted.set(Some((run.id, run.episode_after(*episode))));
         }
     }
+}
+
+/// An episode has its source's colour, unless an earlier one has taken it.
+fn with_colours(replays: Vec<Arc<Replay>>) -> Vec<(Arc<Replay>, usize)> {
+    let own: Vec<_> = replays.iter().map(|replay| replay.selection.run.colour).collect();
+    let mut spare = (0..).filter(|colour| !own.contains(colour));
+    let colour = |(index, &colour): (usize, &usize)| {
+        if own[..index].contains(&colour) { spare.next().unwrap_or(colour) } else { colour }
+    };
+    replays.into_iter().zip(own.iter().enumerate().map(colour)).collect()
 }

@@ -98,10 +98,6 @@ impl Workspace {
         });
     }
 
-    pub fn set_selected(self, id: u32, selected: bool) {
-        self.edit(id, |policy| policy.selected = selected);
-    }
-
     pub fn has_selected_policy(self) -> bool {
         self.policies.read().iter().any(|policy| policy.selected)
     }

@@ -98,9 +98,13 @@ fn swatch(colour: Colour) -> Option<impl IntoView> {
 }
 
 fn legend(figure: &Figure) -> Option<impl IntoView + use<>> {
-    let named = figure.series.iter().filter(|series| !series.name.is_empty());
-    let entries: Vec<_> =
-        named.map(|series| view! { <span>{swatch(series.colour)} {series.name.clone()}</span> }).collect();
+    // A line that goes back on itself comes in several pieces of one name.
+    let mut named: Vec<_> = figure.series.iter().filter(|series| !series.name.is_empty()).collect();
+    named.dedup_by_key(|series| &series.name);
+    let entries: Vec<_> = named
+        .iter()
+        .map(|series| view! { <span>{swatch(series.colour)} {series.name.clone()}</span> })
+        .collect();
     (entries.len() > 1).then(|| view! { <figcaption class="legend">{entries}</figcaption> })
 }
 

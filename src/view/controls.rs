@@ -1,5 +1,7 @@
 //! Small controls that several views use.
 
+use episcope_core::choice::Choice;
+use episcope_core::text::sentence;
 use leptos::ev;
 use leptos::html::{Details, Input};
 use leptos::prelude::*;
@@ -78,5 +80,66 @@ pub fn FileButton(
     view! {
         <button type="button" class=class on:click=move |_| node.get().iter().for_each(|input| input.click())>{label}</button>
         <input type="file" multiple hidden node_ref=node on:change=chosen />
+    }
+}
+
+/// A guess, the reason for it, and the means to choose otherwise.
+#[component]
+pub fn Correctable(
+    #[prop(into)] label: String,
+    #[prop(into)] options: Signal<Vec<(String, String)>>,
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] reason: Signal<String>,
+    #[prop(into)] on_change: Callback<(String,)>,
+) -> impl IntoView {
+    let explanation =
+        move || Some(reason.get()).filter(|reason| !reason.is_empty()).map(|reason| sentence(&reason));
+    view! {
+        <label class="guess">
+            <span>{label.clone()}</span>
+            <Select label options value on_change />
+            <small>{explanation}</small>
+        </label>
+    }
+}
+
+pub fn choices<T: Choice>() -> Vec<(String, String)> {
+    T::ALL.iter().map(|value| (value.name().into(), value.label().into())).collect()
+}
+
+#[component]
+pub fn ChoiceField<T: Choice + Send + Sync>(label: &'static str, value: RwSignal<T>) -> impl IntoView {
+    let on_change = move |name: String| T::parse(&name).map_or((), |choice| value.set(choice));
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <Select label options={choices::<T>()} value=Signal::derive(move || value.get().name().to_owned()) on_change />
+        </label>
+    }
+}
+
+/// Any number, or none.
+#[component]
+pub fn NumberInput(
+    label: &'static str,
+    value: RwSignal<Option<f64>>,
+    #[prop(optional)] placeholder: &'static str,
+) -> impl IntoView {
+    let changed = move |event| {
+        value.set(event_target_value(&event).parse().ok().filter(|number: &f64| number.is_finite()))
+    };
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input type="number" step="any" placeholder=placeholder on:change=changed
+                prop:value=move || value.get().map(|number| number.to_string()).unwrap_or_default() />
+        </label>
+    }
+}
+
+#[component]
+pub fn Checkbox(label: &'static str, value: RwSignal<bool>) -> impl IntoView {
+    view! {
+        <label class="check"><input type="checkbox" prop:checked=value on:change=move |event| value.set(event_target_checked(&event)) /> {label}</label>
     }
 }

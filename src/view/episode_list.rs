@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use episcope_core::episode::{Column, RowOrder};
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use episcope_core::statistics::Summary;
 use episcope_core::text::{brief, counted, fixed, sentence};
 use leptos::ev::KeyboardEvent;
 use leptos::html::Div;
@@ -11,7 +12,7 @@ use leptos::prelude::*;
 
 use super::canvas::watch_size;
 use super::controls::{Select, minus};
-use super::player::ending;
+
 use super::workspace;
 use crate::model::Run;
 use crate::workers::{ask_reader, expect_reply};
@@ -31,7 +32,7 @@ pub fn EpisodeList() -> impl IntoView {
     let sorted = LocalResource::new(move || {
         let (run, order) = (run.get(), order.get());
         async move {
-            let answer = ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order), &[]).await;
+            let answer = ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order)).await;
             let rows = expect_reply!(answer, ReaderReply::Sorted(rows) => rows)
                 .inspect_err(|error| workspace.notify(sentence(error)));
             Some::<Sorted>((run?, rows.ok()?.into()))
@@ -65,7 +66,7 @@ pub fn EpisodeList() -> impl IntoView {
             <RunPicker />
             <div class="card-head"><span class="muted">{move || sorted.get().map(|(_, rows)| counted(rows.len(), "episode"))}</span> {filter}</div>
             <div class="list-row headings">
-                {heading(Column::Index, "Seed")} {heading(Column::Return, "Return")} {heading(Column::Length, "Steps")} {heading(Column::End, "End")}
+                {move || heading(Column::Index, if run.get().is_some_and(|run| run.evaluated().is_none()) { "Episode" } else { "Seed" })} {heading(Column::Return, "Return")} {heading(Column::Length, "Steps")} {heading(Column::End, "End")}
             </div>
             <Rows sorted />
         </section>
@@ -77,10 +78,7 @@ fn RunPicker() -> impl IntoView {
     let workspace = workspace();
     let runs = workspace.shown_runs;
     let options = Signal::derive(move || {
-        runs.read()
-            .iter()
-            .map(|run| (run.id.to_string(), format!("{} on {}", run.name, run.env.id)))
-            .collect::<Vec<_>>()
+        runs.read().iter().map(|run| (run.id.to_string(), run.title())).collect::<Vec<_>>()
     });
     let value = Signal::derive(move || {
         workspace.playback.selection.get().map(|selection| selection.run.id.to_string()).unwrap_or_default()
@@ -134,10 +132,14 @@ fn Rows(sorted: Signal<Option<Sorted>>) -> impl IntoView {
     let row = move |run: Arc<Run>, episode: u32| {
         let (table, index) = (run.table(), episode as usize);
         let cells = [
-            run.seed(episode).to_string(),
-            minus(fixed(table.returns[index], run.summary().decimals())),
+            run.number(episode).to_string(),
+            if table.returns[index].is_nan() {
+                "–".into()
+            } else {
+                minus(fixed(table.returns[index], run.summary().map_or(2, Summary::decimals)))
+            },
             table.lengths[index].to_string(),
-            ending(table.ends[index], run.env.termination).to_owned(),
+            run.ending(episode, table.ends[index]),
         ];
         view! {
             <div class="list-row" role="option" aria-selected=move || (selected() == Some(episode)).to_string()

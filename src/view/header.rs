@@ -24,7 +24,11 @@ pub fn Header() -> impl IntoView {
     view! {
         <header>
             <h1><img src="icon.svg" alt="" width="20" height="20" /> "Episcope"</h1>
-            <span class="muted busy" role="status">{move || (workspace.opening.get() > 0).then_some("Reading…")}</span>
+            <span class="muted busy" role="status">
+                <Show when=move || workspace.is_opening()>
+                    "Reading… " <button class="small" on:click=move |_| workspace.cancel_opening()>"Stop"</button>
+                </Show>
+            </span>
             <FileButton label="Open" on_files=open />
             <FileButton label="Open folder" class="wide-only" folder=true on_files=open />
             <Menu title="Examples">{EXAMPLES.iter().map(entry).collect_view()}</Menu>

@@ -1,8 +1,7 @@
-//! Plays the selected episode.
+//! Plays the selected episode, beside any that are pinned, under one cursor.
 
 use std::sync::Arc;
 
-use episcope_core::episode::{Channel, End};
 use episcope_core::text::brief;
 use gloo::render::{AnimationFrame, request_animation_frame};
 use leptos::ev::{self, KeyboardEvent};
@@ -10,33 +9,30 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
 use super::controls::{Select, Swatch, minus};
-use super::scene::SceneView;
+use super::stage::{FrameControls, Stage};
 use super::workspace;
 use crate::model::{Playback, Replay, Selection};
 
 const SPEEDS: [f64; 7] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0];
 
 #[component]
-pub fn Player() -> impl IntoView {
+pub fn Player(
+    /// Offers to pin episodes, and the settings of pictures.
+    #[prop(optional)]
+    full: bool,
+) -> impl IntoView {
     let playback = workspace().playback;
-    let Playback { step, playing, speed, endless, .. } = playback;
+    let Playback { step, playing, speed, endless, compared, .. } = playback;
     run_clock(playback);
     let keys = window_event_listener(ev::keydown, move |event| on_key(playback, &event));
     on_cleanup(move || keys.remove());
 
-    let scene = Signal::derive(move || {
-        let replay = playback.current()?;
-        let at = |channels: &[Channel]| {
-            channels.iter().map(|channel| channel.values.get(step.get()).copied()).collect::<Option<Vec<_>>>()
-        };
-        let run = &replay.selection.run;
-        Some(((run.env.draw)(&at(&replay.trace.states)?, at(&replay.trace.actions).as_deref()), run.colour))
-    });
     let position = move || {
-        let so_far = playback.current().and_then(|replay| replay.cumulative_rewards.get(step.get()).copied());
-        so_far.map(|reward| {
-            format!("step {} / {} · reward {}", step.get(), playback.last_step(), minus(brief(reward)))
-        })
+        let replay = playback.current()?;
+        let so_far = replay.cumulative_rewards[step.get().min(replay.trace.steps())];
+        let reward =
+            if so_far.is_finite() { format!(" · reward {}", minus(brief(so_far))) } else { String::new() };
+        Some(format!("step {} / {}{reward}", step.get(), playback.last_step()))
     };
     let failure = move || {
         playback.replay.get()?.err().map(|error| view! { <p class="message error" role="alert">{error}</p> })
@@ -45,53 +41,71 @@ pub fn Player() -> impl IntoView {
         endless.set(event_target_checked(&event));
         playing.set(playing.get() || endless.get());
     };
+    let is_imported =
+        move || playback.current().is_some_and(|replay| replay.selection.run.evaluated().is_none());
+    let slot = move |index: usize| {
+        let shown = Memo::new(move |_| compared.read().get(index).cloned());
+        view! {
+            <div class="slot">
+                <div class="card-head">{move || shown.get().map(|(replay, colour)| title(replay, colour, full))}</div>
+                <Stage shown step />
+            </div>
+        }
+    };
 
     view! {
         <section class="card player">
-            <div class="card-head">{move || playback.current().map(title)}</div>
             {failure}
-            <SceneView scene label="The environment at the selected step" />
+            <div class="slots"><For each=move || 0..compared.read().len() key=|index| *index children=slot /></div>
             <div class="transport">
                 <button class="play" class:playing=playing aria-label=move || if playing.get() { "Pause" } else { "Play" }
                     on:click=move |_| playback.toggle()></button>
                 <input type="range" aria-label="Step" min="0" max=move || playback.last_step()
-                    prop:value=move || step.get().min(playback.last_step()) on:input=move |event| playback.seek(event_target_value(&event).parse().unwrap_or(0)) />
+                    prop:value=move || step.get().min(playback.last_step())
+                    on:input=move |event| playback.seek(event_target_value(&event).parse().unwrap_or(0)) />
                 <Select label="Speed" options=SPEEDS.map(|speed| (speed.to_string(), format!("{speed}×"))).to_vec()
                     value=Signal::derive(move || speed.get().to_string())
                     on_change=move |value: String| speed.set(value.parse().unwrap_or(1.0)) />
             </div>
             <div class="transport">
                 <span class="muted position">{position}</span>
-                <label><input type="checkbox" prop:checked=endless on:change=set_endless /> "Keep playing new episodes"</label>
+                <label>
+                    <input type="checkbox" prop:checked=endless on:change=set_endless />
+                    {move || if is_imported() { "Play on to the next episode" } else { "Keep playing new episodes" }}
+                </label>
             </div>
+            {full.then(|| view! { <FrameControls /> })}
         </section>
     }
 }
 
-pub fn ending(end: End, termination: &'static str) -> &'static str {
-    if end == End::Terminated { termination } else { "time limit" }
-}
-
-fn title(replay: Arc<Replay>) -> impl IntoView {
+fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
+    let playback = workspace().playback;
     let (Selection { run, episode }, total) = (&replay.selection, replay.trace.total_return);
+    let is_worst =
+        |stored: f64| run.summary().is_some_and(|summary| summary.episodes > 1 && stored == summary.min);
     let kind = match replay.stored_return() {
         None => "New episode",
-        Some(stored) if stored == run.summary().min => "Worst episode",
+        Some(stored) if is_worst(stored) => "Worst episode",
         Some(_) => "Episode",
     };
-    let facts = format!(
-        "seed {} · return {} · {}",
-        run.seed(*episode),
-        minus(brief(total)),
-        ending(replay.trace.end, run.env.termination)
-    );
-    let mismatch = replay.stored_return().filter(|stored| *stored != total).map(|stored| {
+    let score = if total.is_nan() { String::new() } else { format!(" · return {}", minus(brief(total))) };
+    let facts = format!("{}{score} · {}", run.label(*episode), run.ending(*episode, replay.trace.end));
+    let mismatch = replay.stored_return().filter(|stored| stored.to_bits() != total.to_bits()).map(|stored| {
         view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.")}</p> }
     });
+    let (name, pinned) = (run.name.clone(), replay.clone());
+    let is_pinned = Memo::new(move |_| playback.is_pinned(&pinned));
     view! {
         <h2>{kind}</h2>
         <span class="muted facts">{facts}</span>
-        <span class="muted end"><Swatch colour=run.colour /> {run.name.clone()}</span>
+        <span class="muted end">
+            <Swatch colour /> {name}
+            <button class="small pin" hidden=move || !(is_pinned.get() || (can_pin && playback.can_pin()))
+                title="A pinned episode stays beside the next one that you select" on:click=move |_| playback.toggle_pin(&replay)>
+                {move || if is_pinned.get() { "Unpin" } else { "Pin to compare" }}
+            </button>
+        </span>
         {mismatch}
     }
 }
@@ -117,7 +131,7 @@ fn on_key(playback: Playback, event: &KeyboardEvent) {
     if event.ctrl_key()
         || event.meta_key()
         || event.alt_key()
-        || is_on("select, input[type=number], input[type=search]")
+        || is_on("select, input[type=number], input[type=search], input[type=text]")
     {
         return;
     }

@@ -2,10 +2,10 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
-use episcope_core::text::sentence;
+
 use leptos::prelude::*;
 
-use super::controls::{FileButton, Select};
+use super::controls::{Correctable, FileButton};
 use super::workspace;
 use crate::files::Dropped;
 use crate::model::Policy;
@@ -137,22 +137,18 @@ fn GuessField(policy: Memo<Policy>, guess: Guess) -> impl IntoView {
         let undo = corrected.read().is_some().then(|| (String::new(), "Infer it again".to_owned()));
         undecided.or(undo).into_iter().chain(choices.clone()).collect::<Vec<_>>()
     });
-    let on_change = move |name: String| {
+    let on_change = Callback::new(move |(name,): (String,)| {
         if label == Guess::environment().label {
             // The toolbar's environments would otherwise override this choice.
             workspace.settings.update(|settings| settings.env.clear());
         }
         workspace.correct(id, |options| correct(options, Some(name).filter(|name| !name.is_empty())));
         workspace.reconsider(id);
-    };
-    let reason = move || {
-        in_force.get().filter(|decided| !decided.reason.is_empty()).map(|decided| sentence(&decided.reason))
-    };
+    });
+    let reason = Signal::derive(move || in_force.get().map(|decided| decided.reason).unwrap_or_default());
     view! {
-        <label class="guess" hidden=move || policy.read().setup.is_some() && in_force.read().is_none()>
-            <span>{label}</span>
-            <Select label options value on_change />
-            <small>{reason}</small>
-        </label>
+        <Show when=move || policy.read().setup.is_none() || in_force.read().is_some()>
+            <Correctable label options value reason on_change />
+        </Show>
     }
 }

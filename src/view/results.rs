@@ -3,20 +3,22 @@
 use std::sync::Arc;
 
 use episcope_core::choice::Choice;
-use episcope_core::text::{abbreviated, counted, fixed, grouped, percent};
+use episcope_core::statistics::Summary;
+use episcope_core::text::{abbreviated, counted, fixed, grouped, percent, sentence};
 use leptos::prelude::*;
 
 use super::controls::{Swatch, minus};
 use super::player::Player;
 use super::returns::ReturnHistogram;
 use super::workspace;
-use crate::model::{Policy, Run};
+use crate::model::{Evaluated, Origin, Run};
 
 #[component]
 pub fn Results() -> impl IntoView {
     let runs = workspace().shown_runs;
     let environments = Memo::new(move |_| {
-        let mut ids: Vec<_> = runs.read().iter().map(|run| run.env.id.as_str()).collect();
+        let scored = runs.get().into_iter().filter(|run| run.summary().is_some());
+        let mut ids: Vec<_> = scored.map(|run| run.env_id().to_owned()).collect();
         ids.sort_unstable();
         ids.dedup();
         ids
@@ -27,7 +29,7 @@ pub fn Results() -> impl IntoView {
             <SummaryTable />
             <div class="split">
                 <div class="stack">
-                    <For each=move || environments.get() key=|id| *id children=|env| view! { <ReturnHistogram env /> } />
+                    <For each=move || environments.get() key=String::clone children=|env| view! { <ReturnHistogram env /> } />
                 </div>
                 <Player />
             </div>
@@ -40,8 +42,8 @@ pub fn NoResults() -> impl IntoView {
     let workspace = workspace();
     let text = move || match () {
         () if workspace.activity.read().is_some() => "Running…",
-        () if workspace.opening.get() > 0 => "Reading…",
-        () if !workspace.has_selected_policy() => "Tick a source to see its results.",
+        () if workspace.is_opening() => "Reading…",
+        () if !workspace.has_selected_policy() => "Open or tick a policy or a rollout to see its episodes.",
         () if workspace.policies.read().iter().any(|policy| policy.selected && policy.errors.is_empty()) => {
             "Press Run to evaluate the selected policies."
         }
@@ -53,25 +55,54 @@ pub fn NoResults() -> impl IntoView {
 /// A score must never be seen without the doubts about it.
 #[component]
 fn Warnings() -> impl IntoView {
-    let policies = workspace().policies;
-    let of = |policy: &Policy| {
-        let message = |text: &String| view! { <p class="message warning"><span><b>{policy.name.clone()}</b> " " {text.clone()}</span></p> };
-        policy.warnings.iter().map(message).collect_view()
+    let workspace = workspace();
+    let messages = move || {
+        let (policies, rollouts) = (workspace.policies.read(), workspace.rollouts.read());
+        let of_policies =
+            policies.iter().filter(|policy| policy.selected).map(|policy| (&policy.name, &policy.warnings));
+        let of_rollouts = rollouts
+            .iter()
+            .filter(|rollout| rollout.selected)
+            .map(|rollout| (&rollout.name, &rollout.info.warnings));
+        warning_list(of_policies.chain(of_rollouts))
     };
-    view! { <div class="warnings">{move || policies.read().iter().filter(|policy| policy.selected).map(of).collect_view()}</div> }
+    view! { <div class="warnings">{messages}</div> }
+}
+
+pub fn warning_list<'a>(sources: impl Iterator<Item = (&'a String, &'a Vec<String>)>) -> AnyView {
+    let message = |name: &String, text: &String| view! { <p class="message warning"><span><b>{name.clone()}</b> " " {sentence(text)}</span></p> };
+    sources
+        .flat_map(|(name, texts)| texts.iter().map(move |text| message(name, text)))
+        .take(200)
+        .collect_view()
+        .into_any()
 }
 
 /// The settings that a run was made with, which the toolbar may no longer show.
 fn conditions(run: &Run) -> String {
-    let job = run.evaluation.job;
+    let Evaluated { evaluation, settings, .. } = match &run.origin {
+        Origin::Evaluated(evaluated) => &**evaluated,
+        Origin::Imported(imported) => {
+            let scored = run.summary().map_or(0, |summary| summary.episodes);
+            let left_out = imported.info.episodes - scored;
+            let reason = if imported.info.has_rewards { "unfinished, left out" } else { "without rewards" };
+            let rest = if left_out > 0 {
+                format!(" · {} {reason}", grouped(left_out as u64))
+            } else {
+                String::new()
+            };
+            return format!("{}{rest}", counted(scored, "saved episode"));
+        }
+    };
+    let job = evaluation.job;
     let actions = if job.stochastic { "sampled" } else { "greedy" };
-    let seeds = format!("seeds {}–{}", job.first_seed, run.seed(job.episodes - 1));
+    let seeds = format!("seeds {}–{}", job.first_seed, run.number(job.episodes - 1));
     let horizon =
-        run.settings.horizon.map(|steps| format!(" · horizon {}", grouped(steps.into()))).unwrap_or_default();
+        settings.horizon.map(|steps| format!(" · horizon {}", grouped(steps.into()))).unwrap_or_default();
     format!(
         "{} · {seeds} · {actions}{horizon} · {}",
         counted(job.episodes as usize, "episode"),
-        run.evaluation.backend.label()
+        evaluation.backend.label()
     )
 }
 
@@ -86,16 +117,22 @@ fn SummaryTable() -> impl IntoView {
                 .filter(|first| runs.iter().all(|run| conditions(run) == *first))
         })
     };
-    let has_success = move || runs.read().iter().any(|run| run.summary().success.is_some());
+    let has_success =
+        move || runs.read().iter().any(|run| run.summary().is_some_and(|summary| summary.success.is_some()));
     let speed = move || {
-        let (steps, seconds) = runs.read().iter().fold((0.0, 0.0), |(steps, seconds), run| {
-            (steps + run.summary().mean_length * run.table().len() as f64, seconds + run.evaluation.seconds)
-        });
-        format!("{} steps in {} s", abbreviated(steps), fixed(seconds, 1))
+        let runs = runs.read();
+        let evaluations = runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation));
+        let (steps, seconds) = evaluations
+            .fold((0, 0.0), |(steps, seconds), run| (steps + run.table.steps(), seconds + run.seconds));
+        (steps > 0).then(|| format!("{} steps in {} s", abbreviated(steps as f64), fixed(seconds, 1)))
     };
     let is_outdated = move || {
         workspace.activity.read().is_none()
-            && runs.read().iter().any(|run| run.settings != *workspace.settings.read())
+            && runs
+                .read()
+                .iter()
+                .filter_map(|run| run.evaluated())
+                .any(|run| run.settings != *workspace.settings.read())
     };
     let rows = move || {
         let (shows_conditions, shows_success) = (shared_conditions().is_none(), has_success());
@@ -115,7 +152,7 @@ fn SummaryTable() -> impl IntoView {
                 <table class="summary">
                     <thead>
                         <tr>
-                            <th>"Policy"</th>
+                            <th>"Source"</th>
                             <th>"Mean (95% CI)"</th>
                             <th title="Standard deviation, dividing by the number of episodes">"Std"</th>
                             <th title="25th, 50th and 75th percentiles">"Quartiles"</th>
@@ -129,7 +166,7 @@ fn SummaryTable() -> impl IntoView {
                 </table>
             </div>
             <p class="note">
-                "Intervals are over episodes: they measure this checkpoint, not its training algorithm. "
+                "Intervals are over episodes: they measure one checkpoint, not its training algorithm. "
                 <b hidden=move || !is_outdated()>"The settings have changed since; press Run to apply them."</b>
             </p>
         </section>
@@ -138,21 +175,31 @@ fn SummaryTable() -> impl IntoView {
 
 #[component]
 fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> impl IntoView {
-    let (workspace, summary) = (workspace(), run.summary().clone());
-    let number = |value: f64| minus(fixed(value, summary.decimals()));
-    let interval = summary.ci95.map(|(low, high)| format!(" ({}, {})", number(low), number(high)));
-    let subtitle =
-        if shows_conditions { format!("{} · {}", run.env.id, conditions(&run)) } else { run.env.id.clone() };
-    let success_interval = summary
-        .success
-        .map(|rate| format!("95% interval: {} to {}", percent(rate.ci95.0), percent(rate.ci95.1)));
-    let (name, colour) = (run.name.clone(), run.colour);
+    let (workspace, name, colour) = (workspace(), run.name.clone(), run.colour);
+    let parts = [run.env_id().to_owned(), if shows_conditions { conditions(&run) } else { String::new() }];
+    let subtitle = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
+    let figures = match run.summary() {
+        Some(summary) => summary_cells(summary, shows_success).into_any(),
+        None => view! { <td colspan="7" class="muted">"No finished episode has a return"</td> }.into_any(),
+    };
     view! {
         <tr>
             <th scope="row">
                 <button class="link" title="Open its episodes" on:click=move |_| workspace.open_episodes(&run, None)><Swatch colour /> {name}</button>
                 <small>{subtitle}</small>
             </th>
+            {figures}
+        </tr>
+    }
+}
+
+fn summary_cells(summary: &Summary, shows_success: bool) -> impl IntoView + use<> {
+    let number = |value: f64| minus(fixed(value, summary.decimals()));
+    let interval = summary.ci95.map(|(low, high)| format!(" ({}, {})", number(low), number(high)));
+    let success_interval = summary
+        .success
+        .map(|rate| format!("95% interval: {} to {}", percent(rate.ci95.0), percent(rate.ci95.1)));
+    view! {
             <td data-label="Mean (95% CI)"><b>{number(summary.mean)}</b> <span class="muted">{interval}</span></td>
             <td data-label="Std">{number(summary.std)}</td>
             <td data-label="Quartiles">{[summary.q1, summary.median, summary.q3].map(number).join(" / ")}</td>
@@ -160,6 +207,5 @@ fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> imp
             <td data-label="Worst 5%">{number(summary.worst_5_percent)}</td>
             <td data-label="Length">{fixed(summary.mean_length, 1)}</td>
             <td data-label="Success" hidden=!shows_success title=success_interval>{summary.success.map_or("–".into(), |success| percent(success.rate))}</td>
-        </tr>
     }
 }

@@ -11,16 +11,22 @@ use crate::workers::{ask_reader, expect_reply};
 const BINS: usize = 50;
 
 #[component]
-pub fn ReturnHistogram(env: &'static str) -> impl IntoView {
+pub fn ReturnHistogram(env: String) -> impl IntoView {
     let workspace = workspace();
+    let title = if env.is_empty() { "Returns of saved rollouts".into() } else { format!("Returns on {env}") };
     let runs = Memo::new(move |_| {
-        workspace.shown_runs.get().into_iter().filter(|run| run.env.id == env).collect::<Vec<_>>()
+        workspace
+            .shown_runs
+            .get()
+            .into_iter()
+            .filter(|run| run.env_id() == env && run.summary().is_some())
+            .collect::<Vec<_>>()
     });
     let binned = LocalResource::new(move || {
         let runs = runs.get();
         async move {
-            let samples = runs.iter().map(|run| run.table().returns.clone()).collect();
-            let answer = ask_reader(ReaderRequest::Bin(samples, BINS), &[]).await;
+            let samples = runs.iter().map(|run| run.scored_returns()).collect();
+            let answer = ask_reader(ReaderRequest::Bin(samples, BINS)).await;
             let histogram = expect_reply!(answer, ReaderReply::Binned(histogram) => histogram);
             Some((
                 histogram
@@ -50,7 +56,7 @@ pub fn ReturnHistogram(env: &'static str) -> impl IntoView {
     };
     view! {
         <section class="card histogram">
-            <div class="card-head"><h2>"Returns on " {env}</h2> <span class="muted end">"Click a bar for its episodes"</span></div>
+            <div class="card-head"><h2>{title}</h2> <span class="muted end">"Click a bar for its episodes"</span></div>
             <Chart figure on_pick=Callback::new(open_bar) />
         </section>
     }

@@ -1,61 +1,151 @@
 //! The sources, each with its problems beside it.
 
+use episcope_core::text::counted;
 use leptos::prelude::*;
 
 use super::controls::Swatch;
+use super::log_groups::LogGroups;
 use super::policy_details::PolicyDetails;
+use super::rollout_details::RolloutDetails;
 use super::workspace;
-use crate::model::Policy;
 
 #[component]
 pub fn Sidebar() -> impl IntoView {
-    let policies = workspace().policies;
-    let ids = move || policies.read().iter().map(|policy| policy.id).collect::<Vec<_>>();
+    let workspace = workspace();
+    let policies = move || workspace.policies.read().iter().map(|policy| policy.id).collect::<Vec<_>>();
+    let rollouts = move || workspace.rollouts.read().iter().map(|rollout| rollout.id).collect::<Vec<_>>();
+    let skipped = move || {
+        let reasons = Some(workspace.skipped.get()).filter(|reasons| !reasons.is_empty())?;
+        let items = reasons.iter().take(200).map(|reason| view! { <p>{reason.clone()}</p> }).collect_view();
+        Some(
+            view! { <details class="skipped"><summary>{counted(reasons.len(), "file")} " skipped"</summary> {items}</details> },
+        )
+    };
     view! {
         <aside aria-label="Sources">
-            <h2>"Policies"</h2>
-            <ul><For each=ids key=|id| *id children=|id| view! { <PolicyRow id /> } /></ul>
+            <h2 hidden=move || policies().is_empty()>"Policies"</h2>
+            <ul><For each=policies key=|id| *id children=policy_row /></ul>
+            <h2 hidden=move || rollouts().is_empty()>"Rollouts"</h2>
+            <ul><For each=rollouts key=|id| *id children=rollout_row /></ul>
+            <h2 hidden=move || workspace.logs.read().is_empty()>"Logs"</h2>
+            <ul><LogGroups /></ul>
+            {skipped}
         </aside>
     }
 }
 
-#[component]
-fn PolicyRow(id: u32) -> impl IntoView {
-    let workspace = workspace();
-    let Some(first) = workspace.policy(id) else { return ().into_any() };
-    let (name, path, colour) = (first.name.clone(), first.files.model.clone(), first.colour);
-    let policy: Memo<Policy> = Memo::new(move |previous| {
-        let current = workspace.policies.read().iter().find(|policy| policy.id == id).cloned();
-        current.unwrap_or_else(|| previous.unwrap_or(&first).clone())
-    });
-    // Until it is toggled, a policy's details show while it is the only one selected and there is room.
-    let (toggled, has_room) = (RwSignal::new(None), gloo::utils::document_element().client_width() > 760);
-    let is_alone = move || workspace.policies.read().iter().all(|other| other.selected == (other.id == id));
-    let is_open = Memo::new(move |_| toggled.get().unwrap_or_else(|| has_room && is_alone()));
-    let has_warning = move || !policy.read().warnings.is_empty();
-    let errors = move || {
-        let message = |text: &String| view! { <p class="message error" role="alert">{text.clone()}</p> };
-        policy.read().errors.iter().map(message).collect_view()
-    };
+/// One item of a list, which keeps its last value while its row is being removed.
+fn follow<T: Clone + PartialEq + Send + Sync + 'static>(
+    list: RwSignal<Vec<T>>,
+    is_it: impl Fn(&T) -> bool + Send + Sync + 'static,
+) -> Option<Memo<T>> {
+    let first = list.read_untracked().iter().find(|item| is_it(item))?.clone();
+    Some(Memo::new(move |previous| {
+        list.read().iter().find(|item| is_it(item)).or(previous).unwrap_or(&first).clone()
+    }))
+}
 
+fn policy_row(id: u32) -> Option<impl IntoView> {
+    let policies = workspace().policies;
+    let policy = follow(policies, move |policy| policy.id == id)?;
+    let row = Signal::derive(move || {
+        let policy = policy.get();
+        let is_alone = policies.read().iter().all(|other| other.selected == (other.id == id));
+        let (name, path, errors, warnings) =
+            (policy.name, policy.files.model, policy.errors, policy.warnings);
+        Row {
+            ids: vec![id],
+            name,
+            path,
+            colour: policy.colour,
+            selected: policy.selected,
+            is_alone,
+            errors,
+            warnings,
+        }
+    });
+    let is_read = Memo::new(move |_| policy.read().info.is_some());
+    Some(
+        view! { <SourceRow row><Show when=move || is_read.get()><PolicyDetails policy /></Show></SourceRow> },
+    )
+}
+
+fn rollout_row(id: u32) -> Option<impl IntoView> {
+    let rollouts = workspace().rollouts;
+    let rollout = follow(rollouts, move |rollout| rollout.id == id)?;
+    let row = Signal::derive(move || {
+        let rollout = rollout.get();
+        let is_alone = rollouts.read().iter().all(|other| other.selected == (other.id == id));
+        let (path, errors, warnings) =
+            (rollout.info.path.clone(), Vec::from_iter(rollout.error), rollout.info.warnings.clone());
+        Row {
+            ids: vec![id],
+            name: rollout.name,
+            path,
+            colour: rollout.colour,
+            selected: rollout.selected,
+            is_alone,
+            errors,
+            warnings,
+        }
+    });
+    Some(view! { <SourceRow row><RolloutDetails rollout /></SourceRow> })
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Row {
+    /// The sources that the row stands for.
+    pub ids: Vec<u32>,
+    pub name: String,
+    pub path: String,
+    pub colour: usize,
+    pub selected: bool,
+    /// Until they are toggled, the details of the only selected source show, if there is room.
+    pub is_alone: bool,
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[component]
+pub fn SourceRow(row: Signal<Row>, children: ChildrenFn) -> impl IntoView {
+    let (workspace, row) = (workspace(), Memo::new(move |_| row.get()));
+    let (toggled, has_room) = (RwSignal::new(None), is_wide());
+    let is_open = Memo::new(move |_| toggled.get().unwrap_or_else(|| has_room && row.read().is_alone));
+    let name = move || row.read().name.clone();
+    let errors = move || {
+        row.get()
+            .errors
+            .into_iter()
+            .map(|text| view! { <p class="message error" role="alert">{text}</p> })
+            .collect_view()
+    };
     view! {
         <li class="source">
             <div class="row">
-                <label title=path>
-                    <input type="checkbox" prop:checked=move || policy.read().selected
-                        on:change=move |event| workspace.set_selected(id, event_target_checked(&event)) />
-                    <Swatch colour />
-                    <span class="name">{name.clone()}</span>
+                <label title=move || row.read().path.clone()>
+                    <input type="checkbox" prop:checked=move || row.read().selected
+                        on:change=move |event| workspace.set_selected(&row.get().ids, event_target_checked(&event)) />
+                    {move || view! { <Swatch colour=row.read().colour /> }}
+                    <span class="name">{name}</span>
                 </label>
-                <span class="warning-sign" role="img" aria-label="Has warnings" hidden=move || !has_warning()
-                    title=move || policy.read().warnings.join("\n")>"!"</span>
-                <button class="icon chevron" aria-label=format!("Details of {name}") aria-expanded=move || is_open.get().to_string()
+                <span class="warning-sign" role="img" aria-label="Has warnings" hidden=move || row.read().warnings.is_empty()
+                    title=move || row.read().warnings.join("\n")>"!"</span>
+                <button class="icon chevron" aria-label=move || format!("Details of {}", name()) aria-expanded=move || is_open.get().to_string()
                     on:click=move |_| toggled.set(Some(!is_open.get()))></button>
-                <button class="icon" aria-label=format!("Remove {name}") on:click=move |_| workspace.remove(id)>"×"</button>
+                <button class="icon" aria-label=move || format!("Remove {}", name())
+                    on:click=move |_| row.get().ids.into_iter().for_each(|id| workspace.remove(id))>"×"</button>
             </div>
             {errors}
-            <Show when=move || is_open.get() && policy.read().info.is_some()><PolicyDetails policy /></Show>
+            <Show when=move || is_open.get()>{children()}</Show>
         </li>
     }
-    .into_any()
+}
+
+/// Asks the style sheet's own question, which needs no layout.
+fn is_wide() -> bool {
+    gloo::utils::window()
+        .match_media("(max-width: 760px)")
+        .ok()
+        .flatten()
+        .is_some_and(|query| !query.matches())
 }

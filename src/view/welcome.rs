@@ -13,11 +13,10 @@ use crate::examples::{EXAMPLES, Example};
 pub fn Welcome() -> impl IntoView {
     let workspace = workspace();
     let card = move |(colour, example): (usize, &'static Example)| {
-        let (id, state, action) = example.picture;
-        let scene = episcope_envs::find(id).ok().map(|env| ((env.draw)(state, Some(action)), colour));
+        let scene = (example.picture)().map(|scene| (scene, colour));
         view! {
             <button class="example" on:click=move |_| open_example(workspace, example)>
-                <SceneView scene=Signal::stored(scene) label=id />
+                <SceneView scene=Signal::stored(scene) label=example.title />
                 <b>{example.title}</b>
                 <small>{example.description}</small>
             </button>
@@ -27,7 +26,7 @@ pub fn Welcome() -> impl IntoView {
         <main class="welcome">
             <Notices />
             <section class="drop-target">
-                <h2>"Drop a trained policy"</h2>
+                <h2>"Drop a policy, a rollout or training logs"</h2>
                 <p>"Run thousands of episodes in this page, and watch the worst. Nothing is installed or uploaded."</p>
                 <FileButton label="Choose files" class="primary" on_files=move |files| workspace.open_in_background(ready(Ok(files))) />
                 <dl>
@@ -37,6 +36,10 @@ pub fn Welcome() -> impl IntoView {
                     <dd><code>".onnx"</code> ", with its " <code>".onnx.data"</code></dd>
                     <dt>"Environments"</dt>
                     <dd>"CartPole, Pendulum, Acrobot and both MountainCars"</dd>
+                    <dt>"Rollouts"</dt>
+                    <dd>"NumPy, torch.save, pickle, safetensors, HDF5, CSV or JSON, from any environment"</dd>
+                    <dt>"Logs"</dt>
+                    <dd>"TensorBoard, SB3, RLlib, W&B or any table, as files, folders or zips"</dd>
                 </dl>
             </section>
             <h3>"Or try an example"</h3>

@@ -5,6 +5,8 @@ use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use gloo::events::EventListener;
 use js_sys::{Array, Function, Object, Reflect, Uint8Array};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, WorkerOptions, WorkerType};
 
@@ -49,7 +51,19 @@ impl Worker {
         self.events.try_recv().is_err().then_some(self)
     }
 
-    pub async fn call(
+    /// The outer error means that the worker is lost; the inner one is its own answer.
+    pub async fn ask<Reply: DeserializeOwned>(
+        &mut self,
+        request: impl Serialize,
+        files: &[Dropped],
+        on_progress: &dyn Fn(Progress),
+    ) -> Result<Result<Reply, String>, String> {
+        let bytes = postcard::to_stdvec(&request).map_err(|error| error.to_string())?;
+        drop(request);
+        postcard::from_bytes(&self.call(bytes, files, on_progress).await?).map_err(|error| error.to_string())
+    }
+
+    async fn call(
         &mut self,
         request: Vec<u8>,
         files: &[Dropped],

@@ -3,10 +3,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::episode::{End, EpisodeTable, RowOrder, Trace};
+use crate::curves::{Chart, ChartRequest};
+use crate::episode::{Channel, End, EpisodeTable, RowOrder, Trace};
 use crate::histogram::Histogram;
+use crate::inspection::Inspection;
+use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::request::{Backend, Job, Probe, ProbeReply};
+use crate::rollout::{Episodes, Frame, Mapping, RolloutInfo};
 use crate::statistics::Summary;
 
 /// A request holds all that it needs, so that any worker, or a dead one's replacement, can serve it.
@@ -62,8 +66,20 @@ impl std::ops::Add for Progress {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ReaderRequest {
-    /// Sorts the files that come with the message into sources.
-    Discover,
+    /// Sorts the files that come with the message into sources, and keeps the rollouts and logs among them
+    /// as the dataset with this number.
+    Open(u32),
+    Close(u32),
+    Episodes(RolloutRef),
+    Trace(RolloutRef, u32),
+    Frame {
+        rollout: RolloutRef,
+        source: usize,
+        episode: u32,
+        step: usize,
+    },
+    Chart(Vec<LogRef>, ChartRequest),
+    Inspect(Vec<RolloutRef>, Vec<LogRef>),
     Summarise(EpisodeTable, Option<End>),
     Bin(Vec<Vec<f64>>, usize),
     Sort(EpisodeTable, RowOrder),
@@ -71,13 +87,44 @@ pub enum ReaderRequest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ReaderReply {
-    Discovered(Discovery),
+    Opened(Discovery, Records),
+    Closed,
+    Episodes(Box<RolloutInfo>, Episodes, Option<Summary>),
+    /// With the other per-step values.
+    Trace(Trace, Vec<Channel>),
+    Frame(Frame),
+    Chart(Chart),
+    Inspected(Inspection),
     Summarised(Option<Summary>),
     Binned(Option<Histogram>),
     Sorted(Vec<u32>),
 }
 
-/// What a set of files holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RolloutRef {
+    pub dataset: u32,
+    pub index: usize,
+    pub mapping: Mapping,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogRef {
+    pub dataset: u32,
+    pub index: usize,
+    pub group: String,
+}
+
+/// The rollouts and logs in a set of files. Messages start with the path that they concern.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Records {
+    pub rollouts: Vec<RolloutInfo>,
+    pub logs: Vec<RunInfo>,
+    pub errors: Vec<String>,
+    /// Files that are no policy, rollout or log.
+    pub skipped: Vec<String>,
+}
+
+/// The policies in a set of files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Discovery {
     pub policies: Vec<PolicyFiles>,

@@ -47,12 +47,20 @@ pub fn draw<B: DrawingBackend>(
     painter.axes(figure)?;
     figure.series.iter().try_for_each(|series| painter.series(series))?;
     let (left, right) = layout.x.pixels;
-    for rule in figure.rules.iter().filter(|rule| layout.y.pixel(rule.y).is_finite()) {
-        let y = layout.y.pixel(rule.y);
+    for rule in figure.rules.iter().filter(|rule| layout.y.pixel(rule.at).is_finite()) {
+        let y = layout.y.pixel(rule.at);
         for start in (left as usize..right as usize).step_by(8).map(|start| start as f64) {
             painter.line([(start, y), ((start + 4.0).min(right), y)], theme.muted)?;
         }
         painter.text(&rule.label, (right, y - 7.0), HPos::Right, theme.muted)?;
+    }
+    let (bottom, top) = layout.y.pixels;
+    for event in figure.events.iter().filter(|event| (left..=right).contains(&layout.x.pixel(event.at))) {
+        let x = layout.x.pixel(event.at);
+        for start in (top as usize..bottom as usize).step_by(8).map(|start| start as f64) {
+            painter.line([(x, start), (x, (start + 4.0).min(bottom))], theme.muted)?;
+        }
+        painter.text(&event.label, (x + 4.0, top + 6.0), HPos::Left, theme.muted)?;
     }
     painter.area.present()
 }

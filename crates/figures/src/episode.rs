@@ -1,50 +1,122 @@
-//! Plots along an episode.
+//! Plots along episodes.
 
-use episcope_core::episode::{Channel, Trace};
+use episcope_core::episode::Channel;
+use episcope_core::histogram::Histogram;
+use episcope_core::text::{brief, percent};
 
-use crate::{Axis, Colour, Figure, Mark, Rule, Series};
+use crate::{Axis, Colour, Figure, Mark, Rule, Series, returns};
+
+const ACTION_BINS: usize = 30;
 
 fn by_step(values: &[f64]) -> Vec<[f64; 2]> {
     values.iter().enumerate().map(|(step, &value)| [step as f64, value]).collect()
 }
 
-fn along_steps(y: Axis, name: &str, colour: Colour, mark: Mark) -> Figure {
-    Figure { x: Axis::counting("step"), y, series: vec![Series::new(name, colour, mark)], rules: Vec::new() }
+fn along_steps(y: Axis, series: Vec<Series>, rules: Vec<Rule>) -> Figure {
+    Figure { x: Axis::counting("step"), y, series, rules, events: Vec::new() }
 }
 
-pub fn cumulative_reward(trace: &Trace, colour: Colour) -> Figure {
-    along_steps(
-        Axis::new("cumulative reward", ""),
-        "reward so far",
-        colour,
-        Mark::Line(by_step(&trace.cumulative_rewards())),
-    )
+/// Each episode has a name, a colour and its cumulative rewards.
+pub fn cumulative_rewards(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>) -> Figure {
+    let series =
+        episodes.iter().map(|(name, colour, sums)| Series::new(name, *colour, Mark::Line(by_step(sums))));
+    let rule = threshold.map(|at| Rule { at, label: format!("threshold {}", brief(at)) });
+    along_steps(Axis::new("cumulative reward", ""), series.collect(), rule.into_iter().collect())
 }
 
-pub fn state(channel: &Channel, colour: Colour) -> Figure {
-    along_steps(
-        Axis::new(&channel.name, &channel.unit),
-        &channel.name,
-        colour,
-        Mark::Line(by_step(&channel.values)),
-    )
+pub fn channel(channel: &Channel, colour: Colour) -> Figure {
+    let series = Series::new(&channel.name, colour, Mark::Line(by_step(&channel.values)));
+    along_steps(Axis::new(&channel.name, &channel.unit), vec![series], Vec::new())
 }
 
-/// A discrete action has `labels`; a continuous one has `bounds`.
-pub fn action(channel: &Channel, labels: &[&str], bounds: Option<(f64, f64)>, colour: Colour) -> Figure {
-    let names = labels.iter().map(|&label| label.into()).collect();
-    let y = Axis {
-        names,
-        whole: !labels.is_empty(),
-        ..Axis::new(&format!("action: {}", channel.name), &channel.unit)
-    };
-    // The last action holds to the end, where the other plots end too.
-    let held: Vec<_> = channel.values.iter().chain(channel.values.last()).copied().collect();
-    let rules = bounds
-        .iter()
-        .flat_map(|&(low, high)| [low, high])
-        .map(|y| Rule { y, label: String::new() })
-        .collect();
-    let mark = if labels.is_empty() { Mark::Steps } else { Mark::Levels };
-    Figure { rules, ..along_steps(y, &channel.name, colour, mark(by_step(&held))) }
+/// One component of an episode's actions.
+pub struct Action<'a> {
+    pub channel: &'a Channel,
+    /// The names of a discrete action's choices, if they are known.
+    pub labels: &'a [&'a str],
+    pub bounds: Option<(f64, f64)>,
+    pub colour: Colour,
+}
+
+impl Action<'_> {
+    fn name(&self) -> String {
+        let name = &self.channel.name;
+        if name.to_lowercase().starts_with("ac") { name.clone() } else { format!("action: {name}") }
+    }
+
+    fn is_discrete(&self) -> bool {
+        let is_index = |value: &f64| value.fract() == 0.0 && (0.0..100.0).contains(value);
+        self.bounds.is_none() && self.channel.values.iter().all(is_index)
+    }
+
+    fn axis(&self) -> Axis {
+        let names = self.labels.iter().map(|&label| label.into()).collect();
+        Axis { names, whole: self.is_discrete(), ..Axis::new(&self.name(), &self.channel.unit) }
+    }
+
+    fn limits(&self) -> Vec<Rule> {
+        let ends = self.bounds.iter().flat_map(|&(low, high)| [low, high]);
+        ends.filter(|at| at.is_finite()).map(|at| Rule { at, label: String::new() }).collect()
+    }
+
+    pub fn share_outside(&self) -> Option<f64> {
+        let ((low, high), values) = (self.bounds?, &self.channel.values);
+        Some(
+            values.iter().filter(|&&value| value < low || value > high).count() as f64
+                / values.len().max(1) as f64,
+        )
+    }
+
+    /// The raw and the clipped action, between its bounds.
+    pub fn trace(&self) -> Figure {
+        // The last action holds to the end, where the other plots end too.
+        let raw: Vec<_> = self.channel.values.iter().chain(self.channel.values.last()).copied().collect();
+        let mark = if self.is_discrete() { Mark::Levels } else { Mark::Steps };
+        let series = match self.bounds.filter(|_| self.share_outside() != Some(0.0)) {
+            Some((low, high)) => {
+                let clip = |&value: &f64| {
+                    if value < low {
+                        low
+                    } else if value > high {
+                        high
+                    } else {
+                        value
+                    }
+                };
+                let clipped: Vec<_> = raw.iter().map(clip).collect();
+                vec![
+                    Series::new("raw", Colour::Muted, mark(by_step(&raw))),
+                    Series::new("clipped", self.colour, mark(by_step(&clipped))),
+                ]
+            }
+            None => vec![Series::new(&self.channel.name, self.colour, mark(by_step(&raw)))],
+        };
+        let mut y = self.axis();
+        y.label.extend(self.share_outside().map(|share| format!(" · {} out of bounds", percent(share))));
+        along_steps(y, series, self.limits())
+    }
+
+    pub fn histogram(&self) -> Option<Figure> {
+        let histogram = Histogram::of(&[&self.channel.values], ACTION_BINS)?;
+        let figure =
+            returns::histogram(&histogram, &[("share (%)".into(), self.colour)], self.axis(), "steps");
+        Some(Figure { events: self.limits(), ..figure })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_action_outside_its_bounds_is_shown_raw_and_clipped() {
+        let channel =
+            Channel { name: "steer".into(), values: vec![-1.5, -1.0, 0.25, 2.0], ..Channel::default() };
+        let figure =
+            Action { channel: &channel, labels: &[], bounds: Some((-1.0, 1.0)), colour: Colour::Source(0) }
+                .trace();
+        assert_eq!(figure.y.label, "action: steer · 50.0% out of bounds");
+        assert_eq!(figure.read(3.0).iter().map(|reading| reading.value).collect::<Vec<_>>(), [2.0, 1.0]);
+        assert_eq!(figure.rules.iter().map(|rule| rule.at).collect::<Vec<_>>(), [-1.0, 1.0]);
+    }
 }

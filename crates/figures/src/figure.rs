@@ -68,10 +68,10 @@ impl Series {
     }
 }
 
-/// A dashed horizontal line.
+/// A dashed line across the plot.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
-    pub y: f64,
+    pub at: f64,
     pub label: String,
 }
 
@@ -81,6 +81,8 @@ pub struct Figure {
     pub y: Axis,
     pub series: Vec<Series>,
     pub rules: Vec<Rule>,
+    /// Places on the x axis where something happened, such as a restart.
+    pub events: Vec<Rule>,
 }
 
 /// What one series shows at some x.

@@ -79,8 +79,11 @@ impl Layout {
         let outlines: Vec<_> = figure.series.iter().flat_map(|series| series.mark.outlines()).collect();
         let x = zoom.unwrap_or_else(|| extent(outlines.iter().flatten().map(|point| point[0]), false));
         let shown = outlines.iter().flat_map(|outline| visible(outline, x)).map(|point| point[1]);
-        let fixed_marks =
-            figure.rules.iter().map(|rule| rule.y).chain((0..figure.y.names.len()).map(|index| index as f64));
+        let fixed_marks = figure
+            .rules
+            .iter()
+            .map(|rule| rule.at)
+            .chain((0..figure.y.names.len()).map(|index| index as f64));
         let (low, high) = extent(shown.chain(fixed_marks), figure.y.log);
         let stands_on_zero =
             figure.series.iter().any(|series| matches!(series.mark, Mark::Bars { .. })) && low >= 0.0;

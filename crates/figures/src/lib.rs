@@ -4,7 +4,9 @@ mod draw;
 pub mod episode;
 mod figure;
 mod layout;
+pub mod picture;
 pub mod returns;
+pub mod training;
 
 pub use draw::{Theme, draw};
 pub use figure::{Axis, Colour, Figure, Mark, Reading, Rule, Series};

@@ -12,5 +12,5 @@ pub fn histogram(histogram: &Histogram, names: &[(String, Colour)], x: Axis, of_
         Series::new(name, *colour, Mark::Bars { edges: histogram.edges.clone(), heights })
     };
     let series = histogram.counts.iter().zip(names).map(series).collect();
-    Figure { x, y: Axis::new(&format!("share of {of_what}"), "%"), series, rules: Vec::new() }
+    Figure { x, y: Axis::new(&format!("share of {of_what}"), "%"), series, ..Figure::default() }
 }

@@ -93,7 +93,7 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
         Kind::TorchSave if name == "policy.pth" && has_sibling("data") => Role::Policy(PolicyFormat::Sb3Unpacked),
         Kind::TorchSave => Role::Other("a torch.save file does not describe its network; use the Stable-Baselines3 zip, or export to ONNX".into()),
         // A broken policy becomes a source all the same, so that its error has a place.
-        Kind::Zip if Archive::open(&file.data).is_err() => Role::Policy(PolicyFormat::Sb3Zip),
+        Kind::Zip if name.ends_with(".zip") && Archive::open(&file.data).is_err() => Role::Policy(PolicyFormat::Sb3Zip),
         Kind::Zip => Role::Other("this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model; if it holds one, unpack it".into()),
         Kind::Text if ["config.yml", "args.yml", "data"].contains(&name.as_str()) => Role::Companion,
         Kind::Text if name.ends_with(".json") && is_meant_as_statistics(file, &name) => Role::Statistics,
@@ -105,7 +105,8 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
 
 /// Broken statistics must give an error rather than be passed over, so a telling name is enough.
 fn is_meant_as_statistics(file: &InputFile, name: &str) -> bool {
-    name.contains("norm") || name.contains("rms") || Normalizer::read(&file.data).is_ok()
+    ["normaliz", "normalis", "norm.", "obs_rms"].iter().any(|part| name.contains(part))
+        || Normalizer::read(&file.data).is_ok()
 }
 
 /// 0 for a file in the model's folder, 1 for one in a subfolder, where RL Zoo keeps them.

@@ -1,5 +1,9 @@
 //! The small worker: it reads files and computes statistics, so that the page never freezes.
 
+mod datasets;
+
+use std::cell::RefCell;
+
 use episcope_core::histogram::Histogram;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
@@ -7,20 +11,55 @@ use episcope_worker::{decode, encode, input_files};
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
 
-#[wasm_bindgen]
-pub fn serve(request: Vec<u8>, files: &Array) -> Vec<u8> {
-    encode(&decode(&request).map(|request| reply(request, files)))
+use crate::datasets::Datasets;
+
+thread_local! {
+    static DATASETS: RefCell<Datasets> = RefCell::default();
 }
 
-fn reply(request: ReaderRequest, files: &Array) -> ReaderReply {
-    match request {
-        ReaderRequest::Discover => {
-            ReaderReply::Discovered(episcope_policy::discover::discover(&input_files(files)))
+#[wasm_bindgen]
+pub fn serve(request: Vec<u8>, files: &Array) -> Vec<u8> {
+    encode(
+        &decode(&request)
+            .and_then(|request| DATASETS.with_borrow_mut(|datasets| reply(request, files, datasets))),
+    )
+}
+
+fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Result<ReaderReply, String> {
+    use {ReaderReply as Reply, ReaderRequest as Request};
+    let explain = |error: episcope_records::RecordError| error.to_string();
+    Ok(match request {
+        Request::Open(dataset) => {
+            let (discovery, records) = datasets.open(dataset, input_files(files));
+            Reply::Opened(discovery, records)
         }
-        ReaderRequest::Summarise(table, success) => ReaderReply::Summarised(Summary::of(&table, success)),
-        ReaderRequest::Bin(samples, bins) => {
-            ReaderReply::Binned(Histogram::of(&samples.iter().map(Vec::as_slice).collect::<Vec<_>>(), bins))
+        Request::Close(dataset) => {
+            datasets.close(dataset);
+            Reply::Closed
         }
-        ReaderRequest::Sort(table, order) => ReaderReply::Sorted(table.rows(&order)),
-    }
+        Request::Episodes(rollout) => {
+            let rollout = datasets.rollout(&rollout)?;
+            Reply::Episodes(
+                Box::new(rollout.info().clone()),
+                rollout.episodes().clone(),
+                Summary::of(&rollout.table(), None),
+            )
+        }
+        Request::Trace(rollout, episode) => {
+            let (rollout, episode) = (datasets.rollout(&rollout)?, episode as usize);
+            Reply::Trace(rollout.trace(episode).map_err(explain)?, rollout.extras(episode).map_err(explain)?)
+        }
+        Request::Frame { rollout, source, episode, step } => {
+            Reply::Frame(datasets.rollout(&rollout)?.frame(source, episode as usize, step).map_err(explain)?)
+        }
+        Request::Chart(logs, request) => {
+            Reply::Chart(episcope_core::curves::chart(&datasets.logs(&logs)?, &request))
+        }
+        Request::Inspect(rollouts, logs) => Reply::Inspected(datasets.inspect(&rollouts, &logs)?),
+        Request::Summarise(table, success) => Reply::Summarised(Summary::of(&table, success)),
+        Request::Bin(samples, bins) => {
+            Reply::Binned(Histogram::of(&samples.iter().map(Vec::as_slice).collect::<Vec<_>>(), bins))
+        }
+        Request::Sort(table, order) => Reply::Sorted(table.rows(&order)),
+    })
 }

@@ -1,0 +1,83 @@
+//! The rollouts and logs that stay in this worker, so that the page holds only what it shows.
+
+use std::collections::{HashMap, HashSet};
+
+use episcope_core::inspection::Inspection;
+use episcope_core::log::Run;
+use episcope_core::protocol::{Discovery, LogRef, Records, RolloutRef};
+use episcope_core::report::about;
+use episcope_formats::blob::InputFile;
+use episcope_policy::discover::discover;
+use episcope_records::{Opened, Rejected, Rollout};
+
+const CHANGED: &str = "the file has changed since it was opened; open it again";
+
+#[derive(Default)]
+pub struct Datasets(HashMap<u32, Opened>);
+
+impl Datasets {
+    /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
+    pub fn open(&mut self, dataset: u32, mut files: Vec<InputFile>) -> (Discovery, Records) {
+        let discovery = discover(&files);
+        let others: HashSet<_> = discovery.others.iter().map(|(path, _)| path).collect();
+        files.retain(|file| others.contains(&file.path));
+        let opened = episcope_records::open(&files);
+        let describe = |rejected: &Rejected| about(&rejected.file.path, &rejected.cause.to_string());
+        let records = Records {
+            rollouts: opened.rollouts.iter().map(|rollout| rollout.info().clone()).collect(),
+            logs: opened.logs.iter().map(Run::info).collect(),
+            errors: opened.errors.iter().map(describe).collect(),
+            skipped: opened.skipped.iter().map(describe).collect(),
+        };
+        self.0.insert(dataset, Opened { errors: Vec::new(), skipped: Vec::new(), ..opened });
+        (discovery, records)
+    }
+
+    pub fn close(&mut self, dataset: u32) {
+        self.0.remove(&dataset);
+    }
+
+    pub fn rollout(&mut self, wanted: &RolloutRef) -> Result<&Rollout, String> {
+        let rollout = self
+            .0
+            .get_mut(&wanted.dataset)
+            .and_then(|opened| opened.rollouts.get_mut(wanted.index))
+            .ok_or(CHANGED)?;
+        if rollout.info().mapping != wanted.mapping {
+            rollout.remap(wanted.mapping.clone()).map_err(|error| error.to_string())?;
+        }
+        Ok(rollout)
+    }
+
+    pub fn logs(&mut self, wanted: &[LogRef]) -> Result<Vec<&Run>, String> {
+        for log in wanted {
+            let run = self
+                .0
+                .get_mut(&log.dataset)
+                .and_then(|opened| opened.logs.get_mut(log.index))
+                .ok_or(CHANGED)?;
+            run.group.clone_from(&log.group);
+        }
+        Ok(wanted.iter().map(|log| &self.0[&log.dataset].logs[log.index]).collect())
+    }
+
+    pub fn inspect(&mut self, rollouts: &[RolloutRef], logs: &[LogRef]) -> Result<Inspection, String> {
+        rollouts.iter().try_for_each(|rollout| self.rollout(rollout).map(drop))?;
+        self.logs(logs)?;
+        // Several runs can share one table.
+        let mut seen = HashSet::new();
+        let files_of = |log: &LogRef| {
+            let (dataset, opened) = (log.dataset, &self.0[&log.dataset]);
+            let paths = &opened.logs[log.index].files;
+            opened
+                .log_files
+                .iter()
+                .filter(move |file| paths.contains(&file.path))
+                .map(move |file| (dataset, file))
+        };
+        let files =
+            logs.iter().flat_map(files_of).filter(|(dataset, file)| seen.insert((*dataset, &file.path)));
+        let rollouts = rollouts.iter().map(|rollout| &self.0[&rollout.dataset].rollouts[rollout.index]);
+        Ok(episcope_records::inspect_some(rollouts, files.map(|(_, file)| file)))
+    }
+}

@@ -1,0 +1,96 @@
+//! How a rollout was read and why, with the means to correct it.
+
+use episcope_core::choice::Choice;
+use episcope_core::rollout::{Mapping, Reasoned, RolloutInfo};
+use episcope_core::text::counted;
+use leptos::prelude::*;
+
+use super::controls::{Correctable, choices};
+use super::workspace;
+use crate::model::Rollout;
+
+/// Keys that are listed until more are asked for.
+const PAGE: usize = 20;
+
+#[component]
+pub fn RolloutDetails(rollout: Memo<Rollout>) -> impl IntoView {
+    let (workspace, id, limit) = (workspace(), rollout.read_untracked().id, RwSignal::new(PAGE));
+    let info = move || rollout.read().info.clone();
+    let size = move || {
+        format!("{} · {}", counted(info().episodes, "episode"), counted(info().steps as usize, "step"))
+    };
+    let keys = move || {
+        info()
+            .keys
+            .iter()
+            .take(limit.get())
+            .map(|key| (key.key.clone(), key.shape.clone()))
+            .collect::<Vec<_>>()
+    };
+    let meaning = move |(key, shape): (String, Vec<usize>)| {
+        let wanted = key.clone();
+        let read = move |info: &RolloutInfo| {
+            Some(info.keys.iter().find(|other| other.key == wanted)?.meaning.clone())
+        };
+        guess(rollout, format!("{key} {shape:?}"), read, move |mapping, meaning| {
+            mapping.set_meaning(&key, meaning)
+        })
+    };
+    let pictures = move || info().frames.iter().map(|source| source.key.clone()).collect::<Vec<_>>();
+    let layout = move |key: String| {
+        let wanted = key.clone();
+        let read = move |info: &RolloutInfo| {
+            Some(info.frames.iter().find(|source| source.key == wanted)?.layout.clone())
+        };
+        guess(rollout, format!("Axes of {key}"), read, move |mapping, layout| {
+            mapping.set_frame_layout(&key, layout)
+        })
+    };
+    let reset_rows = |info: &RolloutInfo| {
+        let Reasoned { value, reason } = &info.drop_reset_rows;
+        Some(Reasoned::new(if *value { ResetRows::Dropped } else { ResetRows::Kept }, reason))
+    };
+    let has_more = move || info().keys.len() > limit.get();
+    let undo =
+        move |_| leptos::task::spawn_local(workspace.remap(id, |mapping| *mapping = Mapping::default()));
+
+    view! {
+        <div class="details">
+            <p>{size}</p>
+            {guess(rollout, "Episodes".into(), |info| Some(info.boundaries.clone()), |mapping, value| mapping.boundaries = Some(value))}
+            {guess(rollout, "Time axis".into(), |info| Some(info.time_axis.clone()), |mapping, value| mapping.time_axis = Some(value))}
+            {guess(rollout, "The row after each end".into(), reset_rows, |mapping, value| mapping.drop_reset_rows = Some(value == ResetRows::Dropped))}
+            <For each=pictures key=String::clone children=layout />
+            <For each=keys key=|(key, _)| key.clone() children=meaning />
+            <button class="small" hidden=move || !has_more() on:click=move |_| *limit.write() += 5 * PAGE>"More keys"</button>
+            <button class="small" hidden=move || info().mapping == Mapping::default() on:click=undo>"Undo corrections"</button>
+        </div>
+    }
+}
+
+episcope_core::choice! {
+    ResetRows {
+        Kept = "kept", "Is a step";
+        Dropped = "dropped", "Is a reset, and dropped";
+    }
+}
+
+fn guess<T: Choice + Send + Sync>(
+    rollout: Memo<Rollout>,
+    label: String,
+    read: impl Fn(&RolloutInfo) -> Option<Reasoned<T>> + Send + Sync + 'static,
+    correct: impl Fn(&mut Mapping, T) + Clone + Send + Sync + 'static,
+) -> AnyView {
+    let (workspace, id) = (workspace(), rollout.read_untracked().id);
+    // Not a memo: after a refused correction the menu must go back to the value that is still in force.
+    let in_force = Signal::derive(move || read(&rollout.read().info));
+    let value =
+        Signal::derive(move || in_force.get().map(|guess| guess.value.name().to_owned()).unwrap_or_default());
+    let reason = Signal::derive(move || in_force.get().map(|guess| guess.reason).unwrap_or_default());
+    let on_change = move |name: String| {
+        if let (Ok(value), correct) = (T::parse(&name), correct.clone()) {
+            leptos::task::spawn_local(workspace.remap(id, move |mapping| correct(mapping, value)));
+        }
+    };
+    view! { <Correctable label options={choices::<T>()} value reason on_change /> }.into_any()
+}

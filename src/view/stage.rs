@@ -1,0 +1,147 @@
+//! One step of one episode: its recorded picture, or else a drawing of its environment.
+
+use std::sync::Arc;
+
+use episcope_core::episode::Channel;
+use episcope_core::scene::Scene;
+use episcope_core::text::{brief, sentence};
+use episcope_figures::picture::{Picture, Planes};
+use leptos::html::Canvas;
+use leptos::prelude::*;
+use wasm_bindgen::{Clamped, JsCast};
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData};
+
+use super::controls::{ChoiceField, Select, minus};
+use super::scene::SceneView;
+use super::workspace;
+use crate::model::{Replay, Run};
+
+/// An episode, and the colour in which it is drawn.
+pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
+
+/// A saved rollout can be drawn if it names an environment whose observation is its whole state.
+fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
+    let (run, trace) = (&replay.selection.run, &replay.trace);
+    let env = run.env().filter(|env| env.state.len() == trace.states.len())?;
+    let last = trace.states.first()?.values.len().checked_sub(1)?;
+    let at = |channels: &[Channel]| {
+        channels.iter().map(|channel| channel.values.get(step.min(last)).copied()).collect::<Option<Vec<_>>>()
+    };
+    Some((env.draw)(&at(&trace.states)?, at(&trace.actions).as_deref()))
+}
+
+pub fn can_be_seen(replay: &Replay) -> bool {
+    !replay.selection.run.pictures().is_empty() || drawing(replay, 0).is_some()
+}
+
+/// The position of the chosen key among a run's pictures.
+fn picture_source(run: &Run, key: &str) -> usize {
+    run.pictures().iter().position(|source| source.key == key).unwrap_or(0)
+}
+
+#[component]
+pub fn Stage(
+    shown: Shown,
+    /// An episode that has ended stays at its last step.
+    #[prop(into)]
+    step: Signal<usize>,
+    /// Shows one picture of a stack, even if all are asked for.
+    #[prop(optional)]
+    small: bool,
+) -> impl IntoView {
+    let has_pictures = Memo::new(move |_| {
+        shown.get().is_some_and(|(replay, _)| !replay.selection.run.pictures().is_empty())
+    });
+    let is_blank = Memo::new(move |_| shown.get().is_some_and(|(replay, _)| !can_be_seen(&replay)));
+    let scene = Signal::derive(move || {
+        shown.get().and_then(|(replay, colour)| Some((drawing(&replay, step.get())?, colour)))
+    });
+    move || {
+        match (has_pictures.get(), is_blank.get()) {
+        (true, _) => view! { <FrameView shown step small /> }.into_any(),
+        (false, true) => view! { <p class="note">"This rollout has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
+        (false, false) => view! { <SceneView scene label="The environment at this step" /> }.into_any(),
+    }
+    }
+}
+
+#[component]
+fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
+    let (viewing, node) = (workspace().viewing, NodeRef::<Canvas>::new());
+    let frame = LocalResource::new(move || {
+        let (shown, step, key) = (shown.get(), step.get(), viewing.pictures.get());
+        async move {
+            let (replay, _) = shown?;
+            let (run, step) = (&replay.selection.run, step.min(replay.trace.steps()));
+            Some(run.frame(picture_source(run, &key), replay.selection.episode, step).await.map(Arc::new))
+        }
+    });
+    let frame = move || frame.get().flatten();
+    Effect::new(move || {
+        let planes =
+            if small && viewing.planes.get() == Planes::All { Planes::Last } else { viewing.planes.get() };
+        if let (Some(canvas), Some(Ok(frame))) = (node.get(), frame()) {
+            paint(&canvas, &Picture::of(&frame, planes, viewing.colour_map.get()));
+        }
+    });
+    let failure = move || frame()?.err().map(|error| sentence(&error));
+    let range = move || {
+        frame()?
+            .ok()
+            .map(|frame| minus(format!("Values from {} to {}", brief(frame.range.0), brief(frame.range.1))))
+    };
+    view! {
+        <div class="scene">
+            <canvas class="frame" node_ref=node role="img" aria-label="The picture at this step" title=range hidden=move || failure().is_some()></canvas>
+            {move || failure().map(|error| view! { <p class="message error" role="alert">{error}</p> })}
+        </div>
+    }
+}
+
+/// The canvas has the picture's own size; the style sheet enlarges it without smoothing.
+fn paint(canvas: &HtmlCanvasElement, picture: &Picture) -> Option<()> {
+    let (width, height) = (picture.width as u32, picture.height as u32);
+    if (canvas.width(), canvas.height()) != (width, height) {
+        canvas.set_width(width);
+        canvas.set_height(height);
+    }
+    let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
+    context
+        .put_image_data(
+            &ImageData::new_with_u8_clamped_array_and_sh(Clamped(&picture.rgba), width, height).ok()?,
+            0.0,
+            0.0,
+        )
+        .ok()
+}
+
+/// Offers only the settings that matter to the selected rollout's pictures.
+#[component]
+pub fn FrameControls() -> impl IntoView {
+    let (playback, viewing) = (workspace().playback, workspace().viewing);
+    let run = Memo::new(move |_| playback.selection.get().map(|selection| selection.run));
+    let source = Memo::new(move |_| {
+        run.get().and_then(|run| run.pictures().get(picture_source(&run, &viewing.pictures.read())).cloned())
+    });
+    let keys = Memo::new(move |_| {
+        run.get()
+            .iter()
+            .flat_map(|run| run.pictures())
+            .map(|source| (source.key.clone(), source.key.clone()))
+            .collect::<Vec<_>>()
+    });
+    let has_several = move || keys.read().len() > 1;
+    let is_stack = move || source.get().is_some_and(|source| source.size.planes > 1);
+    let is_grey = move || source.get().is_some_and(|source| source.size.channels == 1);
+    view! {
+        <div class="options" hidden=move || !(has_several() || is_stack() || is_grey())>
+            <label class="field" hidden=move || !has_several()>
+                <span>"Pictures"</span>
+                <Select label="Pictures" options=keys value=Signal::derive(move || source.get().map(|source| source.key).unwrap_or_default())
+                    on_change=move |key: String| viewing.pictures.set(key) />
+            </label>
+            <Show when=is_stack><ChoiceField label="Stack" value=viewing.planes /></Show>
+            <Show when=is_grey><ChoiceField label="Colour map" value=viewing.colour_map /></Show>
+        </div>
+    }
+}

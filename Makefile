@@ -61,4 +61,5 @@ budgets: site setup-browser
 
 bench: build setup-browser
 	@tools/build/setup.sh baselines
-	$(RUN) node tools/bench/run.mjs $(POLICY)
+	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
+	$(RUN) node tools/bench/files.mjs

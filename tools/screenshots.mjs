@@ -27,5 +27,21 @@ for (const [look, options] of Object.entries(LOOKS)) {
   await save("results");
   await page.getByRole("tab", { name: "Episodes" }).click();
   await save("episodes");
+  for (const [title, name] of [
+    ["Saved rollout", "rollout"],
+    ["Training logs", "training"],
+  ]) {
+    await page.locator("header summary").click();
+    await page.getByRole("button", { name: title }).click();
+    await page.waitForTimeout(1000);
+    if (name === "rollout") {
+      await page.getByRole("tab", { name: "Episodes" }).click();
+      await page.getByRole("button", { name: "Pin to compare" }).click();
+      await page.getByRole("listbox").press("ArrowDown");
+      await page.getByLabel("Contact sheet").check();
+      await page.getByLabel("Step", { exact: true }).fill("12");
+    }
+    await save(name);
+  }
 }
 await site.close();

@@ -1,11 +1,11 @@
 // The CartPole job in Chromium, natively, and with Stable-Baselines3 and gymnax, on the same weights.
 
-import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { cpus } from "node:os";
 import { join, resolve } from "node:path";
 import { call, launch, open, PROGRAM, ROOT } from "../site/driver.mjs";
 import { peakGrowth } from "./memory.mjs";
+import { json, median, PYTHON, rounded, verdict } from "./report.mjs";
 
 /** @typedef {{ runner: string, batch?: number, steps_per_second: number[], mean_return: number }} Timing */
 /** @typedef {{ results: { lengths: number[], summary: { mean: number } }[] }} Report */
@@ -15,9 +15,6 @@ const reference = resolve(ROOT, process.env.EPISCOPE_REFERENCE ?? "../shared/ref
 const zooPolicy = join(reference, "zoo/ppo/CartPole-v1_1/CartPole-v1.zip");
 const policy =
   process.argv[2] ?? (existsSync(zooPolicy) ? zooPolicy : join(ROOT, "public/examples/ppo_CartPole-v1.zip"));
-
-/** @param {number[]} values */
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /**
  * Times whole calls, from the request to the finished report.
@@ -36,16 +33,6 @@ async function time(runner, evaluate) {
     timing.mean_return = summary.mean;
   }
   return timing;
-}
-
-/**
- * @param {string} program
- * @param {string[]} flags
- */
-function json(program, flags) {
-  return JSON.parse(
-    execFileSync(program, flags, { encoding: "utf8", maxBuffer: 1e9, stdio: ["ignore", "pipe", "inherit"] }),
-  );
 }
 
 async function timePage() {
@@ -74,13 +61,12 @@ async function millionEpisodeMegabytes() {
   return growth;
 }
 
-const python = join(process.env.EPISCOPE_CACHE ?? "", "baselines/bin/python");
 const flags = ["eval", policy, "--episodes", String(EPISODES), "--backend", "cpu", "--json"];
 /** @type {Timing[]} */
 const timings = [
   await timePage(),
   await time("command line, CPU", async () => json(PROGRAM, flags)),
-  ...json(python, [join(ROOT, "tools/bench/baselines.py"), policy, "--repeats", String(REPEATS)]),
+  ...json(PYTHON, [join(ROOT, "tools/bench/baselines.py"), policy, "--repeats", String(REPEATS)]),
 ];
 
 /** @param {string} runner */
@@ -88,8 +74,6 @@ const best = (runner) =>
   Math.max(
     ...timings.filter((timing) => timing.runner === runner).map((timing) => median(timing.steps_per_second)),
   );
-/** @param {number} value */
-const rounded = (value) => Number(value.toPrecision(3));
 
 console.log(`${cpus().length} cores, ${cpus()[0].model.trim()}; the median and range of ${REPEATS} runs`);
 console.table(
@@ -103,12 +87,12 @@ console.table(
   })),
 );
 const ratio = best("page, CPU") / best("gymnax");
-console.log(
-  `${ratio >= 0.25 ? "met   " : "MISSED"} page against gymnax: ${rounded(ratio)} × (target: at least 0.25 ×)`,
-);
+verdict(ratio >= 0.25, `page against gymnax: ${rounded(ratio)} ×`, "at least 0.25 ×");
 if (process.platform === "linux") {
   const megabytes = await millionEpisodeMegabytes();
-  console.log(
-    `${megabytes < 300 ? "met   " : "MISSED"} a million episodes: ${rounded(megabytes)} MB beyond the idle page (target: under 300 MB)`,
+  verdict(
+    megabytes < 300,
+    `a million episodes: ${rounded(megabytes)} MB beyond the idle page`,
+    "under 300 MB",
   );
 }

@@ -3,6 +3,7 @@
 mod api;
 mod examples;
 mod files;
+mod latest;
 mod model;
 mod view;
 mod workers;

@@ -37,7 +37,12 @@ pub fn App() -> impl IntoView {
     provide_context(canvas::Appearance::watch());
     crate::api::install(workspace);
     let is_empty = Memo::new(move |_| workspace.is_empty());
-    let has_policies = Memo::new(move |_| !workspace.policies.read().is_empty());
+    let can_run = Memo::new(move |_| workspace.has_selected_policy() && workspace.tab.get() != Tab::Training);
+    let panel = NodeRef::<leptos::html::Div>::new();
+    Effect::new(move || {
+        workspace.tab.track();
+        panel.get_untracked().iter().for_each(|panel| panel.set_scroll_top(0));
+    });
 
     view! {
         <header::Header />
@@ -45,9 +50,9 @@ pub fn App() -> impl IntoView {
             <div class="workspace">
                 <sidebar::Sidebar />
                 <main>
-                    <Show when=move || has_policies.get()><toolbar::Toolbar /></Show>
+                    <Show when=move || can_run.get()><toolbar::Toolbar /></Show>
                     <div class="tab-bar"><Tabs /> <toolbar::ProgressLine /></div>
-                    <div class="panel" role="tabpanel">
+                    <div class="panel" role="tabpanel" node_ref=panel>
                         <Notices />
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),

@@ -258,7 +258,7 @@ impl Task<'_> {
             Ok::<_, String>(())
         };
         self.report(&device, Progress::default());
-        try_join_all(shares.iter().map(|own| work(own))).await?;
+        try_join_all(shares.iter().map(work)).await?;
         Ok(table.take())
     }
 }

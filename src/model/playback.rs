@@ -7,6 +7,7 @@ use episcope_core::text::sentence;
 use leptos::prelude::*;
 
 use super::Run;
+use crate::latest::latest;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
@@ -75,11 +76,11 @@ impl Playback {
                 .or_else(|| runs.first().map(|run| (run, run.worst_episode(None))))
                 .map(|(run, episode)| Selection { run: run.clone(), episode })
         });
-        let loaded = LocalResource::new(move || {
+        let loaded = latest(move || {
             let selection = selection.get();
             async move { Some(Replay::of(selection?).await) }
         });
-        let replay = Memo::new(move |_| loaded.get().flatten().filter(|_| selection.read().is_some()));
+        let replay = Memo::new(move |_| loaded.get().filter(|_| selection.read().is_some()));
         let pinned = RwSignal::new(Vec::<Arc<Replay>>::new());
         Effect::new(move || {
             let runs = shown_runs.get();

@@ -14,6 +14,7 @@ use super::canvas::watch_size;
 use super::controls::{Select, minus};
 
 use super::workspace;
+use crate::latest::latest;
 use crate::model::Run;
 use crate::workers::{ask_reader, expect_reply};
 
@@ -29,7 +30,7 @@ pub fn EpisodeList() -> impl IntoView {
     let workspace = workspace();
     let (order, selection) = (workspace.order, workspace.playback.selection);
     let run = Memo::new(move |_| selection.get().map(|selection| selection.run));
-    let sorted = LocalResource::new(move || {
+    let sorted = latest(move || {
         let (run, order) = (run.get(), order.get());
         async move {
             let answer = ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order)).await;
@@ -38,7 +39,6 @@ pub fn EpisodeList() -> impl IntoView {
             Some::<Sorted>((run?, rows.ok()?.into()))
         }
     });
-    let sorted = Signal::derive(move || sorted.get().flatten());
 
     let heading = move |column: Column, title: &'static str| {
         let direction = move || {
@@ -92,7 +92,7 @@ fn RunPicker() -> impl IntoView {
 }
 
 #[component]
-fn Rows(sorted: Signal<Option<Sorted>>) -> impl IntoView {
+fn Rows(sorted: ReadSignal<Option<Sorted>>) -> impl IntoView {
     let playback = workspace().playback;
     let node = NodeRef::<Div>::new();
     let (size, scrolled) = (watch_size(move || node.get().map(Into::into)), RwSignal::new(0.0));

@@ -65,7 +65,7 @@ fn member(log: Log) -> impl IntoView {
                 {name}
             </label>
             <small>{facts}</small>
-            <label class="inline"><span class="muted">"Group"</span> <input type="text" list="groups" aria-label=label value=log.group on:change=regroup /></label>
+            <label class="inline"><span class="muted">"Group"</span> <input type="text" list="groups" aria-label=label value=log.group on:change=regroup  /></label>
         </div>
     }
 }

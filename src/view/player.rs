@@ -90,7 +90,11 @@ fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
         Some(_) => "Episode",
     };
     let score = if total.is_nan() { String::new() } else { format!(" · return {}", minus(brief(total))) };
-    let facts = format!("{}{score} · {}", run.label(*episode), run.ending(*episode, replay.trace.end));
+    let facts = format!(
+        "{}{score} · {}",
+        run.label(*episode).replace("episode", "number"),
+        run.ending(*episode, replay.trace.end)
+    );
     let mismatch = replay.stored_return().filter(|stored| stored.to_bits() != total.to_bits()).map(|stored| {
         view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.")}</p> }
     });

@@ -5,18 +5,21 @@ use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
 
 use leptos::prelude::*;
 
-use super::controls::{Correctable, FileButton};
+use super::controls::{Correctable, FileButton, choices};
 use super::workspace;
 use crate::files::Dropped;
 use crate::model::Policy;
+
+type Reader<From, To> = Box<dyn Fn(&From) -> Option<To> + Send + Sync>;
+type Writer = Box<dyn Fn(&mut PolicyOptions, Option<String>) + Send + Sync>;
 
 /// One correctable guess. Values travel as their names.
 struct Guess {
     label: &'static str,
     choices: Vec<(String, String)>,
-    in_force: Box<dyn Fn(&Setup) -> Option<Decided<String>> + Send + Sync>,
-    corrected: Box<dyn Fn(&PolicyOptions) -> Option<String> + Send + Sync>,
-    correct: Box<dyn Fn(&mut PolicyOptions, Option<String>) + Send + Sync>,
+    in_force: Reader<Setup, Decided<String>>,
+    corrected: Reader<PolicyOptions, String>,
+    correct: Writer,
 }
 
 impl Guess {
@@ -27,7 +30,7 @@ impl Guess {
     ) -> Self {
         Self {
             label,
-            choices: T::ALL.iter().map(|value| (value.name().into(), value.label().into())).collect(),
+            choices: choices::<T>(),
             in_force: Box::new(move |setup| {
                 decided(setup).map(|decided| Decided::new(decided.value.name().into(), &decided.reason))
             }),

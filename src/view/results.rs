@@ -1,5 +1,6 @@
 //! The Results tab: how good is it?
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use episcope_core::choice::Choice;
@@ -69,13 +70,21 @@ fn Warnings() -> impl IntoView {
     view! { <div class="warnings">{messages}</div> }
 }
 
+/// A warning that several sources share is shown once.
 pub fn warning_list<'a>(sources: impl Iterator<Item = (&'a String, &'a Vec<String>)>) -> AnyView {
-    let message = |name: &String, text: &String| view! { <p class="message warning"><span><b>{name.clone()}</b> " " {sentence(text)}</span></p> };
-    sources
-        .flat_map(|(name, texts)| texts.iter().map(move |text| message(name, text)))
-        .take(200)
-        .collect_view()
-        .into_any()
+    let mut concerned: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
+    for (name, texts) in sources {
+        texts.iter().for_each(|text| concerned.entry(text).or_default().push(name));
+    }
+    let message = |(text, names): (&String, Vec<&str>)| {
+        let who = if names.len() > 2 {
+            format!("{} and {} others", names[0], names.len() - 1)
+        } else {
+            names.join(", ")
+        };
+        view! { <p class="message warning"><span><b title=names.join("\n")>{who} ":"</b> " " {sentence(text)}</span></p> }
+    };
+    concerned.into_iter().take(200).map(message).collect_view().into_any()
 }
 
 /// The settings that a run was made with, which the toolbar may no longer show.

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 
 use super::chart::Chart;
 use super::workspace;
+use crate::latest::latest;
 use crate::workers::{ask_reader, expect_reply};
 
 const BINS: usize = 50;
@@ -22,7 +23,7 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
             .filter(|run| run.env_id() == env && run.summary().is_some())
             .collect::<Vec<_>>()
     });
-    let binned = LocalResource::new(move || {
+    let binned = latest(move || {
         let runs = runs.get();
         async move {
             let samples = runs.iter().map(|run| run.scored_returns()).collect();
@@ -37,7 +38,7 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
         }
     });
     let figure = Memo::new(move |_| {
-        binned.get().flatten().map_or_else(Figure::default, |(histogram, runs)| {
+        binned.get().map_or_else(Figure::default, |(histogram, runs)| {
             let names: Vec<_> =
                 runs.iter().map(|run| (run.name.clone(), Colour::Source(run.colour))).collect();
             returns::histogram(&histogram, &names, Axis::new("return", ""), "episodes")
@@ -49,7 +50,7 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
         bars.sort_by(|a, b| a.value.total_cmp(&b.value));
         // Of overlaid bars, the shortest that reaches the pointer.
         if let (Some(bar), Some((_, runs))) =
-            (bars.iter().find(|bar| bar.value >= y).or(bars.last()), binned.get_untracked().flatten())
+            (bars.iter().find(|bar| bar.value >= y).or(bars.last()), binned.get_untracked())
         {
             workspace.open_episodes(&runs[bar.series], Some(bar.span));
         }

@@ -14,6 +14,7 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData};
 use super::controls::{ChoiceField, Select, minus};
 use super::scene::SceneView;
 use super::workspace;
+use crate::latest::latest;
 use crate::model::{Replay, Run};
 
 /// An episode, and the colour in which it is drawn.
@@ -68,7 +69,7 @@ pub fn Stage(
 #[component]
 fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
     let (viewing, node) = (workspace().viewing, NodeRef::<Canvas>::new());
-    let frame = LocalResource::new(move || {
+    let frame = latest(move || {
         let (shown, step, key) = (shown.get(), step.get(), viewing.pictures.get());
         async move {
             let (replay, _) = shown?;
@@ -76,7 +77,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
             Some(run.frame(picture_source(run, &key), replay.selection.episode, step).await.map(Arc::new))
         }
     });
-    let frame = move || frame.get().flatten();
+    let frame = move || frame.get();
     Effect::new(move || {
         let planes =
             if small && viewing.planes.get() == Planes::All { Planes::Last } else { viewing.planes.get() };

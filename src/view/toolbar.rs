@@ -52,7 +52,7 @@ pub fn Toolbar() -> impl IntoView {
                     value=Signal::derive(move || settings.read().backend.name().to_owned())
                     on_change=move |name: String| settings.write().backend = BackendChoice::parse(&name).unwrap_or_default() />
             </label>
-            <button type="submit" class="primary" disabled=move || !workspace.has_selected_policy()>"Run"</button>
+            <button type="submit" class="primary" >"Run"</button>
         </form>
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use episcope_core::curves::XAxis;
+use episcope_core::choice::Choice;
+use episcope_core::curves::{self, Spread, XAxis};
 use episcope_core::text::{counted, sentence};
 use episcope_figures::{Axis, Figure, training};
 use leptos::html::Div;
@@ -13,6 +14,7 @@ use super::chart::Chart;
 use super::controls::{Checkbox, ChoiceField, Select};
 use super::results::warning_list;
 use super::workspace;
+use crate::latest::latest;
 use crate::model::Log;
 
 /// Charts that are shown until more are asked for.
@@ -153,12 +155,13 @@ fn SeriesChart(
     #[prop(into)] title: Signal<String>,
 ) -> impl IntoView {
     let (viewing, node) = (workspace().viewing, NodeRef::<Div>::new());
+    let is_main = series.is_none();
     let size = watch_size(move || node.get().map(Into::into));
     // Rounded up, so that a small change of width asks for nothing.
     let width = Memo::new(move |_| {
         ((size.get().0 * gloo::utils::window().device_pixel_ratio()) as usize).next_multiple_of(200)
     });
-    let reduced = LocalResource::new(move || {
+    let reduced = latest(move || {
         let (logs, request) = (logs.get(), viewing.chart_request(series.clone(), width.get()));
         async move {
             let colours: Vec<_> = logs.iter().map(|log| log.colour).collect();
@@ -169,15 +172,14 @@ fn SeriesChart(
             }
         }
     });
-    let chart = move || reduced.get().flatten()?.ok();
+    let chart = move || reduced.get()?.ok();
     let figure = Memo::new(move |_| {
         let y = Axis { log: viewing.log_scale.get(), ..Axis::new(&title.read(), "") };
         chart().map_or_else(Figure::default, |chart| training::curves(&chart.0, y, &chart.1))
     });
     let failure = move || {
         reduced
-            .get()
-            .flatten()?
+            .get()?
             .err()
             .map(|error| view! { <p class="message error" role="alert">{sentence(&error)}</p> })
     };
@@ -186,15 +188,15 @@ fn SeriesChart(
         <div class="card" node_ref=node>
             {failure}
             <Chart figure zoom=viewing.training_zoom />
-            <p class="note">{move || chart().map(|chart| caveats(&chart.0, viewing.log_scale.get()))}</p>
+            <p class="note">{move || chart().map(|chart| caveats(&chart.0, viewing.log_scale.get(), is_main.then(|| viewing.spread.get())))}</p>
             <Show when=move || has_restarts.get()><div class="options"><ChoiceField label="Where a run restarted" value=viewing.overlap /></div></Show>
         </div>
     }
 }
 
-/// What the chart leaves out.
-fn caveats(chart: &episcope_core::curves::Chart, log_scale: bool) -> String {
-    let is_ragged = |line: &episcope_core::curves::Line| {
+/// What the band means, if it is to be explained, and what the chart leaves out.
+fn caveats(chart: &curves::Chart, log_scale: bool, band: Option<Spread>) -> String {
+    let is_ragged = |line: &curves::Line| {
         let (first, last) =
             (line.curve.x.first().copied().unwrap_or(0.0), line.curve.x.last().copied().unwrap_or(0.0));
         line.band.is_some()
@@ -204,7 +206,9 @@ fn caveats(chart: &episcope_core::curves::Chart, log_scale: bool) -> String {
     };
     let hides_values =
         log_scale && chart.lines.iter().flat_map(|line| &line.curve.y).any(|value| *value <= 0.0);
+    let has_band = chart.lines.iter().any(|line| line.band.is_some());
     let notes = [
+        band.filter(|_| has_band).map(|band| format!("Band: {}, over training runs.", band.label())),
         (!chart.missing.is_empty()).then(|| {
             format!("Not shown: {} without this series or x axis.", counted(chart.missing.len(), "run"))
         }),

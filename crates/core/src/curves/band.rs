@@ -15,10 +15,10 @@ crate::choice! {
 
 crate::choice! {
     Spread {
-        Ci95 = "ci95", "95% interval of the mean, over runs";
-        Std = "std", "Mean ± standard deviation, over runs";
-        Quartiles = "quartiles", "Middle half of the runs";
-        Range = "range", "Lowest to highest run";
+        Ci95 = "ci95", "95% CI of the mean";
+        Std = "std", "Mean ± std";
+        Quartiles = "quartiles", "Quartiles";
+        Range = "range", "Full range";
     }
 }
 

@@ -10,6 +10,10 @@ pub(super) fn short_decimal(bytes: &[u8]) -> (Option<f64>, usize) {
     let mut significand = 0u64;
     let mut digits_from = |start: usize| {
         let mut end = start;
+        while let Some(value) = bytes.get(end..).and_then(<[u8]>::first_chunk).and_then(eight_digits) {
+            significand = significand.wrapping_mul(100_000_000).wrapping_add(value);
+            end += 8;
+        }
         while let Some(digit @ 0..=9) = bytes.get(end).map(|byte| byte.wrapping_sub(b'0')) {
             significand = significand.wrapping_mul(10).wrapping_add(digit.into());
             end += 1;
@@ -25,6 +29,18 @@ pub(super) fn short_decimal(bytes: &[u8]) -> (Option<f64>, usize) {
         .then(|| quotient(significand as i64, POWERS_OF_TEN[decimals]))
         .flatten();
     (size.map(|size| if sign == 1 { -size } else { size }), sign + whole + point + decimals)
+}
+
+/// Adds up neighbouring digits, then pairs, then fours, within one word.
+#[inline]
+fn eight_digits(bytes: &[u8; 8]) -> Option<u64> {
+    let digits = u64::from_le_bytes(*bytes) ^ 0x3030_3030_3030_3030;
+    if (digits | digits.wrapping_add(0x0606_0606_0606_0606)) & 0xf0f0_f0f0_f0f0_f0f0 != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours & 0xffff) * 10_000 + (fours >> 32))
 }
 
 /// The correctly rounded quotient, or nothing if it is too near a tie to be sure.

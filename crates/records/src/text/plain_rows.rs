@@ -9,7 +9,9 @@ use super::digits::short_decimal;
 use crate::error::Result;
 use crate::table::{Cell, Table};
 
-const CHUNK_BYTES: usize = 1 << 20;
+/// In a browser each read has a large fixed cost, so chunks grow for as long as the rows stay plain.
+const FIRST_CHUNK_BYTES: u64 = 1 << 20;
+const LARGEST_CHUNK_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy)]
 enum Bare<'a> {
@@ -26,29 +28,56 @@ pub(super) fn read(
     targets: &[Option<usize>],
     table: &mut Table,
 ) -> Result<()> {
-    let mut buffer = vec![0; text.len().min(CHUNK_BYTES as u64) as usize];
+    let (mut buffer, mut chunk_bytes) = (Vec::new(), FIRST_CHUNK_BYTES);
     loop {
-        buffer.truncate(text.len().saturating_sub(position.byte()).min(CHUNK_BYTES as u64) as usize);
+        buffer.resize(text.len().saturating_sub(position.byte()).min(chunk_bytes) as usize, 0);
         text.read_at(position.byte(), &mut buffer)?;
         let whole = buffer.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let Ok(chunk) = std::str::from_utf8(&buffer[..whole]) else { return Ok(()) };
-        let (mut start, mut lines) = (0, 0);
-        let mut cells = vec![Bare::Gap; targets.len()];
-        while start < whole {
-            if let byte @ (b'\r' | b'\n') = buffer[start] {
-                (start, lines) = (start + 1, lines + u64::from(byte == b'\n'));
+        let mut rows =
+            Rows { chunk, separator, targets, cells: vec![Bare::Gap; targets.len()], start: 0, lines: 0 };
+        while rows.read_some(table)? {}
+        let (byte, line) = (position.byte() + rows.start as u64, position.line() + rows.lines);
+        position.set_byte(byte).set_line(line);
+        if rows.start < whole || whole == 0 {
+            return Ok(());
+        }
+        chunk_bytes = (chunk_bytes * 4).min(LARGEST_CHUNK_BYTES);
+    }
+}
+
+struct Rows<'a> {
+    chunk: &'a str,
+    separator: u8,
+    targets: &'a [Option<usize>],
+    cells: Vec<Bare<'a>>,
+    start: usize,
+    lines: u64,
+}
+
+impl Rows<'_> {
+    /// Whether more plain rows may follow. It returns often, because a browser optimises a WebAssembly
+    /// function only for its next call.
+    #[inline(never)]
+    fn read_some(&mut self, table: &mut Table) -> Result<bool> {
+        for _ in 0..1024 {
+            let Some(&byte) = self.chunk.as_bytes().get(self.start) else { return Ok(false) };
+            if byte == b'\r' || byte == b'\n' {
+                (self.start, self.lines) = (self.start + 1, self.lines + u64::from(byte == b'\n'));
                 continue;
             }
-            let Some(end) = row(chunk, start, separator, &mut cells) else { break };
+            let Some(end) = row(self.chunk, self.start, self.separator, &mut self.cells) else {
+                return Ok(false);
+            };
             // Text among numbers may be a row of totals.
             let is_stray = |(cell, target): (&Bare, &Option<usize>)| {
                 matches!(cell, Bare::Label(_))
                     && target.is_none_or(|column| !table.columns[column].numbers.is_empty())
             };
-            if cells.iter().zip(targets).any(is_stray) {
-                break;
+            if self.cells.iter().zip(self.targets).any(is_stray) {
+                return Ok(false);
             }
-            for (cell, target) in cells.iter().zip(targets) {
+            for (cell, target) in self.cells.iter().zip(self.targets) {
                 match (*cell, *target) {
                     (Bare::Number(number), Some(column)) => table.set(column, Cell::Number(number))?,
                     (Bare::Label(text), Some(column)) => table.set(column, Cell::Text(text))?,
@@ -56,13 +85,9 @@ pub(super) fn read(
                 }
             }
             table.end_row()?;
-            start = end;
+            self.start = end;
         }
-        let (byte, line) = (position.byte() + start as u64, position.line() + lines);
-        position.set_byte(byte).set_line(line);
-        if start < whole || whole == 0 {
-            return Ok(());
-        }
+        Ok(true)
     }
 }
 

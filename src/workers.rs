@@ -55,6 +55,11 @@ async fn ask<Reply: DeserializeOwned>(
     reply
 }
 
+/// Has a reader ready for the first file.
+pub async fn warm_up() {
+    ask_reader(ReaderRequest::Close(0)).await.ok();
+}
+
 pub fn cores() -> usize {
     (gloo::utils::window().navigator().hardware_concurrency() as usize).clamp(1, 16)
 }

@@ -7,6 +7,7 @@ use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
 use episcope_core::text::sentence;
 use futures::future::abortable;
+use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 
 use super::{Log, Policy, Rollout, Tab, Workspace};
@@ -61,6 +62,8 @@ impl Workspace {
             self.cancel();
             self.select_by(|id, _| ids.contains(&id));
             let tab = if !policies.is_empty() || !rollouts.is_empty() { Tab::Results } else { Tab::Training };
+            // The sidebar and the tab are each built in a task of their own, to keep both short.
+            TimeoutFuture::new(0).await;
             self.tab.set(tab);
         }
         for &id in &rollouts {

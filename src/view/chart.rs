@@ -2,6 +2,7 @@
 
 use episcope_core::text::brief;
 use episcope_figures::{Colour, Figure, Layout, Reading};
+use gloo::timers::callback::Timeout;
 use leptos::ev::PointerEvent;
 use leptos::prelude::*;
 use plotters_canvas::CanvasBackend;
@@ -29,15 +30,22 @@ pub fn Chart(
 ) -> impl IntoView {
     let (surface, appearance) = (Surface::new(), expect_context::<Appearance>());
     let layout = Memo::new(move |_| Layout::of(&figure.read(), surface.size.get(), zoom.get()));
+    let pending = StoredValue::new_local(None::<Timeout>);
     Effect::new(move || {
         // plotters has only whole coordinates, so a coarse screen gets a finer canvas.
         let native = gloo::utils::window().device_pixel_ratio();
-        let (ratio, theme) = (if native < 2.0 { 2.0 * native } else { native }, appearance.theme());
-        if let Some(backend) =
-            surface.blank(ratio).and_then(|(canvas, _)| CanvasBackend::with_canvas_object(canvas))
-        {
-            episcope_figures::draw(backend, &figure.read(), &layout.get(), &theme, ratio).ok();
-        }
+        let (ratio, theme, layout) =
+            (if native < 2.0 { 2.0 * native } else { native }, appearance.theme(), layout.get());
+        figure.track();
+        let draw = move || {
+            if let Some(backend) = untrack(|| surface.blank(ratio))
+                .and_then(|(canvas, _)| CanvasBackend::with_canvas_object(canvas))
+            {
+                episcope_figures::draw(backend, &figure.read_untracked(), &layout, &theme, ratio).ok();
+            }
+        };
+        // Each chart is drawn in a task of its own, so that a screen full of them does not block the page.
+        pending.set_value(Some(Timeout::new(0, draw)));
     });
 
     let (pointer, pressed) = (RwSignal::new(None::<f64>), RwSignal::new(None::<f64>));

@@ -12,6 +12,7 @@ use crate::examples::{EXAMPLES, Example};
 #[component]
 pub fn Welcome() -> impl IntoView {
     let workspace = workspace();
+    leptos::task::spawn_local(crate::workers::warm_up());
     let card = move |(colour, example): (usize, &'static Example)| {
         let scene = (example.picture)().map(|scene| (scene, colour));
         view! {

@@ -55,7 +55,7 @@ test("a policy is chosen and run, and its worst episode is watched", async () =>
   await page.keyboard.press("Space");
   await page.getByText(/step 1[1-9]\d \//).waitFor();
 
-  assert.equal(await page.locator(".plots canvas").count(), 6);
+  assert.equal(await page.locator(".plots canvas").count(), 7);
   for (const plot of await page.locator(".plots canvas").all()) assert.ok((await pixels(plot)).drawn > 2000);
 
   await page.getByLabel("Speed").selectOption("16");

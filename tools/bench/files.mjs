@@ -55,7 +55,7 @@ async function scrubEveryEpisode(page) {
 }
 
 /**
- * From choosing the file, on a page that has not yet fetched the reader, to the drawn return curve.
+ * From choosing the file, on the first screen, to the drawn return curve.
  * @param {number} rows
  */
 async function secondsToPlot(rows) {

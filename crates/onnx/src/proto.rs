@@ -127,6 +127,13 @@ impl Proto {
     }
 }
 
+/// The values that a graph gives for inputs of zero, as it was saved.
+pub fn at_zero(proto: &Proto, inputs: &[&Port], values: &[&str]) -> Result<TVec<TValue>> {
+    let plan = proto.plan(inputs, 1, values, false)?;
+    let zeros = inputs.iter().map(|port| port.tensor(1, &vec![0.0; port.row_len()]));
+    guarded(|| plan.run(zeros.collect::<TractResult<_>>()?))
+}
+
 pub type Plan = Arc<TypedRunnableModel>;
 
 /// Turns tract's errors, and natively its panics, into messages. In a browser a panic ends the worker,

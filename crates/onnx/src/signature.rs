@@ -9,7 +9,7 @@ use tract_onnx::pb::tensor_shape_proto::dimension::Value as Size;
 use tract_onnx::pb::{ValueInfoProto, type_proto};
 use tract_onnx::prelude::*;
 
-use crate::proto::{Proto, guarded};
+use crate::proto::{Proto, at_zero};
 
 const MOST_ELEMENTS: usize = 1 << 22;
 
@@ -164,15 +164,7 @@ fn computable_outputs(
 ) -> Result<(Vec<Port>, Option<episcope_policy::PolicyError>)> {
     let inputs: Vec<_> = inputs.iter().collect();
     let compute = |names: &[&str]| -> Result<Vec<Port>> {
-        let plan = proto.plan(&inputs, 1, names, false)?;
-        let tensors = guarded(|| {
-            plan.run(
-                inputs
-                    .iter()
-                    .map(|port| port.tensor(1, &vec![0.0; port.row_len()]))
-                    .collect::<TractResult<_>>()?,
-            )
-        })?;
+        let tensors = at_zero(proto, &inputs, names)?;
         let port = |(name, tensor): (&&str, TValue)| Port {
             name: (*name).into(),
             datum_type: tensor.datum_type(),

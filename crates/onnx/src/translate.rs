@@ -15,7 +15,7 @@ use tract_onnx::pb::{AttributeProto, NodeProto};
 use tract_onnx::prelude::tract_ndarray::ArrayD;
 use tract_onnx::prelude::*;
 
-use crate::proto::{Proto, explain, guarded};
+use crate::proto::{Proto, at_zero, explain};
 use crate::runner::floats;
 use crate::signature::Signature;
 
@@ -79,15 +79,7 @@ fn trace<'a>(
         .chain(results.iter().copied())
         .filter(|name| seen.insert(name))
         .collect();
-    let plan = proto.plan(&inputs, 1, &names, false)?;
-    let tensors = guarded(|| {
-        plan.run(
-            inputs
-                .iter()
-                .map(|port| port.tensor(1, &vec![0.0; port.row_len()]))
-                .collect::<TractResult<_>>()?,
-        )
-    })?;
+    let tensors = at_zero(proto, &inputs, &names)?;
     Ok(names.into_iter().zip(tensors).collect())
 }
 

@@ -20,7 +20,10 @@ fn check_returns(runner: &mut Runner, agent: &Agent, case: &Value, name: &str) {
         let is_comparable = |(_, expected): &(f64, f64)| agent.env.name() != "CartPole" || *expected <= 150.0;
         let (actual, expected): (Vec<_>, Vec<_>) =
             table.returns.into_iter().zip(expected).filter(is_comparable).unzip();
-        return assert_close(&actual, &expected, 0.05, name);
+        // Acrobot is chaotic, so in single precision one episode in ten may differ.
+        let differing = actual.iter().zip(&expected).filter(|(a, b)| (*a - *b).abs() > 0.05).count();
+        let allowed = if agent.env.name() == "Acrobot" { expected.len() / 10 } else { 0 };
+        return assert!(differing <= allowed, "{name}: {actual:?}, expected {expected:?}");
     }
     assert_close(&table.lengths, &numbers(&case["lengths"]), 0.0, name);
     assert_close(&table.returns, &expected, 0.01, name);

@@ -3,6 +3,7 @@
 use episcope_policy::Result;
 use episcope_policy::network::{Activation, Binary, Id, Linear, Reduce, Unary};
 use tract_onnx::pb::NodeProto;
+use tract_onnx::prelude::tract_ndarray::Axis;
 
 use super::{Translator, attribute, from_start, input, integer, real, unsupported};
 
@@ -75,12 +76,28 @@ impl Translator<'_> {
             "ReduceSum" if is_reduced_whole => self.builder.reduce(Reduce::Sum, x),
             "ReduceMax" if is_reduced_whole => self.builder.reduce(Reduce::Max, x),
             "ReduceMean" if is_reduced_whole => self.builder.mean(x),
+            "ReduceMean" => self.mean_along_axis(node)?,
             "ReduceLogSumExp" if is_reduced_whole => self.builder.log_sum_exp(x),
             "ArgMax" if is_reduced_whole && integer(node, "select_last_index", 0) == 0 => {
                 self.builder.reduce(Reduce::ArgMax, x)
             }
             _ => return Err(unsupported(node)),
         })
+    }
+
+    /// As QR-DQN averages its quantiles.
+    fn mean_along_axis(&mut self, node: &NodeProto) -> Result<Id> {
+        let axes = attribute(node, "axes")
+            .map_or_else(|| self.fixed_integers(input(node, 1)), |axes| Ok(axes.ints.clone()))?;
+        let (elements, [axis]) = (self.elements(input(node, 0))?, &axes[..]) else {
+            return Err(unsupported(node));
+        };
+        let mut means = Vec::new();
+        for lane in elements.lanes(Axis(from_start(*axis, elements.ndim()))) {
+            let values = self.builder.gather(lane.to_vec());
+            means.push(self.builder.mean(values));
+        }
+        Ok(self.builder.concat(&means))
     }
 
     /// An input, broadcast to the node's result unless it is a single value.

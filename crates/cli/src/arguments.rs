@@ -19,13 +19,24 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run Stable-Baselines3 zips and ONNX policies for many episodes
-    Eval(EvalArguments),
+    Eval(Box<EvalArguments>),
     /// Summarise saved rollouts and training logs
     Inspect {
         /// Files, folders or zips
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
         /// Print JSON, with every episode's return, instead of tables
+        #[arg(long)]
+        json: bool,
+        /// Write the rollouts and logs to a workspace file, which the page opens
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+    },
+    /// Print the results in a workspace file or a link
+    Show {
+        #[arg(value_name = "FILE|LINK")]
+        target: String,
+        /// Print JSON instead of a table
         #[arg(long)]
         json: bool,
     },
@@ -68,6 +79,15 @@ pub struct EvalArguments {
     /// Write one row for each episode to this file
     #[arg(long, value_name = "FILE")]
     pub csv: Option<PathBuf>,
+    /// Write the policies and their results to a workspace file, which the page opens
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Print a link to the summary; with --json it is the field "link"
+    #[arg(long)]
+    pub link: bool,
+    /// The address of the page that the link opens
+    #[arg(long, value_name = "URL", default_value = "http://localhost:8080/")]
+    pub site: String,
     #[command(flatten)]
     pub corrections: Corrections,
 }
@@ -108,8 +128,17 @@ impl EvalArguments {
         RunSettings { env: self.env.clone(), episodes, seed, stochastic, horizon, backend }
     }
 
-    pub fn options(&self, env: Option<String>) -> PolicyOptions {
-        let Corrections { head, scaling, spread, normalize, runtime, ref outputs, .. } = self.corrections;
-        PolicyOptions { env, head, outputs: outputs.clone(), scaling, spread, normalize, runtime }
+    /// The flags, over the corrections that a workspace holds.
+    pub fn options(&self, env: Option<String>, saved: &PolicyOptions) -> PolicyOptions {
+        let flags = &self.corrections;
+        PolicyOptions {
+            env: env.or(saved.env.clone()),
+            head: flags.head.or(saved.head),
+            outputs: flags.outputs.clone().or(saved.outputs.clone()),
+            scaling: flags.scaling.or(saved.scaling),
+            spread: flags.spread.or(saved.spread),
+            normalize: flags.normalize.or(saved.normalize),
+            runtime: flags.runtime.or(saved.runtime),
+        }
     }
 }

@@ -1,21 +1,27 @@
 //! `episcope eval`: every policy on every environment. One failure does not stop the others.
 
 use std::cell::LazyCell;
+use std::io::Write;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Error, Result, bail};
 use episcope_core::episode::EpisodeTable;
+use episcope_core::policy::{PolicyFiles, PolicyOptions};
 use episcope_core::report::{EvalReport, Evaluation, about, redone_on_cpu};
 use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::statistics::Summary;
-use episcope_engine::{Agent, Loaded};
+use episcope_core::text::distinct_name;
+use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_gpu::{Gpu, GpuError};
+use episcope_policy::model::LANES;
+use episcope_saved::Content;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::arguments::EvalArguments;
 use crate::inputs::{self, Found};
+use crate::workspace::Draft;
 use crate::{output, pool};
 
 struct Evaluator<'a> {
@@ -29,7 +35,7 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     let settings = arguments.settings();
     settings.validate().map_err(Error::msg)?;
     settings.env.iter().try_for_each(|id| episcope_envs::find(id).map(drop)).map_err(Error::msg)?;
-    let Found { policies, mut errors, warnings } =
+    let Found { policies, corrections, mut errors, warnings } =
         inputs::find_policies(&arguments.paths, arguments.corrections.vecnormalize.as_deref())?;
     if policies.is_empty() && errors.is_empty() {
         bail!("no Stable-Baselines3 zip or ONNX policy was found in the paths given");
@@ -39,21 +45,28 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     let mut evaluator =
         Evaluator { arguments, settings, gpu: LazyCell::new(|| pollster::block_on(Gpu::find())), warnings };
     let mut evaluations = Vec::new();
+    let mut draft = Draft::default();
+    draft.snapshot.settings = evaluator.settings.clone();
+    let paths: Vec<_> = policies.iter().map(|files| files.model.as_str()).collect();
     for files in &policies {
-        let outcomes = match inputs::load(files).map(Rc::new) {
-            Ok(loaded) => evaluator
-                .settings
-                .environments()
-                .into_iter()
-                .map(|env| evaluator.evaluate(&loaded, env))
-                .collect(),
-            Err(error) => vec![Err(error)],
-        };
-        for outcome in outcomes {
-            match outcome {
-                Ok(evaluation) => evaluations.push(evaluation),
-                Err(error) => errors.push(about(&files.model, &format!("{error:#}"))),
-            }
+        let mut report = |error: Error| errors.push(about(&files.model, &format!("{error:#}")));
+        let Ok(loaded) = inputs::load(files).map(Rc::new).map_err(&mut report) else { continue };
+        let (saved, first) = (corrections.get(&files.model).cloned().unwrap_or_default(), evaluations.len());
+        for env in evaluator.settings.environments() {
+            evaluations.extend(
+                evaluator.evaluate(files, &loaded, &arguments.options(env, &saved)).map_err(&mut report),
+            );
+        }
+        if arguments.link || arguments.save.is_some() {
+            let name = distinct_name(&files.model, &paths);
+            add_policy(
+                &mut draft,
+                &name,
+                &loaded,
+                &arguments.options(None, &saved),
+                &evaluations[first..],
+                arguments.save.is_some(),
+            )?;
         }
     }
 
@@ -62,12 +75,55 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     if let Some(csv) = csv {
         output::write_csv(csv, &evaluations)?;
     }
+    if let Some(path) = &arguments.save {
+        draft.save(path)?;
+    }
+    let link =
+        (arguments.link && !evaluations.is_empty()).then(|| draft.link(&arguments.site)).transpose()?;
     if arguments.json {
-        output::print_json(&EvalReport::new(&evaluations, &evaluator.warnings, &errors))?;
+        let mut report = EvalReport::new(&evaluations, &evaluator.warnings, &errors);
+        report.link = link;
+        output::print_json(&report)?;
     } else {
         output::print_results(&evaluations)?;
+        link.iter().try_for_each(|link| writeln!(std::io::stdout(), "\n{link}"))?;
     }
     Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// With `whole`, also the policy itself and the steps of its worst and best episodes.
+fn add_policy(
+    draft: &mut Draft,
+    name: &str,
+    loaded: &Rc<Loaded>,
+    options: &PolicyOptions,
+    evaluations: &[Evaluation],
+    whole: bool,
+) -> Result<()> {
+    let stochastic = draft.snapshot.settings.stochastic;
+    let source = draft.add(
+        name,
+        Content::Policy { hash: loaded.model.info.hash.clone() },
+        whole.then(|| loaded.pack()).transpose()?,
+    );
+    source.corrections = episcope_saved::from_options(options);
+    for evaluation in evaluations {
+        source.warnings.extend(evaluation.setup.warnings_for(stochastic));
+        source.warnings.dedup();
+        let mut run = episcope_saved::Run::from(evaluation);
+        // The page replays GPU episodes itself, and says if they come out differently.
+        if whole && evaluation.backend == Backend::Cpu {
+            let agent = Agent::new(loaded, &PolicyOptions { env: Some(run.env.clone()), ..options.clone() })?;
+            let mut simulator = Simulator::new(Rc::new(agent), LANES)?;
+            for extreme in [evaluation.summary.min, evaluation.summary.max] {
+                let episode =
+                    evaluation.table.returns.iter().position(|value| *value == extreme).unwrap_or(0) as u32;
+                run.traces.push((episode, simulator.replay(&evaluation.job.part(episode, 1))?));
+            }
+        }
+        source.runs.push(run);
+    }
+    Ok(())
 }
 
 impl Evaluator<'_> {
@@ -78,9 +134,14 @@ impl Evaluator<'_> {
         }
     }
 
-    fn evaluate(&mut self, loaded: &Rc<Loaded>, env: Option<String>) -> Result<Evaluation> {
-        let (path, options) = (&loaded.files.model, self.arguments.options(env));
-        let agent = Rc::new(Agent::new(loaded, &options)?);
+    fn evaluate(
+        &mut self,
+        files: &PolicyFiles,
+        loaded: &Rc<Loaded>,
+        options: &PolicyOptions,
+    ) -> Result<Evaluation> {
+        let path = &files.model;
+        let agent = Rc::new(Agent::new(loaded, options)?);
         let setup = agent.setup.clone();
         setup.warnings_for(self.settings.stochastic).iter().for_each(|warning| self.warn(path, warning));
         let job = self.settings.job(agent.env.horizon, setup.sampling.is_some());
@@ -108,9 +169,9 @@ impl Evaluator<'_> {
                 backend = Backend::Cpu;
                 let cores = std::thread::available_parallelism().map_or(1, usize::from);
                 pool::run(
-                    loaded,
+                    files,
                     agent.clone(),
-                    &options,
+                    options,
                     &job,
                     self.arguments.workers.map_or(cores, usize::from),
                     &bar,

@@ -1,20 +1,25 @@
 //! From paths on the command line to files and policies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use episcope_core::policy::{Pairing, PolicyFiles};
+use episcope_core::policy::{Pairing, PolicyFiles, PolicyOptions};
 use episcope_core::report::about;
 use episcope_core::text::{file_name, stem};
 use episcope_engine::Loaded;
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::discover::{discover, may_accompany};
+use episcope_saved::{Content, Pairs};
 use walkdir::WalkDir;
+
+use crate::workspace;
 
 #[derive(Default)]
 pub struct Found {
     pub policies: Vec<PolicyFiles>,
+    /// For policies from a workspace, by path.
+    pub corrections: BTreeMap<String, PolicyOptions>,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -23,7 +28,16 @@ fn path_text(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// A path may go on into a workspace file.
 pub fn open(path: &str) -> Result<InputFile> {
+    if let Some(outer) = Path::new(path).ancestors().skip(1).find(|outer| outer.is_file()) {
+        let members = workspace::members(&open(&path_text(outer))?)?;
+        return members
+            .into_iter()
+            .map(|(_, file)| file)
+            .find(|file| file.path == path)
+            .with_context(|| format!("cannot read {path}"));
+    }
     let data = Blob::from_path(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
     Ok(InputFile { path: path.into(), data })
 }
@@ -36,7 +50,7 @@ fn files_under(folder: &Path, depth: usize) -> impl Iterator<Item = String> + us
 }
 
 /// Every file under the paths, in order, each once.
-pub fn list(paths: &[PathBuf]) -> Result<Vec<String>> {
+fn list(paths: &[PathBuf]) -> Result<Vec<String>> {
     let (mut listed, mut seen) = (Vec::new(), BTreeSet::new());
     for path in paths {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
@@ -45,11 +59,35 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<String>> {
     Ok(listed)
 }
 
+/// The files under the paths. A workspace that is named gives its sources of one kind, with their corrections.
+pub fn read_all(
+    paths: &[PathBuf],
+    is_wanted: fn(&Content) -> bool,
+) -> Result<(Vec<InputFile>, BTreeMap<String, Pairs>)> {
+    let (mut files, mut corrections) = (Vec::new(), BTreeMap::new());
+    for path in list(paths)? {
+        let file = open(&path)?;
+        if !workspace::is_workspace(&file.data) {
+            files.push(file);
+        } else if paths.iter().any(|named| path_text(named) == path) {
+            for (source, member) in
+                workspace::members(&file)?.into_iter().filter(|(source, _)| is_wanted(&source.content))
+            {
+                corrections.insert(member.path.clone(), source.corrections);
+                files.push(member);
+            }
+        }
+    }
+    Ok((files, corrections))
+}
+
 pub fn find_policies(paths: &[PathBuf], statistics: Option<&Path>) -> Result<Found> {
-    let files: Vec<InputFile> = list(paths)?.iter().map(|path| open(path)).collect::<Result<_>>()?;
+    let (files, saved) = read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
+    let corrections =
+        saved.into_iter().map(|(path, pairs)| (path, episcope_saved::to_options(&pairs))).collect();
     let is_named = |path: &str| paths.iter().any(|named| path_text(named) == path);
     let discovery = discover(&files);
-    let mut found = Found { policies: discovery.policies, ..Found::default() };
+    let mut found = Found { policies: discovery.policies, corrections, ..Found::default() };
     for policy in found.policies.iter_mut().filter(|policy| is_named(&policy.model)) {
         add_neighbours(policy);
     }

@@ -1,7 +1,7 @@
 //! `episcope inspect`: what rollouts and logs hold.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -9,11 +9,19 @@ use episcope_core::inspection::{FileKind, FileReport, SeriesSummary};
 use episcope_core::statistics::mean;
 use episcope_core::text::{brief, counted, grouped};
 
+use episcope_saved::Content;
+
+use crate::workspace::Draft;
 use crate::{inputs, output};
 
-pub fn run(paths: &[PathBuf], json: bool) -> Result<ExitCode> {
-    let files: Vec<_> = inputs::list(paths)?.iter().map(|path| inputs::open(path)).collect::<Result<_>>()?;
-    let opened = episcope_records::open(&files);
+pub fn run(paths: &[PathBuf], json: bool, save: Option<&Path>) -> Result<ExitCode> {
+    let (files, corrections) = inputs::read_all(paths, |content| !matches!(content, Content::Policy { .. }))?;
+    let mut opened = episcope_records::open(&files);
+    for rollout in &mut opened.rollouts {
+        if let Some(pairs) = corrections.get(&rollout.info().path) {
+            rollout.remap(episcope_saved::to_mapping(pairs))?;
+        }
+    }
     let inspection = episcope_records::inspect(&opened);
     let errors: Vec<_> = opened.errors.iter().map(ToString::to_string).collect();
     for message in &inspection.warnings {
@@ -21,6 +29,11 @@ pub fn run(paths: &[PathBuf], json: bool) -> Result<ExitCode> {
     }
     if inspection.files.is_empty() && errors.is_empty() {
         bail!("no rollout or log was found in the paths given");
+    }
+    if let Some(path) = save {
+        let mut draft = Draft::default();
+        draft.add_records(&opened)?;
+        draft.save(path)?;
     }
     if json {
         output::print_json(&inspection)?;

@@ -6,6 +6,7 @@ mod inputs;
 mod inspect;
 mod output;
 mod pool;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -16,7 +17,8 @@ use crate::arguments::{Arguments, Command};
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Eval(arguments) => eval::run(&arguments),
-        Command::Inspect { paths, json } => inspect::run(&paths, json),
+        Command::Inspect { paths, json, save } => inspect::run(&paths, json, save.as_deref()),
+        Command::Show { target, json } => workspace::show(&target, json),
         Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use episcope_core::choice::Choice;
 use episcope_core::episode::End;
 use episcope_core::report::Evaluation;
-use episcope_core::text::{abbreviated, counted, distinct_name, fixed, percent};
+use episcope_core::statistics::Summary;
+use episcope_core::text::{abbreviated, counted, distinct_name, fixed, percent, spreadsheet_safe};
 use serde::Serialize;
 
 pub fn print_json(report: &impl Serialize) -> Result<()> {
@@ -41,12 +42,31 @@ pub fn print_table(
 pub fn print_results(evaluations: &[Evaluation]) -> Result<()> {
     let Some(first) = evaluations.first() else { return Ok(()) };
     let paths: Vec<_> = evaluations.iter().map(|evaluation| evaluation.policy.as_str()).collect();
-    let row = |evaluation: &Evaluation| {
-        let summary = &evaluation.summary;
+    let summaries = evaluations
+        .iter()
+        .map(|run| (distinct_name(&run.policy, &paths), run.setup.env.value.as_str(), &run.summary));
+    print_summaries(summaries)?;
+
+    let mut out = std::io::stdout();
+    writeln!(
+        out,
+        "\n{} from seed {}. Intervals are over episodes.",
+        counted(first.table.len(), "episode"),
+        first.job.first_seed
+    )?;
+    for evaluation in evaluations {
+        writeln!(out, "{}: {}", distinct_name(&evaluation.policy, &paths), how_it_ran(evaluation))?;
+    }
+    Ok(())
+}
+
+/// Each row has a name, an environment and a summary.
+pub fn print_summaries<'a>(rows: impl Iterator<Item = (String, &'a str, &'a Summary)>) -> Result<()> {
+    let row = |(name, env, summary): (String, &str, &Summary)| {
         let number = |value: f64| fixed(value, summary.decimals());
         vec![
-            distinct_name(&evaluation.policy, &paths),
-            evaluation.setup.env.value.clone(),
+            name.escape_debug().to_string(),
+            env.escape_debug().to_string(),
             number(summary.mean),
             summary.ci95.map_or("-".into(), |(low, high)| format!("{} to {}", number(low), number(high))),
             number(summary.std),
@@ -69,19 +89,7 @@ pub fn print_results(evaluations: &[Evaluation]) -> Result<()> {
         "length",
         "success",
     ];
-    print_table(&header, evaluations.iter().map(row), 2)?;
-
-    let mut out = std::io::stdout();
-    writeln!(
-        out,
-        "\n{} from seed {}. Intervals are over episodes.",
-        counted(first.table.len(), "episode"),
-        first.job.first_seed
-    )?;
-    for evaluation in evaluations {
-        writeln!(out, "{}: {}", distinct_name(&evaluation.policy, &paths), how_it_ran(evaluation))?;
-    }
-    Ok(())
+    print_table(&header, rows.map(row), 2)
 }
 
 fn how_it_ran(evaluation: &Evaluation) -> String {
@@ -126,12 +134,7 @@ pub fn create_csv(path: &Path) -> Result<csv::Writer<File>> {
 pub fn write_csv(mut csv: csv::Writer<File>, evaluations: &[Evaluation]) -> Result<()> {
     csv.write_record(["policy", "env", "seed", "return", "length", "terminated"])?;
     for Evaluation { policy, setup, job, table, .. } in evaluations {
-        // A spreadsheet would run a name that starts like a formula.
-        let name = if policy.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-            format!("'{policy}")
-        } else {
-            policy.clone()
-        };
+        let name = spreadsheet_safe(policy);
         for row in 0..table.len() {
             let terminated = table.ends[row] == End::Terminated;
             csv.serialize((

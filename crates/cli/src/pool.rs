@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use episcope_core::episode::EpisodeTable;
-use episcope_core::policy::PolicyOptions;
+use episcope_core::policy::{PolicyFiles, PolicyOptions};
 use episcope_core::request::{Chunker, Job};
-use episcope_engine::{Agent, Loaded, Simulator};
+use episcope_engine::{Agent, Simulator};
 use episcope_policy::model::LANES;
 use indicatif::ProgressBar;
 
@@ -19,7 +19,7 @@ struct Shared {
 }
 
 pub fn run(
-    loaded: &Loaded,
+    files: &PolicyFiles,
     agent: Rc<Agent>,
     options: &PolicyOptions,
     job: &Job,
@@ -34,7 +34,7 @@ pub fn run(
             lock(&shared).failure.get_or_insert(error);
         }
     };
-    let files = &loaded.files;
+
     let own_agent = || Ok(Rc::new(Agent::new(&Rc::new(crate::inputs::load(files)?), options)?));
     std::thread::scope(|scope| {
         for _ in 1..workers {

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// About how many bins a histogram of returns has.
+pub const RETURN_BINS: usize = 50;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Histogram {
     /// Bin `i` holds values from `edges[i]` up to, but not including, `edges[i + 1]`.

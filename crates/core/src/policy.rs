@@ -61,6 +61,8 @@ pub enum PolicyFormat {
     /// The `policy.pth` of an unpacked zip, with `data` beside it.
     Sb3Unpacked,
     Onnx,
+    /// As a link or workspace holds it.
+    Packed,
 }
 
 /// How sure it is that a statistics file belongs to a policy.
@@ -119,6 +121,8 @@ pub struct ModelInfo {
     pub architecture: String,
     pub output_names: Vec<String>,
     pub has_tract: bool,
+    /// The first 16 hexadecimal digits of the SHA-256 of the original file and its external weights.
+    pub hash: String,
 }
 
 /// How a policy will be run on one environment.

@@ -10,7 +10,7 @@ use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::request::{Backend, Job, Probe, ProbeReply};
-use crate::rollout::{Episodes, Frame, Mapping, RolloutInfo};
+use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::statistics::Summary;
 
 /// A request holds all that it needs, so that any worker, or a dead one's replacement, can serve it.
@@ -25,6 +25,7 @@ pub struct PolicyRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineRequest {
     Describe(PolicyRef),
+    Pack(PolicyRef),
     FindGpu,
     Run(PolicyRef, Backend, Job),
     Replay(PolicyRef, Backend, Job),
@@ -35,6 +36,7 @@ pub enum EngineRequest {
 pub enum EngineReply {
     /// A file can be sound and yet fit no environment.
     Described(ModelInfo, Box<Result<Setup, String>>),
+    Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
     Ran(EpisodeTable),
     Replayed(Trace),
@@ -80,6 +82,15 @@ pub enum ReaderRequest {
     },
     Chart(Vec<LogRef>, ChartRequest),
     Inspect(Vec<RolloutRef>, Vec<LogRef>),
+    PackLog(LogRef),
+    /// The chosen episodes of a rollout, or all, as an `.npz`.
+    ExportRollout(RolloutRef, Option<Vec<u32>>),
+    /// Episodes of the named environment, as an `.npz`.
+    ExportEpisodes(Vec<ExportedEpisode>, String),
+    Zip(Vec<(String, Vec<u8>)>),
+    Gif(GifFrame),
+    Mp4(Video),
+    WebM(Video),
     Summarise(EpisodeTable, Option<End>),
     Bin(Vec<Vec<f64>>, usize),
     Sort(EpisodeTable, RowOrder),
@@ -95,6 +106,9 @@ pub enum ReaderReply {
     Frame(Frame),
     Chart(Chart),
     Inspected(Inspection),
+    Bytes(Vec<u8>),
+    /// With the corrections under which it reads back as it was written.
+    Npz(Vec<u8>, Mapping),
     Summarised(Option<Summary>),
     Binned(Option<Histogram>),
     Sorted(Vec<u32>),
@@ -112,6 +126,32 @@ pub struct LogRef {
     pub dataset: u32,
     pub index: usize,
     pub group: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExportedEpisode {
+    /// Its seed, or its place in its rollout.
+    pub number: u64,
+    pub ending: Ending,
+    pub trace: Trace,
+    pub extras: Vec<Channel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GifFrame {
+    pub size: (u16, u16),
+    pub rgba: Vec<u8>,
+    pub centiseconds: u16,
+    pub is_first: bool,
+    pub is_last: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Video {
+    pub size: (u32, u32),
+    pub frame_milliseconds: u32,
+    /// Each frame's bytes, and whether it is a key frame. The first is one.
+    pub frames: Vec<(Vec<u8>, bool)>,
 }
 
 /// The rollouts and logs in a set of files. Messages start with the path that they concern.

@@ -36,6 +36,8 @@ pub struct EvalReport<'a> {
     results: Vec<ResultEntry<'a>>,
     warnings: Vec<String>,
     errors: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,7 +69,7 @@ impl<'a> EvalReport<'a> {
         errors: &'a [String],
     ) -> Self {
         let results = evaluations.into_iter().map(ResultEntry::of).collect();
-        Self { results, warnings: [warnings, errors].concat(), errors }
+        Self { results, warnings: [warnings, errors].concat(), errors, link: None }
     }
 }
 

@@ -151,6 +151,12 @@ pub struct Episodes {
     pub endings: Vec<Ending>,
 }
 
+impl From<End> for Ending {
+    fn from(end: End) -> Self {
+        if end == End::Terminated { Self::Terminated } else { Self::Truncated }
+    }
+}
+
 impl Ending {
     pub fn nearest_end(self) -> End {
         if self == Self::Terminated { End::Terminated } else { End::Truncated }

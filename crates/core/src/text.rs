@@ -84,6 +84,12 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A spreadsheet would run text that starts like a formula, unless an apostrophe precedes it.
+pub fn spreadsheet_safe(text: &str) -> String {
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{text}") } else { text.into() }
+}
+
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -75,6 +75,7 @@ impl Session {
                 let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
                 Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
             }
+            Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)

@@ -47,7 +47,11 @@ pub(crate) fn choose(
     }
     let is_modelled = |change: &&String| !env.hidden.is_empty() && change.contains("MaskVelocity");
     for change in loaded.config.env_changes.iter().filter(|change| !is_modelled(change)) {
-        warnings.push(format!("Training changed the environment ({change:.120}). That is not done here."));
+        // Warnings go into links, and the setting's value may hold a path.
+        let setting = change.split(':').next().unwrap_or_default();
+        warnings.push(format!(
+            "Its configuration changed the environment with '{setting}'. That is not done here."
+        ));
     }
     Ok(chosen)
 }
@@ -84,8 +88,7 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
         }
     }
     let named = loaded
-        .files
-        .model
+        .name_hints
         .rsplit('/')
         .take(4)
         .find_map(|part| named_in(part, &fitting).map(|env| (env, part)));
@@ -124,6 +127,14 @@ fn nothing_fits(model: &Model, options: &PolicyOptions) -> PolicyError {
         None => format!("none has observations of {}", counted(model.input_len, "number")),
     };
     refusal!("it fits no environment here: {why}")
+}
+
+/// The parts of a path that inference could use.
+pub(crate) fn name_hints(path: &str) -> String {
+    let all: Vec<Env> = episcope_envs::all().iter().collect();
+    let mut parts: Vec<_> = path.rsplit('/').take(4).filter(|part| named_in(part, &all).is_some()).collect();
+    parts.reverse();
+    parts.join("/")
 }
 
 /// The environment with the longest name that occurs in a file's or folder's name.

@@ -3,6 +3,7 @@
 mod agent;
 mod choose_env;
 mod loaded;
+mod pack;
 mod rollout;
 
 pub use agent::Agent;

@@ -13,9 +13,11 @@ const LARGEST_CONFIG_BYTES: usize = 1 << 20;
 pub struct Loaded {
     pub files: PolicyFiles,
     pub model: Model,
+    /// A path whose parts may name the environment.
+    pub(crate) name_hints: String,
     pub(crate) config: ZooConfig,
     /// An unreadable file is an error only if the statistics are to be used.
-    statistics: Option<Result<Option<Normalizer>>>,
+    pub(crate) statistics: Option<Result<Option<Normalizer>>>,
 }
 
 impl Loaded {
@@ -27,17 +29,22 @@ impl Loaded {
         let main = &find(&files.model)?.data;
         let parts: Vec<InputFile> =
             files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
-        let model = match (files.format, parts.first()) {
+        let statistics = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
+        if files.format == PolicyFormat::Packed {
+            let packed = Self::unpack(files, main)?;
+            return Ok(Self { statistics: statistics.or(packed.statistics), ..packed });
+        }
+        let mut model = match (files.format, parts.first()) {
             (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts)?,
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, "")?,
             _ => sb3::from_zip(main)?,
         };
+        model.info.hash = crate::pack::hash(main, &parts)?;
         let mut config = ZooConfig::default();
         for path in &files.configs {
             config.read(&find(path)?.data.head(LARGEST_CONFIG_BYTES)?);
         }
-        let statistics = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
-        Ok(Self { files: files.clone(), model, config, statistics })
+        Ok(Self { files: files.clone(), name_hints: files.model.clone(), model, config, statistics })
     }
 
     /// The statistics to apply, if any, and why.

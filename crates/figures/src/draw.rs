@@ -9,15 +9,18 @@ use crate::{Colour, Figure, Layout, Mark, Series};
 
 #[derive(Clone, Debug)]
 pub struct Theme {
+    pub background: RGBColor,
     pub text: RGBColor,
     pub muted: RGBColor,
     pub grid: RGBColor,
     pub sources: Vec<RGBColor>,
     pub font: &'static str,
+    /// Makes up for a backend that does not draw type at the size asked for.
+    pub font_scale: f64,
 }
 
 impl Theme {
-    fn colour(&self, colour: Colour) -> RGBColor {
+    pub(crate) fn colour(&self, colour: Colour) -> RGBColor {
         match colour {
             Colour::Source(index) => self.sources[index % self.sources.len()],
             Colour::Muted => self.muted,
@@ -25,7 +28,7 @@ impl Theme {
     }
 }
 
-type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+pub(crate) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 type Pixel = (i32, i32);
 
 struct Painter<'a, B: DrawingBackend> {
@@ -43,7 +46,17 @@ pub fn draw<B: DrawingBackend>(
     theme: &Theme,
     ratio: f64,
 ) -> Drawn<B> {
-    let painter = Painter { area: backend.into_drawing_area(), layout, theme, ratio };
+    draw_on(backend.into_drawing_area(), figure, layout, theme, ratio)
+}
+
+pub(crate) fn draw_on<B: DrawingBackend>(
+    area: DrawingArea<B, Shift>,
+    figure: &Figure,
+    layout: &Layout,
+    theme: &Theme,
+    ratio: f64,
+) -> Drawn<B> {
+    let painter = Painter { area, layout, theme, ratio };
     painter.axes(figure)?;
     figure.series.iter().try_for_each(|series| painter.series(series))?;
     let (left, right) = layout.x.pixels;
@@ -80,8 +93,10 @@ impl<B: DrawingBackend> Painter<'_, B> {
     }
 
     fn text(&self, text: &str, at: (f64, f64), side: HPos, colour: RGBColor) -> Drawn<B> {
-        let style =
-            (self.theme.font, 11.0 * self.ratio).into_font().color(&colour).pos(Pos::new(side, VPos::Center));
+        let style = (self.theme.font, 11.0 * self.ratio * self.theme.font_scale)
+            .into_font()
+            .color(&colour)
+            .pos(Pos::new(side, VPos::Center));
         self.area.draw_text(text, &style, self.pixel(at))
     }
 

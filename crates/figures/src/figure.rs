@@ -55,10 +55,10 @@ pub enum Mark {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
-    /// A series without a name has no legend entry and no hover value.
     pub name: String,
     pub colour: Colour,
     pub mark: Mark,
+    /// A faint series backs another up, and has no legend entry or hover value of its own.
     pub faint: bool,
 }
 
@@ -95,8 +95,15 @@ pub struct Reading {
 }
 
 impl Figure {
+    /// Empty for a single series. A line that goes back on itself comes in several pieces of one name.
+    pub fn legend(&self) -> Vec<&Series> {
+        let mut named: Vec<_> = self.series.iter().filter(|series| !series.faint).collect();
+        named.dedup_by_key(|series| &series.name);
+        if named.len() > 1 { named } else { Vec::new() }
+    }
+
     pub fn read(&self, x: f64) -> Vec<Reading> {
-        let named = self.series.iter().enumerate().filter(|(_, series)| !series.name.is_empty());
+        let named = self.series.iter().enumerate().filter(|(_, series)| !series.faint);
         named
             .filter_map(|(index, series)| {
                 series.mark.read(x).map(|(span, value)| Reading { series: index, span, value })

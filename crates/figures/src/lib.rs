@@ -2,10 +2,12 @@
 
 mod draw;
 pub mod episode;
+pub mod export;
 mod figure;
 mod layout;
 pub mod picture;
 pub mod returns;
+pub mod table;
 pub mod training;
 
 pub use draw::{Theme, draw};

@@ -17,14 +17,15 @@ pub fn curves(chart: &Chart, y: Axis, colours: &[usize]) -> Figure {
     for line in &chart.lines {
         if let Some((low, high)) = &line.band {
             let edges = low.x.iter().zip(low.y.iter().zip(&high.y)).map(|(&x, (&low, &high))| [x, low, high]);
-            behind.push(Series::new("", colour(line), Mark::Band(edges.collect())));
+            behind.push(Series {
+                faint: true,
+                ..Series::new(format!("{}, band", line.name), colour(line), Mark::Band(edges.collect()))
+            });
         }
-        behind.extend(
-            line.raw
-                .iter()
-                .flat_map(pieces)
-                .map(|mark| Series { faint: true, ..Series::new("", colour(line), mark) }),
-        );
+        behind.extend(line.raw.iter().flat_map(pieces).map(|mark| Series {
+            faint: true,
+            ..Series::new(format!("{}, unsmoothed", line.name), colour(line), mark)
+        }));
         let name = if line.runs.len() > 1 {
             format!("{} ({})", line.name, counted(line.runs.len(), "run"))
         } else {

@@ -17,6 +17,7 @@ use episcope_policy::kernel::Kernel;
 use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output};
 use episcope_policy::network::Network;
 use episcope_policy::{Result, refusal};
+use episcope_saved::packed::Weights;
 
 use crate::proto::Proto;
 use crate::runner::Runner;
@@ -45,6 +46,7 @@ pub fn load(file: &Blob, parts: &[InputFile]) -> Result<Model> {
             architecture: signature.to_string(),
             output_names: outputs.iter().map(|output| output.name.clone()).collect(),
             has_tract: true,
+            hash: String::new(),
         },
         input_len: signature.observation.row_len(),
         outputs,
@@ -80,6 +82,10 @@ impl OnnxGraph {
 }
 
 impl Graph for OnnxGraph {
+    fn packed(&self) -> Result<Weights> {
+        Ok(Weights::Onnx(self.proto.essentials()))
+    }
+
     fn network(&self, outputs: &[usize]) -> Result<Network> {
         if self.signature.batch > 1 {
             return Err(refusal!("its batch size is fixed at {}", self.signature.batch));

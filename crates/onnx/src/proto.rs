@@ -40,6 +40,28 @@ impl Proto {
         Ok(Self { header, graph })
     }
 
+    /// The model as one file, without the documentation and metadata in which exporters leave stack traces.
+    pub fn essentials(&self) -> Vec<u8> {
+        let ModelProto {
+            ir_version, opset_import, producer_name, producer_version, mut metadata_props, ..
+        } = self.header.clone();
+        metadata_props.retain(|entry| {
+            ["episcope.env", "episcope.head", "episcope.scaling"].contains(&entry.key.as_str())
+        });
+        let mut graph = self.graph.clone();
+        drop_documentation(&mut graph);
+        ModelProto {
+            ir_version,
+            opset_import,
+            producer_name,
+            producer_version,
+            metadata_props,
+            graph: Some(graph),
+            ..Default::default()
+        }
+        .encode_to_vec()
+    }
+
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.header.metadata_props.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str())
     }
@@ -182,6 +204,21 @@ fn refuse_operators(nodes: &[&NodeProto], is_known: impl Fn(&str) -> bool) -> Re
         "the graph uses an unsupported operator: {}; export it again without that operation",
         unknown.join(", ")
     ))
+}
+
+fn drop_documentation(graph: &mut GraphProto) {
+    (graph.name, graph.doc_string, graph.value_info) = Default::default();
+    graph.input.iter_mut().chain(&mut graph.output).for_each(|port| port.doc_string.clear());
+    let mut tensors: Vec<_> = graph.initializer.iter_mut().collect();
+    for node in &mut graph.node {
+        (node.name, node.doc_string) = Default::default();
+        for attribute in &mut node.attribute {
+            attribute.doc_string.clear();
+            attribute.g.iter_mut().for_each(drop_documentation);
+            tensors.extend(&mut attribute.t);
+        }
+    }
+    tensors.into_iter().for_each(|tensor| (tensor.doc_string, tensor.external_data) = Default::default());
 }
 
 fn complete_tensors(graph: &mut GraphProto, parts: &[InputFile]) -> Result<()> {

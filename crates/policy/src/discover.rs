@@ -6,6 +6,7 @@ use episcope_core::text::{file_name, folder, letters_and_digits, stem};
 use episcope_formats::archive::Archive;
 use episcope_formats::blob::InputFile;
 use episcope_formats::sniff::{Kind, sniff};
+use episcope_saved::envelope::POLICY;
 
 use crate::normalizer::Normalizer;
 
@@ -34,7 +35,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
     for (model, role) in &roles {
         let Role::Policy(format) = *role else { continue };
         let parts = match format {
-            PolicyFormat::Sb3Zip => Vec::new(),
+            PolicyFormat::Sb3Zip | PolicyFormat::Packed => Vec::new(),
             PolicyFormat::Sb3Unpacked => vec![sibling(model, "data")],
             PolicyFormat::Onnx => {
                 weights.iter().filter(|path| folder(path) == folder(model)).map(|&path| path.into()).collect()
@@ -46,7 +47,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
             format,
             model: (*model).into(),
             parts,
-            statistics: pair(model, &statistics, &models),
+            statistics: pair(model, &statistics, &models).filter(|_| format != PolicyFormat::Packed),
             configs: configs.map(|&path| path.into()).collect(),
         });
     }
@@ -87,6 +88,7 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
         Kind::GitLfsPointer => Role::Other("this is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`".into()),
         Kind::Empty => Role::Other("the file is empty".into()),
         _ if name.ends_with(".data") || name.ends_with(".onnx_data") => Role::Weights,
+        _ if file.data.head(POLICY.len()).is_ok_and(|head| head == POLICY) => Role::Policy(PolicyFormat::Packed),
         Kind::Sb3Zip => Role::Policy(PolicyFormat::Sb3Zip),
         Kind::Onnx => Role::Policy(PolicyFormat::Onnx),
         Kind::VecNormalize => Role::Statistics,

@@ -24,6 +24,9 @@ pub trait Graph {
 
     /// Runs the graph as it is, for graphs that tract can read.
     fn tract(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>>;
+
+    /// All that is needed to load the model again, and nothing else.
+    fn packed(&self) -> Result<episcope_saved::packed::Weights>;
 }
 
 pub struct Model {

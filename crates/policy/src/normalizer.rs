@@ -80,7 +80,7 @@ impl Normalizer {
         Self::checked(mean, deviation, number(&["clip_obs", "clip"], f64::INFINITY)?)
     }
 
-    fn checked(mean: Vec<f64>, deviation: Vec<f64>, clip: f64) -> Result<Self> {
+    pub fn checked(mean: Vec<f64>, deviation: Vec<f64>, clip: f64) -> Result<Self> {
         if mean.len() != deviation.len() {
             return Err(refusal!(
                 "the statistics have {} means but {} variances",

@@ -7,7 +7,8 @@ mod weights;
 use episcope_core::policy::ModelInfo;
 use episcope_formats::archive::Archive;
 use episcope_formats::blob::Blob;
-use episcope_formats::torch;
+use episcope_formats::{Array, ByteOrder, Element, Value, torch};
+use episcope_saved::packed::{Tensor, Weights};
 
 use crate::model::{Graph, Inference, Model};
 use crate::network::{Builder, Id, Network};
@@ -21,8 +22,23 @@ pub fn from_zip(file: &Blob) -> Result<Model> {
 }
 
 pub fn from_members(data: &[u8], policy_pth: &Blob, version: &str) -> Result<Model> {
+    from_state_dict(data, torch::load(policy_pth)?, version)
+}
+
+pub fn from_tensors(data: &str, tensors: Vec<Tensor>, version: &str) -> Result<Model> {
+    let entry = |Tensor { name, shape, values }| {
+        let bytes = Blob::from_bytes(values.iter().flat_map(|value: &f32| value.to_le_bytes()).collect());
+        Ok((name, Array::packed(bytes, Element::F32, ByteOrder::Little, &shape)?.into()))
+    };
+    from_state_dict(
+        data.as_bytes(),
+        Value::dict(tensors.into_iter().map(entry).collect::<Result<Vec<_>>>()?),
+        version,
+    )
+}
+
+fn from_state_dict(data: &[u8], state_dict: Value, version: &str) -> Result<Model> {
     let data = data::Data::parse(data)?;
-    let state_dict = torch::load(policy_pth)?;
     let actor = actor::build(&data, weights::Weights::new(&state_dict))?;
     let version: String = version.chars().take(20).collect();
     Ok(Model {
@@ -31,12 +47,13 @@ pub fn from_members(data: &[u8], policy_pth: &Blob, version: &str) -> Result<Mod
             architecture: actor.architecture,
             output_names: actor.outputs.iter().map(|output| output.name.clone()).collect(),
             has_tract: false,
+            hash: String::new(),
         },
         input_len: actor.graph.builder.width(Builder::INPUT),
         outputs: actor.outputs,
         recurrent: !actor.graph.next_state.is_empty(),
         declared: actor.declared,
-        graph: Box::new(actor.graph),
+        graph: Box::new(Sb3Graph { built: actor.graph, data, state_dict, version }),
     })
 }
 
@@ -46,10 +63,32 @@ struct BuiltGraph {
     next_state: Vec<Id>,
 }
 
-impl Graph for BuiltGraph {
+struct Sb3Graph {
+    built: BuiltGraph,
+    data: data::Data,
+    state_dict: Value,
+    version: String,
+}
+
+impl Graph for Sb3Graph {
     fn network(&self, outputs: &[usize]) -> Result<Network> {
-        let outputs: Vec<_> = outputs.iter().map(|&index| self.outputs[index]).collect();
-        Ok(self.builder.clone().finish(&outputs, &self.next_state))
+        let outputs: Vec<_> = outputs.iter().map(|&index| self.built.outputs[index]).collect();
+        Ok(self.built.builder.clone().finish(&outputs, &self.built.next_state))
+    }
+
+    fn packed(&self) -> Result<Weights> {
+        let arrays =
+            self.state_dict.entries().into_iter().filter_map(|(name, value)| Some((name, value.as_array()?)));
+        let tensor = |(name, array): (&str, &Array)| {
+            Ok(Tensor {
+                name: name.into(),
+                shape: array.shape().iter().map(|&size| size as u64).collect(),
+                values: array.to_f32()?,
+            })
+        };
+        let tensors =
+            arrays.filter(|(name, _)| !weights::is_unread(name)).map(tensor).collect::<Result<_>>()?;
+        Ok(Weights::Sb3 { data: self.data.essentials()?, version: self.version.clone(), tensors })
     }
 
     fn tract(&self, _: &[usize], _: usize) -> Result<Box<dyn Inference>> {

@@ -1,12 +1,15 @@
 //! The small worker: it reads files and computes statistics, so that the page never freezes.
 
 mod datasets;
+mod gif;
+mod video;
 
 use std::cell::RefCell;
 
 use episcope_core::histogram::Histogram;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
+use episcope_records::export;
 use episcope_worker::{decode, encode, input_files};
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
@@ -56,6 +59,20 @@ fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Resu
             Reply::Chart(episcope_core::curves::chart(&datasets.logs(&logs)?, &request))
         }
         Request::Inspect(rollouts, logs) => Reply::Inspected(datasets.inspect(&rollouts, &logs)?),
+        Request::PackLog(log) => Reply::Bytes(episcope_saved::packed::seal_log(datasets.logs(&[log])?[0])),
+        Request::ExportRollout(rollout, chosen) => {
+            let (bytes, mapping) =
+                export::rollout_npz(datasets.rollout(&rollout)?, chosen.as_deref()).map_err(explain)?;
+            Reply::Npz(bytes, mapping)
+        }
+        Request::ExportEpisodes(episodes, env) => {
+            let (bytes, mapping) = export::npz(&episodes, &env, None).map_err(explain)?;
+            Reply::Npz(bytes, mapping)
+        }
+        Request::Zip(files) => Reply::Bytes(export::zip(&files).map_err(explain)?),
+        Request::Gif(frame) => Reply::Bytes(gif::piece(frame).map_err(|error| error.to_string())?),
+        Request::Mp4(frames) => Reply::Bytes(video::mp4(&frames).map_err(|error| error.to_string())?),
+        Request::WebM(frames) => Reply::Bytes(video::webm(&frames)),
         Request::Summarise(table, success) => Reply::Summarised(Summary::of(&table, success)),
         Request::Bin(samples, bins) => {
             Reply::Binned(Histogram::of(&samples.iter().map(Vec::as_slice).collect::<Vec<_>>(), bins))

@@ -5,6 +5,7 @@
 
 mod containers;
 mod error;
+pub mod export;
 mod file;
 pub mod limits;
 mod logs;
@@ -23,6 +24,8 @@ use episcope_core::inspection::{FileKind, FileReport, Inspection, SeriesSummary}
 use episcope_core::log::Run;
 use episcope_core::rollout::Ending;
 pub use episcope_formats::blob::InputFile;
+use episcope_saved::envelope::LOGS;
+use episcope_saved::packed::unseal_log;
 
 pub use self::error::RecordError;
 use self::file::{Folders, Record};
@@ -62,7 +65,9 @@ impl std::fmt::Display for Rejected {
 
 /// Give a folder's files together, since several can make one run or one rollout.
 pub fn open(files: &[InputFile]) -> Opened {
-    let files = unpack::unpack(files);
+    let is_packed = |file: &InputFile| file.data.head(LOGS.len()).is_ok_and(|head| head == LOGS);
+    let (packed, files): (Vec<_>, Vec<_>) = files.iter().cloned().partition(is_packed);
+    let files = unpack::unpack(&files);
     let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
     let (mut opened, mut log_files) = (Opened::default(), Vec::new());
     for (file, kind) in &files {
@@ -81,7 +86,27 @@ pub fn open(files: &[InputFile]) -> Opened {
         }
     }
     opened.logs = logs::runs::assemble(log_files);
+    for file in packed {
+        if let Err(cause) = opened.add_packed_log(&file) {
+            opened.errors.push(Rejected { file, cause });
+        }
+    }
     opened
+}
+
+impl Opened {
+    /// Adds a run as a workspace holds it.
+    fn add_packed_log(&mut self, file: &InputFile) -> error::Result<()> {
+        let run =
+            unseal_log(&file.data.to_vec()?).map_err(|error| RecordError::Unclear(error.to_string()))?;
+        let all = run.blocks.iter().flat_map(|block| block.steps.iter().chain(&block.series));
+        let series = all
+            .filter_map(|series| Some((series.name.clone(), SeriesSummary::of(&series.values)?)))
+            .collect();
+        self.log_files.push(LogSummary { path: file.path.clone(), series, warnings: run.warnings.clone() });
+        self.logs.push(Run { files: vec![file.path.clone()], ..run });
+        Ok(())
+    }
 }
 
 /// Reports on all that was opened. Errors and skipped files are among the warnings.

@@ -86,5 +86,5 @@ fn a_zoo_config_tells_of_normalisation_and_wrappers() {
         file("config.yml", "normalize: true\nframe_stack: 4\n"),
     ];
     let warnings = agent(&files, &PolicyOptions::default()).setup.warnings.join(" ");
-    assert!(warnings.contains("statistics are missing") && warnings.contains("frame_stack: 4"), "{warnings}");
+    assert!(warnings.contains("statistics are missing") && warnings.contains("'frame_stack'"), "{warnings}");
 }

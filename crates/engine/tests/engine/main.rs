@@ -3,6 +3,7 @@
 mod bad_input;
 mod determinism;
 mod inference;
+mod packing;
 mod parity;
 mod properties;
 mod sampling;

@@ -4,7 +4,7 @@ use base64::Engine;
 use episcope_core::space::Space;
 use episcope_formats::blob::Blob;
 use episcope_formats::{Value, json, pickle};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::{Result, refusal};
 
@@ -82,6 +82,40 @@ impl Data {
 
     pub fn was_trained(&self) -> bool {
         !self.0["_last_obs"].is_null()
+    }
+
+    /// The fields that are read here, without the paths, schedules and code among the others.
+    pub fn essentials(&self) -> Result<String> {
+        let mut kept = json!({ "policy_class": { "__module__": self.policy_class() }, "policy_kwargs": {} });
+        for key in [
+            "buffer_size",
+            "policy_delay",
+            "target_noise_clip",
+            "cg_max_steps",
+            "clip_range",
+            "gae_lambda",
+            "exploration_rate",
+        ] {
+            if self.has(key) {
+                kept[key] = json!(self.number(key));
+            }
+        }
+        for key in ["activation_fn", "squash_output", "use_expln", "clip_mean"] {
+            kept["policy_kwargs"][key] = self.policy_argument(key).clone();
+        }
+        for key in ["observation_space", "action_space"] {
+            let printed = |values: Vec<f32>| format!("{values:?}").replace(',', "");
+            kept[key] = match self.space(key)? {
+                Space::Box { low, high, .. } => {
+                    json!({ ":type:": "<class 'Box'>", "low": printed(low), "high": printed(high) })
+                }
+                other => json!({ ":type:": "<class 'Discrete'>", "n": other.bounds()[0].1 + 1.0 }),
+            };
+        }
+        for key in ["_last_obs", "_last_original_obs"].into_iter().filter(|key| !self.0[key].is_null()) {
+            kept[key] = json!({ ":serialized:": self.0[key][":serialized:"] });
+        }
+        Ok(kept.to_string())
     }
 
     pub fn space(&self, key: &str) -> Result<Space> {

@@ -75,20 +75,31 @@ impl<'a> Weights<'a> {
 
     /// The first tensor that is neither used nor known to be off the action path.
     pub fn first_unexplained(&self) -> Option<&'a str> {
-        const OFF_PATH: [&str; 12] = [
-            "critic",
+        // These tell what kind of policy it is, or matter only to sampling.
+        const OPTIONAL: [&str; 5] = [
             "value_net.",
-            "mlp_extractor.value_net.",
-            "vf_features_extractor.",
-            "lstm_critic.",
-            "actor_target.",
-            "q_net_target.",
-            "quantile_net_target.",
             "sde_features_extractor.",
             "actor.sde_features_extractor.",
             "log_std",
             "actor.log_std",
         ];
-        self.unused.keys().find(|key| !OFF_PATH.iter().any(|prefix| key.starts_with(prefix))).copied()
+        self.unused
+            .keys()
+            .find(|key| !is_unread(key) && !OPTIONAL.iter().any(|prefix| key.starts_with(prefix)))
+            .copied()
     }
+}
+
+/// Whether a tensor belongs to a critic or a target network.
+pub fn is_unread(key: &str) -> bool {
+    let owners = [
+        "critic",
+        "mlp_extractor.value_net.",
+        "vf_features_extractor.",
+        "lstm_critic.",
+        "actor_target.",
+        "q_net_target.",
+        "quantile_net_target.",
+    ];
+    owners.iter().any(|prefix| key.starts_with(prefix))
 }

@@ -50,6 +50,8 @@ pub(super) struct Marks {
     ends: Vec<Option<Ending>>,
     starts: Vec<bool>,
     has_end_flags: bool,
+    /// Real ends, time limits and either are all flagged, so an episode without a flag has not ended.
+    flags_every_end: bool,
     numbers: Option<Matrix>,
     /// The rows of each environment that shares the lane.
     streams: Vec<Vec<u32>>,
@@ -81,6 +83,7 @@ impl Marks {
             ends: (0..lane.rows).map(ending).collect(),
             starts: (0..lane.rows).map(|row| is_set(&starts, row)).collect(),
             has_end_flags: end_flags.iter().any(|(flags, _)| !flags.is_empty()),
+            flags_every_end: end_flags.iter().all(|(flags, _)| !flags.is_empty()),
             numbers: read(Meaning::Episode)?.into_iter().next(),
             streams: environments.iter().fold(vec![rows], |streams, ids| {
                 streams.iter().flat_map(|rows| group_by(rows, ids)).collect()
@@ -231,7 +234,9 @@ fn by_number(rows: &[u32], numbers: &Matrix, marks: &Marks) -> Vec<Span> {
     };
     let mut spans: Vec<Span> = groups.into_iter().map(|rows| marks.finished(rows)).collect();
     let is_flagged = |span: &Span| span.rows.last().is_some_and(|&row| marks.ends[row as usize].is_some());
-    if let [earlier @ .., last] = &mut spans[..]
+    if marks.flags_every_end {
+        spans.iter_mut().filter(|span| !is_flagged(span)).for_each(|span| span.ending = Ending::Unfinished);
+    } else if let [earlier @ .., last] = &mut spans[..]
         && !earlier.is_empty()
         && earlier.iter().all(is_flagged)
         && !is_flagged(last)

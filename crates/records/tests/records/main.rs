@@ -5,6 +5,7 @@
 
 mod conformance;
 mod curves;
+mod export;
 mod fuzz;
 mod hostile;
 mod logs;

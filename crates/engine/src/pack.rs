@@ -1,0 +1,74 @@
+//! A policy as links and workspaces hold it.
+
+use episcope_core::policy::PolicyFiles;
+use episcope_core::text::file_name;
+use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::normalizer::Normalizer;
+use episcope_policy::zoo_config::ZooConfig;
+use episcope_policy::{Result, refusal, sb3};
+use episcope_saved::envelope::{POLICY, seal, unseal};
+use episcope_saved::packed::{self, Statistics, Weights};
+use sha2::{Digest, Sha256};
+
+use crate::Loaded;
+
+/// The start of the SHA-256 of a model's file, followed by those of `parts` that it names.
+pub(crate) fn hash(model: &Blob, parts: &[InputFile]) -> Result<String> {
+    let bytes = model.to_vec()?;
+    let mut hasher = Sha256::new_with_prefix(&bytes);
+    for part in parts {
+        let name = file_name(&part.path).as_bytes();
+        if bytes.windows(name.len().max(1)).any(|window| window == name) {
+            hasher.update(part.data.to_vec()?);
+        }
+    }
+    Ok(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+impl Loaded {
+    pub fn pack(&self) -> Result<Vec<u8>> {
+        let readable = self.files.statistics.as_ref().zip(self.statistics.clone().and_then(Result::ok));
+        let statistics = readable.map(|((path, pairing), normalizer)| Statistics {
+            name: file_name(path).into(),
+            pairing: *pairing,
+            values: normalizer.map(|Normalizer { mean, deviation, clip }| (mean, deviation, clip)),
+        });
+        // The values of wrappers and constructor arguments may hold paths.
+        let without_value = |change: &String| {
+            let key = change.split(':').next().unwrap_or_default();
+            if change.contains("MaskVelocity") { format!("{key}: MaskVelocity") } else { key.to_owned() }
+        };
+        let ZooConfig { env, normalizes_observations, env_changes } = &self.config;
+        let policy = packed::Policy {
+            hash: self.model.info.hash.clone(),
+            name_hints: crate::choose_env::name_hints(&self.name_hints),
+            weights: self.model.graph.packed()?,
+            statistics,
+            config: (
+                env.as_deref().map(episcope_saved::scrub),
+                *normalizes_observations,
+                env_changes.iter().map(without_value).collect(),
+            ),
+        };
+        Ok(seal(POLICY, &policy))
+    }
+
+    pub(crate) fn unpack(files: &PolicyFiles, file: &Blob) -> Result<Self> {
+        let policy: packed::Policy = unseal(POLICY, &file.to_vec()?).map_err(|error| refusal!("{error}"))?;
+        let mut model = match policy.weights {
+            Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[])?,
+            Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version)?,
+        };
+        model.info.hash = policy.hash;
+        let (env, normalizes_observations, env_changes) = policy.config;
+        let own = policy.statistics.as_ref().map(|statistics| (statistics.name.clone(), statistics.pairing));
+        let checked = |(mean, deviation, clip)| Normalizer::checked(mean, deviation, clip);
+        Ok(Self {
+            files: PolicyFiles { statistics: files.statistics.clone().or(own), ..files.clone() },
+            model,
+            name_hints: policy.name_hints,
+            config: ZooConfig { env, normalizes_observations, env_changes },
+            statistics: policy.statistics.map(|statistics| statistics.values.map(checked).transpose()),
+        })
+    }
+}

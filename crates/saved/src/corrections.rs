@@ -1,0 +1,75 @@
+//! Corrections as pairs of names and values, so that a new one needs no new format.
+
+use episcope_core::choice::Choice;
+use episcope_core::policy::PolicyOptions;
+use episcope_core::rollout::Mapping;
+
+pub type Pairs = Vec<(String, String)>;
+
+fn name(choice: Option<impl Choice>) -> Option<String> {
+    choice.map(|choice| choice.name().into())
+}
+
+fn present<const N: usize>(pairs: [(&str, Option<String>); N]) -> Pairs {
+    pairs.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+}
+
+fn get<T: std::str::FromStr>(pairs: &Pairs, key: &str) -> Option<T> {
+    pairs.iter().find(|(other, _)| other == key)?.1.parse().ok()
+}
+
+fn with_prefix<T: std::str::FromStr>(pairs: &Pairs, prefix: &str) -> Vec<(String, T)> {
+    pairs
+        .iter()
+        .filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.into(), value.parse().ok()?)))
+        .collect()
+}
+
+pub fn from_options(options: &PolicyOptions) -> Pairs {
+    present([
+        ("env", options.env.clone()),
+        ("head", name(options.head)),
+        ("outputs", options.outputs.as_ref().map(|names| names.join("\n"))),
+        ("scaling", name(options.scaling)),
+        ("spread", name(options.spread)),
+        ("normalize", options.normalize.map(|flag| flag.to_string())),
+        ("runtime", name(options.runtime)),
+    ])
+}
+
+pub fn to_options(pairs: &Pairs) -> PolicyOptions {
+    PolicyOptions {
+        env: get(pairs, "env"),
+        head: get(pairs, "head"),
+        outputs: get::<String>(pairs, "outputs").map(|names| names.split('\n').map(Into::into).collect()),
+        scaling: get(pairs, "scaling"),
+        spread: get(pairs, "spread"),
+        normalize: get(pairs, "normalize"),
+        runtime: get(pairs, "runtime"),
+    }
+}
+
+pub fn from_mapping(mapping: &Mapping) -> Pairs {
+    let mut pairs = present([
+        ("time-axis", name(mapping.time_axis)),
+        ("boundaries", name(mapping.boundaries)),
+        ("drop-reset-rows", mapping.drop_reset_rows.map(|flag| flag.to_string())),
+    ]);
+    pairs.extend(
+        mapping.meanings.iter().map(|(key, meaning)| (format!("meaning:{key}"), meaning.name().into())),
+    );
+    pairs.extend(
+        mapping.frame_layouts.iter().map(|(key, layout)| (format!("layout:{key}"), layout.name().into())),
+    );
+    pairs
+}
+
+pub fn to_mapping(pairs: &Pairs) -> Mapping {
+    Mapping {
+        meanings: with_prefix(pairs, "meaning:"),
+        time_axis: get(pairs, "time-axis"),
+        boundaries: get(pairs, "boundaries"),
+        drop_reset_rows: get(pairs, "drop-reset-rows"),
+        frame_layouts: with_prefix(pairs, "layout:"),
+    }
+}

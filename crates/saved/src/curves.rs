@@ -1,0 +1,103 @@
+//! One training chart, reduced to fit a link.
+
+use episcope_core::curves::{Chart, Curve, Line};
+use serde::{Deserialize, Serialize};
+
+/// Coordinates are stored as a step from 0 to this along their range.
+const LEVELS: f64 = 1_000.0;
+
+type Points = Vec<(u16, u16)>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Curves {
+    pub x_label: String,
+    pub y_label: String,
+    /// What the bands are, and the like.
+    pub note: String,
+    x_range: (f64, f64),
+    y_range: (f64, f64),
+    pub(crate) lines: Vec<ReducedLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ReducedLine {
+    pub name: String,
+    colour: usize,
+    runs: u16,
+    centre: Points,
+    band: Option<(Points, Points)>,
+}
+
+impl Curves {
+    /// `colours` has one entry for each run of the chart, which should have been asked for at a small width.
+    pub fn of(chart: &Chart, colours: &[usize], y_label: String, note: String) -> Option<Self> {
+        let curves = || {
+            chart
+                .lines
+                .iter()
+                .flat_map(|line| line.band.iter().flat_map(|(low, high)| [low, high]).chain([&line.curve]))
+        };
+        let range = |values: fn(&Curve) -> &Vec<f64>| {
+            let all = || curves().flat_map(values).copied().filter(|value| value.is_finite());
+            all().reduce(f64::min).zip(all().reduce(f64::max))
+        };
+        let (x_range, y_range) = (range(|curve| &curve.x)?, range(|curve| &curve.y)?);
+        let level =
+            |value: f64, (low, high): (f64, f64)| ((value - low) / (high - low) * LEVELS).round() as u16;
+        let points = |curve: &Curve| {
+            let finite = curve.x.iter().zip(&curve.y).filter(|(_, y)| y.is_finite());
+            finite.map(|(&x, &y)| (level(x, x_range), level(y, y_range))).collect()
+        };
+        let line = |line: &Line| ReducedLine {
+            name: line.name.clone(),
+            colour: line.runs.first().and_then(|&run| colours.get(run as usize)).copied().unwrap_or(0),
+            runs: line.runs.len() as u16,
+            centre: points(&line.curve),
+            band: line.band.as_ref().map(|(low, high)| (points(low), points(high))),
+        };
+        Some(Self {
+            x_label: chart.x_label.clone(),
+            y_label,
+            note,
+            x_range,
+            y_range,
+            lines: chart.lines.iter().map(line).collect(),
+        })
+    }
+
+    /// The chart, and the colours of its runs.
+    pub fn chart(&self) -> (Chart, Vec<usize>) {
+        let value = |level: u16, (low, high): (f64, f64)| low + f64::from(level) / LEVELS * (high - low);
+        let curve = |points: &Points| {
+            points.iter().map(|&(x, y)| (value(x, self.x_range), value(y, self.y_range))).collect()
+        };
+        let line = |(index, line): (u32, &ReducedLine)| Line {
+            name: line.name.clone(),
+            runs: vec![index; line.runs.max(1).into()],
+            curve: curve(&line.centre),
+            band: line.band.as_ref().map(|(low, high)| (curve(low), curve(high))),
+            ..Line::default()
+        };
+        let chart = Chart {
+            x_label: self.x_label.clone(),
+            lines: (0..).zip(&self.lines).take(1_000).map(line).collect(),
+            ..Chart::default()
+        };
+        (chart, self.lines.iter().map(|line| line.colour).collect())
+    }
+
+    /// Drops every other point of long lines, but never an end.
+    pub(crate) fn halve(&mut self) {
+        for line in &mut self.lines {
+            for points in line.band.iter_mut().flat_map(|(low, high)| [low, high]).chain([&mut line.centre]) {
+                let last = points.len().saturating_sub(1);
+                *points = points
+                    .iter()
+                    .enumerate()
+                    .filter(|(index, _)| index % 2 == 0 || *index == last || last < 12)
+                    .map(|(_, point)| *point)
+                    .collect();
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The header of every stored value: a mark, the version, the length and a checksum.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Result, SavedError, Snapshot, VERSION};
+
+pub type Mark = &'static [u8; 8];
+
+pub const WORKSPACE: Mark = b"EPISCOPE";
+pub const POLICY: Mark = b"EPISCPOL";
+pub const LOGS: Mark = b"EPISCLOG";
+
+pub const HEADER_BYTES: usize = 24;
+const MOST_BYTES: u64 = 1 << 30;
+const DAMAGED: SavedError = SavedError::Damaged("file");
+
+pub fn seal(mark: Mark, value: &impl Serialize) -> Vec<u8> {
+    let mut bytes =
+        postcard::to_extend(value, vec![0; HEADER_BYTES]).unwrap_or_else(|_| vec![0; HEADER_BYTES]);
+    let (header, body) = bytes.split_at_mut(HEADER_BYTES);
+    let (len, checksum) = (body.len() as u64, crc32fast::hash(body));
+    header.copy_from_slice(
+        &[&mark[..], &VERSION.to_le_bytes(), &len.to_le_bytes(), &checksum.to_le_bytes()].concat(),
+    );
+    bytes
+}
+
+/// The length of the sealed value that starts with these bytes, its header included.
+pub fn sealed_len(mark: Mark, start: &[u8]) -> Result<u64> {
+    let rest = start.strip_prefix(mark).ok_or(DAMAGED)?;
+    let (version, rest) = rest.split_first_chunk().ok_or(DAMAGED)?;
+    match (u32::from_le_bytes(*version), u64::from_le_bytes(*rest.first_chunk().ok_or(DAMAGED)?)) {
+        (0, _) => Err(DAMAGED),
+        (version, _) if version > VERSION => Err(SavedError::Newer("file", version)),
+        (_, len) if len > MOST_BYTES => Err(SavedError::TooLarge("file", "1 GiB in one part")),
+        (_, len) => Ok(HEADER_BYTES as u64 + len),
+    }
+}
+
+pub fn unseal<T: DeserializeOwned>(mark: Mark, bytes: &[u8]) -> Result<T> {
+    let body = bytes.get(HEADER_BYTES..sealed_len(mark, bytes)? as usize).ok_or(DAMAGED)?;
+    if bytes[HEADER_BYTES - 4..HEADER_BYTES] != crc32fast::hash(body).to_le_bytes() {
+        return Err(DAMAGED);
+    }
+    postcard::from_bytes(body).map_err(|_| DAMAGED)
+}
+
+pub fn unseal_snapshot(bytes: &[u8]) -> Result<Snapshot> {
+    Some(unseal(WORKSPACE, bytes)?).filter(Snapshot::is_consistent).ok_or(DAMAGED)
+}
+
+/// In a workspace file the sealed snapshot is followed by the files of its bundles, in order. This gives
+/// the start and length of each.
+pub fn places(snapshot: &Snapshot, sealed_len: u64, file_len: u64) -> Result<Vec<Vec<(u64, u64)>>> {
+    let mut end = sealed_len;
+    let mut place = |&(_, len): &(String, u64)| {
+        let start = end;
+        end = end.saturating_add(len);
+        (start, len)
+    };
+    let places =
+        snapshot.bundles.iter().map(|bundle| bundle.files.iter().map(&mut place).collect()).collect();
+    if end == file_len { Ok(places) } else { Err(DAMAGED) }
+}

@@ -1,0 +1,70 @@
+//! Policies and logs cut down to what Episcope uses. The originals also hold paths, host names and code.
+
+use episcope_core::log;
+use episcope_core::policy::Pairing;
+use serde::{Deserialize, Serialize};
+
+use crate::envelope::{self, LOGS};
+use crate::{Result, SavedError, scrub};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    /// Of the original file.
+    pub hash: String,
+    /// The parts of the original path that name an environment.
+    pub name_hints: String,
+    pub weights: Weights,
+    pub statistics: Option<Statistics>,
+    /// What RL Zoo's files said: the environment, whether observations were normalised, and the names of
+    /// the settings that changed the environment.
+    pub config: (Option<String>, Option<bool>, Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Weights {
+    /// One file, without documentation or foreign metadata.
+    Onnx(Vec<u8>),
+    /// The fields of `data` that are read, and the tensors of the action path.
+    Sb3 { data: String, version: String, tensors: Vec<Tensor> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tensor {
+    pub name: String,
+    pub shape: Vec<u64>,
+    pub values: Vec<f32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Statistics {
+    pub name: String,
+    pub pairing: Pairing,
+    /// Means, deviations and the clip limit; absent if only rewards were scaled.
+    pub values: Option<(Vec<f64>, Vec<f64>, f64)>,
+}
+
+/// A run's numbers and the names of its series. Its notes, which may quote the file, are only counted.
+pub fn seal_log(run: &log::Run) -> Vec<u8> {
+    let notes = Some(run.warnings.len()).filter(|count| *count > 0);
+    let warnings =
+        notes.map(|count| format!("Notes on how the original files were read are not kept ({count})."));
+    let (name, group) = (scrub(&run.name), scrub(&run.group));
+    envelope::seal(
+        LOGS,
+        &log::Run { name, group, files: Vec::new(), warnings: warnings.into_iter().collect(), ..run.clone() },
+    )
+}
+
+pub fn unseal_log(bytes: &[u8]) -> Result<log::Run> {
+    let run: log::Run = envelope::unseal(LOGS, bytes)?;
+    let is_square = |block: &log::Block| {
+        let mut lengths = block
+            .series
+            .iter()
+            .chain(&block.steps)
+            .map(|series| series.values.len())
+            .chain(block.seconds.iter().map(Vec::len));
+        lengths.next().is_none_or(|first| lengths.all(|len| len == first))
+    };
+    if run.blocks.iter().all(is_square) { Ok(run) } else { Err(SavedError::Damaged("file")) }
+}

@@ -1,0 +1,180 @@
+//! A workspace, or the part of one that is shared. These are all the fields that are ever stored.
+
+use episcope_core::episode::{EpisodeTable, Trace};
+use episcope_core::histogram::{Histogram, RETURN_BINS};
+use episcope_core::report::Evaluation;
+use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
+use episcope_core::statistics::Summary;
+use serde::{Deserialize, Serialize};
+
+use crate::{Curves, Pairs, scrub};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub settings: RunSettings,
+    pub view: View,
+    pub sources: Vec<Source>,
+    pub bundles: Vec<Bundle>,
+    /// In a link, these stand for the logs.
+    pub curves: Option<Curves>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub selection: Option<Selection>,
+    /// The tab, and the other settings of the views that are not at their defaults.
+    pub options: Pairs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    pub source: usize,
+    /// Among that source's runs.
+    pub run: usize,
+    pub episode: u32,
+    pub step: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub name: String,
+    pub colour: usize,
+    pub selected: bool,
+    pub content: Content,
+    /// Absent if only the results were kept.
+    pub bundle: Option<usize>,
+    pub corrections: Pairs,
+    pub warnings: Vec<String>,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Content {
+    Policy {
+        hash: String,
+    },
+    /// The path is that of the rollout in its bundle.
+    Rollout {
+        path: String,
+    },
+    /// The run is named as in its bundle.
+    Log {
+        run: String,
+        group: String,
+    },
+}
+
+/// Files that are read together. They are stored beside the snapshot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bundle {
+    /// Where browser storage keeps the files; otherwise empty.
+    pub key: String,
+    /// Paths and lengths.
+    pub files: Vec<(String, u64)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub env: String,
+    /// Absent for a rollout.
+    pub job: Option<(Job, Backend)>,
+    pub summary: Option<Summary>,
+    pub bins: Option<Bins>,
+    /// An unfinished episode has a return of NaN.
+    pub table: Option<EpisodeTable>,
+    pub traces: Vec<(u32, Trace)>,
+}
+
+/// A histogram of equal bins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bins {
+    pub range: (f64, f64),
+    pub counts: Vec<u32>,
+}
+
+impl Bins {
+    pub fn histogram(&self) -> Histogram {
+        let ((low, high), count) = (self.range, self.counts.len());
+        let edges = (0..=count).map(|index| low + (high - low) * index as f64 / count as f64).collect();
+        Histogram { edges, counts: vec![self.counts.clone()] }
+    }
+
+    pub(crate) fn halve(&mut self) {
+        let ((low, high), count) = (self.range, self.counts.len());
+        self.counts = self.counts.chunks(2).map(|pair| pair.iter().sum()).collect();
+        self.range.1 = low + (high - low) * (2 * self.counts.len()) as f64 / count as f64;
+    }
+}
+
+impl From<&Evaluation> for Run {
+    fn from(evaluation: &Evaluation) -> Self {
+        Self {
+            env: evaluation.setup.env.value.clone(),
+            job: Some((evaluation.job, evaluation.backend)),
+            summary: Some(evaluation.summary.clone()),
+            table: Some(evaluation.table.clone()),
+            ..Self::default()
+        }
+    }
+}
+
+impl Run {
+    fn is_consistent(&self) -> bool {
+        let job_holds = |(job, _): (Job, Backend)| {
+            job.episodes > 0 && job.first_seed <= MAX_SEED && (1..=MAX_HORIZON).contains(&job.horizon)
+        };
+        let bins_hold = |bins: &Bins| !bins.counts.is_empty() && bins.range.0 < bins.range.1;
+        let table_holds =
+            |table: &EpisodeTable| table.lengths.len() == table.len() && table.ends.len() == table.len();
+        self.job.is_none_or(job_holds)
+            && self.bins.as_ref().is_none_or(bins_hold)
+            && self.table.as_ref().is_none_or(table_holds)
+    }
+}
+
+impl Snapshot {
+    pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut Run> {
+        self.sources.iter_mut().flat_map(|source| &mut source.runs)
+    }
+
+    /// Whether every reference and length holds, so that nothing that shows it need check.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let source_holds = |source: &Source| {
+            let has_files =
+                |bundle: usize| self.bundles.get(bundle).is_some_and(|bundle| !bundle.files.is_empty());
+            source.bundle.is_none_or(has_files) && source.runs.iter().all(Run::is_consistent)
+        };
+        self.settings.validate().is_ok() && self.sources.iter().all(source_holds)
+    }
+
+    /// Gives the runs of each environment the bins that the page would draw.
+    pub fn add_histograms(&mut self) {
+        let mut runs: Vec<_> = self.runs_mut().filter(|run| run.table.is_some()).collect();
+        runs.sort_by(|a, b| a.env.cmp(&b.env));
+        for group in runs.chunk_by_mut(|a, b| a.env == b.env) {
+            let samples: Vec<_> =
+                group.iter().flat_map(|run| &run.table).map(|table| table.returns.as_slice()).collect();
+            let Some(Histogram { edges, counts }) = Histogram::of(&samples, RETURN_BINS) else { continue };
+            for (run, counts) in group.iter_mut().zip(counts) {
+                run.bins = Some(Bins { range: (edges[0], edges[edges.len() - 1]), counts });
+            }
+        }
+    }
+
+    /// Takes home folders and host names out of all free text. Call it on whatever leaves the machine.
+    pub fn make_private(&mut self) {
+        for source in &mut self.sources {
+            let group = if let Content::Log { group, .. } = &mut source.content { Some(group) } else { None };
+            let envs = source.runs.iter_mut().map(|run| &mut run.env);
+            std::iter::once(&mut source.name)
+                .chain(group)
+                .chain(&mut source.warnings)
+                .chain(envs)
+                .for_each(|text| *text = scrub(text));
+        }
+        self.curves
+            .iter_mut()
+            .flat_map(|curves| &mut curves.lines)
+            .for_each(|line| line.name = scrub(&line.name));
+    }
+}

@@ -1,0 +1,107 @@
+//! The frozen fixtures still open, and the codecs survive whatever they are given.
+
+use base64::Engine;
+use episcope_core::episode::EpisodeTable;
+use episcope_core::request::{Backend, Job};
+use episcope_core::statistics::Summary;
+use episcope_saved::envelope::{self, WORKSPACE};
+use episcope_saved::{Bins, Content, Run, SavedError, Snapshot, Source, link};
+use episcope_testing::fixture;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+fn frozen_link() -> String {
+    std::fs::read_to_string(fixture("saved/v1/link.txt")).expect("a frozen link")
+}
+
+/// A link with a right checksum around any content.
+fn forged(plain: &[u8]) -> String {
+    let deflated = miniz_oxide::deflate::compress_to_vec(plain, 1);
+    let checked = [&crc32fast::hash(&deflated).to_le_bytes()[..], &deflated].concat();
+    format!("#e1.{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(checked))
+}
+
+#[test]
+fn format_1_opens_with_the_settings_that_it_was_made_with() {
+    let file = std::fs::read(fixture("saved/v1/workspace.episcope")).unwrap();
+    let (from_file, (from_link, _)) =
+        (envelope::unseal_snapshot(&file).unwrap(), link::decode(&frozen_link()).unwrap());
+    assert!(
+        envelope::places(&from_file, envelope::sealed_len(WORKSPACE, &file).unwrap(), file.len() as u64)
+            .is_ok()
+    );
+    for snapshot in [from_file, from_link] {
+        let run = &snapshot.sources[1].runs[0];
+        assert_eq!(
+            (snapshot.sources[1].name.as_str(), run.env.as_str()),
+            ("beta_pendulum.onnx", "Pendulum-v1")
+        );
+        assert_eq!(
+            run.job,
+            Some((Job { first_seed: 3, episodes: 12, horizon: 25, stochastic: true }, Backend::Cpu))
+        );
+        assert_eq!(run.table.as_ref().unwrap().lengths, [25; 12]);
+    }
+}
+
+#[test]
+fn a_link_that_inflates_past_the_limit_is_refused() {
+    assert!(matches!(link::decode(&forged(&vec![0; 17 << 20])), Err(SavedError::TooLarge(..))));
+}
+
+prop_compose! {
+    fn policy()(name in "\\PC{1,200}", hash in "[0-9a-f]{16}", warnings in vec("\\PC{0,300}", 0..6), returns in vec(-1e4..1e4f64, 2..40), counts in vec(0..10_000_000u32, 52)) -> Source {
+        let table = EpisodeTable { returns: returns.clone(), ..EpisodeTable::blank(returns.len(), 1) };
+        let run = Run {
+            env: "MountainCarContinuousNoVel-v0".into(),
+            job: Some((Job { first_seed: 1 << 50, episodes: 10_000_000, horizon: 999, stochastic: true }, Backend::Gpu)),
+            summary: Summary::of(&table, Some(episcope_core::episode::End::Terminated)),
+            bins: Some(Bins { range: (-1e4, 1e4), counts }),
+            table: Some(table),
+            traces: Vec::new(),
+        };
+        Source { name, colour: 0, selected: true, content: Content::Policy { hash }, bundle: None, corrections: Vec::new(), warnings, runs: vec![run] }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn snapshots_come_back_equal(sources in vec(policy(), 0..3)) {
+        let snapshot = Snapshot { sources, ..Snapshot::default() };
+        prop_assert_eq!(&envelope::unseal_snapshot(&envelope::seal(WORKSPACE, &snapshot)).unwrap(), &snapshot);
+        prop_assert_eq!(link::decode(&link::encode("https://example.org/", &snapshot, &Vec::new()).unwrap()).unwrap().0, snapshot);
+    }
+
+    #[test]
+    fn three_policies_always_fit_with_exact_statistics(sources in vec(policy(), 3)) {
+        let text = link::summary("https://someone.github.io/episcope/", Snapshot { sources: sources.clone(), ..Snapshot::default() }).unwrap();
+        prop_assert!(text.len() <= link::SHORT_CHARACTERS, "{}", text.len());
+        for (ours, theirs) in link::decode(&text).unwrap().0.sources.iter().zip(&sources) {
+            prop_assert_eq!(&ours.runs[0].summary, &theirs.runs[0].summary);
+            prop_assert_eq!(ours.warnings.is_empty(), theirs.warnings.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_cut_or_altered_link_is_refused(place: Index, letter in "[A-Za-z0-9_-]") {
+        let whole = frozen_link().trim().to_owned();
+        let at = place.index(whole.len() - 4) + 4;
+        let altered = format!("{}{letter}{}", &whole[..at], &whole[at + 1..]);
+        prop_assert!(link::decode(&whole[..at]).is_err());
+        prop_assert_eq!(link::decode(&altered).is_ok(), altered == whole);
+    }
+
+    #[test]
+    fn forged_content_is_refused_or_usable(changes in vec(any::<(Index, u8)>(), 1..5)) {
+        let (snapshot, attachments) = link::decode(&frozen_link()).unwrap();
+        let (snapshot_len, mut plain) = (postcard::to_stdvec(&snapshot).unwrap().len(), postcard::to_stdvec(&(snapshot, attachments)).unwrap());
+        changes.iter().for_each(|(place, byte)| plain[place.index(snapshot_len)] = *byte);
+        if let Ok((snapshot, attachments)) = link::decode(&forged(&plain)) {
+            prop_assert!(snapshot.sources.iter().flat_map(|source| source.bundle).all(|bundle| !attachments[bundle].is_empty()));
+        }
+    }
+}

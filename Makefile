@@ -45,7 +45,6 @@ test-browser: build setup-browser
 	$(RUN) node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
 
 lint: setup-rust setup-browser
-	@tools/build/setup.sh linters
 	$(RUN) cargo fmt --all --check
 	$(RUN) cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
 	$(RUN) cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings

@@ -6,6 +6,8 @@ use episcope_core::policy::Pairing;
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::report::{EvalReport, about};
 use episcope_core::request::{Backend, BackendChoice, Probe};
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, Shared};
 use js_sys::{Array, JSON, Object, Promise, Reflect};
 use leptos::prelude::*;
 use serde::Serialize;
@@ -14,28 +16,35 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
 use crate::files::{Dropped, describe};
-use crate::model::{Outcome, Tab, Workspace};
+use crate::model::{LinkContents, Outcome, Tab, Workspace};
 use crate::workers::{ask_engine, expect_reply};
 use options::Options;
 
+type Started = Shared<LocalBoxFuture<'static, ()>>;
 type Reply = Result<JsValue, String>;
 
-pub fn install(workspace: Workspace) {
-    let api = Object::new();
+/// Methods wait for `started`, so that the link or the stored workspace is open before they act.
+pub fn install(workspace: Workspace, started: Started) {
+    let api = (Object::new(), started);
+    define(&api, "link", move |options| link(workspace, options));
     define(&api, "open", move |files| open(workspace, files));
     define(&api, "evaluate", move |options| evaluate(workspace, options));
     define(&api, "inspect", move |_| async move { to_js(&workspace.inspect().await?) });
     define(&api, "probe", move |options| probe(workspace, options));
-    Reflect::set(&gloo::utils::window(), &"episcope".into(), &api).ok();
+    Reflect::set(&gloo::utils::window(), &"episcope".into(), &api.0).ok();
 }
 
 fn define<F: Future<Output = Reply> + 'static>(
-    api: &Object,
+    (api, started): &(Object, Started),
     name: &str,
     method: impl Fn(JsValue) -> F + 'static,
 ) {
+    let started = started.clone();
     let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
-        let reply = method(argument);
+        let reply = started.clone().then({
+            let reply = method(argument);
+            |()| reply
+        });
         future_to_promise(async move { reply.await.map_err(|message| js_sys::Error::new(&message).into()) })
     });
     Reflect::set(api, &name.into(), &promising.into_js_value()).ok();
@@ -92,6 +101,19 @@ async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
         &warnings,
         &errors,
     ))
+}
+
+async fn link(workspace: Workspace, options: JsValue) -> Reply {
+    let options = Options::among(options, &["returns", "episode", "policies"])?;
+    let flag = |name: &str| options.flag(name).map(Option::unwrap_or_default);
+    Ok(workspace
+        .link(LinkContents {
+            returns: flag("returns")?,
+            episode: flag("episode")?,
+            policies: flag("policies")?,
+        })
+        .await?
+        .into())
 }
 
 async fn probe(workspace: Workspace, options: JsValue) -> Reply {

@@ -1,6 +1,6 @@
 //! Files from the file input, from a drop, and from the site itself.
 
-use js_sys::{Array, Promise, Reflect};
+use js_sys::{Array, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
@@ -21,7 +21,36 @@ impl From<File> for Dropped {
     }
 }
 
+pub async fn bytes_of(file: &File) -> Result<Vec<u8>, String> {
+    JsFuture::from(file.array_buffer())
+        .await
+        .map(|bytes| Uint8Array::new(&bytes).to_vec())
+        .map_err(|error| describe(&error))
+}
+
 impl Dropped {
+    pub fn from_bytes(path: &str, bytes: &[u8]) -> Result<Self, String> {
+        Self::holding(path, &Uint8Array::from(bytes))
+    }
+
+    fn holding(path: &str, content: &JsValue) -> Result<Self, String> {
+        let file =
+            File::new_with_blob_sequence(&Array::of1(content), path).map_err(|error| describe(&error))?;
+        Ok(Self { path: path.into(), file })
+    }
+
+    /// A stretch of the file, without a name. Nothing is read.
+    pub fn part(&self, start: u64, len: u64) -> Result<Self, String> {
+        Self::holding(
+            "",
+            &self
+                .file
+                .slice_with_f64_and_f64(start as f64, (start + len) as f64)
+                .map_err(|error| describe(&error))?
+                .into(),
+        )
+    }
+
     /// Such as `.git` and the `._` files that macOS leaves.
     pub fn is_hidden(&self) -> bool {
         self.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..")

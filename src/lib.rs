@@ -2,9 +2,12 @@
 
 mod api;
 mod examples;
+mod export;
 mod files;
+mod hosted;
 mod latest;
 mod model;
+mod storage;
 mod view;
 mod workers;
 

@@ -3,15 +3,19 @@
 
 mod add_policies;
 mod evaluate;
+mod keeping;
 mod logs;
 mod open;
 mod playback;
 mod policy;
+mod restore;
 mod rollouts;
 mod run;
+mod shared;
+mod snapshot;
 mod viewing;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use episcope_core::episode::RowOrder;
@@ -20,20 +24,24 @@ use futures::future::AbortHandle;
 use leptos::prelude::*;
 
 pub use evaluate::{Activity, Outcome};
+pub use keeping::Keeping;
 pub use logs::Log;
 pub use playback::{Playback, Replay, Selection};
 pub use policy::Policy;
 pub use rollouts::Rollout;
 pub use run::{Evaluated, Imported, Origin, Run};
+pub use shared::Shared;
+pub use snapshot::{LinkContents, Purpose};
 pub use viewing::Viewing;
 
 use crate::files::Dropped;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tab {
-    Results,
-    Episodes,
-    Training,
+episcope_core::choice! {
+    Tab {
+        Results = "results", "Results";
+        Episodes = "episodes", "Episodes";
+        Training = "training", "Training";
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +51,18 @@ pub struct Workspace {
     pub logs: RwSignal<Vec<Log>>,
     /// Why each file of the last drop that gave no source was passed over.
     pub skipped: RwSignal<Vec<String>>,
+    pub shared: RwSignal<Vec<Shared>>,
+    /// The reduced training chart of a link.
+    pub shared_curves: RwSignal<Option<episcope_saved::Curves>>,
+    /// The shared sources that were ticked when they came.
+    shared_ids: StoredValue<Vec<u32>>,
+    /// Results from a link or a file, by source, against which reruns are checked.
+    expected: StoredValue<Vec<(u32, Arc<episcope_saved::Run>)>>,
+    /// Packed policies, by version.
+    packs: StoredValue<HashMap<u32, Dropped>>,
+    pub keeping: RwSignal<Keeping>,
+    /// The download in progress, in words.
+    pub downloading: RwSignal<Option<String>>,
     pub viewing: Viewing,
     pub settings: RwSignal<RunSettings>,
     /// CPU workers, if not one for each core.
@@ -67,19 +87,32 @@ pub struct Workspace {
 impl Workspace {
     pub fn new() -> Self {
         let (policies, runs) = (RwSignal::new(Vec::<Policy>::new()), RwSignal::new(Vec::<Arc<Run>>::new()));
-        let rollouts = RwSignal::new(Vec::<Rollout>::new());
+        let (rollouts, shared) = (RwSignal::new(Vec::<Rollout>::new()), RwSignal::new(Vec::<Shared>::new()));
         let shown_runs = Memo::new(move |_| {
             let (policies, rollouts, runs) = (policies.read(), rollouts.read(), runs.read());
             let of = |source: u32| runs.iter().filter(move |run| run.source == source).cloned();
             let evaluated = policies.iter().filter(|policy| policy.selected).map(|policy| policy.id);
             let imported = rollouts.iter().filter(|rollout| rollout.selected).map(|rollout| rollout.id);
-            evaluated.chain(imported).flat_map(of).collect()
+            let shared: Vec<_> = shared
+                .read()
+                .iter()
+                .filter(|shared| shared.source.selected)
+                .map(|shared| shared.id)
+                .collect();
+            evaluated.chain(imported).chain(shared).flat_map(of).collect()
         });
         Self {
             policies,
             rollouts,
             logs: RwSignal::default(),
             skipped: RwSignal::default(),
+            shared,
+            shared_curves: RwSignal::default(),
+            shared_ids: StoredValue::default(),
+            expected: StoredValue::default(),
+            packs: StoredValue::default(),
+            keeping: RwSignal::new(Keeping::Starting),
+            downloading: RwSignal::default(),
             viewing: Viewing::default(),
             settings: RwSignal::default(),
             workers: RwSignal::default(),
@@ -90,7 +123,7 @@ impl Workspace {
             notices: RwSignal::default(),
             tab: RwSignal::new(Tab::Results),
             order: RwSignal::default(),
-            playback: Playback::new(shown_runs),
+            playback: Playback::new(shown_runs, policies),
             statistics: StoredValue::default(),
             running: StoredValue::new(None),
             last_id: StoredValue::default(),
@@ -116,7 +149,14 @@ impl Workspace {
     }
 
     pub fn is_empty(self) -> bool {
-        self.policies.read().is_empty() && self.rollouts.read().is_empty() && self.logs.read().is_empty()
+        self.is_empty_of_sources() && self.shared_curves.read().is_none()
+    }
+
+    fn is_empty_of_sources(self) -> bool {
+        self.policies.read().is_empty()
+            && self.rollouts.read().is_empty()
+            && self.logs.read().is_empty()
+            && self.shared.read().is_empty()
     }
 
     /// The first place in the palette that no source has.
@@ -127,6 +167,7 @@ impl Workspace {
         let taken: HashSet<_> = policies
             .chain(rollouts.iter().map(|rollout| rollout.colour))
             .chain(logs.iter().map(|log| log.colour))
+            .chain(self.shared.read_untracked().iter().map(|shared| shared.source.colour))
             .collect();
         (0..).find(|colour| !taken.contains(colour)).unwrap_or_default()
     }
@@ -144,11 +185,16 @@ impl Workspace {
             .write()
             .iter_mut()
             .for_each(|rollout| rollout.selected = choose(rollout.id, rollout.selected));
+        self.shared
+            .write()
+            .iter_mut()
+            .for_each(|shared| shared.source.selected = choose(shared.id, shared.source.selected));
         self.logs.write().iter_mut().for_each(|log| log.selected = choose(log.id, log.selected));
     }
 
     pub fn remove(self, id: u32) {
         self.rollouts.write().retain(|rollout| rollout.id != id);
+        self.shared.write().retain(|shared| shared.id != id);
         self.logs.write().retain(|log| log.id != id);
         self.policies.update(|policies| policies.retain(|policy| policy.id != id));
         self.forget_runs(id);

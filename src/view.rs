@@ -4,10 +4,13 @@ mod canvas;
 mod chart;
 mod contact_sheet;
 mod controls;
+mod dialogs;
 mod episode_list;
 mod episode_plots;
 mod episodes;
+mod export_menu;
 mod header;
+mod keeping;
 mod log_groups;
 mod player;
 mod policy_details;
@@ -21,10 +24,15 @@ mod toolbar;
 mod training;
 mod welcome;
 
+use episcope_core::choice::Choice;
+use futures::FutureExt;
 use leptos::ev;
 use leptos::prelude::*;
 
-use crate::model::{Tab, Workspace};
+pub use self::canvas::Appearance;
+pub use self::scene::paint_scene;
+pub use self::stage::{drawing, paint_picture, picture_source};
+use crate::model::{Keeping, Tab, Workspace};
 
 fn workspace() -> Workspace {
     expect_context()
@@ -35,7 +43,18 @@ pub fn App() -> impl IntoView {
     let workspace = Workspace::new();
     provide_context(workspace);
     provide_context(canvas::Appearance::watch());
-    crate::api::install(workspace);
+    let dialogs = dialogs::Dialogs::default();
+    provide_context(dialogs);
+    let started = workspace.start().boxed_local().shared();
+    crate::api::install(workspace, started.clone());
+    leptos::task::spawn_local(async move {
+        started.await;
+        dialogs::open_hosted(workspace, dialogs, crate::hosted::requested());
+    });
+    workspace.keep();
+    // Pasting another link changes only the fragment, which by itself loads nothing.
+    window_event_listener(ev::hashchange, |_| drop(gloo::utils::window().location().reload()));
+    let has_started = Memo::new(move |_| *workspace.keeping.read() != Keeping::Starting);
     let is_empty = Memo::new(move |_| workspace.is_empty());
     let can_run = Memo::new(move |_| workspace.has_selected_policy() && workspace.tab.get() != Tab::Training);
     let panel = NodeRef::<leptos::html::Div>::new();
@@ -46,7 +65,7 @@ pub fn App() -> impl IntoView {
 
     view! {
         <header::Header />
-        <Show when=move || !is_empty.get() fallback=|| view! { <welcome::Welcome /> }>
+        <Show when=move || !is_empty.get() fallback=move || has_started.get().then(|| view! { <welcome::Welcome /> })>
             <div class="workspace">
                 <sidebar::Sidebar />
                 <main>
@@ -64,17 +83,18 @@ pub fn App() -> impl IntoView {
             </div>
         </Show>
         <DropCover />
+        <dialogs::OpenDialog />
     }
 }
 
 #[component]
 fn Tabs() -> impl IntoView {
     let current = workspace().tab;
-    let tab = move |tab: Tab, title: &'static str| {
+    let tab = move |&tab: &Tab| {
         let is_current = move || (current.get() == tab).to_string();
-        view! { <button role="tab" aria-selected=is_current on:click=move |_| current.set(tab)>{title}</button> }
+        view! { <button role="tab" aria-selected=is_current on:click=move |_| current.set(tab)>{tab.label()}</button> }
     };
-    view! { <nav class="tabs" role="tablist">{tab(Tab::Results, "Results")} {tab(Tab::Episodes, "Episodes")} {tab(Tab::Training, "Training")}</nav> }
+    view! { <nav class="tabs" role="tablist">{Tab::ALL.iter().map(tab).collect_view()}</nav> }
 }
 
 /// Problems that concern no source.
@@ -91,7 +111,7 @@ fn Notices() -> impl IntoView {
             </div>
         }
     };
-    move || notices.get().into_iter().map(notice).collect_view()
+    view! { <keeping::KeepingNotice /> {move || notices.get().into_iter().map(notice).collect_view()} }
 }
 
 #[component]

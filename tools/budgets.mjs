@@ -7,7 +7,11 @@ import { gzipSync } from "node:zlib";
 import { ROOT } from "./site/driver.mjs";
 
 const DOWNLOADS = [
-  { name: "app", files: /^(index\.html|icon\.svg|episcope-app.*)$/, budget: 700_000 },
+  {
+    name: "app",
+    files: /^(index\.html|icon\.svg|.*\.css|boot\.js|service-worker\.js|episcope-app.*)$/,
+    budget: 700_000,
+  },
   { name: "reader", files: /^(worker\.js|reader.*)$/, budget: 900_000 },
   { name: "engine", files: /^engine/, budget: 4_500_000 },
 ];

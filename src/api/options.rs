@@ -29,13 +29,18 @@ const NAMES: [&str; 15] = [
 pub struct Options(JsValue);
 
 impl Options {
-    /// A misspelt option is refused, because ignoring it would give a wrong result in silence.
+    /// Takes the options of a run, and some more.
     pub fn new(object: JsValue, more_names: &[&str]) -> Result<Self, String> {
+        Self::among(object, &[&NAMES, more_names].concat())
+    }
+
+    /// A misspelt option is refused, because ignoring it would give a wrong result in silence.
+    pub fn among(object: JsValue, known: &[&str]) -> Result<Self, String> {
         if object.is_undefined() || object.is_null() {
             return Ok(Self(Object::new().into()));
         }
         let keys = Object::keys(object.dyn_ref::<Object>().ok_or("The options must be an object.")?);
-        let known = [&NAMES, more_names].concat();
+
         match keys.iter().filter_map(|key| key.as_string()).find(|key| !known.contains(&key.as_str())) {
             Some(key) => Err(format!("There is no option '{key}'. Choose from {}.", known.join(", "))),
             None => Ok(Self(object)),

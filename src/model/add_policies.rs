@@ -1,6 +1,6 @@
 //! Turns discovered policies, and files that belong to them, into sources.
 
-use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
+use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
 use episcope_core::protocol::Discovery;
 use episcope_core::report::about;
 use episcope_core::text::{distinct_name, file_name};
@@ -47,7 +47,7 @@ impl Workspace {
             .collect();
         // Two runs may both be called model.zip. Only the very same file, or one that failed, is replaced.
         let is_superseded = |old: &&Policy| {
-            old.files.model == files.model && (old.info.is_none() || old.contents[0].is_same_as(&contents[0]))
+            old.files.model == files.model && (old.hash.is_none() || old.contents[0].is_same_as(&contents[0]))
         };
         let old = self.policies.read_untracked().iter().find(is_superseded).cloned();
         if let Some(old) = &old {
@@ -56,20 +56,7 @@ impl Workspace {
         let (id, colour) = (self.next_id(), old.map_or_else(|| self.free_colour(), |old| old.colour));
         self.policies.update(|policies| {
             let name = unused_name(name, |name| policies.iter().any(|other| other.name == name));
-            policies.push(Policy {
-                id,
-                name,
-                colour,
-                selected: true,
-                files: files.clone(),
-                contents,
-                version: id,
-                options: PolicyOptions::default(),
-                info: None,
-                setup: None,
-                errors: Vec::new(),
-                warnings: Vec::new(),
-            });
+            policies.push(Policy::new(id, name, colour, files.clone(), contents));
         });
         id
     }

@@ -154,6 +154,8 @@ impl Workspace {
         let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
         let seconds = seconds_now() - task.started;
+        let evaluation =
+            Evaluation { policy: policy.files.model.clone(), setup, job, backend, table, summary, seconds };
         Ok(Arc::new(Run {
             id: self.next_id(),
             source: policy.id,
@@ -161,15 +163,8 @@ impl Workspace {
             colour: policy.colour,
             origin: Origin::Evaluated(Box::new(Evaluated {
                 env,
-                evaluation: Evaluation {
-                    policy: policy.files.model.clone(),
-                    setup,
-                    job,
-                    backend,
-                    table,
-                    summary,
-                    seconds,
-                },
+                reproduction: self.reproduction(policy.id, &evaluation),
+                evaluation,
                 settings: settings.clone(),
                 batch,
                 policy: reference,

@@ -19,7 +19,7 @@ pub struct Log {
     pub selected: bool,
     pub info: Arc<RunInfo>,
     pub(super) dataset: Arc<Dataset>,
-    index: usize,
+    pub(super) index: usize,
 }
 
 impl Log {

@@ -34,12 +34,43 @@ impl Workspace {
     pub async fn open(self, mut files: Vec<Dropped>) -> Result<Vec<String>, String> {
         files.retain(|file| !file.is_hidden());
         self.notices.set(Vec::new());
+        let mut others = Vec::new();
+        let (is_few, mut has_workspace) = (files.len() <= 8, false);
+        for file in files {
+            if !((is_few || file.path.ends_with(".episcope")) && file.is_workspace().await) {
+                others.push(file);
+            } else if self.open_workspace_file(&file).await.map_err(|error| self.notify(error)).is_ok() {
+                has_workspace = true;
+            }
+        }
+        let (files, notices) = (others, self.notices.get_untracked());
+        if files.is_empty() && (has_workspace || !notices.is_empty()) {
+            return if has_workspace { Ok(notices) } else { Err(notices.join("\n")) };
+        }
         let id = self.next_id();
         let (work, handle) = abortable(self.add_sources(Arc::new(Dataset { id, files })));
         self.opening.write().push((id, handle));
         let outcome = work.await;
         self.opening.write().retain(|(other, _)| *other != id);
         outcome.map_err(|_| "Reading was stopped.")?
+    }
+
+    /// Downloads files and models, and opens together those that arrive.
+    pub fn download(self, targets: Vec<String>) {
+        leptos::task::spawn_local(async move {
+            let (mut files, mut errors) = (Vec::new(), Vec::new());
+            for target in targets {
+                self.downloading.set(Some("Downloading…".into()));
+                let outcome =
+                    crate::hosted::download(&target, &|progress| self.downloading.set(Some(progress))).await;
+                outcome.map_or_else(|error| errors.push(error), |downloaded| files.extend(downloaded));
+            }
+            self.downloading.set(None);
+            if !files.is_empty() {
+                self.open(files).await.ok();
+            }
+            errors.into_iter().for_each(|error| self.notify(error));
+        });
     }
 
     pub fn is_opening(self) -> bool {
@@ -71,6 +102,7 @@ impl Workspace {
         }
         for &id in &policies {
             self.refresh(id).await;
+            self.claim_shared(id);
         }
 
         let policies: Vec<_> = policies.iter().filter_map(|&id| self.policy(id)).collect();

@@ -6,7 +6,7 @@ use episcope_core::episode::{Channel, Trace};
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 
-use super::Run;
+use super::{Policy, Run};
 use crate::latest::latest;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,15 +31,18 @@ impl PartialEq for Replay {
 }
 
 impl Replay {
-    pub async fn of(selection: Selection) -> Result<Arc<Self>, String> {
+    /// `policy` is the run's source, which saved results need to play an episode again.
+    pub async fn of(selection: Selection, policy: Option<Policy>) -> Result<Arc<Self>, String> {
         let (trace, extras) =
-            selection.run.trace(selection.episode).await.map_err(|error| sentence(&error))?;
+            selection.run.trace(selection.episode, policy).await.map_err(|error| sentence(&error))?;
         Ok(Arc::new(Self { cumulative_rewards: trace.cumulative_rewards(), trace, extras, selection }))
     }
 
     /// Absent for a new episode, which is not part of the run.
     pub fn stored_return(&self) -> Option<f64> {
-        self.selection.run.table().returns.get(self.selection.episode as usize).copied()
+        let Selection { run, episode } = &self.selection;
+        let is_in_run = run.job().is_none_or(|(job, _)| *episode < job.episodes);
+        run.table().returns.get(*episode as usize).copied().or(is_in_run.then_some(self.trace.total_return))
     }
 }
 
@@ -59,6 +62,8 @@ pub struct Playback {
     pub endless: RwSignal<bool>,
     /// Steps that are due but not yet taken.
     lag: StoredValue<f64>,
+    /// Where the next episode that loads starts.
+    resumed_step: StoredValue<usize>,
 }
 
 impl Playback {
@@ -66,7 +71,7 @@ impl Playback {
     const SECONDS_BETWEEN_EPISODES: f64 = 0.4;
     const MOST_PINNED: usize = 5;
 
-    pub(super) fn new(shown_runs: Memo<Vec<Arc<Run>>>) -> Self {
+    pub(super) fn new(shown_runs: Memo<Vec<Arc<Run>>>, policies: RwSignal<Vec<Policy>>) -> Self {
         let wanted = RwSignal::new(None);
         let selection = Memo::new(move |_| {
             let runs = shown_runs.read();
@@ -78,7 +83,9 @@ impl Playback {
         });
         let loaded = latest(move || {
             let selection = selection.get();
-            async move { Some(Replay::of(selection?).await) }
+            let source = selection.as_ref().map(|selection| selection.run.source);
+            let policy = policies.read_untracked().iter().find(|policy| Some(policy.id) == source).cloned();
+            async move { Some(Replay::of(selection?, policy).await) }
         });
         let replay = Memo::new(move |_| loaded.get().filter(|_| selection.read().is_some()));
         let pinned = RwSignal::new(Vec::<Arc<Replay>>::new());
@@ -92,10 +99,11 @@ impl Playback {
                 .extend(replay.get().and_then(Result::ok).filter(|current| !pinned.read().contains(current)));
             with_colours(replays)
         });
-        let step = RwSignal::new(0);
+        let (step, resumed_step) = (RwSignal::new(0), StoredValue::new(0));
         Effect::new(move || {
-            replay.track();
-            step.set(0);
+            if let Some(Ok(replay)) = replay.get() {
+                step.set(std::mem::take(&mut *resumed_step.write_value()).min(replay.trace.steps()));
+            }
         });
         Self {
             wanted,
@@ -108,6 +116,7 @@ impl Playback {
             speed: RwSignal::new(1.0),
             endless: RwSignal::new(false),
             lag: StoredValue::new(0.0),
+            resumed_step,
         }
     }
 
@@ -117,6 +126,14 @@ impl Playback {
         self.wanted.set(Some((run.id, episode)));
         self.step.set(0);
         self.playing.set(self.playing.get_untracked() || !stillness.is_some_and(|query| query.matches()));
+    }
+
+    /// Goes back to a saved place, without playing.
+    pub(super) fn resume(self, run: &Run, episode: u32, step: usize) {
+        if run.evaluated().is_some() || run.saved().is_some() || (episode as usize) < run.table().len() {
+            self.wanted.set(Some((run.id, episode)));
+            self.resumed_step.set_value(step);
+        }
     }
 
     pub fn current(self) -> Option<Arc<Replay>> {

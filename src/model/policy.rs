@@ -19,6 +19,8 @@ pub struct Policy {
     pub contents: Vec<Dropped>,
     /// Changes with the files.
     pub version: u32,
+    /// Known once the file has been read, here or by whoever saved it.
+    pub hash: Option<String>,
     pub options: PolicyOptions,
     /// Absent until the file has been read, or if it cannot be.
     pub info: Option<ModelInfo>,
@@ -28,6 +30,31 @@ pub struct Policy {
 }
 
 impl Policy {
+    pub(super) fn new(
+        id: u32,
+        name: String,
+        colour: usize,
+        files: PolicyFiles,
+        contents: Vec<Dropped>,
+    ) -> Self {
+        let (options, errors, warnings) = Default::default();
+        Self {
+            id,
+            name,
+            colour,
+            selected: true,
+            files,
+            contents,
+            version: id,
+            hash: None,
+            options,
+            info: None,
+            setup: None,
+            errors,
+            warnings,
+        }
+    }
+
     /// `env` comes from the run's settings, and overrides the policy's own.
     pub fn reference(&self, env: Option<String>) -> PolicyRef {
         let options = PolicyOptions { env: env.or_else(|| self.options.env.clone()), ..self.options.clone() };
@@ -52,7 +79,7 @@ impl Policy {
 
 impl Workspace {
     /// Reads a policy and records what is inferred about it.
-    pub(super) async fn refresh(self, id: u32) {
+    pub async fn refresh(self, id: u32) {
         let Some(policy) = self.policy(id) else { return };
         let described = policy.describe(None).await;
         self.edit(id, |current| {
@@ -60,6 +87,7 @@ impl Workspace {
                 return;
             }
             current.info = described.as_ref().ok().map(|(info, _)| info.clone());
+            current.hash = current.info.as_ref().map(|info| info.hash.clone()).or(current.hash.take());
             let setup = described.and_then(|(_, setup)| setup);
             current.errors = setup.as_ref().err().map(|error| sentence(error)).into_iter().collect();
             current.setup = setup.ok();

@@ -20,7 +20,7 @@ pub struct Rollout {
     /// Why the last correction was refused.
     pub error: Option<String>,
     pub(super) dataset: Arc<Dataset>,
-    index: usize,
+    pub(super) index: usize,
 }
 
 impl Rollout {

@@ -1,6 +1,6 @@
 //! A set of episodes, evaluated here or imported from a file. The views treat both alike.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
@@ -8,12 +8,15 @@ use episcope_core::protocol::{
     EngineReply, EngineRequest, PolicyRef, ReaderReply, ReaderRequest, RolloutRef,
 };
 use episcope_core::report::Evaluation;
-use episcope_core::request::RunSettings;
+use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::rollout::{Ending, Episodes, Frame, FrameSource, RolloutInfo};
 use episcope_core::space::Space;
 use episcope_core::statistics::Summary;
 use episcope_envs::EnvSpec;
 
+use episcope_saved as saved;
+
+use super::Policy;
 use crate::files::Dropped;
 use crate::workers::{Dataset, ask_engine, ask_records, expect_reply};
 
@@ -33,6 +36,8 @@ pub struct Run {
 pub enum Origin {
     Evaluated(Box<Evaluated>),
     Imported(Box<Imported>),
+    /// From a link, a workspace file or browser storage.
+    Saved(Arc<saved::Run>),
 }
 
 /// One policy on one environment, with all that a replay needs.
@@ -41,6 +46,8 @@ pub struct Evaluated {
     pub env: &'static EnvSpec,
     pub evaluation: Evaluation,
     pub settings: RunSettings,
+    /// Whether it gave the numbers of a link or file that it repeats, and a sentence on that.
+    pub reproduction: Option<(bool, String)>,
     /// The press of Run that made it.
     pub(super) batch: u32,
     pub(super) policy: PolicyRef,
@@ -72,8 +79,38 @@ impl Run {
         if let Origin::Imported(imported) = &self.origin { Some(imported) } else { None }
     }
 
-    pub fn table(&self) -> &EpisodeTable {
+    pub fn saved(&self) -> Option<&Arc<saved::Run>> {
+        if let Origin::Saved(saved) = &self.origin { Some(saved) } else { None }
+    }
+
+    /// Absent for a rollout.
+    pub fn job(&self) -> Option<(Job, Backend)> {
+        self.evaluated().map(|run| (run.evaluation.job, run.evaluation.backend)).or_else(|| self.saved()?.job)
+    }
+
+    pub(super) fn to_saved(&self) -> saved::Run {
         match &self.origin {
+            Origin::Evaluated(evaluated) => (&evaluated.evaluation).into(),
+            Origin::Saved(saved) => (**saved).clone(),
+            Origin::Imported(imported) => {
+                let mut table =
+                    EpisodeTable { returns: vec![f64::NAN; self.table().len()], ..self.table().clone() };
+                self.scored().for_each(|(episode, value)| table.returns[episode as usize] = value);
+                saved::Run {
+                    env: self.env_id().into(),
+                    summary: imported.summary.clone(),
+                    table: Some(table),
+                    ..saved::Run::default()
+                }
+            }
+        }
+    }
+
+    /// Empty for a link that holds only the summary.
+    pub fn table(&self) -> &EpisodeTable {
+        static EMPTY: LazyLock<EpisodeTable> = LazyLock::new(EpisodeTable::default);
+        match &self.origin {
+            Origin::Saved(saved) => saved.table.as_ref().unwrap_or(&EMPTY),
             Origin::Evaluated(evaluated) => &evaluated.evaluation.table,
             Origin::Imported(imported) => &imported.episodes.all,
         }
@@ -83,6 +120,7 @@ impl Run {
         match &self.origin {
             Origin::Evaluated(evaluated) => Some(&evaluated.evaluation.summary),
             Origin::Imported(imported) => imported.summary.as_ref(),
+            Origin::Saved(saved) => saved.summary.as_ref(),
         }
     }
 
@@ -90,6 +128,7 @@ impl Run {
     pub fn env_id(&self) -> &str {
         match &self.origin {
             Origin::Evaluated(evaluated) => &evaluated.env.id,
+            Origin::Saved(saved) => &saved.env,
             Origin::Imported(imported) => imported.info.env.as_deref().unwrap_or_default(),
         }
     }
@@ -114,25 +153,27 @@ impl Run {
 
     /// The episode's seed, or its place in the file.
     pub fn number(&self, episode: u32) -> u64 {
-        self.evaluated().map_or(0, |evaluated| evaluated.evaluation.job.first_seed) + u64::from(episode)
+        self.job().map_or(0, |(job, _)| job.first_seed) + u64::from(episode)
     }
 
     pub fn label(&self, episode: u32) -> String {
-        format!("{} {}", if self.evaluated().is_some() { "seed" } else { "episode" }, self.number(episode))
+        format!("{} {}", if self.job().is_some() { "seed" } else { "episode" }, self.number(episode))
     }
 
     pub fn ending(&self, episode: u32, end: End) -> String {
         match &self.origin {
-            Origin::Evaluated(evaluated) if end == End::Terminated => evaluated.env.termination.into(),
-            Origin::Evaluated(_) => "time limit".into(),
             Origin::Imported(imported) => imported.episodes.endings[episode as usize].label().to_lowercase(),
+            _ if end == End::Terminated => {
+                self.job().and(self.env()).map_or("terminated", |env| env.termination).into()
+            }
+            _ => if self.job().is_some() { "time limit" } else { "ended" }.into(),
         }
     }
 
     /// A new seed for a policy; the next in the file for a rollout.
     pub fn episode_after(&self, episode: u32) -> u32 {
         let count = self.table().len() as u32;
-        if self.evaluated().is_some() { (episode + 1).max(count) } else { (episode + 1) % count.max(1) }
+        self.job().map_or((episode + 1) % count.max(1), |(job, _)| (episode + 1).max(job.episodes))
     }
 
     /// The episodes that count in statistics, with their returns.
@@ -157,6 +198,10 @@ impl Run {
         episodes.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(episode, _)| episode)
     }
 
+    pub(super) fn best_episode(&self) -> u32 {
+        self.scored().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(episode, _)| episode)
+    }
+
     /// As the file states them, or else as the environment has them. Discrete actions have none.
     pub fn action_bounds(&self, component: usize) -> Option<(f64, f64)> {
         let stated = self.imported().and_then(|imported| imported.info.action_bounds.get(component).copied());
@@ -171,17 +216,26 @@ impl Run {
 
     /// An episode's steps, and the other values that a rollout has for them. A policy plays the episode
     /// again, on the backend that scored the run; it may lie beyond the run's last.
-    pub async fn trace(&self, episode: u32) -> Result<(Trace, Vec<Channel>), String> {
+    pub async fn trace(&self, episode: u32, source: Option<Policy>) -> Result<(Trace, Vec<Channel>), String> {
         match &self.origin {
             Origin::Evaluated(run) => {
-                let request = EngineRequest::Replay(
-                    run.policy.clone(),
-                    run.evaluation.backend,
-                    run.evaluation.job.part(episode, 1),
-                );
-                match ask_engine(request, &run.contents, &drop).await {
-                    Ok(EngineReply::GpuFailed(why)) => Err(format!("{why}; run again to see this episode")),
-                    answer => expect_reply!(answer, EngineReply::Replayed(trace) => (trace, Vec::new())),
+                replay(&run.policy, &run.contents, (run.evaluation.job, run.evaluation.backend), episode)
+                    .await
+            }
+            Origin::Saved(run) => {
+                match (run.traces.iter().find(|(other, _)| *other == episode), source.zip(run.job)) {
+                    (Some((_, trace)), _) => Ok((trace.clone(), Vec::new())),
+                    (None, Some(_)) if run.table.is_none() => {
+                        Err("Press Run to repeat these episodes and watch them.".into())
+                    }
+                    (None, Some((policy, job))) => {
+                        replay(&policy.reference(Some(run.env.clone())), &policy.contents, job, episode).await
+                    }
+                    (None, None) if run.job.is_some() => {
+                        Err("The link does not hold this episode. Drop the policy to rerun and watch it."
+                            .into())
+                    }
+                    (None, None) => Err("The link does not hold this episode.".into()),
                 }
             }
             Origin::Imported(run) => {
@@ -195,10 +249,39 @@ impl Run {
         }
     }
 
+    /// A rollout's episodes as an `.npz`, which its reader writes; `None` for other runs.
+    pub async fn exported_rollout(&self, episodes: &[u32]) -> Option<Result<ReaderReply, String>> {
+        let run = self.imported()?;
+        Some(
+            ask_records(
+                vec![run.dataset.clone()],
+                ReaderRequest::ExportRollout(run.reference.clone(), Some(episodes.to_vec())),
+            )
+            .await,
+        )
+    }
+
     /// `source` is a position in [`Self::pictures`].
     pub async fn frame(&self, source: usize, episode: u32, step: usize) -> Result<Frame, String> {
         let run = self.imported().ok_or("only a rollout has frames")?;
         let request = ReaderRequest::Frame { rollout: run.reference.clone(), source, episode, step };
         expect_reply!(ask_records(vec![run.dataset.clone()], request).await, ReaderReply::Frame(frame) => frame)
     }
+}
+
+/// Without a GPU the CPU stands in, and the player says if the return then differs.
+async fn replay(
+    policy: &PolicyRef,
+    contents: &[Dropped],
+    (job, backend): (Job, Backend),
+    episode: u32,
+) -> Result<(Trace, Vec<Channel>), String> {
+    let on = |backend: Backend| {
+        ask_engine(EngineRequest::Replay(policy.clone(), backend, job.part(episode, 1)), contents, &drop)
+    };
+    let answer = match on(backend).await {
+        Ok(EngineReply::GpuFailed(_)) => on(Backend::Cpu).await,
+        answer => answer,
+    };
+    expect_reply!(answer, EngineReply::Replayed(trace) => (trace, Vec::new()))
 }

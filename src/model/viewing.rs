@@ -1,7 +1,9 @@
 //! Settings of the views, which outlive a change of tab. None of them changes a result.
 
+use episcope_core::choice::Choice;
 use episcope_core::curves::{Centre, ChartRequest, Overlap, Spread, XAxis};
 use episcope_figures::picture::{ColourMap, Planes};
+use episcope_saved::Pairs;
 use leptos::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -48,7 +50,87 @@ impl Default for Viewing {
     }
 }
 
+/// Declares the settings that are saved under a name, as text.
+macro_rules! saved_settings {
+    ($($name:literal $field:ident $write:expr;)+) => {
+        /// The settings that are not at their defaults.
+        pub fn to_pairs(self) -> Pairs {
+            let mut pairs: Pairs = vec![$(($name.into(), $write(&self.$field.get()))),+];
+            let numbers = self.numbers().into_iter().filter_map(|(name, value)| Some((name.into(), value.get()?.to_string())));
+            let axis = match self.x_axis.get() {
+                XAxis::Steps => String::new(),
+                XAxis::Seconds => "seconds".into(),
+                XAxis::Index => "index".into(),
+                XAxis::Series(name) => format!("series:{name}"),
+            };
+            pairs.extend(numbers.chain([("x-axis".into(), axis)]));
+            pairs.extend(self.training_zoom.get().map(|(low, high)| ("zoom".into(), format!("{low} {high}"))));
+            pairs.retain(|(name, value)| !value.is_empty() && !DEFAULTS.contains(&(name, value)));
+            pairs
+        }
+
+        pub fn set_from(self, pairs: &Pairs) {
+            let all = || pairs.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(DEFAULTS);
+            let text = |wanted: &str| all().find(|(name, _)| *name == wanted).map_or("", |(_, value)| value);
+            $(text($name).parse().into_iter().for_each(|value| self.$field.set(value));)+
+            self.smoothing.update(|smoothing| *smoothing = smoothing.clamp(0.0, 0.99));
+            self.numbers().into_iter().for_each(|(name, value)| value.set(text(name).parse().ok()));
+            self.x_axis.set(match text("x-axis") {
+                "seconds" => XAxis::Seconds,
+                "index" => XAxis::Index,
+                other => other.strip_prefix("series:").map_or(XAxis::Steps, |name| XAxis::Series(name.into())),
+            });
+            let zoom = text("zoom").split_once(' ').and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));
+            self.training_zoom.set(zoom.filter(|(low, high)| low < high));
+        }
+    };
+}
+
+/// Part of the saved format: a setting that is left out has this value.
+const DEFAULTS: [(&str, &str); 9] = [
+    ("planes", "all"),
+    ("colour-map", "grey"),
+    ("contact-sheet", "false"),
+    ("smoothing", "0"),
+    ("log-scale", "false"),
+    ("grouped", "true"),
+    ("line", "mean"),
+    ("band", "ci95"),
+    ("overlap", "keep"),
+];
+
+fn name(choice: &impl Choice) -> String {
+    choice.name().into()
+}
+
 impl Viewing {
+    saved_settings! {
+        "pictures" pictures String::clone;
+        "planes" planes name;
+        "colour-map" colour_map name;
+        "contact-sheet" shows_contact_sheet bool::to_string;
+        "smoothing" smoothing f64::to_string;
+        "log-scale" log_scale bool::to_string;
+        "grouped" grouped bool::to_string;
+        "line" centre name;
+        "band" spread name;
+        "overlap" overlap name;
+        "search" search String::clone;
+    }
+
+    fn numbers(self) -> [(&'static str, RwSignal<Option<f64>>); 3] {
+        [
+            ("threshold", self.threshold),
+            ("action-low", self.action_bounds[0]),
+            ("action-high", self.action_bounds[1]),
+        ]
+    }
+
+    /// Whether a series' name has every word of the search.
+    pub fn is_found(self, name: &str) -> bool {
+        self.search.read().to_lowercase().split_whitespace().all(|word| name.to_lowercase().contains(word))
+    }
+
     pub fn chart_request(self, series: Option<String>, width_pixels: usize) -> ChartRequest {
         ChartRequest {
             series,

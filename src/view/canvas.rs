@@ -42,6 +42,8 @@ impl Appearance {
             RGBColor(red, green, blue)
         };
         Theme {
+            background: rgb("--surface"),
+            font_scale: 1.0,
             text: rgb("--text"),
             muted: rgb("--muted"),
             grid: rgb("--grid"),

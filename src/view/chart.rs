@@ -9,6 +9,7 @@ use plotters_canvas::CanvasBackend;
 
 use super::canvas::{Appearance, Surface};
 use super::controls::{Swatch, minus};
+use super::dialogs::{Dialog, dialogs};
 
 /// A shorter drag is a click.
 const SHORTEST_DRAG: f64 = 6.0;
@@ -65,16 +66,13 @@ pub fn Chart(
         event_target::<web_sys::Element>(&event).set_pointer_capture(event.pointer_id()).ok();
         pressed.set((event.button() == 0).then(|| event.offset_x().into()));
     };
-    let cursor_style = move || {
+    let pixels = |value: Option<f64>| value.map(|value| format!("{value:.1}px"));
+    let cursor_at = move || {
         let (x, scale) = (cursor?.get(), layout.get().x);
-        (scale.values.0..=scale.values.1)
-            .contains(&x)
-            .then(|| format!("display:block;left:{:.1}px", scale.pixel(x)))
+        (scale.values.0..=scale.values.1).contains(&x).then(|| scale.pixel(x))
     };
-    let drag_style = move || {
-        let (from, to) = (pressed.get()?, pointer.get()?);
-        Some(format!("display:block;left:{}px;width:{}px", from.min(to), (to - from).abs()))
-    };
+    let drag = move || pressed.get().zip(pointer.get());
+    let dialogs = dialogs();
     let label = move || figure.with(|figure| format!("{} by {}", figure.y.label, figure.x.label));
 
     view! {
@@ -91,10 +89,14 @@ pub fn Chart(
                     on:pointercancel=move |_| pressed.set(None)
                     on:dblclick=move |_| zoom.set(None)
                 ></canvas>
-                <div class="cursor" style=cursor_style></div>
-                <div class="drag" style=drag_style></div>
+                <div class="cursor" hidden=move || cursor_at().is_none() style:left=move || pixels(cursor_at())></div>
+                <div class="drag" hidden=move || drag().is_none() style:left=move || pixels(drag().map(|(from, to)| from.min(to)))
+                    style:width=move || pixels(drag().map(|(from, to)| (to - from).abs()))></div>
                 {move || pointer.get().and_then(|pixel| tooltip(&figure.read(), &layout.get(), pixel))}
-                <button class="small reset" hidden=move || zoom.get().is_none() on:click=move |_| zoom.set(None)>"Reset zoom"</button>
+                <div class="tools">
+                    <button class="small" hidden=move || zoom.get().is_none() on:click=move |_| zoom.set(None)>"Reset zoom"</button>
+                    <button class="small export" on:click=move |_| dialogs.show(Dialog::Figure(Box::new(figure.get()), zoom.get()))>"Export figure"</button>
+                </div>
             </div>
             {move || legend(&figure.read())}
         </figure>
@@ -106,14 +108,12 @@ fn swatch(colour: Colour) -> Option<impl IntoView> {
 }
 
 fn legend(figure: &Figure) -> Option<impl IntoView + use<>> {
-    // A line that goes back on itself comes in several pieces of one name.
-    let mut named: Vec<_> = figure.series.iter().filter(|series| !series.name.is_empty()).collect();
-    named.dedup_by_key(|series| &series.name);
-    let entries: Vec<_> = named
+    let entries: Vec<_> = figure
+        .legend()
         .iter()
         .map(|series| view! { <span>{swatch(series.colour)} {series.name.clone()}</span> })
         .collect();
-    (entries.len() > 1).then(|| view! { <figcaption class="legend">{entries}</figcaption> })
+    (!entries.is_empty()).then(|| view! { <figcaption class="legend">{entries}</figcaption> })
 }
 
 fn tooltip(figure: &Figure, layout: &Layout, pixel: f64) -> Option<impl IntoView + use<>> {
@@ -124,13 +124,13 @@ fn tooltip(figure: &Figure, layout: &Layout, pixel: f64) -> Option<impl IntoView
         let series = &figure.series[reading.series];
         view! { <div>{swatch(series.colour)} <span>{series.name.clone()}</span> <b>{minus(figure.y.describe(reading.value))}</b></div> }
     };
-    let side = if pixel < layout.size.0 / 2.0 {
-        format!("left:{}px", pixel + 12.0)
-    } else {
-        format!("right:{}px", layout.size.0 - pixel + 12.0)
-    };
+    let is_left = pixel < layout.size.0 / 2.0;
+    let (left, right) = (
+        is_left.then(|| format!("{}px", pixel + 12.0)),
+        (!is_left).then(|| format!("{}px", layout.size.0 - pixel + 12.0)),
+    );
     let rows: Vec<_> = readings.iter().take(10).map(row).collect();
     Some(
-        view! { <div class="tooltip" style=side><div class="muted">{figure.x.label.clone()} " " {minus(place)}</div> {rows}</div> },
+        view! { <div class="tooltip" style:left=left style:right=right><div class="muted">{figure.x.label.clone()} " " {minus(place)}</div> {rows}</div> },
     )
 }

@@ -17,7 +17,7 @@ pub fn minus(number: String) -> String {
 
 #[component]
 pub fn Swatch(colour: usize) -> impl IntoView {
-    view! { <i class="swatch" style=format!("background:var({})", source_variable(colour))></i> }
+    view! { <i class="swatch" style:background=format!("var({})", source_variable(colour))></i> }
 }
 
 /// A drop-down that closes on Escape, on a click outside, and on a click on a button in it.

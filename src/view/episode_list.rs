@@ -66,7 +66,7 @@ pub fn EpisodeList() -> impl IntoView {
             <RunPicker />
             <div class="card-head"><span class="muted">{move || sorted.get().map(|(_, rows)| counted(rows.len(), "episode"))}</span> {filter}</div>
             <div class="list-row headings">
-                {move || heading(Column::Index, if run.get().is_some_and(|run| run.evaluated().is_none()) { "Episode" } else { "Seed" })} {heading(Column::Return, "Return")} {heading(Column::Length, "Steps")} {heading(Column::End, "End")}
+                {move || heading(Column::Index, if run.get().is_some_and(|run| run.job().is_none()) { "Episode" } else { "Seed" })} {heading(Column::Return, "Return")} {heading(Column::Length, "Steps")} {heading(Column::End, "End")}
             </div>
             <Rows sorted />
         </section>

@@ -71,8 +71,7 @@ pub fn EpisodePlots() -> impl IntoView {
         )
         .filter(|count| *count > 0)
     };
-    let is_imported =
-        move || playback.current().is_some_and(|replay| replay.selection.run.evaluated().is_none());
+    let is_imported = move || playback.current().is_some_and(|replay| replay.selection.run.job().is_none());
     let (cursor, on_pick) = (
         Signal::derive(move || playback.step.get() as f64),
         Callback::new(move |(x, _): (f64, f64)| playback.seek(x.round() as usize)),
@@ -90,7 +89,7 @@ pub fn EpisodePlots() -> impl IntoView {
     };
 
     view! {
-        <section class="card">
+        <section class="card" hidden=move || current.read().is_none()>
             <div class="plots">{charts(rewards, true)} {charts(traces, true)} {charts(values, true)} {charts(histograms, false)}</div>
             <div class="options">
                 <NumberInput label="Reward threshold" value=viewing.threshold placeholder="none" />
@@ -110,7 +109,7 @@ pub fn EpisodePlots() -> impl IntoView {
 
 /// A rollout's own rewards are plotted step by step too, as are the further components of a vector reward.
 fn other_channels(replay: &Replay) -> [&[Channel]; 3] {
-    let is_plain = replay.selection.run.evaluated().is_some() || replay.trace.total_return.is_nan();
+    let is_plain = replay.selection.run.job().is_some() || replay.trace.total_return.is_nan();
     [
         replay.trace.rewards.get(usize::from(is_plain)..).unwrap_or_default(),
         &replay.extras,
@@ -127,7 +126,7 @@ fn line_name(replay: &Replay, compared: &[(std::sync::Arc<Replay>, usize)]) -> S
 fn action(replay: &Replay, component: usize, colour: usize, viewing: Viewing) -> Action<'_> {
     let run = &replay.selection.run;
     let known = run.action_bounds(component);
-    let bounds = match viewing.action_bounds.map(|bound| bound.get().filter(|_| run.evaluated().is_none())) {
+    let bounds = match viewing.action_bounds.map(|bound| bound.get().filter(|_| run.job().is_none())) {
         [None, None] => known,
         [low, high] => {
             let (usual_low, usual_high) = known.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));

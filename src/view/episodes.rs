@@ -12,10 +12,11 @@ use super::workspace;
 #[component]
 pub fn Episodes() -> impl IntoView {
     let runs = workspace().shown_runs;
+    let is_listed = move || runs.read().iter().any(|run| !run.table().is_empty());
     view! {
         <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>
-            <div class="episodes">
-                <EpisodeList />
+            <div class:episodes=is_listed>
+                <Show when=is_listed><EpisodeList /></Show>
                 <div class="stack"><Player full=true /> <EpisodePlots /> <ContactSheet /></div>
             </div>
         </Show>

@@ -2,6 +2,8 @@ use futures::future::{ready, try_join_all};
 use leptos::prelude::*;
 
 use super::controls::{FileButton, Menu};
+use super::dialogs::{Dialog, dialogs};
+use super::export_menu::ExportMenu;
 use super::workspace;
 use crate::examples::{EXAMPLES, Example};
 use crate::model::Workspace;
@@ -12,7 +14,7 @@ pub fn open_example(workspace: Workspace, example: &'static Example) {
 
 #[component]
 pub fn Header() -> impl IntoView {
-    let workspace = workspace();
+    let (workspace, dialogs) = (workspace(), dialogs());
     let open = move |files| workspace.open_in_background(ready(Ok(files)));
     let entry = move |example: &'static Example| {
         view! {
@@ -23,15 +25,24 @@ pub fn Header() -> impl IntoView {
     };
     view! {
         <header>
-            <h1><img src="icon.svg" alt="" width="20" height="20" /> "Episcope"</h1>
+            <h1><img src="icon.svg" alt="" width="20" height="20" /> <span class:wide-only=move || !workspace.is_empty()>"Episcope"</span></h1>
             <span class="muted busy" role="status">
+                {workspace.downloading}
                 <Show when=move || workspace.is_opening()>
                     "Reading… " <button class="small" on:click=move |_| workspace.cancel_opening()>"Stop"</button>
                 </Show>
             </span>
             <FileButton label="Open" on_files=open />
             <FileButton label="Open folder" class="wide-only" folder=true on_files=open />
-            <Menu title="Examples">{EXAMPLES.iter().map(entry).collect_view()}</Menu>
+
+                <Menu title="Examples">
+                    {EXAMPLES.iter().map(entry).collect_view()}
+                    <button on:click=move |_| dialogs.show(Dialog::Address)>"From the web…" <small>"An address or a Hugging Face model"</small></button>
+                </Menu>
+            <Show when=move || !workspace.is_empty()>
+                <ExportMenu />
+                <button on:click=move |_| dialogs.show(Dialog::Share)>"Share"</button>
+            </Show>
         </header>
     }
 }

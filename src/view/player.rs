@@ -34,15 +34,17 @@ pub fn Player(
             if so_far.is_finite() { format!(" · reward {}", minus(brief(so_far))) } else { String::new() };
         Some(format!("step {} / {}{reward}", step.get(), playback.last_step()))
     };
+    // That a link lacks an episode is no fault.
+    let is_saved = move || playback.selection.get().is_some_and(|selection| selection.run.saved().is_some());
     let failure = move || {
-        playback.replay.get()?.err().map(|error| view! { <p class="message error" role="alert">{error}</p> })
+        let class = if is_saved() { "empty" } else { "message error" };
+        playback.replay.get()?.err().map(|error| view! { <p class=class role="alert">{error}</p> })
     };
     let set_endless = move |event| {
         endless.set(event_target_checked(&event));
         playing.set(playing.get() || endless.get());
     };
-    let is_imported =
-        move || playback.current().is_some_and(|replay| replay.selection.run.evaluated().is_none());
+    let is_imported = move || playback.current().is_some_and(|replay| replay.selection.run.job().is_none());
     let slot = move |index: usize| {
         let shown = Memo::new(move |_| compared.read().get(index).cloned());
         view! {
@@ -57,7 +59,7 @@ pub fn Player(
         <section class="card player">
             {failure}
             <div class="slots"><For each=move || 0..compared.read().len() key=|index| *index children=slot /></div>
-            <div class="transport">
+            <div class="transport" hidden=move || compared.read().is_empty()>
                 <button class="play" class:playing=playing aria-label=move || if playing.get() { "Pause" } else { "Play" }
                     on:click=move |_| playback.toggle()></button>
                 <input type="range" aria-label="Step" min="0" max=move || playback.last_step()
@@ -67,7 +69,7 @@ pub fn Player(
                     value=Signal::derive(move || speed.get().to_string())
                     on_change=move |value: String| speed.set(value.parse().unwrap_or(1.0)) />
             </div>
-            <div class="transport">
+            <div class="transport" hidden=move || compared.read().is_empty()>
                 <span class="muted position">{position}</span>
                 <label>
                     <input type="checkbox" prop:checked=endless on:change=set_endless />

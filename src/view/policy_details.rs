@@ -118,7 +118,7 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
     };
     Some(view! {
         <div class="details">
-            <p>{info.origin.clone()} <br /> <span class="muted">{info.architecture.clone()}</span></p>
+            <p>{info.origin.clone()} <br /> <span class="muted">{info.architecture.clone()} <br /> "SHA-256 " {info.hash.clone()} "…"</span></p>
             {Guess::all(&info).into_iter().map(|guess| view! { <GuessField policy guess /> }).collect_view()}
             <FileButton label="Choose statistics…" class="small" on_files=attach />
             {notes}

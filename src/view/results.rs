@@ -12,7 +12,7 @@ use super::controls::{Swatch, minus};
 use super::player::Player;
 use super::returns::ReturnHistogram;
 use super::workspace;
-use crate::model::{Evaluated, Origin, Run};
+use crate::model::{Origin, Run};
 
 #[component]
 pub fn Results() -> impl IntoView {
@@ -65,9 +65,21 @@ fn Warnings() -> impl IntoView {
             .iter()
             .filter(|rollout| rollout.selected)
             .map(|rollout| (&rollout.name, &rollout.info.warnings));
-        warning_list(of_policies.chain(of_rollouts))
+        let shared = workspace.shared.read();
+        let of_shared = shared
+            .iter()
+            .map(|shared| &shared.source)
+            .filter(|source| source.selected)
+            .map(|source| (&source.name, &source.warnings));
+        warning_list(of_policies.chain(of_rollouts).chain(of_shared))
     };
-    view! { <div class="warnings">{messages}</div> }
+    let verdict = |run: Arc<Run>| {
+        let (is_same, text) = run.evaluated()?.reproduction.clone()?;
+        Some(
+            view! { <p class="message" class:good=is_same class:warning=!is_same><span><b>{run.name.clone()} ":"</b> " " {text}</span></p> },
+        )
+    };
+    view! { <div class="warnings">{move || workspace.shown_runs.get().into_iter().filter_map(verdict).collect_view()} {messages}</div> }
 }
 
 /// A warning that several sources share is shown once.
@@ -89,29 +101,28 @@ pub fn warning_list<'a>(sources: impl Iterator<Item = (&'a String, &'a Vec<Strin
 
 /// The settings that a run was made with, which the toolbar may no longer show.
 fn conditions(run: &Run) -> String {
-    let Evaluated { evaluation, settings, .. } = match &run.origin {
-        Origin::Evaluated(evaluated) => &**evaluated,
-        Origin::Imported(imported) => {
-            let scored = run.summary().map_or(0, |summary| summary.episodes);
-            let left_out = imported.info.episodes - scored;
-            let reason = if imported.info.has_rewards { "unfinished, left out" } else { "without rewards" };
-            let rest = if left_out > 0 {
-                format!(" · {} {reason}", grouped(left_out as u64))
-            } else {
-                String::new()
-            };
-            return format!("{}{rest}", counted(scored, "saved episode"));
-        }
+    let Some((job, backend)) = run.job() else {
+        let scored = run.summary().map_or(0, |summary| summary.episodes);
+        let rest = match &run.origin {
+            Origin::Imported(imported) if imported.info.episodes > scored => {
+                let reason =
+                    if imported.info.has_rewards { "unfinished, left out" } else { "without rewards" };
+                format!(" · {} {reason}", grouped((imported.info.episodes - scored) as u64))
+            }
+            Origin::Saved(_) => " · reduced for a link".into(),
+            _ => String::new(),
+        };
+        return format!("{}{rest}", counted(scored, "saved episode"));
     };
-    let job = evaluation.job;
     let actions = if job.stochastic { "sampled" } else { "greedy" };
     let seeds = format!("seeds {}–{}", job.first_seed, run.number(job.episodes - 1));
+    let is_usual = run.env().is_some_and(|env| env.horizon == job.horizon);
     let horizon =
-        settings.horizon.map(|steps| format!(" · horizon {}", grouped(steps.into()))).unwrap_or_default();
+        if is_usual { String::new() } else { format!(" · horizon {}", grouped(job.horizon.into())) };
     format!(
         "{} · {seeds} · {actions}{horizon} · {}",
         counted(job.episodes as usize, "episode"),
-        evaluation.backend.label()
+        backend.label()
     )
 }
 

@@ -1,6 +1,8 @@
 //! The overlaid histograms of the returns on one environment.
 
+use episcope_core::histogram::RETURN_BINS;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use episcope_core::text::sentence;
 use episcope_figures::{Axis, Colour, Figure, returns};
 use leptos::prelude::*;
 
@@ -8,8 +10,6 @@ use super::chart::Chart;
 use super::workspace;
 use crate::latest::latest;
 use crate::workers::{ask_reader, expect_reply};
-
-const BINS: usize = 50;
 
 #[component]
 pub fn ReturnHistogram(env: String) -> impl IntoView {
@@ -26,38 +26,53 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
     let binned = latest(move || {
         let runs = runs.get();
         async move {
-            let samples = runs.iter().map(|run| run.scored_returns()).collect();
-            let answer = ask_reader(ReaderRequest::Bin(samples, BINS)).await;
-            let histogram = expect_reply!(answer, ReaderReply::Binned(histogram) => histogram);
-            Some((
-                histogram
-                    .inspect_err(|error| workspace.notify(episcope_core::text::sentence(error)))
-                    .ok()??,
-                runs,
-            ))
+            let (listed, summarised): (Vec<_>, Vec<_>) =
+                runs.into_iter().partition(|run| !run.table().is_empty());
+            let mut parts: Vec<_> = summarised
+                .into_iter()
+                .filter_map(|run| Some((run.saved()?.bins.as_ref()?.histogram(), vec![run])))
+                .collect();
+            if !listed.is_empty() {
+                let answer = ask_reader(ReaderRequest::Bin(
+                    listed.iter().map(|run| run.scored_returns()).collect(),
+                    RETURN_BINS,
+                ))
+                .await;
+                let histogram = expect_reply!(answer, ReaderReply::Binned(histogram) => histogram);
+                parts.insert(
+                    0,
+                    (histogram.inspect_err(|error| workspace.notify(sentence(error))).ok()??, listed),
+                );
+            }
+            Some(parts)
         }
     });
+    // The runs of a link that holds only summaries bring their own bins.
     let figure = Memo::new(move |_| {
-        binned.get().map_or_else(Figure::default, |(histogram, runs)| {
+        let figures = binned.get().into_iter().flatten().map(|(histogram, runs)| {
             let names: Vec<_> =
                 runs.iter().map(|run| (run.name.clone(), Colour::Source(run.colour))).collect();
             returns::histogram(&histogram, &names, Axis::new("return", ""), "episodes")
-        })
+        });
+        figures
+            .reduce(|all, next| Figure { series: [all.series, next.series].concat(), ..next })
+            .unwrap_or_default()
     });
+    let has_episodes = move || runs.read().iter().any(|run| !run.table().is_empty());
     let open_bar = move |(x, y): (f64, f64)| {
         let mut bars = figure.read_untracked().read(x);
         bars.retain(|bar| bar.value > 0.0);
         bars.sort_by(|a, b| a.value.total_cmp(&b.value));
         // Of overlaid bars, the shortest that reaches the pointer.
-        if let (Some(bar), Some((_, runs))) =
-            (bars.iter().find(|bar| bar.value >= y).or(bars.last()), binned.get_untracked())
-        {
-            workspace.open_episodes(&runs[bar.series], Some(bar.span));
-        }
+        let Some(bar) = bars.iter().find(|bar| bar.value >= y).or(bars.last()) else { return };
+        let run = binned.get_untracked().into_iter().flatten().flat_map(|(_, runs)| runs).nth(bar.series);
+        run.iter()
+            .filter(|run| !run.table().is_empty())
+            .for_each(|run| workspace.open_episodes(run, Some(bar.span)));
     };
     view! {
         <section class="card histogram">
-            <div class="card-head"><h2>{title}</h2> <span class="muted end">"Click a bar for its episodes"</span></div>
+            <div class="card-head"><h2>{title}</h2> <span class="muted end" hidden=move || !has_episodes()>"Click a bar for its episodes"</span></div>
             <Chart figure on_pick=Callback::new(open_bar) />
         </section>
     }

@@ -22,27 +22,37 @@ pub fn SceneView(
             return;
         };
         let Some((scene, colour)) = scene.get() else { return };
-        let ([left, bottom], [right, top]) = (scene.view[0], scene.view[1]);
-        let (width, height) = (f64::from(canvas.width()), f64::from(canvas.height()));
-        let scale = (width / (right - left)).min(height / (top - bottom));
-        context
-            .set_transform(
-                scale,
-                0.0,
-                0.0,
-                -scale,
-                (width - scale * (left + right)) / 2.0,
-                (height + scale * (top + bottom)) / 2.0,
-            )
-            .ok();
-        for (ink, shape) in &scene.shapes {
-            let colour = appearance.colour(&variable(*ink, colour));
-            context.set_fill_style_str(&colour);
-            context.set_stroke_style_str(&colour);
-            draw(&context, shape);
-        }
+        paint_scene(&context, (canvas.width().into(), canvas.height().into()), &scene, colour, appearance);
     });
     view! { <div class="scene"><canvas node_ref=surface.node role="img" aria-label=label></canvas></div> }
+}
+
+pub fn paint_scene(
+    context: &CanvasRenderingContext2d,
+    (width, height): (f64, f64),
+    scene: &Scene,
+    colour: usize,
+    appearance: Appearance,
+) {
+    let ([left, bottom], [right, top]) = (scene.view[0], scene.view[1]);
+
+    let scale = (width / (right - left)).min(height / (top - bottom));
+    context
+        .set_transform(
+            scale,
+            0.0,
+            0.0,
+            -scale,
+            (width - scale * (left + right)) / 2.0,
+            (height + scale * (top + bottom)) / 2.0,
+        )
+        .ok();
+    for (ink, shape) in &scene.shapes {
+        let colour = appearance.colour(&variable(*ink, colour));
+        context.set_fill_style_str(&colour);
+        context.set_stroke_style_str(&colour);
+        draw(context, shape);
+    }
 }
 
 fn variable(ink: Ink, source: usize) -> String {

@@ -4,6 +4,7 @@ use episcope_core::text::counted;
 use leptos::prelude::*;
 
 use super::controls::Swatch;
+use super::keeping::KeptLine;
 use super::log_groups::LogGroups;
 use super::policy_details::PolicyDetails;
 use super::rollout_details::RolloutDetails;
@@ -14,6 +15,7 @@ pub fn Sidebar() -> impl IntoView {
     let workspace = workspace();
     let policies = move || workspace.policies.read().iter().map(|policy| policy.id).collect::<Vec<_>>();
     let rollouts = move || workspace.rollouts.read().iter().map(|rollout| rollout.id).collect::<Vec<_>>();
+    let shared = move || workspace.shared.read().iter().map(|shared| shared.id).collect::<Vec<_>>();
     let skipped = move || {
         let reasons = Some(workspace.skipped.get()).filter(|reasons| !reasons.is_empty())?;
         let items = reasons.iter().take(200).map(|reason| view! { <p>{reason.clone()}</p> }).collect_view();
@@ -29,7 +31,10 @@ pub fn Sidebar() -> impl IntoView {
             <ul><For each=rollouts key=|id| *id children=rollout_row /></ul>
             <h2 hidden=move || workspace.logs.read().is_empty()>"Logs"</h2>
             <ul><LogGroups /></ul>
+            <h2 hidden=move || shared().is_empty()>"Shared results"</h2>
+            <ul><For each=shared key=|id| *id children=shared_row /></ul>
             {skipped}
+            <KeptLine />
         </aside>
     }
 }
@@ -65,9 +70,30 @@ fn policy_row(id: u32) -> Option<impl IntoView> {
         }
     });
     let is_read = Memo::new(move |_| policy.read().info.is_some());
+    // A saved policy is read only when asked, so that its results need no engine.
+    let workspace = workspace();
+    let unread = move || {
+        let read = move |_| leptos::task::spawn_local(workspace.refresh(id));
+        view! { <div class="details" hidden=move || policy.read().hash.is_none()><button class="small" on:click=read>"Show how it is run"</button></div> }
+    };
     Some(
-        view! { <SourceRow row><Show when=move || is_read.get()><PolicyDetails policy /></Show></SourceRow> },
+        view! { <SourceRow row><Show when=move || is_read.get() fallback=unread><PolicyDetails policy /></Show></SourceRow> },
     )
+}
+
+fn shared_row(id: u32) -> Option<impl IntoView> {
+    let shared = follow(workspace().shared, move |shared| shared.id == id)?;
+    let row = Signal::derive(move || {
+        let episcope_saved::Source { name, colour, selected, warnings, .. } = shared.get().source;
+        Row { ids: vec![id], path: name.clone(), name, colour, selected, warnings, ..Row::default() }
+    });
+    let about = move || match shared.read().hash() {
+        Some(hash) => {
+            format!("SHA-256 {hash}… Drop this policy to rerun it, and see whether the numbers reproduce.")
+        }
+        None => "A rollout, reduced for a link.".into(),
+    };
+    Some(view! { <SourceRow row><p class="details">{about}</p></SourceRow> })
 }
 
 fn rollout_row(id: u32) -> Option<impl IntoView> {

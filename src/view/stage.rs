@@ -21,7 +21,7 @@ use crate::model::{Replay, Run};
 pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
 
 /// A saved rollout can be drawn if it names an environment whose observation is its whole state.
-fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
+pub fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
     let (run, trace) = (&replay.selection.run, &replay.trace);
     let env = run.env().filter(|env| env.state.len() == trace.states.len())?;
     let last = trace.states.first()?.values.len().checked_sub(1)?;
@@ -36,7 +36,7 @@ pub fn can_be_seen(replay: &Replay) -> bool {
 }
 
 /// The position of the chosen key among a run's pictures.
-fn picture_source(run: &Run, key: &str) -> usize {
+pub fn picture_source(run: &Run, key: &str) -> usize {
     run.pictures().iter().position(|source| source.key == key).unwrap_or(0)
 }
 
@@ -82,7 +82,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
         let planes =
             if small && viewing.planes.get() == Planes::All { Planes::Last } else { viewing.planes.get() };
         if let (Some(canvas), Some(Ok(frame))) = (node.get(), frame()) {
-            paint(&canvas, &Picture::of(&frame, planes, viewing.colour_map.get()));
+            paint_picture(&canvas, &Picture::of(&frame, planes, viewing.colour_map.get()));
         }
     });
     let failure = move || frame()?.err().map(|error| sentence(&error));
@@ -100,7 +100,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
 }
 
 /// The canvas has the picture's own size; the style sheet enlarges it without smoothing.
-fn paint(canvas: &HtmlCanvasElement, picture: &Picture) -> Option<()> {
+pub fn paint_picture(canvas: &HtmlCanvasElement, picture: &Picture) -> Option<()> {
     let (width, height) = (picture.width as u32, picture.height as u32);
     if (canvas.width(), canvas.height()) != (width, height) {
         canvas.set_width(width);

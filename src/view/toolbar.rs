@@ -70,6 +70,14 @@ fn environments_in_use() -> Vec<String> {
                 .filter(|policy| policy.selected)
                 .filter_map(|policy| Some(policy.setup.as_ref()?.env.value.clone())),
         );
+        ids.extend(
+            workspace
+                .shown_runs
+                .read()
+                .iter()
+                .filter(|run| run.job().is_some())
+                .map(|run| run.env_id().to_owned()),
+        );
         ids.sort();
         ids.dedup();
     }

@@ -6,6 +6,7 @@ use episcope_core::choice::Choice;
 use episcope_core::curves::{self, Spread, XAxis};
 use episcope_core::text::{counted, sentence};
 use episcope_figures::{Axis, Figure, training};
+use episcope_saved::Curves;
 use leptos::html::Div;
 use leptos::prelude::*;
 
@@ -42,23 +43,24 @@ pub fn Training() -> impl IntoView {
     let (search, limit) = (workspace.viewing.search, RwSignal::new(PAGE));
     let shows_returns = move || search.read().trim().is_empty() && !return_names.read().is_empty();
     let found = Memo::new(move |_| {
-        let words = search.read().to_lowercase();
         let is_shown_above =
             |name: &String| shows_returns() && return_names.read()[..] == *std::slice::from_ref(name);
-        let is_found = |name: &String| {
-            words.split_whitespace().all(|word| name.to_lowercase().contains(word)) && !is_shown_above(name)
-        };
+        let is_found = |name: &String| workspace.viewing.is_found(name) && !is_shown_above(name);
         names.get().into_iter().filter(is_found).collect::<Vec<_>>()
     });
     let more = move || {
         let hidden = found.read().len().saturating_sub(limit.get());
         (hidden > 0).then(|| view! { <button class="more" on:click=move |_| *limit.write() += 2 * PAGE>{format!("More series ({hidden} hidden)")}</button> })
     };
-    let no_logs = || view! { <p class="empty">"Drop or tick training logs to see their curves: files, a folder of runs, or a zip."</p> };
+    let no_logs = move || {
+        let text = "Drop or tick training logs to see their curves: files, a folder of runs, or a zip.";
+        workspace.shared_curves.read().is_none().then(|| view! { <p class="empty">{text}</p> })
+    };
     let chart = move |name: String| view! { <SeriesChart logs series=Some(name.clone()) title=name /> };
     let shown = move || found.get().into_iter().take(limit.get());
 
     view! {
+        {move || workspace.shared_curves.get().map(shared_chart)}
         <Show when=move || !logs.read().is_empty() fallback=no_logs>
             <div class="warnings">{move || warning_list(logs.read().iter().map(|log| (&log.info.name, &log.info.warnings)))}</div>
             <Options logs names />
@@ -71,6 +73,17 @@ pub fn Training() -> impl IntoView {
             <p class="empty" hidden=move || shows_returns() || !found.read().is_empty()>"No series has such a name."</p>
             {more}
         </Show>
+    }
+}
+
+fn shared_chart(curves: Curves) -> impl IntoView {
+    let ((chart, colours), log) = (curves.chart(), workspace().viewing.log_scale.get_untracked());
+    let figure = training::curves(&chart, Axis { log, ..Axis::new(&curves.y_label, "reduced") }, &colours);
+    view! {
+        <div class="card main-curve">
+            <Chart figure=Signal::stored(figure) />
+            <p class="note">"Reduced for a link: the points are few, and rounded to a thousandth of each axis. " {curves.note}</p>
+        </div>
     }
 }
 

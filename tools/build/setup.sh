@@ -74,7 +74,10 @@ browser() {
     if conda_tool >/dev/null; then conda_create node nodejs; else apt_install nodejs npm; fi
   fi
   [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
+  # The tests open exported arrays with the NumPy that is installed there.
+  linters
   [[ $(uname) == Linux ]] || return 0
+  has ffprobe || apt_install ffmpeg
   [[ -n ${CHROMIUM:-} ]] || has chromium || has google-chrome || apt_install chromium fonts-dejavu-core
   # The native GPU tests need an adapter, and a software one will do.
   compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null || apt_install mesa-vulkan-drivers libvulkan1

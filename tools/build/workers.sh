@@ -16,10 +16,17 @@ for name in reader engine; do
       --out-dir "$bound" --out-name "$name" "$module"
   fi
 done
-cp public/worker.js "$bound"
+cp public/boot.js public/worker.js "$bound"
 
 folder=workers-$(cat "$bound"/* | cksum | cut -d ' ' -f 1)
 cp -R "$bound" "$TRUNK_STAGING_DIR/$folder"
 page=$TRUNK_STAGING_DIR/index.html
-sed "s/WORKERS_FOLDER/$folder/" "$page" >"$page.new"
+sed "s/WORKERS_FOLDER/$folder/g" "$page" >"$page.new"
 mv "$page.new" "$page"
+
+# The service worker learns the build's files, and a name that the page bears too.
+cd "$TRUNK_STAGING_DIR"
+files=$(find . -type f ! -name index.html | sed 's|^\./||' | sort | tr '\n' ' ')
+build=build-$(cat $files index.html | cksum | cut -d ' ' -f 1)
+echo "<!-- $build -->" >>index.html
+sed "s/BUILD_NAME/$build/; s|BUILD_FILES|${files% }|" "$OLDPWD/public/service-worker.js" >service-worker.js

@@ -1,0 +1,178 @@
+//! Episodes as video or GIF, one frame for each step.
+
+use std::sync::Arc;
+
+use episcope_core::protocol::{GifFrame, ReaderReply, ReaderRequest};
+use episcope_figures::picture::Picture;
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
+
+use super::video::{self, Codec};
+use super::{file_stem, offer_bytes};
+use crate::files::describe;
+use crate::model::{Replay, Run, Selection, Workspace};
+use crate::view::{Appearance, drawing, paint_picture, paint_scene, picture_source};
+use crate::workers::{ask_reader, expect_reply};
+
+const SCENE_SIZE: (u32, u32) = (640, 400);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReplayFormat {
+    Video,
+    Gif,
+}
+
+/// Paints the steps of one episode on a canvas of its own.
+pub struct Film {
+    pub canvas: HtmlCanvasElement,
+    context: CanvasRenderingContext2d,
+    replay: Arc<Replay>,
+    workspace: Workspace,
+    appearance: Appearance,
+}
+
+fn new_canvas((width, height): (u32, u32)) -> Result<(HtmlCanvasElement, CanvasRenderingContext2d), String> {
+    let canvas: HtmlCanvasElement =
+        gloo::utils::document().create_element("canvas").map_err(|error| describe(&error))?.unchecked_into();
+    canvas.set_width(width);
+    canvas.set_height(height);
+    let context = canvas.get_context("2d").ok().flatten().ok_or("a canvas of this size cannot be made")?;
+    Ok((canvas, context.unchecked_into()))
+}
+
+impl Film {
+    async fn new(replay: Arc<Replay>, workspace: Workspace, appearance: Appearance) -> Result<Self, String> {
+        // Pictures are enlarged by a whole factor, and codecs need even sides.
+        let size = picture(&replay, 0, workspace).await?.map_or(SCENE_SIZE, |picture| {
+            let scale = (SCENE_SIZE.0 as usize / picture.width.max(picture.height)).max(1);
+            (
+                (picture.width * scale).next_multiple_of(2) as u32,
+                (picture.height * scale).next_multiple_of(2) as u32,
+            )
+        });
+        let (canvas, context) = new_canvas(size)?;
+        Ok(Self { canvas, context, replay, workspace, appearance })
+    }
+
+    pub fn size(&self) -> (u32, u32) {
+        (self.canvas.width(), self.canvas.height())
+    }
+
+    /// A drawing also shows the state after the last step.
+    pub fn frames(&self) -> usize {
+        self.replay.trace.steps() + usize::from(self.replay.selection.run.pictures().is_empty())
+    }
+
+    pub fn frame_milliseconds(&self) -> u32 {
+        (self.replay.selection.run.step_seconds() * 1000.0).round() as u32
+    }
+
+    pub async fn paint(&self, step: usize) -> Result<(), String> {
+        let (picture, context) = (picture(&self.replay, step, self.workspace).await?, &self.context);
+        let (width, height) = (f64::from(self.size().0), f64::from(self.size().1));
+        context.reset_transform().ok();
+        context.set_fill_style_str(&untrack(|| self.appearance.colour("--surface")));
+        context.fill_rect(0.0, 0.0, width, height);
+        let Some(picture) = picture else {
+            let scene =
+                drawing(&self.replay, step).ok_or("this rollout has no pictures to make a video of")?;
+            untrack(|| {
+                paint_scene(
+                    context,
+                    (width, height),
+                    &scene,
+                    self.replay.selection.run.colour,
+                    self.appearance,
+                )
+            });
+            return Ok(());
+        };
+        let (small, _) = new_canvas((1, 1))?;
+        paint_picture(&small, &picture);
+        context.set_image_smoothing_enabled(false);
+        context
+            .draw_image_with_html_canvas_element_and_dw_and_dh(&small, 0.0, 0.0, width, height)
+            .map_err(|error| describe(&error))
+    }
+
+    async fn gif(&self, on_frame: &dyn Fn(usize)) -> Result<Vec<u8>, String> {
+        let ((width, height), mut file) = (self.size(), Vec::new());
+        for step in 0..self.frames() {
+            self.paint(step).await?;
+            let pixels = self
+                .context
+                .get_image_data(0.0, 0.0, width.into(), height.into())
+                .map_err(|error| describe(&error))?;
+            // Browsers play anything shorter than two hundredths slowly.
+            let centiseconds = ((self.frame_milliseconds() + 5) / 10).max(2) as u16;
+            let size = (u16::try_from(width).ok())
+                .zip(u16::try_from(height).ok())
+                .ok_or("the pictures are too large for a GIF")?;
+            let frame = GifFrame {
+                size,
+                rgba: pixels.data().0,
+                centiseconds,
+                is_first: step == 0,
+                is_last: step + 1 == self.frames(),
+            };
+            file.extend(expect_reply!(ask_reader(ReaderRequest::Gif(frame)).await, ReaderReply::Bytes(bytes) => bytes)?);
+            on_frame(step);
+        }
+        Ok(file)
+    }
+
+    /// A browser can claim a codec and then fail, so each is simply tried. Gives the file's extension too.
+    async fn encode(
+        &self,
+        format: ReplayFormat,
+        on_frame: &dyn Fn(usize),
+    ) -> Result<(Vec<u8>, &'static str), String> {
+        for codec in [Codec::H264, Codec::Vp9].into_iter().filter(|_| format == ReplayFormat::Video) {
+            if let Ok(file) = video::encode(self, codec, on_frame).await {
+                return Ok(file);
+            }
+        }
+        Ok((self.gif(on_frame).await?, "gif"))
+    }
+}
+
+async fn picture(replay: &Replay, step: usize, workspace: Workspace) -> Result<Option<Picture>, String> {
+    let (Selection { run, episode }, viewing) = (&replay.selection, workspace.viewing);
+    if run.pictures().is_empty() {
+        return Ok(None);
+    }
+    let frame = run.frame(picture_source(run, &viewing.pictures.get_untracked()), *episode, step).await?;
+    Ok(Some(Picture::of(&frame, viewing.planes.get_untracked(), viewing.colour_map.get_untracked())))
+}
+
+/// Several episodes come as one zip.
+pub async fn replays(
+    workspace: Workspace,
+    appearance: Appearance,
+    run: &Arc<Run>,
+    episodes: &[u32],
+    format: ReplayFormat,
+    on_progress: &dyn Fn(f64),
+) -> Result<(), String> {
+    let mut files = Vec::new();
+    for &episode in episodes {
+        let replay =
+            Replay::of(Selection { run: run.clone(), episode }, workspace.policy(run.source)).await?;
+        let (film, done) = (Film::new(replay, workspace, appearance).await?, files.len() as f64);
+        let (bytes, extension) = film
+            .encode(format, &|step| {
+                on_progress((done + step as f64 / film.frames() as f64) / episodes.len() as f64)
+            })
+            .await?;
+        files.push((
+            format!("{}_{}.{extension}", file_stem(&run.name), file_stem(&run.label(episode))),
+            bytes,
+        ));
+    }
+    if let [(name, bytes)] = &files[..] {
+        return offer_bytes(name, bytes);
+    }
+    let zip = expect_reply!(ask_reader(ReaderRequest::Zip(files)).await, ReaderReply::Bytes(bytes) => bytes)?;
+    offer_bytes(&format!("{}_replays.zip", file_stem(&run.name)), &zip)
+}

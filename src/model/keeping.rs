@@ -1,0 +1,116 @@
+//! What the page starts with, and keeping the workspace in the browser from then on.
+
+use episcope_saved::envelope::{WORKSPACE, seal, unseal_snapshot};
+use episcope_saved::link::is_link;
+use gloo::timers::future::TimeoutFuture;
+use leptos::prelude::*;
+
+use super::{Purpose, Workspace};
+use crate::latest::latest;
+use crate::storage;
+
+/// Lets a burst of changes pass.
+const SETTLING_MILLISECONDS: u32 = 100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Keeping {
+    Starting,
+    /// The page was opened by a link, so the stored workspace is left alone.
+    Visiting,
+    Saving,
+    /// With the sources that were too large.
+    Kept(Vec<String>),
+    /// The last attempt failed; the next change tries again.
+    Failed(String),
+    /// What is stored could not be read, and must not be overwritten.
+    Suspended(String),
+}
+
+impl Workspace {
+    /// Opens the link in the address, or else the stored workspace.
+    pub async fn start(self) {
+        let fragment = gloo::utils::window().location().hash().unwrap_or_default();
+        if !is_link(&fragment) && crate::hosted::requested().is_empty() {
+            return self.keeping.set(self.restore_stored().await);
+        }
+        self.keeping.set(Keeping::Visiting);
+        if is_link(&fragment) {
+            self.open_link(&fragment).await.unwrap_or_else(|error| self.notify(error));
+        }
+    }
+
+    async fn restore_stored(self) -> Keeping {
+        let suspended =
+            |why: &str| Keeping::Suspended(format!("The stored workspace is left as it is, because {why}."));
+        let snapshot = match storage::read_snapshot().await {
+            Ok(Some(bytes)) => unseal_snapshot(&bytes),
+            Ok(None) => return Keeping::Kept(Vec::new()),
+            Err(error) => return suspended(&format!("this browser's storage is blocked ({error})")),
+        };
+        let snapshot = match snapshot {
+            Ok(snapshot) => snapshot,
+            Err(error) => return suspended(&error.to_string()),
+        };
+        match storage::read_bundles(&snapshot.bundles).await {
+            Ok(files) if self.restore(snapshot, files.clone(), false).await => Keeping::Kept(Vec::new()),
+            Ok(_) => suspended("part of it could not be opened"),
+            Err(error) => suspended(&error),
+        }
+    }
+
+    /// Stores the workspace after each change.
+    pub fn keep(self) {
+        let is_on = Memo::new(move |_| {
+            matches!(*self.keeping.read(), Keeping::Saving | Keeping::Kept(_) | Keeping::Failed(_))
+        });
+        latest(move || {
+            let is_due = is_on.get() && !self.is_opening();
+            self.track_what_is_kept();
+            if is_due {
+                self.keeping.set(Keeping::Saving);
+            }
+            async move {
+                TimeoutFuture::new(SETTLING_MILLISECONDS).await;
+                if is_due && is_on.get_untracked() {
+                    self.keeping.set(self.store().await.map_or_else(Keeping::Failed, Keeping::Kept));
+                }
+                Some(())
+            }
+        });
+    }
+
+    fn track_what_is_kept(self) {
+        let signals: [&dyn Track; 8] = [
+            &self.policies,
+            &self.rollouts,
+            &self.logs,
+            &self.shared,
+            &self.shared_curves,
+            &self.runs,
+            &self.settings,
+            &self.playback.selection,
+        ];
+        signals.into_iter().for_each(Track::track);
+        self.view_options();
+    }
+
+    async fn store(self) -> Result<Vec<String>, String> {
+        let draft = self.draft(Purpose::Browser).await?;
+        let sealed = (!untrack(|| self.is_empty())).then(|| seal(WORKSPACE, &draft.snapshot));
+        let keys = draft.snapshot.bundles.iter().map(|bundle| bundle.key.clone());
+        storage::write(sealed, keys.zip(draft.bundles).collect()).await.map(|()| draft.left_out)
+    }
+
+    /// Empties the page, and with it what is stored.
+    pub fn clear(self) {
+        self.cancel();
+        self.policies.set(Vec::new());
+        self.rollouts.set(Vec::new());
+        self.logs.set(Vec::new());
+        self.shared.set(Vec::new());
+        self.shared_curves.set(None);
+        self.runs.set(Vec::new());
+        self.skipped.set(Vec::new());
+        self.keeping.set(Keeping::Saving);
+    }
+}

@@ -1,0 +1,311 @@
+//! The workspace as a snapshot and files: for a link, a workspace file or browser storage.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use episcope_core::choice::Choice;
+use episcope_core::policy::PolicyFormat;
+use episcope_core::protocol::{EngineReply, EngineRequest, ReaderReply, ReaderRequest};
+use episcope_core::report::about;
+use episcope_saved::{self as saved, Bundle, Content, Curves, Snapshot, Source};
+use leptos::prelude::*;
+
+use super::{Log, Policy, Rollout, Run, Workspace};
+use crate::files::{Dropped, bytes_of};
+use crate::workers::{Dataset, ask_engine, ask_records, expect_reply};
+
+/// The width in pixels to which a link's curves are reduced.
+const CURVE_WIDTH: usize = 40;
+/// Larger drops are not copied into browser storage.
+const MOST_STORED_BYTES: f64 = (256 << 20) as f64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LinkContents {
+    pub returns: bool,
+    pub episode: bool,
+    pub policies: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Link(LinkContents),
+    File,
+    /// Stays on this machine, so rollouts and logs are kept as they were dropped.
+    Browser,
+}
+
+#[derive(Default)]
+pub struct Draft {
+    pub snapshot: Snapshot,
+    /// The files of each bundle.
+    pub bundles: Vec<Vec<Dropped>>,
+    /// Sources that could not be included.
+    pub left_out: Vec<String>,
+}
+
+impl Draft {
+    /// With `is_keyed`, the same files always give the same key, and are added once.
+    fn bundle(&mut self, files: &[Dropped], is_keyed: bool) -> usize {
+        let mut hasher = DefaultHasher::new();
+        files.iter().for_each(|one| {
+            (&one.path, one.file.size() as u64, one.file.last_modified() as u64).hash(&mut hasher)
+        });
+        let key = if is_keyed { format!("{:016x}", hasher.finish()) } else { String::new() };
+        let bundles = &mut self.snapshot.bundles;
+        if let Some(index) = bundles.iter().position(|bundle| is_keyed && bundle.key == key) {
+            return index;
+        }
+        let name = |file: &Dropped| if is_keyed { file.path.clone() } else { String::new() };
+        bundles.push(Bundle {
+            key,
+            files: files.iter().map(|file| (name(file), file.file.size() as u64)).collect(),
+        });
+        self.bundles.push(files.to_vec());
+        self.bundles.len() - 1
+    }
+
+    fn dataset(&mut self, dataset: &Dataset, name: &str) -> Option<usize> {
+        if dataset.files.iter().map(|file| file.file.size()).sum::<f64>() > MOST_STORED_BYTES {
+            self.left_out.push(name.into());
+            return None;
+        }
+        Some(self.bundle(&dataset.files, true))
+    }
+}
+
+fn source(name: &str, colour: usize, selected: bool, content: Content) -> Source {
+    Source {
+        name: name.into(),
+        colour,
+        selected,
+        content,
+        bundle: None,
+        corrections: Vec::new(),
+        warnings: Vec::new(),
+        runs: Vec::new(),
+    }
+}
+
+impl Workspace {
+    pub async fn draft(self, purpose: Purpose) -> Result<Draft, String> {
+        let mut draft = Draft::default();
+        let is_link = matches!(purpose, Purpose::Link(_));
+        let is_included = |selected: bool| selected || !is_link;
+        let mut sources = Vec::new();
+        for policy in self.policies.get_untracked().into_iter().filter(|policy| is_included(policy.selected))
+        {
+            sources.extend(
+                self.policy_source(&policy, purpose, &mut draft).await?.map(|source| (policy.id, source)),
+            );
+        }
+        for rollout in
+            self.rollouts.get_untracked().into_iter().filter(|rollout| is_included(rollout.selected))
+        {
+            sources.extend(
+                rollout_source(&rollout, purpose, &mut draft).await?.map(|source| (rollout.id, source)),
+            );
+        }
+        for log in self.logs.get_untracked().into_iter().filter(|_| !is_link) {
+            sources.extend(log_source(&log, purpose, &mut draft).await?.map(|source| (log.id, source)));
+        }
+        sources.extend(
+            self.shared
+                .get_untracked()
+                .into_iter()
+                .filter(|shared| is_included(shared.source.selected))
+                .map(|shared| (shared.id, shared.source)),
+        );
+
+        for (id, mut source) in sources {
+            let has_own_episodes =
+                source.bundle.is_some() && !matches!(source.content, Content::Policy { .. });
+            let runs: Vec<_> =
+                self.runs.read_untracked().iter().filter(|run| run.source == id).cloned().collect();
+            for (index, run) in runs.iter().enumerate() {
+                let selected = self
+                    .playback
+                    .selection
+                    .get_untracked()
+                    .filter(|selection| selection.run == *run)
+                    .map(|selection| selection.episode);
+                if let Some(episode) = selected {
+                    let (source, step) = (draft.snapshot.sources.len(), self.playback.step.get_untracked());
+                    draft.snapshot.view.selection =
+                        Some(saved::Selection { source, run: index, episode, step });
+                }
+                if !has_own_episodes {
+                    source.runs.push(self.saved_run(run, selected, purpose).await?);
+                }
+            }
+            draft.snapshot.sources.push(source);
+        }
+        draft.snapshot.settings = self.settings.get_untracked();
+        draft.snapshot.view.options = untrack(|| self.view_options());
+        draft.snapshot.curves = match self.selected_logs() {
+            logs if is_link && !logs.is_empty() => self.reduced_curves(&logs).await?,
+            _ => self.shared_curves.get_untracked(),
+        };
+        if purpose != Purpose::Browser {
+            draft.snapshot.make_private();
+        }
+        Ok(draft)
+    }
+
+    pub(super) fn view_options(self) -> saved::Pairs {
+        std::iter::once(("tab".into(), self.tab.get().name().into())).chain(self.viewing.to_pairs()).collect()
+    }
+
+    /// A policy that could not be read has no hash, and is left out.
+    async fn policy_source(
+        self,
+        policy: &Policy,
+        purpose: Purpose,
+        draft: &mut Draft,
+    ) -> Result<Option<Source>, String> {
+        let Some(hash) = policy.hash.clone() else { return Ok(None) };
+        let mut source = source(&policy.name, policy.colour, policy.selected, Content::Policy { hash });
+        (source.corrections, source.warnings) =
+            (saved::from_options(&policy.options), policy.warnings.clone());
+        if !matches!(purpose, Purpose::Link(LinkContents { policies: false, .. })) {
+            let packed = self.packed(policy).await.map_err(|error| about(&policy.name, &error))?;
+            source.bundle = Some(draft.bundle(&[packed], purpose == Purpose::Browser));
+        }
+        Ok(Some(source))
+    }
+
+    async fn packed(self, policy: &Policy) -> Result<Dropped, String> {
+        if let (PolicyFormat::Packed, [only]) = (policy.files.format, &policy.contents[..]) {
+            return Ok(only.clone());
+        }
+        if let Some(packed) = self.packs.read_value().get(&policy.version) {
+            return Ok(packed.clone());
+        }
+        let answer = ask_engine(EngineRequest::Pack(policy.reference(None)), &policy.contents, &drop).await;
+        let packed = Dropped::from_bytes(
+            &format!("policy-{}", policy.version),
+            &expect_reply!(answer, EngineReply::Packed(bytes) => bytes)?,
+        )?;
+        self.packs.write_value().insert(policy.version, packed.clone());
+        Ok(packed)
+    }
+
+    async fn saved_run(
+        self,
+        run: &Arc<Run>,
+        selected: Option<u32>,
+        purpose: Purpose,
+    ) -> Result<saved::Run, String> {
+        let mut saved = run.to_saved();
+        let wanted: Vec<u32> = match purpose {
+            Purpose::Link(contents) => {
+                saved.traces.clear();
+                selected.filter(|_| contents.episode).into_iter().collect()
+            }
+            Purpose::File if run.evaluated().is_some() => {
+                [run.worst_episode(None), run.best_episode()].into_iter().chain(selected).collect()
+            }
+            _ => Vec::new(),
+        };
+        for episode in wanted {
+            if saved.traces.iter().all(|(other, _)| *other != episode) {
+                saved.traces.push((episode, run.trace(episode, self.policy(run.source)).await?.0));
+            }
+        }
+        Ok(saved)
+    }
+
+    /// The chart that the Training tab shows first.
+    async fn reduced_curves(self, logs: &[Log]) -> Result<Option<Curves>, String> {
+        let (viewing, first) = (self.viewing, &logs[0].info);
+        let found = || first.series.iter().filter(|name| untrack(|| viewing.is_found(name))).min().cloned();
+        let has_returns = viewing.search.read_untracked().trim().is_empty() && first.return_series.is_some();
+        let series = if has_returns { None } else { found() };
+        let label = series.clone().unwrap_or_else(|| "return".into());
+        let request = untrack(|| viewing.chart_request(series, CURVE_WIDTH));
+        let (centre, spread, smoothing) = (request.centre.label(), request.spread.label(), request.smoothing);
+        let chart = Log::chart(logs, request).await?;
+        let band = chart
+            .lines
+            .iter()
+            .any(|line| line.band.is_some())
+            .then(|| format!("Line: {centre}. Band: {spread}, over training runs. "));
+        let note = format!("{}Smoothing: {smoothing}.", band.unwrap_or_default());
+        Ok(Curves::of(&chart, &logs.iter().map(|log| log.colour).collect::<Vec<_>>(), label, note))
+    }
+
+    pub async fn link(self, contents: LinkContents) -> Result<String, String> {
+        let Draft { mut snapshot, bundles, .. } = self.draft(Purpose::Link(contents)).await?;
+        if snapshot.runs_mut().next().is_none() && snapshot.curves.is_none() {
+            return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());
+        }
+        let location = gloo::utils::window().location();
+        let site = location.origin().unwrap_or_default() + &location.pathname().unwrap_or_default();
+        snapshot.add_histograms();
+        snapshot.runs_mut().filter(|_| !contents.returns).for_each(|run| run.table = None);
+        let mut attachments = Vec::new();
+        for bundle in bundles {
+            attachments.push(vec![bytes_of(&bundle[0].file).await?]);
+        }
+        let link = match contents == LinkContents::default() {
+            true => saved::link::summary(&site, snapshot),
+            false => saved::link::encode(&site, &snapshot, &attachments),
+        };
+        link.map_err(|error| episcope_core::text::sentence(&error.to_string()))
+    }
+
+    /// The parts of a workspace file, in order.
+    pub async fn workspace_file(self) -> Result<Vec<Dropped>, String> {
+        let Draft { snapshot, bundles, .. } = self.draft(Purpose::File).await?;
+        let sealed =
+            Dropped::from_bytes("snapshot", &saved::envelope::seal(saved::envelope::WORKSPACE, &snapshot))?;
+        Ok(std::iter::once(sealed).chain(bundles.into_iter().flatten()).collect())
+    }
+}
+
+async fn rollout_source(
+    rollout: &Rollout,
+    purpose: Purpose,
+    draft: &mut Draft,
+) -> Result<Option<Source>, String> {
+    let path = if purpose == Purpose::Browser { rollout.info.path.clone() } else { String::new() };
+    let mut source = source(&rollout.name, rollout.colour, rollout.selected, Content::Rollout { path });
+    match purpose {
+        // The notes themselves may quote the file.
+        Purpose::Link(_) => source.warnings.extend(
+            (!rollout.info.warnings.is_empty())
+                .then(|| "Reading its file gave warnings, which the sender can see.".into()),
+        ),
+        Purpose::Browser => {
+            let Some(bundle) = draft.dataset(&rollout.dataset, &rollout.name) else { return Ok(None) };
+            (source.bundle, source.corrections) = (Some(bundle), saved::from_mapping(&rollout.info.mapping));
+        }
+        Purpose::File => {
+            let answer = ask_records(
+                vec![rollout.dataset.clone()],
+                ReaderRequest::ExportRollout(rollout.reference(), None),
+            )
+            .await;
+            let (bytes, mapping) =
+                expect_reply!(answer, ReaderReply::Npz(bytes, mapping) => (bytes, mapping))
+                    .map_err(|error| about(&rollout.name, &error))?;
+            (source.bundle, source.corrections) = (
+                Some(draft.bundle(&[Dropped::from_bytes("rollout", &bytes)?], false)),
+                saved::from_mapping(&mapping),
+            );
+        }
+    }
+    Ok(Some(source))
+}
+
+async fn log_source(log: &Log, purpose: Purpose, draft: &mut Draft) -> Result<Option<Source>, String> {
+    let (run, bundle) = if purpose == Purpose::Browser {
+        (log.info.name.clone(), draft.dataset(&log.dataset, &log.info.name))
+    } else {
+        let bytes = expect_reply!(ask_records(vec![log.dataset.clone()], ReaderRequest::PackLog(log.reference())).await, ReaderReply::Bytes(bytes) => bytes)?;
+        (String::new(), Some(draft.bundle(&[Dropped::from_bytes("log", &bytes)?], false)))
+    };
+    let content = Content::Log { run, group: log.group.clone() };
+    Ok(bundle
+        .is_some()
+        .then(|| Source { bundle, ..source(&log.info.name, log.colour, log.selected, content) }))
+}

@@ -1,0 +1,73 @@
+//! Modal dialogs, one at a time.
+
+mod episodes;
+mod figure;
+mod hosted;
+mod share;
+
+use episcope_figures::Figure;
+use leptos::prelude::*;
+
+pub use self::hosted::open_hosted;
+
+#[derive(Clone)]
+pub enum Dialog {
+    Share,
+    /// With the x range in view.
+    Figure(Box<Figure>, Option<(f64, f64)>),
+    Episodes,
+    /// Asks for an address to open.
+    Address,
+    /// Asks whether to fetch these targets from other origins.
+    Consent(Vec<String>),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Dialogs(RwSignal<Option<Dialog>>);
+
+impl Dialogs {
+    pub fn show(self, dialog: Dialog) {
+        self.0.set(Some(dialog));
+    }
+
+    fn close(self) {
+        self.0.set(None);
+    }
+}
+
+pub fn dialogs() -> Dialogs {
+    expect_context()
+}
+
+#[component]
+pub fn OpenDialog() -> impl IntoView {
+    let dialogs = dialogs();
+    move || {
+        let (title, content) = match dialogs.0.get()? {
+            Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
+            Dialog::Figure(figure, zoom) => {
+                ("Export the figure", view! { <figure::ExportFigure figure=*figure zoom /> }.into_any())
+            }
+            Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
+            Dialog::Address => ("Open from the web", view! { <hosted::Address /> }.into_any()),
+            Dialog::Consent(targets) => {
+                ("Download from another site?", view! { <hosted::Consent targets /> }.into_any())
+            }
+        };
+        let node = NodeRef::<leptos::html::Dialog>::new();
+        Effect::new(move || drop(node.get().map(|dialog| dialog.show_modal())));
+        Some(view! {
+            <dialog node_ref=node aria-label=title on:close=move |_| dialogs.close() on:keydown=|event| event.stop_propagation()>
+                <h2>{title}</h2>
+                {content}
+                <button class="icon close" aria-label="Close" on:click=move |_| dialogs.close()>"×"</button>
+            </dialog>
+        })
+    }
+}
+
+fn failure(error: Option<String>) -> Option<impl IntoView> {
+    error.map(
+        |error| view! { <p class="message error" role="alert">{episcope_core::text::sentence(&error)}</p> },
+    )
+}

@@ -1,0 +1,83 @@
+use episcope_core::episode::{Column, RowOrder};
+use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use futures::future::{AbortHandle, abortable};
+use leptos::prelude::*;
+
+use super::{dialogs, failure};
+use crate::export::{self, ReplayFormat};
+use crate::model::Selection;
+use crate::view::controls::{ChoiceField, NumberInput};
+use crate::view::{Appearance, workspace};
+use crate::workers::{ask_reader, expect_reply};
+
+const MOST_EPISODES: f64 = 1_000.0;
+
+episcope_core::choice! {
+    Which {
+        Selected = "selected", "The selected one";
+        Worst = "worst", "The worst";
+        Best = "best", "The best";
+        First = "first", "The first";
+    }
+}
+
+async fn chosen(selection: &Selection, which: Which, count: usize) -> Result<Vec<u32>, String> {
+    if which == Which::Selected {
+        return Ok(vec![selection.episode]);
+    }
+    let column = if which == Which::First { Column::Index } else { Column::Return };
+    let order = RowOrder { column, descending: which == Which::Best, returns: None };
+    let rows = expect_reply!(ask_reader(ReaderRequest::Sort(selection.run.table().clone(), order)).await, ReaderReply::Sorted(rows) => rows)?;
+    Some(rows.into_iter().take(count).collect::<Vec<_>>())
+        .filter(|rows| !rows.is_empty())
+        .ok_or_else(|| "this link does not list the episodes".into())
+}
+
+#[component]
+pub fn ExportEpisodes() -> impl IntoView {
+    let (workspace, appearance, dialogs) = (workspace(), expect_context::<Appearance>(), dialogs());
+    let (which, count) = (RwSignal::new(Which::Selected), RwSignal::new(Some(5.0f64)));
+    let (progress, error, running) =
+        (RwSignal::new(None::<f64>), RwSignal::new(None), StoredValue::new(None::<AbortHandle>));
+    on_cleanup(move || running.try_get_value().flatten().iter().for_each(AbortHandle::abort));
+    // `None` stands for `.npz`.
+    let start = move |format: Option<ReplayFormat>| {
+        let Some(selection) = workspace.playback.selection.get() else { return };
+        let (which, count) = (which.get(), count.get().unwrap_or(1.0).clamp(1.0, MOST_EPISODES) as usize);
+        let on_progress = move |share: f64| progress.set(Some(share));
+        on_progress(0.0);
+        workspace.playback.playing.set(false);
+        let (work, handle) = abortable(async move {
+            let (run, episodes) = (&selection.run, chosen(&selection, which, count).await?);
+            match format {
+                Some(format) => {
+                    export::replays(workspace, appearance, run, &episodes, format, &on_progress).await
+                }
+                None => export::npz(workspace, run, &episodes, &on_progress).await,
+            }
+        });
+        running.set_value(Some(handle));
+        leptos::task::spawn_local(async move {
+            match work.await {
+                Ok(Ok(())) => dialogs.close(),
+                Ok(Err(message)) => drop((error.try_set(Some(message)), progress.try_set(None))),
+                Err(_) => {}
+            }
+        });
+    };
+    let is_busy = move || progress.get().is_some();
+    view! {
+        <p class="muted">"From " {workspace.playback.selection.get_untracked().map(|selection| selection.run.title())} ". Several replays come as one zip."</p>
+        <div class="options">
+            <ChoiceField label="Which episodes" value=which />
+            <Show when=move || which.get() != Which::Selected><NumberInput label="How many, up to 1,000" value=count /></Show>
+        </div>
+        {move || failure(error.get())}
+        <div class="actions">
+            <span><progress aria-label="Export" hidden=move || !is_busy() value=move || progress.get()></progress></span>
+            <button disabled=is_busy on:click=move |_| start(None)>"Steps as .npz"</button>
+            <button disabled=is_busy on:click=move |_| start(Some(ReplayFormat::Gif))>"GIF"</button>
+            <button class="primary" disabled=is_busy on:click=move |_| start(Some(ReplayFormat::Video))>"Video"</button>
+        </div>
+    }
+}

@@ -1,0 +1,54 @@
+use leptos::prelude::*;
+
+use super::{Dialog, Dialogs, dialogs};
+use crate::hosted::other_origins;
+use crate::model::Workspace;
+use crate::view::workspace;
+
+/// Asks first, unless every target is on this site.
+pub fn open_hosted(workspace: Workspace, dialogs: Dialogs, targets: Vec<String>) {
+    if other_origins(&targets).is_empty() {
+        workspace.download(targets)
+    } else {
+        dialogs.show(Dialog::Consent(targets))
+    }
+}
+
+#[component]
+pub fn Consent(targets: Vec<String>) -> impl IntoView {
+    let (workspace, dialogs, origins) = (workspace(), dialogs(), other_origins(&targets).join(" and "));
+    let list = targets.iter().map(|target| view! { <li>{target.clone()}</li> }).collect_view();
+    let accept = move |_| {
+        workspace.download(targets.clone());
+        dialogs.close();
+    };
+    view! {
+        <p>"This page will contact " <b>{origins}</b> ", which will see your network address, to download:"</p>
+        <ul class="targets">{list}</ul>
+        <div class="actions">
+            <span></span>
+            <button on:click=move |_| dialogs.close()>"Cancel"</button>
+            <button class="primary" on:click=accept>"Download"</button>
+        </div>
+    }
+}
+
+/// Typing an address is consent to contact it.
+#[component]
+pub fn Address() -> impl IntoView {
+    let (workspace, dialogs, target) = (workspace(), dialogs(), RwSignal::new(String::new()));
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        workspace.download(vec![target.read().trim().to_owned()]);
+        dialogs.close();
+    };
+    view! {
+        <form on:submit=submit>
+            <label class="field">
+                <span>"A file's address, or a Hugging Face model id"</span>
+                <input type="text" required placeholder="sb3/ppo-CartPole-v1" on:input=move |event| target.set(event_target_value(&event)) />
+            </label>
+            <div class="actions"><span></span> <button class="primary" type="submit">"Download"</button></div>
+        </form>
+    }
+}

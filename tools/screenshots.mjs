@@ -27,11 +27,24 @@ for (const [look, options] of Object.entries(LOOKS)) {
   await save("results");
   await page.getByRole("tab", { name: "Episodes" }).click();
   await save("episodes");
+  await page.getByRole("button", { name: "Export figure" }).first().click();
+  await page.getByLabel("Title").fill("The worst episode");
+  await page.getByLabel("Paper style").setChecked(look !== "dark");
+  await save("figure");
+  await page.keyboard.press("Escape");
+  await page.getByRole("tab", { name: "Results" }).click();
+  await page.getByRole("button", { name: "Share" }).click();
+  await save("share");
+  const link = await page.getByLabel("Link", { exact: true }).inputValue();
+  await page.keyboard.press("Escape");
+  const recipient = await site.visit(options, undefined, link);
+  await recipient.waitForTimeout(700);
+  await recipient.screenshot({ path: join(process.argv[2], `link-${look}.png`), fullPage: true });
   for (const [title, name] of [
     ["Saved rollout", "rollout"],
     ["Training logs", "training"],
   ]) {
-    await page.locator("header summary").click();
+    await page.locator("header summary", { hasText: "Examples" }).click();
     await page.getByRole("button", { name: title }).click();
     await page.waitForTimeout(1000);
     if (name === "rollout") {

@@ -111,7 +111,7 @@ test("a rollout feeds Results and Episodes, without the engine", async () => {
   await page.getByRole("tab", { name: "Episodes" }).click();
   await listRows(page).nth(2).waitFor();
   assert.deepEqual(await listRows(page).locator("span:first-child").allInnerTexts(), ["2", "0", "1"]);
-  await page.locator("header summary").click();
+  await page.locator("header summary", { hasText: "Examples" }).click();
   await page.getByRole("button", { name: /^Training logs/ }).click();
   await plot(page, /^return/).waitFor();
   assert.deepEqual(

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, afterEach, before } from "node:test";
 import { launch, ROOT } from "../../tools/site/driver.mjs";
@@ -49,17 +50,28 @@ export function useSite(options) {
     assert.deepEqual(faults.splice(0), []);
   });
   after(() => site.close());
-  return (contextOptions, prepare) =>
-    site.visit(contextOptions, async (page) => {
-      pages.push(page);
-      page.setDefaultTimeout(120_000);
-      page.on("pageerror", (error) => faults.push(error.stack));
-      page.on("request", (request) => {
-        if (!request.url().replace("blob:", "").startsWith(new URL(site.url).origin))
-          faults.push(request.url());
-      });
-      await prepare?.(page);
-    });
+  return (contextOptions, prepare, address) =>
+    site.visit(
+      contextOptions,
+      async (page) => {
+        pages.push(page);
+        page.setDefaultTimeout(120_000);
+        page.on("pageerror", (error) => faults.push(error.stack));
+        page.on(
+          "console",
+          (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()),
+        );
+        page.on("request", (request) => {
+          if (
+            !contextOptions?.contactsOthers &&
+            !request.url().replace("blob:", "").startsWith(new URL(site.url).origin)
+          )
+            faults.push(request.url());
+        });
+        await prepare?.(page);
+      },
+      address,
+    );
 }
 
 /** Runs `source` at the start of every worker. */
@@ -81,4 +93,33 @@ export function pixels(canvas) {
       checksum: words.reduce((sum, word) => (sum * 31 + word) | 0, 0),
     };
   });
+}
+
+const SCRATCH = mkdtempSync(join(tmpdir(), "episcope-test-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
+
+/** A new folder, which is deleted when the tests end. */
+export function scratch() {
+  return mkdtempSync(join(SCRATCH, "folder-"));
+}
+
+/** Clicks a button, and gives the path of the file that it downloads. */
+export async function downloaded(page, button) {
+  const [download] = await Promise.all([page.waitForEvent("download"), button.click()]);
+  const path = join(scratch(), download.suggestedFilename());
+  await download.saveAs(path);
+  return path;
+}
+
+/** Chooses an entry of the Export menu. */
+export async function saved(page, entry) {
+  await page.locator("header summary", { hasText: "Export" }).click();
+  return downloaded(page, page.getByRole("button", { name: entry }));
+}
+
+/** The numbers of the summary table. */
+export async function summaryText(page) {
+  await page.locator("tbody td").first().waitFor();
+  await page.waitForTimeout(200);
+  return (await page.locator("tbody td").allInnerTexts()).join(" | ");
 }

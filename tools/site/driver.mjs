@@ -33,12 +33,17 @@ export async function launch({ webgpu = false } = {}) {
     /**
      * @param {import("playwright-core").BrowserContextOptions} options
      * @param {(page: Page) => unknown} prepare Called before the page loads.
+     * @param {string} address Relative to the site.
      */
-    async visit(options = {}, prepare = () => {}) {
-      const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
+    async visit(options = {}, prepare = () => {}, address = "") {
+      const page = await browser.newPage({
+        viewport: { width: 1280, height: 800 },
+        serviceWorkers: "block",
+        ...options,
+      });
       await prepare(page);
-      await page.goto(server.url);
-      await page.waitForFunction("window.episcope");
+      await page.goto(new URL(address, server.url).href);
+      await page.waitForFunction(() => "episcope" in globalThis);
       return page;
     },
     async close() {

@@ -6,7 +6,12 @@ import { extname, join, normalize } from "node:path";
 
 const SUB_PATH = "/some/sub-path/";
 /** @type {Record<string, string>} */
-const MEDIA_TYPES = { ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml" };
+const MEDIA_TYPES = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".svg": "image/svg+xml",
+};
 
 /**
  * @param {string} folder

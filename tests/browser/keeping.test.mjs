@@ -1,0 +1,164 @@
+// Browser storage, and use offline.
+
+import assert from "node:assert/strict";
+import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { ROOT } from "../../tools/site/driver.mjs";
+import { serve } from "../../tools/site/server.mjs";
+import { call, example, fixture, open, readJson, scratch, summaryText, useSite } from "./support.mjs";
+
+const visit = useSite();
+const STILL = { reducedMotion: "reduce" };
+const CARTPOLE = example("ppo_CartPole-v1.zip");
+const kept = (page) => page.getByText("Kept in this browser.").waitFor();
+
+async function load(page, url) {
+  await page.goto("about:blank");
+  await page.goto(url);
+  await page.waitForFunction(() => window.episcope);
+}
+
+test("a reload restores the workspace, a link leaves it alone, and it can be cleared", async () => {
+  const page = await visit(STILL);
+  const home = page.url();
+  await open(page, [CARTPOLE, example("rollout_cartpole.npz"), example("logs.zip")]);
+  await call(page, "evaluate", { episodes: 30, seed: 4, head: "q-values" });
+  const [numbers, inspection, link] = [
+    await summaryText(page),
+    await call(page, "inspect"),
+    await call(page, "link"),
+  ];
+  await page.getByRole("tab", { name: "Training" }).click();
+  await page.getByLabel("Log scale").check();
+  await kept(page);
+
+  await load(page, link);
+  await open(page, [example("sac_Pendulum-v1.onnx")]);
+  await call(page, "evaluate", { episodes: 2 });
+  await page.waitForTimeout(500);
+  await load(page, home);
+  assert.deepEqual((await call(page, "inspect")).files, inspection.files);
+  assert.ok(await page.getByLabel("Log scale").isChecked());
+  await page.getByRole("tab", { name: "Results" }).click();
+  assert.equal(await summaryText(page), numbers);
+  assert.equal(await page.getByLabel("First seed").inputValue(), "4");
+  await page.getByRole("heading", { name: "Worst episode" }).waitFor();
+
+  await page.getByRole("button", { name: "Clear all" }).click();
+  await page.waitForTimeout(1000);
+  await load(page, home);
+  await page.getByRole("button", { name: "Choose files" }).waitFor();
+});
+
+for (const [state, script] of [
+  [
+    "blocked",
+    "Object.defineProperty(window, 'indexedDB', { get() { throw new DOMException('denied', 'SecurityError'); } })",
+  ],
+  [
+    "full",
+    "IDBObjectStore.prototype.put = () => { throw new DOMException('no room', 'QuotaExceededError'); }",
+  ],
+]) {
+  test(`storage that is ${state} is reported, and nothing is lost`, async () => {
+    const page = await visit(STILL, (fresh) => fresh.addInitScript(script));
+    await open(page, [CARTPOLE]);
+    await call(page, "evaluate", { episodes: 3 });
+    await page
+      .getByRole("alert")
+      .filter({ hasText: `is ${state}` })
+      .waitFor();
+    await page.getByText("3 episodes · seeds 0–2").waitFor();
+  });
+}
+
+/** Puts the frozen records into the page's database, with the snapshot's version byte set. */
+async function store(page, version) {
+  await page.waitForTimeout(500);
+  await page.evaluate(
+    async ([records, byte]) => {
+      const decode = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+      const request = indexedDB.open(`episcope:${location.pathname}`);
+      await new Promise((resolve) => request.addEventListener("success", resolve));
+      const transaction = request.result.transaction("workspace", "readwrite");
+      for (const [key, value] of Object.entries(records)) {
+        const stored =
+          key === "snapshot"
+            ? decode(value).with(8, byte)
+            : value.map((text) => new File([decode(text)], ""));
+        transaction.objectStore("workspace").put(stored, key);
+      }
+      await new Promise((resolve) => transaction.addEventListener("complete", resolve));
+    },
+    [readJson(fixture("saved/v1/storage.json")), version],
+  );
+  await load(page, page.url());
+}
+
+test("frozen storage of format 1 opens whole, and that of a newer version is not overwritten", async () => {
+  const page = await visit(STILL);
+  await store(page, 1);
+  await kept(page);
+  assert.equal(await summaryText(page), readJson(fixture("saved/v1/shown.json")).numbers);
+  await store(page, 200);
+  await open(page, [CARTPOLE]);
+  await call(page, "evaluate", { episodes: 3 });
+  await page.waitForTimeout(500);
+  await load(page, page.url());
+  await page.getByRole("alert").filter({ hasText: "newer version" }).waitFor();
+});
+
+test("after one visit the site works offline, and a new deployment replaces it whole", async (context) => {
+  const folder = scratch();
+  cpSync(join(ROOT, "dist"), folder, { recursive: true });
+  const server = await serve(folder);
+  context.after(server.close);
+  const page = await visit(
+    { ...STILL, serviceWorkers: "allow", contactsOthers: true },
+    undefined,
+    server.url,
+  );
+  const isCached = (part) =>
+    page.evaluate(async (wanted) => {
+      const requests = await Promise.all(
+        (await caches.keys()).map(async (name) => (await caches.open(name)).keys()),
+      );
+      return requests.flat().some(({ url }) => url.includes(wanted));
+    }, part);
+  const until = async (holds) => {
+    for (let attempt = 0; !(await holds()); attempt++) {
+      assert.ok(attempt < 300);
+      await page.waitForTimeout(100);
+    }
+  };
+  const evaluate = async () => {
+    await open(page, [CARTPOLE]);
+    return (await call(page, "evaluate", { episodes: 3 })).results[0].returns;
+  };
+  const returns = await evaluate();
+  await until(async () => (await isCached("engine.js")) && (await isCached("reader.js")));
+
+  const old = readFileSync(join(folder, "index.html"), "utf8").match(/workers-\d+/)[0];
+  renameSync(join(folder, old), join(folder, "workers-1"));
+  for (const name of ["index.html", "service-worker.js"]) {
+    writeFileSync(
+      join(folder, name),
+      readFileSync(join(folder, name), "utf8")
+        .replaceAll(old, "workers-1")
+        .replace(/build-\d+/, "build-1"),
+    );
+  }
+  await load(page, server.url);
+  assert.deepEqual(await evaluate(), returns);
+  await until(
+    async () =>
+      !(await isCached(old)) &&
+      (await isCached("workers-1/engine.js")) &&
+      (await isCached("workers-1/reader.js")),
+  );
+
+  server.close();
+  await load(page, server.url);
+  assert.deepEqual(await evaluate(), returns);
+});

@@ -34,7 +34,7 @@ program: setup-rust
 	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
 
 serve: setup-rust
-	$(RUN) trunk serve --port $(PORT) --public-url /
+	$(RUN) trunk serve --port $(PORT) --public-url / --no-autoreload
 
 test: test-native test-browser
 

@@ -63,7 +63,10 @@ impl Workspace {
         let is_on = Memo::new(move |_| {
             matches!(*self.keeping.read(), Keeping::Saving | Keeping::Kept(_) | Keeping::Failed(_))
         });
+        let changes = StoredValue::new(0u64);
         latest(move || {
+            *changes.write_value() += 1;
+            let change = changes.get_value();
             let is_due = is_on.get() && !self.is_opening();
             self.track_what_is_kept();
             if is_due {
@@ -72,7 +75,11 @@ impl Workspace {
             async move {
                 TimeoutFuture::new(SETTLING_MILLISECONDS).await;
                 if is_due && is_on.get_untracked() {
-                    self.keeping.set(self.store().await.map_or_else(Keeping::Failed, Keeping::Kept));
+                    let outcome = self.store().await.map_or_else(Keeping::Failed, Keeping::Kept);
+                    // With a later change waiting, it would be too early to say "kept".
+                    if change == changes.get_value() {
+                        self.keeping.set(outcome);
+                    }
                 }
                 Some(())
             }

@@ -27,9 +27,13 @@ mod tests {
 
     #[test]
     fn homes_and_hosts_go_and_the_rest_stays() {
-        assert_eq!(scrub("/home/ada/runs/ppo.zip"), "runs/ppo.zip");
+        let absolute = |parts: &[&str]| format!("/{}", parts.join("/"));
+        assert_eq!(scrub(&absolute(&["home", "ada", "runs", "ppo.zip"])), "runs/ppo.zip");
         assert_eq!(scrub("C:\\Users\\Ada\\ppo.zip"), "ppo.zip");
-        assert_eq!(scrub("/root/a/events.out.tfevents.17.node7.example.3"), "a/events.out.tfevents");
+        assert_eq!(
+            scrub(&absolute(&["root", "a", "events.out.tfevents.17.node7.example.3"])),
+            "a/events.out.tfevents"
+        );
         assert_eq!(scrub("home/model.zip"), "home/model.zip");
         assert_eq!(scrub("a\\b & c"), "a\\b & c");
     }

@@ -96,13 +96,6 @@ impl Network {
             |node: &Node| if let Op::Dense(_, layer) = &node.op { layer.weights.len() as u64 } else { 0 };
         self.nodes.iter().map(count).sum()
     }
-
-    pub fn has_finite_weights(&self) -> bool {
-        self.nodes.iter().all(|node| match &node.op {
-            Op::Dense(_, layer) => layer.weights.iter().chain(&layer.bias).all(|value| value.is_finite()),
-            _ => true,
-        })
-    }
 }
 
 /// Adds nodes one by one. Callers check the widths of what comes from a file.

@@ -13,6 +13,8 @@ NATIVE_CRATES := --workspace $(addprefix --exclude=,$(WASM_CRATES))
 NATIVE := --locked --release $(NATIVE_CRATES) --lib --bins --tests
 # `env` makes old versions of make, such as that of macOS, search the PATH above.
 RUN := env
+# Type-erased views make the app a tenth smaller. The flag is not in .cargo/config.toml, where it would apply to tract.
+TRUNK := $(RUN) RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
 .NOTPARALLEL:
@@ -26,7 +28,7 @@ setup-browser:
 	@tools/build/setup.sh browser
 
 site: setup-rust
-	$(RUN) trunk build
+	$(TRUNK) build
 
 program: setup-rust
 	$(RUN) cargo build $(NATIVE)
@@ -34,7 +36,7 @@ program: setup-rust
 	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
 
 serve: setup-rust
-	$(RUN) trunk serve --port $(PORT) --public-url / --no-autoreload
+	$(TRUNK) serve --port $(PORT) --public-url / --no-autoreload
 
 test: test-native test-browser
 

@@ -5,7 +5,7 @@ mod options;
 use episcope_core::policy::Pairing;
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::report::{EvalReport, about};
-use episcope_core::request::{Backend, BackendChoice, Probe};
+use episcope_core::request::{Actions, Backend, BackendChoice, Probe};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
 use js_sys::{Array, JSON, Object, Promise, Reflect};
@@ -123,7 +123,7 @@ async fn probe(workspace: Workspace, options: JsValue) -> Reply {
     let probe = Probe {
         observations,
         sequential: options.flag("sequential")?.unwrap_or(false),
-        stochastic: settings.stochastic,
+        stochastic: settings.actions == Actions::Sampled,
         seed: settings.seed,
     };
     let backend = if settings.backend == BackendChoice::Gpu { Backend::Gpu } else { Backend::Cpu };
@@ -136,7 +136,7 @@ async fn probe(workspace: Workspace, options: JsValue) -> Reply {
             .await
             .and_then(|(_, setup)| setup)
             .map_err(|error| about(path, &error))?;
-        warnings.extend(setup.warnings_for(settings.stochastic).iter().map(|warning| about(path, warning)));
+        warnings.extend(setup.warnings_for(settings.actions).iter().map(|warning| about(path, warning)));
         let reply = match ask_engine(
             EngineRequest::Probe(policy.reference(env), backend, probe.clone()),
             &policy.contents,

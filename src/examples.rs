@@ -12,7 +12,7 @@ pub struct Example {
 }
 
 fn moment(env: &str, state: &[f64], action: f64) -> Option<Scene> {
-    episcope_envs::find(env).ok().map(|env| (env.draw)(state, Some(&[action])))
+    episcope_envs::find(env).ok().map(|env| env.picture(state, Some(&[action])))
 }
 
 fn film_strip() -> Option<Scene> {

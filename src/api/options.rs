@@ -1,9 +1,11 @@
 //! The options of the page API, which have the names of the command line's flags.
 
 use episcope_core::choice::Choice;
-use episcope_core::policy::PolicyOptions;
-use episcope_core::request::{DEFAULT_EPISODES, RunSettings};
-use js_sys::{Array, Object};
+use episcope_core::policy::{POLICY_FLAGS, PolicyOptions};
+use episcope_core::request::{Actions, DEFAULT_EPISODES, RunSettings};
+use episcope_core::setting::{Answers, Flag};
+use episcope_core::text::letters_and_digits;
+use js_sys::{Array, Object, Reflect};
 use wasm_bindgen::prelude::*;
 
 use crate::files::{Dropped, field};
@@ -31,7 +33,8 @@ pub struct Options(JsValue);
 impl Options {
     /// Takes the options of a run, and some more.
     pub fn new(object: JsValue, more_names: &[&str]) -> Result<Self, String> {
-        Self::among(object, &[&NAMES, more_names].concat())
+        let flags: Vec<_> = POLICY_FLAGS.iter().map(|flag| flag.name).collect();
+        Self::among(object, &[&NAMES, &flags[..], more_names].concat())
     }
 
     /// A misspelt option is refused, because ignoring it would give a wrong result in silence.
@@ -41,10 +44,15 @@ impl Options {
         }
         let keys = Object::keys(object.dyn_ref::<Object>().ok_or("The options must be an object.")?);
 
-        match keys.iter().filter_map(|key| key.as_string()).find(|key| !known.contains(&key.as_str())) {
-            Some(key) => Err(format!("There is no option '{key}'. Choose from {}.", known.join(", "))),
-            None => Ok(Self(object)),
+        let named = Object::new();
+        for key in keys.iter().filter_map(|key| key.as_string()) {
+            // `max-seeds` may be written `maxSeeds` or `max_seeds`.
+            let name = known.iter().find(|name| letters_and_digits(name) == letters_and_digits(&key));
+            let name =
+                name.ok_or_else(|| format!("There is no option '{key}'. Choose from {}.", known.join(", ")))?;
+            Reflect::set(&named, &(*name).into(), &field(&object, &key)).ok();
         }
+        Ok(Self(named.into()))
     }
 
     /// `None` if the option is absent or null.
@@ -96,7 +104,7 @@ impl Options {
                 .collect::<Result<_, _>>()?,
             episodes: self.count("episodes")?.map_or(DEFAULT_EPISODES, |count| count as u32),
             seed: self.count("seed")?.unwrap_or(0.0) as u64,
-            stochastic: stochastic.unwrap_or(deterministic == Some(false)),
+            actions: Actions::of(stochastic.or(deterministic.map(|deterministic| !deterministic))),
             horizon: self.count("horizon")?.map(|count| count as u32),
             backend: self.choice("backend")?.unwrap_or_default(),
         };
@@ -128,7 +136,20 @@ impl Options {
         set(self, "scaling", &mut options.scaling, Self::choice)?;
         set(self, "spread", &mut options.spread, Self::choice)?;
         set(self, "normalize", &mut options.normalize, Self::flag)?;
-        set(self, "runtime", &mut options.runtime, Self::choice)
+        set(self, "runtime", &mut options.runtime, Self::choice)?;
+        self.answer(POLICY_FLAGS, &mut options.answers);
+        Ok(())
+    }
+
+    /// Numbers, truth values and lists become the text that the flag would take.
+    pub fn answer(&self, flags: &[Flag], answers: &mut Answers) {
+        for flag in flags {
+            match field(&self.0, flag.name) {
+                value if value.is_undefined() => {}
+                value if value.is_null() => answers.set(flag.name, None),
+                value => answers.set(flag.name, Some(Array::of1(&value).join("").into())),
+            }
+        }
     }
 
     pub fn statistics(&self, opened: impl Fn(&str) -> Option<Dropped>) -> Result<Option<Dropped>, String> {

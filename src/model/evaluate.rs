@@ -123,9 +123,9 @@ impl Workspace {
         let (reference, (info, setup)) = (policy.reference(env.clone()), policy.describe(env).await?);
         self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info), setup.clone().ok()));
         let setup = setup?;
-        setup.warnings_for(settings.stochastic).into_iter().for_each(|warning| push_new(warnings, warning));
+        setup.warnings_for(settings.actions).into_iter().for_each(|warning| push_new(warnings, warning));
         let env = episcope_envs::find(&setup.env.value)?;
-        let job = settings.job(env.horizon, setup.sampling.is_some());
+        let job = settings.job(env.horizon, &setup);
         let gpu = match settings.backend.may_use_gpu(&setup, &job) {
             true => {
                 expect_reply!(ask_engine(EngineRequest::FindGpu, &[], &drop).await, EngineReply::Gpu(gpu) => gpu)?
@@ -154,8 +154,16 @@ impl Workspace {
         let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
         let seconds = seconds_now() - task.started;
-        let evaluation =
-            Evaluation { policy: policy.files.model.clone(), setup, job, backend, table, summary, seconds };
+        let evaluation = Evaluation {
+            policy: policy.files.model.clone(),
+            setup,
+            job,
+            backend,
+            table,
+            summary,
+            success: env.success,
+            seconds,
+        };
         Ok(Arc::new(Run {
             id: self.next_id(),
             source: policy.id,

@@ -134,16 +134,14 @@ impl Run {
     }
 
     pub fn env(&self) -> Option<&'static EnvSpec> {
-        self.evaluated()
-            .map(|evaluated| evaluated.env)
-            .or_else(|| episcope_envs::all().iter().find(|env| env.id == self.env_id()))
+        self.evaluated().map(|evaluated| evaluated.env).or_else(|| episcope_envs::find(self.env_id()).ok())
     }
 
     pub fn title(&self) -> String {
         if self.env_id().is_empty() {
             self.name.clone()
         } else {
-            format!("{} on {}", self.name, self.env_id())
+            format!("{} on {}", self.name, episcope_envs::label(self.env_id()))
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use episcope_core::choice::Choice;
 use episcope_core::report::Evaluation;
+use episcope_core::request::Actions;
 use episcope_core::text::grouped;
 use episcope_saved::{self as saved, Content};
 use leptos::prelude::*;
@@ -66,8 +67,8 @@ impl Workspace {
         });
         if let Some((job, _)) = runs.first().and_then(|run| run.job) {
             let mut settings = self.settings.write();
-            (settings.episodes, settings.seed, settings.stochastic) =
-                (job.episodes, job.first_seed, job.stochastic);
+            (settings.episodes, settings.seed, settings.actions) =
+                (job.episodes, job.first_seed, Actions::of(Some(job.stochastic)));
             settings.env = runs.iter().map(|run| run.env.clone()).collect();
         }
         self.select_by(|other, was| was || self.shared_ids.read_value().contains(&other));

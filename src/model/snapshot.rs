@@ -155,14 +155,15 @@ impl Workspace {
         std::iter::once(("tab".into(), self.tab.get().name().into())).chain(self.viewing.to_pairs()).collect()
     }
 
-    /// A policy that could not be read has no hash, and is left out.
+    /// A policy that could not be read, or awaits an answer, is left out.
     async fn policy_source(
         self,
         policy: &Policy,
         purpose: Purpose,
         draft: &mut Draft,
     ) -> Result<Option<Source>, String> {
-        let Some(hash) = policy.hash.clone() else { return Ok(None) };
+        let is_unsettled = policy.info.as_ref().is_some_and(|info| info.output_names.is_empty());
+        let Some(hash) = policy.hash.clone().filter(|_| !is_unsettled) else { return Ok(None) };
         let mut source = source(&policy.name, policy.colour, policy.selected, Content::Policy { hash });
         (source.corrections, source.warnings) =
             (saved::from_options(&policy.options), policy.warnings.clone());

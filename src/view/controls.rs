@@ -1,6 +1,7 @@
 //! Small controls that several views use.
 
 use episcope_core::choice::Choice;
+use episcope_core::setting::choices;
 use episcope_core::text::sentence;
 use leptos::ev;
 use leptos::html::{Details, Input};
@@ -101,10 +102,6 @@ pub fn Correctable(
             <small>{explanation}</small>
         </label>
     }
-}
-
-pub fn choices<T: Choice>() -> Vec<(String, String)> {
-    T::ALL.iter().map(|value| (value.name().into(), value.label().into())).collect()
 }
 
 #[component]

@@ -3,9 +3,10 @@
 use episcope_core::choice::Choice;
 use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
 
+use episcope_core::setting::choices;
 use leptos::prelude::*;
 
-use super::controls::{Correctable, FileButton, choices};
+use super::controls::{Correctable, FileButton};
 use super::workspace;
 use crate::files::Dropped;
 use crate::model::Policy;

@@ -2,10 +2,11 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::rollout::{Mapping, Reasoned, RolloutInfo};
+use episcope_core::setting::choices;
 use episcope_core::text::counted;
 use leptos::prelude::*;
 
-use super::controls::{Correctable, choices};
+use super::controls::Correctable;
 use super::workspace;
 use crate::model::Rollout;
 

@@ -48,23 +48,23 @@ pub fn paint_scene(
         )
         .ok();
     for (ink, shape) in &scene.shapes {
-        let colour = appearance.colour(&variable(*ink, colour));
+        let colour = css_colour(*ink, colour, appearance);
         context.set_fill_style_str(&colour);
         context.set_stroke_style_str(&colour);
         draw(context, shape);
     }
 }
 
-fn variable(ink: Ink, source: usize) -> String {
-    match ink {
-        Ink::Agent => return source_variable(source),
+fn css_colour(ink: Ink, source: usize, appearance: Appearance) -> String {
+    appearance.colour(match ink {
+        Ink::Rgba(bytes) => return format!("#{:08x}", u32::from_be_bytes(bytes)),
+        Ink::Agent => return appearance.colour(&source_variable(source)),
         Ink::Solid | Ink::Force => "--text",
         Ink::Outline => "--outline",
         Ink::Faint => "--grid",
         Ink::Goal => "--goal",
         Ink::Limit => "--error",
-    }
-    .into()
+    })
 }
 
 fn draw(context: &CanvasRenderingContext2d, shape: &Shape) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use episcope_core::episode::Channel;
 use episcope_core::scene::Scene;
 use episcope_core::text::{brief, sentence};
+use episcope_envs::Moment;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::html::Canvas;
 use leptos::prelude::*;
@@ -28,7 +29,16 @@ pub fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
     let at = |channels: &[Channel]| {
         channels.iter().map(|channel| channel.values.get(step.min(last)).copied()).collect::<Option<Vec<_>>>()
     };
-    Some((env.draw)(&at(&trace.states)?, at(&trace.actions).as_deref()))
+    let (state, action) = (at(&trace.states)?, at(&trace.actions));
+    let seed = run.job().map(|_| run.number(replay.selection.episode));
+    Some((env.draw)(&Moment {
+        env,
+        seed,
+        trace,
+        step: step.min(last),
+        state: &state,
+        action: action.as_deref(),
+    }))
 }
 
 pub fn can_be_seen(replay: &Replay) -> bool {

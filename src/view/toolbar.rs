@@ -2,7 +2,7 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::request::{
-    BackendChoice, DEFAULT_EPISODES, MAX_EPISODES, MAX_HORIZON, MAX_SEED, RunSettings,
+    Actions, BackendChoice, DEFAULT_EPISODES, MAX_EPISODES, MAX_HORIZON, MAX_SEED, RunSettings,
 };
 use episcope_core::text::{abbreviated, grouped};
 use leptos::prelude::*;
@@ -22,6 +22,12 @@ pub fn Toolbar() -> impl IntoView {
     let pair = |key: &str, text: &str| (key.to_owned(), text.to_owned());
     let backends: Vec<_> =
         BackendChoice::ALL.iter().map(|backend| pair(backend.name(), backend.label())).collect();
+    let is_sampled = move || match settings.read().actions {
+        Actions::Usual => environments_in_use()
+            .iter()
+            .any(|id| episcope_envs::find(id).is_ok_and(|env| env.usually_sampled)),
+        chosen => chosen == Actions::Sampled,
+    };
     let own_horizon = Signal::derive(move || {
         let horizons =
             environments_in_use().into_iter().filter_map(|id| Some(episcope_envs::find(&id).ok()?.horizon));
@@ -43,8 +49,8 @@ pub fn Toolbar() -> impl IntoView {
             <label class="field">
                 <span>"Actions"</span>
                 <Select label="Actions" options=vec![pair("false", "Greedy"), pair("true", "Sampled")]
-                    value=Signal::derive(move || settings.read().stochastic.to_string())
-                    on_change=move |value: String| settings.write().stochastic = value == "true" />
+                    value=Signal::derive(move || is_sampled().to_string())
+                    on_change=move |value: String| settings.write().actions = Actions::of(Some(value == "true")) />
             </label>
             <label class="field">
                 <span>"Backend"</span>

@@ -55,7 +55,7 @@ export function useSite(options) {
       contextOptions,
       async (page) => {
         pages.push(page);
-        page.setDefaultTimeout(120_000);
+        page.setDefaultTimeout(Number(process.env.EPISCOPE_TEST_TIMEOUT ?? 120_000));
         page.on("pageerror", (error) => faults.push(error.stack));
         page.on(
           "console",

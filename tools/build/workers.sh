@@ -4,6 +4,7 @@
 # spare the engine its post-processing when only the page has changed.
 set -euo pipefail
 
+unset RUSTFLAGS
 target=${CARGO_TARGET_DIR:-target}
 bound=$target/workers
 mkdir -p "$bound"

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use episcope_core::choice::Choice;
-use episcope_core::policy::{HeadKind, PolicyOptions, Runtime, Scaling, Spread};
-use episcope_core::request::{BackendChoice, DEFAULT_EPISODES, RunSettings};
+use episcope_core::policy::{HeadKind, POLICY_FLAGS, PolicyOptions, Runtime, Scaling, Spread};
+use episcope_core::request::{Actions, BackendChoice, DEFAULT_EPISODES, RunSettings};
+use episcope_core::setting::Flag;
+
+use crate::answer_flags::{AnswerFlags, FlagList};
 
 /// Evaluate reinforcement-learning policies, and inspect rollouts and training logs.
 #[derive(Parser)]
@@ -58,7 +61,7 @@ pub struct EvalArguments {
     /// Episode i is reset(seed = FIRST + i)
     #[arg(long, value_name = "FIRST", default_value_t = 0)]
     seed: u64,
-    /// Take the greedy action (the default)
+    /// Take the greedy action (the default, except in mazes)
     #[arg(long, conflicts_with = "stochastic")]
     deterministic: bool,
     /// Sample actions
@@ -116,6 +119,12 @@ pub struct Corrections {
     /// What computes an ONNX graph on the CPU
     #[arg(long, value_parser = choice::<Runtime>())]
     runtime: Option<Runtime>,
+    #[command(flatten)]
+    answers: AnswerFlags<Self>,
+}
+
+impl FlagList for Corrections {
+    const FLAGS: &'static [Flag] = POLICY_FLAGS;
 }
 
 fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
@@ -124,8 +133,9 @@ fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
 
 impl EvalArguments {
     pub fn settings(&self) -> RunSettings {
-        let Self { episodes, seed, stochastic, horizon, backend, .. } = *self;
-        RunSettings { env: self.env.clone(), episodes, seed, stochastic, horizon, backend }
+        let Self { episodes, seed, stochastic, deterministic, horizon, backend, .. } = *self;
+        let actions = Actions::of((stochastic || deterministic).then_some(stochastic));
+        RunSettings { env: self.env.clone(), episodes, seed, actions, horizon, backend }
     }
 
     /// The flags, over the corrections that a workspace holds.
@@ -139,6 +149,7 @@ impl EvalArguments {
             spread: flags.spread.or(saved.spread),
             normalize: flags.normalize.or(saved.normalize),
             runtime: flags.runtime.or(saved.runtime),
+            answers: flags.answers.answers.or(&saved.answers),
         }
     }
 }

@@ -50,8 +50,9 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     let paths: Vec<_> = policies.iter().map(|files| files.model.as_str()).collect();
     for files in &policies {
         let mut report = |error: Error| errors.push(about(&files.model, &format!("{error:#}")));
-        let Ok(loaded) = inputs::load(files).map(Rc::new).map_err(&mut report) else { continue };
         let (saved, first) = (corrections.get(&files.model).cloned().unwrap_or_default(), evaluations.len());
+        let loaded = inputs::load(files, &arguments.options(None, &saved));
+        let Ok(loaded) = loaded.map(Rc::new).map_err(&mut report) else { continue };
         for env in evaluator.settings.environments() {
             evaluations.extend(
                 evaluator.evaluate(files, &loaded, &arguments.options(env, &saved)).map_err(&mut report),
@@ -100,7 +101,7 @@ fn add_policy(
     evaluations: &[Evaluation],
     whole: bool,
 ) -> Result<()> {
-    let stochastic = draft.snapshot.settings.stochastic;
+    let actions = draft.snapshot.settings.actions;
     let source = draft.add(
         name,
         Content::Policy { hash: loaded.model.info.hash.clone() },
@@ -108,7 +109,7 @@ fn add_policy(
     );
     source.corrections = episcope_saved::from_options(options);
     for evaluation in evaluations {
-        source.warnings.extend(evaluation.setup.warnings_for(stochastic));
+        source.warnings.extend(evaluation.setup.warnings_for(actions));
         source.warnings.dedup();
         let mut run = episcope_saved::Run::from(evaluation);
         // The page replays GPU episodes itself, and says if they come out differently.
@@ -143,8 +144,8 @@ impl Evaluator<'_> {
         let path = &files.model;
         let agent = Rc::new(Agent::new(loaded, options)?);
         let setup = agent.setup.clone();
-        setup.warnings_for(self.settings.stochastic).iter().for_each(|warning| self.warn(path, warning));
-        let job = self.settings.job(agent.env.horizon, setup.sampling.is_some());
+        setup.warnings_for(self.settings.actions).iter().for_each(|warning| self.warn(path, warning));
+        let job = self.settings.job(agent.env.horizon, &setup);
         let gpu = if self.settings.backend.may_use_gpu(&setup, &job) { self.gpu.clone() } else { None };
         let mut backend =
             self.settings.backend.resolve(&setup, gpu.as_ref().map(|gpu| &gpu.info)).map_err(Error::msg)?;
@@ -186,6 +187,7 @@ impl Evaluator<'_> {
             backend,
             table,
             summary,
+            success: agent.env.success,
             seconds: started.elapsed().as_secs_f64(),
         })
     }

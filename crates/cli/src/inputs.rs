@@ -150,7 +150,7 @@ fn add_neighbours(policy: &mut PolicyFiles) {
     policy.configs = whole.configs;
 }
 
-pub fn load(files: &PolicyFiles) -> Result<Loaded> {
+pub fn load(files: &PolicyFiles, options: &PolicyOptions) -> Result<Loaded> {
     let inputs: Vec<_> = files.paths().map(|path| open(path)).collect::<Result<_>>()?;
-    Ok(Loaded::read(files, &inputs)?)
+    Ok(Loaded::read(files, &inputs, &options.answers)?)
 }

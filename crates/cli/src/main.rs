@@ -1,5 +1,6 @@
 //! The `episcope` program: the page's engine, from a terminal.
 
+mod answer_flags;
 mod arguments;
 mod eval;
 mod inputs;

@@ -35,7 +35,7 @@ pub fn run(
         }
     };
 
-    let own_agent = || Ok(Rc::new(Agent::new(&Rc::new(crate::inputs::load(files)?), options)?));
+    let own_agent = || Ok(Rc::new(Agent::new(&Rc::new(crate::inputs::load(files, options)?), options)?));
     std::thread::scope(|scope| {
         for _ in 1..workers {
             scope.spawn(|| serve(own_agent()));

@@ -136,7 +136,7 @@ pub fn show(target: &str, json: bool) -> Result<ExitCode> {
 
 fn result(name: &str, run: &Run) -> serde_json::Value {
     let (job, table) = (run.job.map(|(job, _)| job), run.table.as_ref());
-    let success = run.summary.as_ref().and_then(|summary| summary.success);
+    let success = episcope_envs::find(&run.env).ok().and_then(|env| env.success);
     json!({
         "policy": name,
         "env": run.env,
@@ -147,7 +147,7 @@ fn result(name: &str, run: &Run) -> serde_json::Value {
         "returns": table.map(|table| &table.returns),
         "lengths": table.map(|table| &table.lengths),
         "terminated": table.map(|table| table.ends.iter().map(|&end| end == End::Terminated).collect::<Vec<_>>()),
-        "metrics": success.map_or(json!({}), |success| json!({ "success_rate": success.rate })),
+        "metrics": run.summary.as_ref().map(|summary| episcope_core::report::metrics(summary, success)).unwrap_or_default(),
         "summary": run.summary,
     })
 }

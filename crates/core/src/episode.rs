@@ -10,6 +10,28 @@ pub enum End {
     Truncated,
 }
 
+/// What counts as a success in a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Success {
+    Ends(End),
+    /// A maze is solved if it pays anything.
+    Solved,
+}
+
+impl Success {
+    /// The key of the rate in `metrics`.
+    pub fn metric(self) -> &'static str {
+        if self == Self::Solved { "solved_rate" } else { "success_rate" }
+    }
+
+    pub fn count(self, table: &EpisodeTable) -> usize {
+        match self {
+            Self::Ends(wanted) => table.ends.iter().filter(|&&end| end == wanted).count(),
+            Self::Solved => table.returns.iter().filter(|&&value| value > 0.0).count(),
+        }
+    }
+}
+
 /// One row per episode, in seed order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EpisodeTable {

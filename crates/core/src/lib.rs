@@ -13,6 +13,7 @@ pub mod request;
 pub mod rollout;
 pub mod scene;
 pub mod seeds;
+pub mod setting;
 pub mod space;
 pub mod statistics;
 pub mod text;

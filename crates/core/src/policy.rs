@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::choice;
+use crate::request::Actions;
+use crate::setting::{Answers, Flag, Setting};
 
 choice! {
     /// What the network's output means.
@@ -41,6 +43,13 @@ choice! {
     }
 }
 
+/// The names that [`PolicyOptions::answers`] can hold.
+pub const POLICY_FLAGS: &[Flag] = &[
+    Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
+    Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
+    Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
+];
+
 /// Corrections. What is `None` is inferred.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PolicyOptions {
@@ -53,6 +62,8 @@ pub struct PolicyOptions {
     /// Whether to apply the observation statistics.
     pub normalize: Option<bool>,
     pub runtime: Option<Runtime>,
+    /// Settings that only some kinds of policy have.
+    pub answers: Answers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +72,8 @@ pub enum PolicyFormat {
     /// The `policy.pth` of an unpacked zip, with `data` beside it.
     Sb3Unpacked,
     Onnx,
+    /// Tensors without a graph; its parts are the files that describe it.
+    Checkpoint,
     /// As a link or workspace holds it.
     Packed,
 }
@@ -113,7 +126,7 @@ impl<T> Decided<T> {
 }
 
 /// What the file holds, whichever environment it is run on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     /// The algorithm or exporter, with its version.
     pub origin: String,
@@ -123,6 +136,8 @@ pub struct ModelInfo {
     pub has_tract: bool,
     /// The first 16 hexadecimal digits of the SHA-256 of the original file and its external weights.
     pub hash: String,
+    /// What its importer asks or infers.
+    pub settings: Vec<Setting>,
 }
 
 /// How a policy will be run on one environment.
@@ -137,6 +152,8 @@ pub struct Setup {
     pub runtime: Decided<Runtime>,
     /// How actions are sampled, or `None` if there is nothing to sample.
     pub sampling: Option<String>,
+    /// Whether actions are sampled unless the user says otherwise.
+    pub usually_sampled: bool,
     /// Why the GPU cannot run this policy, if it cannot.
     pub gpu_obstacle: Option<String>,
     pub multiplications_per_step: u64,
@@ -146,8 +163,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn warnings_for(&self, stochastic: bool) -> Vec<String> {
-        let when_sampling = self.sampling_warnings.iter().filter(|_| stochastic);
+    pub fn warnings_for(&self, actions: Actions) -> Vec<String> {
+        let when_sampling = self.sampling_warnings.iter().filter(|_| actions.are_sampled(self));
         self.warnings.iter().chain(when_sampling).cloned().collect()
     }
 }

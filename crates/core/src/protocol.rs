@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::curves::{Chart, ChartRequest};
-use crate::episode::{Channel, End, EpisodeTable, RowOrder, Trace};
+use crate::episode::{Channel, EpisodeTable, RowOrder, Success, Trace};
 use crate::histogram::Histogram;
 use crate::inspection::Inspection;
 use crate::log::RunInfo;
@@ -91,7 +91,7 @@ pub enum ReaderRequest {
     Gif(GifFrame),
     Mp4(Video),
     WebM(Video),
-    Summarise(EpisodeTable, Option<End>),
+    Summarise(EpisodeTable, Option<Success>),
     Bin(Vec<Vec<f64>>, usize),
     Sort(EpisodeTable, RowOrder),
 }

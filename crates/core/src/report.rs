@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::episode::{End, EpisodeTable};
+use crate::episode::{End, EpisodeTable, Success};
 use crate::policy::{HeadKind, Runtime, Scaling, Setup};
 use crate::request::{Backend, Job};
 use crate::statistics::Summary;
@@ -18,6 +18,7 @@ pub struct Evaluation {
     pub backend: Backend,
     pub table: EpisodeTable,
     pub summary: Summary,
+    pub success: Option<Success>,
     pub seconds: f64,
 }
 
@@ -73,9 +74,13 @@ impl<'a> EvalReport<'a> {
     }
 }
 
+pub fn metrics(summary: &Summary, success: Option<Success>) -> BTreeMap<&'static str, f64> {
+    success.zip(summary.success).map(|(kind, share)| (kind.metric(), share.rate)).into_iter().collect()
+}
+
 impl<'a> ResultEntry<'a> {
     fn of(evaluation: &'a Evaluation) -> Self {
-        let Evaluation { policy, setup, job, backend, table, summary, seconds } = evaluation;
+        let Evaluation { policy, setup, job, backend, table, summary, success, seconds } = evaluation;
         Self {
             policy,
             env: &setup.env.value,
@@ -90,7 +95,7 @@ impl<'a> ResultEntry<'a> {
             returns: &table.returns,
             lengths: &table.lengths,
             terminated: table.ends.iter().map(|&end| end == End::Terminated).collect(),
-            metrics: summary.success.iter().map(|success| ("success_rate", success.rate)).collect(),
+            metrics: metrics(summary, *success),
             summary,
             seconds: *seconds,
         }

@@ -52,6 +52,26 @@ impl BackendChoice {
     }
 }
 
+/// Whether actions are sampled. Format 1 stored a boolean here, which reads as one of the first two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Actions {
+    Greedy,
+    Sampled,
+    /// As the environment's own evaluator does: sampled in mazes, and otherwise greedy.
+    #[default]
+    Usual,
+}
+
+impl Actions {
+    pub fn of(stochastic: Option<bool>) -> Self {
+        stochastic.map_or(Self::Usual, |stochastic| if stochastic { Self::Sampled } else { Self::Greedy })
+    }
+
+    pub fn are_sampled(self, setup: &Setup) -> bool {
+        self == Self::Sampled || (self == Self::Usual && setup.usually_sampled)
+    }
+}
+
 /// The settings of a run, the same on the screen, in flags and in the page API.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunSettings {
@@ -60,7 +80,7 @@ pub struct RunSettings {
     pub episodes: u32,
     /// Episode `i` is `reset(seed = seed + i)`.
     pub seed: u64,
-    pub stochastic: bool,
+    pub actions: Actions,
     /// The step limit, if not the environment's own.
     pub horizon: Option<u32>,
     pub backend: BackendChoice,
@@ -72,7 +92,7 @@ impl Default for RunSettings {
             env: Vec::new(),
             episodes: DEFAULT_EPISODES,
             seed: 0,
-            stochastic: false,
+            actions: Actions::Usual,
             horizon: None,
             backend: BackendChoice::Auto,
         }
@@ -101,12 +121,12 @@ impl RunSettings {
         if self.env.is_empty() { vec![None] } else { self.env.iter().cloned().map(Some).collect() }
     }
 
-    pub fn job(&self, env_horizon: u32, can_sample: bool) -> Job {
+    pub fn job(&self, env_horizon: u32, setup: &Setup) -> Job {
         Job {
             first_seed: self.seed,
             episodes: self.episodes,
             horizon: self.horizon.unwrap_or(env_horizon),
-            stochastic: self.stochastic && can_sample,
+            stochastic: self.actions.are_sampled(setup) && setup.sampling.is_some(),
         }
     }
 }

@@ -18,6 +18,8 @@ pub enum Ink {
     Limit,
     /// The force or torque being applied.
     Force,
+    /// A colour of its own in either theme: red, green, blue and opacity.
+    Rgba([u8; 4]),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::episode::{End, EpisodeTable};
+use crate::episode::{EpisodeTable, Success};
 
 /// The 97.5th percentile of the standard normal distribution.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -36,8 +36,8 @@ pub struct Rate {
 }
 
 impl Summary {
-    /// `success` is the end that counts as one, where the task has such. An empty table has no summary.
-    pub fn of(table: &EpisodeTable, success: Option<End>) -> Option<Self> {
+    /// An empty table has no summary.
+    pub fn of(table: &EpisodeTable, success: Option<Success>) -> Option<Self> {
         let mut sorted = table.returns.clone();
         sorted.sort_unstable_by(f64::total_cmp);
         let (n, min, max) = (sorted.len(), *sorted.first()?, *sorted.last()?);
@@ -60,8 +60,7 @@ impl Summary {
             iqm: mean(&sorted[n / 4..n - n / 4]),
             worst_5_percent: mean(&sorted[..n.div_ceil(20)]),
             mean_length: table.steps() as f64 / n as f64,
-            success: success
-                .map(|wanted| Rate::of(table.ends.iter().filter(|&&end| end == wanted).count(), n)),
+            success: success.map(|success| Rate::of(success.count(table), n)),
         })
     }
 

@@ -119,3 +119,14 @@ pub fn distinct_name(path: &str, all: &[&str]) -> String {
         .filter(|part| !part.is_empty())
         .map_or_else(|| path.to_owned(), |part| format!("{part}/{name}"))
 }
+
+/// Orders names as people do: `run_2` before `run_10`.
+pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
+    fn pieces(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
+            let digits = &piece[piece.iter().take_while(|&&byte| byte == b'0').count()..];
+            if piece[0].is_ascii_digit() { (digits.len(), digits) } else { (usize::MAX, piece) }
+        })
+    }
+    pieces(a).cmp(pieces(b)).then(a.cmp(b))
+}

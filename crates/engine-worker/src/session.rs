@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
+use episcope_core::setting::Answers;
 use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_formats::blob::InputFile;
 use episcope_gpu::{Gpu, GpuError, Program};
@@ -12,7 +13,7 @@ use episcope_policy::model::LANES;
 
 #[derive(Default)]
 pub struct Session {
-    loaded: Option<(u64, Rc<Loaded>)>,
+    loaded: Option<(u64, Answers, Rc<Loaded>)>,
     prepared: Option<Prepared>,
     gpu: Option<Gpu>,
 }
@@ -71,7 +72,12 @@ impl Session {
         use {EngineReply as Reply, EngineRequest as Request};
         Ok(match request {
             Request::Describe(policy) => {
-                let info = self.load(&policy, files)?.model.info.clone();
+                let info = match self.load(&policy, files) {
+                    Err(PolicyError::Unsettled(why, info)) => {
+                        return Ok(Reply::Described(*info, Box::new(Err(why))));
+                    }
+                    loaded => loaded?.model.info.clone(),
+                };
                 let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
                 Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
             }
@@ -100,10 +106,14 @@ impl Session {
 
     fn load(&mut self, policy: &PolicyRef, files: &[InputFile]) -> Result<Rc<Loaded>, PolicyError> {
         let loaded = match self.loaded.take() {
-            Some((version, loaded)) if version == policy.version => loaded,
-            _ => Rc::new(Loaded::read(&policy.files, files)?),
+            Some((version, answers, loaded))
+                if version == policy.version && answers == policy.options.answers =>
+            {
+                loaded
+            }
+            _ => Rc::new(Loaded::read(&policy.files, files, &policy.options.answers)?),
         };
-        self.loaded = Some((policy.version, loaded.clone()));
+        self.loaded = Some((policy.version, policy.options.answers.clone(), loaded.clone()));
         Ok(loaded)
     }
 

@@ -65,6 +65,7 @@ impl Agent {
             normalize: Decided::new(normalizer.value.is_some(), normalizer.reason),
             runtime,
             sampling: meaning.head.sampling(),
+            usually_sampled: env.value.usually_sampled,
             gpu_obstacle: gpu_obstacle(env.value, network.as_deref()).map(Into::into),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             warnings,

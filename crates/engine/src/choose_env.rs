@@ -74,18 +74,18 @@ fn check_fit(model: &Model, env: Env, options: &PolicyOptions) -> Result<()> {
 
 fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -> Result<Decided<Env>> {
     let model = &loaded.model;
-    let fitting: Vec<Env> =
-        episcope_envs::all().iter().filter(|env| check_fit(model, env, options).is_ok()).collect();
-    if fitting.is_empty() {
-        return Err(nothing_fits(model, options));
-    }
+    let fits = |env: &Env| check_fit(model, env, options).is_ok();
     let stated = [(&model.declared.env, "stated in the file"), (&loaded.config.env, "stated in args.yml")];
     for (id, reason) in stated.iter().filter_map(|(id, reason)| Some((id.as_ref()?, reason))) {
-        match fitting.iter().find(|env| env.id.eq_ignore_ascii_case(id)) {
+        match episcope_envs::find(id).ok().filter(fits) {
             Some(env) => return Ok(Decided::new(env, *reason)),
             None => warnings
                 .push(format!("It was trained on {id:.60}, which is not the environment that runs here.")),
         }
+    }
+    let fitting: Vec<Env> = episcope_envs::all().iter().filter(fits).collect();
+    if fitting.is_empty() {
+        return Err(nothing_fits(model, options));
     }
     let named = loaded
         .name_hints
@@ -168,8 +168,7 @@ fn saw_velocities(model: &Model, env: Env) -> Option<bool> {
         return Some(true);
     }
     // Zeros prove nothing where episodes start at rest.
-    let (mut lane, mut start) =
-        ((env.make)(&EnvSpec { hidden: &[], ..env.clone() }, 1), vec![0.0; model.input_len]);
+    let (mut lane, mut start) = (env.unmasked().lanes(1), vec![0.0; model.input_len]);
     lane.reset(0, 0);
     lane.observe(&[true], &mut start);
     has_velocity(&start).then_some(false)

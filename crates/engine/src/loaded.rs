@@ -1,8 +1,10 @@
 //! A policy's files, read but not yet fitted to an environment.
 
 use episcope_core::policy::{Decided, Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
+use episcope_core::setting::Answers;
 use episcope_core::text::{counted, file_name};
 use episcope_formats::blob::InputFile;
+use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::zoo_config::ZooConfig;
@@ -22,7 +24,7 @@ pub struct Loaded {
 
 impl Loaded {
     /// `inputs` must hold every file that `files` names.
-    pub fn read(files: &PolicyFiles, inputs: &[InputFile]) -> Result<Self> {
+    pub fn read(files: &PolicyFiles, inputs: &[InputFile], answers: &Answers) -> Result<Self> {
         let find = |path: &String| {
             inputs.iter().find(|input| input.path == *path).ok_or_else(|| refusal!("'{path}' is missing"))
         };
@@ -31,15 +33,16 @@ impl Loaded {
             files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
         let statistics = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
         if files.format == PolicyFormat::Packed {
-            let packed = Self::unpack(files, main)?;
+            let packed = Self::unpack(files, main, answers)?;
             return Ok(Self { statistics: statistics.or(packed.statistics), ..packed });
         }
-        let mut model = match (files.format, parts.first()) {
-            (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts)?,
-            (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, "")?,
-            _ => sb3::from_zip(main)?,
+        let model = match (files.format, parts.first()) {
+            (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts),
+            (PolicyFormat::Checkpoint, _) => Checkpoint::read(main, &parts)?.build(answers),
+            (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
+            _ => sb3::from_zip(main),
         };
-        model.info.hash = crate::pack::hash(main, &parts)?;
+        let model = crate::pack::with_hash(model, crate::pack::hash(main, &parts)?)?;
         let mut config = ZooConfig::default();
         for path in &files.configs {
             config.read(&find(path)?.data.head(LARGEST_CONFIG_BYTES)?);
@@ -107,6 +110,7 @@ impl Loaded {
             }
             Some(false) => "it was trained without",
             None => {
+                warnings.extend(self.model.declared.statistics_warning.map(Into::into));
                 if self.model.declared.actor_critic_export {
                     warnings.push("This kind of export leaves normalisation out. If it was trained with VecNormalize, add vecnormalize.pkl.".into());
                 }

@@ -1,11 +1,14 @@
 //! A policy as links and workspaces hold it.
 
 use episcope_core::policy::PolicyFiles;
+use episcope_core::setting::Answers;
 use episcope_core::text::file_name;
 use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::checkpoint::Checkpoint;
+use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::zoo_config::ZooConfig;
-use episcope_policy::{Result, refusal, sb3};
+use episcope_policy::{PolicyError, Result, refusal, sb3};
 use episcope_saved::envelope::{POLICY, seal, unseal};
 use episcope_saved::packed::{self, Statistics, Weights};
 use sha2::{Digest, Sha256};
@@ -23,6 +26,16 @@ pub(crate) fn hash(model: &Blob, parts: &[InputFile]) -> Result<String> {
         }
     }
     Ok(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// Even a model that awaits answers has a hash.
+pub(crate) fn with_hash(mut model: Result<Model>, hash: String) -> Result<Model> {
+    match &mut model {
+        Ok(model) => model.info.hash = hash,
+        Err(PolicyError::Unsettled(_, info)) => info.hash = hash,
+        Err(_) => {}
+    }
+    model
 }
 
 impl Loaded {
@@ -53,13 +66,16 @@ impl Loaded {
         Ok(seal(POLICY, &policy))
     }
 
-    pub(crate) fn unpack(files: &PolicyFiles, file: &Blob) -> Result<Self> {
+    pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &Answers) -> Result<Self> {
         let policy: packed::Policy = unseal(POLICY, &file.to_vec()?).map_err(|error| refusal!("{error}"))?;
-        let mut model = match policy.weights {
-            Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[])?,
-            Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version)?,
+        let model = match policy.weights {
+            Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[]),
+            Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version),
+            Weights::Checkpoint { family, facts, tensors } => {
+                Checkpoint::unpack(&family, facts, tensors)?.build(answers)
+            }
         };
-        model.info.hash = policy.hash;
+        let model = with_hash(model, policy.hash)?;
         let (env, normalizes_observations, env_changes) = policy.config;
         let own = policy.statistics.as_ref().map(|statistics| (statistics.name.clone(), statistics.pairing));
         let checked = |(mean, deviation, clip)| Normalizer::checked(mean, deviation, clip);

@@ -39,7 +39,7 @@ impl Simulator {
     pub fn new(agent: Rc<Agent>, lanes: usize) -> Result<Self> {
         Ok(Self {
             inference: agent.inference(lanes)?,
-            env: (agent.env.make)(agent.env, lanes),
+            env: agent.env.lanes(lanes),
             lanes: vec![Lane::default(); lanes],
             active: vec![false; lanes],
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],

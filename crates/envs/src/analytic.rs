@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
-use episcope_core::episode::End;
+use episcope_core::episode::{End, Success};
 use episcope_core::scene::Scene;
 use episcope_core::space::Space;
 
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Environment, Quantity};
+use crate::{EnvSpec, Environment, Quantity, simulated};
 
 /// Room on the stack for one lane's action or observation.
 const MAX_WIDTH: usize = 16;
@@ -73,6 +73,10 @@ pub(crate) fn spec<E: Analytic>() -> EnvSpec {
     const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
     EnvSpec {
         id: E::ID.into(),
+        family: "Classic control",
+        settings: Vec::new(),
+        configure: None,
+        data: std::sync::Arc::new(()),
         observation_space: E::observation_space(),
         action_space: E::action_space(),
         horizon: E::HORIZON,
@@ -82,12 +86,13 @@ pub(crate) fn spec<E: Analytic>() -> EnvSpec {
         action_labels: E::ACTION_LABELS,
         rewards: REWARD,
         termination: E::TERMINATION,
-        success: E::SUCCESS,
+        success: E::SUCCESS.map(Success::Ends),
+        usually_sampled: false,
         velocities: E::VELOCITIES,
         hidden: &[],
-        make: |spec, lanes| Box::new(Lanes::<E>::new(spec, lanes)),
-        draw: E::draw,
-        dynamics: Some(Dynamics {
+        make: simulated(|spec, lanes| Box::new(Lanes::<E>::new(spec, lanes))),
+        draw: |moment| E::draw(moment.state, moment.action),
+        dynamics: simulated(Dynamics {
             parameters: E::PARAMETERS,
             start: E::start,
             step: E::step::<f64>,

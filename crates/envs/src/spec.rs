@@ -1,5 +1,9 @@
-use episcope_core::episode::{Channel, End, Trace};
+use std::any::Any;
+use std::sync::Arc;
+
+use episcope_core::episode::{Channel, End, Success, Trace};
 use episcope_core::scene::Scene;
+use episcope_core::setting::{Form, Setting};
 use episcope_core::space::Space;
 
 use crate::analytic::Dynamics;
@@ -31,9 +35,32 @@ impl Quantity {
     }
 }
 
+/// One step of an episode, to be drawn.
+pub struct Moment<'a> {
+    pub env: &'a EnvSpec,
+    /// Absent for a saved rollout.
+    pub seed: Option<u64>,
+    /// The whole episode, for paths; [`Self::step`] is a position in it.
+    pub trace: &'a Trace,
+    pub step: usize,
+    pub state: &'a [f64],
+    /// The last state of an episode has none.
+    pub action: Option<&'a [f64]>,
+}
+
+pub(crate) type Make = fn(&EnvSpec, usize) -> Box<dyn Environment>;
+pub(crate) type Configure = fn(&EnvSpec, &mut Form) -> Result<EnvSpec, String>;
+
 #[derive(Clone, Debug)]
 pub struct EnvSpec {
+    /// With any settings that are not at their defaults.
     pub id: String,
+    /// Its heading in menus.
+    pub family: &'static str,
+    pub settings: Vec<Setting>,
+    pub(crate) configure: Option<Configure>,
+    /// Whatever `make` and `draw` need to know, in a type of the environment's own.
+    pub(crate) data: Arc<dyn Any + Send + Sync>,
     pub observation_space: Space,
     pub action_space: Space,
     pub horizon: u32,
@@ -47,29 +74,54 @@ pub struct EnvSpec {
     pub rewards: &'static [Quantity],
     /// What termination means, in a word or two.
     pub termination: &'static str,
-    /// The end that counts as a success, where the task has one.
-    pub success: Option<End>,
+    pub success: Option<Success>,
+    /// Whether its own evaluator samples actions.
+    pub usually_sampled: bool,
     /// The elements of the observation that are velocities.
     pub velocities: &'static [usize],
     /// The elements of the observation that always read zero.
     pub hidden: &'static [usize],
-    /// Makes the given number of lanes.
-    pub make: fn(&EnvSpec, usize) -> Box<dyn Environment>,
-    /// Draws a state and the action taken in it; the last state of an episode has none.
-    pub draw: fn(&[f64], Option<&[f64]>) -> Scene,
+    #[cfg_attr(not(feature = "simulation"), expect(dead_code))]
+    pub(crate) make: Option<Make>,
+    pub draw: fn(&Moment) -> Scene,
     /// Present for analytic environments, which can also run on the GPU.
     pub dynamics: Option<Dynamics>,
 }
 
 impl EnvSpec {
+    /// Makes the given number of lanes.
+    #[cfg(feature = "simulation")]
+    pub fn lanes(&self, count: usize) -> Box<dyn Environment> {
+        self.make.expect("the feature keeps it")(self, count)
+    }
+
+    pub(crate) fn data<T: Any>(&self) -> &T {
+        self.data.downcast_ref().expect("an environment asks only for the data that it stored")
+    }
+
+    /// Draws a state outside any episode.
+    pub fn picture(&self, state: &[f64], action: Option<&[f64]>) -> Scene {
+        (self.draw)(&Moment { env: self, seed: Some(0), trace: &self.empty_trace(), step: 0, state, action })
+    }
+
+    /// The same task with the whole of its observation shown.
+    pub fn unmasked(&self) -> Self {
+        Self { hidden: &[], ..self.clone() }
+    }
+
     /// The RL Zoo's `NoVel` form: the same task, with velocities observed as zero.
     pub(crate) fn without_velocities(&self) -> Self {
         Self { id: self.id.replace("-v", "NoVel-v"), hidden: self.velocities, ..self.clone() }
     }
 
-    /// The id without its version.
+    /// The id without its settings.
+    pub fn base_id(&self) -> &str {
+        self.id.split(':').next().unwrap_or_default()
+    }
+
+    /// The id without its settings and version.
     pub fn name(&self) -> &str {
-        self.id.rsplit_once("-v").map_or(&self.id, |(name, _)| name)
+        self.base_id().rsplit_once("-v").map_or(self.base_id(), |(name, _)| name)
     }
 
     /// A trace with this environment's channels and no steps yet.

@@ -13,8 +13,7 @@ fn check_every_environment(folder: &Path) {
             observation
         };
         for reset in items(&recorded["resets"]) {
-            let (mut lane, mut observation) =
-                ((env.make)(env, 1), vec![0.0; env.observation_space.flat_len()]);
+            let (mut lane, mut observation) = (env.lanes(1), vec![0.0; env.observation_space.flat_len()]);
             lane.reset(0, text(&reset["seed"]).parse().expect("a seed"));
             lane.observe(&[true], &mut observation);
             assert_close(lane.state(0), &numbers(&reset["state"]), 0.0, &env.id);

@@ -14,6 +14,7 @@ pub mod json;
 pub mod limits;
 pub mod numpy;
 pub mod pickle;
+pub mod safetensors;
 pub mod sniff;
 pub mod torch;
 mod value;

@@ -46,7 +46,7 @@ pub fn load(file: &Blob, parts: &[InputFile]) -> Result<Model> {
             architecture: signature.to_string(),
             output_names: outputs.iter().map(|output| output.name.clone()).collect(),
             has_tract: true,
-            hash: String::new(),
+            ..ModelInfo::default()
         },
         input_len: signature.observation.row_len(),
         outputs,

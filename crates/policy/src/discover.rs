@@ -8,10 +8,12 @@ use episcope_formats::blob::InputFile;
 use episcope_formats::sniff::{Kind, sniff};
 use episcope_saved::envelope::POLICY;
 
+use crate::checkpoint::{self, Family};
 use crate::normalizer::Normalizer;
 
 enum Role {
     Policy(PolicyFormat),
+    Checkpoint(Family),
     Statistics,
     /// May hold an ONNX model's weights.
     Weights,
@@ -26,16 +28,22 @@ pub fn discover(files: &[InputFile]) -> Discovery {
     let paths_of = |wanted: fn(&Role) -> bool| -> Vec<&str> {
         roles.iter().filter(|(_, role)| wanted(role)).map(|(path, _)| *path).collect()
     };
-    let models = paths_of(|role| matches!(role, Role::Policy(_)));
+    let models = paths_of(|role| matches!(role, Role::Policy(_) | Role::Checkpoint(_)));
     let statistics = paths_of(|role| matches!(role, Role::Statistics));
     let weights = paths_of(|role| matches!(role, Role::Weights));
     let companions = paths_of(|role| matches!(role, Role::Companion));
 
+    let all = paths_of(|_| true);
+
     let mut discovery = Discovery::default();
     for (model, role) in &roles {
-        let Role::Policy(format) = *role else { continue };
+        let (format, own_parts) = match *role {
+            Role::Policy(format) => (format, Vec::new()),
+            Role::Checkpoint(family) => (PolicyFormat::Checkpoint, family.companions(model, &all)),
+            _ => continue,
+        };
         let parts = match format {
-            PolicyFormat::Sb3Zip | PolicyFormat::Packed => Vec::new(),
+            PolicyFormat::Sb3Zip | PolicyFormat::Packed | PolicyFormat::Checkpoint => own_parts,
             PolicyFormat::Sb3Unpacked => vec![sibling(model, "data")],
             PolicyFormat::Onnx => {
                 weights.iter().filter(|path| folder(path) == folder(model)).map(|&path| path.into()).collect()
@@ -67,7 +75,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
 /// Whether a file near a policy may belong to it, judging by its name alone.
 pub fn may_accompany(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
-    ["config.yml", "args.yml", "data"].contains(&name.as_str())
+    ["config.yml", "args.yml", "data", "meta.json"].contains(&name.as_str())
         || [".data", ".onnx_data"].iter().any(|end| name.ends_with(end))
         || (["norm", "stat", "rms"].iter().any(|part| name.contains(part))
             && (name.ends_with(".pkl") || name.ends_with(".json")))
@@ -93,16 +101,28 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
         Kind::Onnx => Role::Policy(PolicyFormat::Onnx),
         Kind::VecNormalize => Role::Statistics,
         Kind::TorchSave if name == "policy.pth" && has_sibling("data") => Role::Policy(PolicyFormat::Sb3Unpacked),
-        Kind::TorchSave => Role::Other("a torch.save file does not describe its network; use the Stable-Baselines3 zip, or export to ONNX".into()),
-        // A broken policy becomes a source all the same, so that its error has a place.
+        Kind::TorchSave | Kind::Safetensors => match checkpoint::load(&file.data) {
+            Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),
+            // A broken checkpoint becomes a source all the same, so that its error has a place.
+            Err(_) if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
+            Err(error) => Role::Other(error.to_string()),
+        },
+        Kind::Zip | Kind::Unknown if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
         Kind::Zip if name.ends_with(".zip") && Archive::open(&file.data).is_err() => Role::Policy(PolicyFormat::Sb3Zip),
         Kind::Zip => Role::Other("this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model; if it holds one, unpack it".into()),
         Kind::Text if ["config.yml", "args.yml", "data"].contains(&name.as_str()) => Role::Companion,
         Kind::Text if name.ends_with(".json") && is_meant_as_statistics(file, &name) => Role::Statistics,
         Kind::Unknown if name.ends_with(".onnx") => Role::Policy(PolicyFormat::Onnx),
         Kind::Unknown if name.ends_with(".bin") => Role::Weights,
-        _ => Role::Other("this is not a Stable-Baselines3 zip or an ONNX model".into()),
+        _ => Role::Other("this is not a Stable-Baselines3 zip, an ONNX model or a checkpoint".into()),
     }
+}
+
+fn is_named_as_checkpoint(name: &str) -> bool {
+    let has_extension = [".tar", ".pt", ".pth", ".safetensors"].iter().any(|end| name.ends_with(end));
+    name.ends_with(".cleanrl_model")
+        || (has_extension
+            && ["model", "agent", "actor", "checkpoint"].iter().any(|start| name.starts_with(start)))
 }
 
 /// Broken statistics must give an error rather than be passed over, so a telling name is enough.

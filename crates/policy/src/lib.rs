@@ -1,6 +1,7 @@
 //! A policy is preprocessing, a network and an action head. Importers turn files into a [`model::Model`];
 //! [`interpret`] decides what its outputs mean.
 
+pub mod checkpoint;
 pub mod discover;
 pub mod head;
 pub mod interpret;
@@ -11,6 +12,7 @@ pub mod noise;
 pub mod normalizer;
 pub mod sb3;
 mod text;
+pub mod weights;
 pub mod zoo_config;
 
 use episcope_formats::FormatError;
@@ -22,6 +24,9 @@ pub enum PolicyError {
     Format(#[from] FormatError),
     #[error("{0}")]
     Refused(String),
+    /// Other answers to the settings might let it load.
+    #[error("{0}")]
+    Unsettled(String, Box<episcope_core::policy::ModelInfo>),
 }
 
 pub type Result<T> = std::result::Result<T, PolicyError>;

@@ -23,7 +23,9 @@ pub trait Graph {
     fn network(&self, outputs: &[usize]) -> Result<Network>;
 
     /// Runs the graph as it is, for graphs that tract can read.
-    fn tract(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>>;
+    fn tract(&self, _outputs: &[usize], _lanes: usize) -> Result<Box<dyn Inference>> {
+        Err(crate::refusal!("tract runs only ONNX files"))
+    }
 
     /// All that is needed to load the model again, and nothing else.
     fn packed(&self) -> Result<episcope_saved::packed::Weights>;
@@ -71,6 +73,8 @@ pub struct Declared {
     /// See [`crate::head::Sampler::StateDependent`].
     pub sde_deviations: Option<Vec<f32>>,
     pub trained_with_statistics: Option<bool>,
+    /// What to say if that is unknown and none are given.
+    pub statistics_warning: Option<&'static str>,
     /// Raw observations from the end of training, one row each.
     pub last_observations: Vec<f32>,
     /// The outputs are the action, value and log-probability of a Stable-Baselines3 actor-critic.

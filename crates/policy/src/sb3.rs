@@ -2,17 +2,17 @@
 
 mod actor;
 mod data;
-mod weights;
+mod unread;
 
 use episcope_core::policy::ModelInfo;
 use episcope_formats::archive::Archive;
 use episcope_formats::blob::Blob;
-use episcope_formats::{Array, ByteOrder, Element, Value, torch};
+use episcope_formats::{Value, torch};
 use episcope_saved::packed::{Tensor, Weights};
 
-use crate::model::{Graph, Inference, Model};
+use crate::model::{Graph, Model};
 use crate::network::{Builder, Id, Network};
-use crate::{Result, refusal};
+use crate::{Result, weights};
 
 pub fn from_zip(file: &Blob) -> Result<Model> {
     let archive = Archive::open(file)?;
@@ -26,28 +26,19 @@ pub fn from_members(data: &[u8], policy_pth: &Blob, version: &str) -> Result<Mod
 }
 
 pub fn from_tensors(data: &str, tensors: Vec<Tensor>, version: &str) -> Result<Model> {
-    let entry = |Tensor { name, shape, values }| {
-        let bytes = Blob::from_bytes(values.iter().flat_map(|value: &f32| value.to_le_bytes()).collect());
-        Ok((name, Array::packed(bytes, Element::F32, ByteOrder::Little, &shape)?.into()))
-    };
-    from_state_dict(
-        data.as_bytes(),
-        Value::dict(tensors.into_iter().map(entry).collect::<Result<Vec<_>>>()?),
-        version,
-    )
+    from_state_dict(data.as_bytes(), weights::state_dict(tensors)?, version)
 }
 
 fn from_state_dict(data: &[u8], state_dict: Value, version: &str) -> Result<Model> {
     let data = data::Data::parse(data)?;
-    let actor = actor::build(&data, weights::Weights::new(&state_dict))?;
+    let actor = actor::build(&data, weights::Weights::new(&state_dict, "policy.pth"))?;
     let version: String = version.chars().take(20).collect();
     Ok(Model {
         info: ModelInfo {
             origin: format!("{}, Stable-Baselines3 {version}", data.algorithm()).trim_end().to_owned(),
             architecture: actor.architecture,
             output_names: actor.outputs.iter().map(|output| output.name.clone()).collect(),
-            has_tract: false,
-            hash: String::new(),
+            ..ModelInfo::default()
         },
         input_len: actor.graph.builder.width(Builder::INPUT),
         outputs: actor.outputs,
@@ -77,21 +68,7 @@ impl Graph for Sb3Graph {
     }
 
     fn packed(&self) -> Result<Weights> {
-        let arrays =
-            self.state_dict.entries().into_iter().filter_map(|(name, value)| Some((name, value.as_array()?)));
-        let tensor = |(name, array): (&str, &Array)| {
-            Ok(Tensor {
-                name: name.into(),
-                shape: array.shape().iter().map(|&size| size as u64).collect(),
-                values: array.to_f32()?,
-            })
-        };
-        let tensors =
-            arrays.filter(|(name, _)| !weights::is_unread(name)).map(tensor).collect::<Result<_>>()?;
+        let tensors = weights::tensors(&self.state_dict, |name| !unread::is_unread(name))?;
         Ok(Weights::Sb3 { data: self.data.essentials()?, version: self.version.clone(), tensors })
-    }
-
-    fn tract(&self, _: &[usize], _: usize) -> Result<Box<dyn Inference>> {
-        Err(refusal!("tract runs only ONNX files"))
     }
 }

@@ -8,7 +8,7 @@ use episcope_formats::blob::InputFile;
 use episcope_formats::sniff::Kind;
 use episcope_formats::{FormatError, Value, numpy, torch};
 
-use crate::containers::{hdf5, pickles, safetensors};
+use crate::containers::{hdf5, pickles};
 use crate::error::{Result, not_records, unclear};
 use crate::limits::Budget;
 use crate::logs::{self, LogFile};
@@ -98,7 +98,7 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
         Kind::Npz => interpret(nested(numpy::load_npz(data)?, 0), &mut notes)?,
         Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
         Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
-        Kind::Safetensors => interpret(nested(safetensors::load(data)?, 0), &mut notes)?,
+        Kind::Safetensors => interpret(nested(episcope_formats::safetensors::load(data)?, 0), &mut notes)?,
         Kind::Hdf5 => interpret(hdf5::load(data, &mut notes)?, &mut notes)?,
         Kind::Text => {
             let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();

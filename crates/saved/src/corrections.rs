@@ -3,6 +3,7 @@
 use episcope_core::choice::Choice;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::rollout::Mapping;
+use episcope_core::setting::Answers;
 
 pub type Pairs = Vec<(String, String)>;
 
@@ -26,7 +27,7 @@ fn with_prefix<T: std::str::FromStr>(pairs: &Pairs, prefix: &str) -> Vec<(String
 }
 
 pub fn from_options(options: &PolicyOptions) -> Pairs {
-    present([
+    let mut pairs = present([
         ("env", options.env.clone()),
         ("head", name(options.head)),
         ("outputs", options.outputs.as_ref().map(|names| names.join("\n"))),
@@ -34,7 +35,9 @@ pub fn from_options(options: &PolicyOptions) -> Pairs {
         ("spread", name(options.spread)),
         ("normalize", options.normalize.map(|flag| flag.to_string())),
         ("runtime", name(options.runtime)),
-    ])
+    ]);
+    pairs.extend(options.answers.0.iter().map(|(name, value)| (format!("set:{name}"), value.clone())));
+    pairs
 }
 
 pub fn to_options(pairs: &Pairs) -> PolicyOptions {
@@ -46,6 +49,7 @@ pub fn to_options(pairs: &Pairs) -> PolicyOptions {
         spread: get(pairs, "spread"),
         normalize: get(pairs, "normalize"),
         runtime: get(pairs, "runtime"),
+        answers: Answers(with_prefix(pairs, "set:")),
     }
 }
 

@@ -26,6 +26,8 @@ pub enum Weights {
     Onnx(Vec<u8>),
     /// The fields of `data` that are read, and the tensors of the action path.
     Sb3 { data: String, version: String, tensors: Vec<Tensor> },
+    /// Since format 2.
+    Checkpoint { family: String, facts: Vec<(String, String)>, tensors: Vec<Tensor> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -57,7 +57,7 @@ prop_compose! {
         let run = Run {
             env: "MountainCarContinuousNoVel-v0".into(),
             job: Some((Job { first_seed: 1 << 50, episodes: 10_000_000, horizon: 999, stochastic: true }, Backend::Gpu)),
-            summary: Summary::of(&table, Some(episcope_core::episode::End::Terminated)),
+            summary: Summary::of(&table, Some(episcope_core::episode::Success::Solved)),
             bins: Some(Bins { range: (-1e4, 1e4), counts }),
             table: Some(table),
             traces: Vec::new(),

@@ -13,8 +13,9 @@ use crate::support::{Runner, agent, file, files};
 
 fn check(files: &[InputFile]) {
     let (name, options) = (&files[0].path, PolicyOptions::default());
-    let packed =
-        Loaded::read(&discover(files).policies[0], files).and_then(|loaded| loaded.pack()).expect(name);
+    let packed = Loaded::read(&discover(files).policies[0], files, &Default::default())
+        .and_then(|loaded| loaded.pack())
+        .expect(name);
     let as_text = String::from_utf8_lossy(&packed);
     assert!(
         ["/home/", "site-packages", "tensorboard", "critic"].iter().all(|word| !as_text.contains(word)),

@@ -1,6 +1,7 @@
 //! Sampled actions against distributions recorded from Stable-Baselines3 and torch.
 
 use episcope_core::policy::{HeadKind, PolicyOptions};
+use episcope_core::request::Actions;
 use episcope_testing::{fixture, floats, items, numbers, read_json, text};
 
 use crate::support::{Runner, agent, files, fixture_agent};
@@ -54,6 +55,6 @@ fn sampled_actions_follow_the_recorded_distributions_on_both_backends() {
 fn a_policy_with_nothing_to_sample_says_so() {
     let agent = fixture_agent("sb3/td3_Pendulum-v1.zip", &PolicyOptions::default());
     assert_eq!(agent.setup.sampling, None);
-    assert_eq!(agent.setup.warnings_for(false), [""; 0]);
-    assert!(agent.setup.warnings_for(true)[0].contains("nothing to sample"));
+    assert_eq!(agent.setup.warnings_for(Actions::Greedy), [""; 0]);
+    assert!(agent.setup.warnings_for(Actions::Sampled)[0].contains("nothing to sample"));
 }

@@ -37,7 +37,7 @@ pub fn try_agent(files: &[InputFile], options: &PolicyOptions) -> Result<Rc<Agen
     let discovery = discover(files);
     let policy = discovery.policies.first().ok_or_else(|| format!("{:?}", discovery.others))?;
     assert!(policy.statistics.as_ref().is_none_or(|(_, pairing)| *pairing == Pairing::Certain));
-    let loaded = Loaded::read(policy, files).map_err(|error| error.to_string())?;
+    let loaded = Loaded::read(policy, files, &options.answers).map_err(|error| error.to_string())?;
     Agent::new(&Rc::new(loaded), options).map(Rc::new).map_err(|error| error.to_string())
 }
 

@@ -5,9 +5,9 @@ use episcope_core::space::Space;
 
 use super::BuiltGraph;
 use super::data::{Data, class_in, number};
-use super::weights::Weights;
 use crate::model::{Declared, Ending, Output};
 use crate::network::{Activation, Builder, Id, Linear, Unary};
+use crate::weights::Weights;
 use crate::{Result, refusal};
 
 pub struct Actor {
@@ -59,7 +59,7 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>) -> Result<Actor> {
         }
         _ => Err(refusal!("policy.pth holds no network of a known layout; export the policy to ONNX")),
     }?;
-    if let Some(key) = assembly.weights.first_unexplained() {
+    if let Some(key) = super::unread::first_unexplained(&assembly.weights) {
         return Err(refusal!(
             "'{key}' is not part of a standard policy, and may change its actions; export the policy to ONNX"
         ));

@@ -2,4 +2,3 @@
 
 pub(crate) mod hdf5;
 pub(crate) mod pickles;
-pub(crate) mod safetensors;

@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use episcope_formats::{Array, Value};
+use episcope_formats::blob::Blob;
+use episcope_formats::{Array, ByteOrder, Element, Value};
+use episcope_saved::packed::Tensor;
 
 use crate::network::Linear;
 use crate::{Result, refusal};
 
 pub struct Weights<'a> {
     unused: BTreeMap<&'a str, &'a Array>,
+    /// What messages call the state dict.
+    owner: &'static str,
 }
 
 impl<'a> Weights<'a> {
-    pub fn new(state_dict: &'a Value) -> Self {
+    pub fn new(state_dict: &'a Value, owner: &'static str) -> Self {
         let tensors =
             state_dict.entries().into_iter().filter_map(|(key, value)| Some((key, value.as_array()?)));
-        Self { unused: tensors.collect() }
+        Self { unused: tensors.collect(), owner }
     }
 
     pub fn shape(&self, key: &str) -> Option<&'a [usize]> {
@@ -27,7 +31,8 @@ impl<'a> Weights<'a> {
     }
 
     pub fn take(&mut self, key: &str) -> Result<Vec<f32>> {
-        let array = self.unused.remove(key).ok_or_else(|| refusal!("policy.pth has no tensor '{key}'"))?;
+        let array =
+            self.unused.remove(key).ok_or_else(|| refusal!("{} has no tensor '{key}'", self.owner))?;
         let values = array.to_f32()?;
         if values.iter().all(|value| value.is_finite()) {
             Ok(values)
@@ -38,7 +43,7 @@ impl<'a> Weights<'a> {
 
     /// A layer that takes `inputs` values. Its bias may be absent.
     pub fn linear(&mut self, weight: &str, bias: &str, inputs: usize) -> Result<Linear> {
-        let shape = self.shape(weight).ok_or_else(|| refusal!("policy.pth has no tensor '{weight}'"))?;
+        let shape = self.shape(weight).ok_or_else(|| refusal!("{} has no tensor '{weight}'", self.owner))?;
         let outputs = match *shape {
             [outputs, columns] if columns == inputs && outputs > 0 => outputs,
             _ => {
@@ -73,33 +78,28 @@ impl<'a> Weights<'a> {
         Ok(numbers.iter().map(|number| format!("{module}.{number}")).collect())
     }
 
-    /// The first tensor that is neither used nor known to be off the action path.
-    pub fn first_unexplained(&self) -> Option<&'a str> {
-        // These tell what kind of policy it is, or matter only to sampling.
-        const OPTIONAL: [&str; 5] = [
-            "value_net.",
-            "sde_features_extractor.",
-            "actor.sde_features_extractor.",
-            "log_std",
-            "actor.log_std",
-        ];
-        self.unused
-            .keys()
-            .find(|key| !is_unread(key) && !OPTIONAL.iter().any(|prefix| key.starts_with(prefix)))
-            .copied()
+    pub fn unused(&self) -> impl Iterator<Item = &'a str> {
+        self.unused.keys().copied()
     }
 }
 
-/// Whether a tensor belongs to a critic or a target network.
-pub fn is_unread(key: &str) -> bool {
-    let owners = [
-        "critic",
-        "mlp_extractor.value_net.",
-        "vf_features_extractor.",
-        "lstm_critic.",
-        "actor_target.",
-        "q_net_target.",
-        "quantile_net_target.",
-    ];
-    owners.iter().any(|prefix| key.starts_with(prefix))
+/// The tensors of a state dict as they are stored.
+pub fn tensors(state_dict: &Value, is_kept: impl Fn(&str) -> bool) -> Result<Vec<Tensor>> {
+    let arrays = state_dict.entries().into_iter().filter_map(|(name, value)| Some((name, value.as_array()?)));
+    let tensor = |(name, array): (&str, &Array)| {
+        Ok(Tensor {
+            name: name.into(),
+            shape: array.shape().iter().map(|&size| size as u64).collect(),
+            values: array.to_f32()?,
+        })
+    };
+    arrays.filter(|(name, _)| is_kept(name)).map(tensor).collect()
+}
+
+pub fn state_dict(tensors: Vec<Tensor>) -> Result<Value> {
+    let entry = |Tensor { name, shape, values }| {
+        let bytes = Blob::from_bytes(values.iter().flat_map(|value: &f32| value.to_le_bytes()).collect());
+        Ok((name, Array::packed(bytes, Element::F32, ByteOrder::Little, &shape)?.into()))
+    };
+    Ok(Value::dict(tensors.into_iter().map(entry).collect::<Result<Vec<_>>>()?))
 }

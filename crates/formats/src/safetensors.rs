@@ -1,15 +1,14 @@
 //! safetensors files. Only the header is read here.
 
-use episcope_formats::blob::Blob;
-use episcope_formats::{Array, ByteOrder, Element, FormatError, Value};
 use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 
-use crate::error::Result;
+use crate::blob::Blob;
+use crate::{Array, ByteOrder, Element, FormatError, Value};
 
 const FORMAT: &str = "safetensors file";
 
-pub(crate) fn load(file: &Blob) -> Result<Value> {
+pub fn load(file: &Blob) -> Result<Value, FormatError> {
     let cut_short = |_| FormatError::CutShort { format: FORMAT };
     let broken = |error| FormatError::broken(FORMAT, error);
     let header_bytes = u64::from_le_bytes(file.bytes_at(0)?);
@@ -28,7 +27,7 @@ pub(crate) fn load(file: &Blob) -> Result<Value> {
         let shape: Vec<u64> = tensor.shape.iter().map(|&len| len as u64).collect();
         let array = Array::packed(data.clone(), element, ByteOrder::Little, &shape)?;
         if array.count() * element.bytes() as u64 != data.len() {
-            return Err(FormatError::broken(FORMAT, format!("\"{name}\" does not fill its bytes")).into());
+            return Err(FormatError::broken(FORMAT, format!("\"{name}\" does not fill its bytes")));
         }
         entries.push((name, array.into()));
     }

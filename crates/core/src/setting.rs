@@ -1,0 +1,218 @@
+//! Settings that travel as names and text. Whatever reads them through a [`Form`] thereby describes them, so
+//! one control shows those of any importer, environment or view.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use crate::choice::Choice;
+use crate::text::{brief, letters_and_digits};
+
+/// What the user has set, by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answers(pub Vec<(String, String)>);
+
+impl Answers {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+
+    /// `None` takes the answer back. The names stay in order, so that equal answers compare equal.
+    pub fn set(&mut self, name: &str, value: Option<String>) {
+        self.0.retain(|(other, _)| other != name);
+        let place = self.0.partition_point(|(other, _)| other.as_str() < name);
+        if let Some(value) = value {
+            self.0.insert(place, (name.into(), value));
+        }
+    }
+
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.set(name, Some(value.to_string()));
+        self
+    }
+
+    /// These answers, and those of `others` that they lack.
+    pub fn or(&self, others: &Self) -> Self {
+        self.0.iter().fold(others.clone(), |all, (name, value)| all.with(name, value))
+    }
+}
+
+/// A setting as it is shown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub name: String,
+    pub label: String,
+    /// Values and their labels. Without any, the value is typed.
+    pub choices: Vec<(String, String)>,
+    /// Absent while the user has yet to say.
+    pub value: Option<String>,
+    /// What holds without an answer.
+    pub default: Option<String>,
+    /// Why the default is what it is, or what to type.
+    pub reason: String,
+}
+
+impl Setting {
+    pub fn is_changed(&self) -> bool {
+        self.value != self.default
+    }
+}
+
+/// Reads settings from answers, and lists those that it was asked for.
+///
+/// A bad answer reads as the default and is kept in [`Self::problem`], so that every setting is still listed
+/// and can be put right. Call [`Self::check`] before using the values.
+pub struct Form<'a> {
+    answers: &'a Answers,
+    pub settings: Vec<Setting>,
+    pub problem: Option<String>,
+}
+
+impl<'a> Form<'a> {
+    pub fn new(answers: &'a Answers) -> Self {
+        Self { answers, settings: Vec::new(), problem: None }
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        self.problem.clone().map_or(Ok(()), Err)
+    }
+
+    /// Refuses the answer to the setting that was read last.
+    pub fn refuse(&mut self, expected: &str) {
+        if let (None, Some(Setting { name, value, .. })) = (&self.problem, self.settings.last()) {
+            let value = value.as_deref().unwrap_or_default();
+            self.problem = Some(format!("'{name}' must be {expected}, not '{value:.60}'"));
+        }
+    }
+
+    /// Explains the setting that was read last.
+    pub fn because(&mut self, reason: &str) {
+        self.settings.last_mut().into_iter().for_each(|setting| setting.reason = reason.into());
+    }
+
+    /// Answers that no setting has read.
+    pub fn unread(&self) -> Option<&'a str> {
+        let names = self.answers.0.iter().map(|(name, _)| name.as_str());
+        { names }.find(|name| self.settings.iter().all(|setting| setting.name != *name))
+    }
+
+    pub fn text(&mut self, name: &str, label: &str, default: Option<&str>) -> Option<String> {
+        let value = self.answers.get(name).map(str::trim).or(default).map(str::to_owned);
+        self.settings.push(Setting {
+            name: name.into(),
+            label: label.into(),
+            value: value.clone(),
+            default: default.map(Into::into),
+            ..Setting::default()
+        });
+        value
+    }
+
+    /// Records how an answer was understood, so that one value has one spelling.
+    fn settle(&mut self, value: Option<String>, expected: &str) -> Option<String> {
+        if value.is_none() {
+            self.refuse(expected);
+        }
+        let setting = self.settings.last_mut()?;
+        setting.value = value.clone().or(setting.value.take());
+        value.or(setting.default.clone())
+    }
+
+    /// One of `choices`, which are pairs of a value and its label.
+    pub fn among(
+        &mut self,
+        name: &str,
+        label: &str,
+        choices: Vec<(String, String)>,
+        default: Option<&str>,
+    ) -> Option<String> {
+        let wanted = self.text(name, label, default);
+        let names: Vec<_> = choices.iter().map(|(value, _)| value.clone()).collect();
+        self.settings.last_mut()?.choices = choices;
+        let wanted = wanted?;
+        let alike = || names.iter().find(|name| letters_and_digits(name) == letters_and_digits(&wanted));
+        let found = names.iter().find(|name| **name == wanted).or_else(alike);
+        self.settle(found.cloned(), &format!("one of {}", names.join(", ")))
+    }
+
+    /// Without a default, the user must be asked.
+    pub fn ask<T: Choice>(&mut self, name: &str, label: &str, default: Option<T>) -> Option<T> {
+        T::parse(&self.among(name, label, choices::<T>(), default.map(T::name))?).ok()
+    }
+
+    pub fn choice<T: Choice>(&mut self, name: &str, label: &str, default: T) -> T {
+        self.ask(name, label, Some(default)).unwrap_or(default)
+    }
+
+    pub fn flag(&mut self, name: &str, label: &str, default: bool) -> bool {
+        let choices = vec![("true".into(), "Yes".into()), ("false".into(), "No".into())];
+        self.among(name, label, choices, Some(&default.to_string())).is_some_and(|value| value == "true")
+    }
+
+    fn numeric(
+        &mut self,
+        (name, label): (&str, &str),
+        default: Option<f64>,
+        range: RangeInclusive<f64>,
+        is_whole: bool,
+    ) -> Option<f64> {
+        let text = self.text(name, label, default.map(|number| number.to_string()).as_deref())?;
+        let fits = |number: &f64| range.contains(number) && (!is_whole || number.fract() == 0.0);
+        let number = text.replace('−', "-").parse().ok().filter(fits);
+        let kind = if is_whole { "a whole number" } else { "a number" };
+        let expected = format!("{kind} from {} to {}", brief(*range.start()), brief(*range.end()));
+        self.settle(number.map(|number| number.to_string()), &expected)?.parse().ok()
+    }
+
+    pub fn optional_number(&mut self, name: &str, label: &str, range: RangeInclusive<f64>) -> Option<f64> {
+        self.numeric((name, label), None, range, false)
+    }
+
+    pub fn number(&mut self, name: &str, label: &str, default: f64, range: RangeInclusive<f64>) -> f64 {
+        self.numeric((name, label), Some(default), range, false).unwrap_or(default)
+    }
+
+    pub fn optional_count(&mut self, name: &str, label: &str, range: RangeInclusive<u32>) -> Option<u32> {
+        let range = f64::from(*range.start())..=f64::from(*range.end());
+        self.numeric((name, label), None, range, true).map(|number| number as u32)
+    }
+
+    pub fn count(&mut self, name: &str, label: &str, default: u32, range: RangeInclusive<u32>) -> u32 {
+        let range = f64::from(*range.start())..=f64::from(*range.end());
+        self.numeric((name, label), Some(default.into()), range, true).map_or(default, |number| number as u32)
+    }
+}
+
+pub fn choices<T: Choice>() -> Vec<(String, String)> {
+    T::ALL.iter().map(|value| (value.name().into(), value.label().into())).collect()
+}
+
+/// A setting that is also a flag and a page option.
+pub struct Flag {
+    pub name: &'static str,
+    pub value_name: &'static str,
+    pub help: &'static str,
+}
+
+impl Flag {
+    pub const fn new(name: &'static str, value_name: &'static str, help: &'static str) -> Self {
+        Self { name, value_name, help }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::Scaling;
+
+    #[test]
+    fn a_bad_answer_is_named_and_every_setting_is_still_listed() {
+        let answers = Answers::default().with("size", "2.5").with("scaling", "RESCALE").with("other", 1);
+        let mut form = Form::new(&answers);
+        assert_eq!(form.count("size", "Size", 7, 1..=9), 7);
+        assert_eq!(form.choice("scaling", "Scaling", Scaling::Clip), Scaling::Rescale);
+        assert_eq!(form.check(), Err("'size' must be a whole number from 1 to 9, not '2.5'".into()));
+        assert_eq!(form.settings[1].value.as_deref(), Some("rescale"));
+        assert_eq!(form.unread(), Some("other"));
+    }
+}

@@ -1,0 +1,105 @@
+//! The list of environments, and ids with settings.
+//!
+//! An id such as `Name:factor=0.8:normed=false` describes an environment wholly, so settings travel with it
+//! through flags, messages, results and links.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use episcope_core::setting::{Answers, Form};
+
+use crate::{EnvSpec, classic};
+
+const LONGEST_ID_BYTES: usize = 100_000;
+
+static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
+    let families = [
+        classic::specs(),
+        //
+    ];
+    families.concat()
+});
+
+/// Those that have been asked for with settings. They are few and small, and are kept for good.
+static CONFIGURED: Mutex<Vec<(String, &'static EnvSpec)>> = Mutex::new(Vec::new());
+
+/// Every environment, at its usual settings.
+pub fn all() -> &'static [EnvSpec] {
+    &REGISTRY
+}
+
+/// Finds an environment by its id, whose name may be in any letter case.
+pub fn find(id: &str) -> Result<&'static EnvSpec, String> {
+    let (name, settings) = id.trim().split_once(':').unwrap_or((id.trim(), ""));
+    let usual = all().iter().find(|env| env.id.eq_ignore_ascii_case(name)).ok_or_else(|| unknown(name))?;
+    if settings.is_empty() {
+        return Ok(usual);
+    }
+    if id.len() > LONGEST_ID_BYTES {
+        return Err("An environment's settings may have at most 100,000 characters.".into());
+    }
+    let mut configured = CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, env)) = configured.iter().find(|(other, _)| other == id) {
+        return Ok(env);
+    }
+    let env = configure(usual, settings).map_err(|why| format!("{}: {why}.", usual.id))?;
+    let env = Box::leak(Box::new(env));
+    configured.push((id.into(), env));
+    Ok(env)
+}
+
+fn unknown(name: &str) -> String {
+    let ids: Vec<_> = all().iter().map(|env| env.id.as_str()).collect();
+    format!("There is no environment '{name:.80}'. Choose from {}.", ids.join(", "))
+}
+
+fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {
+    let mut answers = Answers::default();
+    for setting in settings.split(':') {
+        let (name, value) =
+            setting.split_once('=').ok_or_else(|| format!("'{setting:.40}' is not NAME=VALUE"))?;
+        answers.set(name, Some(value.into()));
+    }
+    let mut form = Form::new(&answers);
+    let env = usual.configure.ok_or("it has no settings")?(usual, &mut form);
+    form.check()?;
+    let env = env?;
+    if let Some(name) = form.unread() {
+        let names: Vec<_> = form.settings.iter().map(|setting| setting.name.as_str()).collect();
+        return Err(format!("it has no setting '{name:.40}', only {}", names.join(", ")));
+    }
+    let changed = form.settings.iter().filter(|setting| setting.is_changed());
+    let id = changed.fold(usual.id.clone(), |id, setting| {
+        format!("{id}:{}={}", setting.name, setting.value.as_deref().unwrap_or_default())
+    });
+    Ok(EnvSpec { id, settings: form.settings, configure: usual.configure, ..env })
+}
+
+impl EnvSpec {
+    /// Gives an environment settings. `configure` reads them, and may start from the usual environment.
+    pub(crate) fn with_settings(self, configure: crate::spec::Configure) -> Self {
+        let answers = Answers::default();
+        let mut form = Form::new(&answers);
+        let usual = configure(&self, &mut form).unwrap_or_else(|_| self.clone());
+        Self { id: self.id, settings: form.settings, configure: Some(configure), ..usual }
+    }
+
+    /// The id of this environment with one setting changed, or put back.
+    pub fn id_with(&self, name: &str, value: Option<&str>) -> String {
+        let others =
+            self.id.split(':').filter(|part| part.split_once('=').is_none_or(|(own, _)| own != name));
+        let changed = value.map(|value| format!("{name}={value}"));
+        others.chain(changed.as_deref()).collect::<Vec<_>>().join(":")
+    }
+}
+
+/// An id for the screen: long values, such as a matrix or a maze, give way to a checksum.
+pub fn label(id: &str) -> String {
+    const LONGEST_SETTING: usize = 32;
+    let mut parts = id.split(':');
+    let name = parts.next().unwrap_or_default();
+    let (long, mut short): (Vec<_>, Vec<_>) = parts.partition(|part| part.len() > LONGEST_SETTING);
+    let mix = |sum: u32, byte: u8| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    let checksum = format!("#{:04x}", long.concat().bytes().fold(0x811c_9dc5, mix) >> 16);
+    short.extend((!long.is_empty()).then_some(checksum.as_str()));
+    if short.is_empty() { name.into() } else { format!("{name} ({})", short.join(", ")) }
+}

@@ -1,5 +1,6 @@
 //! The components. [`App`] lays them out, and takes files dropped anywhere.
 
+mod board;
 mod canvas;
 mod chart;
 mod contact_sheet;
@@ -18,6 +19,7 @@ mod results;
 mod returns;
 mod rollout_details;
 mod scene;
+mod settings;
 mod sidebar;
 mod stage;
 mod toolbar;
@@ -29,9 +31,9 @@ use futures::FutureExt;
 use leptos::ev;
 use leptos::prelude::*;
 
-pub use self::canvas::Appearance;
+pub use self::canvas::{Appearance, paint_picture};
 pub use self::scene::paint_scene;
-pub use self::stage::{drawing, paint_picture, picture_source};
+pub use self::stage::{drawing, picture_source};
 use crate::model::{Keeping, Tab, Workspace};
 
 fn workspace() -> Workspace {

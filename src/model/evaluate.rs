@@ -126,6 +126,7 @@ impl Workspace {
         setup.warnings_for(settings.actions).into_iter().for_each(|warning| push_new(warnings, warning));
         let env = episcope_envs::find(&setup.env.value)?;
         let job = settings.job(env.horizon, &setup);
+        env.check(&job)?.into_iter().for_each(|warning| push_new(warnings, warning));
         let gpu = match settings.backend.may_use_gpu(&setup, &job) {
             true => {
                 expect_reply!(ask_engine(EngineRequest::FindGpu, &[], &drop).await, EngineReply::Gpu(gpu) => gpu)?

@@ -2,6 +2,7 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::curves::{Centre, ChartRequest, Overlap, Spread, XAxis};
+use episcope_core::setting::Answers;
 use episcope_figures::picture::{ColourMap, Planes};
 use episcope_saved::Pairs;
 use leptos::prelude::*;
@@ -25,6 +26,8 @@ pub struct Viewing {
     pub overlap: RwSignal<Overlap>,
     pub search: RwSignal<String>,
     pub training_zoom: RwSignal<Option<(f64, f64)>>,
+    /// The settings of the views that read theirs through a form, which ignores the names of others.
+    pub answers: RwSignal<Answers>,
 }
 
 impl Default for Viewing {
@@ -46,6 +49,7 @@ impl Default for Viewing {
             overlap: RwSignal::new(chart.overlap),
             search: RwSignal::default(),
             training_zoom: RwSignal::default(),
+            answers: RwSignal::default(),
         }
     }
 }
@@ -65,6 +69,7 @@ macro_rules! saved_settings {
             };
             pairs.extend(numbers.chain([("x-axis".into(), axis)]));
             pairs.extend(self.training_zoom.get().map(|(low, high)| ("zoom".into(), format!("{low} {high}"))));
+            pairs.extend(self.answers.get().0.into_iter().map(|(name, value)| (format!("set:{name}"), value)));
             pairs.retain(|(name, value)| !value.is_empty() && !DEFAULTS.contains(&(name, value)));
             pairs
         }
@@ -81,6 +86,7 @@ macro_rules! saved_settings {
                 other => other.strip_prefix("series:").map_or(XAxis::Steps, |name| XAxis::Series(name.into())),
             });
             let zoom = text("zoom").split_once(' ').and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));
+            self.answers.set(episcope_saved::to_answers(pairs));
             self.training_zoom.set(zoom.filter(|(low, high)| low < high));
         }
     };
@@ -124,6 +130,11 @@ impl Viewing {
             ("action-low", self.action_bounds[0]),
             ("action-high", self.action_bounds[1]),
         ]
+    }
+
+    /// For `SettingFields`.
+    pub fn on_answer(self) -> Callback<(String, Option<String>)> {
+        Callback::new(move |(name, value): (String, Option<String>)| self.answers.write().set(&name, value))
     }
 
     /// Whether a series' name has every word of the search.

@@ -1,13 +1,15 @@
 //! Canvases that follow their element's size, the pixel ratio and the colour scheme.
 
 use episcope_figures::Theme;
+use episcope_figures::picture::Picture;
 use gloo::events::EventListener;
 use gloo::utils::{document_element, window};
 use leptos::html::Canvas;
 use leptos::prelude::*;
 use plotters::style::RGBColor;
+use wasm_bindgen::Clamped;
 use wasm_bindgen::prelude::*;
-use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ResizeObserver};
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData, ResizeObserver};
 
 /// The number of `--source-N` colours in the style sheet.
 const PALETTE_SIZE: usize = 8;
@@ -103,5 +105,39 @@ impl Surface {
         context.clear_rect(0.0, 0.0, width.into(), height.into());
         context.set_line_join("round");
         (width > 0 && height > 0).then_some((canvas, context))
+    }
+}
+
+/// The canvas has the picture's own size; the style sheet enlarges it without smoothing.
+pub fn paint_picture(canvas: &HtmlCanvasElement, picture: &Picture) -> Option<()> {
+    let (width, height) = (picture.width as u32, picture.height as u32);
+    if (canvas.width(), canvas.height()) != (width, height) {
+        canvas.set_width(width);
+        canvas.set_height(height);
+    }
+    let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
+    context
+        .put_image_data(
+            &ImageData::new_with_u8_clamped_array_and_sh(Clamped(&picture.rgba), width, height).ok()?,
+            0.0,
+            0.0,
+        )
+        .ok()
+}
+
+/// A canvas of its own, outside the page.
+pub fn canvas_of(picture: &Picture) -> Option<HtmlCanvasElement> {
+    let canvas = gloo::utils::document().create_element("canvas").ok()?.unchecked_into();
+    paint_picture(&canvas, picture).map(|()| canvas)
+}
+
+pub fn stretch_picture(
+    context: &CanvasRenderingContext2d,
+    picture: &Picture,
+    [x, y, width, height]: [f64; 4],
+) {
+    context.set_image_smoothing_enabled(false);
+    if let Some(canvas) = canvas_of(picture) {
+        context.draw_image_with_html_canvas_element_and_dw_and_dh(&canvas, x, y, width, height).ok();
     }
 }

@@ -1,78 +1,125 @@
-//! A figure on a canvas, with a legend, hover values, drag to zoom and a cursor.
+//! A figure on a canvas, with a legend, hover values, drag to zoom and a cursor. All works by keyboard too.
 
-use episcope_core::text::brief;
-use episcope_figures::{Colour, Figure, Layout, Reading};
+use episcope_figures::{Colour, Figure, Glyph, Hover, Layout, Panel, Pick, Symbol};
 use gloo::timers::callback::Timeout;
-use leptos::ev::PointerEvent;
+use leptos::ev::{KeyboardEvent, PointerEvent};
 use leptos::prelude::*;
 use plotters_canvas::CanvasBackend;
 
-use super::canvas::{Appearance, Surface};
-use super::controls::{Swatch, minus};
+use super::canvas::{Appearance, Surface, source_variable, stretch_picture};
+use super::controls::minus;
 use super::dialogs::{Dialog, dialogs};
 
 /// A shorter drag is a click.
 const SHORTEST_DRAG: f64 = 6.0;
+/// How far an arrow key moves the pointer, in pixels; ten times as far with Shift.
+const KEY_STEP: f64 = 3.0;
 
+type Place = (f64, f64);
 pub type Zoom = RwSignal<Option<(f64, f64)>>;
 
 #[component]
 pub fn Chart(
     #[prop(into)] figure: Signal<Figure>,
-    /// Charts that share it zoom together.
+    /// The range of x in view. Charts that share it zoom together.
     #[prop(optional)]
     zoom: Zoom,
     /// The x of a vertical line.
     #[prop(optional, into)]
     cursor: Option<Signal<f64>>,
-    /// Called with the x and y of a click.
-    #[prop(optional, into)]
-    on_pick: Option<Callback<(f64, f64)>>,
+    #[prop(optional, into)] on_pick: Option<Callback<Pick>>,
 ) -> impl IntoView {
-    let (surface, appearance) = (Surface::new(), expect_context::<Appearance>());
-    let layout = Memo::new(move |_| Layout::of(&figure.read(), surface.size.get(), zoom.get()));
+    let (surface, appearance, y_zoom) = (Surface::new(), expect_context::<Appearance>(), Zoom::default());
+    let shown = Memo::new(move |_| {
+        let mut figure = figure.get();
+        figure.x.range = zoom.get().or(figure.x.range);
+        figure.y.range = zoom.get().and(y_zoom.get()).or(figure.y.range);
+        let layout = Layout::new(&figure, surface.size.get(), false);
+        (figure, layout)
+    });
+    let layout = move || shown.read().1;
     let pending = StoredValue::new_local(None::<Timeout>);
     Effect::new(move || {
         // plotters has only whole coordinates, so a coarse screen gets a finer canvas.
         let native = gloo::utils::window().device_pixel_ratio();
-        let (ratio, theme, layout) =
-            (if native < 2.0 { 2.0 * native } else { native }, appearance.theme(), layout.get());
-        figure.track();
+        let (ratio, theme) = (if native < 2.0 { 2.0 * native } else { native }, appearance.theme());
+        shown.with(|_| ());
         let draw = move || {
-            if let Some(backend) = untrack(|| surface.blank(ratio))
-                .and_then(|(canvas, _)| CanvasBackend::with_canvas_object(canvas))
-            {
-                episcope_figures::draw(backend, &figure.read_untracked(), &layout, &theme, ratio).ok();
-            }
+            let ((canvas, context), shown) = (untrack(|| surface.blank(ratio))?, shown.try_read_untracked()?);
+            let backend = CanvasBackend::with_canvas_object(canvas)?;
+            let mut pictures = |picture: &_, place| stretch_picture(&context, picture, place);
+            episcope_figures::draw(backend, &mut pictures, &shown.0, &shown.1, &theme, ratio);
+            Some(())
         };
         // Each chart is drawn in a task of its own, so that a screen full of them does not block the page.
-        pending.set_value(Some(Timeout::new(0, draw)));
+        pending.set_value(Some(Timeout::new(0, move || draw().unwrap_or_default())));
     });
 
-    let (pointer, pressed) = (RwSignal::new(None::<f64>), RwSignal::new(None::<f64>));
-    let release = move |event: PointerEvent| {
-        let (Some(from), to, layout) = (pressed.get(), f64::from(event.offset_x()), layout.get()) else {
-            return;
-        };
-        pressed.set(None);
-        let range = (layout.x.value(from.min(to)), layout.x.value(from.max(to)));
-        if (to - from).abs() >= SHORTEST_DRAG && range.0 < range.1 {
-            zoom.set(Some(range));
-        } else if let Some(on_pick) = on_pick {
-            on_pick.run((layout.x.value(to), layout.y.value(event.offset_y().into())));
-        }
+    let (pointer, pressed) = (RwSignal::new(None::<Place>), RwSignal::new(None::<Place>));
+    let is_planar = move || shown.read().0.is_planar();
+    let zoom_to = move |from: Place, to: Place| {
+        let Layout { x, y, .. } = layout();
+        let across = (x.value(from.0.min(to.0)), x.value(from.0.max(to.0)));
+        let up = (y.value(from.1.max(to.1)), y.value(from.1.min(to.1)));
+        y_zoom.set((is_planar() && (to.1 - from.1).abs() >= SHORTEST_DRAG && up.0 != up.1).then_some(up));
+        zoom.update(|zoom| *zoom = Some(across).filter(|(low, high)| low < high).or(*zoom));
+    };
+    let pick = move |place: Place| {
+        let pick = shown.with(|(figure, layout)| figure.pick(layout, place));
+        on_pick.iter().for_each(|on_pick| on_pick.run(pick));
+    };
+    let place = |event: &PointerEvent| (f64::from(event.offset_x()), f64::from(event.offset_y()));
+    let release = move |event: PointerEvent| match (pressed.write().take(), place(&event)) {
+        (Some(from), to) if (to.0 - from.0).abs() >= SHORTEST_DRAG => zoom_to(from, to),
+        (Some(_), to) => pick(to),
+        (None, _) => {}
     };
     let press = move |event: PointerEvent| {
         event_target::<web_sys::Element>(&event).set_pointer_capture(event.pointer_id()).ok();
-        pressed.set((event.button() == 0).then(|| event.offset_x().into()));
+        pressed.set((event.button() == 0).then(|| place(&event)));
     };
-    let pixels = |value: Option<f64>| value.map(|value| format!("{value:.1}px"));
-    let cursor_at = move || {
-        let (x, scale) = (cursor?.get(), layout.get().x);
-        (scale.values.0..=scale.values.1).contains(&x).then(|| scale.pixel(x))
+    let on_key = move |event: KeyboardEvent| {
+        let ((left, right), (bottom, top)) = (layout().x.pixels, layout().y.pixels);
+        let (x, y) = pointer.get().unwrap_or(((left + right) / 2.0, (top + bottom) / 2.0));
+        let step = KEY_STEP * if event.shift_key() { 10.0 } else { 1.0 };
+        let go = |across: f64, down: f64| {
+            pointer.set(Some(((x + across).clamp(left, right), (y + down).clamp(top, bottom))))
+        };
+        match event.key().as_str() {
+            // Along an episode, these keys move the player's cursor instead.
+            "ArrowLeft" if cursor.is_none() => go(-step, 0.0),
+            "ArrowRight" if cursor.is_none() => go(step, 0.0),
+            "ArrowUp" if is_planar() => go(0.0, -step),
+            "ArrowDown" if is_planar() => go(0.0, step),
+            "Enter" => pick((x, y)),
+            "+" | "=" => {
+                zoom_to(((left + x) / 2.0, (top + y) / 2.0), ((right + x) / 2.0, (bottom + y) / 2.0))
+            }
+            "-" => zoom.set(None),
+            _ => return,
+        }
+        event.prevent_default();
+        event.stop_propagation();
     };
-    let drag = move || pressed.get().zip(pointer.get());
+    let overlays = move || {
+        let (figure, layout) = &*shown.read();
+        let ((left, right), (bottom, top)) = (layout.x.pixels, layout.y.pixels);
+        let at = cursor.map(|x| layout.x.pixel(x.get())).filter(|x| (left..=right).contains(x));
+        let drag = pressed.get().zip(pointer.get()).map(|(from, to)| match figure.is_planar() {
+            true => overlay("drag", from, to),
+            false => overlay("drag", (from.0, top), (to.0, bottom)),
+        });
+        let hover =
+            pointer.get().and_then(|place| Some(tooltip(figure.hover(layout, place)?, place, layout.size.0)));
+        (
+            at.map(|x| overlay("cursor", (x, top), (x, bottom))),
+            drag,
+            pointer.get().map(|at| overlay("aim", at, at)),
+            hover,
+        )
+    };
     let dialogs = dialogs();
+    let export = move |_| dialogs.show(Dialog::Figure(vec![Panel::new("", shown.get().0)], 1));
     let label = move || figure.with(|figure| format!("{} by {}", figure.y.label, figure.x.label));
 
     view! {
@@ -81,21 +128,21 @@ pub fn Chart(
                 <canvas
                     node_ref=surface.node
                     role="img"
+                    tabindex="0"
                     aria-label=label
                     on:pointerdown=press
                     on:pointerup=release
-                    on:pointermove=move |event| pointer.set(Some(event.offset_x().into()))
+                    on:pointermove=move |event| pointer.set(Some(place(&event)))
                     on:pointerleave=move |_| pointer.set(None)
+                    on:blur=move |_| pointer.set(None)
                     on:pointercancel=move |_| pressed.set(None)
                     on:dblclick=move |_| zoom.set(None)
+                    on:keydown=on_key
                 ></canvas>
-                <div class="cursor" hidden=move || cursor_at().is_none() style:left=move || pixels(cursor_at())></div>
-                <div class="drag" hidden=move || drag().is_none() style:left=move || pixels(drag().map(|(from, to)| from.min(to)))
-                    style:width=move || pixels(drag().map(|(from, to)| (to - from).abs()))></div>
-                {move || pointer.get().and_then(|pixel| tooltip(&figure.read(), &layout.get(), pixel))}
+                {overlays}
                 <div class="tools">
                     <button class="small" hidden=move || zoom.get().is_none() on:click=move |_| zoom.set(None)>"Reset zoom"</button>
-                    <button class="small export" on:click=move |_| dialogs.show(Dialog::Figure(Box::new(figure.get()), zoom.get()))>"Export figure"</button>
+                    <button class="small export" on:click=export>"Export figure"</button>
                 </div>
             </div>
             {move || legend(&figure.read())}
@@ -103,34 +150,51 @@ pub fn Chart(
     }
 }
 
-fn swatch(colour: Colour) -> Option<impl IntoView> {
-    if let Colour::Source(colour) = colour { Some(view! { <Swatch colour /> }) } else { None }
+fn pixels(value: f64) -> String {
+    format!("{value:.1}px")
 }
 
-fn legend(figure: &Figure) -> Option<impl IntoView + use<>> {
-    let entries: Vec<_> = figure
-        .legend()
-        .iter()
-        .map(|series| view! { <span>{swatch(series.colour)} {series.name.clone()}</span> })
-        .collect();
-    (!entries.is_empty()).then(|| view! { <figcaption class="legend">{entries}</figcaption> })
+fn overlay(class: &'static str, from: Place, to: Place) -> AnyView {
+    let [left, top, width, height] =
+        [from.0.min(to.0), from.1.min(to.1), (to.0 - from.0).abs(), (to.1 - from.1).abs()].map(pixels);
+    view! { <div class=class style:left=left style:top=top style:width=width style:height=height></div> }
+        .into_any()
 }
 
-fn tooltip(figure: &Figure, layout: &Layout, pixel: f64) -> Option<impl IntoView + use<>> {
-    let readings = figure.read(layout.x.value(pixel));
-    let (low, high) = readings.first()?.span;
-    let place = if low == high { brief(low) } else { format!("{} to {}", brief(low), brief(high)) };
-    let row = |reading: &Reading| {
-        let series = &figure.series[reading.series];
-        view! { <div>{swatch(series.colour)} <span>{series.name.clone()}</span> <b>{minus(figure.y.describe(reading.value))}</b></div> }
+fn key(colour: Colour, glyph: Glyph) -> AnyView {
+    let colour = match colour {
+        Colour::Source(source) => format!("var({})", source_variable(source)),
+        Colour::Muted => "var(--muted)".into(),
+        Colour::Text => "var(--text)".into(),
+        Colour::Rgb([red, green, blue]) => format!("rgb({red} {green} {blue})"),
     };
-    let is_left = pixel < layout.size.0 / 2.0;
-    let (left, right) = (
-        is_left.then(|| format!("{}px", pixel + 12.0)),
-        (!is_left).then(|| format!("{}px", layout.size.0 - pixel + 12.0)),
-    );
-    let rows: Vec<_> = readings.iter().take(10).map(row).collect();
-    Some(
-        view! { <div class="tooltip" style:left=left style:right=right><div class="muted">{figure.x.label.clone()} " " {minus(place)}</div> {rows}</div> },
-    )
+    let class = match glyph {
+        Glyph::Symbol(Symbol::Dot) => "swatch",
+        Glyph::Symbol(Symbol::Ring) => "swatch ring",
+        Glyph::Symbol(Symbol::Cross) => "swatch cross",
+        Glyph::Symbol(Symbol::Star) => "swatch star",
+        Glyph::Dashes => "swatch dashes",
+    };
+    view! { <i class=class style:background=colour></i> }.into_any()
+}
+
+fn legend(figure: &Figure) -> Option<AnyView> {
+    let entry =
+        |(name, colour, glyph): (&str, _, _)| view! { <span>{key(colour, glyph)} {name.to_owned()}</span> };
+    let entries: Vec<_> = figure.legend().into_iter().map(entry).collect();
+    (!entries.is_empty()).then(|| view! { <figcaption class="legend">{entries}</figcaption> }.into_any())
+}
+
+fn tooltip(Hover { heading, rows }: Hover, (x, _): Place, width: f64) -> AnyView {
+    let row = |(colour, name, value)| {
+        view! { <div>{key(colour, Glyph::Symbol(Symbol::Dot))} <span>{name}</span> <b>{minus(value)}</b></div> }
+    };
+    let rows: Vec<_> = rows.into_iter().map(row).collect();
+    let (left, right) = if x < width / 2.0 {
+        (pixels(x + 12.0), "auto".into())
+    } else {
+        ("auto".into(), pixels(width - x + 12.0))
+    };
+    view! { <div class="tooltip" role="status" style:left=left style:right=right><div class="muted">{heading.replace(" -", " −")}</div> {rows}</div> }
+        .into_any()
 }

@@ -5,7 +5,7 @@ mod figure;
 mod hosted;
 mod share;
 
-use episcope_figures::Figure;
+use episcope_figures::Panel;
 use leptos::prelude::*;
 
 pub use self::hosted::open_hosted;
@@ -13,8 +13,8 @@ pub use self::hosted::open_hosted;
 #[derive(Clone)]
 pub enum Dialog {
     Share,
-    /// With the x range in view.
-    Figure(Box<Figure>, Option<(f64, f64)>),
+    /// With the number of columns.
+    Figure(Vec<Panel>, usize),
     Episodes,
     /// Asks for an address to open.
     Address,
@@ -45,8 +45,8 @@ pub fn OpenDialog() -> impl IntoView {
     move || {
         let (title, content) = match dialogs.0.get()? {
             Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
-            Dialog::Figure(figure, zoom) => {
-                ("Export the figure", view! { <figure::ExportFigure figure=*figure zoom /> }.into_any())
+            Dialog::Figure(panels, columns) => {
+                ("Export the figure", view! { <figure::ExportFigure panels columns /> }.into_any())
             }
             Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
             Dialog::Address => ("Open from the web", view! { <hosted::Address /> }.into_any()),

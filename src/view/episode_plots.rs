@@ -3,7 +3,7 @@
 use episcope_core::episode::Channel;
 use episcope_core::text::counted;
 use episcope_figures::episode::{self, Action};
-use episcope_figures::{Colour, Figure};
+use episcope_figures::{Colour, Figure, Pick};
 use leptos::prelude::*;
 
 use super::chart::{Chart, Zoom};
@@ -74,7 +74,7 @@ pub fn EpisodePlots() -> impl IntoView {
     let is_imported = move || playback.current().is_some_and(|replay| replay.selection.run.job().is_none());
     let (cursor, on_pick) = (
         Signal::derive(move || playback.step.get() as f64),
-        Callback::new(move |(x, _): (f64, f64)| playback.seek(x.round() as usize)),
+        Callback::new(move |Pick { x, .. }| playback.seek(x.round() as usize)),
     );
     let charts = move |figures: Memo<Vec<Figure>>, along_steps: bool| {
         let chart = move |index: usize| {

@@ -3,10 +3,11 @@
 use episcope_core::choice::Choice;
 use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
 
-use episcope_core::setting::choices;
+use episcope_core::setting::{Setting, choices};
 use leptos::prelude::*;
 
 use super::controls::{Correctable, FileButton};
+use super::settings::SettingFields;
 use super::workspace;
 use crate::files::Dropped;
 use crate::model::Policy;
@@ -46,7 +47,9 @@ impl Guess {
         Self {
             label: "Environment",
             choices: episcope_envs::all().iter().map(|env| (env.id.clone(), env.id.clone())).collect(),
-            in_force: Box::new(|setup| Some(setup.env.clone())),
+            in_force: Box::new(|setup| {
+                Some(Decided::new(setup.env.value.split(':').next()?.into(), &setup.env.reason))
+            }),
             corrected: Box::new(|options| options.env.clone()),
             correct: Box::new(|options, id| options.env = id),
         }
@@ -109,6 +112,32 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
             workspace.reconsider(id);
         }
     };
+    let settings = Signal::derive(move || {
+        policy.read().info.as_ref().map(|info| info.settings.clone()).unwrap_or_default()
+    });
+    let answer = Callback::new(move |(name, value): (String, Option<String>)| {
+        workspace.correct(id, |options| options.answers.set(&name, value));
+        workspace.reconsider(id);
+    });
+    let env = move || episcope_envs::find(&policy.read().setup.as_ref()?.env.value).ok();
+    // A matrix or a maze is too long for a field.
+    let env_settings = Signal::derive(move || {
+        let is_short = |setting: &Setting| setting.value.as_ref().is_none_or(|value| value.len() < 40);
+        env().iter().flat_map(|env| env.settings.clone()).filter(is_short).collect::<Vec<_>>()
+    });
+    let set_env = Callback::new(move |(name, value): (String, Option<String>)| {
+        match env().map(|env| episcope_envs::find(&env.id_with(&name, value.as_deref()))) {
+            Some(Ok(env)) => {
+                workspace.settings.write().env.clear();
+                workspace.correct(id, |options| options.env = Some(env.id.clone()));
+                workspace.reconsider(id);
+            }
+            Some(Err(error)) => workspace.notify(error),
+            None => {}
+        }
+    });
+    let architecture = move || policy.read().info.as_ref().map(|info| info.architecture.clone());
+    let mut guesses = Guess::all(&info).into_iter().map(|guess| view! { <GuessField policy guess /> });
     let notes = move || {
         let setup = policy.read().setup.clone()?;
         let sampling = setup.sampling.map_or("It has nothing to sample.".into(), |how| {
@@ -119,8 +148,11 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
     };
     Some(view! {
         <div class="details">
-            <p>{info.origin.clone()} <br /> <span class="muted">{info.architecture.clone()} <br /> "SHA-256 " {info.hash.clone()} "…"</span></p>
-            {Guess::all(&info).into_iter().map(|guess| view! { <GuessField policy guess /> }).collect_view()}
+            <p>{info.origin.clone()} <br /> <span class="muted">{architecture} <br /> "SHA-256 " {info.hash.clone()} "…"</span></p>
+            <SettingFields settings on_change=answer stacked=true />
+            {guesses.next()}
+            <SettingFields settings=env_settings on_change=set_env stacked=true />
+            {guesses.collect_view()}
             <FileButton label="Choose statistics…" class="small" on_files=attach />
             {notes}
         </div>

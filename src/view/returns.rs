@@ -3,7 +3,7 @@
 use episcope_core::histogram::RETURN_BINS;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::text::sentence;
-use episcope_figures::{Axis, Colour, Figure, returns};
+use episcope_figures::{Axis, Colour, Figure, Pick, returns};
 use leptos::prelude::*;
 
 use super::chart::Chart;
@@ -14,7 +14,11 @@ use crate::workers::{ask_reader, expect_reply};
 #[component]
 pub fn ReturnHistogram(env: String) -> impl IntoView {
     let workspace = workspace();
-    let title = if env.is_empty() { "Returns of saved rollouts".into() } else { format!("Returns on {env}") };
+    let title = if env.is_empty() {
+        "Returns of saved rollouts".into()
+    } else {
+        format!("Returns on {}", episcope_envs::label(&env))
+    };
     let runs = Memo::new(move |_| {
         workspace
             .shown_runs
@@ -59,7 +63,7 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
             .unwrap_or_default()
     });
     let has_episodes = move || runs.read().iter().any(|run| !run.table().is_empty());
-    let open_bar = move |(x, y): (f64, f64)| {
+    let open_bar = move |Pick { x, y, .. }| {
         let mut bars = figure.read_untracked().read(x);
         bars.retain(|bar| bar.value > 0.0);
         bars.sort_by(|a, b| a.value.total_cmp(&b.value));

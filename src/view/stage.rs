@@ -9,9 +9,8 @@ use episcope_envs::Moment;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::html::Canvas;
 use leptos::prelude::*;
-use wasm_bindgen::{Clamped, JsCast};
-use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData};
 
+use super::canvas::paint_picture;
 use super::controls::{ChoiceField, Select, minus};
 use super::scene::SceneView;
 use super::workspace;
@@ -107,23 +106,6 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
             {move || failure().map(|error| view! { <p class="message error" role="alert">{error}</p> })}
         </div>
     }
-}
-
-/// The canvas has the picture's own size; the style sheet enlarges it without smoothing.
-pub fn paint_picture(canvas: &HtmlCanvasElement, picture: &Picture) -> Option<()> {
-    let (width, height) = (picture.width as u32, picture.height as u32);
-    if (canvas.width(), canvas.height()) != (width, height) {
-        canvas.set_width(width);
-        canvas.set_height(height);
-    }
-    let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
-    context
-        .put_image_data(
-            &ImageData::new_with_u8_clamped_array_and_sh(Clamped(&picture.rgba), width, height).ok()?,
-            0.0,
-            0.0,
-        )
-        .ok()
 }
 
 /// Offers only the settings that matter to the selected rollout's pictures.

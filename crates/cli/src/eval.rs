@@ -146,6 +146,7 @@ impl Evaluator<'_> {
         let setup = agent.setup.clone();
         setup.warnings_for(self.settings.actions).iter().for_each(|warning| self.warn(path, warning));
         let job = self.settings.job(agent.env.horizon, &setup);
+        agent.env.check(&job).map_err(Error::msg)?.iter().for_each(|warning| self.warn(path, warning));
         let gpu = if self.settings.backend.may_use_gpu(&setup, &job) { self.gpu.clone() } else { None };
         let mut backend =
             self.settings.backend.resolve(&setup, gpu.as_ref().map(|gpu| &gpu.info)).map_err(Error::msg)?;

@@ -48,6 +48,8 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
     Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
     Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
+    Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
+    Flag::new("image-scale", "KIND", "What an ONNX maze agent's image input takes: codes or tenths"),
 ];
 
 /// Corrections. What is `None` is inferred.

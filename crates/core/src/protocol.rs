@@ -9,7 +9,7 @@ use crate::histogram::Histogram;
 use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
-use crate::request::{Backend, Job, Probe, ProbeReply};
+use crate::request::{Backend, Job, Played, Probe, ProbeReply};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::statistics::Summary;
 
@@ -25,6 +25,9 @@ pub struct PolicyRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineRequest {
     Describe(PolicyRef),
+    /// An environment, a seed and actions.
+    Play(String, u64, Vec<Vec<f32>>),
+    Visits(PolicyRef, Job),
     Pack(PolicyRef),
     FindGpu,
     Run(PolicyRef, Backend, Job),
@@ -36,6 +39,8 @@ pub enum EngineRequest {
 pub enum EngineReply {
     /// A file can be sound and yet fit no environment.
     Described(ModelInfo, Box<Result<Setup, String>>),
+    Played(Played),
+    Visited(Vec<u32>),
     Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
     Ran(EpisodeTable),

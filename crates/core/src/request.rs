@@ -219,3 +219,13 @@ pub struct ProbeReply {
     pub outputs: Vec<Vec<f32>>,
     pub actions: Vec<Vec<f32>>,
 }
+
+/// An episode played with given actions. There is one more observation and state than rewards.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Played {
+    pub observations: Vec<Vec<f32>>,
+    pub states: Vec<Vec<f64>>,
+    pub rewards: Vec<f64>,
+    pub terminated: bool,
+    pub truncated: bool,
+}

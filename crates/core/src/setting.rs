@@ -90,6 +90,10 @@ impl<'a> Form<'a> {
         self.settings.last_mut().into_iter().for_each(|setting| setting.reason = reason.into());
     }
 
+    pub fn is_answered(&self, name: &str) -> bool {
+        self.answers.get(name).is_some()
+    }
+
     /// Answers that no setting has read.
     pub fn unread(&self) -> Option<&'a str> {
         let names = self.answers.0.iter().map(|(name, _)| name.as_str());

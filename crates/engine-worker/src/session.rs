@@ -5,7 +5,7 @@ use std::rc::Rc;
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
 use episcope_core::setting::Answers;
-use episcope_engine::{Agent, Loaded, Simulator};
+use episcope_engine::{Agent, Loaded, Simulator, watch};
 use episcope_formats::blob::InputFile;
 use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
@@ -80,6 +80,14 @@ impl Session {
                 };
                 let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
                 Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
+            }
+            Request::Play(env, seed, actions) => Reply::Played(watch::play(
+                episcope_envs::find(&env).map_err(Failure::Policy)?,
+                seed,
+                &actions,
+            )?),
+            Request::Visits(policy, job) => {
+                Reply::Visited(watch::visits(self.prepare(policy, files)?.agent.clone(), &job)?)
             }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),

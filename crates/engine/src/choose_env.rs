@@ -9,6 +9,8 @@ use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::Loaded;
 
+const USUAL_MAZE: &str = "MultiGrid-Labyrinth-v0";
+
 type Env = &'static EnvSpec;
 
 pub(crate) fn choose(
@@ -19,7 +21,7 @@ pub(crate) fn choose(
     let model = &loaded.model;
     let chosen = match &options.env {
         Some(id) => {
-            let env = episcope_envs::find(id).map_err(PolicyError::Refused)?;
+            let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::Refused)?, warnings);
             check_fit(model, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
             Decided::by_user(env)
         }
@@ -56,6 +58,19 @@ pub(crate) fn choose(
     Ok(chosen)
 }
 
+/// A maze agent's layers fix how far it sees.
+fn with_its_view(model: &Model, env: Env, warnings: &mut Vec<String>) -> Env {
+    let Some(fitted) = env.maze_for_input(model.input_len).filter(|fitted| fitted.id != env.id) else {
+        return env;
+    };
+    warnings.push(format!(
+        "It cannot take the usual view of {}, so it runs on {}.",
+        env.base_id(),
+        episcope_envs::label(&fitted.id)
+    ));
+    fitted
+}
+
 fn check_fit(model: &Model, env: Env, options: &PolicyOptions) -> Result<()> {
     if model.input_len != env.observation_space.flat_len() {
         return Err(refusal!(
@@ -83,7 +98,20 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
                 .push(format!("It was trained on {id:.60}, which is not the environment that runs here.")),
         }
     }
-    let fitting: Vec<Env> = episcope_envs::all().iter().filter(fits).collect();
+    let all = || episcope_envs::all().iter();
+    if let Some(usual) = all()
+        .find(|env| env.id == USUAL_MAZE && env.maze_for_input(model.input_len).is_some_and(|env| fits(&env)))
+    {
+        let mazes: Vec<Env> = all().filter(|env| env.maze().is_some()).collect();
+        let named = loaded
+            .name_hints
+            .rsplit('/')
+            .take(4)
+            .find_map(|part| Some((named_in(part, &mazes)?, format!("named in '{part}'"))));
+        let (env, reason) = named.unwrap_or((usual, "the usual test maze; it fits every maze".into()));
+        return Ok(Decided::new(with_its_view(model, env, warnings), reason));
+    }
+    let fitting: Vec<Env> = all().filter(fits).collect();
     if fitting.is_empty() {
         return Err(nothing_fits(model, options));
     }
@@ -161,6 +189,7 @@ fn warn_of_other_version(part: &str, env: Env, warnings: &mut Vec<String>) {
 
 /// Whether the last observations of training held velocities, if they can tell.
 fn saw_velocities(model: &Model, env: Env) -> Option<bool> {
+    env.velocities.first()?;
     let has_velocity = |row: &[f32]| env.velocities.iter().any(|&index| row[index] != 0.0);
     let mut rows = model.declared.last_observations.chunks_exact(model.input_len).peekable();
     rows.peek()?;

@@ -5,6 +5,7 @@ mod choose_env;
 mod loaded;
 mod pack;
 mod rollout;
+pub mod watch;
 
 pub use agent::Agent;
 pub use loaded::Loaded;

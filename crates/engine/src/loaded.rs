@@ -37,7 +37,7 @@ impl Loaded {
             return Ok(Self { statistics: statistics.or(packed.statistics), ..packed });
         }
         let model = match (files.format, parts.first()) {
-            (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts),
+            (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts, answers),
             (PolicyFormat::Checkpoint, _) => Checkpoint::read(main, &parts)?.build(answers),
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
             _ => sb3::from_zip(main),

@@ -69,7 +69,7 @@ impl Loaded {
     pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &Answers) -> Result<Self> {
         let policy: packed::Policy = unseal(POLICY, &file.to_vec()?).map_err(|error| refusal!("{error}"))?;
         let model = match policy.weights {
-            Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[]),
+            Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[], answers),
             Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version),
             Weights::Checkpoint { family, facts, tensors } => {
                 Checkpoint::unpack(&family, facts, tensors)?.build(answers)

@@ -49,6 +49,11 @@ impl Simulator {
         })
     }
 
+    /// `env` must have as many lanes.
+    pub(crate) fn in_environment(self, env: Box<dyn Environment>) -> Self {
+        Self { env, ..self }
+    }
+
     pub fn run(&mut self, job: &Job, on_progress: &mut dyn FnMut(Progress)) -> Result<EpisodeTable> {
         self.play(job, on_progress, None)
     }

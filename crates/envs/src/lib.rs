@@ -5,6 +5,7 @@
 
 pub mod analytic;
 mod classic;
+pub mod maze;
 pub mod real;
 mod registry;
 pub mod rng;

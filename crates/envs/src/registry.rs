@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use episcope_core::setting::{Answers, Form};
 
-use crate::{EnvSpec, classic};
+use crate::{EnvSpec, classic, maze};
 
 const LONGEST_ID_BYTES: usize = 100_000;
 
@@ -15,6 +15,7 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
     let families = [
         classic::specs(),
         //
+        maze::specs(),
     ];
     families.concat()
 });
@@ -48,6 +49,9 @@ pub fn find(id: &str) -> Result<&'static EnvSpec, String> {
 }
 
 fn unknown(name: &str) -> String {
+    if let Some(why) = maze::refusal(name) {
+        return format!("{name:.80} {why}.");
+    }
     let ids: Vec<_> = all().iter().map(|env| env.id.as_str()).collect();
     format!("There is no environment '{name:.80}'. Choose from {}.", ids.join(", "))
 }

@@ -1,172 +1,217 @@
 //! Draws a figure with plotters.
 
-use plotters::coord::Shift;
+use episcope_core::text::brief;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::text_anchor::HPos;
 
+use crate::heat::{HeatMap, Shading, in_view};
 use crate::layout::visible;
-use crate::{Colour, Figure, Layout, Mark, Series};
+use crate::pen::{PaintPicture, Pen, Pixel, Place, Theme, Type, text_width};
+use crate::picture::Picture;
+use crate::{Axis, Figure, Layout, Mark, Scale, Series, Symbol};
 
-#[derive(Clone, Debug)]
-pub struct Theme {
-    pub background: RGBColor,
-    pub text: RGBColor,
-    pub muted: RGBColor,
-    pub grid: RGBColor,
-    pub sources: Vec<RGBColor>,
-    pub font: &'static str,
-    /// Makes up for a backend that does not draw type at the size asked for.
-    pub font_scale: f64,
-}
-
-impl Theme {
-    pub(crate) fn colour(&self, colour: Colour) -> RGBColor {
-        match colour {
-            Colour::Source(index) => self.sources[index % self.sources.len()],
-            Colour::Muted => self.muted,
-        }
-    }
-}
-
-pub(crate) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
-type Pixel = (i32, i32);
-
-struct Painter<'a, B: DrawingBackend> {
-    area: DrawingArea<B, Shift>,
-    layout: &'a Layout,
-    theme: &'a Theme,
-    ratio: f64,
-}
-
-/// plotters has only whole coordinates, so the backend has `ratio` of its pixels to one of the layout's.
-pub fn draw<B: DrawingBackend>(
-    backend: B,
+/// The backend has `ratio` of its pixels to one of the layout's.
+pub fn draw(
+    mut backend: impl DrawingBackend,
+    pictures: PaintPicture,
     figure: &Figure,
     layout: &Layout,
     theme: &Theme,
     ratio: f64,
-) -> Drawn<B> {
-    draw_on(backend.into_drawing_area(), figure, layout, theme, ratio)
+) {
+    let mut pictures = |picture: &Picture, place: [f64; 4]| pictures(picture, place);
+    let mut pen = Pen { surface: &mut backend, pictures: &mut pictures, theme, ratio, origin: (0.0, 0.0) };
+    pen.figure(figure, layout);
 }
 
-pub(crate) fn draw_on<B: DrawingBackend>(
-    area: DrawingArea<B, Shift>,
-    figure: &Figure,
-    layout: &Layout,
-    theme: &Theme,
-    ratio: f64,
-) -> Drawn<B> {
-    let painter = Painter { area, layout, theme, ratio };
-    painter.axes(figure)?;
-    figure.series.iter().try_for_each(|series| painter.series(series))?;
-    let (left, right) = layout.x.pixels;
-    for rule in figure.rules.iter().filter(|rule| layout.y.pixel(rule.at).is_finite()) {
-        let y = layout.y.pixel(rule.at);
-        for start in (left as usize..right as usize).step_by(8).map(|start| start as f64) {
-            painter.line([(start, y), ((start + 4.0).min(right), y)], theme.muted)?;
+impl Pen<'_> {
+    pub(crate) fn figure(&mut self, figure: &Figure, layout: &Layout) {
+        let ((left, right), (bottom, top), muted) = (layout.x.pixels, layout.y.pixels, self.theme.muted);
+        self.axes(figure, layout);
+        for span in &figure.spans {
+            let [from, to] = [span.x.0, span.x.1].map(|end| layout.x.pixel(end).clamp(left, right));
+            self.rectangle((from, top), (to, bottom), self.theme.colour(span.colour).mix(0.16));
+            if to - from > text_width(&span.label) {
+                self.text(&span.label, ((from + to) / 2.0, top + 8.0), HPos::Center, muted);
+            }
         }
-        painter.text(&rule.label, (right, y - 7.0), HPos::Right, theme.muted)?;
-    }
-    let (bottom, top) = layout.y.pixels;
-    for event in figure.events.iter().filter(|event| (left..=right).contains(&layout.x.pixel(event.at))) {
-        let x = layout.x.pixel(event.at);
-        for start in (top as usize..bottom as usize).step_by(8).map(|start| start as f64) {
-            painter.line([(x, start), (x, (start + 4.0).min(bottom))], theme.muted)?;
+        figure.series.iter().for_each(|series| self.series(series, layout));
+        for rule in figure.rules.iter().filter(|rule| (top..=bottom).contains(&layout.y.pixel(rule.at))) {
+            let y = layout.y.pixel(rule.at).floor() + 0.5;
+            self.dashed(&[(left, y), (right, y)], muted.into(), 1.0);
+            self.text(&rule.label, (right, y - 7.0), HPos::Right, muted);
         }
-        painter.text(&event.label, (x + 4.0, top + 6.0), HPos::Left, theme.muted)?;
-    }
-    painter.area.present()
-}
-
-impl<B: DrawingBackend> Painter<'_, B> {
-    fn pixel(&self, (x, y): (f64, f64)) -> Pixel {
-        ((x * self.ratio).round() as i32, (y * self.ratio).round() as i32)
+        for event in figure.events.iter().filter(|event| (left..=right).contains(&layout.x.pixel(event.at))) {
+            let x = layout.x.pixel(event.at).floor() + 0.5;
+            self.dashed(&[(x, top), (x, bottom)], muted.into(), 1.0);
+            self.text(&event.label, (x + 4.0, top + 6.0), HPos::Left, muted);
+        }
     }
 
-    fn stroke(&self, colour: RGBAColor, width: f64) -> ShapeStyle {
-        colour.stroke_width((width * self.ratio).round().max(1.0) as u32)
-    }
-
-    fn line(&self, ends: [(f64, f64); 2], colour: RGBColor) -> Drawn<B> {
-        let centred = ends.map(|(x, y)| self.pixel((x.floor() + 0.5, y.floor() + 0.5)));
-        self.area.draw(&PathElement::new(centred, self.stroke(colour.into(), 1.0)))
-    }
-
-    fn text(&self, text: &str, at: (f64, f64), side: HPos, colour: RGBColor) -> Drawn<B> {
-        let style = (self.theme.font, 11.0 * self.ratio * self.theme.font_scale)
-            .into_font()
-            .color(&colour)
-            .pos(Pos::new(side, VPos::Center));
-        self.area.draw_text(text, &style, self.pixel(at))
-    }
-
-    fn axes(&self, figure: &Figure) -> Drawn<B> {
-        let (Layout { x, y, size }, theme) = (self.layout, self.theme);
-        let ((left, right), (bottom, _)) = (x.pixels, y.pixels);
+    fn axes(&mut self, figure: &Figure, layout: &Layout) {
+        if figure.bare {
+            return;
+        }
+        let (Layout { x, y, .. }, &Theme { muted, grid, text, .. }) = (layout, self.theme);
+        let ((left, right), (bottom, top)) = (x.pixels, y.pixels);
+        let is_covered =
+            figure.series.iter().any(|series| matches!(series.mark, Mark::Heat(_) | Mark::Picture(_)));
         for (value, label) in y.ticks(&figure.y, if figure.y.names.is_empty() { 30.0 } else { 12.0 }) {
-            self.line([(left, y.pixel(value)), (right, y.pixel(value))], theme.grid)?;
-            self.text(&label, (left - 6.0, y.pixel(value)), HPos::Right, theme.muted)?;
+            let (end, colour) = if is_covered { (left - 4.0, muted) } else { (right, grid) };
+            self.hairline([(left, y.pixel(value)), (end, y.pixel(value))], colour);
+            self.text(&label, (left - 6.0, y.pixel(value)), HPos::Right, muted);
         }
         for (value, label) in x.ticks(&figure.x, 60.0) {
-            self.line([(x.pixel(value), bottom), (x.pixel(value), bottom + 4.0)], theme.muted)?;
-            self.text(&label, (x.pixel(value), bottom + 13.0), HPos::Center, theme.muted)?;
+            self.hairline([(x.pixel(value), bottom), (x.pixel(value), bottom + 4.0)], muted);
+            self.text(&label, (x.pixel(value), bottom + 13.0), HPos::Center, muted);
         }
-        self.line([(left, bottom), (right, bottom)], theme.muted)?;
-        self.text(&figure.x.label, ((left + right) / 2.0, size.1 - 7.0), HPos::Center, theme.muted)?;
-        self.text(&figure.y.label, (2.0, 9.0), HPos::Left, theme.text)
+        self.hairline([(left, bottom), (right, bottom)], muted);
+        self.text(&figure.x.label, ((left + right) / 2.0, bottom + 27.0), HPos::Center, muted);
+        let start = left - layout.left_margin;
+        if layout.upright_label {
+            let style = Type { size: 11.0, side: HPos::Center, colour: text, upright: true };
+            self.styled_text(&figure.y.label, (start + 7.0, (top + bottom) / 2.0), style);
+        } else {
+            self.text(&figure.y.label, (start + 2.0, top - 15.0), HPos::Left, text);
+        }
     }
 
-    /// The unbroken stretches of a line, in the backend's pixels.
-    fn stretches(&self, points: &[[f64; 2]]) -> Vec<Vec<Pixel>> {
-        let Layout { x, y, .. } = self.layout;
+    /// The unbroken stretches of a line along x, in the backend's pixels.
+    fn stretches(&self, points: &[[f64; 2]], layout: &Layout) -> Vec<Vec<Pixel>> {
+        let (bottom, top) = layout.y.pixels;
         let placed: Vec<_> =
-            visible(points, x.values).iter().map(|point| (x.pixel(point[0]), y.pixel(point[1]))).collect();
+            visible(points, layout.x.values).iter().map(|&point| layout.place(point)).collect();
         let unbroken = placed.split(|(_, y)| !y.is_finite()).filter(|stretch| !stretch.is_empty());
-        unbroken
-            .map(|stretch| thinned(&stretch.iter().map(|&point| self.pixel(point)).collect::<Vec<_>>()))
-            .collect()
+        let pixel = |&(x, y): &Place| self.pixel((x, y.clamp(top, bottom)));
+        unbroken.map(|stretch| thinned(&stretch.iter().map(pixel).collect::<Vec<_>>())).collect()
     }
 
-    fn series(&self, series: &Series) -> Drawn<B> {
-        let colour = self.theme.colour(series.colour);
-        let outlines: Vec<_> = series.mark.outlines().iter().map(|outline| self.stretches(outline)).collect();
-        match (&series.mark, &outlines[..]) {
-            (Mark::Band(_), [lows, highs]) => lows.iter().zip(highs).try_for_each(|(low, high)| {
-                self.area.draw(&Polygon::new(
-                    low.iter().chain(high.iter().rev()).copied().collect::<Vec<_>>(),
-                    colour.mix(0.18),
-                ))
-            }),
-            (Mark::Bars { edges, heights }, _) => {
-                edges.windows(2).zip(heights).try_for_each(|(pair, &height)| self.bar(pair, height, colour))
-            }
-            _ => outlines.into_iter().flatten().try_for_each(|stretch| {
-                let width = if matches!(series.mark, Mark::Levels(_)) { 7.0 } else { 1.5 };
-                let style = if series.faint {
-                    self.stroke(colour.mix(0.3), 1.0)
-                } else {
-                    self.stroke(colour.into(), width)
-                };
-                match stretch[..] {
-                    [(x, y)] if width > 2.0 => self.area.draw(&PathElement::new([(x, y), (x + 1, y)], style)),
-                    [only] => self.area.draw(&Circle::new(only, (2.5 * self.ratio) as i32, style.filled())),
-                    _ => self.area.draw(&PathElement::new(stretch, style)),
+    fn series(&mut self, series: &Series, layout: &Layout) {
+        let solid = self.theme.colour(series.colour);
+        let (colour, width) = if series.faint { (solid.mix(0.3), 1.0) } else { (solid.into(), 1.5) };
+        let corners = ((layout.x.pixels.0, layout.y.pixels.1), (layout.x.pixels.1, layout.y.pixels.0));
+        let fineness = self.ratio.min(2.0);
+        match &series.mark {
+            Mark::Bars { edges, heights } => edges
+                .windows(2)
+                .zip(heights)
+                .for_each(|(pair, &height)| self.bar(pair, height, solid, layout)),
+            Mark::Band(_) => {
+                let sides: Vec<_> =
+                    series.mark.outlines().iter().map(|side| self.stretches(side, layout)).collect();
+                for (low, high) in sides[0].iter().zip(&sides[1]) {
+                    self.surface
+                        .polygon(low.iter().chain(high.iter().rev()).copied().collect(), solid.mix(0.18));
                 }
-            }),
+            }
+            Mark::Path(points) => self.clipped_path(points, series.dashed, colour, width * 0.85, layout),
+            Mark::Line(points) if series.dashed => self.clipped_path(points, true, colour, width, layout),
+            Mark::Line(_) | Mark::Steps(_) | Mark::Levels(_) => {
+                let is_level = matches!(series.mark, Mark::Levels(_));
+                let style = self.stroke(colour, if is_level && !series.faint { 7.0 } else { width });
+                for stretch in self.stretches(&series.mark.outlines()[0], layout) {
+                    match stretch[..] {
+                        [(x, y)] if is_level => self.surface.path(vec![(x, y), (x + 1, y)], style),
+                        [only] => self.surface.circle(only, (2.5 * self.ratio) as u32, colour),
+                        _ => self.surface.path(stretch, style),
+                    }
+                }
+            }
+            Mark::Points(symbol, points) => {
+                let places =
+                    points.iter().map(|&point| layout.place(point)).filter(|&place| layout.holds(place));
+                places.for_each(|place| {
+                    self.symbol(*symbol, place, solid.mix(if series.faint { 0.45 } else { 0.9 }))
+                });
+            }
+            Mark::Intervals(rows) => {
+                for &[y, low, centre, high] in rows {
+                    self.clipped_path(&[[low, y], [high, y]], false, solid.mix(0.4), 8.0, layout);
+                    let place = Some(layout.place([centre, y])).filter(|&place| layout.holds(place));
+                    place.into_iter().for_each(|place| self.symbol(Symbol::Dot, place, colour));
+                }
+            }
+            Mark::Heat(map) => {
+                self.picture(&map.picture(layout, self.theme, fineness), corners.0, corners.1);
+                self.contours(map, layout);
+                self.colour_bar(map, layout);
+            }
+            Mark::Picture(picture) => {
+                let edges = [picture.width, picture.height].map(|size| (-0.5, size as f64 - 0.5));
+                let shown = in_view(picture.rgba.as_chunks().0, picture.width, edges, layout, fineness);
+                self.picture(&shown, corners.0, corners.1);
+            }
         }
     }
 
-    fn bar(&self, edges: &[f64], height: f64, colour: RGBColor) -> Drawn<B> {
-        let Layout { x, y, .. } = self.layout;
+    fn clipped_path(
+        &mut self,
+        points: &[[f64; 2]],
+        dashed: bool,
+        colour: RGBAColor,
+        width: f64,
+        layout: &Layout,
+    ) {
+        for stretch in layout.clip(points) {
+            if dashed { self.dashed(&stretch, colour, width) } else { self.path(&stretch, colour, width) }
+        }
+    }
+
+    fn bar(&mut self, edges: &[f64], height: f64, colour: RGBColor, Layout { x, y, .. }: &Layout) {
         let [left, right] = [edges[0], edges[1]].map(|edge| x.pixel(edge).clamp(x.pixels.0, x.pixels.1));
         if height == 0.0 || left == right {
-            return Ok(());
+            return;
         }
+        let gap = if right - left > 3.0 { 0.5 } else { 0.0 };
+        let base = if y.values.0 < 0.0 { y.pixel(0.0).clamp(y.pixels.1, y.pixels.0) } else { y.pixels.0 };
         // One episode in a million is still a failure worth seeing.
-        let top = y.pixel(height).min(y.pixels.0 - 2.0);
-        let rectangle = |bottom: f64| [self.pixel((left + 0.5, top)), self.pixel((right - 0.5, bottom))];
-        self.area.draw(&Rectangle::new(rectangle(y.pixels.0), colour.mix(0.45).filled()))?;
-        self.area.draw(&Rectangle::new(rectangle(top + 2.0), colour.filled()))
+        let (end, cap) = match y.pixel(height).clamp(y.pixels.1, y.pixels.0) {
+            end if height > 0.0 => (end.min(base - 2.0), 2.0),
+            end => (end, -2.0),
+        };
+        self.rectangle((left + gap, end), (right - gap, base), colour.mix(0.45));
+        self.rectangle((left + gap, end), (right - gap, end + cap), colour.into());
+    }
+
+    /// Dark lines with light labels show on either end of any scale.
+    fn contours(&mut self, map: &HeatMap, layout: &Layout) {
+        let mut labels: Vec<(Place, String)> = Vec::new();
+        for (level, segments) in map.contour_lines() {
+            segments
+                .iter()
+                .for_each(|ends| self.clipped_path(ends, false, RGBColor(40, 40, 40).mix(0.55), 0.7, layout));
+            let is_free = |&(x, y): &Place| {
+                [(x - 18.0, y - 8.0), (x + 18.0, y + 8.0)].into_iter().all(|corner| layout.holds(corner))
+                    && labels.iter().all(|((other_x, other_y), _)| {
+                        (x - other_x).abs() > 40.0 || (y - other_y).abs() > 16.0
+                    })
+            };
+            let from_middle = segments.iter().cycle().skip(segments.len() / 2).take(segments.len());
+            let place = from_middle.map(|ends| layout.place(ends[0])).find(is_free);
+            labels.extend(place.map(|place| (place, brief(level).replace('-', "−"))));
+        }
+        for ((x, y), label) in labels {
+            let half = text_width(&label) * 0.42 + 2.0;
+            self.rectangle((x - half, y - 5.5), (x + half, y + 5.5), WHITE.mix(0.72));
+            self.styled_text(
+                &label,
+                (x, y),
+                Type { size: 9.0, side: HPos::Center, colour: BLACK, upright: false },
+            );
+        }
+    }
+
+    fn colour_bar(&mut self, map: &HeatMap, layout: &Layout) {
+        if matches!(map.shading, Shading::Classes(_)) {
+            return;
+        }
+        let (left, (bottom, top)) = (layout.x.pixels.1 + 8.0, layout.y.pixels);
+        let rgba = map.palette(self.theme).into_iter().rev().flatten().collect();
+        self.picture(&Picture { width: 1, height: 256, rgba }, (left, top), (left + 9.0, bottom));
+        let scale = Scale { values: map.scale(), pixels: (bottom, top), log: false };
+        for (value, label) in scale.ticks(&Axis::default(), 40.0) {
+            self.text(&label, (left + 13.0, scale.pixel(value)), HPos::Left, self.theme.muted);
+        }
     }
 }
 

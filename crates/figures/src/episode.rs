@@ -13,7 +13,7 @@ fn by_step(values: &[f64]) -> Vec<[f64; 2]> {
 }
 
 fn along_steps(y: Axis, series: Vec<Series>, rules: Vec<Rule>) -> Figure {
-    Figure { x: Axis::counting("step"), y, series, rules, events: Vec::new() }
+    Figure { x: Axis::counting("step"), y, series, rules, ..Figure::default() }
 }
 
 /// Each episode has a name, a colour and its cumulative rewards.

@@ -1,18 +1,19 @@
-//! A figure on a page of its own, with its title and legend, and the figure's data.
+//! Figures on a page of their own, with titles and legends, and their data.
 
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::text_anchor::HPos;
 
-use crate::draw::{Drawn, draw_on};
+use crate::pen::{PaintPicture, Pen, Surface, Type, text_width};
+use crate::picture::Picture;
 use crate::table::{Cell, Table};
-use crate::{Figure, Layout, Mark, Theme};
+use crate::{Figure, Glyph, Layout, Mark, Panel, Theme};
 
 const LEGEND_ROW: f64 = 16.0;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sheet {
-    pub figure: Figure,
-    pub zoom: Option<(f64, f64)>,
+    pub panels: Vec<Panel>,
+    pub columns: usize,
     pub title: String,
     pub size: (u32, u32),
     /// Serif type half as large again, in black on white.
@@ -36,102 +37,162 @@ impl Theme {
 }
 
 impl Sheet {
-    /// The backend has `ratio` of its pixels to one of the sheet's.
-    pub fn draw<B: DrawingBackend>(&self, backend: B, screen: &Theme, ratio: f64) -> Drawn<B> {
-        let (theme, scale) = if self.paper {
-            (Theme { font_scale: screen.font_scale, ..Theme::paper() }, 1.5)
-        } else {
-            (screen.clone(), 1.0)
+    /// The column and row of each panel, which takes the first place that is free, and the number of rows.
+    pub fn places(&self) -> (Vec<(usize, usize)>, usize) {
+        let (columns, mut taken) = (self.columns.max(1), Vec::new());
+        let mut place = |panel: &Panel| {
+            let (wide, tall) = (panel.span.0.min(columns), panel.span.1);
+            let cells =
+                |first: usize| (0..wide * tall).map(move |at| first + at / wide * columns + at % wide);
+            let is_free = |first: &usize| {
+                first % columns + wide <= columns && cells(*first).all(|cell| !taken.contains(&cell))
+            };
+            let first = (0..).find(is_free).unwrap_or(0);
+            taken.extend(cells(first));
+            (first % columns, first / columns)
         };
-        let (width, height, ratio) =
-            (f64::from(self.size.0) / scale, f64::from(self.size.1) / scale, ratio * scale);
-        let at = |x: f64, y: f64| ((x * ratio) as i32, (y * ratio) as i32);
-        let style = |size: f64, side| {
-            (theme.font, size * ratio * theme.font_scale)
-                .into_font()
-                .color(&theme.text)
-                .pos(Pos::new(side, VPos::Center))
-        };
-        let area = backend.into_drawing_area();
-        area.fill(&theme.background)?;
-        area.draw_text(&self.title, &style(13.0, HPos::Center), at(width / 2.0, 15.0))?;
-
-        let (mut x, mut rows, mut entries) = (f64::INFINITY, 0.0, Vec::new());
-        for series in self.figure.legend() {
-            let extent = 26.0 + 6.2 * series.name.chars().count() as f64;
-            if x + extent > width {
-                (x, rows) = (52.0, rows + 1.0);
-            }
-            entries.push((x, rows, series));
-            x += extent;
-        }
-        let (top, bottom) = (if self.title.is_empty() { 6.0 } else { 26.0 }, 6.0 + rows * LEGEND_ROW);
-        for (x, row, series) in entries {
-            let y = height - bottom + (row - 0.4) * LEGEND_ROW;
-            area.draw(&Circle::new(
-                at(x + 4.0, y),
-                (4.0 * ratio) as i32,
-                theme.colour(series.colour).filled(),
-            ))?;
-            area.draw_text(&series.name, &style(11.0, HPos::Left), at(x + 12.0, y))?;
-        }
-        let layout = Layout::of(&self.figure, (width - 10.0, height - top - bottom), self.zoom);
-        let (left, top) = at(6.0, top);
-        draw_on(area.margin(top, 0, left, 0), &self.figure, &layout, &theme, ratio)
+        let places = self.panels.iter().map(&mut place).collect();
+        (places, taken.iter().max().map_or(1, |last| last / columns + 1))
     }
 
-    pub fn svg(&self, screen: &Theme) -> String {
+    /// The backend has `ratio` of its pixels to one of the sheet's.
+    pub fn draw(&self, mut backend: impl DrawingBackend, pictures: PaintPicture, screen: &Theme, ratio: f64) {
+        self.draw_on(&mut backend, pictures, screen, ratio);
+        backend.present().ok();
+    }
+
+    fn draw_on(&self, surface: &mut dyn Surface, pictures: PaintPicture, screen: &Theme, ratio: f64) {
+        let (theme, scale) = match self.paper {
+            true => (&Theme { font_scale: screen.font_scale, ..Theme::paper() }, 1.5),
+            false => (screen, 1.0),
+        };
+        let (width, height) = (f64::from(self.size.0) / scale, f64::from(self.size.1) / scale);
+        let mut pictures = |picture: &Picture, place: [f64; 4]| pictures(picture, place);
+        let mut pen =
+            Pen { surface, pictures: &mut pictures, theme, ratio: ratio * scale, origin: (0.0, 0.0) };
+        pen.rectangle((0.0, 0.0), (width, height), theme.background.into());
+        pen.heading(&self.title, (width / 2.0, 15.0), 13.0);
+
+        let top = if self.title.is_empty() { 6.0 } else { 26.0 };
+        let (places, rows) = self.places();
+        let cell = ((width - 10.0) / self.columns.max(1) as f64, (height - top - 6.0) / rows as f64);
+        for (panel, (column, row)) in self.panels.iter().zip(places) {
+            pen.origin = (6.0 + column as f64 * cell.0, top + row as f64 * cell.1);
+            let size = (panel.span.0.min(self.columns.max(1)) as f64 * cell.0, panel.span.1 as f64 * cell.1);
+            let heading = if panel.title.is_empty() { 0.0 } else { 16.0 };
+            let legend = pen.legend(&panel.figure, size);
+            let layout = Layout::new(&panel.figure, (size.0, size.1 - heading - legend), self.paper);
+            pen.heading(&panel.title, ((layout.x.pixels.0 + layout.x.pixels.1) / 2.0, 9.0), 12.0);
+            pen.origin.1 += heading;
+            pen.figure(&panel.figure, &layout);
+        }
+    }
+
+    /// `address` gives a picture's data URL.
+    pub fn svg(&self, screen: &Theme, address: &dyn Fn(&Picture) -> String) -> String {
         // Drawn large and scaled down, since plotters has only whole coordinates. It also shrinks SVG type.
         const FINENESS: u32 = 8;
-        let ((width, height), mut text) = (self.size, String::new());
-        let theme = Theme { font_scale: 1.24, ..screen.clone() };
-        self.draw(
-            SVGBackend::with_string(&mut text, (width * FINENESS, height * FINENESS)),
-            &theme,
-            FINENESS.into(),
-        )
-        .ok();
+        let ((width, height), mut text, mut images) = (self.size, String::new(), String::new());
+        let mut embed = |picture: &Picture, [x, y, width, height]: [f64; 4]| {
+            images += &format!(
+                "<image x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" preserveAspectRatio=\"none\" href=\"{}\"/>\n",
+                address(picture)
+            );
+        };
+        let backend = SVGBackend::with_string(&mut text, (width * FINENESS, height * FINENESS));
+        self.draw(backend, &mut embed, &Theme { font_scale: 1.24, ..screen.clone() }, FINENESS.into());
+        // Pictures lie just over the background, which is the first shape.
+        text.insert_str(text.find("/>").map_or(0, |end| end + 2), &images);
         let size = |scale: u32| format!("width=\"{}\" height=\"{}\"", width * scale, height * scale);
         text.replacen(&size(FINENESS), &format!("{} stroke-linejoin=\"round\"", size(1)), 1)
             .replace(|letter: char| letter.is_control() && letter != '\n', " ")
     }
+
+    /// The panels' tables, a blank line apart and each under its title.
+    pub fn csv(&self) -> String {
+        let table = |panel: &Panel| {
+            let title = Table { header: vec![panel.title.clone()], rows: Vec::new() }.csv();
+            let title = if self.panels.len() > 1 { title } else { String::new() };
+            title + &panel.figure.table().csv()
+        };
+        self.panels.iter().map(table).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Pen<'_> {
+    fn heading(&mut self, text: &str, at: (f64, f64), size: f64) {
+        self.styled_text(
+            text,
+            at,
+            Type { size, side: HPos::Center, colour: self.theme.text, upright: false },
+        );
+    }
+
+    /// Draws it at the foot of a panel, and gives its height.
+    fn legend(&mut self, figure: &Figure, (width, height): (f64, f64)) -> f64 {
+        let (mut x, mut rows, mut entries) = (f64::INFINITY, 0.0, Vec::new());
+        for entry in figure.legend() {
+            let extent = 28.0 + text_width(entry.0);
+            if x + extent > width {
+                (x, rows) = (46.0, rows + 1.0);
+            }
+            entries.push((x, rows, entry));
+            x += extent;
+        }
+        for (x, row, (name, colour, glyph)) in entries {
+            let (y, colour) = (height + (row - rows - 0.4) * LEGEND_ROW, self.theme.colour(colour).into());
+            match glyph {
+                Glyph::Symbol(symbol) => self.symbol(symbol, (x + 6.0, y), colour),
+                Glyph::Dashes => self.dashed(&[(x, y), (x + 12.0, y)], colour, 1.5),
+            }
+            self.text(name, (x + 15.0, y), HPos::Left, self.theme.text);
+        }
+        rows * LEGEND_ROW
+    }
 }
 
 impl Figure {
-    /// One row for each point or bar. A bar's x is its left edge; a band has two values.
+    /// One row for each point, bar, interval or cell. A bar's x is its left edge; a band has two values.
     pub fn table(&self) -> Table {
-        let has = |is: fn(&Mark) -> bool| self.series.iter().any(|series| is(&series.mark));
-        let (has_bars, has_bands) =
-            (has(|mark| matches!(mark, Mark::Bars { .. })), has(|mark| matches!(mark, Mark::Band(_))));
+        const NONE: f64 = f64::NAN;
         let (x, y) = (&self.x.label, &self.y.label);
-        let header = [
-            Some("series".into()),
-            Some(x.clone()),
-            has_bars.then(|| format!("{x}, up to")),
-            Some(y.clone()),
-            has_bands.then(|| format!("{y}, up to")),
-        ];
-        let mut rows = Vec::new();
+        let columns = [x.clone(), format!("{x}, up to"), y.clone(), format!("{y}, up to"), "value".into()];
+        let mut rows: Vec<(&str, [f64; 5])> = Vec::new();
         for series in &self.series {
-            let points: Vec<_> = match &series.mark {
-                Mark::Line(points) | Mark::Steps(points) | Mark::Levels(points) => {
-                    points.iter().map(|&[x, y]| [x, f64::NAN, y, f64::NAN]).collect()
+            let mut add = |values: [f64; 5]| rows.push((&series.name, values));
+            match &series.mark {
+                Mark::Line(points)
+                | Mark::Steps(points)
+                | Mark::Levels(points)
+                | Mark::Path(points)
+                | Mark::Points(_, points) => points.iter().for_each(|&[x, y]| add([x, NONE, y, NONE, NONE])),
+                Mark::Bars { edges, heights } => edges
+                    .windows(2)
+                    .zip(heights)
+                    .for_each(|(pair, &y)| add([pair[0], pair[1], y, NONE, NONE])),
+                Mark::Band(points) => {
+                    points.iter().for_each(|&[x, low, high]| add([x, NONE, low, high, NONE]))
                 }
-                Mark::Bars { edges, heights } => {
-                    edges.windows(2).zip(heights).map(|(pair, &y)| [pair[0], pair[1], y, f64::NAN]).collect()
+                Mark::Intervals(rows) => {
+                    rows.iter().for_each(|&[_, low, centre, high]| add([low, high, NONE, NONE, centre]))
                 }
-                Mark::Band(points) => points.iter().map(|&[x, low, high]| [x, f64::NAN, low, high]).collect(),
-            };
-            rows.extend(points.into_iter().map(|values| {
-                let shown = values
-                    .into_iter()
-                    .zip([true, has_bars, true, has_bands])
-                    .filter(|(_, is_shown)| *is_shown);
-                std::iter::once(Cell::Text(series.name.clone()))
-                    .chain(shown.map(|(value, _)| Cell::Number(value, 3)))
-                    .collect()
-            }));
+                Mark::Heat(map) => {
+                    for (cell, &value) in map.values.iter().enumerate() {
+                        let [x, y] = map.centre((cell % map.columns) as f64, (cell / map.columns) as f64);
+                        add([x, NONE, y, NONE, value.into()]);
+                    }
+                }
+                Mark::Picture(_) => {}
+            }
         }
-        Table { header: header.into_iter().flatten().collect(), rows }
+        let is_used = |column: &usize| rows.iter().any(|(_, values)| !values[*column].is_nan());
+        let used: Vec<_> = (0..columns.len()).filter(is_used).collect();
+        let cells = |(name, values): &(&str, [f64; 5])| {
+            let numbers = used.iter().map(|&column| Cell::Number(values[column], 3));
+            std::iter::once(Cell::Text((*name).into())).chain(numbers).collect()
+        };
+        let header =
+            std::iter::once("series".into()).chain(used.iter().map(|&column| columns[column].clone()));
+        Table { header: header.collect(), rows: rows.iter().map(cells).collect() }
     }
 }

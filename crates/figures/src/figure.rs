@@ -1,4 +1,9 @@
+use std::sync::Arc;
+
 use episcope_core::text::brief;
+
+use crate::heat::{HeatMap, Shading};
+use crate::picture::Picture;
 
 /// A role, which a [`crate::Theme`] turns into a colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -6,6 +11,29 @@ pub enum Colour {
     /// A source keeps its place in the palette everywhere.
     Source(usize),
     Muted,
+    Text,
+    /// The same in every theme.
+    Rgb([u8; 3]),
+}
+
+impl Colour {
+    pub const GOOD: Self = Self::Rgb([0x2c, 0xa0, 0x2c]);
+    pub const BAD: Self = Self::Rgb([0xd6, 0x27, 0x28]);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symbol {
+    Dot,
+    Ring,
+    Cross,
+    Star,
+}
+
+/// What stands for a series in the legend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Glyph {
+    Symbol(Symbol),
+    Dashes,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +44,8 @@ pub struct Axis {
     pub whole: bool,
     /// Names for the values 0, 1, 2, …
     pub names: Vec<String>,
+    /// What is shown, if not all that there is. On the y axis the first may be the higher.
+    pub range: Option<(f64, f64)>,
 }
 
 impl Axis {
@@ -36,7 +66,7 @@ impl Axis {
     }
 }
 
-/// Points are in order of x. One whose y is not finite leaves a gap.
+/// The points of lines, steps and bands are in order of x. One whose y is not finite leaves a gap.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
     Line(Vec<[f64; 2]>),
@@ -51,6 +81,14 @@ pub enum Mark {
     },
     /// x, low and high.
     Band(Vec<[f64; 3]>),
+    /// A line that may go in any direction. It is cut at the plot's edges.
+    Path(Vec<[f64; 2]>),
+    Points(Symbol, Vec<[f64; 2]>),
+    /// Horizontal intervals: y, low, centre and high.
+    Intervals(Vec<[f64; 4]>),
+    Heat(Arc<HeatMap>),
+    /// One unit to a pixel; see [`Figure::of_picture`].
+    Picture(Arc<Picture>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,11 +98,13 @@ pub struct Series {
     pub mark: Mark,
     /// A faint series backs another up, and has no legend entry or hover value of its own.
     pub faint: bool,
+    /// For lines and paths.
+    pub dashed: bool,
 }
 
 impl Series {
     pub fn new(name: impl Into<String>, colour: Colour, mark: Mark) -> Self {
-        Self { name: name.into(), colour, mark, faint: false }
+        Self { name: name.into(), colour, mark, faint: false, dashed: false }
     }
 }
 
@@ -75,6 +115,14 @@ pub struct Rule {
     pub label: String,
 }
 
+/// A shaded and named range of x.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Span {
+    pub x: (f64, f64),
+    pub label: String,
+    pub colour: Colour,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figure {
     pub x: Axis,
@@ -83,63 +131,103 @@ pub struct Figure {
     pub rules: Vec<Rule>,
     /// Places on the x axis where something happened, such as a restart.
     pub events: Vec<Rule>,
+    pub spans: Vec<Span>,
+    /// The plot's width over its height, if that is fixed.
+    pub aspect: Option<f64>,
+    /// Without axes.
+    pub bare: bool,
 }
 
-/// What one series shows at some x.
+/// A figure among others.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reading {
-    pub series: usize,
-    /// The point's x twice, or a bar's edges.
-    pub span: (f64, f64),
-    pub value: f64,
+pub struct Panel {
+    pub title: String,
+    /// Shown under it, and not exported.
+    pub note: String,
+    pub figure: Figure,
+    /// The columns and rows that it takes.
+    pub span: (usize, usize),
+}
+
+impl Panel {
+    pub fn new(title: impl Into<String>, figure: Figure) -> Self {
+        Self { title: title.into(), note: String::new(), figure, span: (1, 1) }
+    }
+
+    pub fn noted(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+}
+
+impl Default for Panel {
+    fn default() -> Self {
+        Self::new("", Figure::default())
+    }
 }
 
 impl Figure {
-    /// Empty for a single series. A line that goes back on itself comes in several pieces of one name.
-    pub fn legend(&self) -> Vec<&Series> {
-        let mut named: Vec<_> = self.series.iter().filter(|series| !series.faint).collect();
-        named.dedup_by_key(|series| &series.name);
-        if named.len() > 1 { named } else { Vec::new() }
+    pub fn new(x: Axis, y: Axis, series: Vec<Series>) -> Self {
+        Self { x, y, series, ..Self::default() }
     }
 
-    pub fn read(&self, x: f64) -> Vec<Reading> {
-        let named = self.series.iter().enumerate().filter(|(_, series)| !series.faint);
-        named
-            .filter_map(|(index, series)| {
-                series.mark.read(x).map(|(span, value)| Reading { series: index, span, value })
-            })
-            .collect()
+    /// A picture without axes. Clear `bare` to show its pixel coordinates.
+    pub fn of_picture(picture: Picture) -> Self {
+        let (width, height) = (picture.width as f64, picture.height as f64);
+        let axis = |range| Axis { range: Some(range), ..Axis::counting("") };
+        let series = Series::new("", Colour::Muted, Mark::Picture(Arc::new(picture)));
+        let figure = Self::new(axis((-0.5, width - 0.5)), axis((height - 0.5, -0.5)), vec![series]);
+        Self { aspect: Some(width / height), bare: true, ..figure }
+    }
+
+    /// Whether it shows a plane, rather than values along x. Such a figure zooms in both directions.
+    pub fn is_planar(&self) -> bool {
+        let is_along_x = |series: &Series| {
+            matches!(
+                series.mark,
+                Mark::Line(_) | Mark::Steps(_) | Mark::Levels(_) | Mark::Bars { .. } | Mark::Band(_)
+            )
+        };
+        self.aspect.is_some() || (!self.series.is_empty() && !self.series.iter().any(is_along_x))
+    }
+
+    /// One entry for each name; empty if there is just one, or if the y axis names the series.
+    pub fn legend(&self) -> Vec<(&str, Colour, Glyph)> {
+        let mut entries: Vec<(&str, Colour, Glyph)> = Vec::new();
+        for series in self.series.iter().filter(|series| !series.faint && !series.name.is_empty()) {
+            let glyph = match &series.mark {
+                Mark::Heat(map) => {
+                    if let Shading::Classes(classes) = &map.shading {
+                        entries.extend(
+                            classes
+                                .iter()
+                                .map(|(name, colour)| (name.as_str(), *colour, Glyph::Symbol(Symbol::Dot))),
+                        );
+                    }
+                    continue;
+                }
+                Mark::Intervals(_) => continue,
+                Mark::Points(symbol, _) => Glyph::Symbol(*symbol),
+                _ if series.dashed => Glyph::Dashes,
+                _ => Glyph::Symbol(Symbol::Dot),
+            };
+            if entries.iter().all(|(name, ..)| *name != series.name) {
+                entries.push((&series.name, series.colour, glyph));
+            }
+        }
+        if entries.len() > 1 { entries } else { Vec::new() }
     }
 }
 
 impl Mark {
-    fn read(&self, x: f64) -> Option<((f64, f64), f64)> {
-        match self {
-            Self::Line(points) | Self::Steps(points) | Self::Levels(points) => {
-                let (first, last) = (points.first()?[0], points.last()?[0]);
-                let slack = if points.len() > 1 {
-                    (last - first) / (points.len() - 1) as f64 / 2.0
-                } else {
-                    f64::INFINITY
-                };
-                let after = points.partition_point(|point| point[0] < x);
-                let neighbours = &points[after.saturating_sub(1)..(after + 1).min(points.len())];
-                let nearest =
-                    neighbours.iter().min_by(|a, b| (a[0] - x).abs().total_cmp(&(b[0] - x).abs()))?;
-                (first - slack..=last + slack).contains(&x).then_some(((nearest[0], nearest[0]), nearest[1]))
-            }
-            Self::Bars { edges, heights } => {
-                let bar = edges.partition_point(|edge| *edge <= x).checked_sub(1)?;
-                heights.get(bar).map(|height| ((edges[bar], edges[bar + 1]), *height))
-            }
-            Self::Band(_) => None,
-        }
-    }
-
     /// The lines that trace the mark: one, or a band's two.
     pub(crate) fn outlines(&self) -> Vec<Vec<[f64; 2]>> {
         match self {
-            Self::Line(points) => vec![points.clone()],
+            Self::Line(points) | Self::Path(points) | Self::Points(_, points) => vec![points.clone()],
+            Self::Intervals(rows) => vec![
+                rows.iter().flat_map(|&[y, low, centre, high]| [[low, y], [centre, y], [high, y]]).collect(),
+            ],
+            Self::Heat(map) => vec![vec![[map.x.0, map.y.0], [map.x.1, map.y.1]]],
+            Self::Picture(_) => Vec::new(),
             Self::Steps(points) => {
                 let held = points.windows(2).flat_map(|pair| [pair[0], [pair[1][0], pair[0][1]]]);
                 vec![held.chain(points.last().copied()).collect()]

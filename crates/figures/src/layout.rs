@@ -3,7 +3,9 @@
 use episcope_core::histogram::round_step;
 use episcope_core::text::{abbreviated, brief, decimals_for, fixed};
 
-use crate::{Axis, Figure, Mark};
+use crate::heat::Shading;
+use crate::pen::text_width;
+use crate::{Axis, Figure, Mark, Series};
 
 /// The same for every figure, so that stacked plots line up.
 const LEFT_MARGIN: f64 = 52.0;
@@ -12,7 +14,7 @@ const LEFT_MARGIN: f64 = 52.0;
 pub struct Scale {
     pub values: (f64, f64),
     pub pixels: (f64, f64),
-    log: bool,
+    pub(crate) log: bool,
 }
 
 impl Scale {
@@ -41,7 +43,7 @@ impl Scale {
                 .map(move |index| (first + f64::from(index)) * step)
                 .take_while(move |value| *value <= high + step * 1e-9)
         };
-        let (low, high) = self.values;
+        let (low, high) = (self.values.0.min(self.values.1), self.values.0.max(self.values.1));
         if self.log && high / low > 30.0 {
             let label = |power: f64| {
                 if (-3.0..4.0).contains(&power) { brief(10f64.powf(power)) } else { format!("1e{power}") }
@@ -51,7 +53,11 @@ impl Scale {
                 .map(|power| (10f64.powf(power), label(power)))
                 .collect();
         }
-        let step = round_step((high - low) / count).max(if axis.whole { 1.0 } else { 0.0 });
+        let step = round_step((high - low) / count).max(if axis.whole || !axis.names.is_empty() {
+            1.0
+        } else {
+            0.0
+        });
         let largest = low.abs().max(high.abs());
         let label = |value: f64| match () {
             () if !axis.names.is_empty() => axis.describe(value),
@@ -71,38 +77,111 @@ pub struct Layout {
     pub size: (f64, f64),
     pub x: Scale,
     pub y: Scale,
+    pub(crate) left_margin: f64,
+    /// The y label stands beside its axis, rather than above it.
+    pub(crate) upright_label: bool,
 }
 
 impl Layout {
-    /// Shows the x range `zoom`, or all. The y range fits what is shown.
-    pub fn of(figure: &Figure, size: (f64, f64), zoom: Option<(f64, f64)>) -> Self {
-        let outlines: Vec<_> = figure.series.iter().flat_map(|series| series.mark.outlines()).collect();
-        let x = zoom.unwrap_or_else(|| extent(outlines.iter().flatten().map(|point| point[0]), false));
-        let shown = outlines.iter().flat_map(|outline| visible(outline, x)).map(|point| point[1]);
+    /// Without a range of its own, the y axis fits what is shown.
+    pub fn new(figure: &Figure, size: (f64, f64), upright_label: bool) -> Self {
+        let (x, y) = ranges(figure);
+        let has_colour_bar = |series: &Series| matches!(&series.mark, Mark::Heat(map) if !matches!(map.shading, Shading::Classes(_)));
+        let names = figure.y.names.iter().filter(|_| figure.is_planar()).map(|name| text_width(name) + 12.0);
+        let left_margin = names.fold(LEFT_MARGIN, f64::max).min(LEFT_MARGIN.max(size.0 * 0.45));
+        let [mut left, right, top, bottom] = match figure.bare {
+            true => [2.0; 4],
+            false => [
+                left_margin + if upright_label { 4.0 } else { 0.0 },
+                if figure.series.iter().any(has_colour_bar) { 62.0 } else { 14.0 },
+                if upright_label { 8.0 } else { 24.0 },
+                34.0,
+            ],
+        };
+        let (mut width, mut height) = ((size.0 - left - right).max(1.0), (size.1 - top - bottom).max(1.0));
+        let left_margin = left;
+        if let Some(aspect) = figure.aspect {
+            height = height.min(width / aspect);
+            left += (width - height * aspect) / 2.0;
+            width = height * aspect;
+        }
+        Self {
+            size,
+            x: Scale { values: x, pixels: (left, left + width), log: figure.x.log },
+            y: Scale { values: y, pixels: (top + height, top), log: figure.y.log },
+            left_margin,
+            upright_label,
+        }
+    }
+
+    pub fn place(&self, [x, y]: [f64; 2]) -> (f64, f64) {
+        (self.x.pixel(x), self.y.pixel(y))
+    }
+
+    pub(crate) fn holds(&self, (x, y): (f64, f64)) -> bool {
+        (self.x.pixels.0 - 0.5..=self.x.pixels.1 + 0.5).contains(&x)
+            && (self.y.pixels.1 - 0.5..=self.y.pixels.0 + 0.5).contains(&y)
+    }
+
+    /// The stretches of a path that lie within the plot, by Liang and Barsky's method.
+    pub(crate) fn clip(&self, points: &[[f64; 2]]) -> Vec<Vec<(f64, f64)>> {
+        let mut stretches: Vec<Vec<(f64, f64)>> = Vec::new();
+        let mut is_joined = false;
+        for pair in points.windows(2) {
+            let (from, to) = (self.place(pair[0]), self.place(pair[1]));
+            let (mut enter, mut leave) = (0f64, 1f64);
+            for (start, change, (a, b)) in
+                [(from.0, to.0 - from.0, self.x.pixels), (from.1, to.1 - from.1, self.y.pixels)]
+            {
+                let (a, b) = ((a - start) / change, (b - start) / change);
+                (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
+            }
+            let at = |share: f64| (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
+            let is_seen = enter <= leave && self.holds(at(enter)) && self.holds(at(leave));
+            match stretches.last_mut() {
+                _ if !is_seen => {}
+                Some(stretch) if is_joined => stretch.push(at(leave)),
+                _ => stretches.push(vec![at(enter), at(leave)]),
+            }
+            is_joined = is_seen && leave == 1.0;
+        }
+        stretches
+    }
+}
+
+fn ranges(figure: &Figure) -> ((f64, f64), (f64, f64)) {
+    let has = |is: fn(&Mark) -> bool| figure.series.iter().any(|series| is(&series.mark));
+    let padded = |(low, high): (f64, f64), log: bool, share: f64| match log {
+        true => (low / (high / low).powf(share), high * (high / low).powf(share)),
+        false => (low - share * (high - low), high + share * (high - low)),
+    };
+    let (is_planar, is_covered) = (figure.is_planar(), has(|mark| matches!(mark, Mark::Heat(_))));
+    let framing = figure.series.iter().filter(|series| !is_covered || matches!(series.mark, Mark::Heat(_)));
+    let outlines: Vec<_> = framing.flat_map(|series| series.mark.outlines()).collect();
+    let x = figure.x.range.unwrap_or_else(|| {
+        let events = figure.events.iter().map(|event| event.at).filter(|_| is_planar && !is_covered);
+        let all = extent(&mut outlines.iter().flatten().map(|point| point[0]).chain(events), figure.x.log);
+        let has_symbols = has(|mark| matches!(mark, Mark::Points(..) | Mark::Intervals(_) | Mark::Path(_)));
+        padded(all, figure.x.log, if has_symbols && !is_covered { 0.04 } else { 0.0 })
+    });
+    let y = figure.y.range.unwrap_or_else(|| {
+        let shown =
+            outlines.iter().flat_map(|outline| if is_planar { outline.clone() } else { visible(outline, x) });
         let fixed_marks = figure
             .rules
             .iter()
             .map(|rule| rule.at)
             .chain((0..figure.y.names.len()).map(|index| index as f64));
-        let (low, high) = extent(shown.chain(fixed_marks), figure.y.log);
-        let stands_on_zero =
-            figure.series.iter().any(|series| matches!(series.mark, Mark::Bars { .. })) && low >= 0.0;
-        let y = match figure.y.log {
-            true => (low / (high / low).powf(0.05), high * (high / low).powf(0.05)),
-            false => {
-                (if stands_on_zero { low } else { low - 0.07 * (high - low) }, high + 0.07 * (high - low))
-            }
-        };
-        Self {
-            size,
-            x: Scale { values: x, pixels: (LEFT_MARGIN, (size.0 - 14.0).max(LEFT_MARGIN + 1.0)), log: false },
-            y: Scale { values: y, pixels: ((size.1 - 34.0).max(25.0), 24.0), log: figure.y.log },
-        }
-    }
+        let all = extent(&mut shown.map(|point| point[1]).chain(fixed_marks), figure.y.log);
+        let (low, high) = padded(all, figure.y.log, if is_covered { 0.0 } else { 0.07 });
+        let stands_on_zero = has(|mark| matches!(mark, Mark::Bars { .. })) && all.0 >= 0.0 && !figure.y.log;
+        (if stands_on_zero { all.0 } else { low }, high)
+    });
+    (x, y)
 }
 
 /// A range that is never empty.
-fn extent(values: impl Iterator<Item = f64>, log: bool) -> (f64, f64) {
+pub(crate) fn extent(values: &mut dyn Iterator<Item = f64>, log: bool) -> (f64, f64) {
     let usable = values.filter(|value| value.abs() < 1e300 && (!log || *value > 0.0));
     match usable
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))

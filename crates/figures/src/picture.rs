@@ -27,7 +27,7 @@ episcope_core::choice! {
 }
 
 impl ColourMap {
-    fn colour(self, level: u8) -> [u8; 4] {
+    pub(crate) fn colour(self, level: u8) -> [u8; 4] {
         let gradient = match self {
             Self::Grey => return [level, level, level, 255],
             Self::Viridis => colorous::VIRIDIS,
@@ -40,6 +40,7 @@ impl ColourMap {
     }
 }
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct Picture {
     pub width: usize,
     pub height: usize,

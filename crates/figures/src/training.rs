@@ -42,6 +42,7 @@ pub fn curves(chart: &Chart, y: Axis, colours: &[usize]) -> Figure {
         series: [behind, in_front].concat(),
         rules: Vec::new(),
         events: events.collect(),
+        ..Figure::default()
     }
 }
 

@@ -2,6 +2,7 @@
 //! of [`episcope_policy::network`], and checked against tract.
 
 mod compare;
+mod dictionary;
 mod ending;
 mod proto;
 mod runner;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 
 use episcope_core::choice::Choice;
 use episcope_core::policy::ModelInfo;
+use episcope_core::setting::{Answers, Form};
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output};
@@ -24,8 +26,13 @@ use crate::runner::Runner;
 use crate::signature::Signature;
 
 /// `parts` are the files beside the model that may hold its weights.
-pub fn load(file: &Blob, parts: &[InputFile]) -> Result<Model> {
-    let proto = Proto::read(file, parts)?;
+pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model> {
+    let (saved, mut form) = (Proto::read(file, parts)?, Form::new(answers));
+    let (proto, warning, saved) = match dictionary::flatten(&saved, &mut form)? {
+        Some((flat, warning)) => (flat, warning, Some(saved)),
+        None => (saved, None, None),
+    };
+    form.check().map_err(|why| refusal!("{why}"))?;
     let signature = Signature::of(&proto)?;
     let describe = |port: &signature::Port| Output {
         name: port.name.clone(),
@@ -37,6 +44,7 @@ pub fn load(file: &Blob, parts: &[InputFile]) -> Result<Model> {
         env: proto.metadata("episcope.env").map(Into::into),
         head: declared_choice(&proto, "episcope.head")?,
         scaling: declared_choice(&proto, "episcope.scaling")?,
+        warnings: warning.into_iter().collect(),
         actor_critic_export: signature.is_actor_critic(),
         ..Declared::default()
     };
@@ -46,13 +54,14 @@ pub fn load(file: &Blob, parts: &[InputFile]) -> Result<Model> {
             architecture: signature.to_string(),
             output_names: outputs.iter().map(|output| output.name.clone()).collect(),
             has_tract: true,
-            ..ModelInfo::default()
+            hash: String::new(),
+            settings: form.settings,
         },
         input_len: signature.observation.row_len(),
         outputs,
         recurrent: !signature.states.is_empty(),
         declared,
-        graph: Box::new(OnnxGraph { proto, signature }),
+        graph: Box::new(OnnxGraph { proto, saved, signature }),
     })
 }
 
@@ -62,6 +71,8 @@ fn declared_choice<T: Choice>(proto: &Proto, key: &str) -> Result<Option<T>> {
 
 struct OnnxGraph {
     proto: Proto,
+    /// The model as it was, if `proto` has been rewritten.
+    saved: Option<Proto>,
     signature: Signature,
 }
 
@@ -83,7 +94,7 @@ impl OnnxGraph {
 
 impl Graph for OnnxGraph {
     fn packed(&self) -> Result<Weights> {
-        Ok(Weights::Onnx(self.proto.essentials()))
+        Ok(Weights::Onnx(self.saved.as_ref().unwrap_or(&self.proto).essentials()))
     }
 
     fn network(&self, outputs: &[usize]) -> Result<Network> {

@@ -16,6 +16,7 @@ const LARGEST_FILE_BYTES: u64 = 512 << 20;
 const RANDOM_OPERATORS: [&str; 6] =
     ["RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli"];
 
+#[derive(Clone)]
 pub struct Proto {
     /// The model without its graph.
     header: ModelProto,

@@ -8,6 +8,7 @@
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
 mod assembly;
+mod maze;
 mod mlp;
 
 use std::rc::Rc;
@@ -51,6 +52,7 @@ macro_rules! families {
 }
 
 families! {
+    Maze = "maze", "Maze agent", maze;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }

@@ -30,6 +30,7 @@ pub struct Kernel {
     tile: Vec<f32>,
     state_len: usize,
     states: Vec<f32>,
+    running: Vec<usize>,
 }
 
 impl Kernel {
@@ -45,6 +46,7 @@ impl Kernel {
             packed: network.nodes.iter().map(|node| pack_node(&node.op)).collect(),
             first_rows,
             tile: Vec::new(),
+            running: Vec::new(),
             state_len,
             states: vec![0.0; lanes * state_len],
             network,
@@ -54,20 +56,21 @@ impl Kernel {
     #[inline(always)]
     fn run_tiles<S: Simd>(&mut self, simd: S, active: &[bool], inputs: &[f32], outputs: &mut [f32]) {
         let columns = 2 * S::f32s::LEN;
-        let Self { network, packed, first_rows, tile, states, state_len, .. } = self;
+        let Self { network, packed, first_rows, tile, states, running, .. } = self;
         tile.resize(first_rows[network.nodes.len()] * columns, 0.0);
         let span = |id: Id| first_rows[id.0] * columns..(first_rows[id.0] + network.width(id)) * columns;
 
-        for (index, active) in active.chunks(columns).enumerate().filter(|(_, active)| active.contains(&true))
-        {
-            let rows = |width: usize| index * columns * width..(index * columns + active.len()) * width;
+        // Episodes end at different steps, so those still running are packed into as few tiles as possible.
+        running.clear();
+        running.extend((0..active.len()).filter(|&lane| active[lane]));
+        for lanes in running.chunks(columns) {
             for (position, node) in network.nodes.iter().enumerate() {
                 let (earlier, rest) = tile.split_at_mut(first_rows[position] * columns);
                 let values = |id: &Id| &earlier[span(*id)];
                 let result = &mut rest[..node.width * columns];
                 match &node.op {
-                    Op::Input => to_columns(&inputs[rows(node.width)], result, columns),
-                    Op::State => to_columns(&states[rows(node.width)], result, columns),
+                    Op::Input => to_columns(inputs, lanes, result, columns),
+                    Op::State => to_columns(states, lanes, result, columns),
                     Op::Constant(constants) => {
                         result
                             .chunks_exact_mut(columns)
@@ -86,9 +89,9 @@ impl Kernel {
                     Op::Reduce(op, input) => reduce(*op, values(input), result),
                 }
             }
-            to_rows(&tile[span(network.output)], &mut outputs[rows(network.width(network.output))], columns);
+            to_rows(&tile[span(network.output)], outputs, lanes, columns);
             if let Some(next_state) = network.next_state {
-                to_rows(&tile[span(next_state)], &mut states[rows(*state_len)], columns);
+                to_rows(&tile[span(next_state)], states, lanes, columns);
             }
         }
     }
@@ -119,15 +122,19 @@ fn pack(layer: &Linear) -> Vec<[f32; BLOCK]> {
 }
 
 #[inline(always)]
-fn to_columns(rows: &[f32], tile: &mut [f32], columns: usize) {
-    for (column, row) in rows.chunks_exact(tile.len() / columns).enumerate() {
+fn to_columns(rows: &[f32], lanes: &[usize], tile: &mut [f32], columns: usize) {
+    let width = tile.len() / columns;
+    for (column, lane) in lanes.iter().enumerate() {
+        let row = &rows[lane * width..][..width];
         tile.chunks_exact_mut(columns).zip(row).for_each(|(element, value)| element[column] = *value);
     }
 }
 
 #[inline(always)]
-fn to_rows(tile: &[f32], rows: &mut [f32], columns: usize) {
-    for (column, row) in rows.chunks_exact_mut(tile.len() / columns).enumerate() {
+fn to_rows(tile: &[f32], rows: &mut [f32], lanes: &[usize], columns: usize) {
+    let width = tile.len() / columns;
+    for (column, lane) in lanes.iter().enumerate() {
+        let row = &mut rows[lane * width..][..width];
         tile.chunks_exact(columns).zip(row).for_each(|(element, value)| *value = element[column]);
     }
 }

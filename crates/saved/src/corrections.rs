@@ -49,8 +49,12 @@ pub fn to_options(pairs: &Pairs) -> PolicyOptions {
         spread: get(pairs, "spread"),
         normalize: get(pairs, "normalize"),
         runtime: get(pairs, "runtime"),
-        answers: Answers(with_prefix(pairs, "set:")),
+        answers: to_answers(pairs),
     }
+}
+
+pub fn to_answers(pairs: &Pairs) -> Answers {
+    Answers(with_prefix(pairs, "set:"))
 }
 
 pub fn from_mapping(mapping: &Mapping) -> Pairs {

@@ -1,0 +1,86 @@
+//! Looks at an environment's states from outside the rollout loop.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use episcope_core::request::{Job, Played};
+use episcope_envs::{EnvSpec, Environment};
+use episcope_policy::model::LANES;
+use episcope_policy::{Result, refusal};
+
+use crate::{Agent, Simulator};
+
+/// Passes everything on, and shows each state from which a step is taken.
+struct Watched<F> {
+    env: Box<dyn Environment>,
+    watcher: F,
+}
+
+impl<F: FnMut(&[f64])> Environment for Watched<F> {
+    fn reset(&mut self, lane: usize, seed: u64) {
+        self.env.reset(lane, seed);
+    }
+
+    fn observe(&self, active: &[bool], observations: &mut [f32]) {
+        self.env.observe(active, observations);
+    }
+
+    fn step(&mut self, active: &[bool], actions: &[f32], rewards: &mut [f64], terminated: &mut [bool]) {
+        (0..active.len()).filter(|&lane| active[lane]).for_each(|lane| (self.watcher)(self.env.state(lane)));
+        self.env.step(active, actions, rewards, terminated);
+    }
+
+    fn state(&self, lane: usize) -> &[f64] {
+        self.env.state(lane)
+    }
+}
+
+/// The steps that a job's episodes spend in each cell of a maze, row by row.
+pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
+    let map = agent.env.maze().ok_or_else(|| refusal!("only a maze has cells"))?.outline();
+    let counts = Rc::new(RefCell::new(vec![0; map.tiles.len()]));
+    let tally = counts.clone();
+    let watcher = move |state: &[f64]| {
+        map.index((state[0] as i32, state[1] as i32))
+            .into_iter()
+            .for_each(|cell| tally.borrow_mut()[cell] += 1)
+    };
+    let watched = Box::new(Watched { env: agent.env.lanes(LANES), watcher });
+    Simulator::new(agent, LANES)?.in_environment(watched).run(job, &mut drop)?;
+    Ok(counts.take())
+}
+
+/// Takes the given actions, with no policy, until they or the episode end.
+pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>]) -> Result<Played> {
+    let (mut lane, mut played, bounds) = (env.lanes(1), Played::default(), env.action_space.bounds());
+    let look = |lane: &dyn Environment, played: &mut Played| {
+        let mut observation = vec![0.0; env.observation_space.flat_len()];
+        lane.observe(&[true], &mut observation);
+        played.observations.push(observation);
+        played.states.push(lane.state(0).to_vec());
+    };
+    lane.reset(0, seed);
+    look(&*lane, &mut played);
+    for action in actions.iter().take(env.horizon as usize) {
+        let is_choice = |value: &f32| {
+            env.action_labels.is_empty() || (value.fract() == 0.0 && (0.0..=bounds[0].1).contains(value))
+        };
+        if action.len() != bounds.len() || !action.iter().all(|value| value.is_finite() && is_choice(value)) {
+            return Err(refusal!(
+                "{action:?} is not an action of {}, which takes {}",
+                env.base_id(),
+                env.action_space
+            ));
+        }
+        let (mut rewards, mut terminated) = (vec![0.0; env.rewards.len()], [false]);
+        lane.step(&[true], action, &mut rewards, &mut terminated);
+        look(&*lane, &mut played);
+        played.rewards.push(rewards[0]);
+        played.terminated = terminated[0];
+        if played.terminated {
+            break;
+        }
+    }
+    played.truncated = !played.terminated && played.rewards.len() == env.horizon as usize;
+    Ok(played)
+}

@@ -1,0 +1,189 @@
+//! The few strokes that figures are made of, on any plotters backend.
+
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::picture::Picture;
+use crate::{Colour, Symbol};
+
+#[derive(Clone, Debug)]
+pub struct Theme {
+    pub background: RGBColor,
+    pub text: RGBColor,
+    pub muted: RGBColor,
+    pub grid: RGBColor,
+    pub sources: Vec<RGBColor>,
+    pub font: &'static str,
+    /// Makes up for a backend that does not draw type at the size asked for.
+    pub font_scale: f64,
+}
+
+impl Theme {
+    pub fn colour(&self, colour: Colour) -> RGBColor {
+        match colour {
+            Colour::Source(index) => self.sources[index % self.sources.len()],
+            Colour::Muted => self.muted,
+            Colour::Text => self.text,
+            Colour::Rgb([red, green, blue]) => RGBColor(red, green, blue),
+        }
+    }
+}
+
+pub(crate) type Pixel = (i32, i32);
+pub(crate) type Place = (f64, f64);
+
+/// Stretches a picture over a left, top, width and height in the backend's pixels. plotters would set them
+/// one at a time.
+pub type PaintPicture<'a> = &'a mut dyn FnMut(&Picture, [f64; 4]);
+
+/// Hides the backend's type, so that the drawing code exists once. Backends fail only when they are gone.
+pub(crate) trait Surface {
+    fn path(&mut self, points: Vec<Pixel>, style: ShapeStyle);
+    fn polygon(&mut self, points: Vec<Pixel>, colour: RGBAColor);
+    fn rectangle(&mut self, from: Pixel, to: Pixel, colour: RGBAColor);
+    fn circle(&mut self, centre: Pixel, radius: u32, colour: RGBAColor);
+    fn text(&mut self, text: &str, at: Pixel, style: &TextStyle);
+}
+
+impl<B: DrawingBackend> Surface for B {
+    fn path(&mut self, points: Vec<Pixel>, style: ShapeStyle) {
+        self.draw_path(points, &style).ok();
+    }
+
+    fn polygon(&mut self, points: Vec<Pixel>, colour: RGBAColor) {
+        self.fill_polygon(points, &colour.filled()).ok();
+    }
+
+    fn rectangle(&mut self, from: Pixel, to: Pixel, colour: RGBAColor) {
+        self.draw_rect(from, to, &colour.filled(), true).ok();
+    }
+
+    fn circle(&mut self, centre: Pixel, radius: u32, colour: RGBAColor) {
+        self.draw_circle(centre, radius, &colour.filled(), true).ok();
+    }
+
+    fn text(&mut self, text: &str, at: Pixel, style: &TextStyle) {
+        self.draw_text(text, style, at).ok();
+    }
+}
+
+/// Takes places in CSS pixels from `origin`. plotters has only whole coordinates, so the backend has `ratio`
+/// of its pixels to one of those.
+pub(crate) struct Pen<'a> {
+    pub surface: &'a mut dyn Surface,
+    pub pictures: PaintPicture<'a>,
+    pub theme: &'a Theme,
+    pub ratio: f64,
+    pub origin: Place,
+}
+
+impl Pen<'_> {
+    pub fn pixel(&self, (x, y): Place) -> Pixel {
+        (((x + self.origin.0) * self.ratio).round() as i32, ((y + self.origin.1) * self.ratio).round() as i32)
+    }
+
+    fn pixels(&self, places: &[Place]) -> Vec<Pixel> {
+        places.iter().map(|&place| self.pixel(place)).collect()
+    }
+
+    pub fn stroke(&self, colour: RGBAColor, width: f64) -> ShapeStyle {
+        colour.stroke_width((width * self.ratio).round().max(1.0) as u32)
+    }
+
+    pub fn path(&mut self, places: &[Place], colour: RGBAColor, width: f64) {
+        let (points, style) = (self.pixels(places), self.stroke(colour, width));
+        self.surface.path(points, style);
+    }
+
+    pub fn dashed(&mut self, places: &[Place], colour: RGBAColor, width: f64) {
+        const DASH: f64 = 4.0;
+        let (mut left, mut is_down) = (DASH, true);
+        let mut dash: Vec<Place> = places.first().copied().into_iter().collect();
+        for pair in places.windows(2) {
+            let (mut from, to) = (pair[0], pair[1]);
+            let mut length = (to.0 - from.0).hypot(to.1 - from.1);
+            while length > left {
+                from = (from.0 + (to.0 - from.0) * left / length, from.1 + (to.1 - from.1) * left / length);
+                dash.push(from);
+                if is_down {
+                    self.path(&dash, colour, width);
+                }
+                (dash, length, left, is_down) = (vec![from], length - left, DASH, !is_down);
+            }
+            dash.push(to);
+            left -= length;
+        }
+        if is_down {
+            self.path(&dash, colour, width);
+        }
+    }
+
+    /// A sharp line along one axis.
+    pub fn hairline(&mut self, ends: [Place; 2], colour: RGBColor) {
+        self.path(&ends.map(|(x, y)| (x.floor() + 0.5, y.floor() + 0.5)), colour.into(), 1.0);
+    }
+
+    pub fn rectangle(&mut self, from: Place, to: Place, colour: RGBAColor) {
+        let (from, to) = (self.pixel(from), self.pixel(to));
+        self.surface.rectangle(
+            (from.0.min(to.0), from.1.min(to.1)),
+            (from.0.max(to.0), from.1.max(to.1)),
+            colour,
+        );
+    }
+
+    pub fn symbol(&mut self, symbol: Symbol, (x, y): Place, colour: RGBAColor) {
+        let around = |corners: usize, radius: &dyn Fn(usize) -> f64| -> Vec<Place> {
+            let angle = |corner: usize| std::f64::consts::TAU * corner as f64 / corners as f64;
+            (0..=corners)
+                .map(|at| (x + radius(at) * angle(at).sin(), y - radius(at) * angle(at).cos()))
+                .collect()
+        };
+        match symbol {
+            Symbol::Dot => {
+                let (centre, radius) = (self.pixel((x, y)), (3.0 * self.ratio) as u32);
+                self.surface.circle(centre, radius, colour);
+            }
+            Symbol::Ring => self.path(&around(12, &|_| 3.5), colour, 1.3),
+            Symbol::Cross => {
+                for slope in [-3.0, 3.0] {
+                    self.path(&[(x - 3.0, y - slope), (x + 3.0, y + slope)], colour, 1.5);
+                }
+            }
+            Symbol::Star => {
+                let points = self.pixels(&around(10, &|corner| if corner % 2 == 0 { 4.5 } else { 1.9 }));
+                self.surface.polygon(points, colour);
+            }
+        }
+    }
+
+    pub fn styled_text(&mut self, text: &str, at: Place, style: Type) {
+        let font = (self.theme.font, style.size * self.ratio * self.theme.font_scale).into_font();
+        let font = if style.upright { font.transform(FontTransform::Rotate270) } else { font };
+        let at = self.pixel(at);
+        self.surface.text(text, at, &font.color(&style.colour).pos(Pos::new(style.side, VPos::Center)));
+    }
+
+    pub fn text(&mut self, text: &str, at: Place, side: HPos, colour: RGBColor) {
+        self.styled_text(text, at, Type { size: 11.0, side, colour, upright: false });
+    }
+
+    pub fn picture(&mut self, picture: &Picture, from: Place, to: Place) {
+        let (from, to) = (self.pixel(from), self.pixel(to));
+        (self.pictures)(picture, [from.0, from.1, to.0 - from.0, to.1 - from.1].map(f64::from));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Type {
+    pub size: f64,
+    pub side: HPos,
+    pub colour: RGBColor,
+    /// Read from the bottom up.
+    pub upright: bool,
+}
+
+/// About how wide text is at the usual size.
+pub(crate) fn text_width(text: &str) -> f64 {
+    6.2 * text.chars().count() as f64
+}

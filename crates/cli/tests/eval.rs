@@ -113,7 +113,7 @@ fn bad_requests_name_their_cause() {
         ("sampling.json", "not a Stable-Baselines3 zip"),
         ("sb3 --episodes 0", "number of episodes"),
         ("sb3 --env Pong-v5", "no environment 'Pong-v5'"),
-        ("onnx/lstm_cartpole.onnx --backend gpu", "recurrent"),
+        ("onnx/lstm_cartpole.onnx --backend gpu --runtime tract", "runs through tract"),
     ] {
         let outcome = eval(&fixture("policies"), arguments);
         assert!(!outcome.succeeded && outcome.stderr.contains(cause), "{arguments}: {}", outcome.stderr);

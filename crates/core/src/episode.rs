@@ -136,6 +136,17 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Without any channels.
+    pub fn blank() -> Self {
+        Self {
+            total_return: 0.0,
+            end: End::Truncated,
+            rewards: Vec::new(),
+            actions: Vec::new(),
+            states: Vec::new(),
+        }
+    }
+
     pub fn steps(&self) -> usize {
         self.rewards.first().map_or(0, |rewards| rewards.values.len())
     }

@@ -6,7 +6,9 @@ pub mod episode;
 pub mod histogram;
 pub mod inspection;
 pub mod log;
+pub mod noise;
 pub mod policy;
+
 pub mod protocol;
 pub mod report;
 pub mod request;
@@ -16,4 +18,5 @@ pub mod seeds;
 pub mod setting;
 pub mod space;
 pub mod statistics;
+pub mod study;
 pub mod text;

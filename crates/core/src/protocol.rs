@@ -12,6 +12,7 @@ use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::request::{Backend, Job, Played, Probe, ProbeReply};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::statistics::Summary;
+use crate::study::{Fate, Study};
 
 /// A request holds all that it needs, so that any worker, or a dead one's replacement, can serve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,8 @@ pub enum EngineRequest {
     Run(PolicyRef, Backend, Job),
     Replay(PolicyRef, Backend, Job),
     Probe(PolicyRef, Backend, Probe),
+    /// Some trials of a study.
+    Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +49,7 @@ pub enum EngineReply {
     Ran(EpisodeTable),
     Replayed(Trace),
     Probed(ProbeReply),
+    Studied(Vec<Fate>),
     /// The GPU failed, through no fault of the policy's; the CPU can take over.
     GpuFailed(String),
 }

@@ -103,6 +103,12 @@ impl Session {
             Request::Replay(policy, Backend::Gpu, job) => {
                 Reply::Replayed(self.program(policy, files).await?.replay(&job).await?)
             }
+            Request::Study(policy, Backend::Cpu, study, trials) => {
+                Reply::Studied(self.simulator(policy, files)?.study(&study, &trials)?)
+            }
+            Request::Study(policy, Backend::Gpu, study, trials) => {
+                Reply::Studied(self.program(policy, files).await?.study(&study, &trials).await?)
+            }
             Request::Probe(policy, Backend::Cpu, probe) => {
                 Reply::Probed(self.simulator(policy, files)?.probe(&probe)?)
             }

@@ -110,7 +110,7 @@ fn gpu_obstacle(env: &EnvSpec, network: Option<&Network>) -> Option<&'static str
     match network {
         _ if env.dynamics.is_none() => Some("the environment runs only on the CPU"),
         None => Some("the graph runs through tract"),
-        Some(network) if network.next_state.is_some() => Some("the policy is recurrent"),
+
         Some(network) if network.nodes.iter().map(|node| node.width).sum::<usize>() > MOST_GPU_VALUES => {
             Some("the network is too wide for one GPU thread")
         }

@@ -130,7 +130,10 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
     }
 
     let is_plausible = |env: &Env| env.hidden.is_empty() == saw_velocities(model, env).unwrap_or(true);
-    match fitting.into_iter().filter(is_plausible).collect::<Vec<_>>()[..] {
+    // Each plant has many shapes, so one is guessed only if nothing else fits.
+    let is_plant = |env: &Env| env.family == episcope_envs::plants::FAMILY;
+    let is_candidate = |env: &Env| is_plausible(env) && (!is_plant(env) || fitting.iter().all(is_plant));
+    match fitting.iter().copied().filter(is_candidate).collect::<Vec<_>>()[..] {
         [env]
             if model.declared.observation_space.is_some()
                 && (!model.recurrent || saw_velocities(model, env).is_some()) =>

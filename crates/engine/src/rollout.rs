@@ -1,12 +1,14 @@
 //! The rollout loop: a batch of lanes, each taking the next episode as soon as its own ends.
 
+mod study;
+
 use std::rc::Rc;
 
 use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_envs::Environment;
-use episcope_policy::head::Draws;
+use episcope_policy::head::{BadOutput, Draws};
 use episcope_policy::model::Inference;
 use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
@@ -137,22 +139,35 @@ impl Simulator {
 
     /// From `observations` to unclipped `actions`.
     fn decide(&mut self, stochastic: bool) -> Result<()> {
-        let head = &self.agent.head;
+        self.infer()?;
+        for lane in 0..self.lanes.len() {
+            if self.active[lane]
+                && let Err(why) = self.act(lane, stochastic)
+            {
+                return Err(refusal!(
+                    "{why} (seed {}, step {})",
+                    self.lanes[lane].seed,
+                    self.lanes[lane].step
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn infer(&mut self) -> Result<()> {
         if let Some(normalizer) = &self.agent.normalizer {
             normalizer.apply(&mut self.observations);
         }
-        self.inference.run(&self.active, &self.observations, &mut self.outputs)?;
-        let rows =
-            self.outputs.chunks_exact(head.width).zip(self.actions.chunks_exact_mut(head.bounds.len()));
-        for (((output, action), lane), _) in
-            rows.zip(&self.lanes).zip(&self.active).filter(|(_, active)| **active)
-        {
-            let draws = stochastic
-                .then(|| Draws { noise: Noise::new(lane.seed, lane.step), episode: &lane.episode_noise });
-            head.act(output, draws, action)
-                .map_err(|why| refusal!("{why} (seed {}, step {})", lane.seed, lane.step))?;
-        }
-        Ok(())
+        self.inference.run(&self.active, &self.observations, &mut self.outputs)
+    }
+
+    #[inline(always)]
+    fn act(&mut self, lane: usize, stochastic: bool) -> std::result::Result<(), BadOutput> {
+        let (head, Lane { seed, step, episode_noise, .. }) = (&self.agent.head, &self.lanes[lane]);
+        let draws = stochastic.then(|| Draws { noise: Noise::new(*seed, *step), episode: episode_noise });
+        let action = &mut self.actions[lane * head.bounds.len()..][..head.bounds.len()];
+        head.act(&self.outputs[lane * head.width..][..head.width], draws, action)
+            .map_err(|why| if self.inference.is_unsolved(lane) { BadOutput::Unsolved } else { why })
     }
 
     pub fn probe(&mut self, probe: &Probe) -> Result<ProbeReply> {

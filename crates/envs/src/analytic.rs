@@ -1,162 +1,175 @@
-//! Environments whose step is a pure, branch-free function of parameters, state and action.
+//! Environments whose step is a pure, branch-free function of parameters, state, action and noise.
 
-use std::marker::PhantomData;
+mod lanes;
 
-use episcope_core::episode::{End, Success};
+use std::sync::Arc;
+
 use episcope_core::scene::Scene;
+use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Environment, Quantity, simulated};
+use crate::wgsl::Wgsl;
+use crate::{EnvSpec, Moment, Quantity, simulated};
 
-/// Room on the stack for one lane's action or observation.
-const MAX_WIDTH: usize = 16;
-
-pub struct Outcome<R: Real> {
-    pub reward: R,
-    pub terminated: R::Bool,
+pub struct Step<'a, R> {
+    /// In the order of [`Dynamics::parameters`]. They may differ from one episode to the next.
+    pub parameters: &'a [R],
+    pub state: &'a mut [R],
+    /// A discrete action arrives as its index.
+    pub action: &'a [R],
+    /// [`Analytic::NOISES`] standard normal numbers, which depend only on the seed and the step.
+    pub noise: &'a [R],
+    /// One for each of [`EnvSpec::rewards`].
+    pub rewards: &'a mut [R],
 }
 
-/// The constants are those of [`EnvSpec`].
-pub trait Analytic: 'static {
-    const ID: &'static str;
-    const HORIZON: u32;
-    const STEP_SECONDS: f64;
-    /// Physical constants and their usual values, in the order in which `step` gets them.
-    const PARAMETERS: &'static [(Quantity, f64)];
-    const STATE: &'static [Quantity];
-    const ACTIONS: &'static [Quantity];
-    const ACTION_LABELS: &'static [&'static str] = &[];
-    const VELOCITIES: &'static [usize];
-    const TERMINATION: &'static str = "terminated";
-    const SUCCESS: Option<End>;
+/// The equations. Numbers that come from settings should enter them through [`Real::datum`].
+pub trait Analytic: Send + Sync + 'static {
+    const NOISES: usize = 0;
 
-    fn observation_space() -> Space;
+    fn start(&self, rng: &mut NumpyRng, state: &mut [f64]);
 
-    fn action_space() -> Space {
-        Space::Discrete { n: Self::ACTION_LABELS.len() }
-    }
+    /// Tells whether the episode has terminated.
+    fn step<R: Real>(&self, step: Step<R>) -> R::Bool;
 
-    fn start(rng: &mut NumpyRng, state: &mut [f64]);
-
-    /// A discrete action arrives as its index.
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R>;
-
-    fn observe<R: Real>(state: &[R], observation: &mut [R]) {
+    fn observe<R: Real>(&self, state: &[R], observation: &mut [R]) {
         observation.copy_from_slice(state);
     }
 
-    fn draw(state: &[f64], action: Option<&[f64]>) -> Scene;
+    fn draw(&self, moment: &Moment) -> Scene;
 }
 
-/// Takes parameters, state and action.
-pub type Step = fn(&[f64], &mut [f64], &[f64]) -> Outcome<f64>;
-
-/// An [`Analytic`] environment without its type.
-#[derive(Clone, Copy, Debug)]
-pub struct Dynamics {
-    pub parameters: &'static [(Quantity, f64)],
-    pub start: fn(&mut NumpyRng, &mut [f64]),
-    pub step: Step,
-    pub observe: fn(&[f64], &mut [f64]),
-    pub wgsl: fn() -> String,
+/// Where portraits and maps look, unless the user says otherwise. Lists have one entry per state component.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub view: Vec<(f64, f64)>,
+    /// How many times wider than the view the grid of starts is.
+    pub spread: f64,
+    /// The two components that are drawn.
+    pub plane: [usize; 2],
+    /// NaN where any value will do.
+    pub target: Vec<f64>,
+    pub tolerance: f64,
+    /// Whether reaching the target, rather than the task's own success, is the usual verdict.
+    pub regulates: bool,
+    /// The components for which a full turn makes no difference.
+    pub angles: &'static [usize],
 }
 
-impl Dynamics {
-    pub fn usual_parameters(&self) -> Vec<f64> {
-        self.parameters.iter().map(|(_, value)| *value).collect()
+impl Region {
+    /// The box within ± `limits`, with the origin as its target.
+    pub fn around_origin(limits: &[f64], tolerance: f64) -> Self {
+        Self {
+            view: limits.iter().map(|&limit| (-limit, limit)).collect(),
+            spread: 1.0,
+            plane: [0, 1.min(limits.len() - 1)],
+            target: vec![0.0; limits.len()],
+            tolerance,
+            regulates: false,
+            angles: &[],
+        }
     }
 }
 
-pub(crate) fn spec<E: Analytic>() -> EnvSpec {
+#[derive(Clone, Debug)]
+pub struct Dynamics {
+    /// Physical constants, which a sweep can vary, with the values in force.
+    pub parameters: Vec<(Quantity, f64)>,
+    pub region: Region,
+    pub noises: usize,
+    #[cfg_attr(not(feature = "simulation"), expect(dead_code))]
+    wgsl: Option<fn(&EnvSpec) -> Wgsl>,
+}
+
+impl Dynamics {
+    pub fn parameter_values(&self) -> Vec<f64> {
+        self.parameters.iter().map(|(_, value)| *value).collect()
+    }
+
+    #[cfg(feature = "simulation")]
+    pub fn wgsl(&self, env: &EnvSpec) -> Wgsl {
+        self.wgsl.expect("the feature keeps it")(env)
+    }
+}
+
+/// The parts of an [`EnvSpec`] that follow from its equations, which become its `data`. The caller fills in
+/// the spaces, quantities and the rest.
+pub(crate) fn spec<E: Analytic>(
+    id: &str,
+    equations: E,
+    parameters: &[(Quantity, f64)],
+    region: Region,
+) -> EnvSpec {
     const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
     EnvSpec {
-        id: E::ID.into(),
+        id: id.into(),
         family: "Classic control",
         settings: Vec::new(),
         configure: None,
-        data: std::sync::Arc::new(()),
-        observation_space: E::observation_space(),
-        action_space: E::action_space(),
-        horizon: E::HORIZON,
-        step_seconds: E::STEP_SECONDS,
-        state: E::STATE,
-        actions: E::ACTIONS,
-        action_labels: E::ACTION_LABELS,
+        data: Arc::new(equations),
+        observation_space: Space::Discrete { n: 1 },
+        action_space: Space::Discrete { n: 1 },
+        horizon: 1,
+        step_seconds: 1.0,
+        state: &[],
+        actions: &[],
+        action_labels: &[],
         rewards: REWARD,
-        termination: E::TERMINATION,
-        success: E::SUCCESS.map(Success::Ends),
+        termination: "terminated",
+        success: None,
         usually_sampled: false,
-        velocities: E::VELOCITIES,
+        velocities: &[],
         hidden: &[],
-        make: simulated(|spec, lanes| Box::new(Lanes::<E>::new(spec, lanes))),
-        draw: |moment| E::draw(moment.state, moment.action),
-        dynamics: simulated(Dynamics {
-            parameters: E::PARAMETERS,
-            start: E::start,
-            step: E::step::<f64>,
-            observe: E::observe::<f64>,
-            wgsl: crate::wgsl::functions::<E>,
+        make: simulated(|spec, count| Box::new(lanes::Lanes::<E>::new(spec, count))),
+        draw: |moment| moment.env.data::<E>().draw(moment),
+        dynamics: Some(Dynamics {
+            parameters: parameters.to_vec(),
+            region,
+            noises: E::NOISES,
+            wgsl: simulated(crate::wgsl::functions::<E>),
         }),
     }
 }
 
-struct Lanes<E> {
-    parameters: Vec<f64>,
-    states: Vec<f64>,
-    observation_len: usize,
-    hidden: &'static [usize],
-    environment: PhantomData<E>,
+/// Makes each physical parameter a setting.
+pub(crate) fn with_parameters_from(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+    let mut env = usual.clone();
+    for (quantity, value) in env.dynamics.iter_mut().flat_map(|dynamics| &mut dynamics.parameters) {
+        *value = form.number(&quantity.key(), &quantity.label(), *value, quantity.least_value()..=1e9);
+    }
+    Ok(env)
 }
 
-impl<E: Analytic> Lanes<E> {
-    fn new(spec: &EnvSpec, lanes: usize) -> Self {
-        Self {
-            parameters: spec.dynamics.map(|dynamics| dynamics.usual_parameters()).unwrap_or_default(),
-            states: vec![0.0; lanes * E::STATE.len()],
-            observation_len: spec.observation_space.flat_len(),
-            hidden: spec.hidden,
-            environment: PhantomData,
-        }
+impl Quantity {
+    /// Its name in flags and ids.
+    pub fn key(&self) -> String {
+        self.name.replace(' ', "-")
+    }
+
+    pub fn label(&self) -> String {
+        let name =
+            self.name.get(..1).map_or(self.name.into(), |first| first.to_ascii_uppercase() + &self.name[1..]);
+        if self.unit.is_empty() { name } else { format!("{name} ({})", self.unit) }
+    }
+
+    /// The equations divide by masses, lengths and the like.
+    pub(crate) fn least_value(&self) -> f64 {
+        let divisors = ["mass", "length", "inertia", "speed"];
+        if divisors.iter().any(|word| self.name.ends_with(word)) { 1e-6 } else { 0.0 }
     }
 }
 
-impl<E: Analytic> Environment for Lanes<E> {
-    fn reset(&mut self, lane: usize, seed: u64) {
-        E::start(&mut NumpyRng::new(seed), &mut self.states[lane * E::STATE.len()..][..E::STATE.len()]);
-    }
-
-    fn observe(&self, active: &[bool], observations: &mut [f32]) {
-        let mut exact = [0.0; MAX_WIDTH];
-        let rows =
-            self.states.chunks_exact(E::STATE.len()).zip(observations.chunks_exact_mut(self.observation_len));
-        for ((state, row), _) in rows.zip(active).filter(|(_, active)| **active) {
-            E::observe(state, &mut exact[..row.len()]);
-            for (element, value) in row.iter_mut().zip(&exact) {
-                *element = *value as f32;
-            }
-            for &index in self.hidden {
-                row[index] = 0.0;
-            }
-        }
-    }
-
-    fn step(&mut self, active: &[bool], actions: &[f32], rewards: &mut [f64], terminated: &mut [bool]) {
-        let mut action = [0.0; MAX_WIDTH];
-        let rows = self.states.chunks_exact_mut(E::STATE.len()).zip(actions.chunks_exact(E::ACTIONS.len()));
-        for (lane, (state, row)) in rows.enumerate().filter(|(lane, _)| active[*lane]) {
-            for (element, value) in action.iter_mut().zip(row) {
-                *element = f64::from(*value);
-            }
-            let outcome = E::step(&self.parameters, state, &action[..row.len()]);
-            rewards[lane] = outcome.reward;
-            terminated[lane] = outcome.terminated;
-        }
-    }
-
-    fn state(&self, lane: usize) -> &[f64] {
-        &self.states[lane * E::STATE.len()..][..E::STATE.len()]
+#[cfg(feature = "simulation")]
+impl EnvSpec {
+    /// What a policy sees in a state of an analytic environment.
+    pub fn observation_of(&self, state: &[f64]) -> Option<Vec<f32>> {
+        let (mut lane, mut observation) = (self.lanes(1), vec![0.0; self.observation_space.flat_len()]);
+        let own = lane.adjust(0).filter(|(own, _)| own.len() == state.len())?.0;
+        own.copy_from_slice(state);
+        lane.observe(&[true], &mut observation);
+        Some(observation)
     }
 }
 

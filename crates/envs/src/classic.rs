@@ -6,16 +6,102 @@ mod mountain_car;
 mod mountain_car_continuous;
 mod pendulum;
 
-use crate::EnvSpec;
-use crate::analytic::spec;
+use episcope_core::episode::{End, Success};
+use episcope_core::scene::Scene;
+use episcope_core::space::Space;
+
+use crate::analytic::{self, Analytic, Region, Step};
+use crate::real::Real;
+use crate::rng::NumpyRng;
+use crate::{EnvSpec, Moment, Quantity};
+
+struct Outcome<R: Real> {
+    reward: R,
+    terminated: R::Bool,
+}
+
+/// An analytic environment of fixed sizes, without noise. The constants are those of [`EnvSpec`].
+trait Classic: Send + Sync + 'static {
+    const ID: &'static str;
+    const HORIZON: u32;
+    const STEP_SECONDS: f64;
+    /// Physical constants and their usual values, in the order in which `step` gets them.
+    const PARAMETERS: &'static [(Quantity, f64)];
+    const STATE: &'static [Quantity];
+    const ACTIONS: &'static [Quantity];
+    const ACTION_LABELS: &'static [&'static str] = &[];
+    const VELOCITIES: &'static [usize];
+    const TERMINATION: &'static str = "terminated";
+    const SUCCESS: Option<End>;
+
+    fn observation_space() -> Space;
+
+    fn action_space() -> Space {
+        Space::Discrete { n: Self::ACTION_LABELS.len() }
+    }
+
+    fn region() -> Region;
+
+    fn start(rng: &mut NumpyRng, state: &mut [f64]);
+
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R>;
+
+    fn observe<R: Real>(state: &[R], observation: &mut [R]) {
+        let len = Self::STATE.len();
+        observation[..len].copy_from_slice(&state[..len]);
+    }
+
+    fn draw(state: &[f64], action: Option<&[f64]>) -> Scene;
+}
+
+struct Task<E>(E);
+
+impl<E: Classic> Analytic for Task<E> {
+    fn start(&self, rng: &mut NumpyRng, state: &mut [f64]) {
+        E::start(rng, state);
+    }
+
+    #[inline]
+    fn step<R: Real>(&self, step: Step<R>) -> R::Bool {
+        let outcome = E::step(step.parameters, step.state, step.action);
+        step.rewards[0] = outcome.reward;
+        outcome.terminated
+    }
+
+    #[inline]
+    fn observe<R: Real>(&self, state: &[R], observation: &mut [R]) {
+        E::observe(state, observation);
+    }
+
+    fn draw(&self, moment: &Moment) -> Scene {
+        E::draw(moment.state, moment.action)
+    }
+}
+
+fn spec<E: Classic>(task: E) -> EnvSpec {
+    let env = EnvSpec {
+        observation_space: E::observation_space(),
+        action_space: E::action_space(),
+        horizon: E::HORIZON,
+        step_seconds: E::STEP_SECONDS,
+        state: E::STATE,
+        actions: E::ACTIONS,
+        action_labels: E::ACTION_LABELS,
+        termination: E::TERMINATION,
+        success: E::SUCCESS.map(Success::Ends),
+        velocities: E::VELOCITIES,
+        ..analytic::spec(E::ID, Task(task), E::PARAMETERS, E::region())
+    };
+    env.with_settings(analytic::with_parameters_from)
+}
 
 pub(crate) fn specs() -> Vec<EnvSpec> {
     let fully_observed = [
-        spec::<cartpole::CartPole>(),
-        spec::<pendulum::Pendulum>(),
-        spec::<acrobot::Acrobot>(),
-        spec::<mountain_car::MountainCar>(),
-        spec::<mountain_car_continuous::MountainCarContinuous>(),
+        spec(cartpole::CartPole),
+        spec(pendulum::Pendulum),
+        spec(acrobot::Acrobot),
+        spec(mountain_car::MountainCar),
+        spec(mountain_car_continuous::MountainCarContinuous),
     ];
     let without_velocities: Vec<_> = fully_observed.iter().map(EnvSpec::without_velocities).collect();
     fully_observed.into_iter().chain(without_velocities).collect()

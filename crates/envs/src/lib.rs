@@ -6,6 +6,7 @@
 pub mod analytic;
 mod classic;
 pub mod maze;
+pub mod plants;
 pub mod real;
 mod registry;
 pub mod rng;

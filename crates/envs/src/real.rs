@@ -18,12 +18,21 @@ pub trait Real: Copy + From<f64> + Neg<Output = Self> + Arithmetic<Self> + Arith
 
     fn sine(self) -> Self;
     fn cosine(self) -> Self;
+    fn hyperbolic_tangent(self) -> Self;
+    fn root(self) -> Self;
+    /// The natural one.
+    fn logarithm(self) -> Self;
     fn rounded_down(self) -> Self;
     /// Rounded to single precision, where the original environment does so.
     fn single(self) -> Self;
     fn above(self, other: Self) -> Self::Bool;
     fn at_least(self, other: Self) -> Self::Bool;
     fn select(condition: Self::Bool, if_true: Self, if_false: Self) -> Self;
+
+    /// A number that a shader reads from a buffer, so that changing it compiles nothing.
+    fn datum(value: f64) -> Self {
+        value.into()
+    }
 
     /// Correctly rounded where the type can be, as the C library behind NumPy nearly always is. Slower.
     fn exact_sine(self) -> Self {
@@ -40,6 +49,10 @@ pub trait Real: Copy + From<f64> + Neg<Output = Self> + Arithmetic<Self> + Arith
 
     fn squared(self) -> Self {
         self * self
+    }
+
+    fn magnitude(self) -> Self {
+        Self::select(self.above(0.0.into()), self, -self)
     }
 
     fn limited(self, low: Self, high: Self) -> Self {
@@ -68,6 +81,19 @@ impl Real for f64 {
     #[inline]
     fn cosine(self) -> Self {
         libm::cos(self)
+    }
+
+    fn hyperbolic_tangent(self) -> Self {
+        libm::tanh(self)
+    }
+
+    #[inline]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+
+    fn logarithm(self) -> Self {
+        libm::log(self)
     }
 
     fn exact_sine(self) -> Self {

@@ -14,6 +14,7 @@ const LONGEST_ID_BYTES: usize = 100_000;
 static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
     let families = [
         classic::specs(),
+        crate::plants::specs(),
         //
         maze::specs(),
     ];

@@ -21,6 +21,11 @@ pub trait Environment {
 
     /// The values named by [`EnvSpec::state`], from which a lane can be drawn.
     fn state(&self, lane: usize) -> &[f64];
+
+    /// A lane's state and physical parameters, which an analytic environment lets one change after a reset.
+    fn adjust(&mut self, _lane: usize) -> Option<(&mut [f64], &mut [f64])> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
-use crate::analytic::Analytic;
+use crate::EnvSpec;
+use crate::analytic::{Analytic, Step};
 use crate::real::Real;
 
 thread_local! {
     // Operators take no context, so the lines collect here.
     static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+ static DATA: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The name of a `let` in the function being written, holding a number or a truth value.
@@ -30,34 +32,40 @@ fn emit(expression: String) -> Traced {
     })
 }
 
-/// Writes `env_step` and `env_observe`, which work on the shader's `state`, `action`, `observation`,
-/// `reward` and `terminated`, and call its `parameter`, `sine` and `cosine`.
-pub(crate) fn functions<E: Analytic>() -> String {
-    let inputs = |count: usize, name: fn(usize) -> String| (0..count).map(name).map(emit).collect::<Vec<_>>();
+pub struct Wgsl {
+    /// `env_step` and `env_observe`, which work on the shader's `parameters`, `state`, `action`, `observation`,
+    /// `rewards` and `terminated`, and call its `datum`, `normal`, `sine`, `cosine` and `fitted_tanh`.
+    pub source: String,
+    /// What `datum` must give.
+    pub data: Vec<f64>,
+}
+
+pub(crate) fn functions<E: Analytic>(env: &EnvSpec) -> Wgsl {
+    let inputs = |array: &str, count: usize| {
+        (0..count).map(|index| emit(format!("{array}[{index}]"))).collect::<Vec<_>>()
+    };
     let stores = |array: &str, values: &[Traced]| -> String {
         values.iter().enumerate().map(|(index, value)| format!("    {array}[{index}] = {value};\n")).collect()
     };
+    let equations = env.data::<E>();
 
-    let parameters = inputs(E::PARAMETERS.len(), |index| format!("parameter({index}u)"));
-    let mut state = inputs(E::STATE.len(), |index| format!("state[{index}]"));
-    let action = inputs(E::ACTIONS.len(), |index| format!("action[{index}]"));
-    let outcome = E::step(&parameters, &mut state, &action);
-    let step = format!(
-        "fn env_step() {{\n{}{}    reward = {};\n    terminated = {};\n}}\n",
-        LINES.take().concat(),
-        stores("state", &state),
-        outcome.reward,
-        outcome.terminated
-    );
+    let parameters = &inputs("parameters", env.dynamics.as_ref().map_or(0, |own| own.parameters.len()));
+    let (state, action) = (&mut inputs("state", env.state.len()), &inputs("action", env.actions.len()));
+    let noise = &(0..E::NOISES).map(|_| emit("normal()".into())).collect::<Vec<_>>();
+    let rewards = &mut vec![Traced::from(0.0); env.rewards.len()];
+    let terminated = equations.step(Step { parameters, state, action, noise, rewards });
+    let step = [LINES.take().concat(), stores("state", state), stores("rewards", rewards)].concat();
 
-    let state = inputs(E::STATE.len(), |index| format!("state[{index}]"));
-    let mut observation = vec![Traced::from(0.0); E::observation_space().flat_len()];
-    E::observe(&state, &mut observation);
-    format!(
-        "{step}\nfn env_observe() {{\n{}{}}}\n",
-        LINES.take().concat(),
-        stores("observation", &observation)
-    )
+    let state = inputs("state", env.state.len());
+    let mut observation = vec![Traced::from(0.0); env.observation_space.flat_len()];
+    equations.observe(&state, &mut observation);
+    let observe = LINES.take().concat() + &stores("observation", &observation);
+    Wgsl {
+        source: format!(
+            "fn env_step() {{\n{step}    terminated = {terminated};\n}}\n\nfn env_observe() {{\n{observe}}}\n"
+        ),
+        data: DATA.take(),
+    }
 }
 
 impl From<f64> for Traced {
@@ -97,6 +105,25 @@ impl Real for Traced {
 
     fn cosine(self) -> Self {
         emit(format!("cosine({self})"))
+    }
+
+    fn hyperbolic_tangent(self) -> Self {
+        emit(format!("fitted_tanh(vec4f({self})).x"))
+    }
+
+    fn root(self) -> Self {
+        emit(format!("sqrt({self})"))
+    }
+
+    fn logarithm(self) -> Self {
+        emit(format!("log({self})"))
+    }
+
+    fn datum(value: f64) -> Self {
+        DATA.with_borrow_mut(|data| {
+            data.push(value);
+            emit(format!("datum({}u)", data.len() - 1))
+        })
     }
 
     fn rounded_down(self) -> Self {

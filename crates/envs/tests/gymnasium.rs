@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use episcope_envs::rng::NumpyRng;
-use episcope_testing::{assert_close, fixture, items, numbers, read_json, reference, text};
+use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
 
 fn check_every_environment(folder: &Path) {
-    for env in episcope_envs::all() {
+    for env in episcope_envs::all().iter().filter(|env| env.family == "Classic control") {
         let recorded = read_json(&folder.join(format!("{}.json", env.id.replace("NoVel", ""))));
         let masked = |mut observation: Vec<f64>| {
             env.hidden.iter().for_each(|&index| observation[index] = 0.0);
@@ -19,17 +19,18 @@ fn check_every_environment(folder: &Path) {
             assert_close(lane.state(0), &numbers(&reset["state"]), 0.0, &env.id);
             assert_close(&observation, &masked(numbers(&reset["obs"])), 1e-7, &env.id);
         }
-        let dynamics = env.dynamics.expect("classic control is analytic");
+        let (mut lane, mut reward, mut terminated) = (env.lanes(1), [0.0], [false]);
         // Gymnasium computes this one's state, and Pendulum's cost of effort, in single precision.
         let state_tolerance = if env.id.starts_with("MountainCarContinuous") { 2e-7 } else { 1e-11 };
         for episode in items(&recorded["episodes"]) {
             let mut state = numbers(&episode["initial_state"]);
             for (step, action) in items(&episode["actions"]).iter().enumerate() {
-                let outcome = (dynamics.step)(&dynamics.usual_parameters(), &mut state, &numbers(action));
+                lane.adjust(0).expect("it is analytic").0.copy_from_slice(&state);
+                lane.step(&[true], &floats(action), &mut reward, &mut terminated);
                 let (expected, what) = (numbers(&episode["state"][step]), format!("{} step {step}", env.id));
-                assert_close(&state, &expected, state_tolerance, &what);
-                assert_close(&[outcome.reward], &numbers(&episode["reward"][step]), 1e-9, &what);
-                assert_eq!(episode["terminated"][step], outcome.terminated, "{what}");
+                assert_close(lane.state(0), &expected, state_tolerance, &what);
+                assert_close(&reward, &numbers(&episode["reward"][step]), 1e-9, &what);
+                assert_eq!(episode["terminated"][step], terminated[0], "{what}");
                 state = expected;
             }
         }

@@ -1,11 +1,13 @@
 //! The adapter, and the few ways in which it is used.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use episcope_core::protocol::GpuInfo;
 use futures::channel::oneshot;
 
 use crate::GpuError;
+
+type Pipelines = Vec<(String, wgpu::ComputePipeline)>;
 
 #[derive(Clone)]
 pub struct Gpu {
@@ -14,6 +16,8 @@ pub struct Gpu {
     pub(crate) queue: wgpu::Queue,
     /// The first error or loss, after which the device is not trusted.
     failure: Arc<OnceLock<String>>,
+    /// The latest, by source. Weights and parameters are data, so changing them finds a pipeline here.
+    pipelines: Arc<Mutex<Pipelines>>,
 }
 
 impl Gpu {
@@ -39,7 +43,37 @@ impl Gpu {
         let lowered = name.to_lowercase();
         let software = details.device_type == wgpu::DeviceType::Cpu
             || ["swiftshader", "llvmpipe"].iter().any(|mark| lowered.contains(mark));
-        Some(Self { info: GpuInfo { name, software }, device, queue, failure })
+        Some(Self { info: GpuInfo { name, software }, device, queue, failure, pipelines: Arc::default() })
+    }
+
+    fn pipelines(&self) -> MutexGuard<'_, Pipelines> {
+        self.pipelines.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) async fn pipeline(&self, source: String) -> Result<wgpu::ComputePipeline, GpuError> {
+        const MOST_KEPT: usize = 8;
+        if let Some((_, pipeline)) = self.pipelines().iter().find(|(other, _)| *other == source) {
+            return Ok(pipeline.clone());
+        }
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let text = wgpu::ShaderSource::Wgsl(source.as_str().into());
+        let module =
+            self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source: text });
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: Some("main"),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        if let Some(error) = scope.pop().await {
+            return Err(GpuError::Device(format!("the GPU refused the shader: {error}")));
+        }
+        let mut pipelines = self.pipelines();
+        pipelines.insert(0, (source, pipeline.clone()));
+        pipelines.truncate(MOST_KEPT);
+        Ok(pipeline)
     }
 
     pub(crate) fn check(&self) -> Result<(), GpuError> {

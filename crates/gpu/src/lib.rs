@@ -1,4 +1,4 @@
-//! Runs a feed-forward policy and an analytic environment together in one compute shader, an episode to a
+//! Runs a policy and an analytic environment together in one compute shader, an episode to a
 //! thread. Only two counters are read back between dispatches.
 
 mod device;

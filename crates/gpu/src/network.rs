@@ -1,23 +1,40 @@
 //! A [`Network`] as WGSL. Each node is an array of `vec4f`, padded with zeros.
 
-use episcope_policy::network::{Binary, Id, Linear, Network, Op, Reduce, Unary};
+use episcope_policy::network::{Binary, Id, Implicit, Linear, Network, Op, Recentred, Reduce, Unary};
+
+const USUAL_SWEEPS: usize = 16;
 
 pub struct Generated {
-    /// `fn network()`, from `observation` to `output`.
+    /// `fn network()`, from `observation` to `output`, which also advances `memory`.
     pub source: String,
     /// Turns of all its loops in one call.
     pub iterations: usize,
+    /// Further turns that a slow solve may take.
+    pub spare_iterations: usize,
 }
 
 /// Appends the weights to `constants`, the shader's one read-only buffer.
 pub fn generate(network: &Network, constants: &mut Vec<f32>) -> Generated {
-    let mut generator = Generator { network, constants, source: "fn network() {\n".into(), iterations: 0 };
+    let mut generator = Generator {
+        network,
+        constants,
+        source: "fn network() {\n".into(),
+        iterations: 0,
+        spare_iterations: 0,
+    };
     for index in 0..network.nodes.len() {
         generator.node(Id(index));
     }
     let output = network.output;
     generator.repeat(network.width(output), &format!("output[i] = {};", any_element(output)));
-    Generated { source: generator.source + "}\n", iterations: generator.iterations }
+    if let Some(next) = network.next_state {
+        generator.repeat(network.width(next), &format!("memory[i] = {};", any_element(next)));
+    }
+    Generated {
+        source: generator.source + "}\n",
+        iterations: generator.iterations,
+        spare_iterations: generator.spare_iterations,
+    }
 }
 
 struct Generator<'a> {
@@ -25,6 +42,7 @@ struct Generator<'a> {
     constants: &'a mut Vec<f32>,
     source: String,
     iterations: usize,
+    spare_iterations: usize,
 }
 
 fn element(id: Id, index: usize) -> String {
@@ -68,7 +86,8 @@ impl Generator<'_> {
         self.line(&format!("var n{}: array<vec4f, {}>;", id.0, node.width.div_ceil(4)));
         match &node.op {
             Op::Input => self.repeat(node.width, &format!("{} = observation[i];", any_element(id))),
-            Op::State => unreachable!("recurrent networks are refused before a shader is generated"),
+            Op::State => self.repeat(node.width, &format!("{} = memory[i];", any_element(id))),
+            Op::Implicit(drive, guess, layer) => self.implicit(id, [*drive, *guess], layer),
             Op::Constant(values) => {
                 let first = self.store(values.iter().copied());
                 self.elementwise(id, &format!("constants[{first}u + i]"));
@@ -103,30 +122,60 @@ impl Generator<'_> {
         }
     }
 
-    fn dense(&mut self, id: Id, input: Id, layer: &Linear) {
+    /// Statements that add block `i` of the layer's product with `input` to `sum`.
+    fn product(&mut self, input: Id, layer: &Linear) -> String {
         let (inputs, outputs) = (self.network.width(input), layer.bias.len());
         let (columns, blocks) = (inputs.next_multiple_of(4), outputs.div_ceil(4));
         let weight = |index: usize| {
             let (row, column) = (index / (4 * columns) * 4 + index % 4, index / 4 % columns);
             if row < outputs && column < inputs { layer.weights[row * inputs + column] } else { 0.0 }
         };
-        let biases = self.store(layer.bias.iter().copied());
+
         let weights = self.store((0..blocks * columns * 4).map(weight));
-        let body = format!(
+        format!(
             "
-        var sum = constants[{biases}u + i];
         for (var j = 0u; j < {}u; j++) {{
             let x = n{}[j];
             let w = {weights}u + i * {columns}u + j * 4u;
             sum += constants[w] * x.x + constants[w + 1u] * x.y + constants[w + 2u] * x.z + constants[w + 3u] * x.w;
-        }}
-        n{}[i] = sum;",
+        }}",
             columns / 4,
-            input.0,
-            id.0
-        );
-        self.iterations += blocks * (columns / 4 + 1);
-        self.repeat(blocks, &body);
+            input.0
+        )
+    }
+
+    fn dense(&mut self, id: Id, input: Id, layer: &Linear) {
+        let (biases, blocks) = (self.store(layer.bias.iter().copied()), layer.bias.len().div_ceil(4));
+        let product = self.product(input, layer);
+        self.iterations += blocks * (self.network.width(input).div_ceil(4) + 1);
+        self.repeat(blocks, &format!("var sum = constants[{biases}u + i]; {product} n{}[i] = sum;", id.0));
+    }
+
+    fn implicit(&mut self, id: Id, [drive, guess]: [Id; 2], layer: &Implicit) {
+        let blocks = self.network.width(id).div_ceil(4);
+        let activation = match layer.activation {
+            Recentred::Tanh => "2.0 * fitted_tanh(sum) - sum",
+            Recentred::LeakyRelu => "abs(sum)",
+        };
+        let blanks = [
+            ("$Z", format!("n{}", id.0)),
+            ("$DRIVE", format!("n{}", drive.0)),
+            ("$GUESS", format!("n{}", guess.0)),
+            ("$BLOCKS", format!("{blocks}u")),
+            ("$PRODUCT", self.product(id, &layer.feedback)),
+            ("$ACTIVATION", activation.into()),
+            ("$TOLERANCE", format!("{:e}f", Implicit::TOLERANCE)),
+            ("$SMALLEST", format!("{:e}f", Implicit::SMALLEST)),
+            ("$LARGEST", format!("{:e}f", Implicit::LARGEST)),
+            ("$MOST_SWEEPS", format!("{}u", Implicit::MOST_SWEEPS)),
+            ("$PATIENCE", format!("{}u", Implicit::PATIENCE.0)),
+            ("$SHRINKAGE", format!("{:e}f", Implicit::PATIENCE.1)),
+        ];
+        let template = include_str!("wgsl/implicit.wgsl").to_owned();
+        self.source += &blanks.iter().fold(template, |text, (blank, value)| text.replace(blank, value));
+        let turns_per_sweep = blocks * (blocks + 2) + 2;
+        self.iterations += USUAL_SWEEPS * turns_per_sweep;
+        self.spare_iterations += (Implicit::MOST_SWEEPS - USUAL_SWEEPS) * turns_per_sweep;
     }
 
     fn reduce(&mut self, id: Id, op: Reduce, input: Id) {

@@ -1,5 +1,6 @@
 //! Puts the shader together from its fixed parts, the network and the environment's dynamics.
 
+use episcope_core::noise::Stream;
 use episcope_core::policy::{HeadKind, Scaling, Spread};
 use episcope_envs::EnvSpec;
 use episcope_envs::analytic::Dynamics;
@@ -19,8 +20,9 @@ pub struct Task<'a> {
 pub struct Shader {
     pub source: String,
     pub constants: Vec<f32>,
-    /// An upper bound on the turns of all loops in one step.
+    /// The turns of all loops in one step, and how many more a slow implicit layer may take.
     pub iterations_per_step: usize,
+    pub spare_iterations: usize,
 }
 
 pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
@@ -33,8 +35,9 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     let single = |values: &[f64]| values.iter().map(|&value| value as f32).collect::<Vec<_>>();
     let noise_scales =
         if let Sampler::StateDependent(scales) = &head.sampler { scales.clone() } else { Vec::new() };
+    let equations = dynamics.wgsl(env);
     let tables = [
-        ("PARAMETERS", single(&dynamics.usual_parameters())),
+        ("DATA", single(&equations.data)),
         (
             "VISIBLE",
             (0..observation_len).map(|index| if env.hidden.contains(&index) { 0.0 } else { 1.0 }).collect(),
@@ -57,6 +60,11 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     let epsilon = if let Sampler::Epsilon(rate) = head.sampler { rate } else { 0.0 };
     let definitions = [
         ("STATE_LEN", format!("{}u", env.state.len())),
+        ("PARAMETER_LEN", format!("{}u", dynamics.parameters.len().max(1))),
+        ("MEMORY_LEN", format!("{}u", network.state_len().max(1))),
+        ("REWARD_LEN", format!("{}u", env.rewards.len())),
+        ("DYNAMICS_STREAM", format!("{}u", Stream::Dynamics as u32)),
+        ("OBSERVATION_STREAM", format!("{}u", Stream::Observation as u32)),
         ("OBSERVATION_LEN", format!("{observation_len}u")),
         ("OUTPUT_LEN", format!("{}u", head.width)),
         ("ACTION_LEN", format!("{}u", head.bounds.len())),
@@ -72,6 +80,7 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         ("IS_BETA", (head.kind == HeadKind::Beta).to_string()),
         ("SQUASHES", (head.kind == HeadKind::SquashedGaussian).to_string()),
         ("RESCALES", (head.scaling == Scaling::Rescale).to_string()),
+        ("KEEPS_TINY_ACTIONS", (head.keeps_tiny_actions && head.kind != HeadKind::Beta).to_string()),
         ("HAS_LOG_STD", (head.sampler == Sampler::Normal(Spread::LogStd)).to_string()),
         ("HAS_STD", (head.sampler == Sampler::Normal(Spread::Std)).to_string()),
         ("HAS_FEATURES", matches!(head.sampler, Sampler::StateDependent(_)).to_string()),
@@ -92,14 +101,16 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         include_str!("wgsl/noise.wgsl"),
         head_source,
     ];
-    source += &[&fixed.concat(), generated.source.as_str(), &(dynamics.wgsl)()].concat();
+    source += &[&fixed.concat(), generated.source.as_str(), &equations.source].concat();
 
     // A draw loops up to six times, and a Beta sample takes up to 64 draws.
     let head_iterations =
         8 * head.bounds.len() * (head.width + if head.kind == HeadKind::Beta { 64 } else { 2 });
+    let env_iterations = 8 * (observation_len + dynamics.noises) + 2 * env.state.len() + env.rewards.len();
     Shader {
         source,
         constants,
-        iterations_per_step: generated.iterations + head_iterations + 4 * observation_len + 32,
+        iterations_per_step: generated.iterations + head_iterations + env_iterations + 32,
+        spare_iterations: generated.spare_iterations,
     }
 }

@@ -31,6 +31,8 @@ pub struct Head {
     pub bounds: Vec<(f32, f32)>,
     /// The length of the output that the head reads.
     pub width: usize,
+    /// Rescales about the middle of the bounds. The usual way, from the lower bound, rounds 10⁻⁸ to zero.
+    pub keeps_tiny_actions: bool,
 }
 
 /// Why an output gives no action. The shader reports the same numbers.
@@ -44,6 +46,8 @@ pub enum BadOutput {
         "the policy gave a negative probability, deviation or Beta parameter, so its head may be of another kind"
     )]
     Negative = 3,
+    #[error("the solver found no root of the policy's implicit layer, which may not be well posed")]
+    Unsolved = 4,
 }
 
 /// The randomness of one step.
@@ -56,7 +60,7 @@ pub struct Draws<'a> {
 impl Head {
     pub fn new(kind: HeadKind, sampler: Sampler, scaling: Scaling, space: &Space, width: usize) -> Self {
         let choices = if let Space::Discrete { n } = space { Some(*n) } else { None };
-        Self { kind, sampler, scaling, choices, bounds: space.bounds(), width }
+        Self { kind, sampler, scaling, choices, bounds: space.bounds(), width, keeps_tiny_actions: false }
     }
 
     /// How actions are sampled, in plain words.
@@ -95,6 +99,9 @@ impl Head {
             *action = match (self.scaling, self.kind) {
                 (Scaling::Clip, _) => value,
                 (Scaling::Rescale, HeadKind::Beta) => low + value * (high - low),
+                (Scaling::Rescale, _) if self.keeps_tiny_actions => {
+                    0.5 * (low + high) + 0.5 * (high - low) * value
+                }
                 (Scaling::Rescale, _) => low + 0.5 * (value + 1.0) * (high - low),
             };
             if !action.is_finite() {

@@ -321,7 +321,10 @@ impl<'a> Reader<'a> {
         let width = outputs.iter().map(|&index| self.output(index).width).sum();
         let in_force = scaling.as_ref().map_or(Scaling::Clip, |scaling| scaling.value);
         Interpretation {
-            head: Head::new(kind.value, sampler, in_force, self.space, width),
+            head: Head {
+                keeps_tiny_actions: self.model.declared.keeps_tiny_actions,
+                ..Head::new(kind.value, sampler, in_force, self.space, width)
+            },
             outputs,
             kind,
             scaling,

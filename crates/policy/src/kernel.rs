@@ -3,6 +3,8 @@
 //! Every lane does the same operations in the same order, and none is fused, so a result depends neither on
 //! the batch nor on the vector width: the page and the command line agree to the bit.
 
+mod implicit;
+
 use std::rc::Rc;
 
 use fearless_simd::prelude::*;
@@ -31,16 +33,21 @@ pub struct Kernel {
     state_len: usize,
     states: Vec<f32>,
     running: Vec<usize>,
+    unsolved: Vec<bool>,
 }
 
 impl Kernel {
     pub fn new(network: Rc<Network>, lanes: usize) -> Self {
-        let pack_node = |op: &Op| if let Op::Dense(_, layer) = op { pack(layer) } else { Vec::new() };
+        let pack_node = |op: &Op| match op {
+            Op::Dense(_, layer) => pack(layer),
+            Op::Implicit(.., layer) => pack(&layer.feedback),
+            _ => Vec::new(),
+        };
         let mut first_rows = vec![0];
         for (index, node) in network.nodes.iter().enumerate() {
             first_rows.push(first_rows[index] + node.width.next_multiple_of(BLOCK));
         }
-        let state_len = network.next_state.map_or(0, |id| network.width(id));
+        let state_len = network.state_len();
         Self {
             level: Level::new(),
             packed: network.nodes.iter().map(|node| pack_node(&node.op)).collect(),
@@ -49,6 +56,7 @@ impl Kernel {
             running: Vec::new(),
             state_len,
             states: vec![0.0; lanes * state_len],
+            unsolved: vec![false; lanes],
             network,
         }
     }
@@ -56,7 +64,7 @@ impl Kernel {
     #[inline(always)]
     fn run_tiles<S: Simd>(&mut self, simd: S, active: &[bool], inputs: &[f32], outputs: &mut [f32]) {
         let columns = 2 * S::f32s::LEN;
-        let Self { network, packed, first_rows, tile, states, running, .. } = self;
+        let Self { network, packed, first_rows, tile, states, running, unsolved, .. } = self;
         tile.resize(first_rows[network.nodes.len()] * columns, 0.0);
         let span = |id: Id| first_rows[id.0] * columns..(first_rows[id.0] + network.width(id)) * columns;
 
@@ -87,6 +95,11 @@ impl Kernel {
                         }
                     }
                     Op::Reduce(op, input) => reduce(*op, values(input), result),
+                    Op::Implicit(drive, guess, layer) => {
+                        let (drive, guess, packed) = (values(drive), values(guess), &packed[position]);
+                        let problem = implicit::Problem { layer, packed, drive, guess, episodes: lanes };
+                        implicit::solve(simd, problem, result, unsolved);
+                    }
                 }
             }
             to_rows(&tile[span(network.output)], outputs, lanes, columns);
@@ -100,6 +113,11 @@ impl Kernel {
 impl Inference for Kernel {
     fn reset(&mut self, lane: usize) {
         self.states[lane * self.state_len..][..self.state_len].fill(0.0);
+        self.unsolved[lane] = false;
+    }
+
+    fn is_unsolved(&self, lane: usize) -> bool {
+        self.unsolved[lane]
     }
 
     fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> crate::Result<()> {

@@ -8,13 +8,14 @@ pub mod interpret;
 pub mod kernel;
 pub mod model;
 pub mod network;
-pub mod noise;
+
 pub mod normalizer;
 pub mod sb3;
 mod text;
 pub mod weights;
 pub mod zoo_config;
 
+pub use episcope_core::noise;
 use episcope_formats::FormatError;
 
 /// Why a policy cannot be loaded or run. The caller adds the file's name.

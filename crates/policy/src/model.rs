@@ -15,6 +15,11 @@ pub trait Inference {
     fn reset(&mut self, lane: usize);
 
     fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()>;
+
+    /// Whether a lane's output is NaN because no root of an implicit layer was found.
+    fn is_unsolved(&self, _lane: usize) -> bool {
+        false
+    }
 }
 
 /// Ways to compute some of a model's outputs, side by side in the order asked for.
@@ -69,6 +74,8 @@ pub struct Declared {
     pub action_space: Option<Space>,
     pub head: Option<HeadKind>,
     pub scaling: Option<Scaling>,
+    /// See [`crate::head::Head::keeps_tiny_actions`].
+    pub keeps_tiny_actions: bool,
     pub exploration_rate: Option<f32>,
     /// See [`crate::head::Sampler::StateDependent`].
     pub sde_deviations: Option<Vec<f32>>,

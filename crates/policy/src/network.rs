@@ -2,8 +2,10 @@
 //!
 //! Each node holds one vector per episode and reads only earlier nodes.
 
+mod implicit;
 mod layers;
 
+pub use implicit::{Implicit, Recentred};
 pub use layers::{Activation, Linear};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +59,8 @@ pub enum Op {
     /// Single elements of other nodes.
     Gather(Vec<(Id, usize)>),
     Reduce(Reduce, Id),
+    /// From a drive and a first guess.
+    Implicit(Id, Id, Implicit),
 }
 
 impl Op {
@@ -64,7 +68,7 @@ impl Op {
         match self {
             Self::Input | Self::State | Self::Constant(_) => vec![],
             Self::Dense(a, _) | Self::Unary(_, a) | Self::Reduce(_, a) => vec![a],
-            Self::Binary(_, a, b) => vec![a, b],
+            Self::Binary(_, a, b) | Self::Implicit(a, b, _) => vec![a, b],
             Self::Select(a, b, c) => vec![a, b, c],
             Self::Gather(elements) => elements.iter_mut().map(|(id, _)| id).collect(),
         }
@@ -91,9 +95,17 @@ impl Network {
         self.nodes[id.0].width
     }
 
+    pub fn state_len(&self) -> usize {
+        self.next_state.map_or(0, |id| self.width(id))
+    }
+
     pub fn multiplications(&self) -> u64 {
-        let count =
-            |node: &Node| if let Op::Dense(_, layer) = &node.op { layer.weights.len() as u64 } else { 0 };
+        const USUAL_SWEEPS: u64 = 8;
+        let count = |node: &Node| match &node.op {
+            Op::Dense(_, layer) => layer.weights.len() as u64,
+            Op::Implicit(.., layer) => USUAL_SWEEPS * layer.feedback.weights.len() as u64,
+            _ => 0,
+        };
         self.nodes.iter().map(count).sum()
     }
 }

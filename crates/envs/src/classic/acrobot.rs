@@ -11,8 +11,9 @@ use episcope_core::episode::End;
 use episcope_core::scene::{Ink, Scene, towards};
 use episcope_core::space::Space;
 
+use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Analytic, Outcome, unpack};
+use crate::analytic::{Region, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -20,7 +21,7 @@ const MAX_SPINS: [f64; 2] = [4.0 * PI, 9.0 * PI];
 
 pub struct Acrobot;
 
-impl Analytic for Acrobot {
+impl Classic for Acrobot {
     const ID: &'static str = "Acrobot-v1";
     const HORIZON: u32 = 500;
     const STEP_SECONDS: f64 = 1.0 / 15.0;
@@ -47,6 +48,14 @@ impl Analytic for Acrobot {
 
     fn observation_space() -> Space {
         Space::symmetric(&[1.0, 1.0, 1.0, 1.0, MAX_SPINS[0] as f32, MAX_SPINS[1] as f32])
+    }
+
+    fn region() -> Region {
+        Region {
+            angles: &[0, 1],
+            target: vec![PI, 0.0, f64::NAN, f64::NAN],
+            ..Region::around_origin(&[PI, PI, MAX_SPINS[0], MAX_SPINS[1]], 0.5)
+        }
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

@@ -10,8 +10,9 @@ use episcope_core::episode::End;
 use episcope_core::scene::{Ink, Scene, towards};
 use episcope_core::space::Space;
 
+use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Analytic, Outcome, unpack};
+use crate::analytic::{Region, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -20,7 +21,7 @@ const ANGLE_LIMIT: f64 = 12.0 * TAU / 360.0;
 
 pub struct CartPole;
 
-impl Analytic for CartPole {
+impl Classic for CartPole {
     const ID: &'static str = "CartPole-v1";
     const HORIZON: u32 = 500;
     const STEP_SECONDS: f64 = 0.02;
@@ -45,6 +46,10 @@ impl Analytic for CartPole {
 
     fn observation_space() -> Space {
         Space::symmetric(&[2.0 * TRACK_LIMIT as f32, f32::INFINITY, 2.0 * ANGLE_LIMIT as f32, f32::INFINITY])
+    }
+
+    fn region() -> Region {
+        Region { plane: [2, 3], ..Region::around_origin(&[TRACK_LIMIT, 3.0, ANGLE_LIMIT, 3.0], 0.5) }
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

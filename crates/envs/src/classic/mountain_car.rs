@@ -10,8 +10,9 @@ use episcope_core::episode::End;
 use episcope_core::scene::{Ink, Point, Scene, towards};
 use episcope_core::space::Space;
 
+use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Analytic, Outcome, unpack};
+use crate::analytic::{Region, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -22,7 +23,7 @@ const GOAL: f64 = 0.5;
 
 pub struct MountainCar;
 
-impl Analytic for MountainCar {
+impl Classic for MountainCar {
     const ID: &'static str = "MountainCar-v0";
     const HORIZON: u32 = 200;
     const STEP_SECONDS: f64 = 1.0 / 30.0;
@@ -38,6 +39,14 @@ impl Analytic for MountainCar {
 
     fn observation_space() -> Space {
         Space::vector(&[LEFT_WALL as f32, -MAX_SPEED as f32], &[RIGHT_WALL as f32, MAX_SPEED as f32])
+    }
+
+    fn region() -> Region {
+        Region {
+            view: vec![(LEFT_WALL, RIGHT_WALL), (-MAX_SPEED, MAX_SPEED)],
+            target: vec![GOAL, f64::NAN],
+            ..Region::around_origin(&[1.0, 1.0], 0.1)
+        }
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

@@ -9,8 +9,9 @@ use episcope_core::scene::Scene;
 use episcope_core::space::Space;
 
 use super::mountain_car::{MountainCar, draw_valley, drive};
+use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Analytic, Outcome, unpack};
+use crate::analytic::{Region, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -18,7 +19,7 @@ const GOAL: f64 = 0.45;
 
 pub struct MountainCarContinuous;
 
-impl Analytic for MountainCarContinuous {
+impl Classic for MountainCarContinuous {
     const ID: &'static str = "MountainCarContinuous-v0";
     const HORIZON: u32 = 999;
     const STEP_SECONDS: f64 = MountainCar::STEP_SECONDS;
@@ -36,6 +37,10 @@ impl Analytic for MountainCarContinuous {
 
     fn action_space() -> Space {
         Space::symmetric(&[1.0])
+    }
+
+    fn region() -> Region {
+        MountainCar::region()
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

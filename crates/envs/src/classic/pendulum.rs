@@ -10,8 +10,9 @@ use episcope_core::episode::End;
 use episcope_core::scene::{Ink, Scene, arc, towards};
 use episcope_core::space::Space;
 
+use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Analytic, Outcome, unpack};
+use crate::analytic::{Region, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -20,7 +21,7 @@ const MAX_SPIN: f64 = 8.0;
 
 pub struct Pendulum;
 
-impl Analytic for Pendulum {
+impl Classic for Pendulum {
     const ID: &'static str = "Pendulum-v1";
     const HORIZON: u32 = 200;
     const STEP_SECONDS: f64 = 0.05;
@@ -41,6 +42,10 @@ impl Analytic for Pendulum {
 
     fn action_space() -> Space {
         Space::symmetric(&[MAX_TORQUE as f32])
+    }
+
+    fn region() -> Region {
+        Region { regulates: true, angles: &[0], ..Region::around_origin(&[PI, MAX_SPIN], 0.5) }
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

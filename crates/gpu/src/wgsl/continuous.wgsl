@@ -29,7 +29,9 @@ fn act(stochastic: bool) -> u32 {
         if (SQUASHES) { value = fitted_tanh(vec4f(value)).x; }
         if (RESCALES) {
             let low = constant(LOWS + i);
-            value = low + select(0.5 * (value + 1.0), value, IS_BETA) * (constant(HIGHS + i) - low);
+            let high = constant(HIGHS + i);
+            let usual = low + select(0.5 * (value + 1.0), value, IS_BETA) * (high - low);
+            value = select(usual, 0.5 * (low + high) + 0.5 * (high - low) * value, KEEPS_TINY_ACTIONS);
         }
         action[i] = value;
     }

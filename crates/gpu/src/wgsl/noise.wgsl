@@ -1,4 +1,4 @@
-// The stream of `episcope_policy::noise`.
+// The stream of `episcope_core::noise`.
 
 var<private> noise_key: vec2u;
 // The step, and the draws made in it.

@@ -6,6 +6,13 @@ struct Settings {
     horizon: u32,
     stochastic: u32,
     mode: u32,
+    // Whether the environment may end an episode.
+    stops: u32,
+    // Negative outside a study.
+    tolerance: f32,
+    longest_delay: u32,
+    // For each component: its target, whether it has one, and whether it is an angle.
+    goal: array<vec4f, STATE_LEN>,
 }
 
 struct Episode {
@@ -13,10 +20,15 @@ struct Episode {
     seed_high: u32,
     length: u32,
     status: u32,
-    // The return is summed in blocks, so that long episodes keep their precision.
-    total: f32,
-    recent: f32,
+    last_away: u32,
+    delay: u32,
+    noise: f32,
+    // Returns are summed in blocks, so that long episodes keep their precision.
+    totals: array<f32, REWARD_LEN>,
+    recent: array<f32, REWARD_LEN>,
     state: array<f32, STATE_LEN>,
+    parameters: array<f32, PARAMETER_LEN>,
+    memory: array<f32, MEMORY_LEN>,
 }
 
 const RECORD = 1u;
@@ -26,8 +38,9 @@ const RUNNING = 0u;
 const NOT_FINITE = 1u;
 const NO_SUCH_ACTION = 2u;
 const NEGATIVE = 3u;
-const TERMINATED = 4u;
-const TRUNCATED = 5u;
+const UNSOLVED = 4u;
+const TERMINATED = 5u;
+const TRUNCATED = 6u;
 
 @group(0) @binding(0) var<uniform> settings: Settings;
 @group(0) @binding(1) var<storage, read> constants: array<vec4f>;
@@ -35,20 +48,48 @@ const TRUNCATED = 5u;
 @group(0) @binding(3) var<storage, read_write> records: array<f32>;
 // Episodes that ended, and steps taken, in this dispatch.
 @group(0) @binding(4) var<storage, read_write> tally: array<atomic<u32>, 4>;
+// For each episode, a ring of the actions that have yet to arrive.
+@group(0) @binding(5) var<storage, read_write> queues: array<f32>;
 
+var<private> parameters: array<f32, PARAMETER_LEN>;
 var<private> state: array<f32, STATE_LEN>;
 var<private> observation: array<f32, OBSERVATION_LEN>;
+// The policy's recurrent state.
+var<private> memory: array<f32, MEMORY_LEN>;
+var<private> unsolved: bool;
 var<private> output: array<f32, OUTPUT_LEN>;
 var<private> action: array<f32, ACTION_LEN>;
-var<private> reward: f32;
+var<private> rewards: array<f32, REWARD_LEN>;
 var<private> terminated: bool;
 
 fn constant(index: u32) -> f32 {
     return constants[index / 4u][index % 4u];
 }
 
-fn parameter(index: u32) -> f32 {
-    return constant(PARAMETERS + index);
+fn datum(index: u32) -> f32 {
+    return constant(DATA + index);
+}
+
+fn is_away() -> bool {
+    var away = false;
+    for (var i = 0u; i < STATE_LEN; i++) {
+        let goal = settings.goal[i];
+        var gap = state[i] - goal.x;
+        if (goal.z != 0.0) { gap -= round(gap / 6.283185307) * 6.283185307; }
+        away = away || (goal.y != 0.0 && abs(gap) > settings.tolerance);
+    }
+    return away;
+}
+
+// Until the first action arrives there is no input; a discrete one has no such value, and starts at once.
+fn delay_action(thread: u32, delay: u32, step: u32) {
+    let ring = thread * settings.longest_delay;
+    for (var i = 0u; i < ACTION_LEN; i++) {
+        let place = (ring + step % delay) * ACTION_LEN + i;
+        let arrived = queues[place];
+        queues[place] = action[i];
+        action[i] = select(arrived, select(0.0, queues[ring * ACTION_LEN], CHOICES > 0u), step < delay);
+    }
 }
 
 @compute @workgroup_size(64)
@@ -57,23 +98,32 @@ fn main(@builtin(global_invocation_id) thread: vec3u) {
     var episode = episodes[thread.x];
     if (episode.status != RUNNING) { return; }
     let length_before = episode.length;
-    let probe_row = thread.x * (OBSERVATION_LEN + OUTPUT_LEN + ACTION_LEN);
     state = episode.state;
+    parameters = episode.parameters;
+    memory = episode.memory;
     noise_key = vec2u(episode.seed_low, episode.seed_high);
 
     for (var turn = 0u; turn < settings.steps && episode.status == RUNNING; turn++) {
+        let moment = thread.x * settings.horizon + episode.length;
+        let probe_row = moment * (OBSERVATION_LEN + OUTPUT_LEN + ACTION_LEN);
+        let step_row = moment * (STATE_LEN + ACTION_LEN + REWARD_LEN);
+        if (settings.tolerance >= 0.0 && is_away()) { episode.last_away = episode.length + 1u; }
+
         env_observe();
+        noise_counter = vec2u(episode.length, OBSERVATION_STREAM);
         for (var i = 0u; i < OBSERVATION_LEN; i++) {
-            var raw = observation[i] * constant(VISIBLE + i);
+            var raw = observation[i];
+            if (episode.noise > 0.0) { raw += episode.noise * normal(); }
+            raw *= constant(VISIBLE + i);
             if (settings.mode == PROBE) { raw = records[probe_row + i]; }
             observation[i] = clamp((raw - constant(MEANS + i)) / constant(DEVIATIONS + i), -OBSERVATION_CLIP, OBSERVATION_CLIP);
         }
         network();
         noise_counter = vec2u(episode.length, 0u);
-        episode.status = act(settings.stochastic != 0u);
+        episode.status = select(act(settings.stochastic != 0u), UNSOLVED, unsolved);
         if (episode.status != RUNNING) { break; }
+        if (episode.delay > 0u) { delay_action(thread.x, episode.delay, episode.length); }
 
-        let step_row = episode.length * (STATE_LEN + ACTION_LEN + 1u);
         if (settings.mode == RECORD) {
             for (var i = 0u; i < STATE_LEN; i++) { records[step_row + i] = state[i]; }
             for (var i = 0u; i < ACTION_LEN; i++) { records[step_row + STATE_LEN + i] = action[i]; }
@@ -81,24 +131,29 @@ fn main(@builtin(global_invocation_id) thread: vec3u) {
         for (var i = 0u; i < ACTION_LEN; i++) {
             action[i] = clamp(action[i], constant(LOWS + i), constant(HIGHS + i));
         }
-        env_step();
-        if (settings.mode == RECORD) { records[step_row + STATE_LEN + ACTION_LEN] = reward; }
+        if (settings.mode == PROBE) {
+            for (var i = 0u; i < OUTPUT_LEN; i++) { records[probe_row + OBSERVATION_LEN + i] = output[i]; }
+            for (var i = 0u; i < ACTION_LEN; i++) { records[probe_row + OBSERVATION_LEN + OUTPUT_LEN + i] = action[i]; }
+        } else {
+            noise_counter = vec2u(episode.length, DYNAMICS_STREAM);
+            env_step();
+        }
 
         episode.length++;
-        episode.recent += reward;
-        if (episode.length % 256u == 0u) {
-            episode.total += episode.recent;
-            episode.recent = 0.0;
+        for (var i = 0u; i < REWARD_LEN; i++) {
+            if (settings.mode == RECORD) { records[step_row + STATE_LEN + ACTION_LEN + i] = rewards[i]; }
+            episode.recent[i] += rewards[i];
+            if (episode.length % 256u == 0u) {
+                episode.totals[i] += episode.recent[i];
+                episode.recent[i] = 0.0;
+            }
         }
         if (episode.length >= settings.horizon) { episode.status = TRUNCATED; }
-        if (terminated) { episode.status = TERMINATED; }
+        if (terminated && settings.stops != 0u) { episode.status = TERMINATED; }
     }
 
-    if (settings.mode == PROBE) {
-        for (var i = 0u; i < OUTPUT_LEN; i++) { records[probe_row + OBSERVATION_LEN + i] = output[i]; }
-        for (var i = 0u; i < ACTION_LEN; i++) { records[probe_row + OBSERVATION_LEN + OUTPUT_LEN + i] = action[i]; }
-    }
     episode.state = state;
+    episode.memory = memory;
     episodes[thread.x] = episode;
     atomicAdd(&tally[0], u32(episode.status != RUNNING));
     atomicAdd(&tally[1], episode.length - length_before);

@@ -1,8 +1,16 @@
-//! Action noise: Threefry-2x32 (Salmon et al., 2011), keyed by the episode's seed and counted by step and
+//! Noise: Threefry-2x32 (Salmon et al., 2011), keyed by the episode's seed and counted by step and
 //! draw, so that a sample depends on nothing else. The shader computes the same stream.
 
 /// The step number of draws that hold for a whole episode.
 pub const WHOLE_EPISODE: u32 = u32::MAX;
+
+/// What the noise is for. Each use counts its draws from a number of its own.
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Action = 0,
+    Dynamics = 1 << 29,
+    Observation = 1 << 30,
+}
 
 pub struct Noise {
     key: [u32; 2],
@@ -12,7 +20,11 @@ pub struct Noise {
 
 impl Noise {
     pub fn new(seed: u64, step: u32) -> Self {
-        Self { key: [seed as u32, (seed >> 32) as u32], step, draws: 0 }
+        Self::of(Stream::Action, seed, step)
+    }
+
+    pub fn of(stream: Stream, seed: u64, step: u32) -> Self {
+        Self { key: [seed as u32, (seed >> 32) as u32], step, draws: stream as u32 }
     }
 
     /// Two numbers strictly between 0 and 1.

@@ -1,0 +1,174 @@
+//! The plants of Junnarkar, Yin, Gu, Arcak and Seiler, "Synthesis of Stabilizing Recurrent Equilibrium
+//! Network Controllers" (CDC 2022), and linear plants of the user's own.
+//!
+//! - Observation: all of the state or some components, each divided by its limit if `normed`.
+//! - Reward: from the state before the step and the clipped input.
+//! - End: a component of the state passes its limit.
+//! - Start: uniform in a box, from a stream of our own.
+
+mod catalogue;
+mod custom;
+mod drawing;
+mod matrix;
+mod motion;
+
+use episcope_core::episode::{End, Success};
+use episcope_core::scene::Scene;
+use episcope_core::setting::Form;
+use episcope_core::space::Space;
+
+pub use self::catalogue::{INVERTED_PENDULUM, LEARNED_PENDULUM, RESEARCH_CLASSES};
+pub use self::custom::{LEARNED_MATRICES, LINEAR};
+pub use self::matrix::Matrix;
+pub use self::motion::Design;
+use self::motion::Motion;
+use crate::analytic::{self, Analytic, Region, Step};
+use crate::real::Real;
+use crate::rng::NumpyRng;
+use crate::{EnvSpec, Moment, Quantity};
+
+pub const FAMILY: &str = "Control plants";
+const MOST_STATES: usize = 32;
+const MOST_INPUTS: usize = 16;
+
+episcope_core::choice! {
+    Observation {
+        Partial = "partial", "Partial";
+        Full = "full", "Full state";
+    }
+}
+
+/// The reward is `bonus − Σ states[i] x[i]² − input ‖f u‖² − excess max(0, ‖f u‖ − 0.5)`.
+#[derive(Default)]
+struct Reward {
+    bonus: f64,
+    states: Vec<f64>,
+    input: f64,
+    excess: f64,
+}
+
+struct Plant {
+    motion: Motion,
+    reward: Reward,
+    factor: f64,
+    dt: f64,
+    /// The last step's number, counting from 0.
+    last_step: u32,
+    limits: Vec<f64>,
+    input_limits: Vec<f64>,
+    reset: Vec<f64>,
+    /// C. A plant is first described with its partial one, not normalised.
+    sensor: Matrix,
+    state: &'static [Quantity],
+    inputs: &'static [Quantity],
+    plane: [usize; 2],
+    picture: fn(&Plant, &[f64], Option<&[f64]>) -> Scene,
+}
+
+impl Analytic for Plant {
+    fn start(&self, rng: &mut NumpyRng, state: &mut [f64]) {
+        state.iter_mut().zip(&self.reset).for_each(|(value, reach)| *value = rng.uniform(-reach, *reach));
+    }
+
+    #[inline]
+    fn step<R: Real>(&self, Step { parameters, state, action, rewards, .. }: Step<R>) -> R::Bool {
+        let zero = R::from(0.0);
+        let (input, mut effort) = (&mut [zero; MOST_INPUTS][..action.len()], zero);
+        for ((input, action), limit) in input.iter_mut().zip(action).zip(&self.input_limits) {
+            let limit = R::datum(*limit);
+            *input = action.limited(-limit, limit);
+            effort = effort + (*input * R::datum(self.factor)).squared();
+        }
+        let mut reward = R::datum(self.reward.bonus) - effort * R::datum(self.reward.input);
+        for (value, weight) in state.iter().zip(&self.reward.states) {
+            reward = reward - value.squared() * R::datum(*weight);
+        }
+        if self.reward.excess != 0.0 {
+            let excess = effort.root() - 0.5;
+            reward = reward - R::select(excess.above(zero), excess, zero) * R::datum(self.reward.excess);
+        }
+        rewards[0] = reward;
+        self.motion.advance(R::datum(self.dt), parameters, state, input);
+        state
+            .iter()
+            .zip(&self.limits)
+            .fold(R::never(), |left, (value, limit)| left | value.outside(R::datum(*limit)))
+    }
+
+    #[inline]
+    fn observe<R: Real>(&self, state: &[R], observation: &mut [R]) {
+        for (row, value) in observation.iter_mut().enumerate() {
+            *value = self.sensor.add_row(0.0.into(), row, state);
+        }
+    }
+
+    fn draw(&self, moment: &Moment) -> Scene {
+        (self.picture)(self, moment.state, moment.action)
+    }
+}
+
+impl Plant {
+    /// Applies the settings of the observation. Without `normed`, its usual value, it cannot be normalised.
+    fn observed(mut self, form: &mut Form, normed: Option<bool>) -> Self {
+        if form.choice("observation", "Observation", Observation::Partial) == Observation::Full {
+            self.sensor = Matrix::identity(self.limits.len());
+        }
+        if normed.is_some_and(|usual| form.flag("normed", "Divided by the limits", usual)) {
+            for (row, reach) in self.observation_limits().into_iter().enumerate() {
+                let columns = self.sensor.columns;
+                self.sensor.values[row * columns..][..columns]
+                    .iter_mut()
+                    .for_each(|entry| *entry /= reach.max(1e-30));
+            }
+        }
+        self
+    }
+
+    fn observation_limits(&self) -> Vec<f64> {
+        let reach =
+            |row: &[f64]| row.iter().zip(&self.limits).map(|(entry, limit)| entry.abs() * limit).sum();
+        self.sensor.values.chunks(self.sensor.columns).map(reach).collect()
+    }
+
+    fn spec(self, id: &str, form: &mut Form) -> Result<EnvSpec, String> {
+        let space =
+            |limits: &[f64]| Space::symmetric(&limits.iter().map(|&limit| limit as f32).collect::<Vec<_>>());
+        let region = Region {
+            spread: 1.25,
+            plane: self.plane,
+            regulates: true,
+            ..Region::around_origin(&self.limits, 1e-8)
+        };
+        let parameters = self.motion.parameters();
+        let env = EnvSpec {
+            family: FAMILY,
+            observation_space: space(&self.observation_limits()),
+            action_space: space(&self.input_limits),
+            horizon: self.last_step + 1,
+            step_seconds: self.dt.clamp(0.01, 0.5),
+            state: self.state,
+            actions: self.inputs,
+            termination: "left the limits",
+            success: Some(Success::Ends(End::Truncated)),
+            ..analytic::spec(id, self, parameters, region)
+        };
+        analytic::with_parameters_from(&env, form)
+    }
+}
+
+pub(crate) fn specs() -> Vec<EnvSpec> {
+    let ids = RESEARCH_CLASSES.iter().map(|(_, id)| *id).chain([LINEAR]);
+    let configure = |usual: &EnvSpec, form: &mut Form| describe(usual.base_id(), form);
+    let usual = |id| Some(describe(id, &mut Form::new(&Default::default())).ok()?.with_settings(configure));
+    ids.filter_map(usual).collect()
+}
+
+fn describe(id: &str, form: &mut Form) -> Result<EnvSpec, String> {
+    let plant = if id == LINEAR { custom::linear(form) } else { catalogue::plant(id, form) };
+    plant?.spec(id, form)
+}
+
+/// The linear model against which a controller for this plant is designed, if it is a plant.
+pub fn design(env: &EnvSpec) -> Option<Design> {
+    Some(env.data.downcast_ref::<Plant>()?.design(&env.dynamics.as_ref()?.parameter_values()))
+}

@@ -1,0 +1,136 @@
+//! The dispatches that play one batch of episodes to their ends.
+
+use episcope_core::protocol::Progress;
+use episcope_core::request::Job;
+use episcope_core::study::{Disturbance, Study, Varied};
+use web_time::Instant;
+use wgpu::BufferUsages;
+
+use super::Program;
+use crate::GpuError;
+
+const WORKGROUP_SIZE: u32 = 64;
+/// Far below the shortest watchdog, and short enough for smooth progress.
+const DISPATCH_SECONDS: f64 = 0.05;
+
+#[derive(Clone, Copy)]
+pub(super) enum Mode {
+    Score = 0,
+    Record = 1,
+    Probe = 2,
+}
+
+pub(super) struct Batch<'a> {
+    pub job: Job,
+    pub mode: Mode,
+    /// What the buffer of records holds at first.
+    pub records: &'a [f32],
+    /// One for each of the job's episodes, if they belong to a study.
+    pub trials: Option<(&'a Study, &'a [u32])>,
+}
+
+impl Batch<'_> {
+    pub fn new(job: Job, mode: Mode) -> Self {
+        Self { job, mode, records: &[], trials: None }
+    }
+
+    fn longest_delay(&self) -> u32 {
+        self.trials.map_or(0, |(study, _)| longest_delay(study))
+    }
+
+    /// `Settings` in `rollout.wgsl`.
+    fn settings(&self, steps: u32, state_len: usize) -> Vec<u32> {
+        let (Self { job, mode, .. }, study) = (self, self.trials.map(|(study, _)| study));
+        let stops = study.is_none_or(|study| study.stops);
+        let tolerance = study.map_or(-1.0, |study| study.goal.tolerance as f32).to_bits();
+        let mut words = vec![job.episodes, steps, job.horizon, job.stochastic.into(), *mode as u32];
+        words.extend([stops.into(), tolerance, self.longest_delay()]);
+        for goal in study.iter().map(|study| &study.goal) {
+            for (index, target) in goal.target.iter().enumerate() {
+                let [value, counts] = if target.is_nan() { [0.0; 2] } else { [*target as f32, 1.0] };
+                words.extend([value, counts, goal.angles.contains(&index).into(), 0.0].map(f32::to_bits));
+            }
+        }
+        words.resize(8 + 4 * state_len, 0);
+        words
+    }
+}
+
+pub(super) fn longest_delay(study: &Study) -> u32 {
+    study.spans.iter().find(|span| span.varied == Varied::Delay).map_or(0, |span| span.range.1.ceil() as u32)
+}
+
+impl Program {
+    /// Start states are drawn on the CPU, by NumPy's generator.
+    fn starts(&self, batch: &Batch) -> Vec<u32> {
+        let (mut words, mut lane) = (Vec::new(), self.env.lanes(1));
+        for episode in 0..batch.job.episodes {
+            let trial = batch.trials.map(|(study, trials)| (study, trials[episode as usize]));
+            let seed =
+                trial.map_or(batch.job.first_seed + u64::from(episode), |(study, trial)| study.seed(trial));
+            lane.reset(0, seed);
+            let (state, parameters) = lane.adjust(0).expect("only an analytic environment has a program");
+            let disturbance = trial
+                .map_or(Disturbance::default(), |(study, trial)| study.prepare(trial, state, parameters));
+            self.layout.write(&mut words, seed, disturbance, state, parameters);
+        }
+        words
+    }
+
+    /// Gives the finished episodes and the records.
+    pub(super) async fn play(
+        &self,
+        batch: &Batch<'_>,
+        on_dispatch: &mut dyn FnMut(Progress),
+    ) -> Result<(Vec<u32>, Vec<f32>), GpuError> {
+        let (gpu, count, state_len) = (&self.gpu, batch.job.episodes, self.env.state.len());
+        gpu.check()?;
+        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(0, state_len));
+        let queues = vec![0; (count * batch.longest_delay()) as usize * self.env.actions.len()];
+        let [episodes, recorded, tally, queues] =
+            [&self.starts(batch), bytemuck::cast_slice(batch.records), &[], &queues]
+                .map(|words| gpu.buffer(BufferUsages::STORAGE, words));
+        let buffers = [&settings, &self.constants, &episodes, &recorded, &tally, &queues];
+        let entries: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let layout = self.pipeline.get_bind_group_layout(0);
+        let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &layout,
+            entries: &entries,
+        });
+
+        let (mut ended, mut steps) = (0, 1);
+        while ended < count {
+            let started = Instant::now();
+            gpu.write(&settings, &batch.settings(steps, state_len));
+            gpu.write(&tally, &[0, 0]);
+            self.dispatch(&bindings, count);
+            let counts = gpu.read(&tally).await?;
+            if counts[..2] == [0, 0] {
+                return Err(GpuError::Device("the GPU stopped making progress".into()));
+            }
+            ended += counts[0];
+            on_dispatch(Progress { episodes: counts[0], steps: counts[1].into() });
+            let growth = (DISPATCH_SECONDS / started.elapsed().as_secs_f64().max(1e-4)).min(4.0);
+            steps = ((f64::from(steps) * growth).round() as u32).clamp(1, self.most_steps);
+        }
+        let words = gpu.read(&episodes).await?;
+        let records = if batch.records.is_empty() { Vec::new() } else { gpu.read(&recorded).await? };
+        // A browser would free these only when it next collects garbage.
+        [episodes, recorded, queues].iter().for_each(wgpu::Buffer::destroy);
+        Ok((words, records.into_iter().map(f32::from_bits).collect()))
+    }
+
+    fn dispatch(&self, bindings: &wgpu::BindGroup, episodes: u32) {
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, bindings, &[]);
+        pass.dispatch_workgroups(episodes.div_ceil(WORKGROUP_SIZE), 1, 1);
+        drop(pass);
+        self.gpu.queue.submit([encoder.finish()]);
+    }
+}

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::io::{self, BufRead};
 
+use zip::read::{ArchiveOffset, Config};
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
@@ -96,7 +97,10 @@ impl Archive {
 }
 
 fn read_directory(file: &Blob) -> Result<Vec<Entry>, ZipError> {
-    let archive = ZipArchive::new(file.reader())?;
+    // Left to search for the start, the library misreads a torch file whose name has 21 characters: its first
+    // entry is then as long as the Zip64 records that follow the directory.
+    let config = Config { archive_offset: ArchiveOffset::Known(0) };
+    let archive = ZipArchive::with_config(config, file.reader())?;
     if archive.offset() != 0 {
         return Err(ZipError::InvalidArchive("the only directory found is that of an inner zip".into()));
     }

@@ -66,6 +66,12 @@ pub const EXAMPLES: &[Example] = &[
         picture: || moment("MountainCarContinuous-v0", &[-0.05, 0.0], 0.9),
     },
     Example {
+        title: "Car racing",
+        description: "A Gaussian and a Beta policy, from pixels",
+        files: &["gaussian_CarRacing-v3.onnx", "beta_CarRacing-v3.onnx"],
+        picture: || Some(episcope_envs::car_racing::postcard()),
+    },
+    Example {
         title: "Saved rollout",
         description: "Episodes with frames, as .npz",
         files: &["rollout_cartpole.npz"],

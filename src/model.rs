@@ -11,6 +11,7 @@ mod policy;
 mod restore;
 mod rollouts;
 mod run;
+mod seen;
 mod shared;
 mod snapshot;
 mod viewing;

@@ -23,6 +23,7 @@ mod settings;
 mod sidebar;
 mod stage;
 mod toolbar;
+mod track_maps;
 mod training;
 mod welcome;
 

@@ -43,8 +43,13 @@ fn new_canvas((width, height): (u32, u32)) -> Result<(HtmlCanvasElement, CanvasR
 
 impl Film {
     async fn new(replay: Arc<Replay>, workspace: Workspace, appearance: Appearance) -> Result<Self, String> {
+        let cropped = drawing(&replay, 0).filter(|scene| scene.is_cropped).map(|scene| scene.view);
+        let scene_size = cropped.map_or(SCENE_SIZE, |[[left, bottom], [right, top]]| {
+            let width = f64::from(SCENE_SIZE.1) * (right - left) / (top - bottom);
+            ((width as u32).next_multiple_of(2), SCENE_SIZE.1)
+        });
         // Pictures are enlarged by a whole factor, and codecs need even sides.
-        let size = picture(&replay, 0, workspace).await?.map_or(SCENE_SIZE, |picture| {
+        let size = picture(&replay, 0, workspace).await?.map_or(scene_size, |picture| {
             let scale = (SCENE_SIZE.0 as usize / picture.width.max(picture.height)).max(1);
             (
                 (picture.width * scale).next_multiple_of(2) as u32,
@@ -61,7 +66,7 @@ impl Film {
 
     /// A drawing also shows the state after the last step.
     pub fn frames(&self) -> usize {
-        self.replay.trace.steps() + usize::from(self.replay.selection.run.pictures().is_empty())
+        self.replay.trace.steps() + usize::from(is_drawn(&self.replay.selection.run))
     }
 
     pub fn frame_milliseconds(&self) -> u32 {
@@ -137,9 +142,14 @@ impl Film {
     }
 }
 
+/// An evaluated episode is filmed in its sharp view, even if it has pictures too.
+fn is_drawn(run: &Run) -> bool {
+    run.job().is_some() || run.pictures().is_empty()
+}
+
 async fn picture(replay: &Replay, step: usize, workspace: Workspace) -> Result<Option<Picture>, String> {
     let (Selection { run, episode }, viewing) = (&replay.selection, workspace.viewing);
-    if run.pictures().is_empty() {
+    if is_drawn(run) {
         return Ok(None);
     }
     let frame = run.frame(picture_source(run, &viewing.pictures.get_untracked()), *episode, step).await?;

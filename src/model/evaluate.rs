@@ -149,7 +149,7 @@ impl Workspace {
             Some(table) => table,
             None => {
                 backend = Backend::Cpu;
-                task.on_cpu(env.rewards.len()).await?
+                task.on_cpu(env.rewards.len(), setup.lanes).await?
             }
         };
         let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
@@ -173,6 +173,8 @@ impl Workspace {
             origin: Origin::Evaluated(Box::new(Evaluated {
                 env,
                 reproduction: self.reproduction(policy.id, &evaluation),
+                pictures: super::seen::pictures(env, &evaluation.setup.preprocessing),
+                traces: Default::default(),
                 evaluation,
                 settings: settings.clone(),
                 batch,
@@ -235,10 +237,10 @@ impl Task<'_> {
         self.run(Backend::Gpu, self.job, &|progress| self.report(device, progress)).await
     }
 
-    async fn on_cpu(&self, reward_components: usize) -> Result<EpisodeTable, String> {
+    async fn on_cpu(&self, reward_components: usize, lanes: usize) -> Result<EpisodeTable, String> {
         let wanted = self.workspace.workers.get_untracked().unwrap_or_else(cores);
-        let workers = wanted.min(self.job.episodes.div_ceil(Chunker::SMALLEST) as usize);
-        let chunker = RefCell::new(Chunker::new(self.job.episodes, workers));
+        let chunker = Chunker::new(self.job.episodes, wanted, lanes);
+        let (workers, chunker) = (chunker.workers(), RefCell::new(chunker));
         let table = RefCell::new(EpisodeTable::blank(self.job.episodes as usize, reward_components));
         let (device, shares) = (format!("CPU × {workers}"), vec![Cell::new(Progress::default()); workers]);
         let next_chunk = || chunker.borrow_mut().take();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use episcope_core::inspection::Inspection;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
+use episcope_core::request::{DEFAULT_EPISODES, DEFAULT_PIXEL_EPISODES};
 use episcope_core::text::sentence;
 use futures::future::abortable;
 use gloo::timers::future::TimeoutFuture;
@@ -109,9 +110,22 @@ impl Workspace {
         let is_runnable = policies.iter().any(|policy| policy.info.is_some());
         let messages = self.problems(&policies, &ids);
         if is_runnable {
+            self.suit_episodes(&policies);
             self.run_in_background();
         }
         if is_runnable || ids.len() > policies.len() { Ok(messages) } else { Err(messages.join("\n")) }
+    }
+
+    /// Episodes of pixels are a thousand times slower, so unless the user has set a number, fewer are run.
+    fn suit_episodes(self, policies: &[Policy]) {
+        let has_pixels = policies
+            .iter()
+            .flat_map(|policy| &policy.setup)
+            .any(|setup| setup.preprocessing.pixels.is_some());
+        if [DEFAULT_EPISODES, DEFAULT_PIXEL_EPISODES].contains(&self.settings.read_untracked().episodes) {
+            self.settings.write().episodes =
+                if has_pixels { DEFAULT_PIXEL_EPISODES } else { DEFAULT_EPISODES };
+        }
     }
 
     /// A folder may hold anything, so files of other kinds get a notice only if there was nothing else.

@@ -1,6 +1,6 @@
 //! A set of episodes, evaluated here or imported from a file. The views treat both alike.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
@@ -52,6 +52,26 @@ pub struct Evaluated {
     pub(super) batch: u32,
     pub(super) policy: PolicyRef,
     pub(super) contents: Vec<Dropped>,
+    pub(super) pictures: Vec<FrameSource>,
+    /// The last few replays, if they have pictures: these are slow, and every frame needs their actions.
+    pub(super) traces: Mutex<Vec<(u32, Trace)>>,
+}
+
+impl Evaluated {
+    async fn trace(&self, episode: u32) -> Result<(Trace, Vec<Channel>), String> {
+        const KEPT: usize = 8;
+        let kept = || self.traces.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, trace)) = kept().iter().find(|(other, _)| *other == episode) {
+            return Ok((trace.clone(), Vec::new()));
+        }
+        let job = (self.evaluation.job, self.evaluation.backend);
+        let (trace, extras) = replay(&self.policy, &self.contents, job, episode).await?;
+        if !self.pictures.is_empty() {
+            kept().insert(0, (episode, trace.clone()));
+            kept().truncate(KEPT);
+        }
+        Ok((trace, extras))
+    }
 }
 
 #[derive(Debug)]
@@ -209,17 +229,18 @@ impl Run {
     }
 
     pub fn pictures(&self) -> &[FrameSource] {
-        self.imported().map_or(&[], |imported| &imported.info.frames)
+        match &self.origin {
+            Origin::Evaluated(evaluated) => &evaluated.pictures,
+            Origin::Imported(imported) => &imported.info.frames,
+            Origin::Saved(_) => &[],
+        }
     }
 
     /// An episode's steps, and the other values that a rollout has for them. A policy plays the episode
     /// again, on the backend that scored the run; it may lie beyond the run's last.
     pub async fn trace(&self, episode: u32, source: Option<Policy>) -> Result<(Trace, Vec<Channel>), String> {
         match &self.origin {
-            Origin::Evaluated(run) => {
-                replay(&run.policy, &run.contents, (run.evaluation.job, run.evaluation.backend), episode)
-                    .await
-            }
+            Origin::Evaluated(run) => run.trace(episode).await,
             Origin::Saved(run) => {
                 match (run.traces.iter().find(|(other, _)| *other == episode), source.zip(run.job)) {
                     (Some((_, trace)), _) => Ok((trace.clone(), Vec::new())),
@@ -261,7 +282,12 @@ impl Run {
 
     /// `source` is a position in [`Self::pictures`].
     pub async fn frame(&self, source: usize, episode: u32, step: usize) -> Result<Frame, String> {
-        let run = self.imported().ok_or("only a rollout has frames")?;
+        if let Some(run) = self.evaluated() {
+            return self
+                .seen_with((source == 0).then_some(run.evaluation.setup.preprocessing), episode, step)
+                .await;
+        }
+        let run = self.imported().ok_or("a link holds no pictures")?;
         let request = ReaderRequest::Frame { rollout: run.reference.clone(), source, episode, step };
         expect_reply!(ask_records(vec![run.dataset.clone()], request).await, ReaderReply::Frame(frame) => frame)
     }

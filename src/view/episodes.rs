@@ -7,6 +7,7 @@ use super::episode_list::EpisodeList;
 use super::episode_plots::EpisodePlots;
 use super::player::Player;
 use super::results::NoResults;
+use super::track_maps::TrackMaps;
 use super::workspace;
 
 #[component]
@@ -17,7 +18,7 @@ pub fn Episodes() -> impl IntoView {
         <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>
             <div class:episodes=is_listed>
                 <Show when=is_listed><EpisodeList /></Show>
-                <div class="stack"><Player full=true /> <EpisodePlots /> <ContactSheet /></div>
+                <div class="stack"><Player full=true /> <TrackMaps /> <EpisodePlots /> <ContactSheet /></div>
             </div>
         </Show>
     }

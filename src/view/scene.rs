@@ -47,12 +47,19 @@ pub fn paint_scene(
             (height + scale * (top + bottom)) / 2.0,
         )
         .ok();
+    context.save();
+    if scene.is_cropped {
+        context.begin_path();
+        context.rect(left, bottom, right - left, top - bottom);
+        context.clip();
+    }
     for (ink, shape) in &scene.shapes {
         let colour = css_colour(*ink, colour, appearance);
         context.set_fill_style_str(&colour);
         context.set_stroke_style_str(&colour);
         draw(context, shape);
     }
+    context.restore();
 }
 
 fn css_colour(ink: Ink, source: usize, appearance: Appearance) -> String {

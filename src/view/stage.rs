@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use episcope_core::episode::Channel;
+use episcope_core::rollout::FrameSource;
 use episcope_core::scene::Scene;
 use episcope_core::text::{brief, sentence};
 use episcope_envs::Moment;
@@ -62,16 +63,46 @@ pub fn Stage(
     let has_pictures = Memo::new(move |_| {
         shown.get().is_some_and(|(replay, _)| !replay.selection.run.pictures().is_empty())
     });
+    let is_evaluated =
+        Memo::new(move |_| shown.get().is_some_and(|(replay, _)| replay.selection.run.job().is_some()));
     let is_blank = Memo::new(move |_| shown.get().is_some_and(|(replay, _)| !can_be_seen(&replay)));
     let scene = Signal::derive(move || {
         shown.get().and_then(|(replay, colour)| Some((drawing(&replay, step.get())?, colour)))
     });
     move || {
         match (has_pictures.get(), is_blank.get()) {
+        (true, _) if !small && is_evaluated.get() => view! {
+            <div class="with-sight">
+                <SceneView scene label="The environment at this step" />
+                <Sight shown step />
+            </div>
+        }.into_any(),
         (true, _) => view! { <FrameView shown step small /> }.into_any(),
         (false, true) => view! { <p class="note">"This rollout has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
         (false, false) => view! { <SceneView scene label="The environment at this step" /> }.into_any(),
     }
+    }
+}
+
+/// The pictures of an evaluated episode, in a box of their own shape.
+#[component]
+fn Sight(shown: Shown, step: Signal<usize>) -> impl IntoView {
+    let viewing = workspace().viewing;
+    let facts = move || {
+        let run = shown.get()?.0.selection.run.clone();
+        let FrameSource { key, size, .. } =
+            run.pictures().get(picture_source(&run, &viewing.pictures.read()))?;
+        let planes = if viewing.planes.get() == Planes::All { size.planes } else { 1 };
+        let stack = if planes > 1 { format!(", {planes} frames, oldest first") } else { String::new() };
+        let aspect =
+            format!("--aspect: {} / {}", size.width * planes.min(4), size.height * planes.div_ceil(4));
+        Some((aspect, format!("{key}: {} × {}{stack}", size.height, size.width)))
+    };
+    view! {
+        <figure style=move || facts().map(|facts| facts.0)>
+            <FrameView shown step small=false />
+            <figcaption>{move || facts().map(|facts| facts.1)}</figcaption>
+        </figure>
     }
 }
 

@@ -15,7 +15,7 @@ use episcope_core::statistics::Summary;
 use episcope_core::text::distinct_name;
 use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_gpu::{Gpu, GpuError};
-use episcope_policy::model::LANES;
+
 use episcope_saved::Content;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -115,7 +115,7 @@ fn add_policy(
         // The page replays GPU episodes itself, and says if they come out differently.
         if whole && evaluation.backend == Backend::Cpu {
             let agent = Agent::new(loaded, &PolicyOptions { env: Some(run.env.clone()), ..options.clone() })?;
-            let mut simulator = Simulator::new(Rc::new(agent), LANES)?;
+            let mut simulator = Simulator::of(Rc::new(agent))?;
             for extreme in [evaluation.summary.min, evaluation.summary.max] {
                 let episode =
                     evaluation.table.returns.iter().position(|value| *value == extreme).unwrap_or(0) as u32;

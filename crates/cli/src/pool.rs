@@ -9,7 +9,7 @@ use episcope_core::episode::EpisodeTable;
 use episcope_core::policy::{PolicyFiles, PolicyOptions};
 use episcope_core::request::{Chunker, Job};
 use episcope_engine::{Agent, Simulator};
-use episcope_policy::model::LANES;
+
 use indicatif::ProgressBar;
 
 struct Shared {
@@ -26,9 +26,10 @@ pub fn run(
     workers: usize,
     bar: &ProgressBar,
 ) -> Result<EpisodeTable> {
-    let workers = workers.min((job.episodes as usize).div_ceil(LANES));
+    let chunker = Chunker::new(job.episodes, workers, agent.setup.lanes);
+    let workers = chunker.workers();
     let table = EpisodeTable::blank(job.episodes as usize, agent.env.rewards.len());
-    let shared = Mutex::new(Shared { chunker: Chunker::new(job.episodes, workers), table, failure: None });
+    let shared = Mutex::new(Shared { chunker, table, failure: None });
     let serve = |agent: Result<Rc<Agent>>| {
         if let Err(error) = agent.and_then(|agent| work(agent, job, &shared, bar)) {
             lock(&shared).failure.get_or_insert(error);
@@ -52,7 +53,7 @@ fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
 }
 
 fn work(agent: Rc<Agent>, job: &Job, shared: &Mutex<Shared>, bar: &ProgressBar) -> Result<()> {
-    let mut simulator = Simulator::new(agent, LANES)?;
+    let mut simulator = Simulator::of(agent)?;
     let next_chunk = || {
         let mut shared = lock(shared);
         if shared.failure.is_some() { None } else { shared.chunker.take() }

@@ -16,6 +16,8 @@ pub enum Success {
     Ends(End),
     /// A maze is solved if it pays anything.
     Solved,
+    /// A finished lap has paid 1000, less 0.1 a step; leaving the field also terminates, but pays less.
+    Lap,
 }
 
 impl Success {
@@ -28,6 +30,10 @@ impl Success {
         match self {
             Self::Ends(wanted) => table.ends.iter().filter(|&&end| end == wanted).count(),
             Self::Solved => table.returns.iter().filter(|&&value| value > 0.0).count(),
+            Self::Lap => {
+                let paid = table.returns.iter().zip(&table.lengths);
+                paid.filter(|(value, length)| *value + 0.1 * f64::from(**length) > 999.5).count()
+            }
         }
     }
 }
@@ -149,6 +155,14 @@ impl Trace {
 
     pub fn steps(&self) -> usize {
         self.rewards.first().map_or(0, |rewards| rewards.values.len())
+    }
+
+    /// One row for each step, as an environment takes them.
+    pub fn action_rows(&self) -> Vec<f32> {
+        let row = |step: usize| {
+            self.actions.iter().filter_map(move |channel| Some(*channel.values.get(step)? as f32))
+        };
+        (0..self.steps()).flat_map(row).collect()
     }
 
     /// The reward collected before each step, and after the last.

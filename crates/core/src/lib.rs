@@ -8,7 +8,7 @@ pub mod inspection;
 pub mod log;
 pub mod noise;
 pub mod policy;
-
+pub mod preprocess;
 pub mod protocol;
 pub mod report;
 pub mod request;

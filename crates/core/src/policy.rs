@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::choice;
+use crate::preprocess::{ActionMapping, Preprocessing};
 use crate::request::Actions;
 use crate::setting::{Answers, Flag, Setting};
 
@@ -48,6 +49,14 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
     Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
     Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
+    Flag::new("grey", "KIND", "How pictures are made grey: no, opencv or gymnasium"),
+    Flag::new("resize", "HxW", "The size to which pictures are reduced"),
+    Flag::new("frame-skip", "N", "The steps for which each action is held"),
+    Flag::new("frame-stack", "N", "The observations that make one input"),
+    Flag::new("stack-start", "KIND", "What a stack holds at the start: repeat or zeros"),
+    Flag::new("pixel-scale", "KIND", "The range of pixel values: bytes (0 to 255), unit (0 to 1) or signed"),
+    Flag::new("channel-order", "KIND", "Where the channels lie: first, last or frames"),
+    Flag::new("action-mapping", "KIND", "merged (steer, and gas or brake) or unmerged (steer, gas, brake)"),
     Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
     Flag::new("image-scale", "KIND", "What an ONNX maze agent's image input takes: codes or tenths"),
 ];
@@ -152,6 +161,10 @@ pub struct Setup {
     pub spread: Option<Decided<Spread>>,
     pub normalize: Decided<bool>,
     pub runtime: Decided<Runtime>,
+    pub preprocessing: Preprocessing,
+    pub action_mapping: ActionMapping,
+    /// The episodes that a worker plays side by side.
+    pub lanes: usize,
     /// How actions are sampled, or `None` if there is nothing to sample.
     pub sampling: Option<String>,
     /// Whether actions are sampled unless the user says otherwise.

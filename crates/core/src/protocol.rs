@@ -9,6 +9,7 @@ use crate::histogram::Histogram;
 use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
+use crate::preprocess::Sight;
 use crate::request::{Backend, Job, Played, Probe, ProbeReply};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::statistics::Summary;
@@ -36,6 +37,7 @@ pub enum EngineRequest {
     Probe(PolicyRef, Backend, Probe),
     /// Some trials of a study.
     Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
+    See(Sight),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,6 +52,7 @@ pub enum EngineReply {
     Replayed(Trace),
     Probed(ProbeReply),
     Studied(Vec<Fate>),
+    Seen(Frame),
     /// The GPU failed, through no fault of the policy's; the CPU can take over.
     GpuFailed(String),
 }

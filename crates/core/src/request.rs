@@ -8,6 +8,8 @@ use crate::protocol::GpuInfo;
 use crate::text::grouped;
 
 pub const DEFAULT_EPISODES: u32 = 1_000;
+/// What the page starts with for a policy that sees pictures, whose episodes take a second or so each.
+pub const DEFAULT_PIXEL_EPISODES: u32 = 16;
 pub const MAX_EPISODES: u32 = 10_000_000;
 pub const MAX_HORIZON: u32 = 1_000_000;
 /// JavaScript numbers, and most JSON readers, are exact up to here.
@@ -161,23 +163,35 @@ pub struct Chunker {
     next: u32,
     size: u32,
     workers: u32,
+    /// A smaller chunk would leave lanes of the engine idle.
+    lanes: u32,
 }
 
 impl Chunker {
-    /// One batch of the engine; a smaller chunk would leave lanes idle.
-    pub const SMALLEST: u32 = 64;
     /// Short enough for smooth progress and a prompt Cancel, long enough to hide messaging.
     const TARGET_SECONDS: f64 = 0.1;
 
-    pub fn new(episodes: u32, workers: usize) -> Self {
-        Self { total: episodes, next: 0, size: Self::SMALLEST, workers: workers.max(1) as u32 }
+    pub fn new(episodes: u32, most_workers: usize, lanes: usize) -> Self {
+        let (lanes, most_workers) = (lanes as u32, most_workers as u32);
+        Self {
+            total: episodes,
+            next: 0,
+            size: lanes,
+            workers: most_workers.min(episodes.div_ceil(lanes)).max(1),
+            lanes,
+        }
+    }
+
+    /// Those that the job can keep busy.
+    pub fn workers(&self) -> usize {
+        self.workers as usize
     }
 
     /// The first episode and the size of the next chunk.
     pub fn take(&mut self) -> Option<(u32, u32)> {
         let left = self.total - self.next;
         // Towards the end chunks shrink, so that the workers finish together.
-        let fair_share = left.div_ceil(self.workers).next_multiple_of(Self::SMALLEST);
+        let fair_share = left.div_ceil(self.workers).next_multiple_of(self.lanes);
         let size = self.size.min(fair_share).min(left);
         self.next += size;
         (size > 0).then_some((self.next - size, size))
@@ -186,13 +200,14 @@ impl Chunker {
     pub fn record(&mut self, episodes: u32, seconds: f64) {
         let growth = (Self::TARGET_SECONDS / seconds.max(1e-6)).min(8.0);
         let size = (f64::from(episodes) * growth).min(f64::from(MAX_EPISODES)) as u32;
-        self.size = size.max(1).next_multiple_of(Self::SMALLEST);
+        self.size = size.max(1).next_multiple_of(self.lanes);
     }
 }
 
 /// Observations to show to a policy, outside any episode.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
+    /// As the environment gives them, or as the network takes them if that is another length.
     pub observations: Vec<Vec<f32>>,
     /// The observations are consecutive steps of one episode, rather than first steps of separate ones.
     pub sequential: bool,

@@ -45,11 +45,13 @@ pub struct Scene {
     pub view: [Point; 2],
     /// Drawn in order.
     pub shapes: Vec<(Ink, Shape)>,
+    /// Whether nothing is drawn outside the view.
+    pub is_cropped: bool,
 }
 
 impl Scene {
     pub fn new(lower_left: Point, upper_right: Point) -> Self {
-        Self { view: [lower_left, upper_right], shapes: Vec::new() }
+        Self { view: [lower_left, upper_right], shapes: Vec::new(), is_cropped: false }
     }
 
     pub fn polygon(&mut self, ink: Ink, points: impl Into<Vec<Point>>) {

@@ -52,7 +52,7 @@ proptest! {
 
     #[test]
     fn chunks_cover_each_episode_once(episodes in 1..100_000u32, workers in 1..17usize, seconds in 0.0..1.0f64) {
-        let (mut chunker, mut covered) = (Chunker::new(episodes, workers), 0);
+        let (mut chunker, mut covered) = (Chunker::new(episodes, workers, 64), 0);
         while let Some((first, count)) = chunker.take() {
             prop_assert_eq!(first, covered);
             covered += count;

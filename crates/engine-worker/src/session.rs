@@ -5,17 +5,17 @@ use std::rc::Rc;
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
 use episcope_core::setting::Answers;
-use episcope_engine::{Agent, Loaded, Simulator, watch};
+use episcope_engine::{Agent, Loaded, Sights, Simulator, watch};
 use episcope_formats::blob::InputFile;
 use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
-use episcope_policy::model::LANES;
 
 #[derive(Default)]
 pub struct Session {
     loaded: Option<(u64, Answers, Rc<Loaded>)>,
     prepared: Option<Prepared>,
     gpu: Option<Gpu>,
+    sights: Sights,
 }
 
 struct Prepared {
@@ -90,6 +90,7 @@ impl Session {
                 Reply::Visited(watch::visits(self.prepare(policy, files)?.agent.clone(), &job)?)
             }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
+            Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
@@ -145,7 +146,7 @@ impl Session {
     fn simulator(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Simulator, PolicyError> {
         let prepared = self.prepare(policy, files)?;
         let simulator =
-            prepared.simulator.take().map_or_else(|| Simulator::new(prepared.agent.clone(), LANES), Ok)?;
+            prepared.simulator.take().map_or_else(|| Simulator::of(prepared.agent.clone()), Ok)?;
         Ok(prepared.simulator.insert(simulator))
     }
 

@@ -3,17 +3,21 @@
 use std::rc::Rc;
 
 use episcope_core::policy::{Decided, PolicyOptions, Runtime, Setup};
+use episcope_core::preprocess::{ActionMapping, Preprocessing};
+use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_gpu::{Gpu, GpuError, Program, Task};
 use episcope_policy::head::Head;
 use episcope_policy::interpret::interpret;
 use episcope_policy::kernel::Kernel;
-use episcope_policy::model::Inference;
+use episcope_policy::model::{Inference, LANES, PIXEL_LANES};
 use episcope_policy::network::Network;
 use episcope_policy::normalizer::Normalizer;
+use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::{Result, refusal};
 
-use crate::{Loaded, choose_env};
+use crate::convolutional::through_tract;
+use crate::{Loaded, adapt, choose_env};
 
 /// Values that one GPU thread may hold for a network; more would not fit its private memory.
 const MOST_GPU_VALUES: usize = 4_000;
@@ -35,7 +39,9 @@ impl Agent {
         let mut warnings = model.declared.warnings.clone();
         let env = choose_env::choose(loaded, options, &mut warnings)?;
         let normalizer = loaded.normalizer(options, &mut warnings)?;
-        let meaning = interpret(model, &env.value.action_space, options)?;
+        let Adaptation { preprocessing, action_mapping, warning } = loaded.adaptation.clone();
+        warnings.extend(warning);
+        let meaning = interpret(model, &adapt::action_space(action_mapping, env.value)?, options)?;
         warnings.extend(meaning.warnings);
 
         let (network, runtime) = match (options.runtime, model.info.has_tract) {
@@ -64,9 +70,16 @@ impl Agent {
             spread: meaning.spread,
             normalize: Decided::new(normalizer.value.is_some(), normalizer.reason),
             runtime,
+            preprocessing,
+            action_mapping,
+            lanes: if matches!(env.value.observation_space, Space::Image { .. }) {
+                PIXEL_LANES
+            } else {
+                LANES
+            },
             sampling: meaning.head.sampling(),
             usually_sampled: env.value.usually_sampled,
-            gpu_obstacle: gpu_obstacle(env.value, network.as_deref()).map(Into::into),
+            gpu_obstacle: gpu_obstacle(env.value, preprocessing, network.as_deref()).map(Into::into),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             warnings,
             sampling_warnings: meaning.sampling_warnings,
@@ -101,14 +114,45 @@ impl Agent {
     pub(crate) fn inference(&self, lanes: usize) -> Result<Box<dyn Inference>> {
         match &self.network {
             Some(network) => Ok(Box::new(Kernel::new(network.clone(), lanes))),
-            None => self.loaded.model.graph.tract(&self.outputs, lanes),
+            None => through_tract(&*self.loaded.model.graph, &self.outputs, lanes),
+        }
+    }
+
+    /// Computes any of the model's outputs, side by side, in the way that the action is computed.
+    pub fn inference_of(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>> {
+        let graph = &*self.loaded.model.graph;
+        match self.network.as_ref().map(|_| graph.network(outputs)) {
+            Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes))),
+            _ => through_tract(graph, outputs, lanes),
+        }
+    }
+
+    pub fn input_len(&self) -> usize {
+        self.loaded.model.input_len
+    }
+
+    /// Turns the policy's own action into the environment's, without clipping it.
+    #[inline]
+    pub fn act_on_env(&self, own: &[f32], action: &mut [f32]) {
+        match (self.setup.action_mapping, own) {
+            (ActionMapping::Merged, &[steer, pedal]) => {
+                action.copy_from_slice(&[steer, pedal.max(0.0), (-pedal).max(0.0)])
+            }
+            _ => action.iter_mut().zip(own).for_each(|(to, from)| *to = *from),
         }
     }
 }
 
-fn gpu_obstacle(env: &EnvSpec, network: Option<&Network>) -> Option<&'static str> {
+fn gpu_obstacle(
+    env: &EnvSpec,
+    preprocessing: Preprocessing,
+    network: Option<&Network>,
+) -> Option<&'static str> {
     match network {
         _ if env.dynamics.is_none() => Some("the environment runs only on the CPU"),
+        _ if preprocessing.skip > 1 || preprocessing.stack > 1 => {
+            Some("the policy skips or stacks observations")
+        }
         None => Some("the graph runs through tract"),
 
         Some(network) if network.nodes.iter().map(|node| node.width).sum::<usize>() > MOST_GPU_VALUES => {

@@ -1,10 +1,12 @@
 //! Which environment a policy is for. Its file does not say, so shapes, names and traces of training decide.
 
 use episcope_core::policy::{Decided, PolicyOptions};
+use episcope_core::preprocess::Preprocessing;
 use episcope_core::text::{counted, letters_and_digits};
-use episcope_envs::EnvSpec;
+use episcope_envs::{EnvSpec, car_racing};
 use episcope_policy::interpret::interpret;
 use episcope_policy::model::Model;
+use episcope_policy::zoo_config::as_preprocessing;
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::Loaded;
@@ -22,18 +24,23 @@ pub(crate) fn choose(
     let chosen = match &options.env {
         Some(id) => {
             let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::Refused)?, warnings);
-            check_fit(model, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
+            let env = with_its_actions(loaded, env, options);
+            check_fit(loaded, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
             Decided::by_user(env)
         }
         None => infer(loaded, options, warnings)?,
     };
     let env = chosen.value;
+    let (preprocessing, actions) =
+        (loaded.adaptation.preprocessing, crate::adapt::action_space(loaded.adaptation.action_mapping, env)?);
+    let observations =
+        model.declared.observation_space.as_ref().filter(|_| preprocessing.keeps_observations());
     let spaces = [
-        ("observation", &model.declared.observation_space, &env.observation_space),
-        ("action", &model.declared.action_space, &env.action_space),
+        ("observation", observations, &env.observation_space),
+        ("action", model.declared.action_space.as_ref(), &actions),
     ];
     for (what, saved, actual) in spaces {
-        if saved.as_ref().is_some_and(|saved| !saved.has_bounds_of(actual)) {
+        if saved.is_some_and(|saved| !saved.has_bounds_of(actual)) {
             warnings.push(format!("It was trained with other {what} bounds than {}'s, so perhaps on another environment or through a wrapper.", env.id));
         }
     }
@@ -47,7 +54,12 @@ pub(crate) fn choose(
         }
         _ => {}
     }
-    let is_modelled = |change: &&String| !env.hidden.is_empty() && change.contains("MaskVelocity");
+    let is_modelled = |change: &&String| match as_preprocessing(change) {
+        Some(meaning) => {
+            meaning.get("frame-stack").is_none() || preprocessing.stack > 1 || change.ends_with(" 1")
+        }
+        None => !env.hidden.is_empty() && change.contains("MaskVelocity"),
+    };
     for change in loaded.config.env_changes.iter().filter(|change| !is_modelled(change)) {
         // Warnings go into links, and the setting's value may hold a path.
         let setting = change.split(':').next().unwrap_or_default();
@@ -71,32 +83,82 @@ fn with_its_view(model: &Model, env: Env, warnings: &mut Vec<String>) -> Env {
     fitted
 }
 
-fn check_fit(model: &Model, env: Env, options: &PolicyOptions) -> Result<()> {
-    if model.input_len != env.observation_space.flat_len() {
+fn takes_observations(loaded: &Loaded, env: Env) -> bool {
+    loaded.adaptation.preprocessing.input_len(&env.observation_space) == Some(loaded.model.input_len)
+}
+
+fn input_in_words(loaded: &Loaded) -> String {
+    match loaded.adaptation.preprocessing {
+        Preprocessing { pixels: Some(_), .. } => "pictures".into(),
+        Preprocessing { stack: 1, .. } => counted(loaded.model.input_len, "number"),
+        Preprocessing { stack, .. } => {
+            format!("{} in a stack of {stack}", counted(loaded.model.input_len, "number"))
+        }
+    }
+}
+
+fn check_fit(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Result<()> {
+    if !takes_observations(loaded, env) {
         return Err(refusal!(
             "the policy takes {}, but an observation is {}",
-            counted(model.input_len, "number"),
+            input_in_words(loaded),
             env.observation_space
         ));
     }
-    match &model.declared.action_space {
-        Some(space) if !space.has_layout_of(&env.action_space) => {
-            Err(refusal!("the policy's action is {space}, but the environment's is {}", env.action_space))
+    let actions = crate::adapt::action_space(loaded.adaptation.action_mapping, env)?;
+    match &loaded.model.declared.action_space {
+        Some(space) if !space.has_layout_of(&actions) => {
+            Err(refusal!("the policy's action is {space}, but the environment's is {actions}"))
         }
-        _ => interpret(model, &env.action_space, options).map(drop),
+        _ => interpret(&loaded.model, &actions, options).map(drop),
     }
+}
+
+/// CarRacing has one name for both kinds of action, so a policy gets the kind that it can give.
+fn with_its_actions(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Env {
+    let is_open = env.base_id() == car_racing::ID && check_fit(loaded, env, options).is_err();
+    let discrete = is_open.then(|| episcope_envs::find(&env.id_with("continuous", Some("false"))).ok());
+    discrete.flatten().filter(|env| check_fit(loaded, env, options).is_ok()).unwrap_or(env)
+}
+
+/// Only CarRacing gives pictures.
+fn for_pictures(loaded: &Loaded, env: Env, warnings: &mut Vec<String>) -> Decided<Env> {
+    let stated = [&loaded.model.declared.env, &loaded.config.env].into_iter().flatten();
+    let named = stated
+        .map(String::as_str)
+        .chain(loaded.name_hints.rsplit('/').take(4))
+        .find(|part| named_in(part, &[env]).is_some());
+    let Some(part) = named else {
+        warnings.push(format!(
+            "{} is a guess: it is the only environment here that gives pictures.",
+            env.base_id()
+        ));
+        return Decided::new(env, "a guess from its shapes");
+    };
+    if part.contains("CarRacing-v0") {
+        warnings.push("It was made for CarRacing-v0, whose camera and pixels differ from v3's, and so may its score. The environment's setting camera=v0 gives that camera.".into());
+    } else {
+        warn_of_other_version(part, env, warnings);
+    }
+    Decided::new(env, format!("named in '{part:.60}'"))
 }
 
 fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -> Result<Decided<Env>> {
     let model = &loaded.model;
-    let fits = |env: &Env| check_fit(model, env, options).is_ok();
+    let fits = |env: &Env| check_fit(loaded, env, options).is_ok();
+    let has_pixels = loaded.adaptation.preprocessing.pixels.is_some();
     let stated = [(&model.declared.env, "stated in the file"), (&loaded.config.env, "stated in args.yml")];
     for (id, reason) in stated.iter().filter_map(|(id, reason)| Some((id.as_ref()?, reason))) {
-        match episcope_envs::find(id).ok().filter(fits) {
+        match episcope_envs::find(id).ok().map(|env| with_its_actions(loaded, env, options)).filter(fits) {
             Some(env) => return Ok(Decided::new(env, *reason)),
+            None if has_pixels && id.starts_with("CarRacing") => {}
             None => warnings
                 .push(format!("It was trained on {id:.60}, which is not the environment that runs here.")),
         }
+    }
+    let racing = episcope_envs::find(car_racing::ID).map(|env| with_its_actions(loaded, env, options));
+    if let Some(env) = racing.ok().filter(fits) {
+        return Ok(for_pictures(loaded, env, warnings));
     }
     let all = || episcope_envs::all().iter();
     if let Some(usual) = all()
@@ -113,7 +175,7 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
     }
     let fitting: Vec<Env> = all().filter(fits).collect();
     if fitting.is_empty() {
-        return Err(nothing_fits(model, options));
+        return Err(nothing_fits(loaded, options));
     }
     let named = loaded
         .name_hints
@@ -151,11 +213,11 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
     }
 }
 
-fn nothing_fits(model: &Model, options: &PolicyOptions) -> PolicyError {
-    let closest = episcope_envs::all().iter().find(|env| env.observation_space.flat_len() == model.input_len);
-    let why = match closest.and_then(|env| Some((env, check_fit(model, env, options).err()?))) {
+fn nothing_fits(loaded: &Loaded, options: &PolicyOptions) -> PolicyError {
+    let closest = episcope_envs::all().iter().find(|env| takes_observations(loaded, env));
+    let why = match closest.and_then(|env| Some((env, check_fit(loaded, env, options).err()?))) {
         Some((env, why)) => format!("{} has its observation size, but {why}", env.id),
-        None => format!("none has observations of {}", counted(model.input_len, "number")),
+        None => format!("none has observations of {}", input_in_words(loaded)),
     };
     refusal!("it fits no environment here: {why}")
 }
@@ -182,7 +244,7 @@ fn warn_of_other_version(part: &str, env: Env, warnings: &mut Vec<String>) {
     let prefix = format!("{}-v", env.name());
     let version =
         part.split_once(&prefix).and_then(|(_, rest)| rest.chars().next()).filter(char::is_ascii_digit);
-    if let Some(id) = version.map(|digit| format!("{prefix}{digit}")).filter(|id| *id != env.id) {
+    if let Some(id) = version.map(|digit| format!("{prefix}{digit}")).filter(|id| id != env.base_id()) {
         warnings.push(format!(
             "Its name says {id}, but {} runs here; the step limit or dynamics may differ.",
             env.id
@@ -194,13 +256,13 @@ fn warn_of_other_version(part: &str, env: Env, warnings: &mut Vec<String>) {
 fn saw_velocities(model: &Model, env: Env) -> Option<bool> {
     env.velocities.first()?;
     let has_velocity = |row: &[f32]| env.velocities.iter().any(|&index| row[index] != 0.0);
-    let mut rows = model.declared.last_observations.chunks_exact(model.input_len).peekable();
+    let mut rows = model.declared.last_observations.chunks_exact(env.observation_space.flat_len()).peekable();
     rows.peek()?;
     if rows.any(has_velocity) {
         return Some(true);
     }
     // Zeros prove nothing where episodes start at rest.
-    let (mut lane, mut start) = (env.unmasked().lanes(1), vec![0.0; model.input_len]);
+    let (mut lane, mut start) = (env.unmasked().lanes(1), vec![0.0; env.observation_space.flat_len()]);
     lane.reset(0, 0);
     lane.observe(&[true], &mut start);
     has_velocity(&start).then_some(false)

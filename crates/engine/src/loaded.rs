@@ -1,12 +1,14 @@
 //! A policy's files, read but not yet fitted to an environment.
 
 use episcope_core::policy::{Decided, Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
+use episcope_core::preprocess::Preprocessing;
 use episcope_core::setting::Answers;
 use episcope_core::text::{counted, file_name};
 use episcope_formats::blob::InputFile;
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
+use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::zoo_config::ZooConfig;
 use episcope_policy::{Result, refusal, sb3};
 
@@ -15,6 +17,7 @@ const LARGEST_CONFIG_BYTES: usize = 1 << 20;
 pub struct Loaded {
     pub files: PolicyFiles,
     pub model: Model,
+    pub(crate) adaptation: Adaptation,
     /// A path whose parts may name the environment.
     pub(crate) name_hints: String,
     pub(crate) config: ZooConfig,
@@ -42,12 +45,20 @@ impl Loaded {
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
             _ => sb3::from_zip(main),
         };
-        let model = crate::pack::with_hash(model, crate::pack::hash(main, &parts)?)?;
+        let mut model = crate::pack::with_hash(model, crate::pack::hash(main, &parts)?)?;
         let mut config = ZooConfig::default();
         for path in &files.configs {
             config.read(&find(path)?.data.head(LARGEST_CONFIG_BYTES)?);
         }
-        Ok(Self { files: files.clone(), name_hints: files.model.clone(), model, config, statistics })
+        let adaptation = crate::adapt::decide(&mut model, &config, answers)?;
+        Ok(Self {
+            files: files.clone(),
+            name_hints: files.model.clone(),
+            model,
+            adaptation,
+            config,
+            statistics,
+        })
     }
 
     /// The statistics to apply, if any, and why.
@@ -75,7 +86,9 @@ impl Loaded {
         let Some(normalizer) = statistics.clone().map_err(|error| refusal!("{name}: {error}"))? else {
             return Ok(Decided::new(None, format!("{name} scaled only rewards")));
         };
-        if normalizer.mean.len() != self.model.input_len {
+        let Preprocessing { stack, pixels, .. } = self.adaptation.preprocessing;
+        let is_per_frame = pixels.is_none() && normalizer.mean.len() * stack == self.model.input_len;
+        if normalizer.mean.len() != self.model.input_len && !is_per_frame {
             let (theirs, ours) = (counted(normalizer.mean.len(), "number"), self.model.input_len);
             if is_doubtful {
                 return self.without_statistics(needed, options, warnings);

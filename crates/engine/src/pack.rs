@@ -7,7 +7,7 @@ use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
-use episcope_policy::zoo_config::ZooConfig;
+use episcope_policy::zoo_config::{ZooConfig, as_preprocessing};
 use episcope_policy::{PolicyError, Result, refusal, sb3};
 use episcope_saved::envelope::{POLICY, seal, unseal};
 use episcope_saved::packed::{self, Statistics, Weights};
@@ -48,6 +48,14 @@ impl Loaded {
         });
         // The values of wrappers and constructor arguments may hold paths.
         let without_value = |change: &String| {
+            // What preprocessing can do is made only of known names and numbers, and the modules before the names.
+            if as_preprocessing(change).is_some() {
+                return change
+                    .split(' ')
+                    .map(|word| word.rsplit('.').next().unwrap_or(word))
+                    .collect::<Vec<_>>()
+                    .join(" ");
+            }
             let key = change.split(':').next().unwrap_or_default();
             if change.contains("MaskVelocity") { format!("{key}: MaskVelocity") } else { key.to_owned() }
         };
@@ -75,15 +83,18 @@ impl Loaded {
                 Checkpoint::unpack(&family, facts, tensors)?.build(answers)
             }
         };
-        let model = with_hash(model, policy.hash)?;
+        let mut model = with_hash(model, policy.hash)?;
         let (env, normalizes_observations, env_changes) = policy.config;
+        let config = ZooConfig { env, normalizes_observations, env_changes };
+        let adaptation = crate::adapt::decide(&mut model, &config, answers)?;
         let own = policy.statistics.as_ref().map(|statistics| (statistics.name.clone(), statistics.pairing));
         let checked = |(mean, deviation, clip)| Normalizer::checked(mean, deviation, clip);
         Ok(Self {
             files: PolicyFiles { statistics: files.statistics.clone().or(own), ..files.clone() },
             model,
             name_hints: policy.name_hints,
-            config: ZooConfig { env, normalizes_observations, env_changes },
+            adaptation,
+            config,
             statistics: policy.statistics.map(|statistics| statistics.values.map(checked).transpose()),
         })
     }

@@ -9,13 +9,15 @@ use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_envs::Environment;
 use episcope_policy::head::{BadOutput, Draws};
-use episcope_policy::model::Inference;
+
+use episcope_policy::model::{Inference, LANES};
 use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
 
-use crate::Agent;
+use crate::{Agent, Feed};
 
 const STEPS_BETWEEN_REPORTS: u64 = 1 << 15;
+const PIXEL_STEPS_BETWEEN_REPORTS: u64 = 1 << 7;
 
 #[derive(Clone, Default)]
 struct Lane {
@@ -32,8 +34,15 @@ pub struct Simulator {
     lanes: Vec<Lane>,
     active: Vec<bool>,
     observations: Vec<f32>,
+    /// Absent if observations reach the network as they are.
+    feed: Option<Feed>,
     outputs: Vec<f32>,
+    /// In the policy's own terms.
+    own_action: Vec<f32>,
+    /// For the environment, before and after clipping.
+    chosen: Vec<f32>,
     actions: Vec<f32>,
+    bounds: Vec<(f32, f32)>,
 }
 
 impl Simulator {
@@ -46,9 +55,18 @@ impl Simulator {
             active: vec![false; lanes],
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],
             outputs: vec![0.0; lanes * agent.head.width],
-            actions: vec![0.0; lanes * agent.head.bounds.len()],
+            feed: (!agent.setup.preprocessing.keeps_observations()).then(|| Feed::new(&agent, lanes)),
+            own_action: vec![0.0; agent.head.bounds.len()],
+            chosen: vec![0.0; lanes * agent.env.actions.len()],
+            actions: vec![0.0; lanes * agent.env.actions.len()],
+            bounds: agent.env.action_space.bounds(),
             agent,
         })
+    }
+
+    /// With the number of lanes that suits the agent.
+    pub fn of(agent: Rc<Agent>) -> Result<Self> {
+        Self::new(agent.clone(), agent.setup.lanes)
     }
 
     /// `env` must have as many lanes.
@@ -74,22 +92,31 @@ impl Simulator {
         on_progress: &mut dyn FnMut(Progress),
         mut trace: Option<&mut Trace>,
     ) -> Result<EpisodeTable> {
-        let (action_len, reward_len) = (self.agent.head.bounds.len(), self.agent.env.rewards.len());
+        let (skip, reward_len) = (self.agent.setup.preprocessing.skip, self.agent.env.rewards.len());
+        let report_every =
+            if self.agent.setup.lanes < LANES { PIXEL_STEPS_BETWEEN_REPORTS } else { STEPS_BETWEEN_REPORTS };
         let mut table = EpisodeTable::blank(job.episodes as usize, reward_len);
         let mut waiting = 0..job.episodes as usize;
         let (mut rewards, mut terminated) =
             (vec![0.0; self.lanes.len() * reward_len], vec![false; self.lanes.len()]);
         let (mut progress, mut reported_steps) = (Progress::default(), 0);
-        (0..self.lanes.len()).for_each(|lane| self.start(lane, waiting.next(), job));
+        let mut ended: Vec<usize> = (0..self.lanes.len()).collect();
 
-        while progress.episodes < job.episodes {
-            self.env.observe(&self.active, &mut self.observations);
-            self.decide(job.stochastic)?;
+        // Under frame skip, episodes start only when the policy acts, so that all lanes act together.
+        for held in (0..skip).cycle() {
+            if progress.episodes == job.episodes {
+                break;
+            }
+            if held == 0 {
+                ended.drain(..).for_each(|lane| self.start(lane, waiting.next(), job));
+                self.env.observe(&self.active, &mut self.observations);
+                self.prepare();
+                self.decide(job.stochastic)?;
+            }
             if let Some(trace) = &mut trace {
                 append(&mut trace.states, self.env.state(0));
-                append(&mut trace.actions, &self.actions);
+                append(&mut trace.actions, &self.chosen);
             }
-            self.actions.chunks_exact_mut(action_len).for_each(|action| self.agent.head.clip(action));
             self.env.step(&self.active, &self.actions, &mut rewards, &mut terminated);
 
             for (lane, reward) in rewards.chunks_exact(reward_len).enumerate() {
@@ -109,13 +136,14 @@ impl Simulator {
                     table.lengths[*episode] = *step;
                     table.ends[*episode] = if terminated[lane] { End::Terminated } else { End::Truncated };
                     progress.episodes += 1;
-                    self.start(lane, waiting.next(), job);
+                    self.active[lane] = false;
+                    ended.push(lane);
                 }
             }
             if let Some(trace) = &mut trace {
                 append(&mut trace.rewards, &rewards);
             }
-            if progress.steps - reported_steps >= STEPS_BETWEEN_REPORTS {
+            if progress.steps - reported_steps >= report_every {
                 reported_steps = progress.steps;
                 on_progress(progress);
             }
@@ -137,7 +165,7 @@ impl Simulator {
         self.inference.reset(lane);
     }
 
-    /// From `observations` to unclipped `actions`.
+    /// From the inputs to `chosen` and `actions`.
     fn decide(&mut self, stochastic: bool) -> Result<()> {
         self.infer()?;
         for lane in 0..self.lanes.len() {
@@ -151,27 +179,50 @@ impl Simulator {
                 ));
             }
         }
+        self.chosen.copy_from_slice(&self.actions);
+        for (action, (low, high)) in self.actions.iter_mut().zip(self.bounds.iter().cycle()) {
+            *action = action.clamp(*low, *high);
+        }
         Ok(())
     }
 
     fn infer(&mut self) -> Result<()> {
-        if let Some(normalizer) = &self.agent.normalizer {
-            normalizer.apply(&mut self.observations);
-        }
-        self.inference.run(&self.active, &self.observations, &mut self.outputs)
+        let inputs = self.feed.as_mut().map_or(&self.observations[..], Feed::inputs);
+        self.inference.run(&self.active, inputs, &mut self.outputs)
     }
 
     #[inline(always)]
     fn act(&mut self, lane: usize, stochastic: bool) -> std::result::Result<(), BadOutput> {
         let (head, Lane { seed, step, episode_noise, .. }) = (&self.agent.head, &self.lanes[lane]);
         let draws = stochastic.then(|| Draws { noise: Noise::new(*seed, *step), episode: episode_noise });
-        let action = &mut self.actions[lane * head.bounds.len()..][..head.bounds.len()];
-        head.act(&self.outputs[lane * head.width..][..head.width], draws, action)
-            .map_err(|why| if self.inference.is_unsolved(lane) { BadOutput::Unsolved } else { why })
+        head.act(&self.outputs[lane * head.width..][..head.width], draws, &mut self.own_action)
+            .map_err(|why| if self.inference.is_unsolved(lane) { BadOutput::Unsolved } else { why })?;
+        self.agent
+            .act_on_env(&self.own_action, &mut self.actions[lane * self.bounds.len()..][..self.bounds.len()]);
+        Ok(())
+    }
+
+    /// From `observations` to the network's inputs.
+    fn prepare(&mut self) {
+        let Some(feed) = &mut self.feed else {
+            return self
+                .agent
+                .normalizer
+                .iter()
+                .for_each(|normalizer| normalizer.apply(&mut self.observations));
+        };
+        let rows = self.observations.chunks_exact(self.observations.len() / self.lanes.len());
+        for (lane, observation) in rows.enumerate().filter(|(lane, _)| self.active[*lane]) {
+            feed.push(lane, observation, self.lanes[lane].step == 0);
+        }
     }
 
     pub fn probe(&mut self, probe: &Probe) -> Result<ProbeReply> {
-        let (input_len, head) = (self.agent.env.observation_space.flat_len(), self.agent.head.clone());
+        let observation_len = self.agent.env.observation_space.flat_len();
+        let is_prepared =
+            |row: &Vec<f32>| row.len() != observation_len && row.len() == self.agent.input_len();
+        let is_prepared = probe.observations.first().is_some_and(is_prepared);
+        let input_len = if is_prepared { self.agent.input_len() } else { observation_len };
         probe.validate(input_len).map_err(|why| refusal!("{why}"))?;
         let job = Job { first_seed: probe.seed, episodes: 1, horizon: 1, stochastic: probe.stochastic };
         let mut reply = ProbeReply::default();
@@ -180,12 +231,17 @@ impl Simulator {
             if index == 0 || !probe.sequential {
                 self.start(0, Some(index), &job);
             }
-            self.observations[..input_len].copy_from_slice(observation);
+            if let Some(feed) = self.feed.as_mut().filter(|_| is_prepared) {
+                feed.set(0, observation);
+            } else {
+                self.observations[..input_len].copy_from_slice(observation);
+                self.prepare();
+            }
             self.decide(probe.stochastic)?;
             self.lanes[0].step += 1;
-            head.clip(&mut self.actions);
-            reply.outputs.push(self.outputs[..head.width].to_vec());
-            reply.actions.push(self.actions[..head.bounds.len()].to_vec());
+
+            reply.outputs.push(self.outputs[..self.agent.head.width].to_vec());
+            reply.actions.push(self.actions[..self.bounds.len()].to_vec());
         }
         Ok(reply)
     }

@@ -4,6 +4,7 @@
 //! from one pure step function.
 
 pub mod analytic;
+pub mod car_racing;
 mod classic;
 pub mod maze;
 pub mod plants;

@@ -15,6 +15,7 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
     let families = [
         classic::specs(),
         crate::plants::specs(),
+        crate::car_racing::specs(),
         //
         maze::specs(),
     ];

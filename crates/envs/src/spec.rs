@@ -26,6 +26,12 @@ pub trait Environment {
     fn adjust(&mut self, _lane: usize) -> Option<(&mut [f64], &mut [f64])> {
         None
     }
+
+    /// A copy that carries on from here. Offering one spares a slow environment from starting an episode
+    /// again to show an earlier step.
+    fn fork(&self) -> Option<Box<dyn Environment>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

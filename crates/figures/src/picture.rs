@@ -27,7 +27,7 @@ episcope_core::choice! {
 }
 
 impl ColourMap {
-    pub(crate) fn colour(self, level: u8) -> [u8; 4] {
+    pub fn colour(self, level: u8) -> [u8; 4] {
         let gradient = match self {
             Self::Grey => return [level, level, level, 255],
             Self::Viridis => colorous::VIRIDIS,

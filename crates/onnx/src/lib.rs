@@ -4,6 +4,7 @@
 mod compare;
 mod dictionary;
 mod ending;
+mod pixels;
 mod proto;
 mod runner;
 mod signature;
@@ -16,11 +17,13 @@ use episcope_core::policy::ModelInfo;
 use episcope_core::setting::{Answers, Form};
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::kernel::Kernel;
-use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output};
+use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output, PIXEL_LANES};
 use episcope_policy::network::Network;
+use episcope_policy::preprocess::settings::ImageInput;
 use episcope_policy::{Result, refusal};
 use episcope_saved::packed::Weights;
 
+pub use crate::pixels::trunk;
 use crate::proto::Proto;
 use crate::runner::Runner;
 use crate::signature::Signature;
@@ -44,6 +47,8 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
         env: proto.metadata("episcope.env").map(Into::into),
         head: declared_choice(&proto, "episcope.head")?,
         scaling: declared_choice(&proto, "episcope.scaling")?,
+        image: ImageInput::of(&signature.observation.shape),
+        preprocessing: pixels::preprocessing(&proto, &signature.observation),
         warnings: warning.into_iter().collect(),
         actor_critic_export: signature.is_actor_critic(),
         ..Declared::default()
@@ -81,14 +86,21 @@ impl OnnxGraph {
         Runner::new(&self.proto, &self.signature, outputs, batch, lanes)
     }
 
+    fn takes_pictures(&self) -> bool {
+        ImageInput::of(&self.signature.observation.shape).is_some()
+    }
+
+    fn width(&self, outputs: &[usize]) -> usize {
+        outputs.iter().map(|&index| self.signature.outputs[index].row_len()).sum()
+    }
+
     fn agree(
         &self,
         outputs: &[usize],
         candidate: &mut dyn Inference,
         reference: &mut Runner,
     ) -> Result<bool> {
-        let width = outputs.iter().map(|&index| self.signature.outputs[index].row_len()).sum();
-        compare::agree(candidate, reference, self.signature.observation.row_len(), width)
+        compare::agree(candidate, reference, self.signature.observation.row_len(), self.width(outputs))
     }
 }
 
@@ -98,6 +110,9 @@ impl Graph for OnnxGraph {
     }
 
     fn network(&self, outputs: &[usize]) -> Result<Network> {
+        if self.takes_pictures() {
+            return Err(refusal!("it takes pictures"));
+        }
         if self.signature.batch > 1 {
             return Err(refusal!("its batch size is fixed at {}", self.signature.batch));
         }
@@ -113,6 +128,27 @@ impl Graph for OnnxGraph {
     fn tract(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>> {
         let lanes = lanes.max(compare::EPISODES);
         let mut as_saved = self.runner(outputs, self.signature.batch, lanes)?;
+        if self.takes_pictures() {
+            let batched = || {
+                Runner::new(
+                    &pixels::convolving_by_picture(&self.proto),
+                    &self.signature,
+                    outputs,
+                    PIXEL_LANES,
+                    lanes,
+                )
+            };
+            let can_batch = self.signature.is_dynamic && self.signature.states.is_empty();
+            return Ok(match can_batch.then(batched) {
+                Some(Ok(batched)) => pixels::Unpadded::or_single(
+                    as_saved,
+                    batched,
+                    self.signature.observation.row_len(),
+                    self.width(outputs),
+                ),
+                _ => Box::new(as_saved),
+            });
+        }
         // A batch axis that is only nominally dynamic, or mixes rows, must not change any result.
         if self.signature.is_dynamic
             && let Ok(mut batched) = self.runner(outputs, LANES, lanes)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use episcope_core::text::file_name;
 use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::preprocess::settings::NAMES;
 use episcope_policy::{PolicyError, Result, refusal};
 use prost::Message;
 use tract_onnx::pb::{GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto};
@@ -47,7 +48,8 @@ impl Proto {
             ir_version, opset_import, producer_name, producer_version, mut metadata_props, ..
         } = self.header.clone();
         metadata_props.retain(|entry| {
-            ["episcope.env", "episcope.head", "episcope.scaling"].contains(&entry.key.as_str())
+            let is_read = |name: &str| ["env", "head", "scaling"].contains(&name) || NAMES.contains(&name);
+            entry.key.strip_prefix("episcope.").is_some_and(is_read)
         });
         let mut graph = self.graph.clone();
         drop_documentation(&mut graph);

@@ -54,7 +54,7 @@ impl Port {
         };
         let datum_type =
             DataType::try_from(tensor.elem_type).ok().and_then(|kind| DatumType::try_from(kind).ok());
-        let datum_type = datum_type.filter(DatumType::is_float);
+        let datum_type = datum_type.filter(|kind| kind.is_float() || *kind == DatumType::U8);
         let datum_type = datum_type.ok_or_else(|| {
             unusable("is neither an observation nor a state: it does not take real numbers")
         })?;

@@ -10,6 +10,7 @@
 mod assembly;
 mod maze;
 mod mlp;
+mod pixel_ppo;
 
 use std::rc::Rc;
 
@@ -53,6 +54,7 @@ macro_rules! families {
 
 families! {
     Maze = "maze", "Maze agent", maze;
+    PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }

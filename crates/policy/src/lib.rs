@@ -2,6 +2,7 @@
 //! [`interpret`] decides what its outputs mean.
 
 pub mod checkpoint;
+pub mod convolution;
 pub mod discover;
 pub mod head;
 pub mod interpret;
@@ -10,6 +11,7 @@ pub mod model;
 pub mod network;
 
 pub mod normalizer;
+pub mod preprocess;
 pub mod sb3;
 mod text;
 pub mod weights;

@@ -1,13 +1,18 @@
 //! What an importer makes of a file.
 
-use episcope_core::policy::{HeadKind, ModelInfo, Scaling};
+use episcope_core::policy::{Decided, HeadKind, ModelInfo, Scaling};
+use episcope_core::setting::Answers;
 use episcope_core::space::Space;
 
 use crate::Result;
+use crate::convolution::Trunk;
 use crate::network::Network;
+use crate::preprocess::settings::ImageInput;
 
 /// Episodes that are stepped together.
 pub const LANES: usize = 64;
+/// A picture is a large batch in itself, and its episodes are slow enough to share among workers.
+pub const PIXEL_LANES: usize = 4;
 
 /// A network at work on several episodes, holding the recurrent state of each. Buffers have one row per
 /// lane; the rows and state of lanes that are not `active` may hold anything afterwards.
@@ -30,6 +35,11 @@ pub trait Graph {
     /// Runs the graph as it is, for graphs that tract can read.
     fn tract(&self, _outputs: &[usize], _lanes: usize) -> Result<Box<dyn Inference>> {
         Err(crate::refusal!("tract runs only ONNX files"))
+    }
+
+    /// The trunk of a convolutional checkpoint, and the graph that reads its features.
+    fn convolutional(&self) -> Option<(&Trunk, &dyn Graph)> {
+        None
     }
 
     /// All that is needed to load the model again, and nothing else.
@@ -72,6 +82,9 @@ pub struct Declared {
     pub env: Option<String>,
     pub observation_space: Option<Space>,
     pub action_space: Option<Space>,
+    pub image: Option<ImageInput>,
+    /// Values for [`crate::preprocess::settings::NAMES`], each group with its source.
+    pub preprocessing: Vec<Decided<Answers>>,
     pub head: Option<HeadKind>,
     pub scaling: Option<Scaling>,
     /// See [`crate::head::Head::keeps_tiny_actions`].

@@ -2,6 +2,7 @@
 
 mod actor;
 mod data;
+mod pixels;
 mod unread;
 
 use episcope_core::policy::ModelInfo;
@@ -31,9 +32,12 @@ pub fn from_tensors(data: &str, tensors: Vec<Tensor>, version: &str) -> Result<M
 
 fn from_state_dict(data: &[u8], state_dict: Value, version: &str) -> Result<Model> {
     let data = data::Data::parse(data)?;
-    let actor = actor::build(&data, weights::Weights::new(&state_dict, "policy.pth"))?;
+    let mut weights = weights::Weights::new(&state_dict, "policy.pth");
+    let trunk = pixels::trunk(&data, &mut weights)?;
+    let mut actor = actor::build(&data, weights, trunk.as_ref())?;
+    pixels::declare(&data, trunk.is_some(), &mut actor.declared);
     let version: String = version.chars().take(20).collect();
-    Ok(Model {
+    let model = Model {
         info: ModelInfo {
             origin: format!("{}, Stable-Baselines3 {version}", data.algorithm()).trim_end().to_owned(),
             architecture: actor.architecture,
@@ -45,7 +49,8 @@ fn from_state_dict(data: &[u8], state_dict: Value, version: &str) -> Result<Mode
         recurrent: !actor.graph.next_state.is_empty(),
         declared: actor.declared,
         graph: Box::new(Sb3Graph { built: actor.graph, data, state_dict, version }),
-    })
+    };
+    Ok(trunk.into_iter().fold(model, Model::behind))
 }
 
 struct BuiltGraph {
@@ -68,7 +73,10 @@ impl Graph for Sb3Graph {
     }
 
     fn packed(&self) -> Result<Weights> {
-        let tensors = weights::tensors(&self.state_dict, |name| !unread::is_unread(name))?;
+        let tensors = weights::tensors(&self.state_dict, |name| {
+            !unread::is_unread(name)
+                || name.starts_with("mlp_extractor.value_net.") && self.data.image_shape().is_some()
+        })?;
         Ok(Weights::Sb3 { data: self.data.essentials()?, version: self.version.clone(), tensors })
     }
 }

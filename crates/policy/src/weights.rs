@@ -78,6 +78,11 @@ impl<'a> Weights<'a> {
         Ok(numbers.iter().map(|number| format!("{module}.{number}")).collect())
     }
 
+    /// Marks tensors as accounted for.
+    pub fn discard(&mut self, prefix: &str) {
+        self.unused.retain(|key, _| !key.starts_with(prefix));
+    }
+
     pub fn unused(&self) -> impl Iterator<Item = &'a str> {
         self.unused.keys().copied()
     }

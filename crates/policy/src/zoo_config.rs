@@ -2,6 +2,8 @@
 //!
 //! These files are ordered dicts under Python tags, which YAML libraries refuse, so they are read by line.
 
+use episcope_core::setting::Answers;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ZooConfig {
     pub env: Option<String>,
@@ -28,6 +30,49 @@ impl ZooConfig {
                 _ => {}
             }
         }
+    }
+}
+
+impl ZooConfig {
+    /// The preprocessing that its frame stack and wrappers amount to.
+    pub fn preprocessing(&self) -> Answers {
+        self.env_changes
+            .iter()
+            .filter_map(|change| as_preprocessing(change))
+            .fold(Answers::default(), |all, own| all.or(&own))
+    }
+}
+
+/// What a change to the environment means, if preprocessing can do all of it.
+pub fn as_preprocessing(change: &str) -> Option<Answers> {
+    let (key, value) = change.split_once(':')?;
+    let answers = Answers::default();
+    match key {
+        "frame_stack" => {
+            Some(answers.with("frame-stack", value.trim().parse::<u32>().ok()?).with("stack-start", "zeros"))
+        }
+        "env_wrapper" => {
+            let mut words =
+                value.split(|character: char| !character.is_alphanumeric() && !"._".contains(character));
+            let mut answers = answers.with("frame-skip", 1);
+            while let Some(word) = words.next() {
+                answers =
+                    match word.rsplit('.').next()?.to_lowercase().as_str() {
+                        "frameskip" => answers.with("frame-skip", 4),
+                        "skip" => answers
+                            .with("frame-skip", words.find(|word| !word.is_empty())?.parse::<u32>().ok()?),
+                        "warpframe" => answers.with("grey", "opencv"),
+                        // Gymnasium 1.0 changed the formula along with the spelling.
+                        "grayscaleobservation" => answers
+                            .with("grey", if word.contains("GrayScale") { "opencv" } else { "gymnasium" }),
+                        "resizeobservation" | "yamlcompatresizeobservation" => answers,
+                        "" | "shape" | "width" | "height" | "keep_dim" | "true" | "false" => answers,
+                        number => number.parse::<u32>().ok().map(|_| answers)?,
+                    };
+            }
+            answers.0.iter().any(|(name, value)| name == "grey" || value != "1").then_some(answers)
+        }
+        _ => None,
     }
 }
 

@@ -40,6 +40,15 @@ pub fn read_json(path: &Path) -> Value {
     serde_json::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
+/// The values of an 8-bit picture, by row, column and colour.
+pub fn png(path: &Path) -> Vec<u8> {
+    let file = std::fs::File::open(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    let mut reader = png::Decoder::new(std::io::BufReader::new(file)).read_info().expect("a PNG");
+    let mut values = vec![0; reader.output_buffer_size().unwrap_or_default()];
+    reader.next_frame(&mut values).expect("a whole PNG");
+    values
+}
+
 /// The items of a JSON list, which must not be empty, so that a loop over them tests something.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().filter(|list| !list.is_empty()).unwrap_or_else(|| panic!("no items in {value}"))

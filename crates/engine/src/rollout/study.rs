@@ -23,6 +23,11 @@ struct Trial {
 impl Simulator {
     /// Gives the fates in the order of `trials`.
     pub fn study(&mut self, study: &Study, trials: &[u32]) -> Result<Vec<Fate>> {
+        if self.agent.setup.preprocessing.skip > 1 {
+            return Err(refusal!(
+                "a policy with a frame skip can be scored, but not studied from chosen states"
+            ));
+        }
         let (action_len, reward_len) = (self.agent.head.bounds.len(), self.agent.env.rewards.len());
         let (count, keeps_steps) = (self.lanes.len(), study.detail == Detail::Steps);
         let (mut fates, mut waiting) = (vec![None; trials.len()], trials.iter().copied().enumerate());
@@ -34,6 +39,7 @@ impl Simulator {
         while self.active.contains(&true) {
             self.env.observe(&self.active, &mut self.observations);
             self.add_noise(&running);
+            self.prepare();
             self.infer()?;
             for (lane, trial) in running.iter_mut().enumerate() {
                 moving[lane] = self.active[lane] && self.choose(lane, trial, study)?;

@@ -5,6 +5,7 @@ mod determinism;
 mod inference;
 mod packing;
 mod parity;
+mod pixels;
 mod properties;
 mod sampling;
 mod support;

@@ -11,7 +11,7 @@ use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_gpu::{Gpu, Program};
 use episcope_policy::discover::discover;
-use episcope_policy::model::LANES;
+
 use episcope_testing::fixture;
 use pollster::block_on;
 
@@ -56,13 +56,13 @@ pub fn job(agent: &Agent, episodes: usize) -> Job {
 static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| block_on(Gpu::find()));
 
 pub enum Runner {
-    Cpu(Simulator),
+    Cpu(Box<Simulator>),
     Gpu(Program),
 }
 
 impl Runner {
     pub fn cpu(agent: &Rc<Agent>) -> Self {
-        Self::Cpu(Simulator::new(agent.clone(), LANES).unwrap())
+        Self::Cpu(Simulator::of(agent.clone()).unwrap().into())
     }
 
     pub fn gpu(agent: &Agent) -> Self {

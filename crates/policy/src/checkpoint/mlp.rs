@@ -10,6 +10,7 @@ use episcope_formats::Value;
 use episcope_formats::blob::InputFile;
 
 use self::layers::Layers;
+pub(super) use self::layers::flatten;
 use super::Checkpoint;
 use super::assembly::Assembly;
 use crate::model::{Declared, Ending, Model};

@@ -5,6 +5,7 @@ use episcope_core::space::Space;
 
 use super::BuiltGraph;
 use super::data::{Data, class_in, number};
+use crate::convolution::Trunk;
 use crate::model::{Declared, Ending, Output};
 use crate::network::{Activation, Builder, Id, Linear, Unary};
 use crate::weights::Weights;
@@ -22,31 +23,33 @@ struct Assembly<'a> {
     weights: Weights<'a>,
     activation: Activation,
     actions: Space,
+    /// What an actor-critic's two branches both read.
+    shared: Id,
     actor: Actor,
 }
 
-pub fn build<'a>(data: &'a Data, weights: Weights<'a>) -> Result<Actor> {
+pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) -> Result<Actor> {
     let (observations, actions) = (data.space("observation_space")?, data.space("action_space")?);
     if matches!(observations, Space::Discrete { .. }) {
         return Err(refusal!("it observes {observations}, which no environment here gives"));
     }
-    refuse_feature_extractor(data, &weights)?;
+    refuse_feature_extractor(data, &weights, trunk.is_some())?;
     let is_actor_critic = weights.has_under("value_net.");
     let (activation_name, activation) = activation(data, if is_actor_critic { "Tanh" } else { "ReLU" })?;
     let lstm_sizes: Vec<usize> = (0..)
         .map_while(|layer| weights.shape(&format!("lstm_actor.weight_hh_l{layer}"))?.get(1).copied())
         .collect();
 
-    let input_len = observations.flat_len();
+    let input_len = trunk.map_or(observations.flat_len(), Trunk::features);
     let state_len = lstm_sizes.iter().fold(0usize, |sum, size| sum.saturating_add(size.saturating_mul(2)));
     let builder = Builder::new(input_len, state_len);
     let actor = Actor {
         graph: BuiltGraph { builder, outputs: Vec::new(), next_state: Vec::new() },
         outputs: Vec::new(),
         declared: declarations(data, observations, actions.clone()),
-        architecture: input_len.to_string(),
+        architecture: trunk.map_or(input_len.to_string(), Trunk::to_string),
     };
-    let mut assembly = Assembly { data, weights, activation, actions, actor };
+    let mut assembly = Assembly { data, weights, activation, actions, shared: Builder::INPUT, actor };
     match &assembly.weights {
         _ if is_actor_critic => assembly.actor_critic(&lstm_sizes),
         weights if weights.has_under("q_net.") => assembly.q_network("q_net.q_net"),
@@ -59,6 +62,9 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>) -> Result<Actor> {
         }
         _ => Err(refusal!("policy.pth holds no network of a known layout; export the policy to ONNX")),
     }?;
+    if is_actor_critic && trunk.is_some() && lstm_sizes.is_empty() {
+        assembly.value();
+    }
     if let Some(key) = super::unread::first_unexplained(&assembly.weights) {
         return Err(refusal!(
             "'{key}' is not part of a standard policy, and may change its actions; export the policy to ONNX"
@@ -68,9 +74,9 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>) -> Result<Actor> {
     Ok(assembly.actor)
 }
 
-fn refuse_feature_extractor(data: &Data, weights: &Weights) -> Result<()> {
+fn refuse_feature_extractor(data: &Data, weights: &Weights, has_trunk: bool) -> Result<()> {
     let class = class_in(data.policy_argument("features_extractor_class"))
-        .filter(|class| *class != "FlattenExtractor");
+        .filter(|class| *class != "FlattenExtractor" && !has_trunk);
     let owners = ["", "pi_", "actor.", "q_net.", "quantile_net."];
     if class.is_some() || owners.iter().any(|owner| weights.has_under(&format!("{owner}features_extractor.")))
     {
@@ -171,6 +177,7 @@ impl Assembly<'_> {
     fn actor_critic(&mut self, lstm_sizes: &[usize]) -> Result<()> {
         let remembered = self.lstm(lstm_sizes)?;
         let shared = self.mlp("mlp_extractor.shared_net", remembered, false)?;
+        self.shared = shared;
         let features = self.mlp("mlp_extractor.policy_net", shared, false)?;
         let output = self.mlp("action_net", features, true)?;
         if matches!(self.actions, Space::Discrete { .. }) {
@@ -233,6 +240,19 @@ impl Assembly<'_> {
         self.actor.declared.sde_deviations = Some(deviations.collect());
         self.expose("sde_features", features, Ending::Unbounded);
         Ok(())
+    }
+
+    /// The value estimate of a convolutional actor-critic, which then costs no second pass through the trunk.
+    /// A critic with a trunk of its own, or odd layers, is left out.
+    fn value(&mut self) {
+        let architecture = self.actor.architecture.clone();
+        let value = self
+            .mlp("mlp_extractor.value_net", self.shared, false)
+            .and_then(|x| self.mlp("value_net", x, true));
+        if let Some(value) = value.ok().filter(|_| self.flag("share_features_extractor", true)) {
+            self.expose("value", value, Ending::Unbounded);
+        }
+        self.actor.architecture = architecture;
     }
 
     /// DQN, and QR-DQN, whose quantiles are averaged.

@@ -6,6 +6,7 @@ use episcope_formats::blob::Blob;
 use episcope_formats::{Value, json, pickle};
 use serde_json::{Value as Json, json};
 
+use crate::preprocess::settings::ImageInput;
 use crate::{Result, refusal};
 
 pub struct Data(Json);
@@ -100,12 +101,22 @@ impl Data {
                 kept[key] = json!(self.number(key));
             }
         }
-        for key in ["activation_fn", "squash_output", "use_expln", "clip_mean"] {
+        for key in [
+            "activation_fn",
+            "squash_output",
+            "use_expln",
+            "clip_mean",
+            "normalize_images",
+            "share_features_extractor",
+        ] {
             kept["policy_kwargs"][key] = self.policy_argument(key).clone();
         }
         for key in ["observation_space", "action_space"] {
             let printed = |values: Vec<f32>| format!("{values:?}").replace(',', "");
             kept[key] = match self.space(key)? {
+                Space::Box { shape, .. } if key == "observation_space" && self.image_shape().is_some() => {
+                    json!({ ":type:": "<class 'Box'>", "_shape": shape, "dtype": self.0[key]["dtype"] })
+                }
                 Space::Box { low, high, .. } => {
                     json!({ ":type:": "<class 'Box'>", "low": printed(low), "high": printed(high) })
                 }
@@ -113,13 +124,34 @@ impl Data {
             };
         }
         for key in ["_last_obs", "_last_original_obs"].into_iter().filter(|key| !self.0[key].is_null()) {
-            kept[key] = json!({ ":serialized:": self.0[key][":serialized:"] });
+            // Pictures are large, and tell nothing about the environment that their size does not.
+            let observations = self.image_shape().is_none().then(|| &self.0[key][":serialized:"]);
+            kept[key] = json!({ ":serialized:": observations });
         }
         Ok(kept.to_string())
     }
 
+    /// Of an observation that is a picture, or a stack of them.
+    pub fn image_shape(&self) -> Option<Vec<usize>> {
+        const MOST_VALUES: usize = 1 << 22;
+        let space = &self.0["observation_space"];
+        let sizes = space["_shape"].as_array().or(space["shape"].as_array())?;
+        let shape: Vec<usize> =
+            sizes.iter().map(|size| size.as_u64()?.try_into().ok()).collect::<Option<_>>()?;
+        let count = shape.iter().fold(1usize, |count, size| count.saturating_mul(*size));
+        Some(shape).filter(|shape| (1..=MOST_VALUES).contains(&count) && ImageInput::of(shape).is_some())
+    }
+
+    pub fn observes_bytes(&self) -> bool {
+        self.0["observation_space"]["dtype"] == "uint8"
+    }
+
     pub fn space(&self, key: &str) -> Result<Space> {
         let (field, what) = (&self.0[key], key.replace('_', " "));
+        if let Some(shape) = self.image_shape().filter(|_| key == "observation_space") {
+            let len = shape.iter().product();
+            return Ok(Space::Box { shape, low: vec![0.0; len], high: vec![255.0; len] });
+        }
         let pickled = unpickle(field).unwrap_or_default();
         let unreadable = || refusal!("its {what} cannot be read");
         match class_in(&field[":type:"]).ok_or_else(unreadable)? {

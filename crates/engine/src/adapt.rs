@@ -1,0 +1,43 @@
+//! Fits a policy's preprocessing and action mapping to environments.
+
+use episcope_core::policy::{Decided, ModelInfo};
+use episcope_core::preprocess::ActionMapping;
+use episcope_core::setting::{Answers, Form};
+use episcope_core::space::Space;
+use episcope_envs::{EnvSpec, car_racing};
+use episcope_policy::model::Model;
+use episcope_policy::preprocess::settings::{self, Adaptation};
+use episcope_policy::zoo_config::ZooConfig;
+use episcope_policy::{PolicyError, Result, refusal};
+
+/// Adds the settings to the model's own, so that even a bad answer can be seen and put right.
+pub(crate) fn decide(model: &mut Model, config: &ZooConfig, answers: &Answers) -> Result<Adaptation> {
+    let mut configured = config.preprocessing();
+    let frames = configured.get("frame-stack").and_then(|count| count.parse::<usize>().ok()).unwrap_or(1);
+    let is_stacked = |env: &EnvSpec| {
+        let len = env.observation_space.flat_len();
+        len > 1 && len.checked_mul(frames) == Some(model.input_len)
+    };
+    // A configuration that lies nearby may be another policy's.
+    if model.declared.image.is_none() && !episcope_envs::all().iter().any(is_stacked) {
+        configured.set("frame-stack", None);
+    }
+    let stated = [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
+    let mut form = Form::new(answers);
+    let adaptation = settings::decide(model, &stated, answers, &mut form);
+    model.info.settings.extend(form.settings);
+    adaptation.map_err(|why| PolicyError::Unsettled(why.to_string(), Box::new(ModelInfo::clone(&model.info))))
+}
+
+/// The space in which the policy itself acts.
+pub(crate) fn action_space(mapping: ActionMapping, env: &EnvSpec) -> Result<Space> {
+    match mapping {
+        ActionMapping::Unmerged => Ok(env.action_space.clone()),
+        ActionMapping::Merged if env.base_id() == car_racing::ID && env.actions.len() == 3 => {
+            Ok(Space::symmetric(&[1.0; 2]))
+        }
+        ActionMapping::Merged => {
+            Err(refusal!("a merged action needs an environment with steer, gas and brake"))
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Drive a lap of a random track, seen from above: Gymnasium's `CarRacing-v3`.
+//!
+//! - Observation: 96 × 96 RGB pixels, with an indicator bar.
+//! - Reward: −0.1 a step, and 1000 shared among the tiles, each paying when a wheel first touches it.
+//! - End: every tile has been visited, or the car leaves the field, which costs 100.
+
+mod car;
+mod contact;
+mod digits;
+mod drawing;
+mod race;
+mod raster;
+mod solver;
+mod track;
+mod view;
+
+use std::sync::Arc;
+
+use episcope_core::episode::Success;
+use episcope_core::setting::Form;
+use episcope_core::space::Space;
+
+pub use self::car::Controls;
+pub use self::drawing::{TOP_SPEED, map, postcard};
+pub use self::race::Race;
+pub use self::raster::{Raster, SIDE};
+pub use self::track::Track;
+pub use self::view::Camera;
+use crate::{EnvSpec, Environment, Quantity, simulated};
+
+pub const ID: &str = "CarRacing-v3";
+const STEP_SECONDS: f64 = 0.02;
+/// Half the side of the square on which the track lies.
+const FIELD: f64 = 2000.0 / 6.0;
+
+const STATE: &[Quantity; 12] = &[
+    Quantity::new("speed", ""),
+    Quantity::new("tiles visited", ""),
+    Quantity::new("steering angle", "rad"),
+    Quantity::new("yaw rate", "rad/s"),
+    Quantity::new("x", ""),
+    Quantity::new("y", ""),
+    Quantity::new("heading", "rad"),
+    Quantity::new("slip angle", "rad"),
+    Quantity::new("front left spin", "rad/s"),
+    Quantity::new("front right spin", "rad/s"),
+    Quantity::new("rear left spin", "rad/s"),
+    Quantity::new("rear right spin", "rad/s"),
+];
+const CONTINUOUS: &[Quantity] =
+    &[Quantity::new("steer", ""), Quantity::new("gas", ""), Quantity::new("brake", "")];
+const DISCRETE: &[Quantity] = &[Quantity::new("action", "")];
+const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
+
+pub(crate) fn specs() -> Vec<EnvSpec> {
+    let spec = EnvSpec {
+        id: ID.into(),
+        family: "Box2D",
+        settings: Vec::new(),
+        configure: None,
+        data: Arc::new(Camera::Hull),
+        observation_space: Space::Image { height: SIDE, width: SIDE, channels: 3, channels_first: false },
+        action_space: Space::vector(&[-1.0, 0.0, 0.0], &[1.0; 3]),
+        horizon: 1000,
+        step_seconds: STEP_SECONDS,
+        state: STATE,
+        actions: CONTINUOUS,
+        action_labels: &[],
+        rewards: REWARD,
+        termination: "lap done or off field",
+        success: Some(Success::Lap),
+        usually_sampled: false,
+        velocities: &[],
+        hidden: &[],
+        make: simulated(|spec, lanes| {
+            Box::new(Lanes {
+                camera: *spec.data(),
+                action_len: spec.actions.len(),
+                races: vec![None; lanes],
+                states: vec![[0.0; STATE.len()]; lanes],
+                raster: Default::default(),
+            })
+        }),
+        draw: drawing::draw,
+        dynamics: None,
+    };
+    vec![spec.with_settings(configure)]
+}
+
+fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+    let is_continuous = form.flag("continuous", "Continuous actions", true);
+    let camera = form.choice("camera", "Camera", Camera::Hull);
+    let spec = EnvSpec { data: Arc::new(camera), ..usual.clone() };
+    if is_continuous {
+        return Ok(spec);
+    }
+    let action_labels = &["nothing", "right", "left", "gas", "brake"];
+    let action_space = Space::Discrete { n: action_labels.len() };
+    Ok(EnvSpec { action_space, actions: DISCRETE, action_labels, ..spec })
+}
+
+#[derive(Clone)]
+struct Lanes {
+    camera: Camera,
+    action_len: usize,
+    races: Vec<Option<Race>>,
+    states: Vec<[f64; STATE.len()]>,
+    /// Shared with forks, since it holds nothing between frames.
+    raster: std::rc::Rc<std::cell::RefCell<Raster>>,
+}
+
+impl Environment for Lanes {
+    fn reset(&mut self, lane: usize, seed: u64) {
+        self.states[lane] = self.races[lane].insert(Race::new(seed)).state();
+    }
+
+    fn observe(&self, active: &[bool], observations: &mut [f32]) {
+        let mut raster = self.raster.borrow_mut();
+        let rows = self.races.iter().zip(observations.chunks_exact_mut(SIDE * SIDE * 3));
+        for ((race, row), _) in rows.zip(active).filter(|(_, active)| **active) {
+            let pixels = race.as_ref().map_or(&[][..], |race| race.render(self.camera, &mut raster));
+            row.iter_mut().zip(pixels).for_each(|(value, pixel)| *value = (*pixel).into());
+        }
+    }
+
+    fn step(&mut self, active: &[bool], actions: &[f32], rewards: &mut [f64], terminated: &mut [bool]) {
+        for (lane, action) in actions.chunks_exact(self.action_len).enumerate() {
+            if let Some(race) = self.races[lane].as_mut().filter(|_| active[lane]) {
+                (rewards[lane], terminated[lane]) = race.step(Controls::of(action));
+                self.states[lane] = race.state();
+            }
+        }
+    }
+
+    fn state(&self, lane: usize) -> &[f64] {
+        &self.states[lane]
+    }
+
+    fn fork(&self) -> Option<Box<dyn Environment>> {
+        Some(Box::new(self.clone()))
+    }
+}

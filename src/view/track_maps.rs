@@ -1,0 +1,89 @@
+//! The selected episode's track, once for each policy that raced on it, with its line coloured by speed.
+
+use std::sync::Arc;
+
+use episcope_core::scene::Ink;
+use episcope_core::text::brief;
+use episcope_envs::car_racing::{self, TOP_SPEED};
+use episcope_figures::picture::ColourMap;
+use futures::future::join_all;
+use leptos::prelude::*;
+
+use super::controls::{Swatch, minus};
+use super::scene::SceneView;
+use super::workspace;
+use crate::latest::latest;
+use crate::model::{Replay, Run, Selection};
+
+const MOST_MAPS: usize = 6;
+
+fn is_racing(run: &Run) -> bool {
+    run.env_id().starts_with(car_racing::ID)
+}
+
+/// A run's episode on the track of a seed.
+fn on_track(run: &Arc<Run>, seed: u64) -> Option<Selection> {
+    let (job, _) = run.job().filter(|_| is_racing(run))?;
+    Some(Selection { run: run.clone(), episode: seed.checked_sub(job.first_seed)?.try_into().ok()? })
+}
+
+fn shade(speed: f64) -> Ink {
+    Ink::Rgba(ColourMap::Viridis.colour((255.0 * speed / TOP_SPEED) as u8))
+}
+
+#[component]
+pub fn TrackMaps() -> impl IntoView {
+    let (workspace, playback) = (workspace(), workspace().playback);
+    let replays = latest(move || {
+        let current = playback
+            .current()
+            .filter(|replay| replay.selection.run.job().is_some() && is_racing(&replay.selection.run));
+        let runs = workspace.shown_runs.get();
+        async move {
+            let current = current?;
+            let seed = current.selection.run.number(current.selection.episode);
+            let mut selections: Vec<_> =
+                runs.iter().filter_map(|run| on_track(run, seed)).take(MOST_MAPS).collect();
+            if !selections.contains(&current.selection) {
+                selections.pop();
+                selections.push(current.selection.clone());
+            }
+            let replays = join_all(selections.into_iter().map(|selection| {
+                let policy = workspace.policy(selection.run.source);
+                Replay::of(selection, policy)
+            }));
+            Some((seed, Arc::new(replays.await.into_iter().flatten().collect::<Vec<_>>())))
+        }
+    });
+    let map = move |seed: u64, replays: &Arc<Vec<Arc<Replay>>>, own: usize| {
+        let (replays, replay) = (replays.clone(), replays[own].clone());
+        let Selection { run, episode } = replay.selection.clone();
+        let (name, colour) = (run.name.clone(), run.colour);
+        let scene = Signal::derive(move || {
+            let traces: Vec<_> = replays.iter().map(|replay| &replay.trace).collect();
+            Some((car_racing::map(seed, &traces, own, playback.step.get(), shade), colour))
+        });
+        let facts =
+            format!("return {} · {} steps", minus(brief(replay.trace.total_return)), replay.trace.steps());
+        view! {
+            <button title="Watch this policy on this track" on:click=move |_| playback.select(&run, episode)>
+                <SceneView scene label="The line that the car took" />
+                <span><Swatch colour /> {name}</span>
+                <small>{facts}</small>
+            </button>
+        }
+    };
+    move || {
+        let (seed, replays) = replays.get()?;
+        let maps: Vec<_> = (0..replays.len()).map(|own| map(seed, &replays, own)).collect();
+        Some(view! {
+            <section class="card">
+                <div class="card-head">
+                    <h2>{format!("Track {seed}")}</h2>
+                    <span class="muted end">"Speed 0" <i class="speed-scale"></i> "100"</span>
+                </div>
+                <div class="track-maps">{maps}</div>
+            </section>
+        })
+    }
+}

@@ -1,11 +1,14 @@
 //! `window.episcope`. Each method changes the screen as the same action by hand would.
 
 mod options;
+mod play;
+mod suite;
 
 use episcope_core::policy::Pairing;
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::report::{EvalReport, about};
 use episcope_core::request::{Actions, Backend, BackendChoice, Probe};
+use episcope_core::suite::CHOICE_FLAGS;
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
 use js_sys::{Array, JSON, Object, Promise, Reflect};
@@ -30,6 +33,8 @@ pub fn install(workspace: Workspace, started: Started) {
     define(&api, "open", move |files| open(workspace, files));
     define(&api, "evaluate", move |options| evaluate(workspace, options));
     define(&api, "inspect", move |_| async move { to_js(&workspace.inspect().await?) });
+    define(&api, "statistics", move |options| suite::statistics(workspace, options));
+    define(&api, "play", play::play);
     define(&api, "probe", move |options| probe(workspace, options));
     Reflect::set(&gloo::utils::window(), &"episcope".into(), &api.0).ok();
 }
@@ -51,8 +56,12 @@ fn define<F: Future<Output = Reply> + 'static>(
 }
 
 fn to_js(value: &impl Serialize) -> Reply {
-    JSON::parse(&serde_json::to_string(value).map_err(|error| error.to_string())?)
-        .map_err(|error| describe(&error))
+    json_reply(&serde_json::to_string(value).map_err(|error| error.to_string())?)
+}
+
+/// A worker writes the JSON where it can, which keeps that code out of the app.
+fn json_reply(text: &str) -> Reply {
+    JSON::parse(text).map_err(|error| describe(&error))
 }
 
 async fn open(workspace: Workspace, files: JsValue) -> Reply {
@@ -71,14 +80,18 @@ async fn open(workspace: Workspace, files: JsValue) -> Reply {
     let rollouts: Vec<_> =
         workspace.selected_rollouts().into_iter().map(|rollout| rollout.info.path.clone()).collect();
     let logs: Vec<_> = workspace.selected_logs().into_iter().map(|log| log.info.name.clone()).collect();
-    to_js(&json!({ "policies": policies, "rollouts": rollouts, "logs": logs, "warnings": warnings }))
+    let scores: Vec<_> =
+        untrack(|| workspace.score_tables()).into_iter().map(|(table, _)| table.method).collect();
+    to_js(
+        &json!({ "policies": policies, "rollouts": rollouts, "logs": logs, "scores": scores, "warnings": warnings }),
+    )
 }
 
 /// Puts the options on the screen: run settings in the toolbar, corrections on the selected policies.
 fn apply(workspace: Workspace, options: &Options) -> Result<(), String> {
     let (settings, workers) = (options.settings()?, options.workers()?);
     let statistics = options.statistics(|path| workspace.statistics_named(path))?;
-    for policy in workspace.selected_policies() {
+    for policy in untrack(|| workspace.candidates()) {
         let mut corrected = policy.options;
         if let Some(file) = &statistics {
             corrected.normalize = None;
@@ -93,9 +106,13 @@ fn apply(workspace: Workspace, options: &Options) -> Result<(), String> {
 }
 
 async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
-    apply(workspace, &Options::new(options, &[])?)?;
+    let names: Vec<_> = CHOICE_FLAGS.iter().map(|flag| flag.name).collect();
+    let options = Options::new(options, &names)?;
+    apply(workspace, &options)?;
+    let lacking = suite::choose(workspace, &options).await?;
     workspace.tab.set(Tab::Results);
-    let Outcome { runs, warnings, errors } = workspace.evaluate().await?;
+    let Outcome { runs, mut warnings, errors } = workspace.evaluate().await?;
+    warnings.extend(lacking);
     to_js(&EvalReport::new(
         runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation)),
         &warnings,
@@ -119,7 +136,7 @@ async fn link(workspace: Workspace, options: JsValue) -> Reply {
 async fn probe(workspace: Workspace, options: JsValue) -> Reply {
     let options = Options::new(options, &["observations", "sequential"])?;
     let settings = options.settings()?;
-    let observations = options.observations()?;
+    let observations = options.rows("observations")?;
     let probe = Probe {
         observations,
         sequential: options.flag("sequential")?.unwrap_or(false),

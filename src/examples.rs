@@ -3,12 +3,17 @@
 use std::f64::consts::FRAC_PI_2;
 
 use episcope_core::scene::{Ink, Scene, towards};
+use leptos::prelude::*;
+
+use crate::model::Workspace;
 
 pub struct Example {
     pub title: &'static str,
     pub description: &'static str,
     pub files: &'static [&'static str],
     pub picture: fn() -> Option<Scene>,
+    /// Changes the settings before the first run.
+    pub prepare: fn(Workspace),
 }
 
 fn moment(env: &str, state: &[f64], action: f64) -> Option<Scene> {
@@ -46,24 +51,50 @@ pub const EXAMPLES: &[Example] = &[
         description: "A PPO zip that sometimes fails",
         files: &["ppo_CartPole-v1.zip"],
         picture: || moment("CartPole-v1", &[0.5, 0.0, 0.13, 0.0], 1.0),
+        prepare: drop,
     },
     Example {
         title: "Pendulum",
         description: "Two SAC checkpoints, as ONNX",
         files: &["sac_Pendulum-v1.onnx", "sac_early_Pendulum-v1.onnx"],
         picture: || moment("Pendulum-v1", &[-0.7, 0.0], 1.5),
+        prepare: drop,
     },
     Example {
         title: "Acrobot",
         description: "A PPO zip that swings up",
         files: &["ppo_Acrobot-v1.zip"],
         picture: || moment("Acrobot-v1", &[1.2, 1.1, 0.0, 0.0], 2.0),
+        prepare: drop,
     },
     Example {
         title: "Mountain car",
         description: "A tiny ARS policy, as ONNX",
         files: &["ars_MountainCarContinuous-v0.onnx"],
         picture: || moment("MountainCarContinuous-v0", &[-0.05, 0.0], 0.9),
+        prepare: drop,
+    },
+    Example {
+        title: "Maze suite",
+        description: "Two methods, three seeds, four mazes",
+        files: &[
+            "mazes/follower_0/model.tar",
+            "mazes/follower_1/model.tar",
+            "mazes/follower_2/model.tar",
+            "mazes/oracle_0/model.tar",
+            "mazes/oracle_1/model.tar",
+            "mazes/oracle_2/model.tar",
+        ],
+        picture: || moment("MultiGrid-Maze-v0", &[7.0, 3.0, 0.0], 2.0),
+        prepare: |workspace| {
+            let mazes = [
+                "MultiGrid-SixteenRooms-v0",
+                "MultiGrid-Labyrinth-v0",
+                "MultiGrid-Maze-v0",
+                "MiniGrid-FourRooms-v0",
+            ];
+            workspace.settings.write().env = mazes.map(Into::into).into();
+        },
     },
     Example {
         title: "Car racing",
@@ -76,11 +107,13 @@ pub const EXAMPLES: &[Example] = &[
         description: "Episodes with frames, as .npz",
         files: &["rollout_cartpole.npz"],
         picture: film_strip,
+        prepare: drop,
     },
     Example {
         title: "Training logs",
         description: "PPO and A2C, three seeds each",
         files: &["logs.zip"],
         picture: learning_curve,
+        prepare: drop,
     },
 ];

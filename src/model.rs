@@ -14,6 +14,7 @@ mod run;
 mod seen;
 mod shared;
 mod snapshot;
+mod suite;
 mod viewing;
 
 use std::collections::{HashMap, HashSet};
@@ -177,11 +178,17 @@ impl Workspace {
         self.select_by(|id, was| if ids.contains(&id) { selected } else { was });
     }
 
+    /// The spare checkpoints of an earlier suite are no part of the next.
+    fn select_only(self, ids: &[u32]) {
+        self.policies.write().iter_mut().for_each(|policy| policy.is_spare = false);
+        self.select_by(|id, _| ids.contains(&id));
+    }
+
     fn select_by(self, choose: impl Fn(u32, bool) -> bool) {
-        self.policies
-            .write()
-            .iter_mut()
-            .for_each(|policy| policy.selected = choose(policy.id, policy.selected));
+        self.policies.write().iter_mut().for_each(|policy| {
+            policy.selected = choose(policy.id, policy.selected);
+            policy.is_spare &= !policy.selected;
+        });
         self.rollouts
             .write()
             .iter_mut()

@@ -4,14 +4,16 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{POLICY_FLAGS, PolicyOptions};
 use episcope_core::request::{Actions, DEFAULT_EPISODES, RunSettings};
 use episcope_core::setting::{Answers, Flag};
-use episcope_core::text::letters_and_digits;
+use episcope_core::text::{letters_and_digits, sentence};
+use episcope_envs::maze::Map;
 use js_sys::{Array, Object, Reflect};
 use wasm_bindgen::prelude::*;
 
 use crate::files::{Dropped, field};
 
-const NAMES: [&str; 15] = [
+const NAMES: &[&str] = &[
     "env",
+    "maze",
     "episodes",
     "seed",
     "stochastic",
@@ -34,7 +36,7 @@ impl Options {
     /// Takes the options of a run, and some more.
     pub fn new(object: JsValue, more_names: &[&str]) -> Result<Self, String> {
         let flags: Vec<_> = POLICY_FLAGS.iter().map(|flag| flag.name).collect();
-        Self::among(object, &[&NAMES, &flags[..], more_names].concat())
+        Self::among(object, &[NAMES, &flags[..], more_names].concat())
     }
 
     /// A misspelt option is refused, because ignoring it would give a wrong result in silence.
@@ -96,7 +98,10 @@ impl Options {
         if stochastic.is_some() && stochastic == deterministic {
             return Err("The options 'stochastic' and 'deterministic' contradict each other.".into());
         }
-        let ids = self.names("env")?.unwrap_or_default();
+        let mut ids = self.names("env")?.unwrap_or_default();
+        if let Some(text) = self.read("maze", "text", |value| value.as_string())? {
+            ids.push(Map::parse(&text).map_err(|why| sentence(&why))?.id());
+        }
         let settings = RunSettings {
             env: ids
                 .iter()
@@ -161,15 +166,13 @@ impl Options {
         })
     }
 
-    pub fn observations(&self) -> Result<Vec<Vec<f32>>, String> {
+    /// A bare number is a row of one.
+    pub fn rows(&self, name: &str) -> Result<Vec<Vec<f32>>, String> {
         let row = |row: JsValue| {
-            row.is_object()
-                .then(|| Array::from(&row))?
-                .iter()
-                .map(|value| Some(value.as_f64()? as f32))
-                .collect()
+            let items = if row.is_object() { Array::from(&row) } else { Array::of1(&row) };
+            items.iter().map(|value| Some(value.as_f64()? as f32)).collect()
         };
-        let rows = self.read("observations", "a list of lists of numbers", |value| {
+        let rows = self.read(name, "a list of lists of numbers", |value| {
             value.dyn_into::<Array>().ok()?.iter().map(row).collect()
         })?;
         Ok(rows.unwrap_or_default())

@@ -3,7 +3,8 @@
 use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
 use episcope_core::protocol::Discovery;
 use episcope_core::report::about;
-use episcope_core::text::{distinct_name, file_name};
+use episcope_core::suite::{Place, places};
+use episcope_core::text::{file_name, natural_order};
 use leptos::prelude::*;
 
 use super::{Policy, Workspace, unused_name};
@@ -33,13 +34,48 @@ impl Workspace {
             ));
         }
         let paths: Vec<_> = policies.iter().map(|policy| policy.model.as_str()).collect();
-        policies
-            .iter()
-            .map(|policy| self.add_policy(policy, &distinct_name(&policy.model, &paths), files))
-            .collect()
+        let places = places(&paths);
+        let mut order: Vec<usize> = Vec::new();
+        for (index, place) in places.iter().enumerate() {
+            let is_earlier = |&other: &usize| {
+                natural_order(&places[other].run, &place.run)
+                    .then(places[other].rank().cmp(&place.rank()))
+                    .is_le()
+            };
+            // Files that were picked one by one stay in that order.
+            order.insert(
+                if paths[index].contains('/') { order.partition_point(is_earlier) } else { index },
+                index,
+            );
+        }
+        // Methods are told apart by colour once there are several, and one has several runs.
+        let has_seeds =
+            |place: &Place| places.iter().any(|other| other.method == place.method && other.run != place.run);
+        let by_method =
+            places.iter().any(has_seeds) && places.iter().any(|place| place.method != places[0].method);
+        let mut ids = Vec::new();
+        for index in order {
+            let is_kin = |other: &&Policy| {
+                by_method && ids.contains(&other.id) && other.place.method == places[index].method
+            };
+            let colour = self.policies.read_untracked().iter().find(is_kin).map(|kin| kin.colour);
+            ids.push(self.add_policy(
+                &policies[index],
+                &places[index].name(paths[index], &paths),
+                (&places[index], colour),
+                files,
+            ));
+        }
+        ids
     }
 
-    fn add_policy(self, files: &PolicyFiles, name: &str, dropped: &[Dropped]) -> u32 {
+    fn add_policy(
+        self,
+        files: &PolicyFiles,
+        name: &str,
+        (place, colour): (&Place, Option<usize>),
+        dropped: &[Dropped],
+    ) -> u32 {
         let contents: Vec<_> = files
             .paths()
             .filter_map(|path| dropped.iter().find(|file| file.path == *path))
@@ -53,10 +89,11 @@ impl Workspace {
         if let Some(old) = &old {
             self.remove(old.id);
         }
-        let (id, colour) = (self.next_id(), old.map_or_else(|| self.free_colour(), |old| old.colour));
+        let (id, colour) =
+            (self.next_id(), colour.or(old.map(|old| old.colour)).unwrap_or_else(|| self.free_colour()));
         self.policies.update(|policies| {
             let name = unused_name(name, |name| policies.iter().any(|other| other.name == name));
-            policies.push(Policy::new(id, name, colour, files.clone(), contents));
+            policies.push(Policy::new(id, name, colour, place.clone(), files.clone(), contents));
         });
         id
     }

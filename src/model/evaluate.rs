@@ -7,6 +7,7 @@ use episcope_core::episode::EpisodeTable;
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress, ReaderReply, ReaderRequest};
 use episcope_core::report::{Evaluation, about, redone_on_cpu};
 use episcope_core::request::{Backend, Chunker, Job, RunSettings};
+use episcope_core::suite::Place;
 use episcope_core::text::sentence;
 use futures::future::{abortable, try_join_all};
 use leptos::prelude::*;
@@ -16,6 +17,7 @@ use crate::workers::{ask_engine, ask_reader, cores, expect_reply};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Activity {
+    pub plan: Arc<Plan>,
     pub policy: String,
     /// Which of how many runs this is.
     pub position: (usize, usize),
@@ -25,6 +27,14 @@ pub struct Activity {
     /// From 0 to 1.
     pub share: f64,
     pub steps_per_second: f64,
+}
+
+/// The cells of a suite. They are run policy by policy, and numbered from 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub policies: Vec<String>,
+    pub environments: Vec<String>,
+    pub failed: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -79,11 +89,20 @@ impl Workspace {
         settings.validate().and(has_policy).inspect_err(|error| self.notify(error.clone()))?;
         self.playback.playing.set(false);
         let (environments, mut outcome) = (settings.environments(), Outcome::default());
+        let mut plan = Arc::new(Plan {
+            policies: policies.iter().map(|policy| policy.name.clone()).collect(),
+            environments: environments
+                .iter()
+                .map(|env| episcope_envs::label(env.as_deref().unwrap_or("Each policy's own")))
+                .collect(),
+            failed: Vec::new(),
+        });
         for (row, policy) in policies.iter().enumerate() {
             let (mut warnings, mut errors) = (Vec::new(), Vec::new());
             for (column, env) in environments.iter().enumerate() {
                 let position = (row * environments.len() + column + 1, policies.len() * environments.len());
                 self.activity.set(Some(Activity {
+                    plan: plan.clone(),
                     policy: policy.name.clone(),
                     position,
                     episodes: settings.episodes,
@@ -99,12 +118,18 @@ impl Workspace {
                 });
                 match result {
                     Ok(run) => outcome.runs.push(run),
-                    Err(error) => push_new(&mut errors, sentence(&error)),
+                    Err(error) => {
+                        Arc::make_mut(&mut plan).failed.push(position.0);
+                        push_new(&mut errors, sentence(&error));
+                    }
                 }
+                // Doubts are shown with the first result, and stay if the rest is cancelled.
+                self.edit(policy.id, |policy| {
+                    (policy.warnings, policy.errors) = (warnings.clone(), errors.clone())
+                });
             }
             outcome.warnings.extend(warnings.iter().map(|warning| about(&policy.files.model, warning)));
             outcome.errors.extend(errors.iter().map(|error| about(&policy.files.model, error)));
-            self.edit(policy.id, |policy| (policy.warnings, policy.errors) = (warnings, errors));
         }
         let Some(first) = outcome.runs.first() else { return Err(outcome.errors.join("\n")) };
         self.order.update(|order| order.returns = None);
@@ -121,7 +146,7 @@ impl Workspace {
         warnings: &mut Vec<String>,
     ) -> Result<Arc<Run>, String> {
         let (reference, (info, setup)) = (policy.reference(env.clone()), policy.describe(env).await?);
-        self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info), setup.clone().ok()));
+        self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info.clone()), setup.clone().ok()));
         let setup = setup?;
         setup.warnings_for(settings.actions).into_iter().for_each(|warning| push_new(warnings, warning));
         let env = episcope_envs::find(&setup.env.value)?;
@@ -155,8 +180,11 @@ impl Workspace {
         let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
         let seconds = seconds_now() - task.started;
+        let place = Place { step: policy.place.step.or(info.step), ..policy.place.clone() };
         let evaluation = Evaluation {
             policy: policy.files.model.clone(),
+            place: place.clone(),
+            info,
             setup,
             job,
             backend,
@@ -170,6 +198,7 @@ impl Workspace {
             source: policy.id,
             name: policy.name.clone(),
             colour: policy.colour,
+            place,
             origin: Origin::Evaluated(Box::new(Evaluated {
                 env,
                 reproduction: self.reproduction(policy.id, &evaluation),

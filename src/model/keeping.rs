@@ -74,7 +74,7 @@ impl Workspace {
             }
             async move {
                 TimeoutFuture::new(SETTLING_MILLISECONDS).await;
-                if is_due && is_on.get_untracked() {
+                if is_due && is_on.get_untracked() && change == changes.get_value() {
                     let outcome = self.store().await.map_or_else(Keeping::Failed, Keeping::Kept);
                     // With a later change waiting, it would be too early to say "kept".
                     if change == changes.get_value() {

@@ -6,6 +6,7 @@ use episcope_core::inspection::Inspection;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
 use episcope_core::request::{DEFAULT_EPISODES, DEFAULT_PIXEL_EPISODES};
+use episcope_core::suite::CHOICE_FLAGS;
 use episcope_core::text::sentence;
 use futures::future::abortable;
 use gloo::timers::future::TimeoutFuture;
@@ -21,10 +22,19 @@ const MOST_NOTICES: usize = 5;
 impl Workspace {
     /// Opens files that are still being listed or downloaded, and shows any failure.
     pub fn open_in_background(self, files: impl Future<Output = Result<Vec<Dropped>, String>> + 'static) {
+        self.open_example(files, drop);
+    }
+
+    /// `prepare` changes the settings before the first run.
+    pub fn open_example(
+        self,
+        files: impl Future<Output = Result<Vec<Dropped>, String>> + 'static,
+        prepare: fn(Self),
+    ) {
         leptos::task::spawn_local(async move {
             match files.await {
                 Ok(files) if files.is_empty() => {}
-                Ok(files) => drop(self.open(files).await),
+                Ok(files) => drop(self.open_with(files, prepare).await),
                 Err(error) => self.notify(error),
             }
         });
@@ -32,7 +42,11 @@ impl Workspace {
 
     /// Adds the sources among the files, selects just those, and starts to run the policies. Gives the
     /// warnings, and fails only if nothing could be read.
-    pub async fn open(self, mut files: Vec<Dropped>) -> Result<Vec<String>, String> {
+    pub async fn open(self, files: Vec<Dropped>) -> Result<Vec<String>, String> {
+        self.open_with(files, drop).await
+    }
+
+    async fn open_with(self, mut files: Vec<Dropped>, prepare: fn(Self)) -> Result<Vec<String>, String> {
         files.retain(|file| !file.is_hidden());
         self.notices.set(Vec::new());
         let mut others = Vec::new();
@@ -49,7 +63,7 @@ impl Workspace {
             return if has_workspace { Ok(notices) } else { Err(notices.join("\n")) };
         }
         let id = self.next_id();
-        let (work, handle) = abortable(self.add_sources(Arc::new(Dataset { id, files })));
+        let (work, handle) = abortable(self.add_sources(Arc::new(Dataset::new(id, files)), prepare));
         self.opening.write().push((id, handle));
         let outcome = work.await;
         self.opening.write().retain(|(other, _)| *other != id);
@@ -82,18 +96,23 @@ impl Workspace {
         self.opening.read_untracked().iter().for_each(|(_, handle)| handle.abort());
     }
 
-    async fn add_sources(self, dataset: Arc<Dataset>) -> Result<Vec<String>, String> {
+    async fn add_sources(self, dataset: Arc<Dataset>, prepare: fn(Self)) -> Result<Vec<String>, String> {
         let opened = open_dataset(&dataset).await.map_err(|error| sentence(&error));
         let (discovery, records) = opened.inspect_err(|error| self.notify(error.clone()))?;
         let policies = self.add_policies(&discovery, &dataset.files);
         let (rollouts, logs) =
             (self.add_rollouts(&dataset, records.rollouts), self.add_logs(&dataset, records.logs));
-        let ids = [&policies[..], &rollouts, &logs].concat();
+        let tables = self.add_score_tables(records.scores, &records.score_warnings);
+        let ids = [&policies[..], &rollouts, &logs, &tables].concat();
         self.report_unread(records.errors, records.skipped, ids.is_empty());
         if !discovery.policies.is_empty() || ids.len() > policies.len() {
             self.cancel();
-            self.select_by(|id, _| ids.contains(&id));
-            let tab = if !policies.is_empty() || !rollouts.is_empty() { Tab::Results } else { Tab::Training };
+            self.select_only(&ids);
+            // These name runs of the last drop.
+            for name in CHOICE_FLAGS.iter().map(|flag| flag.name).chain(["compare", "against", "methods"]) {
+                self.viewing.answers.write().set(name, None);
+            }
+            let tab = if ids.len() > logs.len() { Tab::Results } else { Tab::Training };
             // The sidebar and the tab are each built in a task of their own, to keep both short.
             TimeoutFuture::new(0).await;
             self.tab.set(tab);
@@ -101,14 +120,21 @@ impl Workspace {
         for &id in &rollouts {
             self.remap(id, |_| ()).await;
         }
+        if discovery.policies.is_empty() {
+            for &id in &policies {
+                self.refresh(id).await;
+            }
+        } else {
+            self.choose_runs().await?;
+        }
         for &id in &policies {
-            self.refresh(id).await;
             self.claim_shared(id);
         }
 
         let policies: Vec<_> = policies.iter().filter_map(|&id| self.policy(id)).collect();
         let is_runnable = policies.iter().any(|policy| policy.info.is_some());
         let messages = self.problems(&policies, &ids);
+        prepare(self);
         if is_runnable {
             self.suit_episodes(&policies);
             self.run_in_background();
@@ -170,7 +196,8 @@ impl Workspace {
     /// Reports on the selected rollouts and logs.
     pub async fn inspect(self) -> Result<Inspection, String> {
         let (rollouts, logs) = (self.selected_rollouts(), self.selected_logs());
-        if rollouts.is_empty() && logs.is_empty() {
+        let tables = untrack(|| self.score_tables());
+        if rollouts.is_empty() && logs.is_empty() && tables.is_empty() {
             return Err("Open or select a rollout or a log first.".into());
         }
         let datasets = rollouts
@@ -182,6 +209,9 @@ impl Workspace {
             logs.iter().map(Log::reference).collect(),
         );
         let mut inspection = expect_reply!(ask_records(datasets.collect(), request).await, ReaderReply::Inspected(inspection) => inspection)?;
+        for (table, _) in tables {
+            inspection.files.insert(table.file.clone(), table.report());
+        }
         inspection.warnings.extend(self.unread_files());
         Ok(inspection)
     }

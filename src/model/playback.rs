@@ -152,6 +152,10 @@ impl Playback {
         self.pinned.read().len() < Self::MOST_PINNED
     }
 
+    pub(super) fn pin_alone(self, replay: Arc<Replay>) {
+        self.pinned.set(vec![replay]);
+    }
+
     pub fn toggle_pin(self, replay: &Arc<Replay>) {
         self.pinned.update(|pinned| match pinned.iter().position(|other| other == replay) {
             Some(position) => drop(pinned.remove(position)),

@@ -1,7 +1,8 @@
 //! A policy as a source in the workspace.
 
-use episcope_core::policy::{ModelInfo, Pairing, PolicyFiles, PolicyOptions, Setup};
+use episcope_core::policy::{ModelInfo, Pairing, PolicyFiles, PolicyFormat, PolicyOptions, Setup};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
+use episcope_core::suite::Place;
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 
@@ -15,6 +16,9 @@ pub struct Policy {
     pub name: String,
     pub colour: usize,
     pub selected: bool,
+    /// Passed over by the choice of runs, rather than unticked.
+    pub is_spare: bool,
+    pub place: Place,
     pub files: PolicyFiles,
     pub contents: Vec<Dropped>,
     /// Changes with the files.
@@ -34,6 +38,7 @@ impl Policy {
         id: u32,
         name: String,
         colour: usize,
+        place: Place,
         files: PolicyFiles,
         contents: Vec<Dropped>,
     ) -> Self {
@@ -43,6 +48,8 @@ impl Policy {
             name,
             colour,
             selected: true,
+            is_spare: false,
+            place,
             files,
             contents,
             version: id,
@@ -53,6 +60,11 @@ impl Policy {
             errors,
             warnings,
         }
+    }
+
+    /// Whether it is one of the checkpoints in a trainer's folder, rather than a file picked on its own.
+    pub(super) fn is_stored(&self) -> bool {
+        self.files.format == PolicyFormat::Checkpoint && self.files.model.contains('/')
     }
 
     /// `env` comes from the run's settings, and overrides the policy's own.
@@ -88,6 +100,7 @@ impl Workspace {
             }
             current.info = described.as_ref().ok().map(|(info, _)| info.clone());
             current.hash = current.info.as_ref().map(|info| info.hash.clone()).or(current.hash.take());
+            current.place.step = current.place.step.or(current.info.as_ref().and_then(|info| info.step));
             let setup = described.and_then(|(_, setup)| setup);
             current.errors = setup.as_ref().err().map(|error| sentence(error)).into_iter().collect();
             current.setup = setup.ok();

@@ -55,7 +55,7 @@ impl Workspace {
     /// Results `from_elsewhere` are compared with any rerun. Returns whether every source could be read.
     pub async fn restore(self, snapshot: Snapshot, files: Vec<Vec<Dropped>>, from_elsewhere: bool) -> bool {
         self.cancel();
-        self.select_by(|_, _| false);
+        self.select_only(&[]);
         self.settings.set(snapshot.settings);
         self.shared_curves.update(|curves| *curves = snapshot.curves.or(curves.take()));
         self.viewing.set_from(&snapshot.view.options);
@@ -78,7 +78,7 @@ impl Workspace {
             }
             for run in runs.into_iter().map(Arc::new) {
                 self.expected.write_value().extend(from_elsewhere.then(|| (id, run.clone())));
-                self.add_saved_run(id, &source.name, source.colour, run);
+                self.add_saved_run(id, &source, run);
             }
             if let Some(selection) = snapshot.view.selection.filter(|selection| selection.source == index) {
                 let run = self
@@ -112,6 +112,7 @@ impl Workspace {
             .filter(|file| file.path.is_empty())
             .for_each(|file| file.path.clone_from(&source.name));
         match source.content.clone() {
+            Content::Scores(_) => return Err("it is damaged".into()),
             Content::Policy { hash } => {
                 source.name = unused_name(&source.name, |name| {
                     self.policies.read_untracked().iter().any(|other| other.name == name)
@@ -124,10 +125,11 @@ impl Workspace {
                     statistics: None,
                     configs: Vec::new(),
                 };
-                let policy = Policy::new(id, source.name.clone(), colour, files, vec![file]);
+                let policy = Policy::new(id, source.name.clone(), colour, source.place(), files, vec![file]);
                 let (options, warnings) = (saved::to_options(&source.corrections), source.warnings.clone());
                 self.policies.write().push(Policy {
                     selected,
+                    is_spare: source.corrections.iter().any(|(name, _)| name == "spare"),
                     hash: Some(hash),
                     options,
                     warnings,
@@ -175,7 +177,7 @@ impl Workspace {
         bundles: &mut Bundles,
     ) -> Result<&(Arc<Dataset>, Records), String> {
         if !bundles.opened.contains_key(&bundle) {
-            let dataset = Arc::new(Dataset { id: self.next_id(), files: bundles.files[bundle].clone() });
+            let dataset = Arc::new(Dataset::new(self.next_id(), bundles.files[bundle].clone()));
             let (_, records) = open_dataset(&dataset).await?;
             bundles.opened.insert(bundle, (dataset, records));
         }

@@ -86,6 +86,7 @@ impl Workspace {
             source: id,
             name: rollout.name,
             colour: rollout.colour,
+            place: Default::default(),
             origin,
         }));
     }

@@ -12,6 +12,7 @@ use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::rollout::{Ending, Episodes, Frame, FrameSource, RolloutInfo};
 use episcope_core::space::Space;
 use episcope_core::statistics::Summary;
+use episcope_core::suite::Place;
 use episcope_envs::EnvSpec;
 
 use episcope_saved as saved;
@@ -29,6 +30,7 @@ pub struct Run {
     pub source: u32,
     pub name: String,
     pub colour: usize,
+    pub place: Place,
     pub origin: Origin,
 }
 
@@ -266,6 +268,12 @@ impl Run {
                 expect_reply!(answer, ReaderReply::Trace(trace, extras) => (trace, extras))
             }
         }
+    }
+
+    /// The steps that a job's episodes spend in each cell of a maze.
+    pub async fn visits(&self, job: Job, source: Policy) -> Result<Vec<u32>, String> {
+        let request = EngineRequest::Visits(source.reference(Some(self.env_id().into())), job);
+        expect_reply!(ask_engine(request, &source.contents, &drop).await, EngineReply::Visited(counts) => counts)
     }
 
     /// A rollout's episodes as an `.npz`, which its reader writes; `None` for other runs.

@@ -19,24 +19,23 @@ pub struct Shared {
 }
 
 impl Shared {
+    pub fn table(&self) -> Option<&episcope_core::suite::ScoreTable> {
+        if let Content::Scores(table) = &self.source.content { Some(table) } else { None }
+    }
+
     pub fn hash(&self) -> Option<&str> {
         if let Content::Policy { hash } = &self.source.content { Some(hash) } else { None }
     }
 }
 
 impl Workspace {
-    pub(super) fn add_saved_run(
-        self,
-        source: u32,
-        name: &str,
-        colour: usize,
-        run: Arc<saved::Run>,
-    ) -> Arc<Run> {
+    pub(super) fn add_saved_run(self, source: u32, saved: &saved::Source, run: Arc<saved::Run>) -> Arc<Run> {
         let run = Arc::new(Run {
             id: self.next_id(),
             source,
-            name: name.into(),
-            colour,
+            name: saved.name.clone(),
+            colour: saved.colour,
+            place: saved.place(),
             origin: Origin::Saved(run),
         });
         self.runs.write().push(run.clone());
@@ -72,7 +71,7 @@ impl Workspace {
             settings.env = runs.iter().map(|run| run.env.clone()).collect();
         }
         self.select_by(|other, was| was || self.shared_ids.read_value().contains(&other));
-        runs.into_iter().for_each(|run| drop(self.add_saved_run(id, &source.name, source.colour, run)));
+        runs.into_iter().for_each(|run| drop(self.add_saved_run(id, &source, run)));
         true
     }
 

@@ -30,7 +30,7 @@ pub struct LinkContents {
 pub enum Purpose {
     Link(LinkContents),
     File,
-    /// Stays on this machine, so rollouts and logs are kept as they were dropped.
+    /// Stays on this machine, so rollouts and logs are kept as they were dropped, unless secrets came with them.
     Browser,
 }
 
@@ -64,25 +64,18 @@ impl Draft {
         self.bundles.len() - 1
     }
 
+    /// A rollout or log as the reader wrote it, without what its original may give away.
+    fn rewritten(&mut self, source: u32, bytes: &[u8], purpose: Purpose) -> Result<usize, String> {
+        Ok(self
+            .bundle(&[Dropped::from_bytes(&format!("source-{source}"), bytes)?], purpose == Purpose::Browser))
+    }
+
     fn dataset(&mut self, dataset: &Dataset, name: &str) -> Option<usize> {
         if dataset.files.iter().map(|file| file.file.size()).sum::<f64>() > MOST_STORED_BYTES {
             self.left_out.push(name.into());
             return None;
         }
         Some(self.bundle(&dataset.files, true))
-    }
-}
-
-fn source(name: &str, colour: usize, selected: bool, content: Content) -> Source {
-    Source {
-        name: name.into(),
-        colour,
-        selected,
-        content,
-        bundle: None,
-        corrections: Vec::new(),
-        warnings: Vec::new(),
-        runs: Vec::new(),
     }
 }
 
@@ -164,9 +157,11 @@ impl Workspace {
     ) -> Result<Option<Source>, String> {
         let is_unsettled = policy.info.as_ref().is_some_and(|info| info.output_names.is_empty());
         let Some(hash) = policy.hash.clone().filter(|_| !is_unsettled) else { return Ok(None) };
-        let mut source = source(&policy.name, policy.colour, policy.selected, Content::Policy { hash });
+        let mut source = Source::new(&policy.name, policy.colour, policy.selected, Content::Policy { hash });
         (source.corrections, source.warnings) =
             (saved::from_options(&policy.options), policy.warnings.clone());
+        source.set_place(&policy.place);
+        source.corrections.extend(policy.is_spare.then(|| ("spare".into(), "true".into())));
         if !matches!(purpose, Purpose::Link(LinkContents { policies: false, .. })) {
             let packed = self.packed(policy).await.map_err(|error| about(&policy.name, &error))?;
             source.bundle = Some(draft.bundle(&[packed], purpose == Purpose::Browser));
@@ -236,7 +231,10 @@ impl Workspace {
 
     pub async fn link(self, contents: LinkContents) -> Result<String, String> {
         let Draft { mut snapshot, bundles, .. } = self.draft(Purpose::Link(contents)).await?;
-        if snapshot.runs_mut().next().is_none() && snapshot.curves.is_none() {
+        if snapshot.runs_mut().next().is_none()
+            && snapshot.curves.is_none()
+            && untrack(|| self.score_tables()).is_empty()
+        {
             return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());
         }
         let location = gloo::utils::window().location();
@@ -268,19 +266,20 @@ async fn rollout_source(
     purpose: Purpose,
     draft: &mut Draft,
 ) -> Result<Option<Source>, String> {
-    let path = if purpose == Purpose::Browser { rollout.info.path.clone() } else { String::new() };
-    let mut source = source(&rollout.name, rollout.colour, rollout.selected, Content::Rollout { path });
+    let is_raw = purpose == Purpose::Browser && !rollout.dataset.has_secrets();
+    let path = if is_raw { rollout.info.path.clone() } else { String::new() };
+    let mut source = Source::new(&rollout.name, rollout.colour, rollout.selected, Content::Rollout { path });
     match purpose {
         // The notes themselves may quote the file.
         Purpose::Link(_) => source.warnings.extend(
             (!rollout.info.warnings.is_empty())
                 .then(|| "Reading its file gave warnings, which the sender can see.".into()),
         ),
-        Purpose::Browser => {
+        Purpose::Browser if is_raw => {
             let Some(bundle) = draft.dataset(&rollout.dataset, &rollout.name) else { return Ok(None) };
             (source.bundle, source.corrections) = (Some(bundle), saved::from_mapping(&rollout.info.mapping));
         }
-        Purpose::File => {
+        Purpose::File | Purpose::Browser => {
             let answer = ask_records(
                 vec![rollout.dataset.clone()],
                 ReaderRequest::ExportRollout(rollout.reference(), None),
@@ -289,24 +288,22 @@ async fn rollout_source(
             let (bytes, mapping) =
                 expect_reply!(answer, ReaderReply::Npz(bytes, mapping) => (bytes, mapping))
                     .map_err(|error| about(&rollout.name, &error))?;
-            (source.bundle, source.corrections) = (
-                Some(draft.bundle(&[Dropped::from_bytes("rollout", &bytes)?], false)),
-                saved::from_mapping(&mapping),
-            );
+            (source.bundle, source.corrections) =
+                (Some(draft.rewritten(rollout.id, &bytes, purpose)?), saved::from_mapping(&mapping));
         }
     }
     Ok(Some(source))
 }
 
 async fn log_source(log: &Log, purpose: Purpose, draft: &mut Draft) -> Result<Option<Source>, String> {
-    let (run, bundle) = if purpose == Purpose::Browser {
+    let (run, bundle) = if purpose == Purpose::Browser && !log.dataset.has_secrets() {
         (log.info.name.clone(), draft.dataset(&log.dataset, &log.info.name))
     } else {
         let bytes = expect_reply!(ask_records(vec![log.dataset.clone()], ReaderRequest::PackLog(log.reference())).await, ReaderReply::Bytes(bytes) => bytes)?;
-        (String::new(), Some(draft.bundle(&[Dropped::from_bytes("log", &bytes)?], false)))
+        (String::new(), Some(draft.rewritten(log.id, &bytes, purpose)?))
     };
     let content = Content::Log { run, group: log.group.clone() };
     Ok(bundle
         .is_some()
-        .then(|| Source { bundle, ..source(&log.info.name, log.colour, log.selected, content) }))
+        .then(|| Source { bundle, ..Source::new(&log.info.name, log.colour, log.selected, content) }))
 }

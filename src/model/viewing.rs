@@ -69,7 +69,7 @@ macro_rules! saved_settings {
             };
             pairs.extend(numbers.chain([("x-axis".into(), axis)]));
             pairs.extend(self.training_zoom.get().map(|(low, high)| ("zoom".into(), format!("{low} {high}"))));
-            pairs.extend(self.answers.get().0.into_iter().map(|(name, value)| (format!("set:{name}"), value)));
+            pairs.extend(episcope_saved::from_answers(&self.answers.read()));
             pairs.retain(|(name, value)| !value.is_empty() && !DEFAULTS.contains(&(name, value)));
             pairs
         }

@@ -3,6 +3,7 @@
 mod episodes;
 mod figure;
 mod hosted;
+mod maze;
 mod share;
 
 use episcope_figures::Panel;
@@ -16,6 +17,7 @@ pub enum Dialog {
     /// With the number of columns.
     Figure(Vec<Panel>, usize),
     Episodes,
+    Maze,
     /// Asks for an address to open.
     Address,
     /// Asks whether to fetch these targets from other origins.
@@ -49,6 +51,7 @@ pub fn OpenDialog() -> impl IntoView {
                 ("Export the figure", view! { <figure::ExportFigure panels columns /> }.into_any())
             }
             Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
+            Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
             Dialog::Address => ("Open from the web", view! { <hosted::Address /> }.into_any()),
             Dialog::Consent(targets) => {
                 ("Download from another site?", view! { <hosted::Consent targets /> }.into_any())

@@ -8,6 +8,7 @@ use super::episode_plots::EpisodePlots;
 use super::player::Player;
 use super::results::NoResults;
 use super::track_maps::TrackMaps;
+use super::visits::Visits;
 use super::workspace;
 
 #[component]
@@ -18,7 +19,7 @@ pub fn Episodes() -> impl IntoView {
         <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>
             <div class:episodes=is_listed>
                 <Show when=is_listed><EpisodeList /></Show>
-                <div class="stack"><Player full=true /> <TrackMaps /> <EpisodePlots /> <ContactSheet /></div>
+                <div class="stack"><Player full=true /> <TrackMaps /> <Visits /> <EpisodePlots /> <ContactSheet /></div>
             </div>
         </Show>
     }

@@ -9,7 +9,10 @@ use crate::examples::{EXAMPLES, Example};
 use crate::model::Workspace;
 
 pub fn open_example(workspace: Workspace, example: &'static Example) {
-    workspace.open_in_background(try_join_all(example.files.iter().map(|name| crate::files::example(name))));
+    workspace.open_example(
+        try_join_all(example.files.iter().map(|name| crate::files::example(name))),
+        example.prepare,
+    );
 }
 
 #[component]

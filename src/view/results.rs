@@ -11,22 +11,39 @@ use leptos::prelude::*;
 use super::controls::{Swatch, minus};
 use super::player::Player;
 use super::returns::ReturnHistogram;
+use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
 use super::workspace;
 use crate::model::{Origin, Run};
 
+/// With more environments, only that of the selected episode has one.
+const MOST_HISTOGRAMS: usize = 3;
+
 #[component]
 pub fn Results() -> impl IntoView {
-    let runs = workspace().shown_runs;
+    let (workspace, statistics) = (workspace(), Statistics::follow());
+    let runs = workspace.shown_runs;
     let environments = Memo::new(move |_| {
         let scored = runs.get().into_iter().filter(|run| run.summary().is_some());
         let mut ids: Vec<_> = scored.map(|run| run.env_id().to_owned()).collect();
         ids.sort_unstable();
         ids.dedup();
+        if ids.len() > MOST_HISTOGRAMS {
+            ids.retain(|id| {
+                workspace
+                    .playback
+                    .selection
+                    .read()
+                    .as_ref()
+                    .is_some_and(|selection| selection.run.env_id() == id)
+            });
+        }
         ids
     });
     view! {
+        <CellProgress />
         <Warnings />
-        <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>
+        <Suite statistics />
+        <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
             <SummaryTable />
             <div class="split">
                 <div class="stack">
@@ -34,6 +51,7 @@ pub fn Results() -> impl IntoView {
                 </div>
                 <Player />
             </div>
+            <PairedDifference statistics />
         </Show>
     }
 }
@@ -168,7 +186,7 @@ fn SummaryTable() -> impl IntoView {
                 <span class="muted">{shared_conditions}</span>
                 <span class="muted end">{speed}</span>
             </div>
-            <div class="scroller">
+            <div class="scroller summaries">
                 <table class="summary">
                     <thead>
                         <tr>
@@ -196,7 +214,8 @@ fn SummaryTable() -> impl IntoView {
 #[component]
 fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> impl IntoView {
     let (workspace, name, colour) = (workspace(), run.name.clone(), run.colour);
-    let parts = [run.env_id().to_owned(), if shows_conditions { conditions(&run) } else { String::new() }];
+    let parts =
+        [episcope_envs::label(run.env_id()), if shows_conditions { conditions(&run) } else { String::new() }];
     let subtitle = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
     let figures = match run.summary() {
         Some(summary) => summary_cells(summary, shows_success).into_any(),

@@ -13,7 +13,29 @@ use super::workspace;
 #[component]
 pub fn Sidebar() -> impl IntoView {
     let workspace = workspace();
-    let policies = move || workspace.policies.read().iter().map(|policy| policy.id).collect::<Vec<_>>();
+    let shows_spares = RwSignal::new(false);
+    let policies = move || {
+        let all = workspace.policies.read();
+        all.iter()
+            .filter(|policy| !policy.is_spare || shows_spares.get())
+            .map(|policy| policy.id)
+            .collect::<Vec<_>>()
+    };
+    let spares = move || workspace.policies.read().iter().filter(|policy| policy.is_spare).count();
+    let spares_label = move || {
+        format!(
+            "{} {}",
+            if shows_spares.get() { "Hide" } else { "Show" },
+            counted(spares(), "other checkpoint")
+        )
+    };
+    let shared_title = move || {
+        if workspace.shared.read().iter().all(|shared| shared.table().is_some()) {
+            "Score tables"
+        } else {
+            "Shared results"
+        }
+    };
     let rollouts = move || workspace.rollouts.read().iter().map(|rollout| rollout.id).collect::<Vec<_>>();
     let shared = move || workspace.shared.read().iter().map(|shared| shared.id).collect::<Vec<_>>();
     let skipped = move || {
@@ -27,11 +49,12 @@ pub fn Sidebar() -> impl IntoView {
         <aside aria-label="Sources">
             <h2 hidden=move || policies().is_empty()>"Policies"</h2>
             <ul><For each=policies key=|id| *id children=policy_row /></ul>
+            <button class="small spares" hidden=move || spares() == 0 on:click=move |_| shows_spares.set(!shows_spares.get())>{spares_label}</button>
             <h2 hidden=move || rollouts().is_empty()>"Rollouts"</h2>
             <ul><For each=rollouts key=|id| *id children=rollout_row /></ul>
             <h2 hidden=move || workspace.logs.read().is_empty()>"Logs"</h2>
             <ul><LogGroups /></ul>
-            <h2 hidden=move || shared().is_empty()>"Shared results"</h2>
+            <h2 hidden=move || shared().is_empty()>{shared_title}</h2>
             <ul><For each=shared key=|id| *id children=shared_row /></ul>
             {skipped}
             <KeptLine />
@@ -74,7 +97,7 @@ fn policy_row(id: u32) -> Option<impl IntoView> {
     let workspace = workspace();
     let unread = move || {
         let read = move |_| leptos::task::spawn_local(workspace.refresh(id));
-        view! { <div class="details" hidden=move || policy.read().hash.is_none()><button class="small" on:click=read>"Show how it is run"</button></div> }
+        view! { <div class="details" hidden=move || !policy.read().errors.is_empty()><button class="small" on:click=read>"Show how it is run"</button></div> }
     };
     Some(
         view! { <SourceRow row><Show when=move || is_read.get() fallback=unread><PolicyDetails policy /></Show></SourceRow> },
@@ -87,11 +110,19 @@ fn shared_row(id: u32) -> Option<impl IntoView> {
         let episcope_saved::Source { name, colour, selected, warnings, .. } = shared.get().source;
         Row { ids: vec![id], path: name.clone(), name, colour, selected, warnings, ..Row::default() }
     });
-    let about = move || match shared.read().hash() {
-        Some(hash) => {
+    let about = move || match (shared.read().hash(), shared.read().table()) {
+        (Some(hash), _) => {
             format!("SHA-256 {hash}… Drop this policy to rerun it, and see whether the numbers reproduce.")
         }
-        None => "A rollout, reduced for a link.".into(),
+        (_, Some(table)) => {
+            let runs = if table.is_of_episodes() {
+                "Single episodes".into()
+            } else {
+                counted(table.runs.len(), "run")
+            };
+            format!("{runs} on {}, from {}.", counted(table.tasks.len(), "task"), table.file)
+        }
+        _ => "A rollout, reduced for a link.".into(),
     };
     Some(view! { <SourceRow row><p class="details">{about}</p></SourceRow> })
 }

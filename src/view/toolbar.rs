@@ -7,7 +7,9 @@ use episcope_core::request::{
 use episcope_core::text::{abbreviated, grouped};
 use leptos::prelude::*;
 
-use super::controls::{Menu, Select};
+use super::controls::Select;
+use super::environment_menu::{EnvironmentMenu, environments_in_use};
+use super::settings::SettingFields;
 use super::workspace;
 use crate::model::Activity;
 
@@ -28,6 +30,7 @@ pub fn Toolbar() -> impl IntoView {
             .any(|id| episcope_envs::find(id).is_ok_and(|env| env.usually_sampled)),
         chosen => chosen == Actions::Sampled,
     };
+    let change_choice = Callback::new(move |(name, value)| workspace.change_choice(name, value));
     let own_horizon = Signal::derive(move || {
         let horizons =
             environments_in_use().into_iter().filter_map(|id| Some(episcope_envs::find(&id).ok()?.horizon));
@@ -60,60 +63,9 @@ pub fn Toolbar() -> impl IntoView {
             </label>
             <button type="submit" class="primary" >"Run"</button>
         </form>
-    }
-}
-
-/// The environments that Run would use.
-fn environments_in_use() -> Vec<String> {
-    let workspace = workspace();
-    let mut ids = workspace.settings.read().env.clone();
-    if ids.is_empty() {
-        ids.extend(
-            workspace
-                .policies
-                .read()
-                .iter()
-                .filter(|policy| policy.selected)
-                .filter_map(|policy| Some(policy.setup.as_ref()?.env.value.clone())),
-        );
-        ids.extend(
-            workspace
-                .shown_runs
-                .read()
-                .iter()
-                .filter(|run| run.job().is_some())
-                .map(|run| run.env_id().to_owned()),
-        );
-        ids.sort();
-        ids.dedup();
-    }
-    ids
-}
-
-#[component]
-fn EnvironmentMenu() -> impl IntoView {
-    let settings = workspace().settings;
-    let title = Signal::derive(move || match &environments_in_use()[..] {
-        [] => "Choose…".to_owned(),
-        [only] => only.clone(),
-        _ if settings.read().env.is_empty() => "Each policy's own".to_owned(),
-        several => format!("{} environments", several.len()),
-    });
-    let entry = move |env: &'static episcope_envs::EnvSpec| {
-        let toggle = move |event| {
-            settings.update(|settings| {
-                settings.env.retain(|id| *id != env.id);
-                settings.env.extend(event_target_checked(&event).then(|| env.id.clone()));
-            });
-        };
-        view! { <label><input type="checkbox" prop:checked=move || settings.read().env.contains(&env.id) on:change=toggle /> {env.id.as_str()}</label> }
-    };
-    let is_own = move || settings.read().env.is_empty();
-    view! {
-        <Menu title>
-            <label class="ruled"><input type="radio" prop:checked=is_own on:change=move |_| settings.write().env.clear() /> "Each policy's own"</label>
-            {episcope_envs::all().iter().map(entry).collect_view()}
-        </Menu>
+        <div class="choice">
+            <SettingFields settings=Signal::derive(move || workspace.choice_settings()) on_change=change_choice />
+        </div>
     }
 }
 

@@ -35,12 +35,14 @@ pub fn Welcome() -> impl IntoView {
                     <dd><code>".zip"</code> ", with its " <code>"vecnormalize.pkl"</code> ", or an RL Zoo folder"</dd>
                     <dt>"ONNX"</dt>
                     <dd><code>".onnx"</code> ", with its " <code>".onnx.data"</code></dd>
+                    <dt>"Checkpoints"</dt>
+                    <dd>"CleanRL and other state dicts, maze agents, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
-                    <dd>"CartPole, Pendulum, Acrobot and both MountainCars"</dd>
+                    <dd>"Classic control and MiniGrid mazes"</dd>
                     <dt>"Rollouts"</dt>
                     <dd>"NumPy, torch.save, pickle, safetensors, HDF5, CSV or JSON, from any environment"</dd>
                     <dt>"Logs"</dt>
-                    <dd>"TensorBoard, SB3, RLlib, W&B or any table, as files, folders or zips"</dd>
+                    <dd>"TensorBoard, SB3, RLlib, W&B or any table, as files, folders or zips; tables of scores"</dd>
                 </dl>
             </section>
             <h3>"Or try an example"</h3>

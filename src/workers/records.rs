@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use episcope_core::protocol::{Discovery, ReaderReply, ReaderRequest, Records};
 use futures::channel::oneshot;
@@ -16,9 +17,20 @@ use crate::files::Dropped;
 pub struct Dataset {
     pub id: u32,
     pub files: Vec<Dropped>,
+    /// Known once it has been opened.
+    has_secrets: AtomicBool,
 }
 
 impl Dataset {
+    pub fn new(id: u32, files: Vec<Dropped>) -> Self {
+        Self { id, files, has_secrets: AtomicBool::new(true) }
+    }
+
+    /// Whether some file may hold secrets, so that none may be stored as it is.
+    pub fn has_secrets(&self) -> bool {
+        self.has_secrets.load(Ordering::Relaxed)
+    }
+
     /// Whether the same files were dropped again.
     pub fn has_files_of(&self, other: &Self) -> bool {
         self.files.len() == other.files.len()
@@ -52,6 +64,7 @@ thread_local! {
 pub async fn open_dataset(dataset: &Dataset) -> Result<(Discovery, Records), String> {
     let answer = ask_keeper(&[], ReaderRequest::Open(dataset.id), &dataset.files).await;
     expect_reply!(answer, ReaderReply::Opened(discovery, records) => (discovery, records))
+        .inspect(|(_, records)| dataset.has_secrets.store(records.has_secrets, Ordering::Relaxed))
 }
 
 /// The request is finished even if its view goes away, since stopping it would cost the worker.

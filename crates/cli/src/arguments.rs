@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Context, Error, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use episcope_core::choice::Choice;
@@ -9,7 +10,13 @@ use episcope_core::policy::{HeadKind, POLICY_FLAGS, PolicyOptions, Runtime, Scal
 use episcope_core::request::{Actions, BackendChoice, DEFAULT_EPISODES, RunSettings};
 use episcope_core::setting::Flag;
 
+use episcope_core::report::Shard;
+use episcope_core::suite::CHOICE_FLAGS;
+use episcope_envs::maze::Map;
+
 use crate::answer_flags::{AnswerFlags, FlagList};
+use crate::merge::MergeArguments;
+use crate::suite::SuiteArguments;
 
 /// Evaluate reinforcement-learning policies, and inspect rollouts and training logs.
 #[derive(Parser)]
@@ -21,8 +28,21 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run Stable-Baselines3 zips and ONNX policies for many episodes
+    /// Run policies, or folders of training runs, for many episodes
     Eval(Box<EvalArguments>),
+    /// Join the JSON of runs over ranges of seeds into the whole run's result
+    Merge(MergeArguments),
+    /// Compute statistics over runs from result files and tables of scores
+    Stats {
+        /// Files or folders; each table is one method
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Print JSON instead of tables
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        suite: SuiteArguments,
+    },
     /// Summarise saved rollouts and training logs
     Inspect {
         /// Files, folders or zips
@@ -55,6 +75,12 @@ pub struct EvalArguments {
     /// Environments to run every policy on [default: each policy's own]
     #[arg(long, value_name = "ID,ID", value_delimiter = ',')]
     env: Vec<String>,
+    /// Also run on the maze in this text file: # wall, . floor, S start, G goal, L lava
+    #[arg(long, value_name = "FILE")]
+    maze: Option<PathBuf>,
+    /// Run only part I (from 0) of N of the episodes; `merge` joins the parts' JSON
+    #[arg(long, value_name = "I/N")]
+    shard: Option<String>,
     /// Episodes for each policy and environment
     #[arg(long, value_name = "N", default_value_t = DEFAULT_EPISODES)]
     episodes: u32,
@@ -93,6 +119,21 @@ pub struct EvalArguments {
     pub site: String,
     #[command(flatten)]
     pub corrections: Corrections,
+    #[command(flatten)]
+    pub choice: RunChoice,
+    #[command(flatten)]
+    pub suite: SuiteArguments,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Choosing among training runs")]
+pub struct RunChoice {
+    #[command(flatten)]
+    pub flags: AnswerFlags<Self>,
+}
+
+impl FlagList for RunChoice {
+    const FLAGS: &'static [Flag] = CHOICE_FLAGS;
 }
 
 #[derive(Args)]
@@ -127,15 +168,36 @@ impl FlagList for Corrections {
     const FLAGS: &'static [Flag] = POLICY_FLAGS;
 }
 
-fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
+pub fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::ALL.iter().map(|value| value.name())).try_map(|name| T::parse(&name))
 }
 
 impl EvalArguments {
-    pub fn settings(&self) -> RunSettings {
+    pub fn settings(&self) -> Result<(RunSettings, Option<Shard>)> {
         let Self { episodes, seed, stochastic, deterministic, horizon, backend, .. } = *self;
         let actions = Actions::of((stochastic || deterministic).then_some(stochastic));
-        RunSettings { env: self.env.clone(), episodes, seed, actions, horizon, backend }
+        let mut env = self.env.clone();
+        if let Some(path) = &self.maze {
+            let text = std::fs::read(path).map(|bytes| episcope_policy::text::decode(&bytes));
+            let map = Map::parse(&text.with_context(|| format!("cannot read {}", path.display()))?);
+            env.push(map.map_err(Error::msg).with_context(|| path.display().to_string())?.id());
+        }
+        let mut settings = RunSettings { env: Vec::new(), episodes, seed, actions, horizon, backend };
+        for id in env {
+            let id = &episcope_envs::find(&id).map_err(Error::msg)?.id;
+            settings.env.extend(Some(id.clone()).filter(|id| !settings.env.contains(id)));
+        }
+        settings.validate().map_err(Error::msg)?;
+        let Some(text) = &self.shard else { return Ok((settings, None)) };
+        let numbers =
+            text.split_once('/').and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse().ok()));
+        let (index, count) = numbers
+            .filter(|(index, count)| index < count)
+            .context("--shard takes I/N, with I from 0 to N − 1")?;
+        ensure!(count <= episodes, "there are more shards than episodes");
+        let start = |index: u32| u64::from(episodes) * u64::from(index) / u64::from(count);
+        (settings.seed, settings.episodes) = (seed + start(index), (start(index + 1) - start(index)) as u32);
+        Ok((settings, Some(Shard { index, count, seed, episodes })))
     }
 
     /// The flags, over the corrections that a workspace holds.

@@ -1,95 +1,154 @@
-//! `episcope eval`: every policy on every environment. One failure does not stop the others.
+//! `episcope eval`: the chosen policies on every environment. One failure does not stop the others.
 
-use std::cell::LazyCell;
 use std::io::Write;
 use std::process::ExitCode;
 use std::rc::Rc;
-use std::time::Instant;
 
-use anyhow::{Context, Error, Result, bail};
-use episcope_core::episode::EpisodeTable;
-use episcope_core::policy::{PolicyFiles, PolicyOptions};
-use episcope_core::report::{EvalReport, Evaluation, about, redone_on_cpu};
-use episcope_core::request::{Backend, Job, RunSettings};
-use episcope_core::statistics::Summary;
-use episcope_core::text::distinct_name;
+use anyhow::{Error, Result, bail};
+use episcope_core::policy::{PolicyFormat, PolicyOptions};
+use episcope_core::report::{EvalReport, Evaluation, about};
+use episcope_core::request::Backend;
+use episcope_core::suite::{Chooser, Place, places};
 use episcope_engine::{Agent, Loaded, Simulator};
-use episcope_gpu::{Gpu, GpuError};
 
+use episcope_policy::PolicyError;
 use episcope_saved::Content;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::arguments::EvalArguments;
+use crate::evaluator::Evaluator;
 use crate::inputs::{self, Found};
 use crate::workspace::Draft;
-use crate::{output, pool};
-
-struct Evaluator<'a> {
-    arguments: &'a EvalArguments,
-    settings: RunSettings,
-    gpu: LazyCell<Option<Gpu>>,
-    warnings: Vec<String>,
-}
+use crate::{output, pool, suite};
 
 pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
-    let settings = arguments.settings();
-    settings.validate().map_err(Error::msg)?;
-    settings.env.iter().try_for_each(|id| episcope_envs::find(id).map(drop)).map_err(Error::msg)?;
-    let Found { policies, corrections, mut errors, warnings } =
-        inputs::find_policies(&arguments.paths, arguments.corrections.vecnormalize.as_deref())?;
-    if policies.is_empty() && errors.is_empty() {
-        bail!("no Stable-Baselines3 zip or ONNX policy was found in the paths given");
+    let (settings, shard) = arguments.settings()?;
+    arguments.suite.check()?;
+    let mut found = inputs::find_policies(&arguments.paths, arguments.corrections.vecnormalize.as_deref())?;
+    if found.policies.is_empty() && found.errors.is_empty() {
+        bail!("no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given");
     }
+    let chosen = choose(arguments, &mut found)?;
     let csv = arguments.csv.as_deref().map(output::create_csv).transpose()?;
 
-    let mut evaluator =
-        Evaluator { arguments, settings, gpu: LazyCell::new(|| pollster::block_on(Gpu::find())), warnings };
-    let mut evaluations = Vec::new();
-    let mut draft = Draft::default();
-    draft.snapshot.settings = evaluator.settings.clone();
-    let paths: Vec<_> = policies.iter().map(|files| files.model.as_str()).collect();
-    for files in &policies {
-        let mut report = |error: Error| errors.push(about(&files.model, &format!("{error:#}")));
-        let (saved, first) = (corrections.get(&files.model).cloned().unwrap_or_default(), evaluations.len());
-        let loaded = inputs::load(files, &arguments.options(None, &saved));
-        let Ok(loaded) = loaded.map(Rc::new).map_err(&mut report) else { continue };
-        for env in evaluator.settings.environments() {
-            evaluations.extend(
-                evaluator.evaluate(files, &loaded, &arguments.options(env, &saved)).map_err(&mut report),
+    let (mut evaluator, mut evaluations) = (Evaluator::new(settings.clone(), arguments.workers), Vec::new());
+    let (mut draft, environments) = (Draft::default(), settings.environments());
+    draft.snapshot.settings = settings;
+    let paths: Vec<_> = chosen.iter().map(|(index, _)| found.policies[*index].model.as_str()).collect();
+    pool::stop_on_interrupt();
+    for (row, (index, place)) in chosen.iter().enumerate().take_while(|_| !pool::is_interrupted()) {
+        let (files, first) = (&found.policies[*index], evaluations.len());
+        let (name, saved) = (place.name(&files.model, &paths), found.options(files));
+        let options = arguments.options(None, &saved);
+        let mut report = |error: Error| {
+            // A folder of zips may also hold some stray weights.
+            let is_stray = matches!(error.downcast_ref(), Some(PolicyError::Unsettled(..)))
+                && options.answers.0.is_empty()
+                && !inputs::is_named(&arguments.paths, &files.model)
+                && found.policies.iter().any(|other| other.format != PolicyFormat::Checkpoint);
+            let (list, text) = (
+                if is_stray { &mut found.warnings } else { &mut found.errors },
+                about(&files.model, &format!("{error:#}")),
             );
+            list.extend(Some(text).filter(|text| !list.contains(text)));
+        };
+        let Ok(loaded) = inputs::load(files, &options).map(Rc::new).map_err(&mut report) else { continue };
+        let place = Place { step: place.step.or(loaded.model.info.step), ..place.clone() };
+        for (column, env) in environments.iter().enumerate().take_while(|_| !pool::is_interrupted()) {
+            let (position, count) =
+                (row * environments.len() + column + 1, chosen.len() * environments.len());
+            let caption = format!(
+                "{position} of {count}: {name} {}",
+                episcope_envs::label(env.as_deref().unwrap_or_default())
+            );
+            let evaluation = evaluator.evaluate(
+                (files, &place),
+                caption,
+                &loaded,
+                &arguments.options(env.clone(), &saved),
+            );
+            evaluations.extend(evaluation.map_err(&mut report));
         }
         if arguments.link || arguments.save.is_some() {
-            let name = distinct_name(&files.model, &paths);
             add_policy(
                 &mut draft,
                 &name,
                 &loaded,
-                &arguments.options(None, &saved),
+                &options,
                 &evaluations[first..],
                 arguments.save.is_some(),
             )?;
         }
     }
 
-    evaluator.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let Found { mut warnings, mut errors, .. } = found.clone();
+    warnings.append(&mut evaluator.warnings);
+    errors.extend(
+        pool::is_interrupted().then(|| "The run was interrupted; only its finished results follow.".into()),
+    );
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     errors.iter().for_each(|error| eprintln!("error: {error}"));
     if let Some(csv) = csv {
         output::write_csv(csv, &evaluations)?;
     }
+    draft.show_statistics(&arguments.suite.statistics.answers);
     if let Some(path) = &arguments.save {
         draft.save(path)?;
     }
     let link =
         (arguments.link && !evaluations.is_empty()).then(|| draft.link(&arguments.site)).transpose()?;
+    let scores = evaluations
+        .iter()
+        .map(|evaluation| evaluation.score(&evaluation.place.name(&evaluation.policy, &paths)));
+    let agent = evaluations
+        .first()
+        .and_then(|evaluation| Some(evaluation.settings().into_iter().find(|(name, _)| *name == "agent")?.1));
+    let analysis = arguments.suite.finish(scores.collect(), &[], agent)?;
+    let is_sound = suite::report_problems(&analysis) && errors.is_empty();
     if arguments.json {
-        let mut report = EvalReport::new(&evaluations, &evaluator.warnings, &errors);
-        report.link = link;
-        output::print_json(&report)?;
+        let mut report = EvalReport::new(&evaluations, &warnings, &errors);
+        (report.link, report.shard) = (link, shard);
+        output::print_json(&Report { report, statistics: analysis })?;
     } else {
-        output::print_results(&evaluations)?;
+        output::print_results(&evaluations, &paths)?;
+        if evaluations.len() > 1 {
+            writeln!(std::io::stdout())?;
+        }
+        suite::print(&analysis)?;
         link.iter().try_for_each(|link| writeln!(std::io::stdout(), "\n{link}"))?;
     }
-    Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    report: EvalReport<'a>,
+    statistics: episcope_core::suite::Analysis,
+}
+
+/// The positions and places of the policies that the flags choose.
+pub fn choose(arguments: &EvalArguments, found: &mut Found) -> Result<Vec<(usize, Place)>> {
+    let paths: Vec<_> = found.policies.iter().map(|files| files.model.as_str()).collect();
+    let own = |(place, path): (Place, &&str)| {
+        found.saved.get(*path).and_then(episcope_saved::to_place).unwrap_or(place)
+    };
+    let places: Vec<_> = places(&paths).into_iter().zip(&paths).map(own).collect();
+    let (all, policies): (Vec<_>, _) = (places.iter().collect(), &found.policies);
+    let is_named = |index: usize| inputs::is_named(&arguments.paths, paths[index]);
+    let is_stored = |index: usize| policies[index].format == PolicyFormat::Checkpoint && !is_named(index);
+    let mut is_readable = |index: usize| {
+        inputs::load(&policies[index], &arguments.options(None, &found.options(&policies[index]))).is_ok()
+    };
+    let chooser = Chooser::new(&all, &arguments.choice.flags.answers);
+    let mut chosen = chooser.choose(&is_stored, &mut is_readable).map_err(Error::msg)?;
+    let lacking = chooser.lacking(&chosen);
+    // Results follow the paths as they were given, and within a folder the runs.
+    let argument = |index: &usize| {
+        arguments.paths.iter().position(|given| std::path::Path::new(paths[*index]).starts_with(given))
+    };
+    chosen.sort_by_key(argument);
+    found.warnings.extend(lacking);
+    Ok(chosen.into_iter().map(|index| (index, places[index].clone())).collect())
 }
 
 /// With `whole`, also the policy itself and the steps of its worst and best episodes.
@@ -108,8 +167,14 @@ fn add_policy(
         whole.then(|| loaded.pack()).transpose()?,
     );
     source.corrections = episcope_saved::from_options(options);
+    evaluations.first().into_iter().for_each(|evaluation| source.set_place(&evaluation.place));
     for evaluation in evaluations {
         source.warnings.extend(evaluation.setup.warnings_for(actions));
+        source.warnings.extend(
+            episcope_envs::find(&evaluation.setup.env.value)
+                .and_then(|env| env.check(&evaluation.job))
+                .map_err(Error::msg)?,
+        );
         source.warnings.dedup();
         let mut run = episcope_saved::Run::from(evaluation);
         // The page replays GPU episodes itself, and says if they come out differently.
@@ -125,80 +190,4 @@ fn add_policy(
         source.runs.push(run);
     }
     Ok(())
-}
-
-impl Evaluator<'_> {
-    fn warn(&mut self, path: &str, warning: &str) {
-        let warning = about(path, warning);
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-
-    fn evaluate(
-        &mut self,
-        files: &PolicyFiles,
-        loaded: &Rc<Loaded>,
-        options: &PolicyOptions,
-    ) -> Result<Evaluation> {
-        let path = &files.model;
-        let agent = Rc::new(Agent::new(loaded, options)?);
-        let setup = agent.setup.clone();
-        setup.warnings_for(self.settings.actions).iter().for_each(|warning| self.warn(path, warning));
-        let job = self.settings.job(agent.env.horizon, &setup);
-        agent.env.check(&job).map_err(Error::msg)?.iter().for_each(|warning| self.warn(path, warning));
-        let gpu = if self.settings.backend.may_use_gpu(&setup, &job) { self.gpu.clone() } else { None };
-        let mut backend =
-            self.settings.backend.resolve(&setup, gpu.as_ref().map(|gpu| &gpu.info)).map_err(Error::msg)?;
-
-        let style = ProgressStyle::with_template("{wide_msg} {bar:30} {human_pos} / {human_len}")?;
-        let bar = ProgressBar::new(job.episodes.into())
-            .with_style(style)
-            .with_message(path.clone())
-            .with_finish(ProgressFinish::AndClear);
-        let started = Instant::now();
-        let on_gpu = gpu
-            .filter(|_| backend == Backend::Gpu)
-            .map(|gpu| pollster::block_on(run_on_gpu(&gpu, &agent, &job, &bar)));
-        let table = match on_gpu {
-            Some(Ok(table)) => table,
-            Some(Err(error @ GpuError::Policy(_))) => return Err(error.into()),
-            failure => {
-                if let Some(Err(why)) = failure {
-                    self.warn(path, &redone_on_cpu(&why.to_string()));
-                    bar.reset();
-                }
-                backend = Backend::Cpu;
-                let cores = std::thread::available_parallelism().map_or(1, usize::from);
-                pool::run(
-                    files,
-                    agent.clone(),
-                    options,
-                    &job,
-                    self.arguments.workers.map_or(cores, usize::from),
-                    &bar,
-                )?
-            }
-        };
-        let summary = Summary::of(&table, agent.env.success).context("no episodes were run")?;
-        Ok(Evaluation {
-            policy: path.clone(),
-            setup,
-            job,
-            backend,
-            table,
-            summary,
-            success: agent.env.success,
-            seconds: started.elapsed().as_secs_f64(),
-        })
-    }
-}
-
-async fn run_on_gpu(
-    gpu: &Gpu,
-    agent: &Agent,
-    job: &Job,
-    bar: &ProgressBar,
-) -> Result<EpisodeTable, GpuError> {
-    agent.compile(gpu).await?.run(job, &mut |progress| bar.set_position(progress.episodes.into())).await
 }

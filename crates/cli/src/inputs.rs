@@ -15,13 +15,24 @@ use walkdir::WalkDir;
 
 use crate::workspace;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Found {
     pub policies: Vec<PolicyFiles>,
-    /// For policies from a workspace, by path.
-    pub corrections: BTreeMap<String, PolicyOptions>,
+    /// The corrections of policies from a workspace, by path.
+    pub saved: BTreeMap<String, Pairs>,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+impl Found {
+    pub fn options(&self, files: &PolicyFiles) -> PolicyOptions {
+        self.saved.get(&files.model).map(episcope_saved::to_options).unwrap_or_default()
+    }
+}
+
+/// Whether the user named the file itself, rather than a folder that holds it.
+pub fn is_named(paths: &[PathBuf], path: &str) -> bool {
+    paths.iter().any(|named| path_text(named) == path)
 }
 
 fn path_text(path: &Path) -> String {
@@ -69,7 +80,7 @@ pub fn read_all(
         let file = open(&path)?;
         if !workspace::is_workspace(&file.data) {
             files.push(file);
-        } else if paths.iter().any(|named| path_text(named) == path) {
+        } else if is_named(paths, &path) {
             for (source, member) in
                 workspace::members(&file)?.into_iter().filter(|(source, _)| is_wanted(&source.content))
             {
@@ -83,11 +94,10 @@ pub fn read_all(
 
 pub fn find_policies(paths: &[PathBuf], statistics: Option<&Path>) -> Result<Found> {
     let (files, saved) = read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
-    let corrections =
-        saved.into_iter().map(|(path, pairs)| (path, episcope_saved::to_options(&pairs))).collect();
-    let is_named = |path: &str| paths.iter().any(|named| path_text(named) == path);
+
+    let is_named = |path: &str| is_named(paths, path);
     let discovery = discover(&files);
-    let mut found = Found { policies: discovery.policies, corrections, ..Found::default() };
+    let mut found = Found { policies: discovery.policies, saved, ..Found::default() };
     for policy in found.policies.iter_mut().filter(|policy| is_named(&policy.model)) {
         add_neighbours(policy);
     }

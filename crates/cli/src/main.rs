@@ -3,10 +3,13 @@
 mod answer_flags;
 mod arguments;
 mod eval;
+mod evaluator;
 mod inputs;
 mod inspect;
+mod merge;
 mod output;
 mod pool;
+mod suite;
 mod workspace;
 
 use std::process::ExitCode;
@@ -20,6 +23,8 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Inspect { paths, json, save } => inspect::run(&paths, json, save.as_deref()),
         Command::Show { target, json } => workspace::show(&target, json),
+        Command::Merge(arguments) => merge::run(&arguments),
+        Command::Stats { paths, json, suite } => suite::of_tables(&paths, json, &suite),
         Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

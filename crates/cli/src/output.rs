@@ -9,7 +9,7 @@ use episcope_core::choice::Choice;
 use episcope_core::episode::End;
 use episcope_core::report::Evaluation;
 use episcope_core::statistics::Summary;
-use episcope_core::text::{abbreviated, counted, distinct_name, fixed, percent, spreadsheet_safe};
+use episcope_core::text::{abbreviated, counted, fixed, percent, spreadsheet_safe};
 use serde::Serialize;
 
 pub fn print_json(report: &impl Serialize) -> Result<()> {
@@ -39,12 +39,13 @@ pub fn print_table(
     Ok(())
 }
 
-pub fn print_results(evaluations: &[Evaluation]) -> Result<()> {
+/// `paths` are those of all the chosen policies.
+pub fn print_results(evaluations: &[Evaluation], paths: &[&str]) -> Result<()> {
     let Some(first) = evaluations.first() else { return Ok(()) };
-    let paths: Vec<_> = evaluations.iter().map(|evaluation| evaluation.policy.as_str()).collect();
+
     let summaries = evaluations
         .iter()
-        .map(|run| (distinct_name(&run.policy, &paths), run.setup.env.value.as_str(), &run.summary));
+        .map(|run| (run.place.name(&run.policy, paths), run.setup.env.value.as_str(), &run.summary));
     print_summaries(summaries)?;
 
     let mut out = std::io::stdout();
@@ -54,8 +55,8 @@ pub fn print_results(evaluations: &[Evaluation]) -> Result<()> {
         counted(first.table.len(), "episode"),
         first.job.first_seed
     )?;
-    for evaluation in evaluations {
-        writeln!(out, "{}: {}", distinct_name(&evaluation.policy, &paths), how_it_ran(evaluation))?;
+    for runs in evaluations.chunk_by(|a, b| a.policy == b.policy) {
+        writeln!(out, "{}: {}", runs[0].place.name(&runs[0].policy, paths), how_it_ran(&runs[0]))?;
     }
     Ok(())
 }
@@ -66,7 +67,7 @@ pub fn print_summaries<'a>(rows: impl Iterator<Item = (String, &'a str, &'a Summ
         let number = |value: f64| fixed(value, summary.decimals());
         vec![
             name.escape_debug().to_string(),
-            env.escape_debug().to_string(),
+            episcope_envs::label(env).escape_debug().to_string(),
             number(summary.mean),
             summary.ci95.map_or("-".into(), |(low, high)| format!("{} to {}", number(low), number(high))),
             number(summary.std),

@@ -1,7 +1,8 @@
 //! Runs a job on several threads, each with its own copy of the policy, as the page's workers do.
 
 use std::rc::Rc;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
@@ -11,6 +12,19 @@ use episcope_core::request::{Chunker, Job};
 use episcope_engine::{Agent, Simulator};
 
 use indicatif::ProgressBar;
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// From now on Ctrl-C stops the run and keeps what is finished. A second one ends the program.
+pub fn stop_on_interrupt() {
+    use signal_hook::consts::SIGINT;
+    signal_hook::flag::register_conditional_shutdown(SIGINT, 130, INTERRUPTED.clone()).ok();
+    signal_hook::flag::register(SIGINT, INTERRUPTED.clone()).ok();
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
 
 struct Shared {
     chunker: Chunker,
@@ -59,6 +73,7 @@ fn work(agent: Rc<Agent>, job: &Job, shared: &Mutex<Shared>, bar: &ProgressBar) 
         if shared.failure.is_some() { None } else { shared.chunker.take() }
     };
     while let Some((first, count)) = next_chunk() {
+        anyhow::ensure!(!is_interrupted(), "it was interrupted");
         let started = Instant::now();
         let chunk = simulator.run(&job.part(first, count), &mut drop)?;
         let mut shared = lock(shared);

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use episcope_core::episode::End;
 
+use episcope_core::setting::Answers;
 use episcope_core::text::distinct_name;
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_records::Opened;
@@ -35,16 +36,7 @@ impl Draft {
             bundles.len() - 1
         });
         let colour = sources.len();
-        sources.push(Source {
-            name: name.into(),
-            colour,
-            selected: true,
-            content,
-            bundle,
-            corrections: Vec::new(),
-            warnings: Vec::new(),
-            runs: Vec::new(),
-        });
+        sources.push(Source { bundle, ..Source::new(name, colour, true, content) });
         &mut sources[colour]
     }
 
@@ -63,10 +55,17 @@ impl Draft {
                 paths.len() + opened.logs.iter().position(|other| other.group == run.group).unwrap_or(0);
             self.add(&run.name, content, Some(episcope_saved::packed::seal_log(run))).colour = colour;
         }
-        if opened.rollouts.is_empty() {
+        for table in &opened.scores {
+            self.add(&table.method, Content::Scores(table.clone()), None);
+        }
+        if opened.rollouts.is_empty() && opened.scores.is_empty() {
             self.snapshot.view.options.push(("tab".into(), "training".into()));
         }
         Ok(())
+    }
+
+    pub fn show_statistics(&mut self, answers: &Answers) {
+        self.snapshot.view.options.extend(episcope_saved::from_answers(answers));
     }
 
     pub fn link(&mut self, site: &str) -> Result<String> {

@@ -19,4 +19,5 @@ pub mod setting;
 pub mod space;
 pub mod statistics;
 pub mod study;
+pub mod suite;
 pub mod text;

@@ -149,6 +149,8 @@ pub struct ModelInfo {
     pub hash: String,
     /// What its importer asks or infers.
     pub settings: Vec<Setting>,
+    /// How long it had been trained, in the trainer's own unit.
+    pub step: Option<u64>,
 }
 
 /// How a policy will be run on one environment.

@@ -10,10 +10,13 @@ use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::preprocess::Sight;
-use crate::request::{Backend, Job, Played, Probe, ProbeReply};
+use crate::request::{Backend, Job, Probe, ProbeReply};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
+use crate::setting::Answers;
 use crate::statistics::Summary;
 use crate::study::{Fate, Study};
+use crate::suite::result_csv::Accumulator;
+use crate::suite::{Analysis, Score, ScoreTable};
 
 /// A request holds all that it needs, so that any worker, or a dead one's replacement, can serve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +47,7 @@ pub enum EngineRequest {
 pub enum EngineReply {
     /// A file can be sound and yet fit no environment.
     Described(ModelInfo, Box<Result<Setup, String>>),
-    Played(Played),
+    Json(String),
     Visited(Vec<u32>),
     Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
@@ -106,6 +109,11 @@ pub enum ReaderRequest {
     Summarise(EpisodeTable, Option<Success>),
     Bin(Vec<Vec<f64>>, usize),
     Sort(EpisodeTable, RowOrder),
+    Analyse(Suite),
+    /// The same as JSON.
+    Report(Suite),
+    /// With the name of the agent within the checkpoints.
+    ResultFiles(Suite, Accumulator, String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,6 +132,17 @@ pub enum ReaderReply {
     Summarised(Option<Summary>),
     Binned(Option<Histogram>),
     Sorted(Vec<u32>),
+    Analysed(Box<Analysis>),
+    Json(String),
+    /// A name and a content.
+    File(String, Vec<u8>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Suite {
+    pub scores: Vec<Score>,
+    pub tables: Vec<ScoreTable>,
+    pub answers: Answers,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,6 +190,10 @@ pub struct Video {
 pub struct Records {
     pub rollouts: Vec<RolloutInfo>,
     pub logs: Vec<RunInfo>,
+    pub scores: Vec<ScoreTable>,
+    pub score_warnings: Vec<String>,
+    /// Some file may hold secrets, so the files must not be stored as they are.
+    pub has_secrets: bool,
     pub errors: Vec<String>,
     /// Files that are no policy, rollout or log.
     pub skipped: Vec<String>,

@@ -81,11 +81,13 @@ impl Session {
                 let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
                 Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
             }
-            Request::Play(env, seed, actions) => Reply::Played(watch::play(
-                episcope_envs::find(&env).map_err(Failure::Policy)?,
-                seed,
-                &actions,
-            )?),
+            Request::Play(env, seed, actions) => {
+                let played =
+                    watch::play(episcope_envs::find(&env).map_err(Failure::Policy)?, seed, &actions)?;
+                Reply::Json(
+                    serde_json::to_string(&played).map_err(|error| Failure::Policy(error.to_string()))?,
+                )
+            }
             Request::Visits(policy, job) => {
                 Reply::Visited(watch::visits(self.prepare(policy, files)?.agent.clone(), &job)?)
             }

@@ -10,6 +10,7 @@ mod layout;
 mod pen;
 pub mod picture;
 pub mod returns;
+pub mod suite;
 pub mod table;
 pub mod training;
 

@@ -68,6 +68,7 @@ impl Table {
             '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{letter}"),
             '\\' => "\\textbackslash{}".into(),
             '~' => "\\textasciitilde{}".into(),
+            '±' => "$\\pm$".into(),
             '^' => "\\textasciicircum{}".into(),
             '<' => "\\textless{}".into(),
             '>' => "\\textgreater{}".into(),

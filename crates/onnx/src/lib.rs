@@ -59,8 +59,8 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
             architecture: signature.to_string(),
             output_names: outputs.iter().map(|output| output.name.clone()).collect(),
             has_tract: true,
-            hash: String::new(),
             settings: form.settings,
+            ..ModelInfo::default()
         },
         input_len: signature.observation.row_len(),
         outputs,

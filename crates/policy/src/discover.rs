@@ -173,7 +173,7 @@ fn pair(model: &str, statistics: &[&str], models: &[&str]) -> Option<(String, Pa
         return certain(path);
     }
     if let ([path], [_]) = (statistics, models) {
-        return if own_words(path).contains("steps") {
+        return if [path, &model].iter().any(|name| own_words(name).contains("steps")) {
             Some(((*path).into(), Pairing::Nearby))
         } else {
             certain(path)
@@ -186,12 +186,28 @@ fn pair(model: &str, statistics: &[&str], models: &[&str]) -> Option<(String, Pa
         .iter()
         .filter(is_free)
         .filter_map(|path| Some((!own_words(path).is_empty(), distance(model, path)?, *path)));
-    let (is_specific, _, path) = near.min()?;
+    let Some((is_specific, _, path)) = near.min() else { return nearest_in_steps(model, statistics) };
     let is_only_user = models.iter().filter(|other| distance(other, path).is_some()).count() == 1;
     let pairing = match (is_specific, is_only_user) {
         (true, _) => Pairing::Unlikely,
-        (false, true) => Pairing::Certain,
-        (false, false) => Pairing::Nearby,
+        (false, true) if !own_words(model).contains("steps") => Pairing::Certain,
+        (false, _) => Pairing::Nearby,
     };
     Some((path.into(), pairing))
+}
+
+/// For a `CheckpointCallback` file whose own statistics are missing: those of its run's closest checkpoint.
+fn nearest_in_steps(model: &str, statistics: &[&str]) -> Option<(String, Pairing)> {
+    let split = |path: &str| {
+        let words = own_words(path);
+        let numbered = words.strip_suffix("steps")?;
+
+        let step: u64 = stem(path).rsplit('_').nth(1)?.parse().ok()?;
+        Some((numbered.strip_suffix(&step.to_string())?.to_owned(), step))
+    };
+    let (run, step) = split(model)?;
+    let siblings = statistics.iter().filter(|path| folder(path) == folder(model));
+    let gaps = siblings
+        .filter_map(|path| Some((split(path).filter(|(other, _)| *other == run)?.1.abs_diff(step), *path)));
+    gaps.min().map(|(_, path)| (path.into(), Pairing::Nearby))
 }

@@ -13,7 +13,7 @@ pub mod network;
 pub mod normalizer;
 pub mod preprocess;
 pub mod sb3;
-mod text;
+pub mod text;
 pub mod weights;
 pub mod zoo_config;
 

@@ -42,6 +42,7 @@ fn from_state_dict(data: &[u8], state_dict: Value, version: &str) -> Result<Mode
             origin: format!("{}, Stable-Baselines3 {version}", data.algorithm()).trim_end().to_owned(),
             architecture: actor.architecture,
             output_names: actor.outputs.iter().map(|output| output.name.clone()).collect(),
+            step: data.number("num_timesteps").map(|steps| steps as u64),
             ..ModelInfo::default()
         },
         input_len: actor.graph.builder.width(Builder::INPUT),

@@ -3,7 +3,7 @@
 use episcope_formats::ByteOrder;
 use episcope_formats::sniff::utf16_byte_order;
 
-pub(crate) fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     let text = match utf16_byte_order(bytes) {
         Some(order) => {
             let unit = if order == ByteOrder::Little { u16::from_le_bytes } else { u16::from_be_bytes };

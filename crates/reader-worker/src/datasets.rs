@@ -19,6 +19,7 @@ impl Datasets {
     /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
     pub fn open(&mut self, dataset: u32, mut files: Vec<InputFile>) -> (Discovery, Records) {
         let discovery = discover(&files);
+        let has_secrets = files.iter().any(episcope_records::may_hold_secrets);
         let others: HashSet<_> = discovery.others.iter().map(|(path, _)| path).collect();
         files.retain(|file| others.contains(&file.path));
         let opened = episcope_records::open(&files);
@@ -26,6 +27,9 @@ impl Datasets {
         let records = Records {
             rollouts: opened.rollouts.iter().map(|rollout| rollout.info().clone()).collect(),
             logs: opened.logs.iter().map(Run::info).collect(),
+            scores: opened.scores.clone(),
+            score_warnings: opened.score_warnings.clone(),
+            has_secrets: has_secrets || opened.has_secrets,
             errors: opened.errors.iter().map(describe).collect(),
             skipped: opened.skipped.iter().map(describe).collect(),
         };

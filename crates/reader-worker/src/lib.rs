@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use episcope_core::histogram::Histogram;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
+use episcope_core::suite::{analyse, result_csv};
 use episcope_records::export;
 use episcope_worker::{decode, encode, input_files};
 use js_sys::Array;
@@ -76,6 +77,23 @@ fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Resu
         Request::Summarise(table, success) => Reply::Summarised(Summary::of(&table, success)),
         Request::Bin(samples, bins) => {
             Reply::Binned(Histogram::of(&samples.iter().map(Vec::as_slice).collect::<Vec<_>>(), bins))
+        }
+        Request::Analyse(suite) => {
+            Reply::Analysed(Box::new(analyse(suite.scores, &suite.tables, &suite.answers)))
+        }
+        Request::Report(suite) => {
+            let analysis = analyse(suite.scores, &suite.tables, &suite.answers);
+            analysis.error.clone().map_or(Ok(()), Err)?;
+            Reply::Json(serde_json::to_string(&analysis).map_err(|error| error.to_string())?)
+        }
+        Request::ResultFiles(suite, layout, agent) => {
+            let files = result_csv::write(suite.scores, &suite.tables, &suite.answers, layout, &agent)?;
+            let mut files: Vec<_> =
+                files.into_iter().map(|file| (file.name + ".csv", file.text.into_bytes())).collect();
+            match files.len() {
+                1 => Reply::File(std::mem::take(&mut files[0].0), std::mem::take(&mut files[0].1)),
+                _ => Reply::File("results.zip".into(), export::zip(&files).map_err(explain)?),
+            }
         }
         Request::Sort(table, order) => Reply::Sorted(table.rows(&order)),
     })

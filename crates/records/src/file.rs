@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use episcope_core::rollout::Meaning;
+use episcope_core::suite::ScoreTable;
 use episcope_core::text::{file_name, folder, stem};
 use episcope_formats::blob::InputFile;
 use episcope_formats::sniff::Kind;
@@ -17,11 +18,13 @@ use crate::rollout::{Metadata, Rollout, Stored};
 use crate::structure::{self, Content};
 use crate::table::Table;
 use crate::text::{self, Text};
-use crate::{names, tensor};
+use crate::{names, scores, tensor};
 
 pub(crate) enum Record {
     Rollout(Box<Rollout>),
     Log(LogFile),
+    /// With the file as a log, if it reads as one.
+    Scores(Vec<ScoreTable>, Option<LogFile>),
     /// The file was read as a part of another.
     Companion,
 }
@@ -74,8 +77,20 @@ impl<'a> Folders<'a> {
     }
 }
 
+/// torchbeast's writer, and those derived from it, put every environment variable in `meta.json`.
+pub fn may_hold_secrets(file: &InputFile) -> bool {
+    let name = file_name(&file.path).to_lowercase();
+    let has_key = |text: &str| ["\"args\"", "\"xpid\"", "\"env\""].iter().any(|key| text.contains(key));
+    name.starts_with("meta")
+        && name.contains(".json")
+        && !name.starts_with("metadata")
+        && text::as_utf8(&file.data)
+            .and_then(|text| Ok(text.head(1 << 16)?))
+            .is_ok_and(|head| has_key(&String::from_utf8_lossy(&head)))
+}
+
 pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Record> {
-    if folders.is_companion(file) {
+    if folders.is_companion(file) || may_hold_secrets(file) {
         return Ok(Record::Companion);
     }
     let (path, data, mut notes) = (file.path.as_str(), &file.data, Notes::default());
@@ -101,6 +116,9 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
         Kind::Safetensors => interpret(nested(episcope_formats::safetensors::load(data)?, 0), &mut notes)?,
         Kind::Hdf5 => interpret(hdf5::load(data, &mut notes)?, &mut notes)?,
         Kind::Text => {
+            if let Some(table) = text::results::read(scores::method(path), data)? {
+                return Ok(Record::Scores(vec![table], None));
+            }
             let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();
             match text::read(data, fields.lines().rfind(|line| !line.trim().is_empty()), &mut notes)? {
                 Text::Document(value) => interpret(value, &mut notes)?,
@@ -126,7 +144,11 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
             };
             Record::Rollout(Box::new(Rollout::new(stored)?))
         }
-        Content::Log(table) => Record::Log(table_log(path, table, &preamble, notes)?),
+        Content::Log(table) => match (scores::read(path, &table)?, table_log(path, table, &preamble, notes)?)
+        {
+            (tables, log) if tables.is_empty() => Record::Log(log),
+            (tables, log) => Record::Scores(tables, Some(log)),
+        },
         Content::Evaluations(table) => Record::Log(LogFile {
             writer: "Stable-Baselines3 evaluations",
             ..table_log(path, table, "", notes)?

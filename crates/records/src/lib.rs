@@ -12,6 +12,7 @@ mod logs;
 mod names;
 mod notes;
 mod rollout;
+mod scores;
 mod structure;
 mod table;
 mod tensor;
@@ -23,11 +24,13 @@ use std::collections::BTreeMap;
 use episcope_core::inspection::{FileKind, FileReport, Inspection, SeriesSummary};
 use episcope_core::log::Run;
 use episcope_core::rollout::Ending;
+use episcope_core::suite::ScoreTable;
 pub use episcope_formats::blob::InputFile;
 use episcope_saved::envelope::LOGS;
 use episcope_saved::packed::unseal_log;
 
 pub use self::error::RecordError;
+pub use self::file::may_hold_secrets;
 use self::file::{Folders, Record};
 pub use self::rollout::Rollout;
 
@@ -36,6 +39,10 @@ pub use self::rollout::Rollout;
 pub struct Opened {
     pub rollouts: Vec<Rollout>,
     pub logs: Vec<Run>,
+    pub scores: Vec<ScoreTable>,
+    pub score_warnings: Vec<String>,
+    /// See [`may_hold_secrets`].
+    pub has_secrets: bool,
     /// The files that the runs came from.
     pub log_files: Vec<LogSummary>,
     /// Files that are damaged, ambiguous or over a limit.
@@ -71,12 +78,29 @@ pub fn open(files: &[InputFile]) -> Opened {
     let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
     let (mut opened, mut log_files) = (Opened::default(), Vec::new());
     for (file, kind) in &files {
+        opened.has_secrets |= may_hold_secrets(file);
         match kind.clone().and_then(|kind| file::read(file, kind, &folders)) {
             Ok(Record::Rollout(rollout)) => opened.rollouts.push(*rollout),
             Ok(Record::Log(mut log)) => {
                 let (path, series) = (log.path.clone(), std::mem::take(&mut log.summaries));
                 opened.log_files.push(LogSummary { path, series, warnings: log.warnings.clone() });
                 log_files.push(log);
+            }
+            Ok(Record::Scores(tables, log)) => {
+                let (series, warnings) = log.map_or_else(
+                    || (tables[0].report().series, Vec::new()),
+                    |log| (log.summaries, log.warnings),
+                );
+                let about_scores = warnings
+                    .iter()
+                    .filter(|warning| warning.contains("among the numbers") || warning.contains("row"));
+                opened
+                    .score_warnings
+                    .extend(about_scores.map(|warning| episcope_core::report::about(&file.path, warning)));
+                opened.log_files.push(LogSummary { path: file.path.clone(), series, warnings });
+                opened
+                    .scores
+                    .extend(tables.into_iter().map(|table| ScoreTable { file: file.path.clone(), ..table }));
             }
             Ok(Record::Companion) => {}
             Err(cause @ RecordError::NotRecords(_)) => {

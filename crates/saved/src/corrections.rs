@@ -4,6 +4,7 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::rollout::Mapping;
 use episcope_core::setting::Answers;
+use episcope_core::suite::Place;
 
 pub type Pairs = Vec<(String, String)>;
 
@@ -36,7 +37,7 @@ pub fn from_options(options: &PolicyOptions) -> Pairs {
         ("normalize", options.normalize.map(|flag| flag.to_string())),
         ("runtime", name(options.runtime)),
     ]);
-    pairs.extend(options.answers.0.iter().map(|(name, value)| (format!("set:{name}"), value.clone())));
+    pairs.extend(from_answers(&options.answers));
     pairs
 }
 
@@ -55,6 +56,29 @@ pub fn to_options(pairs: &Pairs) -> PolicyOptions {
 
 pub fn to_answers(pairs: &Pairs) -> Answers {
     Answers(with_prefix(pairs, "set:"))
+}
+
+pub(crate) fn from_place(place: &Place) -> Pairs {
+    let Place { method, run, checkpoint, step } = place.clone();
+    present([
+        ("method", Some(method)),
+        ("run", Some(run)),
+        ("checkpoint", Some(checkpoint)),
+        ("step", step.map(|step| step.to_string())),
+    ])
+}
+
+pub fn to_place(pairs: &Pairs) -> Option<Place> {
+    Some(Place {
+        method: get(pairs, "method")?,
+        run: get(pairs, "run")?,
+        checkpoint: get(pairs, "checkpoint")?,
+        step: get(pairs, "step"),
+    })
+}
+
+pub fn from_answers(answers: &Answers) -> Pairs {
+    answers.0.iter().map(|(name, value)| (format!("set:{name}"), value.clone())).collect()
 }
 
 pub fn from_mapping(mapping: &Mapping) -> Pairs {

@@ -12,7 +12,9 @@ pub mod packed;
 mod privacy;
 mod snapshot;
 
-pub use corrections::{Pairs, from_mapping, from_options, to_answers, to_mapping, to_options};
+pub use corrections::{
+    Pairs, from_answers, from_mapping, from_options, to_answers, to_mapping, to_options, to_place,
+};
 pub use curves::Curves;
 pub use privacy::scrub;
 pub use snapshot::{Bins, Bundle, Content, Run, Selection, Snapshot, Source, View};

@@ -5,6 +5,7 @@ use episcope_core::histogram::{Histogram, RETURN_BINS};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
 use episcope_core::statistics::Summary;
+use episcope_core::suite::{Place, ScoreTable, places};
 use serde::{Deserialize, Serialize};
 
 use crate::{Curves, Pairs, scrub};
@@ -62,6 +63,26 @@ pub enum Content {
         run: String,
         group: String,
     },
+    /// Since format 2.
+    Scores(ScoreTable),
+}
+
+impl Source {
+    pub fn new(name: &str, colour: usize, selected: bool, content: Content) -> Self {
+        let (corrections, warnings, runs) = Default::default();
+        Self { name: name.into(), colour, selected, content, bundle: None, corrections, warnings, runs }
+    }
+
+    pub fn place(&self) -> Place {
+        crate::to_place(&self.corrections).unwrap_or_else(|| places(&[&self.name]).remove(0))
+    }
+
+    /// A place that the name gives anyway is left out, which keeps links short.
+    pub fn set_place(&mut self, place: &Place) {
+        if *place != self.place() {
+            self.corrections.extend(crate::corrections::from_place(place));
+        }
+    }
 }
 
 /// Files that are read together. They are stored beside the snapshot.
@@ -164,11 +185,21 @@ impl Snapshot {
     /// Takes home folders and host names out of all free text. Call it on whatever leaves the machine.
     pub fn make_private(&mut self) {
         for source in &mut self.sources {
-            let group = if let Content::Log { group, .. } = &mut source.content { Some(group) } else { None };
+            let group = match &mut source.content {
+                Content::Log { group, .. } => Some(group),
+                Content::Scores(table) => Some(&mut table.file),
+                _ => None,
+            };
+            let place = source
+                .corrections
+                .iter_mut()
+                .filter(|(name, _)| name == "run" || name == "method")
+                .map(|(_, value)| value);
             let envs = source.runs.iter_mut().map(|run| &mut run.env);
             std::iter::once(&mut source.name)
                 .chain(group)
                 .chain(&mut source.warnings)
+                .chain(place)
                 .chain(envs)
                 .for_each(|text| *text = scrub(text));
         }

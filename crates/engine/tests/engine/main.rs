@@ -3,9 +3,11 @@
 mod bad_input;
 mod determinism;
 mod inference;
+mod mazes;
 mod packing;
 mod parity;
 mod pixels;
 mod properties;
 mod sampling;
+mod state_dicts;
 mod support;

@@ -156,7 +156,10 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         ..Declared::default()
     };
     let architecture = format!("{view} × {view} cells → {filters} filters{memory} → logits");
-    Ok(assembly.finish(format!("Maze agent{}", facts.collect::<String>()), architecture, declared))
+    let mut model =
+        assembly.finish(format!("Maze agent{}", facts.collect::<String>()), architecture, declared);
+    model.info.step = checkpoint.facts.get("updates").and_then(|count| count.parse().ok());
+    Ok(model)
 }
 
 /// So small a convolution is quickest as a dense layer. The image is column, row, channel; the result is

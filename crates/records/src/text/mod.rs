@@ -7,6 +7,7 @@ mod dialect;
 mod digits;
 mod json;
 mod plain_rows;
+pub(crate) mod results;
 
 use episcope_formats::blob::Blob;
 use episcope_formats::sniff::utf16_byte_order;

@@ -11,5 +11,6 @@ mod hostile;
 mod logs;
 mod properties;
 mod rollouts;
+mod scores;
 mod support;
 mod text;

@@ -1,0 +1,204 @@
+//! `episcope merge`: joins the JSON of runs over ranges of seeds into that of the whole run.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use clap::Args;
+use episcope_core::episode::{End, EpisodeTable};
+use episcope_core::report::{Shard, metrics};
+use episcope_core::request::{Backend, Job, MAX_EPISODES, MAX_SEED};
+use episcope_core::statistics::Summary;
+use episcope_core::suite::{Place, Score};
+use episcope_core::text::natural_order;
+use episcope_saved::{Content, Run};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::output;
+use crate::suite::{self, SuiteArguments};
+use crate::workspace::Draft;
+
+#[derive(Args)]
+pub struct MergeArguments {
+    /// What `eval --json` printed, for ranges of seeds or for different runs
+    #[arg(required = true, value_name = "PIECE")]
+    pieces: Vec<PathBuf>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// Write the results to a workspace file, which the page opens
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    suite: SuiteArguments,
+}
+
+#[derive(Deserialize)]
+struct Piece {
+    results: Vec<Entry>,
+    warnings: Vec<String>,
+    #[serde(default)]
+    errors: Vec<String>,
+    shard: Option<Shard>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Entry {
+    policy: String,
+    env: String,
+    seed: u64,
+    returns: Vec<f64>,
+    lengths: Vec<u32>,
+    terminated: Vec<bool>,
+    #[serde(flatten)]
+    place: Place,
+    metrics: Map<String, Value>,
+    summary: Summary,
+    seconds: f64,
+    /// The policy's hash and how it was run, which all pieces must share.
+    #[serde(flatten)]
+    conditions: Map<String, Value>,
+    #[serde(skip)]
+    shard: Option<Shard>,
+}
+
+fn read(path: &Path) -> Result<Piece> {
+    let text = episcope_policy::text::decode(&std::fs::read(path)?);
+    let piece: Piece =
+        serde_json::from_str(&text).context("it is not the whole output of `episcope eval --json`")?;
+    let is_sound = |entry: &Entry| {
+        entry.seed <= MAX_SEED
+            && [entry.lengths.len(), entry.terminated.len()] == [entry.returns.len(); 2]
+            && !entry.returns.is_empty()
+    };
+    ensure!(piece.results.iter().all(is_sound), "its lists of episodes differ in length");
+    Ok(piece)
+}
+
+impl Entry {
+    fn end(&self) -> u64 {
+        self.seed + self.returns.len() as u64
+    }
+
+    fn join(mut self, next: Self) -> Result<Self> {
+        if let Some((name, _)) =
+            self.conditions.iter().find(|(name, value)| next.conditions.get(*name) != Some(value))
+        {
+            bail!("the pieces differ in '{name}', so they are not of one run");
+        }
+        ensure!(next.seed >= self.end(), "seed {} is in more than one piece", next.seed);
+        ensure!(next.seed == self.end(), "seeds {} to {} are in no piece", self.end(), next.seed - 1);
+        ensure!(next.end() - self.seed <= MAX_EPISODES.into(), "there are more than 10,000,000 episodes");
+        self.returns.extend(next.returns);
+        self.lengths.extend(next.lengths);
+        self.terminated.extend(next.terminated);
+        Ok(Self { seconds: self.seconds + next.seconds, shard: self.shard.or(next.shard), ..self })
+    }
+
+    /// Recomputes the figures of the joined episodes.
+    fn finish(&mut self) -> Result<Run> {
+        if let Some(Shard { seed, episodes, .. }) = self.shard {
+            let last = seed.saturating_add(episodes.into());
+            ensure!(self.seed <= seed, "seeds {seed} to {} are in no piece", self.seed - 1);
+            ensure!(self.end() >= last, "seeds {} to {} are in no piece", self.end(), last - 1);
+        }
+        let ends = self
+            .terminated
+            .iter()
+            .map(|&ended| if ended { End::Terminated } else { End::Truncated })
+            .collect();
+        let table = EpisodeTable {
+            returns: self.returns.clone(),
+            lengths: self.lengths.clone(),
+            ends,
+            ..EpisodeTable::default()
+        };
+        let success = episcope_envs::find(&self.env).map_err(Error::msg)?.success;
+        self.summary = Summary::of(&table, success).context("it has no episodes")?;
+        self.metrics = metrics(&self.summary, success)
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        let (horizon, stochastic, backend): (u32, bool, Backend) = serde_json::from_value(json!(
+            ["horizon", "stochastic", "backend"].map(|name| self.conditions.get(name))
+        ))?;
+        let job = Job { first_seed: self.seed, episodes: table.len() as u32, horizon, stochastic };
+        Ok(Run {
+            env: self.env.clone(),
+            job: Some((job, backend)),
+            summary: Some(self.summary.clone()),
+            table: Some(table),
+            ..Run::default()
+        })
+    }
+}
+
+pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
+    arguments.suite.check()?;
+    let (mut cells, mut warnings, mut errors) = (Vec::<Vec<Entry>>::new(), Vec::new(), Vec::new());
+    for path in &arguments.pieces {
+        let piece = read(path).with_context(|| path.display().to_string())?;
+        for entry in piece.results.into_iter().map(|entry| Entry { shard: piece.shard, ..entry }) {
+            match cells.iter_mut().find(|parts| parts[0].policy == entry.policy && parts[0].env == entry.env)
+            {
+                Some(parts) => parts.push(entry),
+                None => cells.push(vec![entry]),
+            }
+        }
+        for (all, own) in [(&mut warnings, piece.warnings), (&mut errors, piece.errors)] {
+            own.into_iter().for_each(|text| all.extend(Some(text).filter(|text| !all.contains(text))));
+        }
+    }
+    cells.sort_by(|a, b| natural_order(&a[0].place.run, &b[0].place.run));
+
+    let (mut entries, mut scores, mut draft) = (Vec::new(), Vec::new(), Draft::default());
+    let paths: Vec<String> = cells.iter().map(|parts| parts[0].policy.clone()).collect();
+    let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+    for mut parts in cells {
+        parts.sort_by_key(|part| part.seed);
+        let (first, whose) =
+            (parts.remove(0), parts.first().map(|part| format!("{} on {}", part.policy, part.env)));
+        let whose = whose.unwrap_or_else(|| format!("{} on {}", first.policy, first.env));
+        let mut entry = parts.into_iter().try_fold(first, Entry::join).context(whose.clone())?;
+        let (run, name) = (entry.finish().context(whose)?, entry.place.name(&entry.policy, &paths));
+        scores.extend(run.job.map(|(job, _)| {
+            Score::of_run(&name, &entry.place, &entry.env, job, &entry.summary, &entry.returns)
+        }));
+        if draft.snapshot.sources.last().is_none_or(|source| source.name != name) {
+            let hash = entry.conditions.get("hash").and_then(Value::as_str).unwrap_or_default().into();
+            let source = draft.add(&name, Content::Policy { hash }, None);
+            source.set_place(&entry.place);
+            source.warnings = warnings
+                .iter()
+                .filter_map(|warning| Some(warning.strip_prefix(&entry.policy)?.strip_prefix(": ")?.into()))
+                .collect();
+        }
+        draft.snapshot.sources.last_mut().into_iter().for_each(|source| source.runs.push(run.clone()));
+        entries.push((name, entry));
+    }
+    if let Some(path) = &arguments.save {
+        draft.save(path)?;
+    }
+    let agent =
+        entries.first().and_then(|(_, entry)| entry.conditions.get("settings")?.get("agent")?.as_str());
+    let analysis = arguments.suite.finish(scores, &[], agent)?;
+    warnings
+        .iter()
+        .for_each(|text| eprintln!("{}: {text}", if errors.contains(text) { "error" } else { "warning" }));
+    let is_sound = suite::report_problems(&analysis) && errors.is_empty();
+    if arguments.json {
+        let results: Vec<_> = entries.iter().map(|(_, entry)| entry).collect();
+        output::print_json(
+            &json!({ "results": results, "warnings": warnings, "errors": errors, "statistics": analysis }),
+        )?;
+    } else {
+        output::print_summaries(
+            entries.iter().map(|(name, entry)| (name.clone(), entry.env.as_str(), &entry.summary)),
+        )?;
+        writeln!(std::io::stdout())?;
+        suite::print(&analysis)?;
+    }
+    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

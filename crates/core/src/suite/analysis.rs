@@ -1,0 +1,298 @@
+//! From scores to the method × task matrix, aggregates, learning curves and paired comparisons.
+
+use serde::{Deserialize, Serialize};
+
+use super::aggregate::{Strata, aggregate, improvement};
+use super::options::{Measure, Options, Scale, regroup};
+use super::{Aggregate, Estimate, Improvement, Paired, Score, ScoreTable, paired};
+use crate::episode::EpisodeTable;
+use crate::histogram::round_step;
+use crate::setting::{Answers, Form, Setting};
+use crate::statistics::{Rate, Summary};
+use crate::text::{counted, grouped};
+
+/// With more methods, each is compared only with the first.
+const MOST_METHODS_IN_PAIRS: usize = 6;
+/// Scores times resamples: a few seconds' work.
+const MOST_DRAWS: usize = 200_000_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Analysis {
+    pub methods: Vec<String>,
+    pub tasks: Vec<String>,
+    /// Whether a method has several runs or tasks, or comes from a table. If not, the cells add nothing.
+    pub is_suite: bool,
+    pub cells: Vec<Cell>,
+    /// What the aggregates are of, in words.
+    pub score: String,
+    pub aggregates: Vec<Aggregate>,
+    pub thresholds: Vec<f64>,
+    pub improvements: Vec<Improvement>,
+    pub resamples: usize,
+    pub curves: Vec<Curve>,
+    pub paired: Vec<Paired>,
+    pub warnings: Vec<String>,
+    pub settings: Vec<Setting>,
+    /// A setting that could not be followed.
+    pub error: Option<String>,
+}
+
+/// The deviation divides by n, and the quartiles are NumPy's "midpoint" ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    pub n: usize,
+    pub mean: f64,
+    pub std: f64,
+    pub quartiles: [f64; 3],
+}
+
+impl Spread {
+    fn of(returns: Vec<f64>) -> Option<Self> {
+        let Summary { episodes, mean, std, q1, median, q3, .. } =
+            Summary::of(&EpisodeTable { returns, ..EpisodeTable::default() }, None)?;
+        Some(Self { n: episodes, mean, std, quartiles: [q1, median, q3] })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    pub method: String,
+    pub task: String,
+    /// The next four have an entry for each run; `scores` are positions among those that were given.
+    pub runs: Vec<String>,
+    pub scores: Vec<usize>,
+    pub returns: Vec<f64>,
+    /// Empty unless every run has one.
+    pub rates: Vec<f64>,
+    pub return_over_runs: Spread,
+    pub rate_over_runs: Option<Spread>,
+    pub return_over_episodes: Option<Spread>,
+    /// Of all the runs' episodes together.
+    pub rate_over_episodes: Option<Rate>,
+}
+
+/// One run's checkpoints on one task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Curve {
+    pub run: String,
+    pub task: String,
+    pub unit: String,
+    pub scores: Vec<usize>,
+    pub steps: Vec<u64>,
+    /// With intervals over episodes.
+    pub returns: Vec<Estimate>,
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    names.filter(|name| seen.insert(*name)).cloned().collect()
+}
+
+/// Adds the tables' scores to those of the evaluated policies, and settles each one's method.
+pub(super) fn gather(mut scores: Vec<Score>, tables: &[ScoreTable], form: &mut Form) -> Vec<Score> {
+    // Runs that are each tested on the environment in their name are one method across environments.
+    let is_alone = |score: &Score| {
+        scores.iter().all(|other| other.place.method != score.place.method || other.task == score.task)
+    };
+    let general = |score: &Score| {
+        let name = score.place.method.replace(&score.task, "");
+        let name = name.trim_matches(['_', '-', '/']);
+        (is_alone(score) && !name.is_empty()).then(|| name.to_owned())
+    };
+    let methods: Vec<_> = scores.iter().map(general).collect();
+    scores
+        .iter_mut()
+        .zip(methods)
+        .for_each(|(score, method)| score.place.method = method.unwrap_or(score.place.method.clone()));
+
+    let has_episodes = tables.iter().any(ScoreTable::is_of_episodes);
+    let size = has_episodes
+        .then(|| form.optional_count("episodes-per-run", "Episodes per run", 1..=10_000_000))
+        .flatten();
+    for table in tables {
+        let split = table.scores(size.map(|size| size as usize));
+        form.problem = form.problem.take().or(split.as_ref().err().cloned());
+        scores.extend(split.or_else(|_| table.scores(None)).unwrap_or_default());
+    }
+    regroup(&mut scores, form);
+    scores
+}
+
+/// The positions of the scores of each run's last checkpoint.
+pub(super) fn latest(scores: &[Score]) -> Vec<usize> {
+    let mut last = std::collections::HashMap::new();
+    for Score { place, task, .. } in scores {
+        let rank = last.entry((&place.run, task)).or_insert(place.rank());
+        *rank = place.rank().max(*rank);
+    }
+    (0..scores.len())
+        .filter(|&at| last[&(&scores[at].place.run, &scores[at].task)] == scores[at].place.rank())
+        .collect()
+}
+
+pub fn analyse(scores: Vec<Score>, tables: &[ScoreTable], answers: &Answers) -> Analysis {
+    let mut form = Form::new(answers);
+    let scores = gather(scores, tables, &mut form);
+    let mut analysis = Analysis {
+        methods: distinct(scores.iter().map(|score| &score.place.method)),
+        tasks: distinct(scores.iter().map(|score| &score.task)),
+        curves: curves(&scores),
+        ..Analysis::default()
+    };
+    analysis.fill_cells(&scores);
+    analysis.is_suite = !tables.is_empty()
+        || analysis.cells.iter().map(|cell| cell.runs.len()).sum::<usize>() > analysis.methods.len();
+    if tables.iter().any(ScoreTable::is_of_episodes) && !form.is_answered("episodes-per-run") {
+        analysis.warnings.push("A result file of single episodes does not say where one run ends, so its episodes are pooled. Give the episodes per run to see each seed.".into());
+    }
+    let options = Options::read(&mut form);
+    analysis.paired = paired::compare(&scores, &mut form);
+    analysis.error = form.check().and_then(|()| analysis.aggregate(&options)).err();
+    Analysis { settings: form.settings, ..analysis }
+}
+
+fn curves(scores: &[Score]) -> Vec<Curve> {
+    let mut timed: Vec<_> =
+        scores.iter().enumerate().filter(|(_, score)| score.place.step.is_some()).collect();
+    timed.sort_by_key(|(_, score)| (&score.place.run, &score.task, score.place.step));
+    let runs = timed
+        .chunk_by(|(_, a), (_, b)| a.place.run == b.place.run && a.task == b.task)
+        .filter(|points| points.len() > 1);
+    let curve = |points: &[(usize, &Score)]| Curve {
+        run: points[0].1.place.run.clone(),
+        task: points[0].1.task.clone(),
+        unit: points[0].1.place.unit().into(),
+        scores: points.iter().map(|(position, _)| *position).collect(),
+        steps: points.iter().filter_map(|(_, score)| score.place.step).collect(),
+        returns: points.iter().map(|(_, score)| Estimate { value: score.value, ci95: score.ci95 }).collect(),
+    };
+    runs.map(curve).collect()
+}
+
+impl Analysis {
+    pub fn cell(&self, method: &str, task: &str) -> Option<&Cell> {
+        self.cells.iter().find(|cell| cell.method == method && cell.task == task)
+    }
+
+    fn fill_cells(&mut self, scores: &[Score]) {
+        let mut kept = latest(scores);
+        if kept.len() < scores.len() && self.methods.len() * self.tasks.len() < kept.len() {
+            self.warnings.push("Where a run has several checkpoints, the table takes its last.".into());
+        }
+        let position = |names: &[String], name: &String| names.iter().position(|other| other == name);
+        kept.sort_by_cached_key(|&at| {
+            (position(&self.methods, &scores[at].place.method), position(&self.tasks, &scores[at].task))
+        });
+        let is_same_cell = |&a: &usize, &b: &usize| {
+            scores[a].place.method == scores[b].place.method && scores[a].task == scores[b].task
+        };
+        self.cells =
+            kept.chunk_by(is_same_cell).filter_map(|positions| Cell::of(scores, positions)).collect();
+        let played = || scores.iter().filter(|score| score.job.is_some());
+        if played().any(|score| {
+            played().find(|first| first.task == score.task).is_some_and(|first| first.job != score.job)
+        }) {
+            self.warnings.push(
+                "These results differ in their seeds, horizon or sampling. Press Run to give all the same."
+                    .into(),
+            );
+        }
+    }
+
+    /// For each method, its normalised scores on the tasks that all have.
+    fn strata(&mut self, options: &Options) -> Result<Vec<Strata>, String> {
+        let (mut strata, mut left_out) = (vec![Strata::new(); self.methods.len()], Vec::new());
+        for task in &self.tasks {
+            let cells = self.cells.iter().filter(|cell| cell.task == *task);
+            let lists =
+                cells.map(|cell| if options.measure == Measure::Rate { &cell.rates } else { &cell.returns });
+            let lists: Vec<_> = lists.filter(|values| !values.is_empty()).collect();
+            if lists.len() < self.methods.len() {
+                left_out.push(task.split(':').next().unwrap_or_default());
+                continue;
+            }
+            let (low, high) = options.range(task, lists.iter().copied().flatten().copied())?;
+            strata.iter_mut().zip(lists).for_each(|(own, values)| {
+                own.push(values.iter().map(|value| (value - low) / (high - low)).collect())
+            });
+        }
+        if !left_out.is_empty() {
+            let (count, names) = (counted(left_out.len(), "task"), left_out.join(", "));
+            self.warnings.push(format!(
+                "The aggregates leave out {count} on which not every method has a score: {names:.300}."
+            ));
+        }
+        Ok(strata)
+    }
+
+    fn aggregate(&mut self, options: &Options) -> Result<(), String> {
+        let strata = if self.is_suite { self.strata(options)? } else { Vec::new() };
+        let all = || strata.iter().flatten().flatten().copied();
+        let (Some(low), Some(high)) = (all().reduce(f64::min), all().reduce(f64::max)) else { return Ok(()) };
+        if !(high - low).is_finite() {
+            return Err("the normalised scores are too large to compute with".into());
+        }
+        let measure = if options.measure == Measure::Rate { "rate" } else { "return" };
+        self.score =
+            if options.scale == Scale::None { measure.into() } else { format!("normalised {measure}") };
+        if options.scale == Scale::None && (high > 2.0 || low < -1.0) {
+            self.warnings.push("The scores are not normalised: tasks with large returns dominate the aggregates, and the optimality gap measures the distance to 1.".into());
+        }
+        self.resamples = options.resamples.min((MOST_DRAWS / all().count()).max(1_000));
+        if self.resamples < options.resamples {
+            self.warnings.push(format!(
+                "With so many scores, the bootstrap takes {} resamples.",
+                grouped(self.resamples as u64)
+            ));
+        }
+        if strata.iter().flatten().any(|runs| runs.len() == 2) {
+            self.warnings.push("With only two runs, bootstrap intervals are much too narrow.".into());
+        }
+        let step = round_step(((high - low.min(0.0)) / 50.0).max(low.abs().max(1e-3) / 50.0));
+        let indices = (low.min(0.0) / step).floor() as i64..=(high / step).ceil() as i64;
+        // Dividing gives 0.3 where multiplying gives 0.30000000000000004, which would miss a tie.
+        self.thresholds = indices
+            .map(|index| if step < 1.0 { index as f64 / step.recip().round() } else { index as f64 * step })
+            .collect();
+
+        let methods = || self.methods.iter().zip(&strata).enumerate();
+        self.aggregates = methods()
+            .map(|(_, (method, own))| aggregate(method, own, &self.thresholds, self.resamples))
+            .collect();
+        let rivals = if strata.len() > MOST_METHODS_IN_PAIRS { 1 } else { strata.len() };
+        for (index, (over, theirs)) in methods().take(rivals) {
+            self.improvements.extend(methods().skip(index + 1).map(|(_, (method, ours))| Improvement {
+                method: method.clone(),
+                over: over.clone(),
+                probability: improvement(ours, theirs, self.resamples),
+            }));
+        }
+        Ok(())
+    }
+}
+
+impl Cell {
+    fn of(scores: &[Score], positions: &[usize]) -> Option<Self> {
+        let own = || positions.iter().map(|&position| &scores[position]);
+        let returns: Vec<_> = own().map(|score| score.value).collect();
+        let rates: Vec<_> = own().map(|score| score.rate).collect::<Option<_>>().unwrap_or_default();
+        let solved = own().zip(&rates).map(|(score, rate)| (rate * score.episodes as f64).round() as usize);
+        let is_counted = !rates.is_empty() && own().all(|score| score.episodes > 0);
+        let has_episodes = own().all(|score| !score.returns.is_empty());
+        Some(Self {
+            method: scores[positions[0]].place.method.clone(),
+            task: scores[positions[0]].task.clone(),
+            runs: own().map(|score| score.place.run.clone()).collect(),
+            scores: positions.to_vec(),
+            return_over_runs: Spread::of(returns.clone())?,
+            rate_over_runs: Spread::of(rates.clone()),
+            return_over_episodes: has_episodes
+                .then(|| Spread::of(own().flat_map(|score| score.returns.clone()).collect()))
+                .flatten(),
+            rate_over_episodes: is_counted
+                .then(|| Rate::of(solved.sum(), own().map(|score| score.episodes).sum())),
+            returns,
+            rates,
+        })
+    }
+}

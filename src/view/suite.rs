@@ -1,0 +1,149 @@
+//! Statistics over training runs, at the head of the Results tab.
+
+mod matrix;
+mod paired;
+mod progress;
+
+use std::sync::Arc;
+
+use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use episcope_core::suite::Analysis;
+use episcope_core::text::{grouped, sentence};
+use episcope_figures::{Colour, Panel, Pick, suite};
+use leptos::prelude::*;
+
+pub use self::paired::PairedDifference;
+pub use self::progress::CellProgress;
+use super::board::Board;
+use super::settings::SettingFields;
+use super::workspace;
+use crate::latest::latest;
+use crate::model::Run;
+use crate::workers::{ask_reader, expect_reply};
+
+type Drawing = fn(&Analysis, &dyn Fn(&str) -> Colour) -> Vec<Panel>;
+
+#[derive(Default)]
+pub struct Analysed {
+    pub analysis: Analysis,
+    /// Behind each score that was evaluated; those of tables follow them.
+    pub runs: Vec<Arc<Run>>,
+}
+
+/// Follows the selected results and score tables.
+#[derive(Clone, Copy)]
+pub struct Statistics(ReadSignal<Option<Arc<Analysed>>>);
+
+impl Statistics {
+    pub fn follow() -> Self {
+        let workspace = workspace();
+        Self(latest(move || {
+            let is_needed = workspace.shown_runs.read().len() > 1 || !workspace.score_tables().is_empty();
+            let suite = is_needed.then(|| workspace.suite());
+            async move {
+                let (suite, runs) = suite?;
+                let answer = expect_reply!(ask_reader(ReaderRequest::Analyse(suite)).await, ReaderReply::Analysed(analysis) => *analysis);
+                let analysis =
+                    answer.unwrap_or_else(|error| Analysis { error: Some(error), ..Analysis::default() });
+                Some(Arc::new(Analysed { analysis, runs }))
+            }
+        }))
+    }
+
+    fn get(self) -> Arc<Analysed> {
+        self.0.get().unwrap_or_default()
+    }
+
+    /// The controls for some of the settings.
+    fn fields(self, names: &'static [&'static str]) -> AnyView {
+        let own = move || {
+            self.get()
+                .analysis
+                .settings
+                .iter()
+                .filter(|setting| names.contains(&setting.name.as_str()))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        view! { <SettingFields settings=Signal::derive(own) on_change=workspace().viewing.on_answer() /> }
+            .into_any()
+    }
+}
+
+impl Analysed {
+    /// That of the method's first run, or of its table.
+    fn method_colour(&self, method: &str) -> usize {
+        let first = self.analysis.cells.iter().find(|cell| cell.method == method);
+        let run = first.and_then(|cell| self.runs.get(cell.scores[0]));
+        let is_its_table = |name: &str| {
+            first.is_some_and(|cell| {
+                cell.runs[0].rsplit_once(' ').is_some_and(|(own, _)| own == name) || method == name
+            })
+        };
+        let of_table = || {
+            untrack(|| workspace().score_tables()).into_iter().find(|(table, _)| is_its_table(&table.method))
+        };
+        run.map(|run| run.colour).or_else(|| Some(of_table()?.1)).unwrap_or_default()
+    }
+}
+
+#[component]
+pub fn Suite(statistics: Statistics) -> impl IntoView {
+    let workspace = workspace();
+    let shown = Memo::new(move |_| statistics.get().analysis.is_suite);
+    let messages = move || {
+        let analysis = &statistics.get().analysis;
+        let warnings = analysis.warnings.iter().map(|text| ("message warning", text));
+        let all = analysis.error.iter().map(|text| ("message error", text)).chain(warnings);
+        all.map(|(class, text)| view! { <p class=class>{sentence(text)}</p> }).collect_view()
+    };
+    let panels = move |draw: Drawing| {
+        Memo::new(move |_| {
+            let analysed = statistics.get();
+            draw(&analysed.analysis, &|method| Colour::Source(analysed.method_colour(method)))
+        })
+    };
+    let (aggregates, comparisons) = (panels(suite::aggregates), panels(suite::comparisons));
+    let curves = Memo::new(move |_| {
+        let Analysed { analysis, runs } = &*statistics.get();
+        suite::learning_curves(analysis, &|score| Colour::Source(runs[score].colour), episcope_envs::label)
+    });
+    let open_checkpoint = Callback::new(move |(panel, pick): (usize, Pick)| {
+        let Analysed { analysis, runs } = &*statistics.get();
+        let mut tasks =
+            analysis.tasks.iter().filter(|task| analysis.curves.iter().any(|curve| curve.task == **task));
+        let (Some(task), Some((series, point))) = (tasks.nth(panel), pick.point) else { return };
+        let curve = analysis.curves.iter().filter(|curve| curve.task == *task).nth(series / 3);
+        curve.iter().for_each(|curve| workspace.open_episodes(&runs[curve.scores[point]], None));
+    });
+    let unit = move || {
+        let Analysed { analysis, .. } = &*statistics.get();
+        match analysis.aggregates.iter().any(|all| all.iqm.ci95.is_some()) {
+            true => format!(
+                "95% intervals over training runs, redrawn {} times within each environment: they measure a method.",
+                grouped(analysis.resamples as u64)
+            ),
+            false => "With one run of each method there are no intervals over runs.".into(),
+        }
+    };
+    let rows = move || format!("{}px", 64 + 24 * statistics.get().analysis.methods.len().min(30));
+
+    view! {
+        <div class="warnings">{messages}</div>
+        <Show when=move || shown.get()>
+            <matrix::Matrix statistics />
+            <div class="aggregates" style=("--rows", rows)>
+                <Board title="Aggregates" panels=aggregates columns=4>
+                    {statistics.fields(&["score", "score-scale", "score-range", "resamples"])}
+                    <p class="note">{unit}</p>
+                </Board>
+            </div>
+            <div hidden=move || comparisons.read().is_empty()><Board title="Comparisons" panels=comparisons height=240 /></div>
+        </Show>
+        <div hidden=move || curves.read().is_empty()>
+            <Board title="Score against training time" panels=curves on_pick=open_checkpoint>
+                <p class="note">"Bands are 95% intervals over episodes. Click a checkpoint for its episodes."</p>
+            </Board>
+        </div>
+    }
+}

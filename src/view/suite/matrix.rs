@@ -1,0 +1,183 @@
+//! The method × environment matrix, with a dot for every run.
+
+use episcope_core::choice::Choice;
+use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use episcope_core::setting::Form;
+use episcope_core::suite::Cell;
+use episcope_core::suite::result_csv::Accumulator;
+use episcope_core::text::{brief, counted, sentence};
+use episcope_figures::suite::{Figures, matrix};
+use episcope_figures::table::Table;
+use leptos::prelude::*;
+
+use super::{Analysed, Statistics};
+use crate::export::offer_bytes;
+use crate::view::canvas::source_variable;
+use crate::view::controls::{Menu, Swatch, minus};
+use crate::view::settings::SettingFields;
+use crate::view::workspace;
+use crate::workers::{ask_reader, expect_reply};
+
+/// More dots than this cannot be told apart; the result file has them all.
+const MOST_DOTS: usize = 200;
+
+#[component]
+pub fn Matrix(statistics: Statistics) -> impl IntoView {
+    let workspace = workspace();
+    let shown = move || {
+        let (analysed, answers) = (statistics.get(), workspace.viewing.answers.get());
+        let is_single = |cell: &Cell| cell.runs.len() == 1 && cell.return_over_episodes.is_some();
+        let usual = if analysed.analysis.cells.iter().all(is_single) {
+            Figures::MeanOverEpisodes
+        } else {
+            Figures::MeanOverRuns
+        };
+        let mut form = Form::new(&answers);
+        let figures = form.choice("cells", "Cells show", usual);
+        let grouping = analysed
+            .analysis
+            .settings
+            .iter()
+            .filter(|setting| ["methods", "episodes-per-run"].contains(&setting.name.as_str()));
+        form.settings.extend(grouping.cloned());
+        (figures, form.settings)
+    };
+    let report =
+        move |outcome: Result<(), String>| outcome.unwrap_or_else(|error| workspace.notify(sentence(&error)));
+    let paper = move |label: &'static str, name: &'static str, write: fn(&Table) -> String| {
+        let save = move |_| {
+            report(offer_bytes(
+                name,
+                write(&matrix(&statistics.get().analysis, shown().0, episcope_envs::label)).as_bytes(),
+            ))
+        };
+        view! { <button on:click=save>{label}</button> }
+    };
+    let results = move |&layout: &Accumulator| {
+        let save = async move || {
+            let agent = workspace
+                .selected_policies()
+                .first()
+                .and_then(|policy| policy.options.answers.get("agent").map(String::from));
+            let request = ReaderRequest::ResultFiles(
+                untrack(|| workspace.suite()).0,
+                layout,
+                agent.unwrap_or("agent".into()),
+            );
+            let (name, bytes) =
+                expect_reply!(ask_reader(request).await, ReaderReply::File(name, bytes) => (name, bytes))?;
+            offer_bytes(&name, &bytes)
+        };
+        view! { <button on:click=move |_| leptos::task::spawn_local(async move { report(save().await) })>"Result CSV" <small>{layout.label()}</small></button> }
+    };
+    view! {
+        <section class="card">
+            <div class="card-head">
+                <h2>"Methods"</h2>
+                <div class="end">
+                    <Menu title="Export table">
+                        {paper("As LaTeX", "suite.tex", Table::latex)} {paper("As Markdown", "suite.md", Table::markdown)}
+                        {Accumulator::ALL.iter().map(results).collect_view()}
+                    </Menu>
+                </div>
+            </div>
+            <SettingFields settings=Signal::derive(move || shown().1) on_change=workspace.viewing.on_answer() />
+            {move || table(&statistics.get(), shown().0)}
+        </section>
+    }
+}
+
+fn table(analysed: &Analysed, figures: Figures) -> AnyView {
+    let analysis = &analysed.analysis;
+    let colours: Vec<_> = analysis.methods.iter().map(|method| analysed.method_colour(method)).collect();
+    let heading = |(method, &colour): (&String, &usize)| {
+        let runs = analysis
+            .cells
+            .iter()
+            .filter(|cell| cell.method == *method)
+            .map(|cell| cell.runs.len())
+            .max()
+            .unwrap_or(0);
+        view! { <th scope="col"><Swatch colour /> {method.clone()} " " <small>{counted(runs, "run")}</small></th> }
+    };
+    let row = |task: &String| {
+        let all = || {
+            analysis
+                .cells
+                .iter()
+                .filter(|cell| cell.task == *task)
+                .flat_map(|cell| cell.returns.iter().copied())
+        };
+        // Scores from 0 to 1 share that scale in every row.
+        let ends = match (all().fold(f64::INFINITY, f64::min), all().fold(f64::NEG_INFINITY, f64::max)) {
+            (low, high) if low >= 0.0 && high <= 1.0 => (0.0, 1.0),
+            ends => ends,
+        };
+        let cell = |(method, &colour): (&String, &usize)| {
+            let lines = analysis.cell(method, task).map(|cell| {
+                let rate = (!cell.rates.is_empty())
+                    .then(|| line(analysed, cell, ("solved", figures.rate(cell)), &cell.rates, (0.0, 1.0)));
+                (rate, line(analysed, cell, ("return", figures.returns(cell)), &cell.returns, ends))
+            });
+            view! { <td style:color=format!("var({})", source_variable(colour))>{lines}</td> }
+        };
+        view! { <tr><th scope="row">{episcope_envs::label(task)}</th> {analysis.methods.iter().zip(&colours).map(cell).collect_view()}</tr> }
+    };
+    let unit = match figures.are_over_runs() {
+        true => "Spreads are over training runs; the deviation divides by their number.",
+        false => {
+            "Spreads and Wilson's 95% intervals are over the episodes of all runs: they measure these checkpoints, not the method."
+        }
+    };
+    let hint = if analysed.runs.is_empty() {
+        ""
+    } else {
+        " Click a figure for the worst run's episodes, or a dot for that run's."
+    };
+    view! {
+        <div class="scroller matrix">
+            <table>
+                <thead><tr><th scope="col">"Environment"</th> {analysis.methods.iter().zip(&colours).map(heading).collect_view()}</tr></thead>
+                <tbody>{analysis.tasks.iter().map(row).collect_view()}</tbody>
+            </table>
+        </div>
+        <p class="note">{unit} " Each dot is a run." {hint}</p>
+    }
+    .into_any()
+}
+
+fn line(
+    analysed: &Analysed,
+    cell: &Cell,
+    (measure, text): (&'static str, String),
+    values: &[f64],
+    (low, high): (f64, f64),
+) -> AnyView {
+    let workspace = workspace();
+    let opener = |index: usize| {
+        let run = analysed.runs.get(cell.scores[index]).cloned();
+        move |_| run.iter().for_each(|run| workspace.open_episodes(run, None))
+    };
+    let is_idle = cell.scores[0] >= analysed.runs.len();
+    let dot = |(index, &value): (usize, &f64)| {
+        let (name, share) = (
+            format!("{}: {measure} {}", cell.runs[index], brief(value)),
+            if high > low { (value - low) / (high - low) } else { 0.5 },
+        );
+        // Runs are spread upwards, so that equal ones do not hide each other.
+        let level = (index as f64 + 0.5) / values.len().min(MOST_DOTS) as f64;
+        view! {
+            <button title=name.clone() aria-label=name disabled=is_idle on:click=opener(index)
+                style:left=format!("{:.1}%", 100.0 * share) style:top=format!("{:.0}%", 100.0 * level)></button>
+        }
+    };
+    let worst = (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap_or(0);
+    view! {
+        <div class="measure">
+            <small>{measure}</small>
+            <button class="link" disabled=is_idle on:click=opener(worst)>{minus(text)}</button>
+            <div class="strip">{values.iter().take(MOST_DOTS).enumerate().map(dot).collect_view()}</div>
+        </div>
+    }
+    .into_any()
+}

@@ -64,3 +64,4 @@ bench: build setup-browser
 	@tools/build/setup.sh baselines
 	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
 	$(RUN) node tools/bench/files.mjs
+	$(RUN) node tools/bench/suites.mjs

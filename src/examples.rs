@@ -101,6 +101,7 @@ pub const EXAMPLES: &[Example] = &[
         description: "A Gaussian and a Beta policy, from pixels",
         files: &["gaussian_CarRacing-v3.onnx", "beta_CarRacing-v3.onnx"],
         picture: || Some(episcope_envs::car_racing::postcard()),
+        prepare: drop,
     },
     Example {
         title: "Saved rollout",

@@ -248,7 +248,7 @@ impl Analysis {
         if strata.iter().flatten().any(|runs| runs.len() == 2) {
             self.warnings.push("With only two runs, bootstrap intervals are much too narrow.".into());
         }
-        let step = round_step(((high - low.min(0.0)) / 50.0).max(low.abs().max(1e-3) / 50.0));
+        let step = round_step(((high - low.min(0.0)) / 100.0).max(low.abs().max(1e-3) / 100.0));
         let indices = (low.min(0.0) / step).floor() as i64..=(high / step).ceil() as i64;
         // Dividing gives 0.3 where multiplying gives 0.30000000000000004, which would miss a tie.
         self.thresholds = indices

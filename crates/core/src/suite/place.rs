@@ -107,8 +107,12 @@ fn locate(path: &str) -> (String, &str) {
     let is_own_folder = rest != file_name(home)
         && (rest.is_empty() || rest == "checkpoint")
         && (step.is_none() || step == folder_step);
-    // A folder that is only a number is a seed's.
-    if is_plain(&name) && is_own_folder && file_name(home).parse::<u64>().is_err() {
+    // A folder that is only a number is a seed's, and `latest` is a link to a whole run.
+    if is_plain(&name)
+        && is_own_folder
+        && file_name(home).parse::<u64>().is_err()
+        && file_name(home) != "latest"
+    {
         (home, checkpoint) = (folder(home), file_name(home));
     }
     if SHELVES.contains(&file_name(home)) && (is_plain(&name) || step.is_some()) {

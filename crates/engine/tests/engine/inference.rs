@@ -67,7 +67,15 @@ fn statistics_go_to_the_policy_that_they_belong_to() {
     let (certain, nearby) = (Pairing::Certain, Pairing::Nearby);
     assert_eq!(
         paired,
-        [with(2, certain), with(2, nearby), with(6, certain), with(7, certain), None, with(9, certain), None]
+        [
+            with(2, certain),
+            with(2, nearby),
+            with(6, certain),
+            with(7, certain),
+            with(7, nearby),
+            with(9, certain),
+            None
+        ]
     );
 }
 

@@ -1,5 +1,6 @@
 //! `window.episcope`. Each method changes the screen as the same action by hand would.
 
+mod examine;
 mod options;
 mod play;
 mod suite;
@@ -35,6 +36,8 @@ pub fn install(workspace: Workspace, started: Started) {
     define(&api, "inspect", move |_| async move { to_js(&workspace.inspect().await?) });
     define(&api, "statistics", move |options| suite::statistics(workspace, options));
     define(&api, "play", play::play);
+    define(&api, "examine", move |options| examine::examine(workspace, options));
+    define(&api, "tasks", move |options| examine::tasks(workspace, options));
     define(&api, "probe", move |options| probe(workspace, options));
     Reflect::set(&gloo::utils::window(), &"episcope".into(), &api.0).ok();
 }
@@ -105,14 +108,19 @@ fn apply(workspace: Workspace, options: &Options) -> Result<(), String> {
     Ok(())
 }
 
-async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
+async fn run(workspace: Workspace, options: JsValue) -> Result<Outcome, String> {
     let names: Vec<_> = CHOICE_FLAGS.iter().map(|flag| flag.name).collect();
     let options = Options::new(options, &names)?;
     apply(workspace, &options)?;
     let lacking = suite::choose(workspace, &options).await?;
     workspace.tab.set(Tab::Results);
-    let Outcome { runs, mut warnings, errors } = workspace.evaluate().await?;
-    warnings.extend(lacking);
+    let mut outcome = workspace.evaluate().await?;
+    outcome.warnings.extend(lacking);
+    Ok(outcome)
+}
+
+async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
+    let Outcome { runs, warnings, errors } = run(workspace, options).await?;
     to_js(&EvalReport::new(
         runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation)),
         &warnings,

@@ -104,6 +104,29 @@ pub const EXAMPLES: &[Example] = &[
         prepare: drop,
     },
     Example {
+        title: "Navigation",
+        prepare: drop,
+        description: "A multi-task HIU-SAC log directory",
+        files: &[
+            "navigation/variant.json",
+            "navigation/progress.csv",
+            "navigation/models/itr_000/policy.pt",
+            "navigation/models/itr_000/qf1.pt",
+            "navigation/models/itr_025/policy.pt",
+            "navigation/models/itr_025/qf1.pt",
+            "navigation/models/itr_050/policy.pt",
+            "navigation/models/itr_050/qf1.pt",
+            "navigation/models/last_itr/policy.pt",
+            "navigation/models/last_itr/qf1.pt",
+        ],
+        picture: || {
+            // The labels would be too small to read.
+            let mut scene = moment("Navigation2D", &[3.0, 2.5], 0.0)?;
+            scene.shapes.retain(|(_, shape)| !matches!(shape, episcope_core::scene::Shape::Text { .. }));
+            Some(scene)
+        },
+    },
+    Example {
         title: "Saved rollout",
         description: "Episodes with frames, as .npz",
         files: &["rollout_cartpole.npz"],

@@ -11,7 +11,7 @@ use js_sys::Array;
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, HtmlAnchorElement, Url};
 
-pub use self::replay::{ReplayFormat, replays};
+pub use self::replay::{ReplayFormat, replays, still, stills};
 use crate::files::{Dropped, describe};
 use crate::model::{Run, Workspace};
 use crate::workers::{ask_reader, expect_reply};

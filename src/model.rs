@@ -3,6 +3,7 @@
 
 mod add_policies;
 mod evaluate;
+mod examine;
 mod keeping;
 mod logs;
 mod open;
@@ -42,6 +43,7 @@ episcope_core::choice! {
     Tab {
         Results = "results", "Results";
         Episodes = "episodes", "Episodes";
+        Policy = "policy", "Policy";
         Training = "training", "Training";
     }
 }

@@ -12,18 +12,22 @@ mod episode_plots;
 mod episodes;
 mod export_menu;
 mod header;
+mod intentions;
 mod keeping;
 mod log_groups;
 mod player;
 mod policy_details;
+mod policy_tab;
 mod results;
 mod returns;
 mod rollout_details;
 mod scene;
 mod settings;
+mod side_by_side;
 mod sidebar;
 mod stage;
 mod suite;
+mod task_matrix;
 mod toolbar;
 mod track_maps;
 mod training;
@@ -82,6 +86,7 @@ pub fn App() -> impl IntoView {
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),
                             Tab::Episodes => view! { <episodes::Episodes /> }.into_any(),
+                            Tab::Policy => view! { <policy_tab::PolicyTab /> }.into_any(),
                             Tab::Training => view! { <training::Training /> }.into_any(),
                         }}
                     </div>

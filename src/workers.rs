@@ -15,6 +15,8 @@ pub use records::{Dataset, ask_records, open_dataset};
 thread_local! {
     static READERS: &'static Pool = Pool::new("reader");
     static ENGINES: &'static Pool = Pool::new("engine");
+/// The engine that has been through the examined episode, kept from other work.
+static EXAMINER: std::cell::Cell<Option<worker::Worker>> = const { std::cell::Cell::new(None) };
 }
 
 /// Takes the reply of the expected kind out of a worker's answer.
@@ -39,6 +41,17 @@ pub async fn ask_engine(
     on_progress: &dyn Fn(Progress),
 ) -> Result<EngineReply, String> {
     ask(ENGINES.with(|pool| *pool), request, files, on_progress).await
+}
+
+pub async fn ask_examiner(request: EngineRequest, files: &[Dropped]) -> Result<EngineReply, String> {
+    let pool = ENGINES.with(|pool| *pool);
+    let mut worker = match EXAMINER.take().and_then(worker::Worker::if_alive) {
+        Some(worker) => worker,
+        None => pool.take().await?,
+    };
+    let reply = worker.ask(request, files, &drop).await?;
+    EXAMINER.replace(Some(worker)).into_iter().for_each(|other| pool.put_back(other));
+    reply
 }
 
 /// Dropping the future ends the worker, which is how a request is cancelled. A crashed worker is not put

@@ -49,7 +49,11 @@ impl Options {
         let named = Object::new();
         for key in keys.iter().filter_map(|key| key.as_string()) {
             // `max-seeds` may be written `maxSeeds` or `max_seeds`.
-            let name = known.iter().find(|name| letters_and_digits(name) == letters_and_digits(&key));
+            let usual = episcope_core::suite::CHOICE_FLAGS
+                .iter()
+                .find(|flag| flag.other_name() == Some(&key))
+                .map_or(key.as_str(), |flag| flag.name);
+            let name = known.iter().find(|name| letters_and_digits(name) == letters_and_digits(usual));
             let name =
                 name.ok_or_else(|| format!("There is no option '{key}'. Choose from {}.", known.join(", ")))?;
             Reflect::set(&named, &(*name).into(), &field(&object, &key)).ok();
@@ -74,13 +78,13 @@ impl Options {
         self.read(name, "true or false", |value| value.as_bool())
     }
 
-    fn count(&self, name: &str) -> Result<Option<f64>, String> {
+    pub fn count(&self, name: &str) -> Result<Option<f64>, String> {
         self.read(name, "a whole number, not below 0", |value| {
             value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 0.0)
         })
     }
 
-    fn names(&self, name: &str) -> Result<Option<Vec<String>>, String> {
+    pub fn names(&self, name: &str) -> Result<Option<Vec<String>>, String> {
         self.read(name, "a list of names", |value| match value.as_string() {
             Some(text) => Some(text.split(',').map(|name| name.trim().to_owned()).collect()),
             None => value.dyn_into::<Array>().ok()?.iter().map(|item| item.as_string()).collect(),

@@ -1,9 +1,11 @@
 //! Episodes as video or GIF, one frame for each step.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use episcope_core::protocol::{GifFrame, ReaderReply, ReaderRequest};
-use episcope_figures::picture::Picture;
+use episcope_core::task;
+use episcope_figures::picture::{Picture, Planes};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
@@ -11,7 +13,7 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 use super::video::{self, Codec};
 use super::{file_stem, offer_bytes};
 use crate::files::describe;
-use crate::model::{Replay, Run, Selection, Workspace};
+use crate::model::{Policy, Replay, Run, Selection, Viewing, Workspace};
 use crate::view::{Appearance, drawing, paint_picture, paint_scene, picture_source};
 use crate::workers::{ask_reader, expect_reply};
 
@@ -101,14 +103,16 @@ impl Film {
             .map_err(|error| describe(&error))
     }
 
+    async fn pixels(&self, step: usize) -> Result<Vec<u8>, String> {
+        self.paint(step).await?;
+        let pixels = self.context.get_image_data(0.0, 0.0, self.size().0.into(), self.size().1.into());
+        Ok(pixels.map_err(|error| describe(&error))?.data().0)
+    }
+
     async fn gif(&self, on_frame: &dyn Fn(usize)) -> Result<Vec<u8>, String> {
         let ((width, height), mut file) = (self.size(), Vec::new());
         for step in 0..self.frames() {
-            self.paint(step).await?;
-            let pixels = self
-                .context
-                .get_image_data(0.0, 0.0, width.into(), height.into())
-                .map_err(|error| describe(&error))?;
+            let rgba = self.pixels(step).await?;
             // Browsers play anything shorter than two hundredths slowly.
             let centiseconds = ((self.frame_milliseconds() + 5) / 10).max(2) as u16;
             let size = (u16::try_from(width).ok())
@@ -116,7 +120,7 @@ impl Film {
                 .ok_or("the pictures are too large for a GIF")?;
             let frame = GifFrame {
                 size,
-                rgba: pixels.data().0,
+                rgba,
                 centiseconds,
                 is_first: step == 0,
                 is_last: step + 1 == self.frames(),
@@ -156,6 +160,55 @@ async fn picture(replay: &Replay, step: usize, workspace: Workspace) -> Result<O
     Ok(Some(Picture::of(&frame, viewing.planes.get_untracked(), viewing.colour_map.get_untracked())))
 }
 
+/// One frame for a figure: of a stack, just one plane. Absent if the episode is drawn instead.
+pub async fn still(replay: &Replay, step: usize, viewing: Viewing) -> Result<Option<Picture>, String> {
+    let Selection { run, episode } = &replay.selection;
+    if run.pictures().is_empty() {
+        return Ok(None);
+    }
+    let frame = run.frame(picture_source(run, &viewing.pictures.get_untracked()), *episode, step).await?;
+    let planes = if viewing.planes.get_untracked() == Planes::First { Planes::First } else { Planes::Last };
+    let stretches = viewing.answers.read_untracked().get("stretch") == Some("true");
+    Ok(Some(Picture::of(&frame.stretched_if(stretches), planes, viewing.colour_map.get_untracked())))
+}
+
+/// The frames or drawings of some steps.
+pub async fn stills(
+    workspace: Workspace,
+    appearance: Appearance,
+    replay: Arc<Replay>,
+    steps: Range<usize>,
+) -> Result<Vec<Picture>, String> {
+    let (film, mut pictures) = (Film::new(replay, workspace, appearance).await?, Vec::new());
+    for step in steps {
+        pictures.push(match still(&film.replay, step, workspace.viewing).await? {
+            Some(picture) => picture,
+            None => Picture {
+                width: film.size().0 as usize,
+                height: film.size().1 as usize,
+                rgba: film.pixels(step).await?,
+            },
+        });
+    }
+    Ok(pictures)
+}
+
+/// A policy from an HIU-SAC log names its videos as that trainer's evaluator does.
+fn video_stem(policy: Option<Policy>, run: &Run, episode: u32, position: usize) -> String {
+    let from_log = || {
+        let policy = policy?;
+        let (env_name, seed) = policy.info?.training_run?;
+        let number = |name: &str| if name == task::MAIN { "-1".into() } else { file_stem(name) };
+        let (acting, scored) = (number(task::acting(&policy.options.answers)), number(run.env()?.task()));
+        let iteration = file_stem(&policy.place.checkpoint);
+        Some(format!(
+            "videos/{}/{iteration}_s{seed:03}_task{acting}_envtask{scored}_rollout{position:02}",
+            file_stem(&env_name)
+        ))
+    };
+    from_log().unwrap_or_else(|| format!("{}_{}", file_stem(&run.name), file_stem(&run.label(episode))))
+}
+
 /// Several episodes come as one zip.
 pub async fn replays(
     workspace: Workspace,
@@ -176,12 +229,12 @@ pub async fn replays(
             })
             .await?;
         files.push((
-            format!("{}_{}.{extension}", file_stem(&run.name), file_stem(&run.label(episode))),
+            format!("{}.{extension}", video_stem(workspace.policy(run.source), run, episode, files.len())),
             bytes,
         ));
     }
     if let [(name, bytes)] = &files[..] {
-        return offer_bytes(name, bytes);
+        return offer_bytes(episcope_core::text::file_name(name), bytes);
     }
     let zip = expect_reply!(ask_reader(ReaderRequest::Zip(files)).await, ReaderReply::Bytes(bytes) => bytes)?;
     offer_bytes(&format!("{}_replays.zip", file_stem(&run.name)), &zip)

@@ -101,7 +101,9 @@ impl Workspace {
     /// Gives a weights or statistics file that came alone to the policies that lack it.
     fn adopt(self, file: &Dropped) -> Vec<u32> {
         let name = file_name(&file.path);
-        let is_weights = !name.ends_with(".pkl") && !name.ends_with(".json") && name.contains(".onnx");
+        let is_critic = name.to_lowercase().ends_with(".onnx");
+        let is_weights =
+            !is_critic && !name.ends_with(".pkl") && !name.ends_with(".json") && name.contains(".onnx");
         let owners: Vec<u32> = if is_weights {
             let asks_for_it = |policy: &&Policy| {
                 policy.files.format == PolicyFormat::Onnx
@@ -112,11 +114,11 @@ impl Workspace {
             self.selected_policies().iter().map(|policy| policy.id).collect()
         };
         for &id in &owners {
-            if is_weights {
+            if is_weights || is_critic {
                 let version = self.next_id();
                 self.edit(id, |policy| {
                     let path = policy.add_file(file.clone(), version);
-                    policy.files.parts.insert(0, path);
+                    policy.files.parts.insert(if is_critic { policy.files.parts.len() } else { 0 }, path);
                     policy.selected = true;
                 });
             } else {

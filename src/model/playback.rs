@@ -136,6 +136,25 @@ impl Playback {
         }
     }
 
+    /// Goes to a step of the episode with this seed or number, without playing.
+    pub fn show(self, run: &Arc<Run>, number: u64, step: usize) -> Result<(), String> {
+        let count = if run.job().is_some() { u32::MAX } else { run.table().len() as u32 };
+        let episode = number.checked_sub(run.number(0)).filter(|episode| *episode < count.into());
+        let episode = episode
+            .ok_or_else(|| format!("{} has no such episode; its first is {}.", run.name, run.label(0)))?
+            as u32;
+        self.playing.set(false);
+        if untrack(|| self.current())
+            .is_some_and(|replay| replay.selection == Selection { run: run.clone(), episode })
+        {
+            self.seek(step);
+            self.wanted.set(Some((run.id, episode)));
+        } else {
+            self.resume(run, episode, step);
+        }
+        Ok(())
+    }
+
     pub fn current(self) -> Option<Arc<Replay>> {
         self.replay.get()?.ok()
     }

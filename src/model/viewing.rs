@@ -132,6 +132,14 @@ impl Viewing {
         ]
     }
 
+    /// Subscribes to all that changes a figure's frames.
+    pub fn track_pictures(self) {
+        self.pictures.track();
+        self.planes.track();
+        self.colour_map.track();
+        self.answers.track();
+    }
+
     /// For `SettingFields`.
     pub fn on_answer(self) -> Callback<(String, Option<String>)> {
         Callback::new(move |(name, value): (String, Option<String>)| self.answers.write().set(&name, value))

@@ -1,10 +1,16 @@
 //! Consecutive steps of the selected episode, in a grid.
 
+use episcope_core::setting::Form;
+use episcope_core::text::sentence;
+use episcope_figures::{Figure, Panel};
 use leptos::prelude::*;
 
 use super::controls::{Checkbox, NumberInput};
+use super::dialogs::{Dialog, dialogs};
+use super::settings::SettingFields;
 use super::stage::{Stage, can_be_seen};
-use super::workspace;
+use super::{Appearance, workspace};
+use crate::export::stills;
 
 const USUAL_SIDE: f64 = 5.0;
 const LONGEST_SIDE: f64 = 12.0;
@@ -42,6 +48,31 @@ fn Sheet() -> impl IntoView {
             </button>
         }
     };
+    let (workspace, appearance, dialogs) = (workspace(), expect_context::<Appearance>(), dialogs());
+    let has_axes = RwSignal::new(false);
+    let export = move |_| {
+        let (Some(replay), steps) = (playback.current(), start.get()..start.get() + count.get()) else {
+            return;
+        };
+        let (columns, bare) = (side(columns), !has_axes.get());
+        let panel = move |(step, picture)| {
+            Panel::new(format!("step {step}"), Figure { bare, ..Figure::of_picture(picture) })
+        };
+        leptos::task::spawn_local(async move {
+            match stills(workspace, appearance, replay, steps.clone()).await {
+                Ok(pictures) => {
+                    dialogs.show(Dialog::Figure(steps.zip(pictures).map(panel).collect(), columns))
+                }
+                Err(error) => workspace.notify(sentence(&error)),
+            }
+        });
+    };
+    let settings = Signal::derive(move || {
+        let answers = workspace.viewing.answers.get();
+        let mut form = Form::new(&answers);
+        super::side_by_side::stretches(&mut form);
+        form.settings
+    });
     view! {
         <div class="options">
             <NumberInput label="From step" value=first />
@@ -51,6 +82,11 @@ fn Sheet() -> impl IntoView {
         </div>
         <div class="sheet" style:grid-template-columns=move || format!("repeat({}, minmax(0, 1fr))", side(columns))>
             <For each=move || 0..count.get() key=|index| *index children=cell />
+        </div>
+        <div class="options">
+            <SettingFields settings on_change=workspace.viewing.on_answer() />
+            <Checkbox label="Pixel axes" value=has_axes />
+            <button on:click=export>"Export the sheet"</button>
         </div>
     }
 }

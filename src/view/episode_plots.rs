@@ -117,13 +117,13 @@ fn other_channels(replay: &Replay) -> [&[Channel]; 3] {
     ]
 }
 
-fn line_name(replay: &Replay, compared: &[(std::sync::Arc<Replay>, usize)]) -> String {
+pub fn line_name(replay: &Replay, compared: &[(std::sync::Arc<Replay>, usize)]) -> String {
     let (run, episode) = (&replay.selection.run, replay.selection.episode);
     let has_one_source = compared.iter().all(|(other, _)| other.selection.run == *run);
     if has_one_source { run.label(episode) } else { format!("{}, {}", run.name, run.label(episode)) }
 }
 
-fn action(replay: &Replay, component: usize, colour: usize, viewing: Viewing) -> Action<'_> {
+pub fn action(replay: &Replay, component: usize, colour: usize, viewing: Viewing) -> Action<'_> {
     let run = &replay.selection.run;
     let known = run.action_bounds(component);
     let bounds = match viewing.action_bounds.map(|bound| bound.get().filter(|_| run.job().is_none())) {

@@ -7,6 +7,7 @@ use super::episode_list::EpisodeList;
 use super::episode_plots::EpisodePlots;
 use super::player::Player;
 use super::results::NoResults;
+use super::side_by_side::{MixingWeights, SideBySide};
 use super::track_maps::TrackMaps;
 use super::visits::Visits;
 use super::workspace;
@@ -19,7 +20,7 @@ pub fn Episodes() -> impl IntoView {
         <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>
             <div class:episodes=is_listed>
                 <Show when=is_listed><EpisodeList /></Show>
-                <div class="stack"><Player full=true /> <TrackMaps /> <Visits /> <EpisodePlots /> <ContactSheet /></div>
+                <div class="stack"><Player full=true /> <TrackMaps /> <Visits /> <EpisodePlots /> <MixingWeights /> <SideBySide /> <ContactSheet /></div>
             </div>
         </Show>
     }

@@ -45,6 +45,7 @@ pub fn Results() -> impl IntoView {
         <Suite statistics />
         <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
             <SummaryTable />
+            <super::task_matrix::TaskMatrices />
             <div class="split">
                 <div class="stack">
                     <For each=move || environments.get() key=String::clone children=|env| view! { <ReturnHistogram env /> } />

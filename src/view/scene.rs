@@ -86,6 +86,15 @@ fn draw(context: &CanvasRenderingContext2d, shape: &Shape) {
             context.arc(*x, *y, *radius, 0.0, TAU).ok();
             context.fill();
         }
+        Shape::Text { centre: [x, y], height, text } => {
+            // Browsers hint and round very small fonts, so the text is set large and scaled down.
+            context.save();
+            context.transform(height / 20.0, 0.0, 0.0, -height / 20.0, *x, *y).ok();
+            context.set_font("20px system-ui, sans-serif");
+            context.set_text_align("center");
+            context.fill_text(text, 0.0, 7.0).ok();
+            context.restore();
+        }
         Shape::Line { points, width, dashed } => {
             trace(points);
             context.set_line_cap("round");

@@ -63,6 +63,7 @@ pub fn Training() -> impl IntoView {
         {move || workspace.shared_curves.get().map(shared_chart)}
         <Show when=move || !logs.read().is_empty() fallback=no_logs>
             <div class="warnings">{move || warning_list(logs.read().iter().map(|log| (&log.info.name, &log.info.warnings)))}</div>
+            <super::intentions::Intentions logs />
             <Options logs names />
             <Show when=shows_returns>
                 <div class="main-curve">

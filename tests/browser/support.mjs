@@ -123,3 +123,38 @@ export async function summaryText(page) {
   await page.waitForTimeout(200);
   return (await page.locator("tbody td").allInnerTexts()).join(" | ");
 }
+
+/** The board of figures whose title starts so. */
+export function board(page, title) {
+  return page.locator(".board", { has: page.getByRole("heading", { level: 2, name: new RegExp(`^${title}`) }) });
+}
+
+/** Types into a field, and confirms it. */
+export async function type(page, label, text) {
+  await page.getByLabel(label, { exact: true }).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+/** Waits until a canvas is drawn, acts, and waits until it shows something else. */
+export async function changes(canvas, act) {
+  const until = async (isDone) => {
+    for (let attempt = 0; attempt < 300; attempt++) {
+      const now = await pixels(canvas);
+      if (now.drawn > 0 && isDone(now)) return now;
+      await canvas.page().waitForTimeout(100);
+    }
+    assert.fail("the canvas did not change");
+  };
+  const before = await until(() => true);
+  await act();
+  await until((now) => now.checksum !== before.checksum);
+}
+
+/** Opens the export dialog with a button, and gives the path of the SVG in the paper style. */
+export async function exportedSvg(page, button) {
+  await button.click();
+  await page.getByLabel("Paper style").check();
+  const path = await downloaded(page, page.getByRole("dialog").getByRole("button", { name: "SVG" }));
+  await page.keyboard.press("Escape");
+  return path;
+}

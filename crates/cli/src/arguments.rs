@@ -43,6 +43,10 @@ pub enum Command {
         #[command(flatten)]
         suite: SuiteArguments,
     },
+    /// Show what policies would do at one step: action distributions, values and Q maps
+    Examine(Box<crate::examine::ExamineArguments>),
+    /// Run every task of a multi-task policy on every task of its environment
+    Tasks(Box<EvalArguments>),
     /// Summarise saved rollouts and training logs
     Inspect {
         /// Files, folders or zips
@@ -154,6 +158,9 @@ pub struct Corrections {
     /// Observation statistics: a pickled VecNormalize, or JSON with mean and var
     #[arg(long, value_name = "FILE")]
     pub vecnormalize: Option<PathBuf>,
+    /// A critic for the Q maps and value estimates, as an ONNX file
+    #[arg(long, value_name = "FILE")]
+    pub critic: Option<PathBuf>,
     /// Whether to apply the observation statistics
     #[arg(long, value_name = "BOOL")]
     normalize: Option<bool>,

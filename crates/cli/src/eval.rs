@@ -23,7 +23,7 @@ use crate::{output, pool, suite};
 pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     let (settings, shard) = arguments.settings()?;
     arguments.suite.check()?;
-    let mut found = inputs::find_policies(&arguments.paths, arguments.corrections.vecnormalize.as_deref())?;
+    let mut found = inputs::find_policies(&arguments.paths, &arguments.corrections)?;
     if found.policies.is_empty() && found.errors.is_empty() {
         bail!("no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given");
     }

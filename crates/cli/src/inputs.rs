@@ -13,6 +13,7 @@ use episcope_policy::discover::{discover, may_accompany};
 use episcope_saved::{Content, Pairs};
 use walkdir::WalkDir;
 
+use crate::arguments::Corrections;
 use crate::workspace;
 
 #[derive(Clone, Default)]
@@ -92,7 +93,7 @@ pub fn read_all(
     Ok((files, corrections))
 }
 
-pub fn find_policies(paths: &[PathBuf], statistics: Option<&Path>) -> Result<Found> {
+pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Found> {
     let (files, saved) = read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
 
     let is_named = |path: &str| is_named(paths, path);
@@ -101,7 +102,19 @@ pub fn find_policies(paths: &[PathBuf], statistics: Option<&Path>) -> Result<Fou
     for policy in found.policies.iter_mut().filter(|policy| is_named(&policy.model)) {
         add_neighbours(policy);
     }
-    if let Some(path) = statistics.map(path_text) {
+    if let Some(path) = corrections.critic.as_deref().map(path_text) {
+        open(&path)?;
+        anyhow::ensure!(
+            path.to_lowercase().ends_with(".onnx"),
+            "--critic takes a file whose name ends in .onnx"
+        );
+        let weights = Some(format!("{path}.data")).filter(|weights| Path::new(weights).is_file());
+        found
+            .policies
+            .iter_mut()
+            .for_each(|policy| policy.parts.extend(weights.iter().chain([&path]).cloned()));
+    }
+    if let Some(path) = corrections.vecnormalize.as_deref().map(path_text) {
         open(&path)?;
         found
             .policies
@@ -143,6 +156,11 @@ fn add_neighbours(policy: &mut PolicyFiles) {
     };
     let relatives = files_under(folder, 2)
         .filter_map(|path| Some(path_text(Path::new(&path).strip_prefix(folder).ok()?)));
+    // A log directory describes its iterations from two folders above them.
+    let variant = format!("{}/variant.json", folder.join("../..").display());
+    let is_iteration = file_name(&policy.model) == "policy.pt"
+        && policy.parts.iter().all(|part| !part.ends_with("variant.json"));
+    policy.parts.extend((is_iteration && Path::new(&variant).is_file()).then_some(variant));
     let near: Vec<_> = relatives
         .filter(|path| is_relevant(path))
         .filter_map(|path| open(&format!("{prefix}{path}")).ok())
@@ -156,7 +174,9 @@ fn add_neighbours(policy: &mut PolicyFiles) {
         .statistics
         .map(|(path, pairing)| if is_its_own(&path) { (path, pairing) } else { (path, Pairing::Unlikely) });
     policy.statistics = policy.statistics.take().or(found);
-    policy.parts.extend(whole.parts);
+    let known = policy.parts.clone();
+    // A critic that was named wins over one that lies nearby.
+    policy.parts.splice(..0, whole.parts.into_iter().filter(|part| !known.contains(part)));
     policy.configs = whole.configs;
 }
 

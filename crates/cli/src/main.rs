@@ -4,6 +4,7 @@ mod answer_flags;
 mod arguments;
 mod eval;
 mod evaluator;
+mod examine;
 mod inputs;
 mod inspect;
 mod merge;
@@ -25,6 +26,8 @@ fn main() -> ExitCode {
         Command::Show { target, json } => workspace::show(&target, json),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Stats { paths, json, suite } => suite::of_tables(&paths, json, &suite),
+        Command::Examine(arguments) => examine::run(&arguments),
+        Command::Tasks(arguments) => examine::tasks(&arguments),
         Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -165,6 +165,14 @@ impl Trace {
         (0..self.steps()).flat_map(row).collect()
     }
 
+    /// The state before a step, or the last that there is.
+    pub fn state_at(&self, step: usize) -> Option<Vec<f64>> {
+        self.states
+            .iter()
+            .map(|channel| channel.values.get(step).or(channel.values.last()).copied())
+            .collect()
+    }
+
     /// The reward collected before each step, and after the last.
     pub fn cumulative_rewards(&self) -> Vec<f64> {
         let rewards = self.rewards.first().map_or(&[][..], |rewards| &rewards.values);

@@ -3,6 +3,7 @@
 pub mod choice;
 pub mod curves;
 pub mod episode;
+pub mod examination;
 pub mod histogram;
 pub mod inspection;
 pub mod log;
@@ -20,4 +21,5 @@ pub mod space;
 pub mod statistics;
 pub mod study;
 pub mod suite;
+pub mod task;
 pub mod text;

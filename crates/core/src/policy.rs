@@ -57,6 +57,12 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("pixel-scale", "KIND", "The range of pixel values: bytes (0 to 255), unit (0 to 1) or signed"),
     Flag::new("channel-order", "KIND", "Where the channels lie: first, last or frames"),
     Flag::new("action-mapping", "KIND", "merged (steer, and gas or brake) or unmerged (steer, gas, brake)"),
+    Flag::new("policy-task", "TASK", "Which policy of a multi-task file acts: main, 0, 1, …"),
+    Flag::new(
+        "env-task",
+        "TASK",
+        "The task that is scored: main, 0, 1, … [default: the acting policy's own]",
+    ),
     Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
     Flag::new("image-scale", "KIND", "What an ONNX maze agent's image input takes: codes or tenths"),
 ];
@@ -117,6 +123,11 @@ impl PolicyFiles {
         let statistics = self.statistics.iter().map(|(path, _)| path);
         std::iter::once(&self.model).chain(&self.parts).chain(statistics).chain(&self.configs)
     }
+
+    /// An ONNX file among the parts holds a critic.
+    pub fn critic(&self) -> Option<&String> {
+        self.parts.iter().rfind(|path| path.to_lowercase().ends_with(".onnx"))
+    }
 }
 
 /// A value in force, and why.
@@ -151,6 +162,10 @@ pub struct ModelInfo {
     pub settings: Vec<Setting>,
     /// How long it had been trained, in the trainer's own unit.
     pub step: Option<u64>,
+    /// The policies that it holds besides the main one.
+    pub sub_tasks: usize,
+    /// The environment's name and the seed, as a log directory states them.
+    pub training_run: Option<(String, u64)>,
 }
 
 /// How a policy will be run on one environment.

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::curves::{Chart, ChartRequest};
 use crate::episode::{Channel, EpisodeTable, RowOrder, Success, Trace};
+use crate::examination::{Examined, Question, StateMaps, TaskMatrix};
 use crate::histogram::Histogram;
 use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::preprocess::Sight;
-use crate::request::{Backend, Job, Probe, ProbeReply};
+use crate::request::{Backend, Job, Probe, ProbeReply, RunSettings};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::setting::Answers;
 use crate::statistics::Summary;
@@ -41,6 +42,10 @@ pub enum EngineRequest {
     /// Some trials of a study.
     Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
     See(Sight),
+    Examine(PolicyRef, Box<Question>),
+    /// With the view's settings, the state to hold other components at, and the episodes to draw.
+    MapStates(PolicyRef, Answers, Option<Vec<f64>>, RunSettings),
+    CrossTasks(PolicyRef, Job),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,6 +61,9 @@ pub enum EngineReply {
     Probed(ProbeReply),
     Studied(Vec<Fate>),
     Seen(Frame),
+    Examined(Examined),
+    StatesMapped(Box<StateMaps>),
+    TasksCrossed(TaskMatrix),
     /// The GPU failed, through no fault of the policy's; the CPU can take over.
     GpuFailed(String),
 }

@@ -143,6 +143,18 @@ pub struct RolloutInfo {
     pub warnings: Vec<String>,
 }
 
+impl RolloutInfo {
+    /// Which of its pictures a policy was given: a stack if there is one, else its observations.
+    pub fn observed_frames(&self) -> Option<usize> {
+        let is_observed = |key: &String| {
+            self.keys.iter().any(|own| own.key == *key && own.meaning.value == Meaning::Observation)
+        };
+        let rank =
+            |index: &usize| (self.frames[*index].size.planes > 1, is_observed(&self.frames[*index].key));
+        (0..self.frames.len()).rev().max_by_key(rank)
+    }
+}
+
 /// Every episode of a rollout, in file order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Episodes {
@@ -207,6 +219,18 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Spreads each grey plane over all levels, as Matplotlib's `imshow` does.
+    pub fn stretched_if(mut self, is_wanted: bool) -> Self {
+        let planes = self.pixels.chunks_mut((self.size.width * self.size.height).max(1));
+        for plane in planes.filter(|_| is_wanted && self.size.channels == 1) {
+            let (low, high) =
+                plane.iter().fold((255, 0), |(low, high), &level| (level.min(low), level.max(high)));
+            let span = u32::from(high - low).max(1);
+            plane.iter_mut().for_each(|level| *level = (u32::from(*level - low) * 255 / span) as u8);
+        }
+        self
+    }
+
     pub fn plane(&self, index: usize) -> Option<&[u8]> {
         self.pixels.chunks((self.size.width * self.size.height * self.size.channels).max(1)).nth(index)
     }

@@ -37,6 +37,12 @@ pub enum Shape {
         centre: Point,
         radius: f64,
     },
+    /// Centred on a point.
+    Text {
+        centre: Point,
+        height: f64,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +74,10 @@ impl Scene {
 
     pub fn disc(&mut self, ink: Ink, centre: Point, radius: f64) {
         self.shapes.push((ink, Shape::Disc { centre, radius }));
+    }
+
+    pub fn text(&mut self, ink: Ink, centre: Point, height: f64, text: String) {
+        self.shapes.push((ink, Shape::Text { centre, height, text }));
     }
 
     /// A force along a path, with a head at its end. A path without length draws nothing.

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use episcope_core::examination::MOST_EXAMINED;
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
 use episcope_core::setting::Answers;
-use episcope_engine::{Agent, Loaded, Sights, Simulator, watch};
+use episcope_engine::{Agent, Examiner, Loaded, Sights, Simulator, task_matrix, watch};
 use episcope_formats::blob::InputFile;
 use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
@@ -14,6 +15,8 @@ use episcope_policy::PolicyError;
 pub struct Session {
     loaded: Option<(u64, Answers, Rc<Loaded>)>,
     prepared: Option<Prepared>,
+    /// The Policy tab turns from one policy to the next at every step. The last was used last.
+    examiners: Vec<(PolicyRef, Examiner)>,
     gpu: Option<Gpu>,
     sights: Sights,
 }
@@ -93,6 +96,15 @@ impl Session {
             }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
             Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
+            Request::Examine(policy, question) => {
+                Reply::Examined(self.examiner(policy, files)?.examine(&question)?)
+            }
+            Request::MapStates(policy, answers, state, settings) => Reply::StatesMapped(Box::new(
+                self.examiner(policy, files)?.map_states(&answers, state.as_deref(), &settings)?,
+            )),
+            Request::CrossTasks(policy, job) => {
+                Reply::TasksCrossed(task_matrix(&self.load(&policy, files)?, &policy.options, &job)?)
+            }
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
@@ -150,6 +162,17 @@ impl Session {
         let simulator =
             prepared.simulator.take().map_or_else(|| Simulator::of(prepared.agent.clone()), Ok)?;
         Ok(prepared.simulator.insert(simulator))
+    }
+
+    fn examiner(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Examiner, PolicyError> {
+        let examiner = match self.examiners.iter().position(|(other, _)| *other == policy) {
+            Some(position) => self.examiners.remove(position).1,
+            None => Examiner::new(&self.load(&policy, files)?, &policy.options)?,
+        };
+        let kept = self.examiners.len().min(MOST_EXAMINED - 1);
+        self.examiners.drain(..self.examiners.len() - kept);
+        self.examiners.push((policy, examiner));
+        Ok(&mut self.examiners[kept].1)
     }
 
     async fn gpu(&mut self) -> Option<Gpu> {

@@ -30,7 +30,7 @@ pub struct Agent {
     pub network: Option<Rc<Network>>,
     pub head: Head,
     loaded: Rc<Loaded>,
-    outputs: Vec<usize>,
+    pub(crate) outputs: Vec<usize>,
 }
 
 impl Agent {

@@ -21,6 +21,7 @@ pub(crate) fn choose(
     warnings: &mut Vec<String>,
 ) -> Result<Decided<Env>> {
     let model = &loaded.model;
+    model.declared.tasks.acting(&options.answers)?;
     let chosen = match &options.env {
         Some(id) => {
             let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::Refused)?, warnings);
@@ -30,11 +31,13 @@ pub(crate) fn choose(
         }
         None => infer(loaded, options, warnings)?,
     };
-    let env = chosen.value;
+    let env = crate::tasks::scored(chosen.value, options)?;
+    let chosen = Decided { value: env, ..chosen };
     let (preprocessing, actions) =
         (loaded.adaptation.preprocessing, crate::adapt::action_space(loaded.adaptation.action_mapping, env)?);
     let observations =
         model.declared.observation_space.as_ref().filter(|_| preprocessing.keeps_observations());
+
     let spaces = [
         ("observation", observations, &env.observation_space),
         ("action", model.declared.action_space.as_ref(), &actions),
@@ -147,6 +150,19 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
     let model = &loaded.model;
     let fits = |env: &Env| check_fit(loaded, env, options).is_ok();
     let has_pixels = loaded.adaptation.preprocessing.pixels.is_some();
+    if let Some(needs) = &model.declared.needs {
+        return Err(refusal!("{needs}"));
+    }
+    // Another environment would be a poor stand-in for one whose stated settings are wrong.
+    if let Some(id) = model
+        .declared
+        .env
+        .as_deref()
+        .filter(|id| id.split_once(':').is_some_and(|(name, _)| episcope_envs::find(name).is_ok()))
+    {
+        episcope_envs::find(id).map_err(PolicyError::Refused)?;
+    }
+
     let stated = [(&model.declared.env, "stated in the file"), (&loaded.config.env, "stated in args.yml")];
     for (id, reason) in stated.iter().filter_map(|(id, reason)| Some((id.as_ref()?, reason))) {
         match episcope_envs::find(id).ok().map(|env| with_its_actions(loaded, env, options)).filter(fits) {

@@ -5,6 +5,7 @@ use episcope_core::preprocess::Preprocessing;
 use episcope_core::setting::Answers;
 use episcope_core::text::{counted, file_name};
 use episcope_formats::blob::InputFile;
+use episcope_onnx::CriticFile;
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
@@ -23,11 +24,21 @@ pub struct Loaded {
     pub(crate) config: ZooConfig,
     /// An unreadable file is an error only if the statistics are to be used.
     pub(crate) statistics: Option<Result<Option<Normalizer>>>,
+    /// In a file of its own. An unreadable one does not keep the policy from running.
+    pub(crate) critic: Option<Result<CriticFile>>,
 }
 
 impl Loaded {
     /// `inputs` must hold every file that `files` names.
     pub fn read(files: &PolicyFiles, inputs: &[InputFile], answers: &Answers) -> Result<Self> {
+        let mut loaded = Self::read_files(files, inputs, answers)?;
+        let env = loaded.model.declared.env.as_deref().and_then(|id| episcope_envs::find(id).ok());
+        let env_tasks = env.map_or(0, |env| env.tasks().len().saturating_sub(1));
+        episcope_policy::tasks::describe(&mut loaded.model, answers, env_tasks);
+        Ok(loaded)
+    }
+
+    fn read_files(files: &PolicyFiles, inputs: &[InputFile], answers: &Answers) -> Result<Self> {
         let find = |path: &String| {
             inputs.iter().find(|input| input.path == *path).ok_or_else(|| refusal!("'{path}' is missing"))
         };
@@ -35,9 +46,14 @@ impl Loaded {
         let parts: Vec<InputFile> =
             files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
         let statistics = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
+        let critic = files.critic().map(|path| CriticFile::read(&find(path)?.data, &parts));
         if files.format == PolicyFormat::Packed {
             let packed = Self::unpack(files, main, answers)?;
-            return Ok(Self { statistics: statistics.or(packed.statistics), ..packed });
+            return Ok(Self {
+                statistics: statistics.or(packed.statistics),
+                critic: critic.or(packed.critic),
+                ..packed
+            });
         }
         let model = match (files.format, parts.first()) {
             (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts, answers),
@@ -58,6 +74,7 @@ impl Loaded {
             adaptation,
             config,
             statistics,
+            critic,
         })
     }
 

@@ -71,12 +71,27 @@ impl Loaded {
                 env_changes.iter().map(without_value).collect(),
             ),
         };
-        Ok(seal(POLICY, &policy))
+        let sealed = seal(POLICY, &policy);
+        Ok(match &self.critic {
+            Some(Ok(critic)) => {
+                let weights = Weights::WithCritic { policy: sealed, critic: critic.packed() };
+                seal(POLICY, &packed::Policy { weights, statistics: None, ..policy })
+            }
+            _ => sealed,
+        })
     }
 
     pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &Answers) -> Result<Self> {
-        let policy: packed::Policy = unseal(POLICY, &file.to_vec()?).map_err(|error| refusal!("{error}"))?;
+        let open =
+            |bytes: &[u8]| unseal::<packed::Policy>(POLICY, bytes).map_err(|error| refusal!("{error}"));
+        let (policy, critic) = match open(&file.to_vec()?)? {
+            packed::Policy { weights: Weights::WithCritic { policy, critic }, .. } => {
+                (open(&policy)?, Some(episcope_onnx::CriticFile::read(&Blob::from_bytes(critic), &[])))
+            }
+            policy => (policy, None),
+        };
         let model = match policy.weights {
+            Weights::WithCritic { .. } => Err(refusal!("the saved policy is damaged")),
             Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[], answers),
             Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version),
             Weights::Checkpoint { family, facts, tensors } => {
@@ -92,6 +107,7 @@ impl Loaded {
         Ok(Self {
             files: PolicyFiles { statistics: files.statistics.clone().or(own), ..files.clone() },
             model,
+            critic,
             name_hints: policy.name_hints,
             adaptation,
             config,

@@ -194,7 +194,11 @@ impl Simulator {
     #[inline(always)]
     fn act(&mut self, lane: usize, stochastic: bool) -> std::result::Result<(), BadOutput> {
         let (head, Lane { seed, step, episode_noise, .. }) = (&self.agent.head, &self.lanes[lane]);
-        let draws = stochastic.then(|| Draws { noise: Noise::new(*seed, *step), episode: episode_noise });
+        let draws = (stochastic || head.always_draws()).then(|| Draws {
+            noise: Noise::new(*seed, *step),
+            episode: episode_noise,
+            is_greedy: !stochastic,
+        });
         head.act(&self.outputs[lane * head.width..][..head.width], draws, &mut self.own_action)
             .map_err(|why| if self.inference.is_unsolved(lane) { BadOutput::Unsolved } else { why })?;
         self.agent

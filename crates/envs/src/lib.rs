@@ -7,6 +7,7 @@ pub mod analytic;
 pub mod car_racing;
 mod classic;
 pub mod maze;
+mod navigation;
 pub mod plants;
 pub mod real;
 mod registry;

@@ -8,7 +8,7 @@ use crate::{Axis, Colour, Figure, Mark, Rule, Series, returns};
 
 const ACTION_BINS: usize = 30;
 
-fn by_step(values: &[f64]) -> Vec<[f64; 2]> {
+pub(crate) fn by_step(values: &[f64]) -> Vec<[f64; 2]> {
     values.iter().enumerate().map(|(step, &value)| [step as f64, value]).collect()
 }
 
@@ -22,6 +22,22 @@ pub fn cumulative_rewards(episodes: &[(String, Colour, &[f64])], threshold: Opti
         episodes.iter().map(|(name, colour, sums)| Series::new(name, *colour, Mark::Line(by_step(sums))));
     let rule = threshold.map(|at| Rule { at, label: format!("threshold {}", brief(at)) });
     along_steps(Axis::new("cumulative reward", ""), series.collect(), rule.into_iter().collect())
+}
+
+/// The same with the threshold as a red line, as long as the longest episode.
+pub fn race(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>) -> Figure {
+    let mut figure = cumulative_rewards(episodes, None);
+    let last = episodes.iter().map(|(.., sums)| sums.len().saturating_sub(1)).max().unwrap_or(0) as f64;
+    let line = |at: f64| Series {
+        dashed: true,
+        ..Series::new(
+            format!("threshold {}", brief(at)),
+            Colour::BAD,
+            Mark::Line(vec![[0.0, at], [last, at]]),
+        )
+    };
+    figure.series.extend(threshold.map(line));
+    figure
 }
 
 pub fn channel(channel: &Channel, colour: Colour) -> Figure {
@@ -94,6 +110,13 @@ impl Action<'_> {
         let mut y = self.axis();
         y.label.extend(self.share_outside().map(|share| format!(" · {} out of bounds", percent(share))));
         along_steps(y, series, self.limits())
+    }
+
+    /// The action as the environment took it.
+    pub fn clipped(&self) -> Figure {
+        let mut figure = self.trace();
+        figure.series.drain(..figure.series.len() - 1);
+        figure
     }
 
     pub fn histogram(&self) -> Option<Figure> {

@@ -83,6 +83,7 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         ("KEEPS_TINY_ACTIONS", (head.keeps_tiny_actions && head.kind != HeadKind::Beta).to_string()),
         ("HAS_LOG_STD", (head.sampler == Sampler::Normal(Spread::LogStd)).to_string()),
         ("HAS_STD", (head.sampler == Sampler::Normal(Spread::Std)).to_string()),
+        ("PARTS", format!("{}u", if let Sampler::Mixture(parts) = head.sampler { parts } else { 0 })),
         ("HAS_FEATURES", matches!(head.sampler, Sampler::StateDependent(_)).to_string()),
     ];
     for (name, value) in definitions {

@@ -2,6 +2,7 @@
 //! of [`episcope_policy::network`], and checked against tract.
 
 mod compare;
+mod critic;
 mod dictionary;
 mod ending;
 mod pixels;
@@ -23,6 +24,7 @@ use episcope_policy::preprocess::settings::ImageInput;
 use episcope_policy::{Result, refusal};
 use episcope_saved::packed::Weights;
 
+pub use crate::critic::CriticFile;
 pub use crate::pixels::trunk;
 use crate::proto::Proto;
 use crate::runner::Runner;

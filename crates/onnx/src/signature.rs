@@ -45,7 +45,7 @@ impl Port {
     }
 
     /// Sizes that the file leaves open become 1. One of them is the batch axis.
-    fn declared(input: &ValueInfoProto) -> Result<Self> {
+    pub fn declared(input: &ValueInfoProto) -> Result<Self> {
         let unusable = |why: &str| refusal!("its input '{}' {why}", input.name);
         let Some(type_proto::Value::TensorType(tensor)) =
             input.r#type.as_ref().and_then(|kind| kind.value.as_ref())

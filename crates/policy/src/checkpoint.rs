@@ -8,6 +8,7 @@
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
 mod assembly;
+mod hiu;
 mod maze;
 mod mlp;
 mod pixel_ppo;
@@ -21,6 +22,7 @@ use episcope_formats::sniff::{Kind, sniff};
 use episcope_formats::{Value, pickle, safetensors, torch};
 use episcope_saved::packed::{Tensor, Weights};
 
+pub(crate) use self::hiu::is_critic;
 use crate::model::Model;
 use crate::{PolicyError, Result, refusal, weights};
 
@@ -55,6 +57,7 @@ macro_rules! families {
 families! {
     Maze = "maze", "Maze agent", maze;
     PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
+    Hiu = "hiu-sac", "HIU-SAC policy", hiu;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }

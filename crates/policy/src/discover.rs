@@ -1,5 +1,7 @@
 //! Sorts a heap of files into policies, each with the files that belong to it.
 
+mod critics;
+
 use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
 use episcope_core::protocol::Discovery;
 use episcope_core::text::{file_name, folder, letters_and_digits, stem};
@@ -17,6 +19,8 @@ enum Role {
     Statistics,
     /// May hold an ONNX model's weights.
     Weights,
+    /// An ONNX critic.
+    Critic,
     /// Read only as part of a policy.
     Companion,
     /// With the reason why it is no policy.
@@ -33,6 +37,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
     let weights = paths_of(|role| matches!(role, Role::Weights));
     let companions = paths_of(|role| matches!(role, Role::Companion));
 
+    let critics = paths_of(|role| matches!(role, Role::Critic));
     let all = paths_of(|_| true);
 
     let mut discovery = Discovery::default();
@@ -42,13 +47,19 @@ pub fn discover(files: &[InputFile]) -> Discovery {
             Role::Checkpoint(family) => (PolicyFormat::Checkpoint, family.companions(model, &all)),
             _ => continue,
         };
-        let parts = match format {
+        let mut parts = match format {
             PolicyFormat::Sb3Zip | PolicyFormat::Packed | PolicyFormat::Checkpoint => own_parts,
             PolicyFormat::Sb3Unpacked => vec![sibling(model, "data")],
             PolicyFormat::Onnx => {
                 weights.iter().filter(|path| folder(path) == folder(model)).map(|&path| path.into()).collect()
             }
         };
+        if let Some(critic) = critics::of(model, &critics, &models).filter(|_| format != PolicyFormat::Packed)
+        {
+            let own_weights =
+                weights.iter().filter(|path| format != PolicyFormat::Onnx && path.starts_with(critic));
+            parts.extend(own_weights.chain([&critic]).map(|&path| path.into()));
+        }
         let configs =
             companions.iter().filter(|path| path.ends_with(".yml") && distance(model, path).is_some());
         discovery.policies.push(PolicyFiles {
@@ -59,10 +70,13 @@ pub fn discover(files: &[InputFile]) -> Discovery {
             configs: configs.map(|&path| path.into()).collect(),
         });
     }
+    // A trainer may leave a copy of a policy, which then counts among the original's files.
+    let parts: Vec<_> = discovery.policies.iter().flat_map(|policy| policy.parts.clone()).collect();
+    discovery.policies.retain(|policy| !parts.contains(&policy.model));
     for (path, role) in roles {
         match role {
             _ if discovery.policies.iter().any(|policy| policy.paths().any(|used| used == path)) => {}
-            Role::Statistics | Role::Weights => discovery.strays.push(path.into()),
+            Role::Statistics | Role::Weights | Role::Critic => discovery.strays.push(path.into()),
             Role::Other(reason) => discovery.others.push((path.into(), reason)),
             _ => discovery
                 .others
@@ -75,7 +89,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
 /// Whether a file near a policy may belong to it, judging by its name alone.
 pub fn may_accompany(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
-    ["config.yml", "args.yml", "data", "meta.json"].contains(&name.as_str())
+    ["config.yml", "args.yml", "data", "meta.json", "qf1.pt", "variant.json"].contains(&name.as_str())
         || [".data", ".onnx_data"].iter().any(|end| name.ends_with(end))
         || (["norm", "stat", "rms"].iter().any(|part| name.contains(part))
             && (name.ends_with(".pkl") || name.ends_with(".json")))
@@ -98,10 +112,12 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
         _ if name.ends_with(".data") || name.ends_with(".onnx_data") => Role::Weights,
         _ if file.data.head(POLICY.len()).is_ok_and(|head| head == POLICY) => Role::Policy(PolicyFormat::Packed),
         Kind::Sb3Zip => Role::Policy(PolicyFormat::Sb3Zip),
+        Kind::Onnx if critics::is_critic(file) => Role::Critic,
         Kind::Onnx => Role::Policy(PolicyFormat::Onnx),
         Kind::VecNormalize => Role::Statistics,
         Kind::TorchSave if name == "policy.pth" && has_sibling("data") => Role::Policy(PolicyFormat::Sb3Unpacked),
         Kind::TorchSave | Kind::Safetensors => match checkpoint::load(&file.data) {
+            Ok(root) if checkpoint::is_critic(&root) => Role::Companion,
             Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),
             // A broken checkpoint becomes a source all the same, so that its error has a place.
             Err(_) if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),

@@ -19,6 +19,9 @@ pub enum Sampler {
     /// gSDE. Features follow the mean in the output, and are multiplied by a matrix drawn once per episode
     /// with these deviations, one row for each feature.
     StateDependent(Vec<f32>),
+    /// Each component has a mixture of this many Gaussians: all means, then deviations, then weights, part by
+    /// part. A part is drawn even for a greedy action; without any draws, the heaviest is taken.
+    Mixture(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +58,8 @@ pub struct Draws<'a> {
     pub noise: Noise,
     /// From [`Head::episode_noise`].
     pub episode: &'a [f32],
+    /// Only a mixture's part is drawn.
+    pub is_greedy: bool,
 }
 
 impl Head {
@@ -74,10 +79,18 @@ impl Head {
                 format!("ε-greedily, with ε = {}", episcope_core::text::brief((*rate).into()))
             }
             (Sampler::Normal(_), _) => "with Gaussian noise at each step".into(),
+            (Sampler::Mixture(_), _) => {
+                "from a mixture of Gaussians, whose part is drawn even for greedy actions".into()
+            }
             (Sampler::StateDependent(_), _) => {
                 "with gSDE noise, whose matrix is drawn once per episode".into()
             }
         })
+    }
+
+    /// Whether even a greedy action needs [`Draws`].
+    pub fn always_draws(&self) -> bool {
+        matches!(self.sampler, Sampler::Mixture(_))
     }
 
     /// The noise that stays the same throughout an episode.
@@ -139,12 +152,7 @@ impl Head {
                 let weights = output
                     .iter()
                     .map(|&value| if is_logits { libm::expf(value - output[best]) } else { value });
-                let mut left = first * weights.clone().sum::<f32>();
-                let exhausts = |weight: f32| {
-                    left -= weight;
-                    left < 0.0
-                };
-                { weights }.position(exhausts).unwrap_or(best)
+                drawn(weights, first).unwrap_or(best)
             }
             _ => best,
         })
@@ -167,6 +175,9 @@ impl Head {
                 None => Ok(first / (first + second)),
             };
         }
+        if let Sampler::Mixture(parts) = self.sampler {
+            return self.finished(self.mixed(output, component, parts, draws));
+        }
         let noise = match (draws, &self.sampler) {
             (Some(draws), Sampler::Normal(Spread::LogStd)) => {
                 libm::expf(rest[component]) * draws.noise.normal()
@@ -181,12 +192,35 @@ impl Head {
             }
             _ => 0.0,
         };
-        match first + noise {
+        self.finished(first + noise)
+    }
+
+    fn mixed(&self, output: &[f32], component: usize, parts: usize, draws: Option<&mut Draws>) -> f32 {
+        let at = |block: usize| output[block * self.bounds.len() + component];
+        let weights = (0..parts).map(|part| at(2 * parts + part));
+        let Some(draws) = draws else { return at(argmax(weights)) };
+        let part = drawn(weights, draws.noise.uniforms()[0]).unwrap_or(parts - 1);
+        at(part) + if draws.is_greedy { 0.0 } else { at(parts + part) * draws.noise.normal() }
+    }
+
+    #[inline]
+    fn finished(&self, value: f32) -> Result<f32, BadOutput> {
+        match value {
             value if !value.is_finite() => Err(BadOutput::NotFinite),
             value if self.kind == HeadKind::SquashedGaussian => Ok(libm::tanhf(value)),
             value => Ok(value),
         }
     }
+}
+
+/// The index whose share of the weights holds a uniform number, unless rounding leaves none.
+#[inline]
+fn drawn(mut weights: impl Iterator<Item = f32> + Clone, uniform: f32) -> Option<usize> {
+    let mut left = uniform * weights.clone().sum::<f32>();
+    weights.position(|weight| {
+        left -= weight;
+        left < 0.0
+    })
 }
 
 /// The first index of the maximum.

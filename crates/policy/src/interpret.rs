@@ -10,6 +10,9 @@ use crate::head::{Head, Sampler};
 use crate::model::{Ending, Model, Output};
 use crate::{Result, refusal};
 
+/// The outputs of a [`Sampler::Mixture`], in order.
+pub const MIXTURE_OUTPUTS: [&str; 3] = ["mixture_means", "mixture_stds", "mixture_weights"];
+
 pub struct Interpretation {
     pub head: Head,
     /// Indices into the model's outputs.
@@ -58,6 +61,22 @@ fn role(output: &Output) -> Role {
     }
 }
 
+/// The output that estimates the return, if one does.
+pub fn value_output(model: &Model) -> Option<usize> {
+    let is_value = |output: &Output| {
+        let name = letters_and_digits(&output.name);
+        output.width == 1
+            && role(output) == Role::Aside
+            && !name.contains("logp")
+            && !name.contains("entropy")
+    };
+    if model.declared.actor_critic_export {
+        Some(1)
+    } else {
+        model.outputs.iter().position(is_value).filter(|_| model.outputs.len() > 1)
+    }
+}
+
 /// Fails if the outputs cannot be an action in `space`.
 pub fn interpret(model: &Model, space: &Space, options: &PolicyOptions) -> Result<Interpretation> {
     let mut reader = Reader {
@@ -79,7 +98,11 @@ pub fn interpret(model: &Model, space: &Space, options: &PolicyOptions) -> Resul
 }
 
 fn offered(model: &Model, options: &PolicyOptions) -> Result<Vec<usize>> {
+    let acting = model.declared.tasks.acting(&options.answers)?;
     let Some(names) = &options.outputs else {
+        if let Some(outputs) = acting {
+            return Ok(outputs.clone());
+        }
         let count = if model.declared.actor_critic_export { 1 } else { model.outputs.len() };
         return Ok((0..count)
             .filter(|&index| count == 1 || role(&model.outputs[index]) != Role::Aside)
@@ -183,6 +206,9 @@ impl<'a> Reader<'a> {
 
     fn continuous(&mut self, kind: Option<Decided<HeadKind>>) -> Result<Interpretation> {
         let components = self.space.flat_len();
+        if self.offered.iter().map(|&index| &self.output(index).name).eq(MIXTURE_OUTPUTS.iter()) {
+            return self.mixture(kind);
+        }
         let of_width = |width: usize| -> Vec<usize> {
             let fits = |&index: &usize| {
                 self.output(index).width == width && self.output(index).ending != Ending::Integer
@@ -232,6 +258,28 @@ impl<'a> Reader<'a> {
         };
         let scaling = self.scaling(kind.value, self.output(first));
         Ok(self.conclude(outputs, kind, sampler, Some(scaling), spread))
+    }
+
+    fn mixture(&mut self, kind: Option<Decided<HeadKind>>) -> Result<Interpretation> {
+        let kind = kind.unwrap_or(Decided::new(HeadKind::Gaussian, "the outputs are named as a mixture's"));
+        let (first, components) = (self.output(self.offered[0]), self.space.flat_len());
+        let fits = |&index: &usize| {
+            self.output(index).width == first.width && first.width.is_multiple_of(components)
+        };
+        if first.width == 0
+            || !self.offered.iter().all(fits)
+            || !matches!(kind.value, HeadKind::Gaussian | HeadKind::SquashedGaussian)
+        {
+            return Err(self.misfit(Some(&kind)));
+        }
+        let scaling = self.scaling(kind.value, first);
+        Ok(self.conclude(
+            self.offered.clone(),
+            kind,
+            Sampler::Mixture(first.width / components),
+            Some(scaling),
+            None,
+        ))
     }
 
     fn guess_continuous(&mut self, fitting: &[usize]) -> Decided<HeadKind> {

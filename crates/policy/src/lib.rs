@@ -3,7 +3,9 @@
 
 pub mod checkpoint;
 pub mod convolution;
+pub mod critic;
 pub mod discover;
+pub mod distribution;
 pub mod head;
 pub mod interpret;
 pub mod kernel;
@@ -13,6 +15,7 @@ pub mod network;
 pub mod normalizer;
 pub mod preprocess;
 pub mod sb3;
+pub mod tasks;
 pub mod text;
 pub mod weights;
 pub mod zoo_config;

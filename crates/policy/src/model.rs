@@ -42,6 +42,11 @@ pub trait Graph {
         None
     }
 
+    /// The critic that was saved with the policy, unless it is one of the outputs.
+    fn critic(&self) -> Result<Option<crate::critic::Critic>> {
+        Ok(None)
+    }
+
     /// All that is needed to load the model again, and nothing else.
     fn packed(&self) -> Result<episcope_saved::packed::Weights>;
 }
@@ -99,5 +104,11 @@ pub struct Declared {
     pub last_observations: Vec<f32>,
     /// The outputs are the action, value and log-probability of a Stable-Baselines3 actor-critic.
     pub actor_critic_export: bool,
+    pub tasks: crate::tasks::Tasks,
+    pub discount: Option<f64>,
+    /// Why no environment may be guessed for it.
+    pub needs: Option<String>,
+    /// The first numbers of the observation to examine when there is no episode.
+    pub usual_observation: Vec<f32>,
     pub warnings: Vec<String>,
 }

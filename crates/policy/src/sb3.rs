@@ -1,7 +1,9 @@
 //! Stable-Baselines3 zips: `data` describes the policy, `policy.pth` holds its weights.
 
 mod actor;
+mod critic;
 mod data;
+mod lstm;
 mod pixels;
 mod unread;
 
@@ -73,11 +75,18 @@ impl Graph for Sb3Graph {
         Ok(self.built.builder.clone().finish(&outputs, &self.built.next_state))
     }
 
+    fn critic(&self) -> Result<Option<crate::critic::Critic>> {
+        critic::build(&self.data, weights::Weights::new(&self.state_dict, "policy.pth"))
+    }
+
     fn packed(&self) -> Result<Weights> {
-        let tensors = weights::tensors(&self.state_dict, |name| {
-            !unread::is_unread(name)
-                || name.starts_with("mlp_extractor.value_net.") && self.data.image_shape().is_some()
-        })?;
+        // A critic with convolutions of its own is never run.
+        let is_run = |name: &str| {
+            self.data.image_shape().is_none()
+                || !unread::is_critic(name)
+                || name.starts_with("mlp_extractor.")
+        };
+        let tensors = weights::tensors(&self.state_dict, |name| !unread::is_target(name) && is_run(name))?;
         Ok(Weights::Sb3 { data: self.data.essentials()?, version: self.version.clone(), tensors })
     }
 }

@@ -74,7 +74,8 @@ impl std::fmt::Display for Rejected {
 pub fn open(files: &[InputFile]) -> Opened {
     let is_packed = |file: &InputFile| file.data.head(LOGS.len()).is_ok_and(|head| head == LOGS);
     let (packed, files): (Vec<_>, Vec<_>) = files.iter().cloned().partition(is_packed);
-    let files = unpack::unpack(&files);
+    let (variants, files): (Vec<_>, Vec<_>) =
+        unpack::unpack(&files).into_iter().partition(|(file, _)| logs::variant::env_name(file).is_some());
     let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
     let (mut opened, mut log_files) = (Opened::default(), Vec::new());
     for (file, kind) in &files {
@@ -110,6 +111,17 @@ pub fn open(files: &[InputFile]) -> Opened {
         }
     }
     opened.logs = logs::runs::assemble(log_files);
+    for (file, _) in variants {
+        logs::variant::explain(&mut opened.logs, &file);
+        if opened.logs.is_empty() {
+            opened.skipped.push(Rejected {
+                file,
+                cause: RecordError::NotRecords(
+                    "it holds a run's settings; open the whole log directory".into(),
+                ),
+            });
+        }
+    }
     for file in packed {
         if let Err(cause) = opened.add_packed_log(&file) {
             opened.errors.push(Rejected { file, cause });

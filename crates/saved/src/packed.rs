@@ -24,10 +24,12 @@ pub struct Policy {
 pub enum Weights {
     /// One file, without documentation or foreign metadata.
     Onnx(Vec<u8>),
-    /// The fields of `data` that are read, and the tensors of the action path.
+    /// The fields of `data` that are read, and the tensors of the action path; since format 2, also the critic's.
     Sb3 { data: String, version: String, tensors: Vec<Tensor> },
     /// Since format 2.
     Checkpoint { family: String, facts: Vec<(String, String)>, tensors: Vec<Tensor> },
+    /// Since format 2: a sealed [`Policy`] of another kind, and its critic as an ONNX file.
+    WithCritic { policy: Vec<u8>, critic: Vec<u8> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,7 +36,14 @@ async fn chosen(selection: &Selection, which: Which, count: usize) -> Result<Vec
 #[component]
 pub fn ExportEpisodes() -> impl IntoView {
     let (workspace, appearance, dialogs) = (workspace(), expect_context::<Appearance>(), dialogs());
-    let (which, count) = (RwSignal::new(Which::Selected), RwSignal::new(Some(5.0f64)));
+    let policy = workspace
+        .playback
+        .selection
+        .get_untracked()
+        .and_then(|selection| workspace.policy(selection.run.source));
+    // HIU-SAC's evaluator records ten.
+    let usual: f64 = if policy.and_then(|policy| policy.info?.training_run).is_some() { 10.0 } else { 5.0 };
+    let (which, count) = (RwSignal::new(Which::Selected), RwSignal::new(Some(usual)));
     let (progress, error, running) =
         (RwSignal::new(None::<f64>), RwSignal::new(None), StoredValue::new(None::<AbortHandle>));
     on_cleanup(move || running.try_get_value().flatten().iter().for_each(AbortHandle::abort));

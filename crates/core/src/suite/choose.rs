@@ -90,7 +90,7 @@ impl<'a> Chooser<'a> {
         chosen.retain(|&index| match (self.checkpoint.as_str(), places[index]) {
             ("all", _) => true,
             (USUAL, place) => !is_stored(index) || is_last(place),
-            ("last", place) => is_last(place),
+            ("last" | "-1", place) => is_last(place),
             ("best", place) => place.is_best(),
             (name, place) => {
                 [name, stem(name)].contains(&place.checkpoint.as_str())

@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod determinism;
+mod examination;
 mod inference;
 mod mazes;
+mod multitask;
 mod packing;
 mod parity;
 mod pixels;

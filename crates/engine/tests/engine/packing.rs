@@ -18,7 +18,7 @@ fn check(files: &[InputFile]) {
         .expect(name);
     let as_text = String::from_utf8_lossy(&packed);
     assert!(
-        ["/home/", "site-packages", "tensorboard", "critic"].iter().all(|word| !as_text.contains(word)),
+        ["/home/", "site-packages", "tensorboard", "_target"].iter().all(|word| !as_text.contains(word)),
         "{name}"
     );
     let (original, unpacked) = (agent(files, &options), agent(&[file("renamed", packed)], &options));

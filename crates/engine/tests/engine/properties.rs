@@ -14,7 +14,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::support::{file, policy_bytes, try_agent};
 
-fn damaged(mut bytes: Vec<u8>, changes: &[(Index, u8)]) -> Vec<u8> {
+pub fn damaged(mut bytes: Vec<u8>, changes: &[(Index, u8)]) -> Vec<u8> {
     for (position, byte) in changes {
         *position.get_mut(&mut bytes) = *byte;
     }

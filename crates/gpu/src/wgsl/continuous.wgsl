@@ -11,6 +11,21 @@ fn state_dependent_noise(component: u32) -> f32 {
     return sum;
 }
 
+// A mixture's part is drawn even for a greedy action.
+fn mixed(component: u32, stochastic: bool) -> f32 {
+    let block = PARTS * ACTION_LEN;
+    var total = 0.0;
+    for (var at = component; at < block; at += ACTION_LEN) { total += output[2u * block + at]; }
+    var left = uniforms().x * total;
+    var chosen = component;
+    for (var at = component; at < block && left >= 0.0; at += ACTION_LEN) {
+        chosen = at;
+        left -= output[2u * block + at];
+    }
+    if (stochastic) { return output[chosen] + output[block + chosen] * normal(); }
+    return output[chosen];
+}
+
 fn act(stochastic: bool) -> u32 {
     for (var i = 0u; i < ACTION_LEN; i++) {
         var value = output[i];
@@ -19,6 +34,8 @@ fn act(stochastic: bool) -> u32 {
             if (!is_finite(value + second)) { return NOT_FINITE; }
             if (value <= 0.0 || second <= 0.0) { return NEGATIVE; }
             if (stochastic) { value = beta_variate(value, second); } else { value /= value + second; }
+        } else if (PARTS > 0u) {
+            value = mixed(i, stochastic);
         } else if (stochastic) {
             if (HAS_STD && second < 0.0) { return NEGATIVE; }
             if (HAS_STD) { value += second * normal(); }

@@ -7,14 +7,19 @@ use episcope_saved::packed;
 
 use super::Checkpoint;
 use crate::Result;
+use crate::critic::Critic;
 use crate::model::{Declared, Ending, Graph, Model, Output};
 use crate::network::{Builder, Id, Network};
 use crate::weights::Weights;
+
+type BuildCritic = fn(&Rc<Checkpoint>) -> Result<Critic>;
 
 pub struct Assembly<'a> {
     pub builder: Builder,
     pub weights: Weights<'a>,
     pub next_state: Vec<Id>,
+    /// Called only when the critic is wanted.
+    pub critic: Option<BuildCritic>,
     outputs: Vec<(Output, Id)>,
     checkpoint: &'a Rc<Checkpoint>,
 }
@@ -25,6 +30,7 @@ impl<'a> Assembly<'a> {
             builder: Builder::new(input_len, state_len),
             weights: Weights::new(&checkpoint.state_dict, "the checkpoint"),
             next_state: Vec::new(),
+            critic: None,
             outputs: Vec::new(),
             checkpoint,
         }
@@ -45,7 +51,7 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn finish(self, origin: String, architecture: String, declared: Declared) -> Model {
-        let Self { builder, next_state, outputs, checkpoint, .. } = self;
+        let Self { builder, next_state, outputs, checkpoint, critic, .. } = self;
         let (outputs, ids): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let output_names = outputs.iter().map(|output| output.name.clone()).collect();
         Model {
@@ -54,7 +60,13 @@ impl<'a> Assembly<'a> {
             outputs,
             recurrent: !next_state.is_empty(),
             declared,
-            graph: Box::new(Assembled { builder, outputs: ids, next_state, checkpoint: checkpoint.clone() }),
+            graph: Box::new(Assembled {
+                builder,
+                outputs: ids,
+                next_state,
+                critic,
+                checkpoint: checkpoint.clone(),
+            }),
         }
     }
 }
@@ -63,6 +75,7 @@ struct Assembled {
     builder: Builder,
     outputs: Vec<Id>,
     next_state: Vec<Id>,
+    critic: Option<BuildCritic>,
     checkpoint: Rc<Checkpoint>,
 }
 
@@ -70,6 +83,10 @@ impl Graph for Assembled {
     fn network(&self, outputs: &[usize]) -> Result<Network> {
         let outputs: Vec<_> = outputs.iter().map(|&index| self.outputs[index]).collect();
         Ok(self.builder.clone().finish(&outputs, &self.next_state))
+    }
+
+    fn critic(&self) -> Result<Option<Critic>> {
+        self.critic.map(|build| build(&self.checkpoint)).transpose()
     }
 
     fn packed(&self) -> Result<packed::Weights> {

@@ -1,5 +1,6 @@
 //! A plain MLP in a state dict: one of CleanRL's agents, or layers that the user picks.
 
+mod critic;
 mod layers;
 
 use std::rc::Rc;
@@ -149,6 +150,11 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     let (origin, declared) = match agent {
         Some(agent) => {
             let owner = cleanrl_owner(agent, &path[0]);
+            if matches!(agent, Agent::Ppo | Agent::ContinuousPpo)
+                && activation == Activation::Plain(Unary::Tanh)
+            {
+                assembly.critic = Some(critic::cleanrl_value);
+            }
             let declared = cleanrl_head(&mut assembly, agent, &owner, features, x)?;
             (format!("{}, laid out as CleanRL's", agent.name()), declared)
         }

@@ -3,8 +3,8 @@
 use episcope_core::policy::{HeadKind, Scaling};
 use episcope_core::space::Space;
 
-use super::BuiltGraph;
 use super::data::{Data, class_in, number};
+use super::{BuiltGraph, lstm};
 use crate::convolution::Trunk;
 use crate::model::{Declared, Ending, Output};
 use crate::network::{Activation, Builder, Id, Linear, Unary};
@@ -36,12 +36,10 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) ->
     refuse_feature_extractor(data, &weights, trunk.is_some())?;
     let is_actor_critic = weights.has_under("value_net.");
     let (activation_name, activation) = activation(data, if is_actor_critic { "Tanh" } else { "ReLU" })?;
-    let lstm_sizes: Vec<usize> = (0..)
-        .map_while(|layer| weights.shape(&format!("lstm_actor.weight_hh_l{layer}"))?.get(1).copied())
-        .collect();
+    let state_len = lstm::state_len(&weights, "lstm_actor");
 
     let input_len = trunk.map_or(observations.flat_len(), Trunk::features);
-    let state_len = lstm_sizes.iter().fold(0usize, |sum, size| sum.saturating_add(size.saturating_mul(2)));
+
     let builder = Builder::new(input_len, state_len);
     let actor = Actor {
         graph: BuiltGraph { builder, outputs: Vec::new(), next_state: Vec::new() },
@@ -51,7 +49,7 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) ->
     };
     let mut assembly = Assembly { data, weights, activation, actions, shared: Builder::INPUT, actor };
     match &assembly.weights {
-        _ if is_actor_critic => assembly.actor_critic(&lstm_sizes),
+        _ if is_actor_critic => assembly.actor_critic(),
         weights if weights.has_under("q_net.") => assembly.q_network("q_net.q_net"),
         weights if weights.has_under("quantile_net.") => assembly.q_network("quantile_net.quantile_net"),
         weights if weights.has_under("actor.log_std") => assembly.soft_actor(),
@@ -62,7 +60,7 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) ->
         }
         _ => Err(refusal!("policy.pth holds no network of a known layout; export the policy to ONNX")),
     }?;
-    if is_actor_critic && trunk.is_some() && lstm_sizes.is_empty() {
+    if is_actor_critic && trunk.is_some() && state_len == 0 {
         assembly.value();
     }
     if let Some(key) = super::unread::first_unexplained(&assembly.weights) {
@@ -88,7 +86,7 @@ fn refuse_feature_extractor(data: &Data, weights: &Weights, has_trunk: bool) -> 
     Ok(())
 }
 
-fn activation<'a>(data: &'a Data, default: &'a str) -> Result<(&'a str, Activation)> {
+pub fn activation<'a>(data: &'a Data, default: &'a str) -> Result<(&'a str, Activation)> {
     let printed = data.policy_argument("activation_fn");
     let from_torch = printed.as_str().is_some_and(|text| text.starts_with("<class 'torch."));
     let name = if printed.is_null() { Some(default) } else { class_in(printed).filter(|_| from_torch) };
@@ -108,6 +106,7 @@ fn declarations(data: &Data, observations: Space, actions: Space) -> Declared {
         // Off-policy algorithms keep the original observations whether or not they normalise.
         trained_with_statistics: (!data.is_off_policy() && data.was_trained())
             .then(|| data.saved_original_observations()),
+        discount: data.number("gamma"),
         last_observations: data.last_observations(),
         warnings: if is_standard { Vec::new() } else { vec![custom] },
         ..Declared::default()
@@ -174,8 +173,8 @@ impl Assembly<'_> {
     }
 
     /// PPO, A2C, TRPO and RecurrentPPO.
-    fn actor_critic(&mut self, lstm_sizes: &[usize]) -> Result<()> {
-        let remembered = self.lstm(lstm_sizes)?;
+    fn actor_critic(&mut self) -> Result<()> {
+        let remembered = self.lstm()?;
         let shared = self.mlp("mlp_extractor.shared_net", remembered, false)?;
         self.shared = shared;
         let features = self.mlp("mlp_extractor.policy_net", shared, false)?;
@@ -197,25 +196,13 @@ impl Assembly<'_> {
         self.expose_action_part("log_std", log_std, Ending::Unbounded)
     }
 
-    fn lstm(&mut self, sizes: &[usize]) -> Result<Id> {
-        let (mut x, mut offset) = (Builder::INPUT, 0);
-        for (layer, &size) in sizes.iter().enumerate() {
-            let key = |tensor: &str| format!("lstm_actor.{tensor}_l{layer}");
-            let from_input = self.dense(&key("weight_ih"), &key("bias_ih"), x)?;
-            let gates = self.builder().width(from_input);
-            if gates != size.saturating_mul(4)
-                || self.weights.shape(&key("weight_hh")) != Some(&[gates, size])
-            {
-                return Err(refusal!("'{}' does not have the shape of a plain LSTM's", key("weight_hh")));
-            }
-            let [hidden, cell] =
-                [offset, offset + size].map(|start| self.builder().slice(Builder::STATE, start, size));
-            let from_hidden = self.dense(&key("weight_hh"), &key("bias_hh"), hidden)?;
-            let (hidden, cell) = self.builder().lstm(from_input, from_hidden, cell, [0, 1, 2, 3]);
-            self.actor.graph.next_state.extend([hidden, cell]);
-            self.actor.architecture += &format!(" → LSTM {size}");
-            (x, offset) = (hidden, offset + 2 * size);
-        }
+    fn lstm(&mut self) -> Result<Id> {
+        let Actor { graph, architecture, .. } = &mut self.actor;
+        architecture
+            .extend(lstm::sizes(&self.weights, "lstm_actor").iter().map(|size| format!(" → LSTM {size}")));
+        let (x, next_state) =
+            lstm::build(&mut graph.builder, &mut self.weights, "lstm_actor", Builder::INPUT)?;
+        graph.next_state = next_state;
         Ok(x)
     }
 

@@ -96,6 +96,7 @@ impl Data {
             "clip_range",
             "gae_lambda",
             "exploration_rate",
+            "gamma",
         ] {
             if self.has(key) {
                 kept[key] = json!(self.number(key));

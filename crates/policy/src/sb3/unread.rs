@@ -12,19 +12,19 @@ pub fn first_unexplained<'a>(weights: &Weights<'a>) -> Option<&'a str> {
         "log_std",
         "actor.log_std",
     ];
-    weights.unused().find(|key| !is_unread(key) && !OPTIONAL.iter().any(|prefix| key.starts_with(prefix)))
+    weights.unused().find(|key| {
+        !is_critic(key) && !is_target(key) && !OPTIONAL.iter().any(|prefix| key.starts_with(prefix))
+    })
 }
 
-/// Whether a tensor belongs to a critic or a target network.
-pub fn is_unread(key: &str) -> bool {
-    let owners = [
-        "critic",
-        "mlp_extractor.value_net.",
-        "vf_features_extractor.",
-        "lstm_critic.",
-        "actor_target.",
-        "q_net_target.",
-        "quantile_net_target.",
-    ];
+pub fn is_critic(key: &str) -> bool {
+    let owners = ["critic", "mlp_extractor.value_net.", "vf_features_extractor.", "lstm_critic."];
     owners.iter().any(|prefix| key.starts_with(prefix))
+}
+
+/// Whether a tensor belongs to a target network, which only training needs.
+pub fn is_target(key: &str) -> bool {
+    key.split('.').next().is_some_and(|owner| {
+        ["critic_target", "actor_target", "q_net_target", "quantile_net_target"].contains(&owner)
+    })
 }

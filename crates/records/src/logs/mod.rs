@@ -5,6 +5,7 @@ mod monitor;
 pub(crate) mod runs;
 mod split;
 pub(crate) mod tables;
+pub(crate) mod variant;
 mod writers;
 
 use std::collections::BTreeMap;

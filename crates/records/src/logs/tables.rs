@@ -37,7 +37,8 @@ pub(crate) fn read(path: &str, mut table: Table, preamble: &str, notes: &mut Not
     }
     let steps = match writer {
         writers::WANDB_CHART => Some(0),
-        writers::MONITOR => None,
+        // HIU-SAC numbers two rows 0, so its curves are drawn by row.
+        writers::MONITOR | episcope_core::task::LOG_WRITER => None,
         _ => step_column(&table),
     };
     let runs =

@@ -18,6 +18,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("TotalEnvSteps", "garage"),
     ("TotalEnvInteracts", "Spinning Up"),
     ("_tick", "torchbeast"),
+    ("Accumulated Training Steps", episcope_core::task::LOG_WRITER),
     ("_runtime", "Weights & Biases history"),
 ];
 
@@ -85,6 +86,7 @@ const RETURNS: &[&str] = &[
     "episode_reward_mean",
     "evaluation/Average Returns",
     "eval/Average Returns",
+    "Test Returns Mean",
     "AverageEpRet",
     "AverageTestEpRet",
     "mean_episode_return",

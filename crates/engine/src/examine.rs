@@ -1,0 +1,262 @@
+//! What a policy would do, without acting: at one observation, along an episode, or over a grid.
+
+mod course;
+mod histograms;
+mod q_maps;
+mod rows;
+mod settings;
+mod state_maps;
+
+use std::rc::Rc;
+
+use episcope_core::examination::{Examined, Finding, Question};
+use episcope_core::policy::{HeadKind, PolicyOptions};
+use episcope_core::setting::Form;
+
+use episcope_envs::EnvSpec;
+use episcope_policy::critic::{Critic, Reads};
+use episcope_policy::head::{BadOutput, Head};
+use episcope_policy::interpret::{interpret, value_output};
+use episcope_policy::model::LANES;
+use episcope_policy::normalizer::Normalizer;
+
+use episcope_policy::{PolicyError, Result, refusal};
+
+use self::course::Followed;
+use self::rows::{Order, Pass};
+use self::settings::Settings;
+use crate::{Agent, Feed, Loaded};
+
+pub struct Examiner {
+    loaded: Rc<Loaded>,
+    options: PolicyOptions,
+    /// Absent for a policy whose environment cannot run here.
+    agent: Option<Rc<Agent>>,
+    head: Head,
+    normalizer: Option<Normalizer>,
+    /// Gives the head's outputs, then the value if `gives_value`, then any mixing weights.
+    actor: Pass,
+    gives_value: bool,
+    critic: Option<Critic>,
+    /// What is missing or assumed, whatever the question.
+    notes: Vec<String>,
+    /// The heads of the tasks that Q maps have asked for.
+    task_actors: Vec<(String, Head, Pass)>,
+    followed: Option<Followed>,
+}
+
+fn bad_output(why: BadOutput) -> PolicyError {
+    refusal!("{why}")
+}
+
+impl Examiner {
+    pub fn new(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
+        let model = &loaded.model;
+        let (agent, head, mut outputs, normalizer) =
+            match (Agent::new(loaded, options), &model.declared.action_space) {
+                (Ok(agent), _) => {
+                    let (head, outputs, normalizer) =
+                        (agent.head.clone(), agent.outputs.clone(), agent.normalizer.clone());
+                    (Some(Rc::new(agent)), head, outputs, normalizer)
+                }
+                (Err(_), Some(space))
+                    if options.env.is_none() && loaded.adaptation.preprocessing.keeps_observations() =>
+                {
+                    let meaning = interpret(model, space, options)?;
+                    (None, meaning.head, meaning.outputs, loaded.normalizer(options, &mut Vec::new())?.value)
+                }
+                (Err(error), _) => return Err(error),
+            };
+
+        let value = value_output(model);
+        outputs.extend(value.into_iter().chain(model.declared.tasks.weights));
+        let actor = Pass::of(model, agent.as_deref(), &outputs)?;
+
+        let (mut notes, has_pixels) = (Vec::new(), loaded.adaptation.preprocessing.pixels.is_some());
+        let critic = match &loaded.critic {
+            Some(file) => {
+                let critic = file
+                    .as_ref()
+                    .map_err(Clone::clone)
+                    .and_then(|file| file.critic(model.input_len, head.bounds.len()));
+                critic.map(Some).map_err(|why| refusal!("the ONNX critic cannot be used: {why}"))
+            }
+            None if value.is_some() => Ok(None),
+            None if has_pixels => {
+                Err(refusal!("a policy for pictures gives a value only from its own trunk"))
+            }
+            None => model.graph.critic(),
+        };
+        let is_usable =
+            |critic: &Critic| critic.reads == Reads::Nothing || (head.choices.is_none() && !has_pixels);
+        let critic = critic.unwrap_or_else(|why| {
+            notes.push(format!("There is no value estimate or Q map: {why}."));
+            None
+        });
+        let mut examiner = Self {
+            loaded: loaded.clone(),
+            options: options.clone(),
+            critic: critic.filter(is_usable),
+            gives_value: value.is_some(),
+            task_actors: Vec::new(),
+            followed: None,
+            agent,
+            head,
+            normalizer,
+            actor,
+            notes,
+        };
+        if examiner.gives_q_values() && examiner.loaded.critic.is_none() {
+            examiner.notes.clear();
+        } else if !examiner.has_estimate() && examiner.notes.is_empty() {
+            examiner.notes.push("Its file holds no critic, so there is no value estimate or Q map. An ONNX critic can be opened with it.".into());
+        }
+        Ok(examiner)
+    }
+
+    fn env(&self) -> Option<&'static EnvSpec> {
+        self.agent.as_ref().map(|agent| agent.env)
+    }
+
+    fn task(&self) -> &str {
+        episcope_core::task::acting(&self.options.answers)
+    }
+
+    fn takes_pictures(&self) -> bool {
+        self.loaded.adaptation.preprocessing.pixels.is_some()
+    }
+
+    fn observation_len(&self) -> usize {
+        self.env().map_or(self.actor.input_len, |env| env.observation_space.flat_len())
+    }
+
+    fn has_memory(&self) -> bool {
+        self.loaded.model.recurrent || self.loaded.adaptation.preprocessing.stack > 1
+    }
+
+    /// ARS's scores choose an action as Q-values do, but estimate nothing.
+    fn gives_q_values(&self) -> bool {
+        self.head.kind == HeadKind::QValues && self.loaded.model.outputs[0].name != "scores"
+    }
+
+    fn has_estimate(&self) -> bool {
+        self.critic.is_some() || self.gives_value || self.gives_q_values()
+    }
+
+    /// The inputs for observations that are each the first of an episode.
+    fn prepared(&self, observations: &[f32]) -> Vec<f32> {
+        let Some(agent) = &self.agent else {
+            let mut inputs = observations.to_vec();
+            self.normalizer.iter().for_each(|normalizer| normalizer.apply(&mut inputs));
+            return inputs;
+        };
+        let rows = observations.chunks_exact(self.observation_len());
+        let mut feed = Feed::new(agent, rows.len());
+        rows.enumerate().for_each(|(lane, row)| feed.push(lane, row, true));
+        feed.inputs().to_vec()
+    }
+
+    /// The greedy action, clipped.
+    fn greedy(&self, output: &[f32]) -> Result<Vec<f32>> {
+        let mut action = vec![0.0; self.head.bounds.len()];
+        self.head.act(&output[..self.head.width], None, &mut action).map_err(bad_output)?;
+        self.head.clip(&mut action);
+        Ok(action)
+    }
+
+    /// The value of each row of inputs: V, or Q of the greedy action. Empty without a critic.
+    fn estimates(
+        &mut self,
+        inputs: &[f32],
+        outputs: &[f32],
+        order: Order,
+        settings: &Settings,
+    ) -> Result<Vec<f64>> {
+        let (rows, width) = (outputs.chunks_exact(self.actor.width), self.head.width);
+        let Some(reads) = self.critic.as_ref().map(|critic| critic.reads) else {
+            let best = |row: &[f32]| row[..width].iter().copied().fold(f32::NEG_INFINITY, f32::max);
+            let value = |row: &[f32]| {
+                if self.gives_value { Some(row[width]) } else { self.gives_q_values().then(|| best(row)) }
+            };
+            return Ok(rows.filter_map(value).map(f64::from).collect());
+        };
+        let mut joined = Vec::new();
+        for (input, output) in inputs.chunks_exact(self.actor.input_len).zip(rows.clone()) {
+            joined.extend(input);
+            if reads != Reads::Nothing {
+                joined.extend(self.for_critic(&self.greedy(output)?, settings));
+            }
+        }
+        let (task, heads) = (self.task().to_owned(), self.ask_critic(&joined, rows.len(), order)?);
+        let estimate = |heads: &[f32]| Some(self.critic.as_ref()?.estimate(heads, &task));
+        Ok(heads.chunks_exact(heads.len() / rows.len()).filter_map(estimate).collect())
+    }
+
+    fn ask_critic(&mut self, inputs: &[f32], rows: usize, order: Order) -> Result<Vec<f32>> {
+        let critic = self.critic.as_mut().ok_or_else(|| refusal!("it has no critic"))?;
+        rows::run(critic.inference.as_mut(), LANES, inputs, (inputs.len() / rows, critic.heads.len()), order)
+    }
+
+    fn for_critic(&self, action: &[f32], settings: &Settings) -> Vec<f32> {
+        let scaled = |(&value, &(low, high)): (&f32, &(f32, f32))| {
+            if settings.has_unit_actions { 2.0 * (value - low) / (high - low) - 1.0 } else { value }
+        };
+        action.iter().zip(&self.head.bounds).map(scaled).collect()
+    }
+
+    pub fn examine(&mut self, question: &Question) -> Result<Examined> {
+        let mut form = Form::new(&question.answers);
+        let settings = Settings::read(self, &mut form, question.episode.is_some());
+        let mut finding = Finding { notes: self.notes.clone(), ..Finding::default() };
+        (finding.refusal, finding.settings) = (form.problem, form.settings);
+
+        let mut moment = None;
+        if let Some(episode) = question.episode {
+            let key = (episode, settings.has_unit_actions);
+            if self.followed.as_ref().is_none_or(|followed| followed.key != key) {
+                let Some(recording) = &question.recording else {
+                    return Ok(Examined::NeedsRecording { with_frames: self.takes_pictures() });
+                };
+                self.followed = None;
+                self.followed = Some(self.follow(recording, key, &settings)?);
+            }
+            moment = self
+                .followed
+                .as_ref()
+                .map(|followed| followed.report(question.step, &settings, &mut finding));
+        }
+        let (input, output) = match (&settings.observation, moment) {
+            (Some(observation), _) => self.at_typed(observation, &settings, &mut finding)?,
+            (None, Some(moment)) => moment,
+            (None, None) => {
+                return Err(refusal!(
+                    "it takes pictures, so run it or open a rollout to have a step to look at"
+                ));
+            }
+        };
+        let output = &output[..self.head.width];
+        finding.entropy = self.head.entropy(output).map_err(bad_output)?;
+        self.describe_action(output, &settings, &mut finding)?;
+        self.map_q(&input, output, &settings, &mut finding)?;
+        Ok(Examined::Found(Box::new(finding)))
+    }
+
+    /// The network's input and output.
+    fn at_typed(
+        &mut self,
+        observation: &[f32],
+        settings: &Settings,
+        finding: &mut Finding,
+    ) -> Result<(Vec<f32>, Vec<f32>)> {
+        let input = self.prepared(observation);
+        let output = self.actor.run(&input, Order::Apart)?;
+        finding.value = self.estimates(&input, &output, Order::Apart, settings)?.pop();
+        (finding.step, finding.observation) = (None, observation.to_vec());
+        if self.has_memory() {
+            finding.notes.push(
+                "A typed observation is taken as the first of an episode, with an empty memory.".into(),
+            );
+        }
+        Ok((input, output))
+    }
+}

@@ -1,0 +1,285 @@
+//! The Policy tab: what would it do here?
+
+use std::sync::Arc;
+
+use episcope_core::examination::{Finding, MOST_EXAMINED, StateMaps};
+use episcope_core::setting::{Form, Setting};
+use episcope_core::text::{brief, sentence};
+use episcope_figures::picture::{Picture, Planes};
+use episcope_figures::policy::{self, Grid, Subject};
+use episcope_figures::{Colour, Pick};
+use leptos::prelude::*;
+
+use super::board::Board;
+use super::chart::Zoom;
+use super::controls::minus;
+use super::player::Player;
+use super::settings::SettingFields;
+use super::workspace;
+use crate::latest::latest;
+use crate::model::{Playback, Workspace};
+
+/// A policy's name and colour, and what was found of it.
+type Found<T> = Arc<Vec<(String, usize, Result<T, String>)>>;
+
+fn subjects<T>(found: &Found<T>) -> Vec<Subject<'_, T>> {
+    let sound = found.iter().filter_map(|(name, colour, found)| Some((name, colour, found.as_ref().ok()?)));
+    sound.map(|(name, colour, found)| Subject { name, colour: Colour::Source(*colour), found }).collect()
+}
+
+#[component]
+pub fn PolicyTab() -> impl IntoView {
+    let workspace = workspace();
+    let (playback, viewing) = (workspace.playback, workspace.viewing);
+    let policies = Memo::new(move |_| workspace.examined_policies());
+    let is_loading = move || playback.selection.read().is_some() && playback.replay.read().is_none();
+    let is_busy = RwSignal::new(false);
+    let findings = latest(move || {
+        let (policies, replay, step, answers) =
+            (policies.get(), playback.current(), playback.step.get(), viewing.answers.get());
+        let is_ready = !is_loading();
+        async move {
+            is_ready.then(|| is_busy.try_set(true))?;
+            let mut found = Vec::new();
+            for policy in policies {
+                let finding = policy.examine(replay.as_deref(), step, &answers).await;
+                found.push((policy.name, policy.colour, finding));
+            }
+            is_busy.try_set(false);
+            Some(Arc::new(found))
+        }
+    });
+    // The state maps take longer, so they wait while an episode plays.
+    let resting_step =
+        Memo::new(
+            move |last: Option<&usize>| {
+                if playback.playing.get() { last.copied().unwrap_or(0) } else { playback.step.get() }
+            },
+        );
+    let held_step = Memo::new(move |_| {
+        playback.current().filter(|replay| replay.trace.states.len() > 2).map_or(0, |_| resting_step.get())
+    });
+    let maps = latest(move || {
+        let (policies, replay, step, answers) =
+            (policies.get(), playback.current(), held_step.get(), viewing.answers.get());
+        let settings = workspace.settings.get();
+        async move {
+            let mut found = Vec::new();
+            for policy in policies {
+                let maps = policy.map_states(replay.as_deref(), step, &answers, &settings).await;
+                found.push((policy.name, policy.colour, maps));
+            }
+            Some(Arc::new(found))
+        }
+    });
+    let (findings, maps) =
+        (move || findings.get().unwrap_or_default(), move || maps.get().unwrap_or_default());
+
+    let settings = Signal::derive(move || all_settings(workspace, &findings(), &maps()));
+    let messages = Memo::new(move |_| messages(workspace, &findings(), &maps()));
+    let message = |(class, text): (&'static str, String)| view! { <p class=class>{text}</p> };
+    let place = move || match subjects(&findings()).first().map(|subject| subject.found.step) {
+        Some(Some(step)) => format!("at step {step}"),
+        _ => "at the typed observation".into(),
+    };
+    let actions = move || {
+        let (answers, map) = (viewing.answers.get(), viewing.colour_map.get());
+        let look = Look::read(&mut Form::new(&answers), true, true);
+        let picture = |found: &Finding| {
+            Some(Picture::of(&found.frame.clone()?.stretched_if(look.stretches), look.planes?, map))
+        };
+        policy::actions(&subjects(&findings()), &picture, look.limit)
+    };
+    let state_maps = move || {
+        let replay = playback.current().filter(|replay| {
+            replay.selection.run.env().is_some_and(|env| env.state.len() == replay.trace.states.len())
+        });
+        policy::state_maps(
+            &subjects(&maps()),
+            replay.as_ref().map(|replay| &replay.trace),
+            resting_step.get(),
+        )
+    };
+    let titled = move |title: &'static str| Signal::derive(move || format!("{title} {}", place()));
+    view! {
+        <div class="policy-tab stack" aria-busy=move || is_busy.get().to_string()>
+            <div class="strip" hidden=move || playback.selection.read().is_none()><Player /></div>
+            <section class="card">
+                <SettingFields settings on_change=Callback::new(move |(name, value): (String, Option<String>)| change(workspace, &name, value)) />
+                {move || messages.get().into_iter().map(message).collect_view()}
+                <p class="note readings">{move || readings(&findings())}</p>
+            </section>
+            {grid(titled("Action"), Box::new(actions), 170, None)}
+            {grid(titled("Q maps"), Box::new(move || policy::q_maps(&subjects(&findings()))), 270, None)}
+            {grid("Along the episode".into(), Box::new(move || (policy::courses(&subjects(&findings())), 2)), 150, Some(playback))}
+            {grid("Estimate against return".into(), Box::new(move || (policy::calibration(&subjects(&findings())), 2)), 200, None)}
+            {grid("Value and action maps".into(), Box::new(state_maps), 270, None)}
+        </div>
+    }
+}
+
+/// A board that is shown only while it has panels. With `playback`, they lie along the episode.
+pub fn grid(
+    title: Signal<String>,
+    content: Box<dyn Fn() -> Grid + Send + Sync>,
+    height: u32,
+    playback: Option<Playback>,
+) -> AnyView {
+    let content = Memo::new(move |_| content());
+    let columns =
+        Memo::new(move |_| content.with(|(panels, columns)| (!panels.is_empty()).then_some(*columns)));
+    let panels = Signal::derive(move || content.read().0.clone());
+    let board = move |columns: usize| match playback {
+        Some(playback) => {
+            let cursor = Signal::derive(move || playback.step.get() as f64);
+            let on_pick =
+                Callback::new(move |(_, pick): (usize, Pick)| playback.seek(pick.x.round() as usize));
+            view! { <Board title panels columns height cursor on_pick zoom=Zoom::default() /> }.into_any()
+        }
+        None => view! { <Board title panels columns height /> }.into_any(),
+    };
+    (move || columns.get().map(board)).into_any()
+}
+
+/// The settings that change only how a finding is drawn.
+struct Look {
+    planes: Option<Planes>,
+    stretches: bool,
+    limit: Option<f64>,
+}
+
+impl Look {
+    fn read(form: &mut Form, has_frames: bool, has_histograms: bool) -> Self {
+        let limit = has_histograms
+            .then(|| form.optional_number("action-range", "Axis limit (±)", 1e-6..=1e9))
+            .flatten();
+        let choices = [("last", "The newest"), ("all", "The whole stack"), ("none", "Hidden")];
+        let choices = choices.map(|(name, label)| (name.into(), label.into())).into();
+        let planes =
+            has_frames.then(|| form.among("frame", "Frame", choices, Some("last"))?.parse().ok()).flatten();
+        Self { planes, stretches: has_frames && super::side_by_side::stretches(form), limit }
+    }
+}
+
+/// The choice of episode and step, then every setting that some policy has.
+fn all_settings(workspace: Workspace, findings: &Found<Finding>, maps: &Found<StateMaps>) -> Vec<Setting> {
+    let (answers, findings, maps) = (workspace.viewing.answers.get(), subjects(findings), subjects(maps));
+    let mut settings: Vec<Setting> = Vec::new();
+    if let Some(selection) = workspace.playback.selection.get() {
+        let setting = |name: &str, label: &str, value: u64| Setting {
+            name: name.into(),
+            label: label.into(),
+            value: Some(value.to_string()),
+            ..Setting::default()
+        };
+        let choices =
+            workspace.shown_runs.read().iter().map(|run| (run.id.to_string(), run.title())).collect();
+        settings.extend([
+            Setting { choices, ..setting("source", "Episode of", selection.run.id.into()) },
+            setting(
+                "episode",
+                if selection.run.job().is_some() { "Seed" } else { "Episode" },
+                selection.run.number(selection.episode),
+            ),
+            setting("step", "Step", workspace.playback.step.get() as u64),
+        ]);
+    }
+    let mut form = Form::new(&answers);
+    let has = |is: fn(&Finding) -> bool| findings.iter().any(|subject| is(subject.found));
+    Look::read(&mut form, has(|found| found.frame.is_some()), has(|found| !found.components.is_empty()));
+    let own = findings
+        .iter()
+        .map(|subject| &subject.found.settings)
+        .chain(maps.iter().map(|subject| &subject.found.settings));
+    for setting in own.chain([&form.settings]).flatten() {
+        if settings.iter().all(|other| other.name != setting.name) {
+            settings.push(setting.clone());
+        }
+    }
+    settings
+}
+
+fn change(workspace: Workspace, name: &str, value: Option<String>) {
+    let (playback, number) =
+        (workspace.playback, value.as_ref().and_then(|text| text.trim().parse::<u64>().ok()));
+    let (step, selection) = (playback.step.get_untracked(), playback.selection.get_untracked());
+    let runs = workspace.shown_runs.get_untracked();
+    let outcome = match (name, number.zip(selection)) {
+        ("step", Some((step, _))) => {
+            playback.seek(step as usize);
+            Ok(())
+        }
+        ("episode", Some((number, selection))) => playback.show(&selection.run, number, step),
+        ("source", Some((id, _))) => runs
+            .iter()
+            .find(|run| u64::from(run.id) == id)
+            .map_or(Ok(()), |run| playback.show(run, run.number(run.worst_episode(None)), step)),
+        ("step" | "episode", None) => Err(format!("The {name} must be a whole number.")),
+        _ => {
+            workspace.viewing.answers.write().set(name, value);
+            Ok(())
+        }
+    };
+    outcome.unwrap_or_else(|error| workspace.notify(error));
+}
+
+/// Each with its class.
+fn messages(
+    workspace: Workspace,
+    findings: &Found<Finding>,
+    maps: &Found<StateMaps>,
+) -> Vec<(&'static str, String)> {
+    let selected =
+        workspace.policies.read().iter().filter(|policy| policy.selected && policy.info.is_some()).count();
+    let mut messages = match selected {
+        0 => vec![("empty", "Open or tick a policy to see what it would do.".to_owned())],
+        _ if findings.is_empty() => vec![("empty", "Going through the episode…".into())],
+        _ if selected > MOST_EXAMINED => {
+            vec![("note", format!("The first {MOST_EXAMINED} of the ticked policies are shown."))]
+        }
+        _ => Vec::new(),
+    };
+    let mut add = |class: &'static str, name: &str, texts: &[String]| {
+        for text in texts.iter().map(|text| format!("{name}: {}", sentence(text))) {
+            if messages.iter().all(|(_, other)| *other != text) {
+                messages.push((class, text));
+            }
+        }
+    };
+    let of_findings = findings
+        .iter()
+        .map(|(name, _, found)| (name, found.as_ref().map(|found| (&found.refusal, &found.notes))));
+    for (name, found) in of_findings.chain(
+        maps.iter()
+            .map(|(name, _, found)| (name, found.as_ref().map(|found| (&found.refusal, &found.notes)))),
+    ) {
+        add(
+            "message error",
+            name,
+            found.map_or_else(std::slice::from_ref, |(refusal, _)| refusal.as_slice()),
+        );
+        add("note", name, found.map_or(&[], |(_, notes)| notes));
+    }
+    messages
+}
+
+/// The observation, and each policy's value and entropy.
+fn readings(findings: &Found<Finding>) -> String {
+    const MOST_NUMBERS: usize = 12;
+    let subjects = subjects(findings);
+    let observation = subjects
+        .first()
+        .map(|subject| &subject.found.observation)
+        .filter(|numbers| (1..=MOST_NUMBERS).contains(&numbers.len()));
+    let listed = |numbers: &Vec<f32>| {
+        numbers.iter().map(|&number| minus(brief(number.into()))).collect::<Vec<_>>().join(", ")
+    };
+    let mut lines = Vec::from_iter(observation.map(|numbers| format!("Observation {}", listed(numbers))));
+    for Subject { name, found, .. } in subjects {
+        let part = |(label, value): (&str, Option<f64>)| Some(format!("{label} {}", minus(brief(value?))));
+        let parts: Vec<_> =
+            [("value", found.value), ("entropy", found.entropy)].into_iter().filter_map(part).collect();
+        lines.extend((!parts.is_empty()).then(|| format!("{name}: {}", parts.join(", "))));
+    }
+    lines.join("\n")
+}

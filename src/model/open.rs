@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use episcope_core::inspection::Inspection;
+use episcope_core::policy::Setup;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
-use episcope_core::request::{DEFAULT_EPISODES, DEFAULT_PIXEL_EPISODES};
+use episcope_core::request::{DEFAULT_EPISODES, DEFAULT_MAZE_EPISODES, DEFAULT_PIXEL_EPISODES};
 use episcope_core::suite::CHOICE_FLAGS;
 use episcope_core::text::sentence;
 use futures::future::abortable;
@@ -142,15 +143,18 @@ impl Workspace {
         if is_runnable || ids.len() > policies.len() { Ok(messages) } else { Err(messages.join("\n")) }
     }
 
-    /// Episodes of pixels are a thousand times slower, so unless the user has set a number, fewer are run.
+    /// Episodes of pixels and mazes are far slower, so unless the user has set a number, fewer are run.
     fn suit_episodes(self, policies: &[Policy]) {
-        let has_pixels = policies
-            .iter()
-            .flat_map(|policy| &policy.setup)
-            .any(|setup| setup.preprocessing.pixels.is_some());
-        if [DEFAULT_EPISODES, DEFAULT_PIXEL_EPISODES].contains(&self.settings.read_untracked().episodes) {
-            self.settings.write().episodes =
-                if has_pixels { DEFAULT_PIXEL_EPISODES } else { DEFAULT_EPISODES };
+        let usual = |setup: &Setup| match episcope_envs::find(&setup.env.value) {
+            _ if setup.preprocessing.pixels.is_some() => DEFAULT_PIXEL_EPISODES,
+            Ok(env) if env.maze().is_some() => DEFAULT_MAZE_EPISODES,
+            _ => DEFAULT_EPISODES,
+        };
+        let defaults = [DEFAULT_EPISODES, DEFAULT_MAZE_EPISODES, DEFAULT_PIXEL_EPISODES];
+        if let Some(fewest) = policies.iter().flat_map(|policy| &policy.setup).map(usual).min()
+            && defaults.contains(&self.settings.read_untracked().episodes)
+        {
+            self.settings.write().episodes = fewest;
         }
     }
 

@@ -41,7 +41,7 @@ pub fn SettingFields(
             Some(setting.get().reason).filter(|reason| !reason.is_empty()).map(|reason| sentence(&reason))
         };
         let control = if is_typed {
-            view! { <input type="text" spellcheck="false" aria-label=label.clone() prop:value=value on:change=move |event| answer(event_target_value(&event)) /> }.into_any()
+            view! { <input type="text" spellcheck="false" placeholder=setting.read_untracked().blank.clone() aria-label=label.clone() prop:value=value on:change=move |event| answer(event_target_value(&event)) /> }.into_any()
         } else {
             let options = Signal::derive(move || {
                 let Setting { choices, value, .. } = setting.get();

@@ -38,7 +38,15 @@ impl Statistics {
     pub fn follow() -> Self {
         let workspace = workspace();
         Self(latest(move || {
-            let is_needed = workspace.shown_runs.read().len() > 1 || !workspace.score_tables().is_empty();
+            // The summaries in a link need no worker, unless they make a suite.
+            let runs = workspace.shown_runs.get();
+            let is_comparable = |(index, run): (usize, &Arc<Run>)| {
+                runs[..index]
+                    .iter()
+                    .any(|other| other.place.method == run.place.method || !run.table().is_empty())
+            };
+            let is_needed =
+                runs.iter().enumerate().any(is_comparable) || !workspace.score_tables().is_empty();
             let suite = is_needed.then(|| workspace.suite());
             async move {
                 let (suite, runs) = suite?;

@@ -50,6 +50,8 @@ pub struct Setting {
     pub default: Option<String>,
     /// Why the default is what it is, or what to type.
     pub reason: String,
+    /// What an empty field means, in a word or two.
+    pub blank: String,
 }
 
 impl Setting {
@@ -92,6 +94,11 @@ impl<'a> Form<'a> {
 
     pub fn is_answered(&self, name: &str) -> bool {
         self.answers.get(name).is_some()
+    }
+
+    /// Says what it means to leave the last setting empty.
+    pub fn if_blank(&mut self, meaning: &str) {
+        self.settings.last_mut().into_iter().for_each(|setting| setting.blank = meaning.into());
     }
 
     /// Answers that no setting has read.

@@ -36,7 +36,7 @@ pub struct Agent {
 impl Agent {
     pub fn new(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
         let model = &loaded.model;
-        let mut warnings = model.declared.warnings.clone();
+        let mut warnings = [model.declared.warnings.clone(), loaded.ignored(&options.answers)].concat();
         let env = choose_env::choose(loaded, options, &mut warnings)?;
         let normalizer = loaded.normalizer(options, &mut warnings)?;
         let Adaptation { preprocessing, action_mapping, warning } = loaded.adaptation.clone();

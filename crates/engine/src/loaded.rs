@@ -78,6 +78,16 @@ impl Loaded {
         })
     }
 
+    /// A warning for each answer that only another kind of file could take.
+    pub(crate) fn ignored(&self, answers: &Answers) -> Vec<String> {
+        let is_ignored = |name: &&str| {
+            answers.get(name).is_some()
+                && self.model.info.settings.iter().all(|setting| setting.name != *name)
+        };
+        let names = ["layers", "activation", "last", "agent", "image-scale"].into_iter().filter(is_ignored);
+        names.map(|name| format!("'{name}' does not apply to this policy, and is ignored.")).collect()
+    }
+
     /// The statistics to apply, if any, and why.
     pub(crate) fn normalizer(
         &self,

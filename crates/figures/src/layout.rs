@@ -53,11 +53,10 @@ impl Scale {
                 .map(|power| (10f64.powf(power), label(power)))
                 .collect();
         }
-        let step = round_step((high - low) / count).max(if axis.whole || !axis.names.is_empty() {
-            1.0
-        } else {
-            0.0
-        });
+        let step = round_step((high - low) / count);
+        // A single tick gives no scale.
+        let step = if multiples(low, high, step).count() < 2 { round_step(step * 0.4) } else { step };
+        let step = step.max(if axis.whole || !axis.names.is_empty() { 1.0 } else { 0.0 });
         let largest = low.abs().max(high.abs());
         let label = |value: f64| match () {
             () if !axis.names.is_empty() => axis.describe(value),

@@ -141,7 +141,7 @@ fn table(analysed: &Analysed, figures: Figures) -> AnyView {
                 <tbody>{analysis.tasks.iter().map(row).collect_view()}</tbody>
             </table>
         </div>
-        <p class="note">{unit} " Each dot is a run." {hint}</p>
+        <p class="note">{unit} " Each dot is a run, on a scale from 0 to 1, or else across its row's returns." {hint}</p>
     }
     .into_any()
 }
@@ -168,7 +168,7 @@ fn line(
         let level = (index as f64 + 0.5) / values.len().min(MOST_DOTS) as f64;
         view! {
             <button title=name.clone() aria-label=name disabled=is_idle on:click=opener(index)
-                style:left=format!("{:.1}%", 100.0 * share) style:top=format!("{:.0}%", 100.0 * level)></button>
+                style:left=format!("{:.1}%", 100.0 * share) style:top=format!("{:.0}%", 10.0 + 80.0 * level)></button>
         }
     };
     let worst = (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap_or(0);

@@ -41,9 +41,11 @@ pub(super) fn matches(pattern: &Pattern, run: &str) -> bool {
 impl<'a> Chooser<'a> {
     pub fn new(places: &'a [&'a Place], answers: &Answers) -> Self {
         let mut form = Form::new(answers);
-        let prefix = form.text("prefix", "Prefix", None);
+        let prefix = form.text("prefix", "Run prefix", None);
+        form.if_blank("any");
         form.because("takes NAME_0, NAME_1, …, or else all runs that start with it");
-        let patterns = form.text("runs", "Pattern", None).unwrap_or_default();
+        let patterns = form.text("runs", "Run pattern", None).unwrap_or_default();
+        form.if_blank("*");
         form.because("shell patterns, such as ppo_*, sac_[0-4]");
         let patterns = patterns.split(',').map(str::trim).filter(|text| !text.is_empty()).map(Pattern::new);
         let patterns = patterns
@@ -61,6 +63,7 @@ impl<'a> Chooser<'a> {
         let choices = general.into_iter().chain(names.into_iter().map(|name| (name, name)));
         form.settings[2].choices = choices.map(|(value, label)| (value.into(), label.into())).collect();
         let most_runs = form.optional_count("max-seeds", "Most seeds", 1..=100_000);
+        form.if_blank("all");
         Self {
             places,
             prefix,

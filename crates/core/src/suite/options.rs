@@ -56,6 +56,7 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 /// Gives the runs the methods that the user named.
 pub fn regroup(scores: &mut [Score], form: &mut Form) {
     let text = form.text("methods", "Methods", None).unwrap_or_default();
+    form.if_blank("by name, or A=ppo_*, B=sac_*");
     form.because("runs are grouped by their names without the seed; regroup them as in PPO=ppo_*, SAC=sac*");
     let rule = |item: &str| {
         item.split_once('=')

@@ -87,6 +87,15 @@ impl Agent {
         }
     }
 
+    /// Those of its hidden layers, as its script has them.
+    fn widths(self) -> [usize; 2] {
+        match self {
+            Self::Ppo | Self::ContinuousPpo => [64, 64],
+            Self::Dqn => [120, 84],
+            Self::Sac | Self::Td3 => [256, 256],
+        }
+    }
+
     fn activation(self) -> Nonlinearity {
         if matches!(self, Self::Ppo | Self::ContinuousPpo) { Nonlinearity::Tanh } else { Nonlinearity::Relu }
     }
@@ -155,7 +164,12 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
             {
                 assembly.critic = Some(critic::cleanrl_value);
             }
-            let declared = cleanrl_head(&mut assembly, agent, &owner, features, x)?;
+            let mut declared = cleanrl_head(&mut assembly, agent, &owner, features, x)?;
+            if [&path[1], &path[2]].map(|layer| layers.inputs(layer)) != agent.widths()
+                && !form.is_answered("activation")
+            {
+                declared.warnings.push(format!("Its layers have CleanRL's names but other sizes. The activation is taken to be {label}, as there; set 'activation' if it was changed too."));
+            }
             (format!("{}, laid out as CleanRL's", agent.name()), declared)
         }
         None => ("MLP from a state dict".into(), plain_head(&mut assembly, &layers, &path, last, x)?),

@@ -65,3 +65,4 @@ bench: build setup-browser
 	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
 	$(RUN) node tools/bench/files.mjs
 	$(RUN) node tools/bench/suites.mjs
+	$(RUN) node tools/bench/outcome_map.mjs

@@ -3,6 +3,7 @@
 mod examine;
 mod options;
 mod play;
+mod portrait;
 mod suite;
 
 use episcope_core::policy::Pairing;
@@ -38,6 +39,7 @@ pub fn install(workspace: Workspace, started: Started) {
     define(&api, "play", play::play);
     define(&api, "examine", move |options| examine::examine(workspace, options));
     define(&api, "tasks", move |options| examine::tasks(workspace, options));
+    define(&api, "portrait", move |options| portrait::portrait(workspace, options));
     define(&api, "probe", move |options| probe(workspace, options));
     Reflect::set(&gloo::utils::window(), &"episcope".into(), &api.0).ok();
 }

@@ -45,6 +45,29 @@ fn learning_curve() -> Option<Scene> {
     Some(scene)
 }
 
+fn spirals() -> Option<Scene> {
+    let mut scene = Scene::new([-1.3, -1.0], [1.3, 1.0]);
+    for turn in [0.0, 1.0, 2.0, 3.0] {
+        let along = |step: u8| {
+            towards(
+                [0.0; 2],
+                turn * FRAC_PI_2 - f64::from(step) * 0.15,
+                (1.0 - f64::from(step) / 30.0).powi(2) * 0.95,
+            )
+        };
+        scene.line(Ink::Goal, 0.035, (0..=30).map(along).collect::<Vec<_>>());
+        scene.disc(Ink::Goal, along(0), 0.06);
+    }
+    for side in [-1.0, 1.0] {
+        scene.dashed(
+            Ink::Limit,
+            0.035,
+            [[0.55 * side, 0.9 * side], [0.95 * side, 0.62 * side], [1.4 * side, 0.7 * side]],
+        );
+    }
+    Some(scene)
+}
+
 pub const EXAMPLES: &[Example] = &[
     Example {
         title: "CartPole",
@@ -125,6 +148,17 @@ pub const EXAMPLES: &[Example] = &[
             scene.shapes.retain(|(_, shape)| !matches!(shape, episcope_core::scene::Shape::Text { .. }));
             Some(scene)
         },
+    },
+    Example {
+        title: "Phase portraits",
+        description: "Where a REN and an RNN fail",
+        files: &[
+            "control/ren/ren.pt",
+            "control/ren/params.json",
+            "control/rnn/rnn.pt",
+            "control/rnn/params.json",
+        ],
+        picture: spirals,
     },
     Example {
         title: "Saved rollout",

@@ -2,6 +2,7 @@
 //! change it through its methods, as the page API does.
 
 mod add_policies;
+mod dynamics;
 mod evaluate;
 mod examine;
 mod keeping;
@@ -44,6 +45,7 @@ episcope_core::choice! {
         Results = "results", "Results";
         Episodes = "episodes", "Episodes";
         Policy = "policy", "Policy";
+        Dynamics = "dynamics", "Dynamics";
         Training = "training", "Training";
     }
 }
@@ -82,6 +84,7 @@ pub struct Workspace {
     pub tab: RwSignal<Tab>,
     pub order: RwSignal<RowOrder>,
     pub playback: Playback,
+    pub dynamics: dynamics::Dynamics,
     /// Statistics files seen so far, which the page API can name.
     statistics: StoredValue<Vec<Dropped>>,
     running: StoredValue<Option<(u32, AbortHandle)>>,
@@ -128,6 +131,7 @@ impl Workspace {
             tab: RwSignal::new(Tab::Results),
             order: RwSignal::default(),
             playback: Playback::new(shown_runs, policies),
+            dynamics: dynamics::Dynamics::default(),
             statistics: StoredValue::default(),
             running: StoredValue::new(None),
             last_id: StoredValue::default(),

@@ -6,6 +6,7 @@ mod chart;
 mod contact_sheet;
 mod controls;
 mod dialogs;
+mod dynamics;
 mod environment_menu;
 mod episode_list;
 mod episode_plots;
@@ -87,6 +88,7 @@ pub fn App() -> impl IntoView {
                             Tab::Results => view! { <results::Results /> }.into_any(),
                             Tab::Episodes => view! { <episodes::Episodes /> }.into_any(),
                             Tab::Policy => view! { <policy_tab::PolicyTab /> }.into_any(),
+                            Tab::Dynamics => view! { <dynamics::Dynamics /> }.into_any(),
                             Tab::Training => view! { <training::Training /> }.into_any(),
                         }}
                     </div>

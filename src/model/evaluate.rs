@@ -44,7 +44,7 @@ pub struct Outcome {
     pub errors: Vec<String>,
 }
 
-fn seconds_now() -> f64 {
+pub(super) fn seconds_now() -> f64 {
     gloo::utils::window().performance().map_or(0.0, |clock| clock.now() / 1000.0)
 }
 

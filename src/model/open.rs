@@ -101,11 +101,12 @@ impl Workspace {
         let opened = open_dataset(&dataset).await.map_err(|error| sentence(&error));
         let (discovery, records) = opened.inspect_err(|error| self.notify(error.clone()))?;
         let policies = self.add_policies(&discovery, &dataset.files);
+
         let (rollouts, logs) =
             (self.add_rollouts(&dataset, records.rollouts), self.add_logs(&dataset, records.logs));
         let tables = self.add_score_tables(records.scores, &records.score_warnings);
         let ids = [&policies[..], &rollouts, &logs, &tables].concat();
-        self.report_unread(records.errors, records.skipped, ids.is_empty());
+        self.report_unread(records.errors, records.skipped, ids.is_empty() && discovery.plants.is_empty());
         if !discovery.policies.is_empty() || ids.len() > policies.len() {
             self.cancel();
             self.select_only(&ids);
@@ -118,6 +119,7 @@ impl Workspace {
             TimeoutFuture::new(0).await;
             self.tab.set(tab);
         }
+        let has_plants = self.choose_plants(&discovery.plants);
         for &id in &rollouts {
             self.remap(id, |_| ()).await;
         }
@@ -135,12 +137,19 @@ impl Workspace {
         let policies: Vec<_> = policies.iter().filter_map(|&id| self.policy(id)).collect();
         let is_runnable = policies.iter().any(|policy| policy.info.is_some());
         let messages = self.problems(&policies, &ids);
+        if is_runnable && policies.iter().all(Policy::is_on_plant) {
+            self.tab.set(Tab::Dynamics);
+        }
         prepare(self);
-        if is_runnable {
+        if is_runnable || has_plants {
             self.suit_episodes(&policies);
             self.run_in_background();
         }
-        if is_runnable || ids.len() > policies.len() { Ok(messages) } else { Err(messages.join("\n")) }
+        if is_runnable || has_plants || ids.len() > policies.len() {
+            Ok(messages)
+        } else {
+            Err(messages.join("\n"))
+        }
     }
 
     /// Episodes of pixels and mazes are far slower, so unless the user has set a number, fewer are run.

@@ -50,6 +50,8 @@ impl Replay {
 pub struct Playback {
     /// The run and episode asked for; `selection` falls back from it to what is shown.
     wanted: RwSignal<Option<(u32, u32)>>,
+    /// An episode that belongs to no run of the workspace, such as a pixel of a map.
+    pub guest: RwSignal<Option<Arc<Run>>>,
     pub selection: Memo<Option<Selection>>,
     pub replay: Memo<Option<Result<Arc<Replay>, String>>>,
     pinned: RwSignal<Vec<Arc<Replay>>>,
@@ -72,11 +74,12 @@ impl Playback {
     const MOST_PINNED: usize = 5;
 
     pub(super) fn new(shown_runs: Memo<Vec<Arc<Run>>>, policies: RwSignal<Vec<Policy>>) -> Self {
-        let wanted = RwSignal::new(None);
+        let (wanted, guest) = (RwSignal::new(None), RwSignal::new(None::<Arc<Run>>));
         let selection = Memo::new(move |_| {
-            let runs = shown_runs.read();
-            let chosen =
-                wanted.get().and_then(|(id, episode)| Some((runs.iter().find(|run| run.id == id)?, episode)));
+            let (runs, guest) = (shown_runs.read(), guest.read());
+            let chosen = wanted.get().and_then(|(id, episode)| {
+                Some((runs.iter().chain(&*guest).find(|run| run.id == id)?, episode))
+            });
             chosen
                 .or_else(|| runs.first().map(|run| (run, run.worst_episode(None))))
                 .map(|(run, episode)| Selection { run: run.clone(), episode })
@@ -92,6 +95,11 @@ impl Playback {
         Effect::new(move || {
             let runs = shown_runs.get();
             pinned.write().retain(|replay| runs.contains(&replay.selection.run));
+            if guest.read_untracked().as_ref().is_some_and(|guest| {
+                !policies.read_untracked().iter().any(|policy| policy.selected && policy.id == guest.source)
+            }) {
+                guest.set(None);
+            }
         });
         let compared = Memo::new(move |_| {
             let mut replays = pinned.get();
@@ -107,6 +115,7 @@ impl Playback {
         });
         Self {
             wanted,
+            guest,
             selection,
             replay,
             pinned,

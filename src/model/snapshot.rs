@@ -7,6 +7,7 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::PolicyFormat;
 use episcope_core::protocol::{EngineReply, EngineRequest, ReaderReply, ReaderRequest};
 use episcope_core::report::about;
+use episcope_dynamics::sketch;
 use episcope_saved::{self as saved, Bundle, Content, Curves, Snapshot, Source};
 use leptos::prelude::*;
 
@@ -231,8 +232,11 @@ impl Workspace {
 
     pub async fn link(self, contents: LinkContents) -> Result<String, String> {
         let Draft { mut snapshot, bundles, .. } = self.draft(Purpose::Link(contents)).await?;
+        let is_dynamics = self.tab.get_untracked() == super::Tab::Dynamics && !contents.policies;
+        let findings = if is_dynamics { untrack(|| self.own_findings()) } else { Vec::new() };
         if snapshot.runs_mut().next().is_none()
             && snapshot.curves.is_none()
+            && untrack(|| self.findings()).is_empty()
             && untrack(|| self.score_tables()).is_empty()
         {
             return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());
@@ -246,8 +250,10 @@ impl Workspace {
             attachments.push(vec![bytes_of(&bundle[0].file).await?]);
         }
         let link = match contents == LinkContents::default() {
-            true => saved::link::summary(&site, snapshot),
-            false => saved::link::encode(&site, &snapshot, &attachments),
+            true => sketch::link(&findings, &snapshot, &|snapshot| saved::link::summary(&site, snapshot)),
+            false => sketch::link(&findings, &snapshot, &|snapshot| {
+                saved::link::encode(&site, &snapshot, &attachments)
+            }),
         };
         link.map_err(|error| episcope_core::text::sentence(&error.to_string()))
     }

@@ -162,6 +162,6 @@ describe("with WebGPU", () => {
     await open(page, [fixture("policies/broken/nan_logits_cartpole.onnx")]);
     await assertShown(page, call(page, "evaluate", { episodes: 20, backend: "gpu" }), /NaN/);
     await open(page, [fixture("policies/onnx/lstm_cartpole.onnx")]);
-    await assertShown(page, call(page, "evaluate", { backend: "gpu" }), /recurrent/);
+    await assertShown(page, call(page, "evaluate", { backend: "gpu", runtime: "tract" }), /through tract/);
   });
 });

@@ -47,6 +47,8 @@ pub enum Command {
     Examine(Box<crate::examine::ExamineArguments>),
     /// Run every task of a multi-task policy on every task of its environment
     Tasks(Box<EvalArguments>),
+    /// Show from where a controller converges: a phase portrait, outcome map, comparison or sweep
+    Portrait(Box<crate::portrait::PortraitArguments>),
     /// Summarise saved rollouts and training logs
     Inspect {
         /// Files, folders or zips
@@ -191,7 +193,7 @@ impl EvalArguments {
         }
         let mut settings = RunSettings { env: Vec::new(), episodes, seed, actions, horizon, backend };
         for id in env {
-            let id = &episcope_envs::find(&id).map_err(Error::msg)?.id;
+            let id = &crate::inputs::environment(&id)?;
             settings.env.extend(Some(id.clone()).filter(|id| !settings.env.contains(id)));
         }
         settings.validate().map_err(Error::msg)?;
@@ -207,18 +209,23 @@ impl EvalArguments {
         Ok((settings, Some(Shard { index, count, seed, episodes })))
     }
 
+    pub fn options(&self, env: Option<String>, saved: &PolicyOptions) -> PolicyOptions {
+        self.corrections.options(env, saved)
+    }
+}
+
+impl Corrections {
     /// The flags, over the corrections that a workspace holds.
     pub fn options(&self, env: Option<String>, saved: &PolicyOptions) -> PolicyOptions {
-        let flags = &self.corrections;
         PolicyOptions {
             env: env.or(saved.env.clone()),
-            head: flags.head.or(saved.head),
-            outputs: flags.outputs.clone().or(saved.outputs.clone()),
-            scaling: flags.scaling.or(saved.scaling),
-            spread: flags.spread.or(saved.spread),
-            normalize: flags.normalize.or(saved.normalize),
-            runtime: flags.runtime.or(saved.runtime),
-            answers: flags.answers.answers.or(&saved.answers),
+            head: self.head.or(saved.head),
+            outputs: self.outputs.clone().or(saved.outputs.clone()),
+            scaling: self.scaling.or(saved.scaling),
+            spread: self.spread.or(saved.spread),
+            normalize: self.normalize.or(saved.normalize),
+            runtime: self.runtime.or(saved.runtime),
+            answers: self.answers.answers.or(&saved.answers),
         }
     }
 }

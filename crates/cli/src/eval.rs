@@ -1,6 +1,7 @@
 //! `episcope eval`: the chosen policies on every environment. One failure does not stop the others.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 
@@ -14,20 +15,21 @@ use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_policy::PolicyError;
 use episcope_saved::Content;
 
-use crate::arguments::EvalArguments;
+use crate::arguments::{Corrections, EvalArguments, RunChoice};
 use crate::evaluator::Evaluator;
 use crate::inputs::{self, Found};
 use crate::workspace::Draft;
 use crate::{output, pool, suite};
 
 pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
-    let (settings, shard) = arguments.settings()?;
+    let (mut settings, shard) = arguments.settings()?;
     arguments.suite.check()?;
     let mut found = inputs::find_policies(&arguments.paths, &arguments.corrections)?;
+    found.offer_plants(&mut settings.env);
     if found.policies.is_empty() && found.errors.is_empty() {
         bail!("no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given");
     }
-    let chosen = choose(arguments, &mut found)?;
+    let chosen = choose(&arguments.paths, &arguments.corrections, &arguments.choice, &mut found)?;
     let csv = arguments.csv.as_deref().map(output::create_csv).transpose()?;
 
     let (mut evaluator, mut evaluations) = (Evaluator::new(settings.clone(), arguments.workers), Vec::new());
@@ -127,25 +129,28 @@ struct Report<'a> {
 }
 
 /// The positions and places of the policies that the flags choose.
-pub fn choose(arguments: &EvalArguments, found: &mut Found) -> Result<Vec<(usize, Place)>> {
+pub fn choose(
+    given: &[PathBuf],
+    corrections: &Corrections,
+    choice: &RunChoice,
+    found: &mut Found,
+) -> Result<Vec<(usize, Place)>> {
     let paths: Vec<_> = found.policies.iter().map(|files| files.model.as_str()).collect();
     let own = |(place, path): (Place, &&str)| {
         found.saved.get(*path).and_then(episcope_saved::to_place).unwrap_or(place)
     };
     let places: Vec<_> = places(&paths).into_iter().zip(&paths).map(own).collect();
     let (all, policies): (Vec<_>, _) = (places.iter().collect(), &found.policies);
-    let is_named = |index: usize| inputs::is_named(&arguments.paths, paths[index]);
+    let is_named = |index: usize| inputs::is_named(given, paths[index]);
     let is_stored = |index: usize| policies[index].format == PolicyFormat::Checkpoint && !is_named(index);
     let mut is_readable = |index: usize| {
-        inputs::load(&policies[index], &arguments.options(None, &found.options(&policies[index]))).is_ok()
+        inputs::load(&policies[index], &corrections.options(None, &found.options(&policies[index]))).is_ok()
     };
-    let chooser = Chooser::new(&all, &arguments.choice.flags.answers);
+    let chooser = Chooser::new(&all, &choice.flags.answers);
     let mut chosen = chooser.choose(&is_stored, &mut is_readable).map_err(Error::msg)?;
     let lacking = chooser.lacking(&chosen);
     // Results follow the paths as they were given, and within a folder the runs.
-    let argument = |index: &usize| {
-        arguments.paths.iter().position(|given| std::path::Path::new(paths[*index]).starts_with(given))
-    };
+    let argument = |index: &usize| given.iter().position(|path| Path::new(paths[*index]).starts_with(path));
     chosen.sort_by_key(argument);
     found.warnings.extend(lacking);
     Ok(chosen.into_iter().map(|index| (index, places[index].clone())).collect())

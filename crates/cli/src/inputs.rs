@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use episcope_core::policy::{Pairing, PolicyFiles, PolicyOptions};
+use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
 use episcope_core::report::about;
 use episcope_core::text::{file_name, stem};
 use episcope_engine::Loaded;
 use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::checkpoint::Family;
 use episcope_policy::discover::{discover, may_accompany};
 use episcope_saved::{Content, Pairs};
 use walkdir::WalkDir;
@@ -21,6 +22,8 @@ pub struct Found {
     pub policies: Vec<PolicyFiles>,
     /// The corrections of policies from a workspace, by path.
     pub saved: BTreeMap<String, Pairs>,
+    /// The ids of the plants among the files.
+    plants: Vec<String>,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -29,11 +32,31 @@ impl Found {
     pub fn options(&self, files: &PolicyFiles) -> PolicyOptions {
         self.saved.get(&files.model).map(episcope_saved::to_options).unwrap_or_default()
     }
+
+    /// The plants among the files are the environments, unless others were named.
+    pub fn offer_plants(&self, named: &mut Vec<String>) {
+        if named.is_empty() {
+            named.clone_from(&self.plants);
+        }
+    }
+}
+
+/// The id of an environment that is named by an id, or by a plant's file.
+pub fn environment(name: &str) -> Result<String> {
+    match name.ends_with(".json") {
+        true => plant_id(name, episcope_policy::plant_file::read(&open(name)?.data)),
+        false => Ok(episcope_envs::find(name).map_err(anyhow::Error::msg)?.id.clone()),
+    }
 }
 
 /// Whether the user named the file itself, rather than a folder that holds it.
 pub fn is_named(paths: &[PathBuf], path: &str) -> bool {
     paths.iter().any(|named| path_text(named) == path)
+}
+
+fn plant_id(path: &str, read: Result<String, String>) -> Result<String> {
+    read.and_then(|id| Ok(episcope_envs::find(&id)?.id.clone()))
+        .map_err(|why| anyhow::Error::msg(about(path, &why)))
 }
 
 fn path_text(path: &Path) -> String {
@@ -99,6 +122,10 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
     let is_named = |path: &str| is_named(paths, path);
     let discovery = discover(&files);
     let mut found = Found { policies: discovery.policies, saved, ..Found::default() };
+    for (path, read) in discovery.plants {
+        found.plants.push(plant_id(&path, read)?);
+    }
+    found.policies.iter_mut().for_each(add_run_files);
     for policy in found.policies.iter_mut().filter(|policy| is_named(&policy.model)) {
         add_neighbours(policy);
     }
@@ -137,6 +164,32 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
         .map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize"))
         .collect();
     Ok(found)
+}
+
+/// A controller's description may lie outside the paths that were named.
+fn add_run_files(policy: &mut PolicyFiles) {
+    let is_controller = || {
+        let root = episcope_policy::checkpoint::load(&open(&policy.model).ok()?.data).ok()?;
+        Family::of(&root).filter(|family| *family == Family::Rllib)
+    };
+    let Some(folder) =
+        Path::new(&policy.model).parent().filter(|_| policy.format == PolicyFormat::Checkpoint)
+    else {
+        return;
+    };
+    let is_in_run = std::path::absolute(folder.join(".")).is_ok_and(|whole| {
+        whole.file_name().is_some_and(|name| name.to_string_lossy().starts_with("checkpoint"))
+    });
+    for name in ["params.json", "plant.json"]
+        .into_iter()
+        .filter(|name| policy.parts.iter().all(|part| file_name(part) != *name))
+        .collect::<Vec<_>>()
+    {
+        let places = [Some(folder.join(name)), is_in_run.then(|| folder.join("..").join(name))];
+        let found =
+            places.into_iter().flatten().find(|path| path.is_file()).filter(|_| is_controller().is_some());
+        policy.parts.extend(found.map(|path| path_text(&path)));
+    }
 }
 
 /// Completes a policy that was named alone with what it would get if its whole folder had been named.

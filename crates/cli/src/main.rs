@@ -10,7 +10,9 @@ mod inspect;
 mod merge;
 mod output;
 mod pool;
+mod portrait;
 mod suite;
+mod trials;
 mod workspace;
 
 use std::process::ExitCode;
@@ -22,6 +24,7 @@ use crate::arguments::{Arguments, Command};
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Eval(arguments) => eval::run(&arguments),
+        Command::Portrait(arguments) => portrait::run(&arguments),
         Command::Inspect { paths, json, save } => inspect::run(&paths, json, save.as_deref()),
         Command::Show { target, json } => workspace::show(&target, json),
         Command::Merge(arguments) => merge::run(&arguments),

@@ -63,6 +63,15 @@ pub const POLICY_FLAGS: &[Flag] = &[
         "TASK",
         "The task that is scored: main, 0, 1, … [default: the acting policy's own]",
     ),
+    Flag::new("plant", "ID", "The plant that an RNN or REN controller was designed on"),
+    Flag::new("normed", "BOOL", "Whether that controller sees observations divided by their limits"),
+    Flag::new("factor", "F", "The factor of that controller's plant"),
+    Flag::new("state-size", "N", "The states of a controller in convex form"),
+    Flag::new(
+        "previous-action",
+        "KIND",
+        "What an ONNX input for the previous action gets: applied or chosen",
+    ),
     Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
     Flag::new("image-scale", "KIND", "What an ONNX maze agent's image input takes: codes or tenths"),
 ];

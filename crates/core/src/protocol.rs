@@ -15,7 +15,8 @@ use crate::request::{Backend, Job, Probe, ProbeReply, RunSettings};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::setting::Answers;
 use crate::statistics::Summary;
-use crate::study::{Fate, Study};
+
+use crate::study::{ControllerReport, Fate, Study};
 use crate::suite::result_csv::Accumulator;
 use crate::suite::{Analysis, Score, ScoreTable};
 
@@ -46,6 +47,8 @@ pub enum EngineRequest {
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
     MapStates(PolicyRef, Answers, Option<Vec<f64>>, RunSettings),
     CrossTasks(PolicyRef, Job),
+    /// With the states and observations to probe it at.
+    Controller(PolicyRef, Vec<Vec<f64>>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +67,7 @@ pub enum EngineReply {
     Examined(Examined),
     StatesMapped(Box<StateMaps>),
     TasksCrossed(TaskMatrix),
+    Controller(Option<ControllerReport>),
     /// The GPU failed, through no fault of the policy's; the CPU can take over.
     GpuFailed(String),
 }
@@ -213,6 +217,8 @@ pub struct Discovery {
     pub policies: Vec<PolicyFiles>,
     /// Statistics and weights that belong to none of the policies.
     pub strays: Vec<String>,
+    /// Files that describe a plant, each with its id or what is wrong with it.
+    pub plants: Vec<(String, Result<String, String>)>,
     /// The other files, each with the reason why it is no policy.
     pub others: Vec<(String, String)>,
 }

@@ -225,3 +225,12 @@ pub struct Fate {
     pub final_state: Vec<f64>,
     pub trace: Option<Box<Trace>>,
 }
+
+/// An RNN or REN controller, as it was read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ControllerReport {
+    /// By name, row by row.
+    pub matrices: Vec<(String, Vec<Vec<f64>>)>,
+    /// Single steps: ξ and y, then z, u and the next ξ.
+    pub probes: Vec<[Vec<f32>; 5]>,
+}

@@ -118,6 +118,9 @@ impl Session {
             Request::Replay(policy, Backend::Gpu, job) => {
                 Reply::Replayed(self.program(policy, files).await?.replay(&job).await?)
             }
+            Request::Controller(policy, probes) => {
+                Reply::Controller(self.load(&policy, files)?.controller(&probes)?)
+            }
             Request::Study(policy, Backend::Cpu, study, trials) => {
                 Reply::Studied(self.simulator(policy, files)?.study(&study, &trials)?)
             }

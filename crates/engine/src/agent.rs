@@ -7,6 +7,7 @@ use episcope_core::preprocess::{ActionMapping, Preprocessing};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_gpu::{Gpu, GpuError, Program, Task};
+use episcope_policy::feed::{Feedback, feeds};
 use episcope_policy::head::Head;
 use episcope_policy::interpret::interpret;
 use episcope_policy::kernel::Kernel;
@@ -29,6 +30,7 @@ pub struct Agent {
     /// The small form, unless tract runs the graph.
     pub network: Option<Rc<Network>>,
     pub head: Head,
+    pub(crate) feeds: Vec<(usize, Feedback)>,
     loaded: Rc<Loaded>,
     pub(crate) outputs: Vec<usize>,
 }
@@ -89,6 +91,7 @@ impl Agent {
             env: env.value,
             normalizer: normalizer.value,
             network,
+            feeds: feeds(&model.declared.fed_inputs, &meaning.head)?,
             head: meaning.head,
             loaded: loaded.clone(),
             outputs: meaning.outputs,
@@ -100,7 +103,13 @@ impl Agent {
             (Some(network), None) => {
                 Program::new(
                     gpu,
-                    &Task { env: self.env, normalizer: self.normalizer.as_ref(), network, head: &self.head },
+                    &Task {
+                        env: self.env,
+                        normalizer: self.normalizer.as_ref(),
+                        network,
+                        head: &self.head,
+                        feeds: &self.feeds,
+                    },
                 )
                 .await
             }

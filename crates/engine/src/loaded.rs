@@ -84,8 +84,17 @@ impl Loaded {
             answers.get(name).is_some()
                 && self.model.info.settings.iter().all(|setting| setting.name != *name)
         };
-        let names = ["layers", "activation", "last", "agent", "image-scale"].into_iter().filter(is_ignored);
+        let names = ["layers", "activation", "last", "agent", "image-scale", "plant", "normed", "factor", "state-size", "previous-action"].into_iter().filter(is_ignored);
         names.map(|name| format!("'{name}' does not apply to this policy, and is ignored.")).collect()
+    }
+
+    /// The matrices of an RNN or REN controller, and one step from each of `probes`.
+    pub fn controller(&self, probes: &[Vec<f64>]) -> Result<Option<episcope_core::study::ControllerReport>> {
+        match &self.model.declared.controller {
+            Some(controller) => controller.report(probes).map(Some),
+            None if probes.is_empty() => Ok(None),
+            None => Err(refusal!("only an RNN or REN controller takes 'probes'")),
+        }
     }
 
     /// The statistics to apply, if any, and why.

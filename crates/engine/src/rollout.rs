@@ -8,6 +8,7 @@ use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_envs::Environment;
+use episcope_policy::feed::Feedback;
 use episcope_policy::head::{BadOutput, Draws};
 
 use episcope_policy::model::{Inference, LANES};
@@ -123,6 +124,7 @@ impl Simulator {
                 if !self.active[lane] {
                     continue;
                 }
+                self.feed_reward(lane, reward[0]);
                 let Lane { episode, step, .. } = &mut self.lanes[lane];
                 *step += 1;
                 progress.steps += 1;
@@ -203,7 +205,17 @@ impl Simulator {
             .map_err(|why| if self.inference.is_unsolved(lane) { BadOutput::Unsolved } else { why })?;
         self.agent
             .act_on_env(&self.own_action, &mut self.actions[lane * self.bounds.len()..][..self.bounds.len()]);
+        for (place, feed) in &self.agent.feeds {
+            self.inference.feed(lane, *place, feed.of_action(&self.own_action).unwrap_or(0.0));
+        }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn feed_reward(&mut self, lane: usize, reward: f64) {
+        for (place, _) in self.agent.feeds.iter().filter(|(_, feed)| *feed == Feedback::Reward) {
+            self.inference.feed(lane, *place, reward as f32);
+        }
     }
 
     /// From `observations` to the network's inputs.

@@ -155,7 +155,7 @@ impl Quantity {
     }
 
     /// The equations divide by masses, lengths and the like.
-    pub(crate) fn least_value(&self) -> f64 {
+    pub fn least_value(&self) -> f64 {
         let divisors = ["mass", "length", "inertia", "speed"];
         if divisors.iter().any(|word| self.name.ends_with(word)) { 1e-6 } else { 0.0 }
     }

@@ -4,6 +4,7 @@ use episcope_core::noise::Stream;
 use episcope_core::policy::{HeadKind, Scaling, Spread};
 use episcope_envs::EnvSpec;
 use episcope_envs::analytic::Dynamics;
+use episcope_policy::feed::Feedback;
 use episcope_policy::head::{Head, Sampler};
 use episcope_policy::kernel::{TANH_DENOMINATOR, TANH_NUMERATOR, TANH_RANGE};
 use episcope_policy::network::Network;
@@ -15,6 +16,7 @@ pub struct Task<'a> {
     pub normalizer: Option<&'a Normalizer>,
     pub network: &'a Network,
     pub head: &'a Head,
+    pub feeds: &'a [(usize, Feedback)],
 }
 
 pub struct Shader {
@@ -26,7 +28,7 @@ pub struct Shader {
 }
 
 pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
-    let Task { env, normalizer, network, head } = task;
+    let Task { env, normalizer, network, head, feeds } = task;
     let observation_len = env.observation_space.flat_len();
     let (means, deviations, clip) = match normalizer {
         Some(normalizer) => (normalizer.mean.clone(), normalizer.deviation.clone(), normalizer.clip),
@@ -102,7 +104,7 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         include_str!("wgsl/noise.wgsl"),
         head_source,
     ];
-    source += &[&fixed.concat(), generated.source.as_str(), &equations.source].concat();
+    source += &[&fixed.concat(), generated.source.as_str(), &equations.source, &feeding(feeds)].concat();
 
     // A draw loops up to six times, and a Beta sample takes up to 64 draws.
     let head_iterations =
@@ -114,4 +116,24 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         iterations_per_step: generated.iterations + head_iterations + env_iterations + 32,
         spare_iterations: generated.spare_iterations,
     }
+}
+
+/// `feed_action` and `feed_reward`, which write to the policy's state.
+fn feeding(feeds: &[(usize, Feedback)]) -> String {
+    let (mut actions, mut rewards) = (String::new(), String::new());
+    for (place, feed) in feeds {
+        let (body, value) = match *feed {
+            Feedback::Action { component, scale, offset, bounds: (low, high) } => {
+                let [low, high] = [low, high].map(|end| end.clamp(-1e38, 1e38));
+                (
+                    &mut actions,
+                    format!("clamp(action[{component}] * {scale:e}f + {offset:e}f, {low:e}f, {high:e}f)"),
+                )
+            }
+            Feedback::Chose(choice) => (&mut actions, format!("f32(action[0] == {choice}.0)")),
+            Feedback::Reward => (&mut rewards, "rewards[0]".into()),
+        };
+        *body += &format!("    memory[{place}] = {value};\n");
+    }
+    format!("fn feed_action() {{\n{actions}}}\n\nfn feed_reward() {{\n{rewards}}}\n")
 }

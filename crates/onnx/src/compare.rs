@@ -12,11 +12,18 @@ pub fn agree(
     reference: &mut dyn Inference,
     input_len: usize,
     width: usize,
+    fed: &[usize],
 ) -> Result<bool> {
     let mut noise = Noise::new(0, 0);
     for scale in [0.03, 0.3, 1.0, 3.0] {
         let inputs: Vec<f32> = (0..EPISODES * input_len).map(|_| scale * noise.normal()).collect();
         let (mut ours, mut theirs) = (vec![0.0; EPISODES * width], vec![0.0; EPISODES * width]);
+        for (lane, &place) in (0..EPISODES).flat_map(|lane| fed.iter().map(move |place| (lane, place))) {
+            // 0 or 1, which an index can be too.
+            let value = noise.uniforms()[0].round();
+            candidate.feed(lane, place, value);
+            reference.feed(lane, place, value);
+        }
         candidate.run(&[true; EPISODES], &inputs, &mut ours)?;
         reference.run(&[true; EPISODES], &inputs, &mut theirs)?;
         // The kernels keep a NaN that tract's clamps swallow, and a run then reports it.

@@ -17,6 +17,7 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::ModelInfo;
 use episcope_core::setting::{Answers, Form};
 use episcope_formats::blob::{Blob, InputFile};
+use episcope_policy::feed::{FedInput, PreviousAction};
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output, PIXEL_LANES};
 use episcope_policy::network::Network;
@@ -28,7 +29,7 @@ pub use crate::critic::CriticFile;
 pub use crate::pixels::trunk;
 use crate::proto::Proto;
 use crate::runner::Runner;
-use crate::signature::Signature;
+use crate::signature::{Fed, Signature};
 
 /// `parts` are the files beside the model that may hold its weights.
 pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model> {
@@ -37,8 +38,18 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
         Some((flat, warning)) => (flat, warning, Some(saved)),
         None => (saved, None, None),
     };
-    form.check().map_err(|why| refusal!("{why}"))?;
     let signature = Signature::of(&proto)?;
+    let fed = signature.fed();
+    let has_action = fed.iter().any(|(.., kind)| *kind == Fed::Action);
+    let previous =
+        has_action.then(|| form.choice("previous-action", "Previous action", PreviousAction::Applied));
+    let fed_input = |(name, places, kind): (&str, _, _)| FedInput {
+        name: name.into(),
+        places,
+        action: previous.filter(|_| kind == Fed::Action),
+    };
+    let fed_inputs = fed.into_iter().map(fed_input).collect();
+    form.check().map_err(|why| refusal!("{why}"))?;
     let describe = |port: &signature::Port| Output {
         name: port.name.clone(),
         width: port.row_len(),
@@ -52,6 +63,7 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
         image: ImageInput::of(&signature.observation.shape),
         preprocessing: pixels::preprocessing(&proto, &signature.observation),
         warnings: warning.into_iter().collect(),
+        fed_inputs,
         actor_critic_export: signature.is_actor_critic(),
         ..Declared::default()
     };
@@ -102,7 +114,8 @@ impl OnnxGraph {
         candidate: &mut dyn Inference,
         reference: &mut Runner,
     ) -> Result<bool> {
-        compare::agree(candidate, reference, self.signature.observation.row_len(), self.width(outputs))
+        let fed: Vec<_> = self.signature.fed().into_iter().flat_map(|(_, places, _)| places).collect();
+        compare::agree(candidate, reference, self.signature.observation.row_len(), self.width(outputs), &fed)
     }
 }
 

@@ -93,6 +93,16 @@ impl Inference for Runner {
         }
     }
 
+    fn feed(&mut self, lane: usize, mut place: usize, value: f32) {
+        for (port, rows) in &mut self.states {
+            if place < port.row_len() {
+                rows[lane * port.row_len() + place] = value;
+                return;
+            }
+            place -= port.row_len();
+        }
+    }
+
     fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()> {
         let lanes: Vec<_> = (0..active.len()).filter(|&lane| active[lane]).collect();
         guarded(|| lanes.chunks(self.batch).try_for_each(|lanes| self.run_batch(lanes, inputs, outputs)))

@@ -54,7 +54,11 @@ impl Port {
         };
         let datum_type =
             DataType::try_from(tensor.elem_type).ok().and_then(|kind| DatumType::try_from(kind).ok());
-        let datum_type = datum_type.filter(|kind| kind.is_float() || *kind == DatumType::U8);
+        let datum_type = datum_type.filter(|kind| {
+            kind.is_float()
+                || *kind == DatumType::U8
+                || (kind.is_integer() && Fed::named(&input.name) == Some(Fed::Action))
+        });
         let datum_type = datum_type.ok_or_else(|| {
             unusable("is neither an observation nor a state: it does not take real numbers")
         })?;
@@ -90,10 +94,34 @@ impl Port {
     }
 }
 
+/// What the environment puts in an input after each step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fed {
+    Action,
+    Reward,
+}
+
+impl Fed {
+    fn named(name: &str) -> Option<Self> {
+        let name = letters_and_digits(name);
+        let rest = ["previous", "prev", "last", "input"]
+            .iter()
+            .fold(name.clone(), |name, word| name.replace(word, ""));
+        match rest.trim_end_matches(|letter: char| letter.is_ascii_digit()) {
+            "action" | "actions" | "act" | "actiononehot" | "actionin" => Some(Self::Action),
+            "reward" | "rewards" | "rew" | "rewardin" => Some(Self::Reward),
+            "a" | "u" if rest != name => Some(Self::Action),
+            "r" if rest != name => Some(Self::Reward),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Signature {
     pub observation: Port,
-    /// Each state input, with the name of the output that feeds it on the next step.
+    /// Each state input, with the name of the output that feeds it on the next step. One that the environment
+    /// feeds has its own name there.
     pub states: Vec<(Port, String)>,
     pub outputs: Vec<Port>,
     /// The batch size as saved; 1 if it is dynamic.
@@ -107,14 +135,21 @@ impl Signature {
         if inputs.is_empty() || proto.graph.output.is_empty() {
             return Err(refusal!("the graph has no input, or no output"));
         }
-        let observation =
-            inputs.iter().position(|port| port.name.to_lowercase().contains("obs")).unwrap_or(0);
+        let observation = inputs
+            .iter()
+            .position(|port| port.name.to_lowercase().contains("obs"))
+            .or_else(|| inputs.iter().position(|port| Fed::named(&port.name).is_none()))
+            .unwrap_or(0);
         inputs[..=observation].rotate_right(1);
         let (mut outputs, failure) = computable_outputs(proto, &inputs)?;
 
         let mut observation = inputs.remove(0);
         let mut states = Vec::new();
         for input in inputs {
+            if Fed::named(&input.name).is_some() {
+                states.push((input.clone(), input.name));
+                continue;
+            }
             let Some(position) = feedback(&input, &outputs) else {
                 return Err(failure.unwrap_or_else(|| {
                     refusal!("its input '{}' is neither the observation nor a state that an output of the same shape feeds", input.name)
@@ -138,6 +173,18 @@ impl Signature {
             }
         }
         Ok(Self { observation, states, outputs, batch, is_dynamic: is_dynamic && batch == 1 })
+    }
+
+    /// Each input that the environment feeds, with its place in the state.
+    pub fn fed(&self) -> Vec<(&str, std::ops::Range<usize>, Fed)> {
+        let (mut fed, mut end) = (Vec::new(), 0);
+        for (port, _) in &self.states {
+            end += port.row_len();
+            fed.extend(
+                Fed::named(&port.name).map(|kind| (port.name.as_str(), end - port.row_len()..end, kind)),
+            );
+        }
+        fed
     }
 
     pub fn inputs(&self) -> Vec<&Port> {
@@ -211,6 +258,10 @@ impl fmt::Display for Signature {
         let describe = |port: &Port| format!("{} ({})", port.name, port.row_len());
         let outputs: Vec<_> = self.outputs.iter().map(describe).collect();
         write!(f, "{} → {}", describe(&self.observation), outputs.join(", "))?;
-        self.states.iter().try_for_each(|(port, next)| write!(f, "; state {next} → {}", describe(port)))
+        self.states.iter().try_for_each(|(port, next)| match Fed::named(&port.name) {
+            Some(Fed::Action) => write!(f, "; previous action → {}", describe(port)),
+            Some(Fed::Reward) => write!(f, "; previous reward → {}", describe(port)),
+            None => write!(f, "; state {next} → {}", describe(port)),
+        })
     }
 }

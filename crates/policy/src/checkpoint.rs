@@ -12,6 +12,7 @@ mod hiu;
 mod maze;
 mod mlp;
 mod pixel_ppo;
+mod rllib;
 
 use std::rc::Rc;
 
@@ -58,6 +59,7 @@ families! {
     Maze = "maze", "Maze agent", maze;
     PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
     Hiu = "hiu-sac", "HIU-SAC policy", hiu;
+    Rllib = "rllib", "RNN or REN controller", rllib;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }
@@ -76,6 +78,14 @@ pub fn load(file: &Blob) -> Result<Value> {
         Kind::Pickle => pickle::load(file)?,
         _ => torch::load(file)?,
     })
+}
+
+/// Whether a plain pickle is worth reading as a checkpoint; most are rollouts, and may be huge.
+pub fn may_be_pickled(file: &Blob) -> bool {
+    let head = file.head(256).unwrap_or_default();
+    ["worker", "log_stds", "X_cstor", "AK_tT"]
+        .iter()
+        .any(|word| head.windows(word.len()).any(|window| window == word.as_bytes()))
 }
 
 impl Checkpoint {

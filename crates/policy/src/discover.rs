@@ -12,6 +12,7 @@ use episcope_saved::envelope::POLICY;
 
 use crate::checkpoint::{self, Family};
 use crate::normalizer::Normalizer;
+use crate::plant_file;
 
 enum Role {
     Policy(PolicyFormat),
@@ -21,6 +22,8 @@ enum Role {
     Weights,
     /// An ONNX critic.
     Critic,
+    /// With its id, or what is wrong with it.
+    Plant(Result<String, String>),
     /// Read only as part of a policy.
     Companion,
     /// With the reason why it is no policy.
@@ -76,6 +79,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
     for (path, role) in roles {
         match role {
             _ if discovery.policies.iter().any(|policy| policy.paths().any(|used| used == path)) => {}
+            Role::Plant(id) => discovery.plants.push((path.into(), id)),
             Role::Statistics | Role::Weights | Role::Critic => discovery.strays.push(path.into()),
             Role::Other(reason) => discovery.others.push((path.into(), reason)),
             _ => discovery
@@ -116,6 +120,12 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
         Kind::Onnx => Role::Policy(PolicyFormat::Onnx),
         Kind::VecNormalize => Role::Statistics,
         Kind::TorchSave if name == "policy.pth" && has_sibling("data") => Role::Policy(PolicyFormat::Sb3Unpacked),
+        Kind::Pickle if checkpoint::may_be_pickled(&file.data) => match checkpoint::load(&file.data).map(|root| Family::of(&root)) {
+            Ok(Some(Family::Rllib)) => Role::Checkpoint(Family::Rllib),
+            Err(_) if name.starts_with("checkpoint") => Role::Policy(PolicyFormat::Checkpoint),
+            _ => Role::Other("it holds no network of a known layout; export the policy to ONNX".into()),
+        },
+        Kind::Text if name.ends_with(".json") && plant_file::recognises(&file.data) => Role::Plant(plant_file::read(&file.data)),
         Kind::TorchSave | Kind::Safetensors => match checkpoint::load(&file.data) {
             Ok(root) if checkpoint::is_critic(&root) => Role::Companion,
             Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),

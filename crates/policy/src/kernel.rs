@@ -116,6 +116,10 @@ impl Inference for Kernel {
         self.unsolved[lane] = false;
     }
 
+    fn feed(&mut self, lane: usize, place: usize, value: f32) {
+        self.states[lane * self.state_len + place] = value;
+    }
+
     fn is_unsolved(&self, lane: usize) -> bool {
         self.unsolved[lane]
     }

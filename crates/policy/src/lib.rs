@@ -2,10 +2,12 @@
 //! [`interpret`] decides what its outputs mean.
 
 pub mod checkpoint;
+pub mod controller;
 pub mod convolution;
 pub mod critic;
 pub mod discover;
 pub mod distribution;
+pub mod feed;
 pub mod head;
 pub mod interpret;
 pub mod kernel;
@@ -13,6 +15,7 @@ pub mod model;
 pub mod network;
 
 pub mod normalizer;
+pub mod plant_file;
 pub mod preprocess;
 pub mod sb3;
 pub mod tasks;

@@ -21,6 +21,9 @@ pub trait Inference {
 
     fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()>;
 
+    /// Sets one element of a lane's state; see [`crate::feed`].
+    fn feed(&mut self, _lane: usize, _place: usize, _value: f32) {}
+
     /// Whether a lane's output is NaN because no root of an implicit layer was found.
     fn is_unsolved(&self, _lane: usize) -> bool {
         false
@@ -110,5 +113,7 @@ pub struct Declared {
     pub needs: Option<String>,
     /// The first numbers of the observation to examine when there is no episode.
     pub usual_observation: Vec<f32>,
+    pub fed_inputs: Vec<crate::feed::FedInput>,
+    pub controller: Option<std::rc::Rc<crate::controller::Controller>>,
     pub warnings: Vec<String>,
 }

@@ -51,6 +51,7 @@ impl Simulator {
             {
                 if moving[lane] {
                     self.lanes[lane].step += 1;
+                    self.feed_reward(lane, reward[0]);
                     trial.trace.total_return += reward[0];
                     if keeps_steps {
                         append(&mut trial.trace.rewards, reward);

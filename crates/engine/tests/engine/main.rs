@@ -1,8 +1,10 @@
 //! Whole policies, from their files to returns, on the kernels, tract and the GPU.
 
 mod bad_input;
+mod controllers;
 mod determinism;
 mod examination;
+mod feedback;
 mod inference;
 mod mazes;
 mod multitask;
@@ -12,4 +14,5 @@ mod pixels;
 mod properties;
 mod sampling;
 mod state_dicts;
+mod studies;
 mod support;

@@ -68,8 +68,7 @@ fn on_cpu(agent: &Rc<Agent>) -> Option<Runner> {
 }
 
 fn on_gpu(agent: &Rc<Agent>) -> Option<Runner> {
-    let is_recurrent = agent.network.as_ref().is_some_and(|network| network.next_state.is_some());
-    (!is_recurrent).then(|| Runner::gpu(agent))
+    agent.setup.gpu_obstacle.is_none().then(|| Runner::gpu(agent))
 }
 
 /// Returns the files that only tract can run.

@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::policy::{Pairing, PolicyOptions};
 use episcope_core::request::{Job, Probe, ProbeReply};
+use episcope_core::setting::Answers;
+use episcope_core::study::{Fate, Study};
 use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_gpu::{Gpu, Program};
@@ -49,6 +51,30 @@ pub fn fixture_agent(relative: &str, options: &PolicyOptions) -> Rc<Agent> {
     agent(&files(&fixture("policies").join(relative), None), options)
 }
 
+/// From `name=value name=value`.
+pub fn answers(text: &str) -> Answers {
+    text.split(' ')
+        .filter_map(|pair| pair.split_once('='))
+        .fold(Answers::default(), |all, (name, value)| all.with(name, value))
+}
+
+pub fn answering(text: &str) -> PolicyOptions {
+    PolicyOptions { answers: answers(text), ..PolicyOptions::default() }
+}
+
+pub fn study(agent: &Agent, settings: &str) -> Study {
+    episcope_dynamics::Plan::strictly(agent.env, &answers(settings), false).unwrap().study
+}
+
+/// A controller, with the `params.json` of the first folder in its path.
+pub fn run_files(root: &Path, model: &str) -> Vec<InputFile> {
+    let params = format!("{}/params.json", model.split('/').next().unwrap());
+    [model, &params]
+        .into_iter()
+        .filter_map(|path| Some(file(path, std::fs::read(root.join(path)).ok()?)))
+        .collect()
+}
+
 pub fn job(agent: &Agent, episodes: usize) -> Job {
     Job { first_seed: 0, episodes: episodes as u32, horizon: agent.env.horizon, stochastic: false }
 }
@@ -87,6 +113,15 @@ impl Runner {
         match self {
             Self::Cpu(simulator) => simulator.replay(job).unwrap(),
             Self::Gpu(program) => block_on(program.replay(job)).unwrap(),
+        }
+    }
+
+    /// Every trial.
+    pub fn study(&mut self, study: &Study) -> Result<Vec<Fate>, String> {
+        let trials: Vec<_> = (0..study.trials()).collect();
+        match self {
+            Self::Cpu(simulator) => simulator.study(study, &trials).map_err(|error| error.to_string()),
+            Self::Gpu(program) => block_on(program.study(study, &trials)).map_err(|error| error.to_string()),
         }
     }
 

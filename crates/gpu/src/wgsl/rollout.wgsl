@@ -122,6 +122,7 @@ fn main(@builtin(global_invocation_id) thread: vec3u) {
         noise_counter = vec2u(episode.length, 0u);
         episode.status = select(act(settings.stochastic != 0u), UNSOLVED, unsolved);
         if (episode.status != RUNNING) { break; }
+        feed_action();
         if (episode.delay > 0u) { delay_action(thread.x, episode.delay, episode.length); }
 
         if (settings.mode == RECORD) {
@@ -137,6 +138,7 @@ fn main(@builtin(global_invocation_id) thread: vec3u) {
         } else {
             noise_counter = vec2u(episode.length, DYNAMICS_STREAM);
             env_step();
+            feed_reward();
         }
 
         episode.length++;

@@ -1,0 +1,140 @@
+//! The Dynamics tab: where does it fail?
+
+use episcope_core::choice::Choice;
+use episcope_core::text::brief;
+use episcope_dynamics::panels::{panels, picked, title};
+use episcope_dynamics::{Subject, View};
+use leptos::prelude::*;
+
+use super::board::Board;
+use super::chart::Zoom;
+use super::episode_plots::EpisodePlots;
+use super::player::Player;
+use super::settings::SettingFields;
+use super::workspace;
+
+#[component]
+pub fn Dynamics() -> impl IntoView {
+    let workspace = workspace();
+    let (board, playback) = (workspace.dynamics.board, workspace.playback);
+    Effect::new(move || drop(workspace.study()));
+    let current = Memo::new(move |_| {
+        workspace.study_answers().get("view").and_then(|name| name.parse().ok()).unwrap_or(View::Portrait)
+    });
+    let switch = move |&view: &View| {
+        let choose = move |_| workspace.answer_study("view", Some(view.name().into()));
+        view! { <button aria-pressed=move || (current.get() == view).to_string() on:click=choose>{view.label()}</button> }
+    };
+    let toggle =
+        move |_| if board.read().is_running { workspace.stop_study() } else { drop(workspace.study()) };
+    let share = move || {
+        let board = board.read();
+        let fates = || board.subjects.iter().flat_map(|subject| &subject.fates);
+        fates().flatten().count() as f64 / fates().count().max(1) as f64
+    };
+    let is_idle = move || !board.read().is_running && board.read().subjects.iter().all(Subject::is_complete);
+    let messages = move || {
+        let board = board.read();
+        let all = board
+            .errors
+            .iter()
+            .map(|text| ("message error", text))
+            .chain(board.warnings.iter().map(|text| ("message warning", text)));
+        all.map(|(class, text)| view! { <p class=class role="alert">{text.clone()}</p> }).collect_view()
+    };
+    let has_guest = Memo::new(move |_| {
+        playback.selection.get().is_some_and(|selection| Some(selection.run) == playback.guest.get())
+    });
+
+    view! {
+        <div class="stack dynamics">
+            <section class="card study" hidden=move || !workspace.has_selected_policy()>
+                <div class="card-head">
+                    <div class="switch" role="group" aria-label="View">{View::ALL.iter().map(switch).collect_view()}</div>
+                    <span class="end progress" hidden=is_idle>
+                        <progress aria-label="Progress" value=share></progress>
+                        <button class="small" on:click=toggle>{move || if board.read().is_running { "Stop" } else { "Resume" }}</button>
+                    </span>
+                    <button class="small end" on:click=move |_| workspace.reset_study()>"Reset settings"</button>
+                </div>
+                <SettingFields settings=Signal::derive(move || board.read().settings.clone())
+                    on_change=move |(name, value): (String, Option<String>)| workspace.answer_study(&name, value) />
+                {messages}
+            </section>
+            <Figures />
+            {move || has_guest.get().then(|| view! { <div class="stack" id="trial"><Player full=true /> <EpisodePlots /></div> })}
+            <details class="card matrices" hidden=move || board.read().subjects.iter().all(|subject| subject.controller.is_none())>
+                <summary>"Controller matrices"</summary>
+                <pre tabindex="0">{move || board.read().subjects.iter().map(matrices).collect::<String>()}</pre>
+            </details>
+        </div>
+    }
+}
+
+fn matrices(subject: &Subject) -> String {
+    let mut text = String::new();
+    for (name, rows) in subject.controller.iter().flat_map(|controller| &controller.matrices) {
+        text += &format!("{}: {name}\n", subject.name);
+        for row in rows {
+            text.extend(row.iter().map(|&value| format!("{:>11}", brief(value))).chain(["\n".into()]));
+        }
+        text.push('\n');
+    }
+    text
+}
+
+#[component]
+fn Figures() -> impl IntoView {
+    let workspace = workspace();
+    let shown = Memo::new_with_compare(
+        move |_| {
+            let findings = workspace.findings();
+            (panels(&findings), findings)
+        },
+        |_, _| true,
+    );
+    let on_pick = Callback::new(move |(panel, pick)| {
+        let Some(picked) = shown.with(|(panels, findings)| picked(findings, panels, panel, pick)) else {
+            return;
+        };
+        leptos::task::spawn_local(async move {
+            let is_known = picked.cell.is_some();
+            match workspace.open_trial(picked).await {
+                Err(why) => workspace.notify(why),
+                // A new start is to be seen in the portrait itself.
+                Ok(()) if !is_known => {}
+                Ok(()) => {
+                    gloo::timers::future::TimeoutFuture::new(100).await;
+                    reveal_trial();
+                }
+            }
+        });
+    });
+    // The zoom starts afresh with each view and pair of axes.
+    let frame = Memo::new(move |_| {
+        let (panels, findings) = &*shown.read();
+        let plan = &findings.first()?.plan;
+        let (columns, height) = match plan.view {
+            View::Comparison => (1, 150),
+            _ if panels.len() == 3 => (3, 330),
+            _ => (2, 400),
+        };
+        Some((title(plan), columns, height, plan.study.spans.clone()))
+    });
+    move || {
+        match frame.get() {
+        Some((title, columns, height, _)) => {
+            let panels = Signal::derive(move || shown.read().0.clone());
+            view! { <Board title panels columns height zoom=Zoom::default() on_pick /> }.into_any()
+        }
+        None => view! {
+            <p class="empty" hidden=move || workspace.has_selected_policy()>"Open or select a policy to see from where it converges, and what it withstands."</p>
+        }
+        .into_any(),
+    }
+    }
+}
+
+fn reveal_trial() {
+    gloo::utils::document().get_element_by_id("trial").iter().for_each(web_sys::Element::scroll_into_view);
+}

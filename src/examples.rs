@@ -159,6 +159,7 @@ pub const EXAMPLES: &[Example] = &[
             "control/rnn/params.json",
         ],
         picture: spirals,
+        prepare: drop,
     },
     Example {
         title: "Saved rollout",

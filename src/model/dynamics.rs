@@ -188,7 +188,14 @@ impl Workspace {
             (
                 EngineRequest::Study(source.reference.clone(), subject.backend, Box::new(study), vec![trial]),
                 source.clone(),
-                Run { id: self.next_id(), source: source.id, name, colour: subject.colour, origin },
+                Run {
+                    id: self.next_id(),
+                    source: source.id,
+                    place: Default::default(),
+                    name,
+                    colour: subject.colour,
+                    origin,
+                },
             )
         };
         let answer = ask_engine(request, &source.contents, &drop).await;

@@ -73,7 +73,7 @@ test("the reference controllers, in the page and through the program", CONFORMAN
     const expected = readJson(join(folder, "expected.json"));
     await open(page, tree(folder, run));
     const probes = probesOf(expected);
-    for (const report of [await call(page, "portrait", { grid: 7, probes }), program(folder, "--probes", probes)]) {
+    for (const report of [await call(page, "portrait", { grid: 7, probes, checkpoint: "all" }), program(folder, "--probes", probes, "--checkpoint", "all")]) {
       assert.equal(report.portraits.length, run === "rnn" ? 3 : 2);
       assert.deepEqual(report.warnings, []);
       for (const portrait of report.portraits) checkController(portrait, expected);

@@ -75,6 +75,19 @@ impl Goal {
         largest
     }
 
+    /// For each row of `states`, whether a component is farther from the target than the tolerance.
+    #[inline]
+    pub fn mark_away(&self, states: &[f64], away: &mut [bool]) {
+        away.fill(false);
+        for (component, target) in self.target.iter().enumerate().filter(|(_, target)| !target.is_nan()) {
+            let is_angle = self.angles.contains(&component);
+            for (away, value) in away.iter_mut().zip(states[component..].iter().step_by(self.target.len())) {
+                *away |=
+                    if is_angle { wrapped(value - target) } else { value - target }.abs() > self.tolerance;
+            }
+        }
+    }
+
     pub fn is_met(&self, fate: &Fate) -> bool {
         match (fate.end, self.success) {
             (Err(_), _) => false,

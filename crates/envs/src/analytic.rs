@@ -1,6 +1,7 @@
 //! Environments whose step is a pure, branch-free function of parameters, state, action and noise.
 
 mod lanes;
+mod wide;
 
 use std::sync::Arc;
 
@@ -17,8 +18,8 @@ pub struct Step<'a, R> {
     /// In the order of [`Dynamics::parameters`]. They may differ from one episode to the next.
     pub parameters: &'a [R],
     pub state: &'a mut [R],
-    /// A discrete action arrives as its index.
-    pub action: &'a [R],
+    /// A discrete action arrives as its index. It may be clipped in place.
+    pub action: &'a mut [R],
     /// [`Analytic::NOISES`] standard normal numbers, which depend only on the seed and the step.
     pub noise: &'a [R],
     /// One for each of [`EnvSpec::rewards`].

@@ -73,10 +73,10 @@ impl Analytic for Plant {
     #[inline]
     fn step<R: Real>(&self, Step { parameters, state, action, rewards, .. }: Step<R>) -> R::Bool {
         let zero = R::from(0.0);
-        let (input, mut effort) = (&mut [zero; MOST_INPUTS][..action.len()], zero);
-        for ((input, action), limit) in input.iter_mut().zip(action).zip(&self.input_limits) {
+        let mut effort = zero;
+        for (input, limit) in action.iter_mut().zip(&self.input_limits) {
             let limit = R::datum(*limit);
-            *input = action.limited(-limit, limit);
+            *input = input.limited(-limit, limit);
             effort = effort + (*input * R::datum(self.factor)).squared();
         }
         let mut reward = R::datum(self.reward.bonus) - effort * R::datum(self.reward.input);
@@ -88,7 +88,7 @@ impl Analytic for Plant {
             reward = reward - R::select(excess.above(zero), excess, zero) * R::datum(self.reward.excess);
         }
         rewards[0] = reward;
-        self.motion.advance(R::datum(self.dt), parameters, state, input);
+        self.motion.advance(R::datum(self.dt), parameters, state, action);
         state
             .iter()
             .zip(&self.limits)

@@ -1,6 +1,6 @@
 //! The scalar over which dynamics are written: `f64` computes them, [`crate::wgsl::Traced`] prints them.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::{FRAC_1_PI, PI, TAU};
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
 pub trait Arithmetic<Rhs>:
@@ -30,6 +30,7 @@ pub trait Real: Copy + From<f64> + Neg<Output = Self> + Arithmetic<Self> + Arith
     fn select(condition: Self::Bool, if_true: Self, if_false: Self) -> Self;
 
     /// A number that a shader reads from a buffer, so that changing it compiles nothing.
+    #[inline(always)]
     fn datum(value: f64) -> Self {
         value.into()
     }
@@ -43,10 +44,31 @@ pub trait Real: Copy + From<f64> + Neg<Output = Self> + Arithmetic<Self> + Arith
         self.cosine()
     }
 
+    /// Within 10⁻¹³, by arithmetic alone, so that it runs in vector instructions.
+    #[inline(always)]
+    fn quick_sine(self) -> Self {
+        // Adding and removing this rounds to a whole number. Beyond the limit, neighbouring angles are far apart.
+        const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+        const PI_HEAD: f64 = PI as f32 as f64;
+        const PI_TAIL: f64 = PI - PI_HEAD + 1.224_646_799_147_353_2e-16;
+        let angle = self.limited((-1e15).into(), 1e15.into());
+        let half_turns = angle * FRAC_1_PI + ROUNDER - ROUNDER;
+        let odd = half_turns - (half_turns * 0.5 + ROUNDER - ROUNDER) * 2.0;
+        let rest = angle - half_turns * PI_HEAD - half_turns * PI_TAIL;
+        let square = rest.squared();
+        let mut series = Self::from(1.0);
+        for order in [16.0, 14.0, 12.0, 10.0, 8.0, 6.0, 4.0, 2.0] {
+            series = series * (square * (-1.0 / (order * (order + 1.0)))) + 1.0;
+        }
+        rest * series * (odd.squared() * -2.0 + 1.0)
+    }
+
+    #[inline(always)]
     fn never() -> Self::Bool {
         Self::from(0.0).above(Self::from(1.0))
     }
 
+    #[inline(always)]
     fn squared(self) -> Self {
         self * self
     }
@@ -55,10 +77,12 @@ pub trait Real: Copy + From<f64> + Neg<Output = Self> + Arithmetic<Self> + Arith
         Self::select(self.above(0.0.into()), self, -self)
     }
 
+    #[inline(always)]
     fn limited(self, low: Self, high: Self) -> Self {
         Self::select(low.above(self), low, Self::select(self.above(high), high, self))
     }
 
+    #[inline(always)]
     fn outside(self, limit: Self) -> Self::Bool {
         self.above(limit) | (-limit).above(self)
     }
@@ -127,5 +151,18 @@ impl Real for f64 {
     #[inline]
     fn select(condition: bool, if_true: Self, if_false: Self) -> Self {
         if condition { if_true } else { if_false }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Real;
+
+    #[test]
+    fn the_quick_sine_is_the_sine() {
+        for angle in (-20_000..20_000).map(|step| f64::from(step) * 0.0371) {
+            assert!((angle.quick_sine() - angle.sin()).abs() < 1e-13, "{angle}");
+        }
+        assert_eq!(1e-20.quick_sine(), 1e-20);
     }
 }

@@ -22,6 +22,11 @@ pub trait Environment {
     /// The values named by [`EnvSpec::state`], from which a lane can be drawn.
     fn state(&self, lane: usize) -> &[f64];
 
+    /// Every lane's state, one after another, if the environment is analytic.
+    fn states(&self) -> &[f64] {
+        &[]
+    }
+
     /// A lane's state and physical parameters, which an analytic environment lets one change after a reset.
     fn adjust(&mut self, _lane: usize) -> Option<(&mut [f64], &mut [f64])> {
         None

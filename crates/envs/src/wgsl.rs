@@ -50,7 +50,7 @@ pub(crate) fn functions<E: Analytic>(env: &EnvSpec) -> Wgsl {
     let equations = env.data::<E>();
 
     let parameters = &inputs("parameters", env.dynamics.as_ref().map_or(0, |own| own.parameters.len()));
-    let (state, action) = (&mut inputs("state", env.state.len()), &inputs("action", env.actions.len()));
+    let (state, action) = (&mut inputs("state", env.state.len()), &mut inputs("action", env.actions.len()));
     let noise = &(0..E::NOISES).map(|_| emit("normal()".into())).collect::<Vec<_>>();
     let rewards = &mut vec![Traced::from(0.0); env.rewards.len()];
     let terminated = equations.step(Step { parameters, state, action, noise, rewards });
@@ -124,6 +124,10 @@ impl Real for Traced {
             data.push(value);
             emit(format!("datum({}u)", data.len() - 1))
         })
+    }
+
+    fn quick_sine(self) -> Self {
+        self.sine()
     }
 
     fn rounded_down(self) -> Self {

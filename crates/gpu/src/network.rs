@@ -1,6 +1,6 @@
 //! A [`Network`] as WGSL. Each node is an array of `vec4f`, padded with zeros.
 
-use episcope_policy::network::{Binary, Id, Implicit, Linear, Network, Op, Recentred, Reduce, Unary};
+use episcope_policy::network::{Binary, Id, Implicit, Linear, Network, Op, Reduce, Unary};
 
 const USUAL_SWEEPS: usize = 16;
 
@@ -153,17 +153,14 @@ impl Generator<'_> {
 
     fn implicit(&mut self, id: Id, [drive, guess]: [Id; 2], layer: &Implicit) {
         let blocks = self.network.width(id).div_ceil(4);
-        let activation = match layer.activation {
-            Recentred::Tanh => "2.0 * fitted_tanh(sum) - sum",
-            Recentred::LeakyRelu => "abs(sum)",
-        };
+
         let blanks = [
             ("$Z", format!("n{}", id.0)),
             ("$DRIVE", format!("n{}", drive.0)),
             ("$GUESS", format!("n{}", guess.0)),
             ("$BLOCKS", format!("{blocks}u")),
             ("$PRODUCT", self.product(id, &layer.feedback)),
-            ("$ACTIVATION", activation.into()),
+            ("$ACTIVATION", unary(layer.activation.function()).into()),
             ("$TOLERANCE", format!("{:e}f", Implicit::TOLERANCE)),
             ("$SMALLEST", format!("{:e}f", Implicit::SMALLEST)),
             ("$LARGEST", format!("{:e}f", Implicit::LARGEST)),
@@ -203,6 +200,7 @@ fn unary(op: Unary) -> &'static str {
         Unary::Abs => "abs",
         Unary::Softplus => "softplus",
         Unary::Erf => "erf",
+        Unary::RecentredTanh => "recentred_tanh",
     }
 }
 

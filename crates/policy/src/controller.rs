@@ -18,7 +18,7 @@ use self::algebra::{Algebra, beside, stacked};
 pub use self::recover::Sizes;
 use crate::kernel::Kernel;
 use crate::model::Inference;
-use crate::network::{Builder, Id, Implicit, Linear, Recentred};
+use crate::network::{Binary, Builder, Id, Implicit, Linear, Recentred};
 use crate::{Result, refusal};
 
 const NAMES: [[&str; 3]; 3] = [["A_K", "B_K1", "B_K2"], ["C_K1", "D_K1", "D_K2"], ["C_K2", "D_K3", "D_K4"]];
@@ -44,15 +44,17 @@ impl Controller {
         let (known, inflow) = (builder.concat(&[state, observation]), beside(&[c_k2, d_k4]));
         let drive = builder.dense(known, layer(&inflow));
         let units = if d_k3.values.iter().all(|value| *value == 0.0) {
-            builder.recentred(self.activation, drive)
+            builder.unary(self.activation.function(), drive)
         } else {
             // Near the origin, where a good controller spends its time, this guess is already the root.
             let guess = builder.dense(known, layer(&self.units_near_origin()));
             builder.implicit(drive, guess, Implicit { feedback: layer(d_k3), activation: self.activation })
         };
-        let all = builder.concat(&[state, units, observation]);
-        let results = builder
-            .dense(all, layer(&stacked(&[output, next].map(|row| beside(&row.each_ref())).each_ref())));
+        let rows = [output, next];
+        let direct =
+            builder.dense(known, layer(&stacked(&rows.map(|row| beside(&[&row[0], &row[2]])).each_ref())));
+        let through_units = builder.dense(units, layer(&stacked(&rows.map(|row| &row[1]))));
+        let results = builder.binary(Binary::Add, direct, through_units);
         let (inputs, states) = (output[0].rows, next[0].rows);
         [units, builder.slice(results, 0, inputs), builder.slice(results, inputs, states)]
     }

@@ -68,6 +68,13 @@ impl Head {
         Self { kind, sampler, scaling, choices, bounds: space.bounds(), width, keeps_tiny_actions: false }
     }
 
+    /// Whether the greedy action is just the start of the output.
+    pub fn passes_outputs_on(&self) -> bool {
+        let is_mean = self.kind == HeadKind::Action
+            || (self.kind == HeadKind::Gaussian && matches!(self.sampler, Sampler::Normal(_)));
+        is_mean && self.choices.is_none() && self.scaling == Scaling::Clip
+    }
+
     /// How actions are sampled, in plain words.
     pub fn sampling(&self) -> Option<String> {
         Some(match (&self.sampler, self.kind) {

@@ -217,6 +217,7 @@ fn unary<S: Simd>(simd: S, op: Unary, input: &[f32], result: &mut [f32]) {
     let zero = S::f32s::splat(simd, 0.0);
     match op {
         Unary::Tanh => each_vector!(x => tanh(simd, x)),
+        Unary::RecentredTanh => each_vector!(x => tanh(simd, x) * 2.0 - x),
         Unary::Sigmoid => each_vector!(x => tanh(simd, x * 0.5) * 0.5 + 0.5),
         Unary::Relu => each_vector!(x => x.simd_lt(zero).select(zero, x)),
         Unary::Sqrt => each_vector!(x => x.sqrt()),

@@ -22,6 +22,8 @@ pub enum Unary {
     Abs,
     Softplus,
     Erf,
+    /// 2 tanh x − x.
+    RecentredTanh,
 }
 
 /// An operand of width 1 is repeated.

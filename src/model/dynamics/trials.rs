@@ -18,6 +18,8 @@ use crate::workers::{ask_engine, cores, expect_reply};
 const SECONDS_BETWEEN_DRAWINGS: f64 = 0.4;
 /// Every subject gets this many trials before any gets the rest.
 const FIRST_LOOK: usize = 1_024;
+/// Episodes that a worker steps together.
+const LANES: usize = 64;
 
 impl Workspace {
     pub(super) async fn fill_board(self, policies: Vec<Policy>, answers: Answers, settings: RunSettings) {
@@ -131,7 +133,7 @@ impl Workspace {
         let workers =
             if backend == Backend::Gpu { 1 } else { self.workers.get_untracked().unwrap_or_else(cores) };
         let (chunker, drawn) =
-            (RefCell::new(Chunker::new(trials.len() as u32, workers)), Cell::new(seconds_now()));
+            (RefCell::new(Chunker::new(trials.len() as u32, workers, LANES)), Cell::new(seconds_now()));
         // A GPU takes about as long for a few episodes as for thousands.
         let patience = if backend == Backend::Gpu { 10.0 } else { 1.0 };
         let next_chunk = || chunker.borrow_mut().take();

@@ -1,11 +1,13 @@
 //! The trials of a study. Unlike a scored episode, one that breaks down is a finding and not an error.
+//!
+//! A small controller's step takes a few dozen nanoseconds, so each stage is one tight loop over the lanes.
 
 use std::collections::VecDeque;
 
 use episcope_core::episode::{End, Trace};
 use episcope_core::noise::{Noise, Stream};
 use episcope_core::request::Job;
-use episcope_core::study::{Breakdown, Detail, Disturbance, Fate, Study};
+use episcope_core::study::{Breakdown, Detail, Disturbance, Fate, Study, Varied};
 use episcope_policy::head::BadOutput;
 use episcope_policy::{Result, refusal};
 
@@ -23,52 +25,66 @@ struct Trial {
 impl Simulator {
     /// Gives the fates in the order of `trials`.
     pub fn study(&mut self, study: &Study, trials: &[u32]) -> Result<Vec<Fate>> {
-        if self.agent.setup.preprocessing.skip > 1 {
-            return Err(refusal!(
-                "a policy with a frame skip can be scored, but not studied from chosen states"
-            ));
-        }
-        let (action_len, reward_len) = (self.agent.head.bounds.len(), self.agent.env.rewards.len());
-        let (count, keeps_steps) = (self.lanes.len(), study.detail == Detail::Steps);
+        let (count, reward_len) = (self.lanes.len(), self.agent.env.rewards.len());
+        let varies = |varied: Varied| study.spans.iter().any(|span| span.varied == varied);
         let (mut fates, mut waiting) = (vec![None; trials.len()], trials.iter().copied().enumerate());
         let mut running: Vec<_> =
             (0..count).map(|lane| self.begin(lane, waiting.next(), study)).collect::<Result<_>>()?;
         let (mut rewards, mut terminated) = (vec![0.0; count * reward_len], vec![false; count]);
-        let mut moving = self.active.clone();
+        let (mut moving, mut away, mut ended) = (vec![false; count], vec![false; count], Vec::new());
 
-        while self.active.contains(&true) {
-            self.env.observe(&self.active, &mut self.observations);
-            self.add_noise(&running);
-            self.prepare();
-            self.infer()?;
-            for (lane, trial) in running.iter_mut().enumerate() {
-                moving[lane] = self.active[lane] && self.choose(lane, trial, study)?;
+        // Under frame skip, a trial waits until the policy next acts.
+        for held in (0..self.agent.setup.preprocessing.skip).cycle() {
+            if !self.active.contains(&true) {
+                break;
             }
-            self.env.step(&moving, &self.actions[..count * action_len], &mut rewards, &mut terminated);
+            if held == 0 {
+                self.env.observe(&self.active, &mut self.observations);
+                if varies(Varied::Noise) {
+                    self.add_noise(&running);
+                }
+                self.prepare();
+                self.infer()?;
+                moving.copy_from_slice(&self.active);
+                self.choose(&mut running, &mut moving, &mut ended, study.job.stochastic)?;
+            } else {
+                self.actions.copy_from_slice(&self.chosen);
+            }
+            if varies(Varied::Delay) || study.detail == Detail::Steps {
+                self.delay_and_record(&mut running, &moving);
+            }
+            for (component, &(low, high)) in self.bounds.iter().enumerate() {
+                let column = self.actions[component..].iter_mut().step_by(self.bounds.len());
+                column.for_each(|action| *action = action.clamp(low, high));
+            }
+            study.goal.mark_away(self.env.states(), &mut away);
+            self.env.step(&moving, &self.actions, &mut rewards, &mut terminated);
 
-            for (lane, (trial, reward)) in
-                running.iter_mut().zip(rewards.chunks_exact(reward_len)).enumerate()
-            {
+            for (lane, (trial, own)) in running.iter_mut().zip(&mut self.lanes).enumerate() {
                 if moving[lane] {
-                    self.lanes[lane].step += 1;
-                    self.feed_reward(lane, reward[0]);
-                    trial.trace.total_return += reward[0];
-                    if keeps_steps {
-                        append(&mut trial.trace.rewards, reward);
-                        append(&mut trial.trace.states, self.env.state(lane));
+                    own.step += 1;
+                    trial.trace.total_return += rewards[lane * reward_len];
+                    trial.last_away = if away[lane] { own.step } else { trial.last_away };
+                    if own.step >= study.job.horizon || (terminated[lane] && study.stops) {
+                        ended.push(lane);
                     }
                 }
-                let steps = self.lanes[lane].step;
-                let end = match trial.breakdown {
-                    _ if !self.active[lane] => continue,
-                    Some(breakdown) => Err(breakdown),
-                    None if terminated[lane] && study.stops => Ok(End::Terminated),
-                    None if steps >= study.job.horizon => Ok(End::Truncated),
-                    None => continue,
-                };
-                let (position, state) = (self.lanes[lane].episode, self.env.state(lane).to_vec());
-                let done = std::mem::replace(trial, self.begin(lane, waiting.next(), study)?);
+            }
+            if study.detail == Detail::Steps || !self.agent.feeds.is_empty() {
+                for (lane, trial) in running.iter_mut().enumerate().filter(|(lane, _)| moving[*lane]) {
+                    self.feed_reward(lane, rewards[lane * reward_len]);
+                    append(&mut trial.trace.rewards, &rewards[lane * reward_len..]);
+                    append(&mut trial.trace.states, self.env.state(lane));
+                }
+            }
+            for lane in ended.drain(..) {
+                let (position, steps, state) =
+                    (self.lanes[lane].episode, self.lanes[lane].step, self.env.state(lane).to_vec());
+                let done = std::mem::replace(&mut running[lane], self.begin(lane, waiting.next(), study)?);
+                let end = if terminated[lane] && study.stops { End::Terminated } else { End::Truncated };
+                let end = done.breakdown.map_or(Ok(end), Err);
                 fates[position] = Some(study.fate(done.trace, end, [steps, done.last_away], &state));
+                moving[lane] = false;
             }
         }
         Ok(fates.into_iter().flatten().collect())
@@ -102,35 +118,66 @@ impl Simulator {
         }
     }
 
-    /// Leaves the action that the environment gets in `actions`. False if the trial has broken down.
-    #[inline]
-    fn choose(&mut self, lane: usize, trial: &mut Trial, study: &Study) -> Result<bool> {
-        let step = self.lanes[lane].step;
-        if study.goal.distance(self.env.state(lane)) > study.goal.tolerance {
-            trial.last_away = step + 1;
+    /// From `outputs` to `chosen` and `actions`. A trial that breaks down stops moving, and has ended.
+    fn choose(
+        &mut self,
+        running: &mut [Trial],
+        moving: &mut [bool],
+        ended: &mut Vec<usize>,
+        stochastic: bool,
+    ) -> Result<()> {
+        let (head, len) = (&self.agent.head, self.bounds.len());
+        let is_plain = !stochastic
+            && head.passes_outputs_on()
+            && head.bounds.len() == len
+            && self.agent.feeds.is_empty();
+        let (is_done, count) = (is_plain && self.pass_outputs_on(moving), moving.len());
+        for lane in 0..if is_done { 0 } else { count } {
+            running[lane].breakdown = match moving[lane].then(|| self.act(lane, stochastic)) {
+                None | Some(Ok(())) => continue,
+                Some(Err(BadOutput::NotFinite)) => Some(Breakdown::Overflow),
+                Some(Err(BadOutput::Unsolved)) => Some(Breakdown::Unsolved),
+                Some(Err(why)) => {
+                    return Err(refusal!(
+                        "{why} (seed {}, step {})",
+                        self.lanes[lane].seed,
+                        self.lanes[lane].step
+                    ));
+                }
+            };
+            moving[lane] = false;
+            ended.push(lane);
         }
-        match self.act(lane, study.job.stochastic) {
-            Ok(()) => {}
-            Err(BadOutput::NotFinite) => trial.breakdown = Some(Breakdown::Overflow),
-            Err(BadOutput::Unsolved) => trial.breakdown = Some(Breakdown::Unsolved),
-            Err(why) => return Err(refusal!("{why} (seed {}, step {step})", self.lanes[lane].seed)),
-        }
-        if trial.breakdown.is_some() {
-            return Ok(false);
-        }
-        let head = &self.agent.head;
-        let action = &mut self.actions[lane * head.bounds.len()..][..head.bounds.len()];
-        if trial.disturbance.delay > 0 {
-            // Until the first action arrives there is no input; a discrete one has no such value, and starts at once.
-            if step == 0 {
-                let idle = if head.choices.is_some() { action[0] } else { 0.0 };
-                trial.queue.resize(trial.disturbance.delay as usize * action.len(), idle);
+        self.chosen.copy_from_slice(&self.actions);
+        Ok(())
+    }
+
+    /// Tells whether all that matter are finite.
+    fn pass_outputs_on(&mut self, moving: &[bool]) -> bool {
+        let (width, len, mut are_finite) = (self.agent.head.width, self.bounds.len(), true);
+        for component in 0..len {
+            for (lane, is_moving) in moving.iter().enumerate() {
+                let value = self.outputs[lane * width + component];
+                self.actions[lane * len + component] = value;
+                are_finite &= value.is_finite() | !is_moving;
             }
-            trial.queue.extend(action.iter());
-            action.fill_with(|| trial.queue.pop_front().unwrap_or_default());
         }
-        append(&mut trial.trace.actions, action);
-        head.clip(action);
-        Ok(true)
+        are_finite
+    }
+
+    fn delay_and_record(&mut self, running: &mut [Trial], moving: &[bool]) {
+        let rows = running.iter_mut().zip(self.actions.chunks_exact_mut(self.bounds.len()));
+        for ((trial, action), _) in rows.zip(moving).filter(|(_, is_moving)| **is_moving) {
+            if trial.disturbance.delay > 0 {
+                // Until the first action arrives there is no input; a discrete one has no such value, and starts at once.
+                if trial.queue.is_empty() {
+                    let idle = if self.agent.head.choices.is_some() { action[0] } else { 0.0 };
+                    trial.queue.resize(trial.disturbance.delay as usize * action.len(), idle);
+                }
+                trial.queue.extend(action.iter());
+                action.fill_with(|| trial.queue.pop_front().unwrap_or_default());
+            }
+            append(&mut trial.trace.actions, action);
+        }
     }
 }

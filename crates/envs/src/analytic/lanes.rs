@@ -1,100 +1,235 @@
 //! An analytic environment on the CPU, in double precision.
 
+use std::array::from_fn;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use episcope_core::noise::{Noise, Stream};
 
+use super::wide::{WIDTH, Wide};
 use super::{Analytic, Step};
+use crate::real::Real;
 use crate::rng::NumpyRng;
 use crate::{EnvSpec, Environment};
 
-/// Room on the stack for one lane's action, observation or noise.
-pub(crate) const MAX_WIDTH: usize = 32;
+/// A scalar that holds one lane, or several neighbours.
+trait Group: Real {
+    const LANES: usize;
 
-pub(super) struct Lanes<E> {
+    fn gather(value: impl Fn(usize) -> f64) -> Self;
+    fn get(&self, lane: usize) -> f64;
+    fn holds(truth: Self::Bool, lane: usize) -> bool;
+}
+
+impl Group for f64 {
+    const LANES: usize = 1;
+
+    #[inline(always)]
+    fn gather(value: impl Fn(usize) -> f64) -> Self {
+        value(0)
+    }
+
+    fn get(&self, _: usize) -> f64 {
+        *self
+    }
+
+    fn holds(truth: bool, _: usize) -> bool {
+        truth
+    }
+}
+
+impl Group for Wide {
+    const LANES: usize = WIDTH;
+
+    #[inline(always)]
+    fn gather(value: impl Fn(usize) -> f64) -> Self {
+        Self(from_fn(value))
+    }
+
+    #[inline(always)]
+    fn get(&self, lane: usize) -> f64 {
+        self.0[lane]
+    }
+
+    #[inline(always)]
+    fn holds(truth: Self::Bool, lane: usize) -> bool {
+        truth.0[lane] != 0
+    }
+}
+
+/// Fills `columns` from the rows that start at lane `first`.
+#[inline(always)]
+fn load<G: Group, T: Copy + Into<f64>>(columns: &mut [G], rows: &[T], first: usize) {
+    let len = columns.len();
+    let rows = &rows[first * len..][..G::LANES * len];
+    for (index, column) in columns.iter_mut().enumerate() {
+        *column = G::gather(|lane| rows[lane * len + index].into());
+    }
+}
+
+#[inline(always)]
+fn store<G: Group, T>(columns: &[G], rows: &mut [T], first: usize, convert: impl Fn(f64) -> T) {
+    let len = columns.len();
+    let rows = &mut rows[first * len..][..G::LANES * len];
+    for (index, column) in columns.iter().enumerate() {
+        (0..G::LANES).for_each(|lane| rows[lane * len + index] = convert(column.get(lane)));
+    }
+}
+
+/// What the equations work on.
+struct Columns<G> {
+    parameters: Vec<G>,
+    state: Vec<G>,
+    observation: Vec<G>,
+    action: Vec<G>,
+    noise: Vec<G>,
+    rewards: Vec<G>,
+}
+
+impl<G: Group> Columns<G> {
+    fn new(spec: &EnvSpec) -> Self {
+        let (parameters, noises) =
+            spec.dynamics.as_ref().map_or((0, 0), |own| (own.parameters.len(), own.noises));
+        let lens = [
+            parameters,
+            spec.state.len(),
+            spec.observation_space.flat_len(),
+            spec.actions.len(),
+            noises,
+            spec.rewards.len(),
+        ];
+        let [parameters, state, observation, action, noise, rewards] =
+            lens.map(|len| vec![G::from(0.0); len]);
+        Self { parameters, state, observation, action, noise, rewards }
+    }
+}
+
+struct Rows<E> {
     equations: Arc<E>,
-    usual_parameters: Vec<f64>,
     parameters: Vec<f64>,
     states: Vec<f64>,
     /// Each lane's seed and step.
     clocks: Vec<(u64, u32)>,
+}
+
+impl<E: Analytic> Rows<E> {
+    #[inline]
+    fn observe<G: Group>(
+        &self,
+        first: usize,
+        columns: &mut Columns<G>,
+        hidden: &[usize],
+        observations: &mut [f32],
+    ) {
+        load(&mut columns.state, &self.states, first);
+        self.equations.observe(&columns.state, &mut columns.observation);
+        hidden.iter().for_each(|&index| columns.observation[index] = 0.0.into());
+        store(&columns.observation, observations, first, |value| value as f32);
+    }
+
+    #[inline]
+    fn step<G: Group>(
+        &mut self,
+        first: usize,
+        columns: &mut Columns<G>,
+        actions: &[f32],
+        paid: &mut [f64],
+        terminated: &mut [bool],
+    ) {
+        let Columns { parameters, state, action, noise, rewards, .. } = columns;
+        load(parameters, &self.parameters, first);
+        load(state, &self.states, first);
+        load(action, actions, first);
+        if E::NOISES > 0 {
+            let mut draws = Vec::with_capacity(G::LANES * E::NOISES);
+            for (seed, step) in &mut self.clocks[first..][..G::LANES] {
+                let mut stream = Noise::of(Stream::Dynamics, *seed, *step);
+                draws.extend((0..E::NOISES).map(|_| stream.normal()));
+                *step += 1;
+            }
+            load(noise, &draws, 0);
+        }
+        let ended = self.equations.step(Step { parameters, state, action, noise, rewards });
+        store(state, &mut self.states, first, |value| value);
+        store(rewards, paid, first, |value| value);
+        (0..)
+            .zip(&mut terminated[first..][..G::LANES])
+            .for_each(|(lane, flag)| *flag = G::holds(ended, lane));
+    }
+}
+
+pub(super) struct Lanes<E> {
+    rows: Rows<E>,
+    columns: RefCell<(Columns<Wide>, Columns<f64>)>,
+    usual_parameters: Vec<f64>,
     state_len: usize,
-    observation_len: usize,
-    action_len: usize,
-    reward_len: usize,
     hidden: &'static [usize],
 }
 
 impl<E: Analytic> Lanes<E> {
     pub fn new(spec: &EnvSpec, lanes: usize) -> Self {
         let usual_parameters = spec.dynamics.as_ref().map(|own| own.parameter_values()).unwrap_or_default();
-        Self {
+        let rows = Rows {
             equations: spec.data.clone().downcast().expect("an analytic environment stores its equations"),
             parameters: usual_parameters.repeat(lanes),
-            usual_parameters,
             states: vec![0.0; lanes * spec.state.len()],
             clocks: vec![(0, 0); lanes],
-            state_len: spec.state.len(),
-            observation_len: spec.observation_space.flat_len(),
-            action_len: spec.actions.len(),
-            reward_len: spec.rewards.len(),
-            hidden: spec.hidden,
+        };
+        let columns = RefCell::new((Columns::new(spec), Columns::new(spec)));
+        Self { rows, columns, usual_parameters, state_len: spec.state.len(), hidden: spec.hidden }
+    }
+}
+
+/// Calls `visit` with the first lane of each full group and true, and with each other active lane and false.
+#[inline(always)]
+fn each_group(active: &[bool], mut visit: impl FnMut(usize, bool)) {
+    for (first, group) in (0..).step_by(WIDTH).zip(active.chunks(WIDTH)) {
+        if group == [true; WIDTH] {
+            visit(first, true);
+        } else {
+            (first..).zip(group).filter(|(_, active)| **active).for_each(|(lane, _)| visit(lane, false));
         }
     }
 }
 
 impl<E: Analytic> Environment for Lanes<E> {
     fn reset(&mut self, lane: usize, seed: u64) {
-        let count = self.usual_parameters.len();
-        self.parameters[lane * count..][..count].copy_from_slice(&self.usual_parameters);
-        self.clocks[lane] = (seed, 0);
-        let state = &mut self.states[lane * self.state_len..][..self.state_len];
-        self.equations.start(&mut NumpyRng::new(seed), state);
+        let (rows, count) = (&mut self.rows, self.usual_parameters.len());
+        rows.parameters[lane * count..][..count].copy_from_slice(&self.usual_parameters);
+        rows.clocks[lane] = (seed, 0);
+        rows.equations
+            .start(&mut NumpyRng::new(seed), &mut rows.states[lane * self.state_len..][..self.state_len]);
     }
 
     fn observe(&self, active: &[bool], observations: &mut [f32]) {
-        let exact = &mut [0.0; MAX_WIDTH][..self.observation_len];
-        let rows = self.states.chunks_exact(self.state_len).zip(observations.chunks_exact_mut(exact.len()));
-        for ((state, row), _) in rows.zip(active).filter(|(_, active)| **active) {
-            self.equations.observe(state, exact);
-            for (element, value) in row.iter_mut().zip(&*exact) {
-                *element = *value as f32;
-            }
-            for &index in self.hidden {
-                row[index] = 0.0;
-            }
-        }
+        let (wide, single) = &mut *self.columns.borrow_mut();
+        each_group(active, |first, is_full| match is_full {
+            true => self.rows.observe(first, wide, self.hidden, observations),
+            false => self.rows.observe(first, single, self.hidden, observations),
+        });
     }
 
     fn step(&mut self, active: &[bool], actions: &[f32], rewards: &mut [f64], terminated: &mut [bool]) {
-        let (action, noise) = (&mut [0.0; MAX_WIDTH][..self.action_len], &mut [0.0; MAX_WIDTH][..E::NOISES]);
-        let count = self.usual_parameters.len();
-        let rows = self.states.chunks_exact_mut(self.state_len).zip(actions.chunks_exact(self.action_len));
-        for (lane, (state, row)) in rows.enumerate().filter(|(lane, _)| active[*lane]) {
-            for (element, value) in action.iter_mut().zip(row) {
-                *element = f64::from(*value);
-            }
-            if E::NOISES > 0 {
-                let (seed, step) = &mut self.clocks[lane];
-                let mut stream = Noise::of(Stream::Dynamics, *seed, *step);
-                noise.fill_with(|| stream.normal().into());
-                *step += 1;
-            }
-            let parameters = &self.parameters[lane * count..][..count];
-            let rewards = &mut rewards[lane * self.reward_len..][..self.reward_len];
-            terminated[lane] = self.equations.step(Step { parameters, state, action, noise, rewards });
-        }
+        let (wide, single) = self.columns.get_mut();
+        each_group(active, |first, is_full| match is_full {
+            true => self.rows.step(first, wide, actions, rewards, terminated),
+            false => self.rows.step(first, single, actions, rewards, terminated),
+        });
     }
 
     fn state(&self, lane: usize) -> &[f64] {
-        &self.states[lane * self.state_len..][..self.state_len]
+        &self.rows.states[lane * self.state_len..][..self.state_len]
+    }
+
+    fn states(&self) -> &[f64] {
+        &self.rows.states
     }
 
     fn adjust(&mut self, lane: usize) -> Option<(&mut [f64], &mut [f64])> {
-        let count = self.usual_parameters.len();
+        let (rows, count) = (&mut self.rows, self.usual_parameters.len());
         Some((
-            &mut self.states[lane * self.state_len..][..self.state_len],
-            &mut self.parameters[lane * count..][..count],
+            &mut rows.states[lane * self.state_len..][..self.state_len],
+            &mut rows.parameters[lane * count..][..count],
         ))
     }
 }

@@ -93,7 +93,7 @@ impl Motion {
             Self::Pendulum { gain, slope, is_linear } => {
                 let [mass, length, gravity, friction] = unpack(parameters);
                 let [angle, spin] = unpack(state);
-                let lean = if *is_linear { angle * R::datum(*slope) } else { angle.sine() };
+                let lean = if *is_linear { angle * R::datum(*slope) } else { angle.quick_sine() };
                 let torque = input[0] * R::datum(*gain) - friction * spin + mass * gravity * length * lean;
                 state[0] = angle + dt * spin;
                 state[1] = spin + dt * torque / (mass * length.squared());

@@ -12,7 +12,7 @@
             for (var i = 0u; i < $BLOCKS; i++) {
                 var sum = $DRIVE[i];
                 $PRODUCT
-                let step = ($ACTIVATION) - $Z[i];
+                let step = $ACTIVATION(sum) - $Z[i];
                 $Z[i] += damping * step;
                 change += abs(step);
                 size += abs(sum);

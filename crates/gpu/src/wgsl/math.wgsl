@@ -32,6 +32,10 @@ fn fitted_tanh(unbounded: vec4f) -> vec4f {
     return select(clamp(x * numerator / denominator, vec4f(-1.0), vec4f(1.0)), unbounded, nan_lanes(unbounded));
 }
 
+fn recentred_tanh(x: vec4f) -> vec4f {
+    return 2.0 * fitted_tanh(x) - x;
+}
+
 fn sigmoid(x: vec4f) -> vec4f {
     return fitted_tanh(x * 0.5) * 0.5 + 0.5;
 }

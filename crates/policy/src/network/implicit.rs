@@ -1,6 +1,6 @@
 //! The implicit layer of a recurrent equilibrium network: z = ψ(drive + D z).
 
-use super::{Binary, Builder, Id, Linear, Op, Unary};
+use super::{Builder, Id, Linear, Op, Unary};
 
 episcope_core::choice! {
     /// An activation, recentred so that its slopes run from −1 to 1.
@@ -9,6 +9,12 @@ episcope_core::choice! {
         Tanh = "tanh", "Tanh";
         /// |v|, whatever the leak.
         LeakyRelu = "leaky-relu", "LeakyReLU";
+    }
+}
+
+impl Recentred {
+    pub fn function(self) -> Unary {
+        if self == Self::Tanh { Unary::RecentredTanh } else { Unary::Abs }
     }
 }
 
@@ -100,14 +106,5 @@ impl Builder {
         let width = self.width(drive);
         assert!(self.width(guess) == width && layer.feedback.weights.len() == width * width);
         self.push(Op::Implicit(drive, guess, layer), width)
-    }
-
-    pub fn recentred(&mut self, activation: Recentred, v: Id) -> Id {
-        if activation == Recentred::LeakyRelu {
-            return self.unary(Unary::Abs, v);
-        }
-        let tanh = self.unary(Unary::Tanh, v);
-        let doubled = self.binary(Binary::Add, tanh, tanh);
-        self.binary(Binary::Sub, doubled, v)
     }
 }

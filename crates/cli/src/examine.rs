@@ -58,7 +58,7 @@ fn choose(arguments: &EvalArguments) -> Result<Chosen> {
     let settings = arguments.settings()?.0;
     ensure!(settings.env.len() < 2, "give one environment at most");
     let mut found = inputs::find_policies(&arguments.paths, &arguments.corrections)?;
-    let chosen = eval::choose(arguments, &mut found)?;
+    let chosen = eval::choose(&arguments.paths, &arguments.corrections, &arguments.choice, &mut found)?;
     let with_options = |files: &PolicyFiles| {
         (files.clone(), arguments.options(settings.env.first().cloned(), &found.options(files)))
     };

@@ -84,7 +84,20 @@ impl Loaded {
             answers.get(name).is_some()
                 && self.model.info.settings.iter().all(|setting| setting.name != *name)
         };
-        let names = ["layers", "activation", "last", "agent", "image-scale", "plant", "normed", "factor", "state-size", "previous-action"].into_iter().filter(is_ignored);
+        let names = [
+            "layers",
+            "activation",
+            "last",
+            "agent",
+            "image-scale",
+            "plant",
+            "normed",
+            "factor",
+            "state-size",
+            "previous-action",
+        ]
+        .into_iter()
+        .filter(is_ignored);
         names.map(|name| format!("'{name}' does not apply to this policy, and is ignored.")).collect()
     }
 

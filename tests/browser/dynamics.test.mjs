@@ -29,7 +29,8 @@ const named = (root, paths) => paths.map((name) => ({ name, buffer: readFileSync
 const own = (...paths) => named(fixture("controllers"), paths);
 const BOTH = own(REN, "ren/params.json", "rnn/weights.pt", "rnn/params.json");
 const probesOf = (expected) => expected.probes.map(({ xi, y }) => [...xi, ...y].join(",")).join(";");
-const program = (...flags) => JSON.parse(execFileSync(PROGRAM, ["portrait", "--json", ...flags], { maxBuffer: 1e8 }));
+const program = (...flags) =>
+  JSON.parse(execFileSync(PROGRAM, ["portrait", "--json", ...flags], { maxBuffer: 1e8 }));
 const plots = (page) => page.locator(".board canvas");
 
 async function opened(files, prepare) {
@@ -49,7 +50,8 @@ function checkController(portrait, expected) {
     assertClose(portrait.matrices[name], matrix, 1e-3 * Math.max(...matrix.flat().map(Math.abs)), name);
   }
   for (const [index, probe] of expected.probes.entries()) {
-    for (const name of ["z", "u", "xi_next"]) assertClose(portrait.probes[index][name], probe[name], 1e-3, name);
+    for (const name of ["z", "u", "xi_next"])
+      assertClose(portrait.probes[index][name], probe[name], 1e-3, name);
   }
 }
 
@@ -62,7 +64,10 @@ test("the page and the program give NumPy's portrait, and the same numbers", asy
   await page.getByRole("heading", { name: /7 of 25 converge/ }).waitFor();
   const [native] = program(fixture(`controllers/${REN}`), "--grid", "5").portraits;
   assert.deepEqual(native.final_states, portraits[0].final_states);
-  await assert.rejects(call(page, "portrait", { view: "map", grid: 5, resolution: 4 }), /'grid' has no effect/);
+  await assert.rejects(
+    call(page, "portrait", { view: "map", grid: 5, resolution: 4 }),
+    /'grid' has no effect/,
+  );
   await assert.rejects(call(page, "portrait", { xRange: [1, -1] }), /a lower number, then a higher/);
 });
 
@@ -73,7 +78,10 @@ test("the reference controllers, in the page and through the program", CONFORMAN
     const expected = readJson(join(folder, "expected.json"));
     await open(page, tree(folder, run));
     const probes = probesOf(expected);
-    for (const report of [await call(page, "portrait", { grid: 7, probes, checkpoint: "all" }), program(folder, "--probes", probes, "--checkpoint", "all")]) {
+    for (const report of [
+      await call(page, "portrait", { grid: 7, probes, checkpoint: "all" }),
+      program(folder, "--probes", probes, "--checkpoint", "all"),
+    ]) {
       assert.equal(report.portraits.length, run === "rnn" ? 3 : 2);
       assert.deepEqual(report.warnings, []);
       for (const portrait of report.portraits) checkController(portrait, expected);
@@ -83,7 +91,10 @@ test("the reference controllers, in the page and through the program", CONFORMAN
 
 test("the example opens two portraits side by side, and a click starts a trajectory in both", async () => {
   const page = await visit(STILL);
-  await page.getByRole("button", { name: /Phase portraits/ }).first().click();
+  await page
+    .getByRole("button", { name: /Phase portraits/ })
+    .first()
+    .click();
   await page.getByRole("heading", { name: /ren.*31 of 49 converge/ }).waitFor();
   await page.getByRole("heading", { name: /rnn.*19 of 49 converge/ }).waitFor();
   const [left, right] = [await plots(page).first().boundingBox(), await plots(page).last().boundingBox()];
@@ -91,7 +102,11 @@ test("the example opens two portraits side by side, and a click starts a traject
   await page.waitForTimeout(500);
   const before = await pixels(plots(page).last());
   await clickAt(plots(page).first(), 0.45, 0.38);
-  await page.locator("#trial").getByText(/ren.*angle.*angular velocity/).first().waitFor();
+  await page
+    .locator("#trial")
+    .getByText(/ren.*angle.*angular velocity/)
+    .first()
+    .waitFor();
   assert.match(await page.getByLabel("Added starts").inputValue(), /^-?[\d.]+, -?[\d.]+$/);
   await page.waitForTimeout(500);
   assert.notDeepEqual(await pixels(plots(page).last()), before);
@@ -104,7 +119,8 @@ test("the example opens two portraits side by side, and a click starts a traject
 
 test("maps agree between the backends, show their difference, and open episodes by keyboard", async () => {
   const page = await opened(BOTH);
-  const map = async (backend) => (await call(page, "portrait", { view: "map", resolution: 24, backend })).portraits;
+  const map = async (backend) =>
+    (await call(page, "portrait", { view: "map", resolution: 24, backend })).portraits;
   const [cpu, gpu] = [await map("cpu"), await map("gpu")];
   for (const [index, { converged, backend }] of gpu.entries()) {
     const same = converged.flat().filter((flag, cell) => flag === cpu[index].converged.flat()[cell]);
@@ -116,7 +132,10 @@ test("maps agree between the backends, show their difference, and open episodes 
   const text = await page.locator("#trial .facts").innerText();
   const total = Number(/return (\S+)/.exec(text)[1].replace("−", "-").replaceAll(",", ""));
   const middle = [11, 12].flatMap((row) => gpu[0].returns[row].slice(11, 13));
-  assert.ok(middle.some((value) => Math.abs(value - total) < 0.06), text);
+  assert.ok(
+    middle.some((value) => Math.abs(value - total) < 0.06),
+    text,
+  );
 });
 
 test("changing a parameter or a sweep compiles no shader", async () => {
@@ -131,7 +150,8 @@ test("changing a parameter or a sweep compiles no shader", async () => {
   });
   await call(page, "evaluate", { episodes: 4, backend: "cpu" });
   const sweep = async (options) =>
-    (await call(page, "portrait", { view: "sweep", points: 3, episodes: 4, backend: "gpu", ...options })).portraits[0];
+    (await call(page, "portrait", { view: "sweep", points: 3, episodes: 4, backend: "gpu", ...options }))
+      .portraits[0];
   const sweeps = [await sweep({}), await sweep({ sweep: "gravity", versus: "delay" })];
   sweeps.push(await sweep({ env: "InvertedPendulumPlant-v0:length=0.6" }));
   assert.deepEqual(sweeps[0].axes, [{ name: "mass", values: [0.075, 0.1875, 0.3] }]);
@@ -142,7 +162,9 @@ test("changing a parameter or a sweep compiles no shader", async () => {
 test("a comparison starts both controllers from the same states", async () => {
   const page = await opened(BOTH);
   const { portraits } = await call(page, "portrait", { view: "comparison" });
-  const starts = portraits.map(({ trajectories }) => trajectories.map(({ states }) => states.map(([first]) => first)));
+  const starts = portraits.map(({ trajectories }) =>
+    trajectories.map(({ states }) => states.map(([first]) => first)),
+  );
   assert.deepEqual([starts[0].length, portraits[0].length], [10, 201]);
   assert.deepEqual(starts[0], starts[1]);
   await page.getByRole("img", { name: /applied torque/ }).waitFor();
@@ -151,7 +173,12 @@ test("a comparison starts both controllers from the same states", async () => {
 
 test("each view's default link is short, and shows its picture without the policy", async () => {
   const page = await opened(BOTH);
-  for (const options of [{}, { view: "map", resolution: 64 }, { view: "comparison" }, { view: "sweep", versus: "noise", episodes: 4 }]) {
+  for (const options of [
+    {},
+    { view: "map", resolution: 64 },
+    { view: "comparison" },
+    { view: "sweep", versus: "noise", episodes: 4 },
+  ]) {
     await call(page, "portrait", options);
     await page.waitForTimeout(300);
     const titles = await page.locator(".board h3").allInnerTexts();
@@ -170,9 +197,17 @@ test("each view's default link is short, and shows its picture without the polic
 
 test("without params.json the page asks, and the answers give the portrait", async () => {
   const page = await opened(own(REN));
-  await page.getByText(/params.json is missing/).first().waitFor();
+  await page
+    .getByText(/params.json is missing/)
+    .first()
+    .waitFor();
   await assert.rejects(call(page, "portrait"), /params.json is missing/);
-  const answers = [["Designed on", "InvertedPendulumPlant-v0"], ["Observations divided by the limits", "true"], ["Activation", "tanh"], ["Controller states", "2"]];
+  const answers = [
+    ["Designed on", "InvertedPendulumPlant-v0"],
+    ["Observations divided by the limits", "true"],
+    ["Activation", "tanh"],
+    ["Controller states", "2"],
+  ];
   for (const [label, value] of answers) await page.getByRole("combobox", { name: label }).selectOption(value);
   await page.getByLabel("Grid").fill("5");
   await page.getByLabel("Grid").press("Enter");
@@ -184,7 +219,10 @@ test("a dropped plant becomes the environment, and a Gymnasium task has the view
   const page = await opened(own("rnn/weights.pt", "rnn/params.json"));
   await open(page, own("linear_pendulum.json"));
   const [linear] = (await call(page, "portrait", { xRange: [-0.2, 0.2], yRange: [-1, 1] })).portraits;
-  assert.deepEqual([linear.env.split(":")[0], linear.axes[1].name, linear.converged_count], ["LinearPlant-v0", "rate", 49]);
+  assert.deepEqual(
+    [linear.env.split(":")[0], linear.axes[1].name, linear.converged_count],
+    ["LinearPlant-v0", "rate", 49],
+  );
   await open(page, [example("ppo_CartPole-v1.zip")]);
   const [cartpole] = (await call(page, "portrait", { length: 50 })).portraits;
   assert.deepEqual([cartpole.converged[3][3], cartpole.converged[6][6]], [true, false]);

@@ -44,9 +44,18 @@ for (const name of ["ren", "rnn"]) {
   );
   await site.close();
   const flags = ["portrait", folder, "--view", "map", "--backend", "cpu", "--json"];
-  const native = await time("command line, CPU", async () => json(PROGRAM, flags).portraits[0].converged_share);
+  const native = await time(
+    "command line, CPU",
+    async () => json(PROGRAM, flags).portraits[0].converged_share,
+  );
   /** @type {Timing[]} */
-  const numpy = json(PYTHON, ["-m", "tools.bench.outcome_map", JSON.stringify(matrices), "--repeats", `${REPEATS}`]);
+  const numpy = json(PYTHON, [
+    "-m",
+    "tools.bench.outcome_map",
+    JSON.stringify(matrices),
+    "--repeats",
+    `${REPEATS}`,
+  ]);
 
   const best = Math.min(...numpy.map(({ seconds }) => median(seconds)));
   console.table(

@@ -91,7 +91,9 @@ impl Kernel {
                     Op::Select(condition, a, b) => select([condition, a, b].map(values), result),
                     Op::Gather(elements) => {
                         for (row, (id, element)) in result.chunks_exact_mut(columns).zip(elements) {
-                            row.copy_from_slice(&values(id)[element * columns..][..columns]);
+                            row.copy_from_slice(
+                                &earlier[(first_rows[id.0] + element) * columns..][..columns],
+                            );
                         }
                     }
                     Op::Reduce(op, input) => reduce(*op, values(input), result),
@@ -146,18 +148,16 @@ fn pack(layer: &Linear) -> Vec<[f32; BLOCK]> {
 #[inline(always)]
 fn to_columns(rows: &[f32], lanes: &[usize], tile: &mut [f32], columns: usize) {
     let width = tile.len() / columns;
-    for (column, lane) in lanes.iter().enumerate() {
-        let row = &rows[lane * width..][..width];
-        tile.chunks_exact_mut(columns).zip(row).for_each(|(element, value)| element[column] = *value);
+    for (element, values) in tile.chunks_exact_mut(columns).enumerate() {
+        values.iter_mut().zip(lanes).for_each(|(value, lane)| *value = rows[lane * width + element]);
     }
 }
 
 #[inline(always)]
 fn to_rows(tile: &[f32], rows: &mut [f32], lanes: &[usize], columns: usize) {
     let width = tile.len() / columns;
-    for (column, lane) in lanes.iter().enumerate() {
-        let row = &mut rows[lane * width..][..width];
-        tile.chunks_exact(columns).zip(row).for_each(|(element, value)| *value = element[column]);
+    for (element, values) in tile.chunks_exact(columns).enumerate() {
+        values.iter().zip(lanes).for_each(|(value, lane)| rows[lane * width + element] = *value);
     }
 }
 
@@ -239,10 +239,12 @@ fn each_scalar(input: &[f32], result: &mut [f32], function: fn(f32) -> f32) {
 fn binary<S: Simd>(simd: S, op: Binary, left: &[f32], right: &[f32], result: &mut [f32]) {
     let lanes = S::f32s::LEN;
     let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
-    // Cycling repeats an operand of width 1.
-    let operands = left.chunks_exact(lanes).cycle().zip(right.chunks_exact(lanes).cycle());
-    for (to, (a, b)) in result.chunks_exact_mut(lanes).zip(operands) {
-        let (a, b) = (S::f32s::from_slice(simd, a), S::f32s::from_slice(simd, b));
+    // An operand of width 1 is repeated: its place wraps around after its one row.
+    let wrap = |operand: &[f32]| if operand.len() < result.len() { 2 * lanes - 1 } else { usize::MAX };
+    let (left_wrap, right_wrap) = (wrap(left), wrap(right));
+    for (index, to) in result.chunks_exact_mut(lanes).enumerate() {
+        let a = S::f32s::from_slice(simd, &left[(index * lanes) & left_wrap..][..lanes]);
+        let b = S::f32s::from_slice(simd, &right[(index * lanes) & right_wrap..][..lanes]);
         let value = match op {
             Binary::Add => a + b,
             Binary::Sub => a - b,

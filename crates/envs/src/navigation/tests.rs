@@ -26,7 +26,7 @@ fn check(episode: &Value) {
         let (mut state, mut rewards) =
             ([numbers(&episode["states"][step]), vec![step as f64]].concat(), [0.0; 4]);
         let (action, noise, what) =
-            (&numbers(action), &numbers(&episode["noise"][step]), format!("{} step {step}", env.id));
+            (&mut numbers(action), &numbers(&episode["noise"][step]), format!("{} step {step}", env.id));
         let is_done = equations.step(Step {
             parameters: &parameters,
             state: &mut state,

@@ -109,7 +109,10 @@ impl Playback {
         });
         let (step, resumed_step) = (RwSignal::new(0), StoredValue::new(0));
         Effect::new(move || {
-            if let Some(Ok(replay)) = replay.get() {
+            // An episode that was asked for earlier may arrive first.
+            if let Some(Ok(replay)) = replay.get()
+                && selection.read_untracked().as_ref() == Some(&replay.selection)
+            {
                 step.set(std::mem::take(&mut *resumed_step.write_value()).min(replay.trace.steps()));
             }
         });

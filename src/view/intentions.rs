@@ -102,7 +102,7 @@ pub fn Intentions(logs: Memo<Vec<Log>>) -> impl IntoView {
                     None => workspace.notify("No iteration was saved there, or its policy.pt was not opened. Saved ones are ringed.".into()),
                 }
             });
-            view! { <Board title panels=Signal::stored(panels) columns=1 height=120 zoom on_pick /> }
+            view! { <Board title panels=Signal::stored(panels) columns=1 height=135 zoom on_pick /> }
         };
         let hint = (!drawn.policies.is_empty())
             .then_some("Click a ringed point to evaluate that iteration's policy for that task.");

@@ -4,6 +4,8 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
 
 use episcope_core::setting::{Setting, choices};
+use episcope_core::task::{ENV_TASK, TASK};
+use episcope_envs::EnvSpec;
 use leptos::prelude::*;
 
 use super::controls::{Correctable, FileButton};
@@ -120,13 +122,19 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
         workspace.reconsider(id);
     });
     let env = move || episcope_envs::find(&policy.read().setup.as_ref()?.env.value).ok();
+    // Such a policy has its own control for the environment's task.
+    let chooses_task = move || settings.read().iter().any(|setting| setting.name == ENV_TASK);
     // A matrix or a maze is too long for a field.
     let env_settings = Signal::derive(move || {
         let is_short = |setting: &Setting| setting.value.as_ref().is_none_or(|value| value.len() < 40);
-        env().iter().flat_map(|env| env.settings.clone()).filter(is_short).collect::<Vec<_>>()
+        let is_own = |setting: &Setting| setting.name != TASK || !chooses_task();
+        env().iter().flat_map(|env| env.settings.clone()).filter(is_short).filter(is_own).collect::<Vec<_>>()
     });
     let set_env = Callback::new(move |(name, value): (String, Option<String>)| {
-        match env().map(|env| episcope_envs::find(&env.id_with(&name, value.as_deref()))) {
+        let untasked = |env: &'static EnvSpec| {
+            if chooses_task() { episcope_envs::find(&env.id_with(TASK, None)).ok() } else { Some(env) }
+        };
+        match env().and_then(untasked).map(|env| episcope_envs::find(&env.id_with(&name, value.as_deref()))) {
             Some(Ok(env)) => {
                 workspace.settings.write().env.clear();
                 workspace.correct(id, |options| options.env = Some(env.id.clone()));

@@ -103,7 +103,7 @@ pub fn PolicyTab() -> impl IntoView {
     let titled = move |title: &'static str| Signal::derive(move || format!("{title} {}", place()));
     view! {
         <div class="policy-tab stack" aria-busy=move || is_busy.get().to_string()>
-            <div class="strip" hidden=move || playback.selection.read().is_none()><Player /></div>
+            <div class="playhead" hidden=move || playback.selection.read().is_none()><Player /></div>
             <section class="card">
                 <SettingFields settings on_change=Callback::new(move |(name, value): (String, Option<String>)| change(workspace, &name, value)) />
                 {move || messages.get().into_iter().map(message).collect_view()}
@@ -111,7 +111,7 @@ pub fn PolicyTab() -> impl IntoView {
             </section>
             {grid(titled("Action"), Box::new(actions), 170, None)}
             {grid(titled("Q maps"), Box::new(move || policy::q_maps(&subjects(&findings()))), 270, None)}
-            {grid("Along the episode".into(), Box::new(move || (policy::courses(&subjects(&findings())), 2)), 150, Some(playback))}
+            {grid("Along the episode".into(), Box::new(move || (policy::courses(&subjects(&findings())), 2)), 165, Some(playback))}
             {grid("Estimate against return".into(), Box::new(move || (policy::calibration(&subjects(&findings())), 2)), 200, None)}
             {grid("Value and action maps".into(), Box::new(state_maps), 270, None)}
         </div>

@@ -92,7 +92,7 @@ test("conformance: the five figures of the Beta and Gaussian study", CONFORMANCE
   const count = (svg, text) => svg.split(text).length - 1;
   const exported = async (title, button = "Export all") => readFileSync(await exportedSvg(page, title.getByRole("button", { name: button })), "utf8");
   const histograms = await exported(board(page, "Action at step 71"));
-  assert.deepEqual(["<image", "Turn left", "Turn right", "Brake", "Throttle"].map((text) => count(histograms, text)), [1, 2, 2, 2, 2]);
+  assert.deepEqual(["<image", "Turn left", "Turn right", "Brake", "Throttle"].map((text) => count(histograms, text)), [1, 1, 1, 1, 1]);
   assert.match(histograms, /font-family="serif"/);
   await page.getByLabel("Frame", { exact: true }).selectOption("none");
   await page.getByText("What the policies saw").waitFor({ state: "detached" });

@@ -31,7 +31,7 @@ pub(crate) fn choose(
         }
         None => infer(loaded, options, warnings)?,
     };
-    let env = crate::tasks::scored(chosen.value, options)?;
+    let env = crate::tasks::scored(model, chosen.value, options, warnings)?;
     let chosen = Decided { value: env, ..chosen };
     let (preprocessing, actions) =
         (loaded.adaptation.preprocessing, crate::adapt::action_space(loaded.adaptation.action_mapping, env)?);

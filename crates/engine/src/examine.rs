@@ -73,6 +73,11 @@ impl Examiner {
         let actor = Pass::of(model, agent.as_deref(), &outputs)?;
 
         let (mut notes, has_pixels) = (Vec::new(), loaded.adaptation.preprocessing.pixels.is_some());
+        let guesses = agent
+            .iter()
+            .flat_map(|agent| &agent.setup.sampling_warnings)
+            .filter(|_| head.sampling().is_some());
+        let guesses: Vec<_> = guesses.cloned().collect();
         let critic = match &loaded.critic {
             Some(file) => {
                 let critic = file
@@ -111,6 +116,7 @@ impl Examiner {
         } else if !examiner.has_estimate() && examiner.notes.is_empty() {
             examiner.notes.push("Its file holds no critic, so there is no value estimate or Q map. An ONNX critic can be opened with it.".into());
         }
+        examiner.notes.extend(guesses);
         Ok(examiner)
     }
 

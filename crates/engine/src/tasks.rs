@@ -8,15 +8,40 @@ use episcope_core::request::Job;
 use episcope_core::statistics::Summary;
 use episcope_core::task::{self, ENV_TASK, MAIN, POLICY_TASK, TASK};
 use episcope_envs::EnvSpec;
-use episcope_policy::model::LANES;
+use episcope_policy::model::{LANES, Model};
 
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::{Agent, Loaded, Simulator};
 
-/// The task that was asked for; else that of a chosen environment; else the acting sub-policy's own.
-pub(crate) fn scored(env: &'static EnvSpec, options: &PolicyOptions) -> Result<&'static EnvSpec> {
-    let (tasks, own) = (env.tasks(), task::acting(&options.answers));
+/// The task that was asked for; else the one in a chosen environment's id; else the policy's own.
+pub(crate) fn scored(
+    model: &Model,
+    env: &'static EnvSpec,
+    options: &PolicyOptions,
+    warnings: &mut Vec<String>,
+) -> Result<&'static EnvSpec> {
+    let trained = model
+        .declared
+        .env
+        .as_deref()
+        .and_then(|id| episcope_envs::find(id).ok())
+        .map(|env| env.id_with(TASK, None));
+    let is_passed_over =
+        |id: &String| !env.tasks().is_empty() && env.id_with(TASK, None) == env.base_id() && id.contains(':');
+    warnings.extend(trained.filter(is_passed_over).map(|id| {
+        format!("It was trained on {}, but runs with the usual parameters.", episcope_envs::label(&id))
+    }));
+    let usual = model
+        .info
+        .settings
+        .iter()
+        .find(|setting| setting.name == ENV_TASK)
+        .and_then(|setting| setting.default.as_deref());
+    let (tasks, own) = (
+        env.tasks(),
+        Some(task::acting(&options.answers)).filter(|own| *own != MAIN).or(usual).unwrap_or(MAIN),
+    );
     let is_chosen = options.env.as_ref().is_some_and(|id| id.contains(&format!(":{TASK}=")));
     let wanted = match options.answers.get(ENV_TASK).map(task::canonical) {
         Some(MAIN) if tasks.is_empty() => return Ok(env),

@@ -157,7 +157,7 @@ fn describe(form: &mut Form) -> EnvSpec {
         state,
         actions: ACTIONS,
         rewards: REWARDS,
-        termination: if ends_at_goal { "reached the goal" } else { "horizon" },
+        termination: if ends_at_goal { "at the goal" } else { "horizon" },
         success: ends_at_goal.then_some(Success::Ends(End::Terminated)),
         ..analytic::spec(ID, equations, &[(DYNAMICS_SIGMA, sigma)], region)
     }

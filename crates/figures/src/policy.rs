@@ -3,8 +3,8 @@
 mod maps;
 
 use episcope_core::episode::Channel;
-use episcope_core::examination::{Choices, Component, Finding};
-use episcope_core::text::{brief, decimals_for, fixed, percent};
+use episcope_core::examination::{Choices, Component, Finding, Region};
+use episcope_core::text::{counted, decimals_for, fixed, percent};
 
 pub use self::maps::{q_maps, state_maps};
 use crate::episode::by_step;
@@ -56,7 +56,18 @@ pub fn actions(
                 || common_range(alike.filter(|other| other.name == component.name)),
                 |limit| (-limit, limit),
             );
-            panels.push(histogram(name, colour, component, range));
+            let mut panel = histogram(name, colour, component, range);
+            // One legend serves a column.
+            let is_named_above = subjects[..row].iter().any(|above| {
+                above.found.components.get(index).is_some_and(|above| above.name == component.name)
+            });
+            panel
+                .figure
+                .series
+                .iter_mut()
+                .filter(|_| is_named_above && columns > 1)
+                .for_each(|series| series.name.clear());
+            panels.push(panel);
         }
         panels
             .last_mut()
@@ -90,13 +101,20 @@ fn histogram(name: &str, colour: Colour, component: &Component, range: (f64, f64
     let mut x = Axis { range: Some(range), ..Axis::new(&component.name, &component.unit) };
     x.label += &format!(" · {} outside the bounds", percent(*outside));
     let y = Axis { range: Some((0.0, tallest * 1.25)), ..Axis::counting("samples") };
-    let mut series = vec![Series::new("samples", colour, Mark::Bars { edges, heights })];
+    let mut series = vec![Series::new(
+        if component.regions.is_empty() { "samples" } else { "" },
+        colour,
+        Mark::Bars { edges, heights },
+    )];
     series.extend(
         (!expected.is_empty()).then(|| Series::new("exact density", Colour::Text, Mark::Line(expected))),
     );
-    let span = |region: &episcope_core::examination::Region| Span {
+    let key = |region: &Region| Series::new(&region.name, Colour::Rgb(region.colour), Mark::Line(Vec::new()));
+    series.splice(..0, component.regions.iter().map(key));
+    let has_room = |region: &Region| region.range.1 - region.range.0 > 0.3 * (range.1 - range.0);
+    let span = |region: &Region| Span {
         x: region.range,
-        label: region.name.clone(),
+        label: if has_room(region) { region.name.clone() } else { String::new() },
         colour: Colour::Rgb(region.colour),
     };
     let figure = Figure {
@@ -110,7 +128,7 @@ fn histogram(name: &str, colour: Colour, component: &Component, range: (f64, f64
         _ => String::new(),
     };
     note += &format!("greedy action {}", short(component.greedy));
-    note.extend((cut > 0.0).then(|| format!(" · {} samples lie beyond the axis", brief(cut))));
+    note.extend((cut > 0.0).then(|| format!(" · {} beyond the axis", counted(cut as usize, "sample"))));
     Panel::new(format!("{name} · {family}"), figure).noted(note)
 }
 
@@ -246,6 +264,6 @@ mod tests {
         );
         let (panels, columns) = actions(&subjects, &|_| None, Some(3.0));
         assert_eq!((panels.len(), columns), (4, 2));
-        assert!(panels[3].note.ends_with("4 samples lie beyond the axis"));
+        assert!(panels[3].note.ends_with("4 samples beyond the axis"));
     }
 }

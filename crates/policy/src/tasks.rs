@@ -48,5 +48,5 @@ pub fn describe(model: &mut Model, answers: &Answers, env_tasks: usize) {
         form.because("whose reward is summed, and whose goal ends an episode");
     }
     model.info.sub_tasks = sub_tasks;
-    model.info.settings.extend(form.settings);
+    model.info.settings.splice(..0, form.settings);
 }

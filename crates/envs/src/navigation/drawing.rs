@@ -74,24 +74,27 @@ fn landscape(scene: &mut Scene, navigation: &Navigation, task: usize, place: &dy
         let gap = if band == bands { 2.0 * farthest } else { gap_at(band) };
         scene.polygon(Ink::Rgba([colour.r, colour.g, colour.b, 255]), outline(gap));
     }
-    for contour in 1..=CONTOURS {
+    let mut labelled: Vec<Point> = Vec::new();
+    for contour in (1..=CONTOURS).rev() {
         let gap = gap_at(contour * SHADES);
         scene.line(Ink::Rgba([255, 255, 255, 70]), 0.04, outline(gap));
-        // The labels fan out, towards the side that has most room.
-        let (along, away) = (REACH - 0.8 - 0.74 * (CONTOURS - contour) as f64, -gap);
-        let spot = match task {
-            0 => towards(
-                navigation.goal,
-                (-y).atan2(-x)
-                    + 0.025 * (CONTOURS - contour).pow(2) as f64 * if contour % 2 == 0 { 0.6 } else { -0.6 },
-                gap,
-            ),
-            1 => [x + away * x.signum(), along],
-            _ => [along, y + away * y.signum()],
+        // Each label takes the first free place along its contour, starting away from the usual path.
+        let spots = (0..40).map(f64::from).map(|turn| match task {
+            0 => towards(navigation.goal, (-y).atan2(-x) - 0.16 * (turn + 1.0), gap),
+            1 => [x - gap * x.signum(), 0.5 * turn - REACH],
+            _ => [0.5 * turn - REACH, y - gap * y.signum()],
+        });
+        let is_free = |spot: &Point| {
+            spot[0].abs() < REACH - 1.1
+                && spot[1].abs() < REACH - 0.4
+                && labelled
+                    .iter()
+                    .all(|other| (spot[0] - other[0]).abs() > 2.3 || (spot[1] - other[1]).abs() > 0.8)
         };
-        if gap > 0.6 && spot.iter().all(|value| value.abs() < REACH - 0.5) {
+        if let Some(spot) = { spots }.find(is_free).filter(|_| gap > 1.0) {
             let reward = -navigation.cost_of_distance(gap) - navigation.goal_reward;
-            scene.text(WHITE, place(spot), 0.6, fixed(reward, decimals_for(worst, 3)).replace('-', "−"));
+            scene.text(WHITE, place(spot), 0.72, fixed(reward, decimals_for(worst, 3)).replace('-', "−"));
+            labelled.push(spot);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::heat::{HeatMap, Shading};
 use crate::{Axis, Colour, Figure, Mark, Panel, Series, Symbol};
 
 const STAR: Colour = Colour::Rgb([20, 60, 255]);
-const INK: Colour = Colour::Rgb([0, 0, 0]);
+
 const MARKER: Colour = Colour::Rgb([230, 30, 120]);
 
 /// A heat map, or for one component a curve.
@@ -85,7 +85,7 @@ pub fn state_maps(subjects: &[Subject<StateMaps>], selected: Option<&Trace>, ste
             let mut figure = figure(map, &map.name, colour, shading, contours);
             if !map.y.values.is_empty() {
                 let drawn = |path: &Vec<[f64; 2]>| {
-                    Series::new("selected episode", INK, Mark::Path(wrapped(path, found.wraps)))
+                    Series::new("selected episode", Colour::Text, Mark::Path(wrapped(path, found.wraps)))
                 };
                 figure.series.extend(found.paths.iter().map(|path| Series {
                     faint: true,

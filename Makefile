@@ -66,3 +66,4 @@ bench: build setup-browser
 	$(RUN) node tools/bench/files.mjs
 	$(RUN) node tools/bench/suites.mjs
 	$(RUN) node tools/bench/outcome_map.mjs
+	$(RUN) node tools/bench/policy.mjs

@@ -7,7 +7,15 @@ import torch
 from torch import Tensor
 
 from tools.common.files import REPOSITORY, check_anonymous, empty_folder
-from tools.common.multitask import ENV_PARAMS, Policy, QFunction, log_columns, save_iteration, save_variant, step
+from tools.common.multitask import (
+    ENV_PARAMS,
+    Policy,
+    QFunction,
+    log_columns,
+    save_iteration,
+    save_variant,
+    step,
+)
 
 SEED, WIDTH, HORIZON, DISCOUNT = 0, 32, 30, 0.99
 ITERATIONS, ROLLOUTS, UPDATES, BATCH = 75, 10, 100, 128
@@ -32,7 +40,9 @@ def own_values(critics: list[QFunction], observations: Tensor, actions: Tensor) 
 @torch.no_grad()
 def play(policy: Policy, task: int, explores: bool) -> list[Tensor]:
     """Observations, actions, next observations, rewards and ends of rollouts that go on past the goal."""
-    positions = torch.tensor(ENV_PARAMS["init_position"]) + ENV_PARAMS["init_sigma"] * torch.randn(ROLLOUTS, 2)
+    positions = torch.tensor(ENV_PARAMS["init_position"]) + ENV_PARAMS["init_sigma"] * torch.randn(
+        ROLLOUTS, 2
+    )
     if explores:
         # Half start anywhere, so that the maps mean something away from the usual path.
         positions[::2] = 14 * torch.rand(ROLLOUTS // 2, 2) - 7
@@ -61,17 +71,23 @@ class Learner:
         alphas = self.log_alphas.detach().exp()
         with torch.no_grad():
             next_actions, log_probs = sample(self.policy, after)
-            wanted = rewards + DISCOUNT * (1 - done) * (own_values(self.targets, after, next_actions) - alphas * log_probs)
+            wanted = rewards + DISCOUNT * (1 - done) * (
+                own_values(self.targets, after, next_actions) - alphas * log_probs
+            )
         self.critic_optimiser.zero_grad()
-        errors = torch.stack([(critic(observations, actions) - wanted).square().mean() for critic in self.critics])
+        errors = torch.stack(
+            [(critic(observations, actions) - wanted).square().mean() for critic in self.critics]
+        )
         torch.autograd.backward(errors.sum())
         self.critic_optimiser.step()
 
         chosen, log_probs = sample(self.policy, observations)
         loss = (alphas * log_probs - own_values(self.critics, observations, chosen)).mean()
         self.actor_optimiser.zero_grad()
-        # The temperatures steer each task's entropy towards −1.
-        torch.autograd.backward(loss - (self.log_alphas * (log_probs.detach() - 1)).mean(), inputs=self.actor_weights)
+        # The temperatures steer each task's entropy towards -1.
+        torch.autograd.backward(
+            loss - (self.log_alphas * (log_probs.detach() - 1)).mean(), inputs=self.actor_weights
+        )
         self.actor_optimiser.step()
         with torch.no_grad():
             slow = (weight for target in self.targets for weight in target.parameters())
@@ -84,8 +100,12 @@ class Learner:
         row = log_columns("Alpha", self.log_alphas.exp()) | log_columns("Entropy", -log_probs.mean(0))
         for component in range(2):
             row |= log_columns(f"Mean Action {component:02d}", actions[..., component].mean(0))
-            row |= log_columns(f"Std Action {component:02d}", self.policy(observations)[1][..., component].mean(0))
-        returns = [play(self.policy, task, explores=False)[3][:, task].sum() / ROLLOUTS for task in range(TASKS)]
+            row |= log_columns(
+                f"Std Action {component:02d}", self.policy(observations)[1][..., component].mean(0)
+            )
+        returns = [
+            play(self.policy, task, explores=False)[3][:, task].sum() / ROLLOUTS for task in range(TASKS)
+        ]
         return row | log_columns("Test Returns Mean", torch.stack(returns), mark="")
 
 
@@ -97,7 +117,9 @@ def main() -> None:
     memory = play(learner.policy, -1, explores=True)
     rows = [{"Episode": 0, "Accumulated Training Steps": 0} | learner.report(memory[0])]
     for iteration in range(ITERATIONS):
-        memory = [torch.cat(pair) for pair in zip(memory, play(learner.policy, -1, explores=True), strict=True)]
+        memory = [
+            torch.cat(pair) for pair in zip(memory, play(learner.policy, -1, explores=True), strict=True)
+        ]
         for picked in torch.randint(len(memory[0]), (UPDATES, BATCH)):
             learner.update([column[picked] for column in memory])
         progress = {"Episode": iteration, "Accumulated Training Steps": (iteration + 1) * UPDATES}

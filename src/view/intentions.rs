@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use episcope_core::curves::ChartRequest;
+use episcope_core::suite::Place;
 use episcope_core::task::{self, LOG_WRITER};
-use episcope_core::text::{file_name, folder};
+use episcope_core::text::folder;
 use episcope_figures::intentions::{self, ITERATION};
 use episcope_figures::{Panel, Pick};
 use leptos::prelude::*;
@@ -38,13 +39,21 @@ struct Drawn {
 
 fn saved_iterations(workspace: Workspace, logs: &[Log]) -> Vec<Saved> {
     let saved = |policy: &Policy| {
-        let home = folder(&policy.files.model);
-        let is_its_log = |log: &Log| log.info.files.iter().any(|path| folder(path) == folder(folder(home)));
-        let iteration = match file_name(home) {
+        // A saved workspace has the names of runs, but no paths.
+        let (Place { run, checkpoint, .. }, home) =
+            (&policy.place, folder(folder(folder(&policy.files.model))));
+        let is_beside = |log: &Log| {
+            policy.files.model.contains("models/") && log.info.files.iter().any(|path| folder(path) == home)
+        };
+        let is_namesake = |log: &Log| log.info.name == *run || log.info.name.ends_with(&format!("/{run}"));
+        let position = logs.iter().position(is_beside).or_else(|| {
+            logs.iter().position(is_namesake).filter(|_| !policy.files.model.contains("models/"))
+        })?;
+        let iteration = match checkpoint.as_str() {
             "last_itr" => None,
             name => Some(name.strip_prefix("itr_")?.parse().ok()?),
         };
-        Some(Saved { policy: policy.id, run: logs.iter().position(is_its_log)? as u32, iteration })
+        Some(Saved { policy: policy.id, run: position as u32, iteration })
     };
     workspace.policies.read().iter().filter_map(saved).collect()
 }
@@ -114,8 +123,7 @@ pub fn Intentions(logs: Memo<Vec<Log>>) -> impl IntoView {
 /// In place of the other iterations of its run.
 fn evaluate(workspace: Workspace, id: u32, acting: &str) {
     let Some(chosen) = workspace.policy(id) else { return };
-    let is_sibling =
-        |policy: &Policy| folder(folder(&policy.files.model)) == folder(folder(&chosen.files.model));
+    let is_sibling = |policy: &Policy| policy.place.run == chosen.place.run;
     for policy in workspace.policies.write().iter_mut().filter(|policy| is_sibling(policy)) {
         (policy.selected, policy.is_spare) = (policy.id == id, policy.id != id);
     }

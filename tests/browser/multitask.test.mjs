@@ -4,7 +4,21 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { basename, join } from "node:path";
 import { test } from "node:test";
-import { assertClose, board, CONFORMANCE, call, changes, downloaded, fixture, open, PROGRAM, REFERENCE, readJson, tree, useSite } from "./support.mjs";
+import {
+  assertClose,
+  board,
+  CONFORMANCE,
+  call,
+  changes,
+  downloaded,
+  fixture,
+  open,
+  PROGRAM,
+  REFERENCE,
+  readJson,
+  tree,
+  useSite,
+} from "./support.mjs";
 
 const visit = useSite({ webgpu: true });
 const STILL = { reducedMotion: "reduce" };
@@ -35,10 +49,13 @@ test("the example opens whole, and its matrix, curves and maps work by hand", as
   await page.keyboard.press("Escape");
 
   await page.getByRole("tab", { name: "Policy" }).click();
-  await changes(board(page, "Q maps").locator("canvas").nth(2), () => page.getByRole("slider", { name: "Step" }).fill("3"));
+  await changes(board(page, "Q maps").locator("canvas").nth(2), () =>
+    page.getByRole("slider", { name: "Step" }).fill("3"),
+  );
 
   await page.getByRole("tab", { name: "Training" }).click();
-  for (const title of ["Alpha", "Entropy", "Std Action 01"]) await board(page, title).getByText("Sub-task 1").waitFor();
+  for (const title of ["Alpha", "Entropy", "Std Action 01"])
+    await board(page, title).getByText("Sub-task 1").waitFor();
   // Iteration 25 is row 26 of 75, near the top of the main task's panel.
   const plot = board(page, "Average Return").locator("canvas").last();
   const { width } = await plot.boundingBox();
@@ -50,17 +67,40 @@ test("tasks are chosen alike by page options and by flags", async () => {
   const [page, folder] = [await visit(STILL), fixture("examination/three")];
   await open(page, tree(folder, "three"));
   const { results } = await call(page, "tasks", { episodes: 2 });
-  assertNear(results[0].returns.map((row) => row.map(([mean]) => mean)), runs[0].returns, 1e-4, "the matrix");
+  assertNear(
+    results[0].returns.map((row) => row.map(([mean]) => mean)),
+    runs[0].returns,
+    1e-4,
+    "the matrix",
+  );
   assert.deepEqual(program("tasks", folder, "--episodes", "2").results[0].returns, results[0].returns);
 
   const options = { episodes: 3, seed: 610, stochastic: true, policyTask: 1, envTask: "main" };
-  const flags = ["--episodes", "3", "--seed", "610", "--stochastic", "--policy-task", "1", "--env-task", "-1"];
+  const flags = [
+    "--episodes",
+    "3",
+    "--seed",
+    "610",
+    "--stochastic",
+    "--policy-task",
+    "1",
+    "--env-task",
+    "-1",
+  ];
   const [{ returns }] = (await call(page, "evaluate", options)).results;
   assert.deepEqual(program("eval", folder, ...flags).results[0].returns, returns);
-  assertNear((await call(page, "evaluate", { ...options, backend: "gpu" })).results[0].returns, returns, 1e-4, "the GPU");
+  assertNear(
+    (await call(page, "evaluate", { ...options, backend: "gpu" })).results[0].returns,
+    returns,
+    1e-4,
+    "the GPU",
+  );
   await call(page, "evaluate", options);
   const [ours] = (await call(page, "examine", { episode: 611, step: 4 })).results;
-  assert.deepEqual(program("examine", folder, ...flags, "--episode", "611", "--step", "4").results[0].finding, ours.finding);
+  assert.deepEqual(
+    program("examine", folder, ...flags, "--episode", "611", "--step", "4").results[0].finding,
+    ours.finding,
+  );
 });
 
 test("what is missing is named, and the rest works", async () => {
@@ -69,12 +109,21 @@ test("what is missing is named, and the rest works", async () => {
   const { warnings } = await open(page, files);
   assert.match(warnings.join(), /needs the PyBullet simulator/);
   const [{ finding }] = (await call(page, "examine", { actionX: 2, actionY: 0 })).results;
-  assert.deepEqual([finding.observation, finding.q_maps.map((map) => map.values.length)], [[-6, -6, 0, 0], [1600, 1600, 1600]]);
+  assert.deepEqual(
+    [finding.observation, finding.q_maps.map((map) => map.values.length)],
+    [
+      [-6, -6, 0, 0],
+      [1600, 1600, 1600],
+    ],
+  );
   await page.getByRole("tab", { name: "Training" }).click();
   await page.getByText("The log has no column 'Entropy [U-01]'").waitFor();
   await assert.rejects(call(page, "evaluate", { checkpoint: 25 }), /no run has a checkpoint '25'/i);
 
-  const bare = await open(page, files.filter(({ name }) => !name.includes("models")));
+  const bare = await open(
+    page,
+    files.filter(({ name }) => !name.includes("models")),
+  );
   assert.match(bare.warnings.join(), /needs the PyBullet simulator/);
   await open(page, tree(fixture("examination/three"), "three"));
   await call(page, "evaluate", { episodes: 2, checkpoint: 0 });
@@ -92,7 +141,8 @@ test("conformance of traces, policy outputs and the Q grid", CONFORMANCE, async 
       const { rewards, states } = await call(page, "play", { env, actions: [action] });
       assertNear(rewards[0], episode.rewards[step], 1e-5, "a reward");
       const noisy = states[1].map((value, axis) => value + dynamics_sigma * episode.noise[step][axis]);
-      if ([...states[1], ...noisy].every((value) => Math.abs(value) < 7)) assertNear(noisy, episode.states[step + 1], 1e-5, "a state");
+      if ([...states[1], ...noisy].every((value) => Math.abs(value) < 7))
+        assertNear(noisy, episode.states[step + 1], 1e-5, "a state");
     }
   }
   const expected = readJson(join(folder, "expected.json"));
@@ -101,12 +151,23 @@ test("conformance of traces, policy outputs and the Q grid", CONFORMANCE, async 
     for (const [checkpoint, { policy, q_grid }] of Object.entries(iterations)) {
       await call(page, "evaluate", { episodes: 2, checkpoint });
       for (const [policyTask, { mean, std, action }] of Object.entries(policy)) {
-        const [probed] = (await call(page, "probe", { observations: expected.probe_obs, policyTask })).results;
-        assertNear([probed.outputs, probed.actions], [mean.map((row, index) => [row, std[index]]), action], 1e-4, name);
+        const [probed] = (await call(page, "probe", { observations: expected.probe_obs, policyTask }))
+          .results;
+        assertNear(
+          [probed.outputs, probed.actions],
+          [mean.map((row, index) => [row, std[index]]), action],
+          1e-4,
+          name,
+        );
       }
       if (!q_grid) continue;
       const [{ finding }] = (await call(page, "examine", { observation: q_grid.obs })).results;
-      assertNear(finding.q_maps.map((map) => map.values), [2, 0, 1].map((head) => q_grid.values[head]), 1e-4, "the Q grid");
+      assertNear(
+        finding.q_maps.map((map) => map.values),
+        [2, 0, 1].map((head) => q_grid.values[head]),
+        1e-4,
+        "the Q grid",
+      );
     }
   }
 });

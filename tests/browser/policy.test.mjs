@@ -4,7 +4,20 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertClose, board, CONFORMANCE, call, changes, example, exportedSvg, fixture, open, REFERENCE, readJson, type, useSite } from "./support.mjs";
+import {
+  assertClose,
+  board,
+  CONFORMANCE,
+  call,
+  changes,
+  example,
+  exportedSvg,
+  fixture,
+  open,
+  REFERENCE,
+  readJson,
+  tree, type, useSite,
+} from "./support.mjs";
 
 const visit = useSite();
 const STILL = { reducedMotion: "reduce" };
@@ -15,17 +28,30 @@ test("critics give Stable-Baselines3's values, at a typed observation and along 
   const page = await visit(STILL);
   const [sac, lstm] = [recorded("sac_Pendulum-v1"), recorded("ppo_lstm_PendulumNoVel-v1")];
   const rows = lstm.obs.map((row) => `${row},0,1`);
-  const rollout = { name: "steps.csv", buffer: Buffer.from(["obs_0,obs_1,obs_2,action,reward", ...rows].join("\n")) };
+  const rollout = {
+    name: "steps.csv",
+    buffer: Buffer.from(["obs_0,obs_1,obs_2,action,reward", ...rows].join("\n")),
+  };
   await open(page, [fixture(sac.path), fixture(lstm.path), rollout]);
   await call(page, "evaluate", { episodes: 2 });
 
   const { results } = await call(page, "examine", { source: "steps.csv", step: 2 });
-  assertClose(results.map(({ finding }) => finding.course.value), [sac.value, lstm.value], 1e-4, "values");
+  assertClose(
+    results.map(({ finding }) => finding.course.value),
+    [sac.value, lstm.value],
+    1e-4,
+    "values",
+  );
   assert.equal(results[1].finding.value, results[1].finding.course.value[2]);
   await board(page, "Action at step 2").getByText("tanh of Gaussian").waitFor();
 
   const typed = await call(page, "examine", { observation: sac.obs[0] });
-  assertClose(typed.results[0].finding.q_maps.map((map) => map.values), sac.q_curves, 1e-4, "Q curves");
+  assertClose(
+    typed.results[0].finding.q_maps.map((map) => map.values),
+    sac.q_curves,
+    1e-4,
+    "Q curves",
+  );
   await board(page, "Q maps at the typed observation").getByText("qf1").waitFor();
   await assert.rejects(call(page, "examine", { samples: 0 }), /'samples' must be a whole number/);
 });
@@ -36,11 +62,17 @@ test("the view follows the cursor, and its settings are checked", async () => {
   await call(page, "evaluate", { episodes: 4 });
   await page.getByRole("tab", { name: "Policy" }).click();
   await page.getByText("Its file holds no critic").waitFor();
-  for (const [title, step] of [["Action at", 30], ["Q maps", 60]]) {
-    await changes(board(page, title).locator("canvas").first(), () => page.getByRole("slider", { name: "Step" }).fill(`${step}`));
+  for (const [title, step] of [
+    ["Action at", 30],
+    ["Q maps", 60],
+  ]) {
+    await changes(board(page, title).locator("canvas").first(), () =>
+      page.getByRole("slider", { name: "Step" }).fill(`${step}`),
+    );
   }
   await board(page, "Action at step 60").waitFor();
-  for (const title of ["Along the episode", "Estimate against return", "Value and action maps"]) await board(page, title).waitFor();
+  for (const title of ["Along the episode", "Estimate against return", "Value and action maps"])
+    await board(page, title).waitFor();
 
   await type(page, "Observation", "1, 2, 3, 4");
   await page.getByText("'observation' must be a list of up to 3 numbers").first().waitFor();
@@ -55,7 +87,12 @@ test("a critic that is dropped later joins the selected policy", async () => {
   await call(page, "evaluate", { episodes: 2 });
   const sac = recorded("sac_Pendulum-v1");
   const { results } = await call(page, "examine", { observation: sac.obs[0], criticActions: "unit" });
-  assertClose(results[0].finding.q_maps.map((map) => map.values), sac.q_curves, 1e-4, "Q curves");
+  assertClose(
+    results[0].finding.q_maps.map((map) => map.values),
+    sac.q_curves,
+    1e-4,
+    "Q curves",
+  );
 });
 
 test("discrete policies show probabilities or Q-values, and one that does not fit says why", async () => {
@@ -63,7 +100,10 @@ test("discrete policies show probabilities or Q-values, and one that does not fi
   const [ppo, dqn] = [recorded("ppo_CartPole-v1"), recorded("dqn_CartPole-v1")];
   await open(page, [fixture(ppo.path), fixture(dqn.path), example("sac_Pendulum-v1.onnx")]);
   await call(page, "evaluate", { episodes: 2 });
-  const { results, errors } = await call(page, "examine", { source: "ppo_CartPole-v1.zip", observation: ppo.obs[1] });
+  const { results, errors } = await call(page, "examine", {
+    source: "ppo_CartPole-v1.zip",
+    observation: ppo.obs[1],
+  });
   assertClose(results[0].finding.choices.probabilities, ppo.probabilities[1], 1e-4, "probabilities");
   assertClose(results[1].finding.choices.q_values, dqn.q_values[1], 1e-4, "Q-values");
   assert.match(errors[0], /does not fit CartPole-v1/);
@@ -71,28 +111,63 @@ test("discrete policies show probabilities or Q-values, and one that does not fi
   await page.locator(".policy-tab .error", { hasText: "does not fit" }).waitFor();
 });
 
+test("a maze agent's and a driver's own episodes show what they saw and what they chose", async () => {
+  const page = await visit(STILL);
+  await open(page, tree(fixture("mazes/runs/tiny_0"), "tiny_0"));
+  await call(page, "evaluate", { episodes: 1, horizon: 9 });
+  const [{ finding }] = (await call(page, "examine", { step: 5 })).results;
+  assert.deepEqual([finding.frame.size.width ** 2, finding.choices.labels[2]], [Math.floor(finding.observation.length / 3), "forward"]);
+
+  await open(page, ["gaussian", "beta"].map((head) => example(`${head}_CarRacing-v3.onnx`)));
+  await call(page, "evaluate", { episodes: 1, horizon: 40 });
+  const { results } = await call(page, "examine", { source: "beta_CarRacing-v3.onnx", step: 35 });
+  assert.deepEqual(results.map(({ finding }) => finding.components[0].family).sort(), ["Beta", "Gaussian"]);
+  assert.deepEqual(results[0].finding.frame, results[1].finding.frame);
+  await changes(board(page, "Action at step").locator("canvas").first(), () => page.getByRole("slider", { name: "Step" }).fill("5"));
+});
+
 test("conformance: the five figures of the Beta and Gaussian study", CONFORMANCE, async () => {
   const page = await visit(STILL);
   const path = (name) => join(REFERENCE, "car-racing", name);
   const expected = readJson(path("expected.json"));
-  await open(page, ["policy_normal_random.pt", "policy_beta_random.pt", "rollout_normal_10.pt", "rollout_beta_101.pt"].map(path));
+  await open(
+    page,
+    ["policy_normal_random.pt", "policy_beta_random.pt", "rollout_normal_10.pt", "rollout_beta_101.pt"].map(
+      path,
+    ),
+  );
   await call(page, "evaluate", { episodes: 1, horizon: 5 });
 
   for (const [position, step] of [0, 30, 71].entries()) {
-    const { results } = await call(page, "examine", { source: "rollout_beta_101.pt", step, actionRange: 3, stretch: true });
+    const { results } = await call(page, "examine", {
+      source: "rollout_beta_101.pt",
+      step,
+      actionRange: 3,
+      stretch: true,
+    });
     const [normal, beta] = ["normal", "beta"].map((head) => expected[`policy_${head}_random`][position]);
     const pairs = (first, second) => first.map((value, index) => [value, second[index]]);
     assertClose(
-      results.map(({ finding }) => [finding.value, finding.components.map((component) => component.parameters)]),
-      [[normal.value, pairs(normal.mean, normal.std)], [beta.value, pairs(beta.alpha, beta.beta)]],
+      results.map(({ finding }) => [
+        finding.value,
+        finding.components.map((component) => component.parameters),
+      ]),
+      [
+        [normal.value, pairs(normal.mean, normal.std)],
+        [beta.value, pairs(beta.alpha, beta.beta)],
+      ],
       1e-4,
       `step ${step}`,
     );
   }
   const count = (svg, text) => svg.split(text).length - 1;
-  const exported = async (title, button = "Export all") => readFileSync(await exportedSvg(page, title.getByRole("button", { name: button })), "utf8");
+  const exported = async (title, button = "Export all") =>
+    readFileSync(await exportedSvg(page, title.getByRole("button", { name: button })), "utf8");
   const histograms = await exported(board(page, "Action at step 71"));
-  assert.deepEqual(["<image", "Turn left", "Turn right", "Brake", "Throttle"].map((text) => count(histograms, text)), [1, 1, 1, 1, 1]);
+  assert.deepEqual(
+    ["<image", "Turn left", "Turn right", "Brake", "Throttle"].map((text) => count(histograms, text)),
+    [1, 1, 1, 1, 1],
+  );
   assert.match(histograms, /font-family="serif"/);
   await page.getByLabel("Frame", { exact: true }).selectOption("none");
   await page.getByText("What the policies saw").waitFor({ state: "detached" });

@@ -126,7 +126,9 @@ export async function summaryText(page) {
 
 /** The board of figures whose title starts so. */
 export function board(page, title) {
-  return page.locator(".board", { has: page.getByRole("heading", { level: 2, name: new RegExp(`^${title}`) }) });
+  return page.locator(".board", {
+    has: page.getByRole("heading", { level: 2, name: new RegExp(`^${title}`) }),
+  });
 }
 
 /** Types into a field, and confirms it. */

@@ -64,7 +64,13 @@ class Trunk(nn.Module):
 
 class Policy(Trunk):
     def __init__(
-        self, sizes: tuple[int, int], intentions: int, method: str, width: int, activation: str = "relu", normalizes: bool = False
+        self,
+        sizes: tuple[int, int],
+        intentions: int,
+        method: str,
+        width: int,
+        activation: str = "relu",
+        normalizes: bool = False,
     ) -> None:
         super().__init__(sizes[0], width, activation, normalizes)
         self.num_intentions, self.combination_method = intentions, method
@@ -97,7 +103,9 @@ class Policy(Trunk):
 
 
 class QFunction(Trunk):
-    def __init__(self, inputs: int, heads: int, width: int, activation: str = "relu", normalizes: bool = False) -> None:
+    def __init__(
+        self, inputs: int, heads: int, width: int, activation: str = "relu", normalizes: bool = False
+    ) -> None:
         super().__init__(inputs, width, activation, normalizes)
         self.heads = heads
         for index in range(heads):
@@ -106,7 +114,9 @@ class QFunction(Trunk):
     def forward(self, observations: Tensor, actions: Tensor) -> Tensor:
         """The last axis has the sub-tasks, then the main task."""
         shared = self.shared(torch.cat([observations, actions], -1))
-        return torch.cat([self.get_submodule(f"intention{index}")(shared)[0] for index in range(self.heads)], -1)
+        return torch.cat(
+            [self.get_submodule(f"intention{index}")(shared)[0] for index in range(self.heads)], -1
+        )
 
 
 def distances(positions: Tensor, parameters: dict[str, Any]) -> Tensor:

@@ -2,6 +2,7 @@
 
 mod course;
 mod histograms;
+mod maze_view;
 mod q_maps;
 mod rows;
 mod settings;
@@ -240,6 +241,9 @@ impl Examiner {
                 ));
             }
         };
+        if self.env().is_some_and(|env| env.maze().is_some()) {
+            finding.frame = Some(maze_view::frame(&finding.observation));
+        }
         let output = &output[..self.head.width];
         finding.entropy = self.head.entropy(output).map_err(bad_output)?;
         self.describe_action(output, &settings, &mut finding)?;

@@ -211,6 +211,28 @@ fn a_recurrent_policy_chooses_at_each_step_what_it_chose_in_the_episode() {
 }
 
 #[test]
+fn a_pixel_policy_is_given_what_it_saw_in_the_episode_even_under_frame_skip() {
+    let files = files(&episcope_testing::example("beta_CarRacing-v3.onnx"), None);
+    let options =
+        PolicyOptions { answers: Answers::default().with("frame-skip", 3), ..PolicyOptions::default() };
+    let agent = agent(&files, &options);
+    let trace =
+        Runner::cpu(&agent).replay(&Job { first_seed: 3, episodes: 1, horizon: 40, stochastic: false });
+    let loaded = Loaded::read(&discover(&files).policies[0], &files, &options.answers).expect("it loads");
+    let mut examiner = Examiner::new(&Rc::new(loaded), &options).expect("it can be examined");
+    let recording =
+        Recording { env: agent.env.id.clone(), seed: Some(3), trace: trace.clone(), frames: Vec::new() };
+    for step in [0, 4, 38] {
+        let finding = ask(
+            &mut examiner,
+            Question { episode: Some(1), recording: Some(recording.clone()), step, ..Question::default() },
+        );
+        assert_close(&[finding.components[0].greedy], &[trace.actions[0].values[step]], 1e-5, "the steering");
+        assert_eq!(finding.frame.map(|frame| frame.pixels.len()), Some(agent.input_len()));
+    }
+}
+
+#[test]
 fn state_maps_hold_what_a_typed_observation_gives() {
     let mut examiner = examiner(&files(&fixture("policies/sb3/sac_Pendulum-v1.zip"), None));
     let answers = Answers::default().with("state-x", 1).with("state-y", 0);

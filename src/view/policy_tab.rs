@@ -1,15 +1,18 @@
 //! The Policy tab: what would it do here?
 
+mod settings;
+
 use std::sync::Arc;
 
 use episcope_core::examination::{Finding, MOST_EXAMINED, StateMaps};
-use episcope_core::setting::{Form, Setting};
+use episcope_core::setting::Form;
 use episcope_core::text::{brief, sentence};
-use episcope_figures::picture::{Picture, Planes};
+use episcope_figures::picture::Picture;
 use episcope_figures::policy::{self, Grid, Subject};
 use episcope_figures::{Colour, Pick};
 use leptos::prelude::*;
 
+use self::settings::{Look, all_settings, change};
 use super::board::Board;
 use super::chart::Zoom;
 use super::controls::minus;
@@ -139,88 +142,6 @@ pub fn grid(
         None => view! { <Board title panels columns height /> }.into_any(),
     };
     (move || columns.get().map(board)).into_any()
-}
-
-/// The settings that change only how a finding is drawn.
-struct Look {
-    planes: Option<Planes>,
-    stretches: bool,
-    limit: Option<f64>,
-}
-
-impl Look {
-    fn read(form: &mut Form, has_frames: bool, has_histograms: bool) -> Self {
-        let limit = has_histograms
-            .then(|| form.optional_number("action-range", "Axis limit (±)", 1e-6..=1e9))
-            .flatten();
-        let choices = [("last", "The newest"), ("all", "The whole stack"), ("none", "Hidden")];
-        let choices = choices.map(|(name, label)| (name.into(), label.into())).into();
-        let planes =
-            has_frames.then(|| form.among("frame", "Frame", choices, Some("last"))?.parse().ok()).flatten();
-        Self { planes, stretches: has_frames && super::side_by_side::stretches(form), limit }
-    }
-}
-
-/// The choice of episode and step, then every setting that some policy has.
-fn all_settings(workspace: Workspace, findings: &Found<Finding>, maps: &Found<StateMaps>) -> Vec<Setting> {
-    let (answers, findings, maps) = (workspace.viewing.answers.get(), subjects(findings), subjects(maps));
-    let mut settings: Vec<Setting> = Vec::new();
-    if let Some(selection) = workspace.playback.selection.get() {
-        let setting = |name: &str, label: &str, value: u64| Setting {
-            name: name.into(),
-            label: label.into(),
-            value: Some(value.to_string()),
-            ..Setting::default()
-        };
-        let choices =
-            workspace.shown_runs.read().iter().map(|run| (run.id.to_string(), run.title())).collect();
-        settings.extend([
-            Setting { choices, ..setting("source", "Episode of", selection.run.id.into()) },
-            setting(
-                "episode",
-                if selection.run.job().is_some() { "Seed" } else { "Episode" },
-                selection.run.number(selection.episode),
-            ),
-            setting("step", "Step", workspace.playback.step.get() as u64),
-        ]);
-    }
-    let mut form = Form::new(&answers);
-    let has = |is: fn(&Finding) -> bool| findings.iter().any(|subject| is(subject.found));
-    Look::read(&mut form, has(|found| found.frame.is_some()), has(|found| !found.components.is_empty()));
-    let own = findings
-        .iter()
-        .map(|subject| &subject.found.settings)
-        .chain(maps.iter().map(|subject| &subject.found.settings));
-    for setting in own.chain([&form.settings]).flatten() {
-        if settings.iter().all(|other| other.name != setting.name) {
-            settings.push(setting.clone());
-        }
-    }
-    settings
-}
-
-fn change(workspace: Workspace, name: &str, value: Option<String>) {
-    let (playback, number) =
-        (workspace.playback, value.as_ref().and_then(|text| text.trim().parse::<u64>().ok()));
-    let (step, selection) = (playback.step.get_untracked(), playback.selection.get_untracked());
-    let runs = workspace.shown_runs.get_untracked();
-    let outcome = match (name, number.zip(selection)) {
-        ("step", Some((step, _))) => {
-            playback.seek(step as usize);
-            Ok(())
-        }
-        ("episode", Some((number, selection))) => playback.show(&selection.run, number, step),
-        ("source", Some((id, _))) => runs
-            .iter()
-            .find(|run| u64::from(run.id) == id)
-            .map_or(Ok(()), |run| playback.show(run, run.number(run.worst_episode(None)), step)),
-        ("step" | "episode", None) => Err(format!("The {name} must be a whole number.")),
-        _ => {
-            workspace.viewing.answers.write().set(name, value);
-            Ok(())
-        }
-    };
-    outcome.unwrap_or_else(|error| workspace.notify(error));
 }
 
 /// Each with its class.

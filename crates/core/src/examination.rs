@@ -1,9 +1,12 @@
 //! What a policy would do at one observation, along an episode, over a plane of states and on each task.
 
+mod report;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::report::{ExaminationReport, TasksReport};
 use crate::episode::{Channel, Trace};
-use crate::report::about;
+
 use crate::rollout::Frame;
 use crate::setting::{Answers, Flag, Setting};
 use crate::text::{decimals_for, fixed};
@@ -207,58 +210,5 @@ impl TaskMatrix {
         let margin =
             if high.is_finite() { format!(" ± {}", fixed(high - mean, decimals)) } else { String::new() };
         fixed(mean, decimals) + &margin
-    }
-}
-
-/// The JSON of `episcope tasks`.
-#[derive(Debug, Default, Serialize)]
-pub struct TasksReport {
-    pub results: Vec<TaskMatrix>,
-    pub warnings: Vec<String>,
-}
-
-/// The JSON of `episcope examine`.
-#[derive(Debug, Default, Serialize)]
-pub struct ExaminationReport {
-    pub results: Vec<Entry>,
-    /// With the errors.
-    pub warnings: Vec<String>,
-    pub errors: Vec<String>,
-    #[serde(skip)]
-    refusal: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Entry {
-    pub policy: String,
-    pub finding: Finding,
-    pub states: StateMaps,
-}
-
-impl ExaminationReport {
-    pub fn add(&mut self, path: &str, found: Result<(Finding, StateMaps), String>) {
-        match found {
-            Ok((finding, states)) => {
-                let refusal =
-                    finding.refusal.iter().chain(&states.refusal).next().map(|why| about(path, why));
-                self.refusal = self.refusal.take().or(refusal);
-                self.warnings.extend(finding.notes.iter().chain(&states.notes).map(|note| about(path, note)));
-                self.results.push(Entry { policy: path.into(), finding, states });
-            }
-            Err(error) => {
-                self.warnings.push(about(path, &error));
-                self.errors.push(about(path, &error));
-            }
-        }
-    }
-
-    /// Fails if a setting was refused, or if no policy could be examined.
-    pub fn check(&self) -> Result<(), String> {
-        match (&self.refusal, &self.results[..], &self.errors[..]) {
-            (Some(refusal), ..) => Err(refusal.clone()),
-            (_, [], []) => Err("Open or select a policy first.".into()),
-            (_, [], errors) => Err(errors.join("\n")),
-            _ => Ok(()),
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! What a policy would do, without acting: at one observation, along an episode, or over a grid.
 
 mod course;
+mod estimates;
 mod histograms;
 mod maze_view;
 mod q_maps;
@@ -18,7 +19,7 @@ use episcope_envs::EnvSpec;
 use episcope_policy::critic::{Critic, Reads};
 use episcope_policy::head::{BadOutput, Head};
 use episcope_policy::interpret::{interpret, value_output};
-use episcope_policy::model::LANES;
+
 use episcope_policy::normalizer::Normalizer;
 
 use episcope_policy::{PolicyError, Result, refusal};
@@ -169,46 +170,6 @@ impl Examiner {
         self.head.act(&output[..self.head.width], None, &mut action).map_err(bad_output)?;
         self.head.clip(&mut action);
         Ok(action)
-    }
-
-    /// The value of each row of inputs: V, or Q of the greedy action. Empty without a critic.
-    fn estimates(
-        &mut self,
-        inputs: &[f32],
-        outputs: &[f32],
-        order: Order,
-        settings: &Settings,
-    ) -> Result<Vec<f64>> {
-        let (rows, width) = (outputs.chunks_exact(self.actor.width), self.head.width);
-        let Some(reads) = self.critic.as_ref().map(|critic| critic.reads) else {
-            let best = |row: &[f32]| row[..width].iter().copied().fold(f32::NEG_INFINITY, f32::max);
-            let value = |row: &[f32]| {
-                if self.gives_value { Some(row[width]) } else { self.gives_q_values().then(|| best(row)) }
-            };
-            return Ok(rows.filter_map(value).map(f64::from).collect());
-        };
-        let mut joined = Vec::new();
-        for (input, output) in inputs.chunks_exact(self.actor.input_len).zip(rows.clone()) {
-            joined.extend(input);
-            if reads != Reads::Nothing {
-                joined.extend(self.for_critic(&self.greedy(output)?, settings));
-            }
-        }
-        let (task, heads) = (self.task().to_owned(), self.ask_critic(&joined, rows.len(), order)?);
-        let estimate = |heads: &[f32]| Some(self.critic.as_ref()?.estimate(heads, &task));
-        Ok(heads.chunks_exact(heads.len() / rows.len()).filter_map(estimate).collect())
-    }
-
-    fn ask_critic(&mut self, inputs: &[f32], rows: usize, order: Order) -> Result<Vec<f32>> {
-        let critic = self.critic.as_mut().ok_or_else(|| refusal!("it has no critic"))?;
-        rows::run(critic.inference.as_mut(), LANES, inputs, (inputs.len() / rows, critic.heads.len()), order)
-    }
-
-    fn for_critic(&self, action: &[f32], settings: &Settings) -> Vec<f32> {
-        let scaled = |(&value, &(low, high)): (&f32, &(f32, f32))| {
-            if settings.has_unit_actions { 2.0 * (value - low) / (high - low) - 1.0 } else { value }
-        };
-        action.iter().zip(&self.head.bounds).map(scaled).collect()
     }
 
     pub fn examine(&mut self, question: &Question) -> Result<Examined> {

@@ -94,6 +94,7 @@ fn observation(examiner: &Examiner, form: &mut Form, has_episode: bool) -> Optio
         .as_ref()
         .map(|usual| usual.iter().map(|&value| brief(value.into())).collect::<Vec<_>>().join(", "));
     let typed = form.text("observation", "Observation", shown.as_deref().or(Some("")));
+    form.if_blank("the step's");
     form.because("type numbers to look elsewhere; those left out are 0");
     let typed = typed.unwrap_or_default().replace('−', "-");
     let words = typed.split([',', ' ', ';', '(', ')', '[', ']']).filter(|word| !word.is_empty());

@@ -1,5 +1,6 @@
 //! HIU-SAC (Esteban, Rozo and Caldwell, 2019): pickled modules with several intentions, in a log directory.
 
+mod composition;
 mod networks;
 mod variant;
 
@@ -12,7 +13,8 @@ use episcope_core::text::{counted, file_name, folder};
 use episcope_formats::Value;
 use episcope_formats::blob::InputFile;
 
-use self::networks::{CRITIC, Combination};
+use self::composition::Combination;
+use self::networks::CRITIC;
 use super::Checkpoint;
 use super::mlp::flatten;
 use crate::model::{Declared, Model};

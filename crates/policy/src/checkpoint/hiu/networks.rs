@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use episcope_core::task;
 
+use super::composition::{Combination, LOG_STD_RANGE, compose, mixing_weights};
 use crate::checkpoint::Checkpoint;
 use crate::checkpoint::assembly::Assembly;
 use crate::critic::{Critic, Pooling, Reads};
@@ -16,21 +17,6 @@ use crate::{Result, refusal};
 
 /// What precedes the names of the Q function's tensors and settings.
 pub const CRITIC: &str = "qf1.";
-const LOG_STD_RANGE: (f32, f32) = (-6.907_755, 2.0);
-
-episcope_core::choice! {
-    Combination {
-        Convex = "convex", "convex sum";
-        Product = "product", "product";
-        Mixture = "gmm", "mixture";
-    }
-}
-
-impl Combination {
-    pub fn phrase(self) -> &'static str {
-        episcope_core::choice::Choice::label(self)
-    }
-}
 
 pub struct Shape {
     pub observations: usize,
@@ -184,68 +170,6 @@ pub fn policy(checkpoint: &Rc<Checkpoint>, method: Combination) -> Result<(Assem
     let activation = checkpoint.facts.get("shared_non_linear_name").unwrap_or("relu");
     let architecture = format!("{observations} → {width} shared → {intentions} × {actions}, {activation}");
     Ok((assembly, Shape { observations, actions, intentions, architecture, tasks }))
-}
-
-/// Each intention's weight in each action component.
-fn mixing_weights(builder: &mut Builder, method: Combination, scores: Id, actions: usize) -> Vec<Id> {
-    let starts = (0..builder.width(scores)).step_by(actions);
-    let scores: Vec<_> = starts.map(|start| builder.slice(scores, start, actions)).collect();
-    if method == Combination::Product {
-        // The kernels' own sigmoid is exact only to 2e-7, and a product divides by the weights.
-        let sigmoid = |&score: &Id| {
-            let bounded = builder.with_scalar(Binary::Max, score, -80.0);
-            let negated = builder.with_scalar(Binary::Mul, bounded, -1.0);
-            let (odds, one) = (builder.unary(Unary::Exp, negated), builder.constant(vec![1.0]));
-            let total = builder.binary(Binary::Add, odds, one);
-            builder.binary(Binary::Div, one, total)
-        };
-        return scores.iter().map(sigmoid).collect();
-    }
-    let largest = fold(builder, Binary::Max, &scores);
-    let shifted = pairwise(builder, Binary::Sub, &scores, &[largest]);
-    let sizes: Vec<_> = shifted.into_iter().map(|score| builder.unary(Unary::Exp, score)).collect();
-    let total = fold(builder, Binary::Add, &sizes);
-    pairwise(builder, Binary::Div, &sizes, &[total])
-}
-
-/// The main policy's mean and deviation.
-fn compose(
-    builder: &mut Builder,
-    method: Combination,
-    means: &[Id],
-    deviations: &[Id],
-    weights: &[Id],
-) -> [Id; 2] {
-    let variances = pairwise(builder, Binary::Mul, deviations, deviations);
-    let (mean, variance) = if method == Combination::Convex {
-        let squares = pairwise(builder, Binary::Mul, weights, weights);
-        (dot(builder, weights, means), dot(builder, &squares, &variances))
-    } else {
-        let precisions = pairwise(builder, Binary::Div, weights, &variances);
-        let (total, one) = (fold(builder, Binary::Add, &precisions), builder.constant(vec![1.0]));
-        let (variance, sum) = (builder.binary(Binary::Div, one, total), dot(builder, &precisions, means));
-        (builder.binary(Binary::Mul, variance, sum), variance)
-    };
-    let deviation = builder.unary(Unary::Sqrt, variance);
-    [
-        mean,
-        builder
-            .activate(Activation::Clamp(libm::expf(LOG_STD_RANGE.0), libm::expf(LOG_STD_RANGE.1)), deviation),
-    ]
-}
-
-/// A single right operand is repeated.
-fn pairwise(builder: &mut Builder, operation: Binary, left: &[Id], right: &[Id]) -> Vec<Id> {
-    left.iter().zip(right.iter().cycle()).map(|(&a, &b)| builder.binary(operation, a, b)).collect()
-}
-
-fn fold(builder: &mut Builder, operation: Binary, parts: &[Id]) -> Id {
-    parts[1..].iter().fold(parts[0], |total, &part| builder.binary(operation, total, part))
-}
-
-fn dot(builder: &mut Builder, left: &[Id], right: &[Id]) -> Id {
-    let products = pairwise(builder, Binary::Mul, left, right);
-    fold(builder, Binary::Add, &products)
 }
 
 /// The file has the main task's head last; here it comes first.

@@ -156,14 +156,14 @@ impl Playback {
             .ok_or_else(|| format!("{} has no such episode; its first is {}.", run.name, run.label(0)))?
             as u32;
         self.playing.set(false);
-        if untrack(|| self.current())
-            .is_some_and(|replay| replay.selection == Selection { run: run.clone(), episode })
-        {
+        let wanted = Selection { run: run.clone(), episode };
+        let is_loaded = untrack(|| self.current()).is_some_and(|replay| replay.selection == wanted);
+        if is_loaded {
             self.seek(step);
-            self.wanted.set(Some((run.id, episode)));
-        } else {
-            self.resume(run, episode, step);
         }
+        // If another was selected meanwhile, this one will be loaded again.
+        let is_settled = is_loaded && self.selection.get_untracked() == Some(wanted);
+        self.resume(run, episode, if is_settled { 0 } else { step });
         Ok(())
     }
 

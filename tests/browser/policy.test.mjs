@@ -16,7 +16,9 @@ import {
   open,
   REFERENCE,
   readJson,
-  tree, type, useSite,
+  tree,
+  type,
+  useSite,
 } from "./support.mjs";
 
 const visit = useSite();
@@ -116,14 +118,22 @@ test("a maze agent's and a driver's own episodes show what they saw and what the
   await open(page, tree(fixture("mazes/runs/tiny_0"), "tiny_0"));
   await call(page, "evaluate", { episodes: 1, horizon: 9 });
   const [{ finding }] = (await call(page, "examine", { step: 5 })).results;
-  assert.deepEqual([finding.frame.size.width ** 2, finding.choices.labels[2]], [Math.floor(finding.observation.length / 3), "forward"]);
+  assert.deepEqual(
+    [finding.frame.size.width ** 2, finding.choices.labels[2]],
+    [Math.floor(finding.observation.length / 3), "forward"],
+  );
 
-  await open(page, ["gaussian", "beta"].map((head) => example(`${head}_CarRacing-v3.onnx`)));
+  await open(
+    page,
+    ["gaussian", "beta"].map((head) => example(`${head}_CarRacing-v3.onnx`)),
+  );
   await call(page, "evaluate", { episodes: 1, horizon: 40 });
   const { results } = await call(page, "examine", { source: "beta_CarRacing-v3.onnx", step: 35 });
   assert.deepEqual(results.map(({ finding }) => finding.components[0].family).sort(), ["Beta", "Gaussian"]);
   assert.deepEqual(results[0].finding.frame, results[1].finding.frame);
-  await changes(board(page, "Action at step").locator("canvas").first(), () => page.getByRole("slider", { name: "Step" }).fill("5"));
+  await changes(board(page, "Action at step").locator("canvas").first(), () =>
+    page.getByRole("slider", { name: "Step" }).fill("5"),
+  );
 });
 
 test("conformance: the five figures of the Beta and Gaussian study", CONFORMANCE, async () => {

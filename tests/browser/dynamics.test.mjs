@@ -192,7 +192,7 @@ test("each view's default link is short, and shows its picture without the polic
   const whole = await call(page, "link", { policies: true });
   const other = await visit(STILL, undefined, whole.slice(whole.indexOf("#")));
   await other.getByRole("heading", { name: /7 of 25 converge/ }).waitFor();
-  assert.equal(await other.getByLabel("Grid").inputValue(), "5");
+  assert.equal(await other.getByLabel("Grid", { exact: true }).inputValue(), "5");
 });
 
 test("without params.json the page asks, and the answers give the portrait", async () => {
@@ -209,8 +209,8 @@ test("without params.json the page asks, and the answers give the portrait", asy
     ["Controller states", "2"],
   ];
   for (const [label, value] of answers) await page.getByRole("combobox", { name: label }).selectOption(value);
-  await page.getByLabel("Grid").fill("5");
-  await page.getByLabel("Grid").press("Enter");
+  await page.getByLabel("Grid", { exact: true }).fill("5");
+  await page.getByLabel("Grid", { exact: true }).press("Enter");
   await page.getByRole("heading", { name: /7 of 25 converge/ }).waitFor();
   await page.getByText(/action scaling off/).waitFor();
 });

@@ -104,7 +104,8 @@ pub fn label(id: &str) -> String {
     const LONGEST_SETTING: usize = 32;
     let mut parts = id.split(':');
     let name = parts.next().unwrap_or_default();
-    let (long, mut short): (Vec<_>, Vec<_>) = parts.partition(|part| part.len() > LONGEST_SETTING);
+    let (long, mut short): (Vec<_>, Vec<_>) =
+        parts.partition(|part| part.len() > LONGEST_SETTING || name == crate::plants::LINEAR);
     let mix = |sum: u32, byte: u8| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     let checksum = format!("#{:04x}", long.concat().bytes().fold(0x811c_9dc5, mix) >> 16);
     short.extend((!long.is_empty()).then_some(checksum.as_str()));

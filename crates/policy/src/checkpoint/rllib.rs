@@ -159,7 +159,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         warnings.push(format!("It does not stabilise its own design plant near the origin (growth of {} a step), so the plant or its settings may be wrong.", brief(growth)));
     }
     if facts.get("params").is_none() {
-        warnings.push(format!("{situation}, so actions are not scaled unless you say so, though RLlib scales them by default, and the factor is 1 unless you set it."));
+        warnings.push(format!("{situation}, so actions are not scaled unless you say so, though RLlib scales them by default, and the plant has its usual settings (such as a factor of 1) unless you change them."));
     }
 
     let declared = Declared {

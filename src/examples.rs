@@ -121,7 +121,7 @@ pub const EXAMPLES: &[Example] = &[
     },
     Example {
         title: "Car racing",
-        description: "A Gaussian and a Beta policy, from pixels",
+        description: "Gaussian and Beta, by imitation",
         files: &["gaussian_CarRacing-v3.onnx", "beta_CarRacing-v3.onnx"],
         picture: || Some(episcope_envs::car_racing::postcard()),
         prepare: drop,

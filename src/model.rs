@@ -88,6 +88,8 @@ pub struct Workspace {
     /// Statistics files seen so far, which the page API can name.
     statistics: StoredValue<Vec<Dropped>>,
     running: StoredValue<Option<(u32, AbortHandle)>>,
+    /// Any other number of episodes is the user's own.
+    suggested_episodes: StoredValue<u32>,
     last_id: StoredValue<u32>,
 }
 
@@ -134,6 +136,7 @@ impl Workspace {
             dynamics: dynamics::Dynamics::default(),
             statistics: StoredValue::default(),
             running: StoredValue::new(None),
+            suggested_episodes: StoredValue::new(RunSettings::default().episodes),
             last_id: StoredValue::default(),
         }
     }

@@ -140,9 +140,9 @@ impl Workspace {
         if is_runnable && policies.iter().all(Policy::is_on_plant) {
             self.tab.set(Tab::Dynamics);
         }
+        self.suit_episodes(&policies);
         prepare(self);
         if is_runnable || has_plants {
-            self.suit_episodes(&policies);
             self.run_in_background();
         }
         if is_runnable || has_plants || ids.len() > policies.len() {
@@ -159,11 +159,14 @@ impl Workspace {
             Ok(env) if env.maze().is_some() => DEFAULT_MAZE_EPISODES,
             _ => DEFAULT_EPISODES,
         };
-        let defaults = [DEFAULT_EPISODES, DEFAULT_MAZE_EPISODES, DEFAULT_PIXEL_EPISODES];
+        // A link's results are to be repeated as they were made.
+        let is_repeat = self.runs.read_untracked().iter().any(|run| run.saved().is_some());
         if let Some(fewest) = policies.iter().flat_map(|policy| &policy.setup).map(usual).min()
-            && defaults.contains(&self.settings.read_untracked().episodes)
+            && !is_repeat
+            && self.settings.read_untracked().episodes == self.suggested_episodes.get_value()
         {
             self.settings.write().episodes = fewest;
+            self.suggested_episodes.set_value(fewest);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use episcope_core::choice::Choice;
-use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
+use episcope_core::episode::{Channel, End, EpisodeTable, Success, Trace};
 use episcope_core::protocol::{
     EngineReply, EngineRequest, PolicyRef, ReaderReply, ReaderRequest, RolloutRef,
 };
@@ -184,7 +184,12 @@ impl Run {
         match &self.origin {
             Origin::Imported(imported) => imported.episodes.endings[episode as usize].label().to_lowercase(),
             _ if end == End::Terminated => {
-                self.job().and(self.env()).map_or("terminated", |env| env.termination).into()
+                let env = self.job().and(self.env());
+                let is_race = env.is_some_and(|env| env.success == Some(Success::Lap));
+                match self.table().is_lap(episode as usize).filter(|_| is_race) {
+                    Some(is_lap) => if is_lap { "lap done" } else { "off field" }.into(),
+                    None => env.map_or("terminated", |env| env.termination).into(),
+                }
             }
             _ => if self.job().is_some() { "time limit" } else { "ended" }.into(),
         }

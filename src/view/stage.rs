@@ -77,37 +77,35 @@ pub fn Stage(
                 <Sight shown step />
             </div>
         }.into_any(),
-        (true, _) => view! { <FrameView shown step small /> }.into_any(),
+        (true, _) => view! { <FrameView shown step small columns=4 /> }.into_any(),
         (false, true) => view! { <p class="note">"This rollout has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
         (false, false) => view! { <SceneView scene label="The environment at this step" /> }.into_any(),
     }
     }
 }
 
-/// The pictures of an evaluated episode, in a box of their own shape.
+/// The pictures of an evaluated episode, which stand beside its sharp view.
 #[component]
 fn Sight(shown: Shown, step: Signal<usize>) -> impl IntoView {
     let viewing = workspace().viewing;
-    let facts = move || {
+    let caption = move || {
         let run = shown.get()?.0.selection.run.clone();
         let FrameSource { key, size, .. } =
             run.pictures().get(picture_source(&run, &viewing.pictures.read()))?;
         let planes = if viewing.planes.get() == Planes::All { size.planes } else { 1 };
-        let stack = if planes > 1 { format!(", {planes} frames, oldest first") } else { String::new() };
-        let aspect =
-            format!("--aspect: {} / {}", size.width * planes.min(4), size.height * planes.div_ceil(4));
-        Some((aspect, format!("{key}: {} × {}{stack}", size.height, size.width)))
+        let stack = if planes > 1 { format!(" × {planes}, oldest first") } else { String::new() };
+        Some(format!("{key}: {} × {}{stack}", size.height, size.width))
     };
     view! {
-        <figure style=move || facts().map(|facts| facts.0)>
-            <FrameView shown step small=false />
-            <figcaption>{move || facts().map(|facts| facts.1)}</figcaption>
+        <figure>
+            <FrameView shown step small=false columns=2 />
+            <figcaption>{caption}</figcaption>
         </figure>
     }
 }
 
 #[component]
-fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
+fn FrameView(shown: Shown, step: Signal<usize>, small: bool, columns: usize) -> impl IntoView {
     let (viewing, node) = (workspace().viewing, NodeRef::<Canvas>::new());
     let frame = latest(move || {
         let (shown, step, key) = (shown.get(), step.get(), viewing.pictures.get());
@@ -122,7 +120,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool) -> impl IntoView {
         let planes =
             if small && viewing.planes.get() == Planes::All { Planes::Last } else { viewing.planes.get() };
         if let (Some(canvas), Some(Ok(frame))) = (node.get(), frame()) {
-            paint_picture(&canvas, &Picture::of(&frame, planes, viewing.colour_map.get()));
+            paint_picture(&canvas, &Picture::in_rows(&frame, planes, viewing.colour_map.get(), columns));
         }
     });
     let failure = move || frame()?.err().map(|error| sentence(&error));

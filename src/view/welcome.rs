@@ -38,7 +38,7 @@ pub fn Welcome() -> impl IntoView {
                     <dt>"Checkpoints"</dt>
                     <dd>"CleanRL and other state dicts, maze agents, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
-                    <dd>"Classic control and MiniGrid mazes"</dd>
+                    <dd>"Classic control, CarRacing and MiniGrid mazes"</dd>
                     <dt>"Rollouts"</dt>
                     <dd>"NumPy, torch.save, pickle, safetensors, HDF5, CSV or JSON, from any environment"</dd>
                     <dt>"Logs"</dt>

@@ -16,7 +16,7 @@ pub enum Success {
     Ends(End),
     /// A maze is solved if it pays anything.
     Solved,
-    /// A finished lap has paid 1000, less 0.1 a step; leaving the field also terminates, but pays less.
+    /// See [`EpisodeTable::is_lap`].
     Lap,
 }
 
@@ -30,10 +30,7 @@ impl Success {
         match self {
             Self::Ends(wanted) => table.ends.iter().filter(|&&end| end == wanted).count(),
             Self::Solved => table.returns.iter().filter(|&&value| value > 0.0).count(),
-            Self::Lap => {
-                let paid = table.returns.iter().zip(&table.lengths);
-                paid.filter(|(value, length)| *value + 0.1 * f64::from(**length) > 999.5).count()
-            }
+            Self::Lap => (0..table.len()).filter(|&row| table.is_lap(row) == Some(true)).count(),
         }
     }
 }
@@ -69,6 +66,11 @@ impl EpisodeTable {
 
     pub fn steps(&self) -> u64 {
         self.lengths.iter().map(|&length| u64::from(length)).sum()
+    }
+
+    /// A finished lap has paid 1000, less 0.1 a step. Leaving the field also terminates, but pays less.
+    pub fn is_lap(&self, row: usize) -> Option<bool> {
+        Some(self.returns.get(row)? + 0.1 * f64::from(*self.lengths.get(row)?) > 999.5)
     }
 
     /// Overwrites the rows from `first_row` on.

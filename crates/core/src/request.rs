@@ -9,7 +9,7 @@ use crate::text::grouped;
 
 pub const DEFAULT_EPISODES: u32 = 1_000;
 /// What the page starts with for a policy that sees pictures, whose episodes take a second or so each.
-pub const DEFAULT_PIXEL_EPISODES: u32 = 16;
+pub const DEFAULT_PIXEL_EPISODES: u32 = 8;
 /// Likewise for mazes, which are run several at a time.
 pub const DEFAULT_MAZE_EPISODES: u32 = 100;
 pub const MAX_EPISODES: u32 = 10_000_000;

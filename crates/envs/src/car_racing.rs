@@ -67,7 +67,7 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         actions: CONTINUOUS,
         action_labels: &[],
         rewards: REWARD,
-        termination: "lap done or off field",
+        termination: "ended",
         success: Some(Success::Lap),
         usually_sampled: false,
         velocities: &[],

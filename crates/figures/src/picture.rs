@@ -50,13 +50,18 @@ pub struct Picture {
 impl Picture {
     /// The planes of a stack lie in rows of up to four, a transparent pixel apart.
     pub fn of(frame: &Frame, planes: Planes, map: ColourMap) -> Self {
+        Self::in_rows(frame, planes, map, 4)
+    }
+
+    /// A row holds `usual_columns` planes, or as many more as keep a large stack square.
+    pub fn in_rows(frame: &Frame, planes: Planes, map: ColourMap, usual_columns: usize) -> Self {
         let size = frame.size;
         let shown = match planes {
             Planes::All => 0..size.planes,
             Planes::Last => size.planes.saturating_sub(1)..size.planes,
             Planes::First => 0..1,
         };
-        let columns = shown.len().clamp(1, 4.max(shown.len().isqrt()));
+        let columns = shown.len().clamp(1, usual_columns.max(shown.len().isqrt()));
         let (width, height) =
             (columns * (size.width + 1) - 1, shown.len().div_ceil(columns).max(1) * (size.height + 1) - 1);
         let palette: [[u8; 4]; 256] = std::array::from_fn(|level| map.colour(level as u8));

@@ -64,12 +64,18 @@ impl Preprocessor {
             input.copy_within(frame_stride.., 0);
         }
         let oldest = if is_first && self.plan.start == StackStart::Repeat { 0 } else { stack - 1 };
-        for (frame, colour) in
-            (oldest..stack).flat_map(|frame| (0..pixels.channels()).map(move |c| (frame, c)))
-        {
-            let places = input[frame * frame_stride + colour * colour_stride..].chunks_mut(pixel_stride);
-            for (place, pixel) in places.zip(levels.chunks_exact(pixels.channels())) {
-                place[0] = pixel[colour] / divisor + offset;
+        let (colours, scaled) = (pixels.channels(), |level: &f32| level / divisor + offset);
+        for frame in oldest..stack {
+            let places = &mut input[frame * frame_stride..];
+            if pixel_stride == colours {
+                places.iter_mut().zip(levels).for_each(|(place, level)| *place = scaled(level));
+                continue;
+            }
+            for colour in 0..colours {
+                let pairs = places[colour * colour_stride..]
+                    .chunks_mut(pixel_stride)
+                    .zip(levels.chunks_exact(colours));
+                pairs.for_each(|(place, pixel)| place[0] = scaled(&pixel[colour]));
             }
         }
     }

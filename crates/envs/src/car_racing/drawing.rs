@@ -40,7 +40,7 @@ impl Canvas for Scene {
     fn fill(&mut self, colour: Colour, points: &[Point]) {
         self.polygon(ink(colour), points);
         // The outline closes the seams between tiles.
-        self.line(ink(colour), 1.0, [points, &points[..1]].concat());
+        self.line(ink(colour), 2.0, [points, &points[..1]].concat());
     }
 
     fn stroke(&mut self, colour: Colour, width: f64, points: &[Point]) {

@@ -30,13 +30,19 @@ pub struct Raster {
     /// The first run of each row, then the run that ends every row, then the rest.
     runs: Vec<Run>,
     /// Where the polygon in hand starts and ends in each row.
-    spans: Vec<(f32, f32)>,
+    starts: Vec<f32>,
+    ends: Vec<f32>,
     pixels: Vec<u8>,
 }
 
 impl Default for Raster {
     fn default() -> Self {
-        Self { runs: Vec::new(), spans: vec![(0.0, 0.0); ROWS], pixels: vec![0; SIDE * SIDE * 3] }
+        Self {
+            runs: Vec::new(),
+            starts: vec![0.0; ROWS],
+            ends: vec![0.0; ROWS],
+            pixels: vec![0; SIDE * SIDE * 3],
+        }
     }
 }
 
@@ -89,7 +95,8 @@ impl Raster {
             .fold((f32::MAX, f32::MIN), |(low, high), [_, y]| (least(low, *y), greatest(high, *y)));
         let rows_between = |low: f32, high: f32| (low as usize).min(ROWS)..((high + 1.0) as usize).min(ROWS);
         let rows = rows_between(low, high);
-        self.spans[rows.clone()].fill((f32::MAX, f32::MIN));
+        self.starts[rows.clone()].fill(WIDTH as f32);
+        self.ends[rows.clone()].fill(-1.0);
         for (index, &one) in corners.iter().enumerate() {
             let other = corners[(index + 1) % corners.len()];
             let ([x, y], top) = if one[1] < other[1] { (one, other) } else { (other, one) };
@@ -97,17 +104,21 @@ impl Raster {
             let slope = if top[1] > y { (top[0] - x) / (top[1] - y) } else { 0.0 };
             let reach = if top[1] > y { margin * greatest(slope.abs(), 1.0) } else { right - left };
             let rows = rows_between(y, top[1]);
-            let mut rise = rows.start as f32 - y;
-            for (start, end) in &mut self.spans[rows] {
-                let middle = x + slope * rise;
+            let spans = self.starts[rows.clone()].iter_mut().zip(&mut self.ends[rows.clone()]);
+            let first_rise = rows.start as i32 - y as i32;
+            for (count, (start, end)) in spans.enumerate() {
+                let middle = x + slope * (first_rise + count as i32) as f32;
                 *start = least(*start, greatest(middle - reach, left));
                 *end = greatest(*end, least(middle + reach, right));
-                rise += 1.0;
             }
         }
-        let place = |x: f32| (((x + 0.5) * (ROW_END as f32 / WIDTH as f32)) as u32).min(ROW_END);
+        // Adding 2²³ leaves the whole number in the low bits, which is quicker than a checked conversion.
+        let place = |x: f32| {
+            let parts = least(greatest((x + 0.5) * (ROW_END as f32 / WIDTH as f32), 0.0), ROW_END as f32);
+            (parts + 8_388_608.0).to_bits() & 0xffff
+        };
         for row in rows {
-            let (start, end) = (place(self.spans[row].0), place(self.spans[row].1));
+            let (start, end) = (place(self.starts[row]), place(self.ends[row]));
             if start < end {
                 self.paint_span(row, start, end, packed(colour));
             }

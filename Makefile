@@ -63,6 +63,7 @@ budgets: site setup-browser
 bench: build setup-browser
 	@tools/build/setup.sh baselines
 	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
+	$(RUN) node tools/bench/racing.mjs
 	$(RUN) node tools/bench/files.mjs
 	$(RUN) node tools/bench/suites.mjs
 	$(RUN) node tools/bench/outcome_map.mjs

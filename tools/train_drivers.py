@@ -165,6 +165,7 @@ def main() -> None:
             schedule.step()
         pace = school.rewards[school.steps - STEPS_PER_ROUND : school.steps].mean()
         print(f"round {number}: loss {total.item():.4f}, reward per step {pace:.2f}", flush=True)
+    school.process.terminate()
     folder = REPOSITORY / "public" / "examples"
     export(pupil, "gaussian", ["mean", "log_std", "value"], folder / "gaussian_CarRacing-v3.onnx")
     export(pupil, "beta", ["alpha", "beta", "value"], folder / "beta_CarRacing-v3.onnx")

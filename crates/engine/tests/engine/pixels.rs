@@ -105,6 +105,20 @@ fn the_zoos_wrappers_become_settings_and_survive_packing() {
     }
 }
 
+#[test]
+fn vectors_are_normalised_and_then_stacked_as_in_the_zoo() {
+    let paths =
+        ["stacked_CartPole-v1.zip", "stacked_statistics.json"].map(|name| fixture("car_racing").join(name));
+    let agent = agent(
+        &[read(&paths[0]), read(&paths[1]), file("config.yml", "normalize: true\nframe_stack: 3\n")],
+        &PolicyOptions::default(),
+    );
+    assert_eq!(agent.setup.warnings, [""; 0]);
+    let trace =
+        Runner::cpu(&agent).replay(&Job { first_seed: 0, episodes: 1, horizon: 100, stochastic: false });
+    assert_close(&trace.actions[0].values, &numbers(&read_json(&paths[1])["actions"]), 0.0, "actions");
+}
+
 fn run(agent: &Rc<Agent>, lanes: usize, job: &Job) -> Vec<f64> {
     Simulator::new(agent.clone(), lanes)
         .and_then(|mut lanes| lanes.run(job, &mut drop))

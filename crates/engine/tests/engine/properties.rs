@@ -47,6 +47,22 @@ proptest! {
         prop_assert!(is_handled(&[file("policy.onnx", bytes)]));
     }
 
+    #[test]
+    fn a_damaged_pixel_checkpoint_is_handled(changes in vec(any::<(Index, u8)>(), 1..4)) {
+        let bytes = std::fs::read(episcope_testing::fixture("car_racing/CarRacing-v0_d=normal.pt")).unwrap();
+        // torch may leave checksums out, and then nothing protects the pickle.
+        let entries: Vec<_> = (0..bytes.len() - 20).filter(|&at| bytes[at..].starts_with(b"PK\x01\x02")).collect();
+        let mut bytes = damaged(bytes, &changes);
+        entries.into_iter().for_each(|at| bytes[at + 16..at + 20].fill(0));
+        prop_assert!(is_handled(&[file("policy.pt", bytes)]));
+    }
+
+    #[test]
+    fn any_wrappers_are_handled(words in vec(select(&["FrameSkip", "a.WarpFrame", "skip:", "frame_stack:", "0", "2", "99999999999", "-", "\n", "é"]), 0..6)) {
+        let config = format!("env_wrapper: {}", words.join(" "));
+        prop_assert!(is_handled(&[file("ppo.zip", policy_bytes("sb3/ppo_CartPole-v1.zip")), file("config.yml", config)]));
+    }
+
     /// The members are damaged after unpacking, where no checksum protects them.
     #[test]
     fn damaged_members_of_a_zip_are_handled(

@@ -19,6 +19,11 @@ use crate::workers::{ask_engine, ask_examiner, expect_reply};
 const MOST_MATRIX_EPISODES: u32 = 1_000;
 
 impl Policy {
+    /// One from a link or a workspace has not been read yet.
+    pub fn is_examinable(&self) -> bool {
+        self.selected && (self.info.is_some() || self.errors.is_empty())
+    }
+
     /// On the episode's environment, if it has one.
     fn on_episode(&self, replay: Option<&Replay>) -> PolicyRef {
         self.reference(replay.and_then(|replay| replay.selection.run.env()).map(|env| env.id.clone()))
@@ -103,15 +108,10 @@ impl Run {
 }
 
 impl Workspace {
-    /// The selected policies that could be read, as many as are examined at once.
+    /// The selected policies, as many as are examined at once.
     pub fn examined_policies(self) -> Vec<Policy> {
         let policies = self.policies.read();
-        policies
-            .iter()
-            .filter(|policy| policy.selected && policy.info.is_some())
-            .take(MOST_EXAMINED)
-            .cloned()
-            .collect()
+        policies.iter().filter(|policy| policy.is_examinable()).take(MOST_EXAMINED).cloned().collect()
     }
 
     pub fn runs_with_tasks(self) -> Vec<Arc<Run>> {

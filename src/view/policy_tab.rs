@@ -150,8 +150,7 @@ fn messages(
     findings: &Found<Finding>,
     maps: &Found<StateMaps>,
 ) -> Vec<(&'static str, String)> {
-    let selected =
-        workspace.policies.read().iter().filter(|policy| policy.selected && policy.info.is_some()).count();
+    let selected = workspace.policies.read().iter().filter(|policy| policy.is_examinable()).count();
     let mut messages = match selected {
         0 => vec![("empty", "Open or tick a policy to see what it would do.".to_owned())],
         _ if findings.is_empty() => vec![("empty", "Going through the episode…".into())],

@@ -92,8 +92,10 @@ pub fn MixingWeights() -> impl IntoView {
         let replay = playback.current();
         let policy = replay.as_ref().and_then(|replay| workspace.policy(replay.selection.run.source));
         async move {
+            // A restored policy has not been read, but its environment tells.
+            let has_tasks = replay.as_ref()?.selection.run.env().is_some_and(|env| !env.tasks().is_empty());
             let policy =
-                policy.filter(|policy| policy.info.as_ref().is_some_and(|info| info.sub_tasks > 0))?;
+                policy.filter(|policy| policy.info.as_ref().map_or(has_tasks, |info| info.sub_tasks > 0))?;
             let finding = policy.examine(replay.as_deref(), 0, &Answers::default()).await.ok()?;
             Some(policy::weights(&policy.name, &finding.course.weights))
         }

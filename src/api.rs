@@ -6,6 +6,7 @@ mod play;
 mod portrait;
 mod suite;
 
+use episcope_core::choice::Choice;
 use episcope_core::policy::Pairing;
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::report::{EvalReport, about};
@@ -28,36 +29,52 @@ use options::Options;
 type Started = Shared<LocalBoxFuture<'static, ()>>;
 type Reply = Result<JsValue, String>;
 
-/// Methods wait for `started`, so that the link or the stored workspace is open before they act.
-pub fn install(workspace: Workspace, started: Started) {
-    let api = (Object::new(), started);
-    define(&api, "link", move |options| link(workspace, options));
-    define(&api, "open", move |files| open(workspace, files));
-    define(&api, "evaluate", move |options| evaluate(workspace, options));
-    define(&api, "inspect", move |_| async move { to_js(&workspace.inspect().await?) });
-    define(&api, "statistics", move |options| suite::statistics(workspace, options));
-    define(&api, "play", play::play);
-    define(&api, "examine", move |options| examine::examine(workspace, options));
-    define(&api, "tasks", move |options| examine::tasks(workspace, options));
-    define(&api, "portrait", move |options| portrait::portrait(workspace, options));
-    define(&api, "probe", move |options| probe(workspace, options));
-    Reflect::set(&gloo::utils::window(), &"episcope".into(), &api.0).ok();
+pub type Call = fn(Workspace, Method, JsValue) -> LocalBoxFuture<'static, Reply>;
+
+episcope_core::choice! {
+    Method {
+        Link = "link", "";
+        Open = "open", "";
+        Evaluate = "evaluate", "";
+        Inspect = "inspect", "";
+        Statistics = "statistics", "";
+        Play = "play", "";
+        Examine = "examine", "";
+        Tasks = "tasks", "";
+        Portrait = "portrait", "";
+        Probe = "probe", "";
+    }
 }
 
-fn define<F: Future<Output = Reply> + 'static>(
-    (api, started): &(Object, Started),
-    name: &str,
-    method: impl Fn(JsValue) -> F + 'static,
-) {
-    let started = started.clone();
-    let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
-        let reply = started.clone().then({
-            let reply = method(argument);
-            |()| reply
+/// Methods wait for `started`, so that the link or the stored workspace is open before they act.
+pub fn install(workspace: Workspace, started: Started) {
+    let api = Object::new();
+    for &method in Method::ALL {
+        let started = started.clone();
+        let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
+            let reply = started.clone().then(async move |()| {
+                (crate::on_demand::load().await?.call)(workspace, method, argument).await
+            });
+            future_to_promise(reply.map(|reply| reply.map_err(|message| js_sys::Error::new(&message).into())))
         });
-        future_to_promise(async move { reply.await.map_err(|message| js_sys::Error::new(&message).into()) })
-    });
-    Reflect::set(api, &name.into(), &promising.into_js_value()).ok();
+        Reflect::set(&api, &method.name().into(), &promising.into_js_value()).ok();
+    }
+    Reflect::set(&gloo::utils::window(), &"episcope".into(), &api).ok();
+}
+
+pub fn call(workspace: Workspace, method: Method, argument: JsValue) -> LocalBoxFuture<'static, Reply> {
+    match method {
+        Method::Link => link(workspace, argument).boxed_local(),
+        Method::Open => open(workspace, argument).boxed_local(),
+        Method::Evaluate => evaluate(workspace, argument).boxed_local(),
+        Method::Inspect => async move { to_js(&workspace.inspect().await?) }.boxed_local(),
+        Method::Statistics => suite::statistics(workspace, argument).boxed_local(),
+        Method::Play => play::play(argument).boxed_local(),
+        Method::Examine => examine::examine(workspace, argument).boxed_local(),
+        Method::Tasks => examine::tasks(workspace, argument).boxed_local(),
+        Method::Portrait => portrait::portrait(workspace, argument).boxed_local(),
+        Method::Probe => probe(workspace, argument).boxed_local(),
+    }
 }
 
 fn to_js(value: &impl Serialize) -> Reply {

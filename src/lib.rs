@@ -7,6 +7,7 @@ mod files;
 mod hosted;
 mod latest;
 mod model;
+mod on_demand;
 mod storage;
 mod view;
 mod workers;

@@ -16,6 +16,7 @@ mod header;
 mod intentions;
 mod keeping;
 mod log_groups;
+mod parts;
 mod player;
 mod policy_details;
 mod policy_tab;
@@ -41,6 +42,8 @@ use leptos::ev;
 use leptos::prelude::*;
 
 pub use self::canvas::{Appearance, paint_picture};
+use self::parts::Part;
+pub use self::parts::{BuildPart, build_part};
 pub use self::scene::paint_scene;
 pub use self::stage::{drawing, picture_source};
 use crate::model::{Keeping, Tab, Workspace};
@@ -56,6 +59,7 @@ pub fn App() -> impl IntoView {
     provide_context(canvas::Appearance::watch());
     let dialogs = dialogs::Dialogs::default();
     provide_context(dialogs);
+    provide_context(parts::Builder::default());
     let started = workspace.start().boxed_local().shared();
     crate::api::install(workspace, started.clone());
     leptos::task::spawn_local(async move {
@@ -86,10 +90,7 @@ pub fn App() -> impl IntoView {
                         <Notices />
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),
-                            Tab::Episodes => view! { <episodes::Episodes /> }.into_any(),
-                            Tab::Policy => view! { <policy_tab::PolicyTab /> }.into_any(),
-                            Tab::Dynamics => view! { <dynamics::Dynamics /> }.into_any(),
-                            Tab::Training => view! { <training::Training /> }.into_any(),
+                            tab => parts::on_demand(Part::Tab(tab)),
                         }}
                     </div>
                 </main>

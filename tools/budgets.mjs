@@ -12,6 +12,7 @@ const DOWNLOADS = [
     files: /^(index\.html|icon\.svg|.*\.css|boot\.js|service-worker\.js|episcope-app.*)$/,
     budget: 700_000,
   },
+  { name: "views", files: /^episcope-views/, budget: 300_000 },
   { name: "reader", files: /^(worker\.js|reader.*)$/, budget: 900_000 },
   { name: "engine", files: /^engine/, budget: 4_500_000 },
 ];

@@ -10,6 +10,7 @@ use episcope_figures::Panel;
 use leptos::prelude::*;
 
 pub use self::hosted::open_hosted;
+use super::parts::{Part, on_demand};
 
 #[derive(Clone)]
 pub enum Dialog {
@@ -44,29 +45,32 @@ pub fn dialogs() -> Dialogs {
 #[component]
 pub fn OpenDialog() -> impl IntoView {
     let dialogs = dialogs();
-    move || {
-        let (title, content) = match dialogs.0.get()? {
-            Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
-            Dialog::Figure(panels, columns) => {
-                ("Export the figure", view! { <figure::ExportFigure panels columns /> }.into_any())
-            }
-            Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
-            Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
-            Dialog::Address => ("Open from the web", view! { <hosted::Address /> }.into_any()),
-            Dialog::Consent(targets) => {
-                ("Download from another site?", view! { <hosted::Consent targets /> }.into_any())
-            }
-        };
-        let node = NodeRef::<leptos::html::Dialog>::new();
-        Effect::new(move || drop(node.get().map(|dialog| dialog.show_modal())));
-        Some(view! {
+    move || dialogs.0.get().map(|dialog| on_demand(Part::Dialog(dialog)))
+}
+
+pub fn modal(dialog: Dialog) -> AnyView {
+    let dialogs = dialogs();
+    let (title, content) = match dialog {
+        Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
+        Dialog::Figure(panels, columns) => {
+            ("Export the figure", view! { <figure::ExportFigure panels columns /> }.into_any())
+        }
+        Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
+        Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
+        Dialog::Address => ("Open from the web", view! { <hosted::Address /> }.into_any()),
+        Dialog::Consent(targets) => {
+            ("Download from another site?", view! { <hosted::Consent targets /> }.into_any())
+        }
+    };
+    let node = NodeRef::<leptos::html::Dialog>::new();
+    Effect::new(move || drop(node.get().map(|dialog| dialog.show_modal())));
+    view! {
             <dialog node_ref=node aria-label=title on:close=move |_| dialogs.close() on:keydown=|event| event.stop_propagation()>
                 <h2>{title}</h2>
                 {content}
                 <button class="icon close" aria-label="Close" on:click=move |_| dialogs.close()>"×"</button>
             </dialog>
-        })
-    }
+ }.into_any()
 }
 
 fn failure(error: Option<String>) -> Option<impl IntoView> {

@@ -6,8 +6,7 @@ use leptos::prelude::*;
 use super::controls::Swatch;
 use super::keeping::KeptLine;
 use super::log_groups::LogGroups;
-use super::policy_details::PolicyDetails;
-use super::rollout_details::RolloutDetails;
+use super::parts::{Part, on_demand};
 use super::workspace;
 
 #[component]
@@ -100,7 +99,7 @@ fn policy_row(id: u32) -> Option<impl IntoView> {
         view! { <div class="details" hidden=move || !policy.read().errors.is_empty()><button class="small" on:click=read>"Show how it is run"</button></div> }
     };
     Some(
-        view! { <SourceRow row><Show when=move || is_read.get() fallback=unread><PolicyDetails policy /></Show></SourceRow> },
+        view! { <SourceRow row><Show when=move || is_read.get() fallback=unread>{on_demand(Part::PolicyDetails(policy))}</Show></SourceRow> },
     )
 }
 
@@ -146,7 +145,7 @@ fn rollout_row(id: u32) -> Option<impl IntoView> {
             warnings,
         }
     });
-    Some(view! { <SourceRow row><RolloutDetails rollout /></SourceRow> })
+    Some(view! { <SourceRow row>{on_demand(Part::RolloutDetails(rollout))}</SourceRow> })
 }
 
 #[derive(Clone, Default, PartialEq)]

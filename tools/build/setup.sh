@@ -66,6 +66,7 @@ rust() {
     echo "Building wasm-bindgen $bindgen, which takes a few minutes…"
     cargo_install wasm-bindgen-cli --version "$bindgen" --bin wasm-bindgen
   fi
+  has wasm-split-cli || cargo_install wasm_split_cli_support --version 0.2.4 --features build-binary
   cargo fetch --locked --quiet
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trunk's post-build hook. It adds the two workers to the site, in a folder named after their content so that
+# The second half of Trunk's post-build hook. It adds the two workers to the site, in a folder named after their content so that
 # a cache never pairs a new page with an old worker. Trunk's own worker support would neither name them so nor
 # spare the engine its post-processing when only the page has changed.
 set -euo pipefail

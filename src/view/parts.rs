@@ -1,0 +1,47 @@
+//! The views whose code is fetched on first use.
+
+use leptos::prelude::*;
+
+use super::dialogs::{self, Dialog};
+use super::{dynamics, episodes, policy_details, policy_tab, rollout_details, training};
+use crate::model::{Policy, Rollout, Tab};
+
+#[derive(Clone)]
+pub enum Part {
+    Tab(Tab),
+    Dialog(Dialog),
+    PolicyDetails(Memo<Policy>),
+    RolloutDetails(Memo<Rollout>),
+}
+
+pub type BuildPart = fn(Part) -> AnyView;
+
+pub fn build_part(part: Part) -> AnyView {
+    match part {
+        Part::Tab(Tab::Episodes) => view! { <episodes::Episodes /> }.into_any(),
+        Part::Tab(Tab::Policy) => view! { <policy_tab::PolicyTab /> }.into_any(),
+        Part::Tab(Tab::Dynamics) => view! { <dynamics::Dynamics /> }.into_any(),
+        Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
+        Part::Tab(Tab::Results) => ().into_any(),
+        Part::Dialog(dialog) => dialogs::modal(dialog),
+        Part::PolicyDetails(policy) => view! { <policy_details::PolicyDetails policy /> }.into_any(),
+        Part::RolloutDetails(rollout) => view! { <rollout_details::RolloutDetails rollout /> }.into_any(),
+    }
+}
+
+/// Holds [`build_part`], once its code is here.
+#[derive(Clone, Copy, Default)]
+pub struct Builder(RwSignal<Option<BuildPart>>);
+
+pub fn on_demand(part: Part) -> AnyView {
+    let (Builder(builder), workspace) = (expect_context(), super::workspace());
+    if builder.get_untracked().is_none() {
+        leptos::task::spawn_local(async move {
+            match crate::on_demand::load().await {
+                Ok(parts) => builder.maybe_update(|builder| builder.replace(parts.view).is_none()),
+                Err(error) => workspace.notify(error),
+            }
+        });
+    }
+    (move || builder.get().map(|build| untrack(|| build(part.clone())))).into_any()
+}

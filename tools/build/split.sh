@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# The first half of Trunk's post-build hook. Trunk cannot split a module, so this replaces its one module with two: the
+# app, and the views that src/on_demand.rs fetches when they are first used.
+set -euo pipefail
+
+target=${CARGO_TARGET_DIR:-target}
+work=$target/split
+rm -rf "$work"
+RUST_LOG=error wasm-split-cli "$target/wasm32-unknown-unknown/app/episcope_app.wasm" "$work/parts" --out-name app
+wasm-bindgen --target web --no-typescript --keep-lld-exports --no-demangle --out-dir "$work" "$work/parts/app.wasm"
+
+# Functions with like names have like code, which compresses better side by side.
+optimise() {
+  wasm-opt -Oz --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd \
+    --one-caller-inline-max-function-size=20 --reorder-functions-by-name "$1" --output="$2"
+}
+optimise "$work/app_bg.wasm" "$work/app.wasm"
+optimise "$work"/parts/split_views.wasm "$work/views.wasm"
+
+hash=$(cat "$work"/{app.wasm,views.wasm,app.js} "$work/parts/__wasm_split.js" | cksum | cut -d ' ' -f 1)
+app=episcope-app-$hash
+site=$TRUNK_STAGING_DIR
+rm "$site"/episcope-app-*
+cp "$work/app.wasm" "$site/${app}_bg.wasm"
+cp "$work/views.wasm" "$site/episcope-views-$hash.wasm"
+sed "s|from \"./__wasm_split.js\"|from \"./$app-link.js\"|" "$work/app.js" >"$site/$app.js"
+# Not streamed: a plain file server may not give WebAssembly its media type.
+sed -e "s|./app.js|./$app.js|; s|./split_views.wasm|./episcope-views-$hash.wasm|" \
+  -e 's|instantiateStreaming(src,|instantiate(await (await src).arrayBuffer(),|' \
+  "$work/parts/__wasm_split.js" >"$site/$app-link.js"
+sed "s/APP_NAME/$app/g" "$site/index.html" >"$work/index.html"
+cp "$work/index.html" "$site/index.html"

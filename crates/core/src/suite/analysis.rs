@@ -188,6 +188,19 @@ impl Analysis {
         };
         self.cells =
             kept.chunk_by(is_same_cell).filter_map(|positions| Cell::of(scores, positions)).collect();
+        let is_short = |cell: &&Cell| {
+            self.cells.iter().any(|other| other.method == cell.method && other.runs.len() > cell.runs.len())
+        };
+        let short: Vec<_> = self
+            .cells
+            .iter()
+            .filter(is_short)
+            .map(|cell| format!("{} on {:.40}", cell.method, cell.task))
+            .collect();
+        if !short.is_empty() {
+            self.warnings
+                .push(format!("Some runs have no score, and are left out of {:.300}.", short.join(", ")));
+        }
         let played = || scores.iter().filter(|score| score.job.is_some());
         if played().any(|score| {
             played().find(|first| first.task == score.task).is_some_and(|first| first.job != score.job)

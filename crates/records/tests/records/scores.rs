@@ -124,6 +124,7 @@ fn a_table_reads_alike_in_each_arrangement() {
         "run,a,b\n0,0.5,2\n1,1.5,-3\n",
         ",Seed,a,b\n0,7,0.5,2\n1,9,1.5,-3\n",
         "seed;a;b\r\nfirst;0,5;2\r\nsecond;1,5;-3\r\n",
+        "method,seed,a,note,b\nppo,0,0.5,first,2\nppo,1,1.5,again,-3\n",
         "game,seed_1,seed_2\na,0.5,1.5\nb,2,-3\n",
         "algo,env,seed,score\nppo,a,1,0.5\nppo,b,1,2\nppo,a,2,1.5\nppo,b,2,-3\n",
         "\u{feff}\"metric\";\"0\";\"1\"\nsolved_rate:a;;\ntest_returns:a;0,5;1,5\ntest_returns:b;2;-3\n",

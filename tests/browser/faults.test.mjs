@@ -165,3 +165,20 @@ describe("with WebGPU", () => {
     await assertShown(page, call(page, "evaluate", { backend: "gpu", runtime: "tract" }), /through tract/);
   });
 });
+
+describe("the views that come on demand", () => {
+  const visit = useSite();
+
+  test("are not fetched for the first screen, and a failed download is tried again", async () => {
+    let requests = 0;
+    const page = await visit({}, (fresh) =>
+      fresh.route("**/episcope-views-*", (route) => (requests++ ? route.continue() : route.abort())),
+    );
+    await page.getByRole("button", { name: "Choose files" }).waitFor();
+    assert.equal(requests, 0);
+    await assert.rejects(open(page, [example("ppo_CartPole-v1.zip")]), /could not be loaded/);
+    await open(page, [example("ppo_CartPole-v1.zip")]);
+    await page.getByRole("tab", { name: "Episodes" }).click();
+    await page.locator(".episode-list").waitFor();
+  });
+});

@@ -6,7 +6,18 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../../tools/site/driver.mjs";
 import { serve } from "../../tools/site/server.mjs";
-import { call, example, fixture, open, readJson, scratch, summaryText, useSite } from "./support.mjs";
+import {
+  assertFrozen,
+  call,
+  example,
+  FORMATS,
+  fixture,
+  open,
+  readJson,
+  scratch,
+  summaryText,
+  useSite,
+} from "./support.mjs";
 
 const visit = useSite();
 const STILL = { reducedMotion: "reduce" };
@@ -74,7 +85,7 @@ for (const [state, script] of [
 }
 
 /** Puts the frozen records into the page's database, with the snapshot's version byte set. */
-async function store(page, version) {
+async function store(page, format, version = format) {
   await page.waitForTimeout(500);
   await page.evaluate(
     async ([records, byte]) => {
@@ -91,17 +102,23 @@ async function store(page, version) {
       }
       await new Promise((resolve) => transaction.addEventListener("complete", resolve));
     },
-    [readJson(fixture("saved/v1/storage.json")), version],
+    [readJson(fixture(`saved/v${format}/storage.json`)), version],
   );
   await load(page, page.url());
 }
 
-test("frozen storage of format 1 opens whole, and that of a newer version is not overwritten", async () => {
+for (const format of FORMATS) {
+  test(`frozen storage of format ${format} opens whole`, async () => {
+    const page = await visit(STILL);
+    await store(page, format);
+    await kept(page);
+    await assertFrozen(page, format);
+  });
+}
+
+test("storage of a newer format is not overwritten", async () => {
   const page = await visit(STILL);
-  await store(page, 1);
-  await kept(page);
-  assert.equal(await summaryText(page), readJson(fixture("saved/v1/shown.json")).numbers);
-  await store(page, 200);
+  await store(page, 1, 200);
   await open(page, [CARTPOLE]);
   await call(page, "evaluate", { episodes: 3 });
   await page.waitForTimeout(500);

@@ -7,8 +7,10 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
+  assertFrozen,
   call,
   example,
+  FORMATS,
   fixture,
   open,
   PROGRAM,
@@ -129,7 +131,7 @@ test("a cut, altered or newer link gets a clear message", async () => {
   for (const [bad, cause] of [
     [link.slice(0, -9), /cut short/],
     [altered, /altered/],
-    [link.replace("#e1.", "#e9."), /newer version/],
+    [link.replace(/#e\d+/, "#e99"), /newer version/],
   ]) {
     await (await follow(bad)).page.getByRole("alert").filter({ hasText: cause }).waitFor();
   }
@@ -200,20 +202,23 @@ test("a workspace keeps rollouts, logs and corrections, and no host, address or 
   );
 });
 
-test("the frozen link and workspace of format 1 open whole", async () => {
-  const { numbers, logs } = readJson(fixture("saved/v1/shown.json"));
-  const { page } = await follow(readFileSync(fixture("saved/v1/link.txt"), "utf8").trim());
-  assert.equal(await summaryText(page), numbers);
-  await page.locator(".player canvas").waitFor();
-  await clickRun(page);
-  await page.getByText("reproduces every episode's return exactly").nth(1).waitFor();
-  await page.getByRole("tab", { name: "Training" }).click();
-  await page.getByText(/Reduced for a link/).waitFor();
+for (const format of FORMATS) {
+  test(`the frozen link and workspace of format ${format} open whole`, async () => {
+    const frozen = (name) => fixture(`saved/v${format}/${name}`);
+    const { logs } = readJson(frozen("shown.json"));
+    const { page } = await follow(readFileSync(frozen("link.txt"), "utf8").trim());
+    await assertFrozen(page, format);
+    await page.locator(".player canvas").waitFor();
+    await clickRun(page);
+    await page.getByText("reproduces every episode's return exactly").nth(1).waitFor();
+    await page.getByRole("tab", { name: "Training" }).click();
+    await page.getByText(/Reduced for a link/).waitFor();
 
-  const other = await visit(STILL);
-  assert.equal((await open(other, [fixture("saved/v1/workspace.episcope")])).logs.length, logs);
-  assert.equal(await summaryText(other), numbers);
-});
+    const other = await visit(STILL);
+    assert.equal((await open(other, [frozen("workspace.episcope")])).logs.length, logs);
+    await assertFrozen(other, format);
+  });
+}
 
 test("hosted files open after consent, and failures are explained", async (context) => {
   const asked = [];

@@ -150,7 +150,7 @@ test("a state dict asks for its activation, and runs once it is told", async () 
   await page.getByText("Kept in this browser.").waitFor();
   await page.reload();
   await page.locator("tbody td").first().waitFor();
- const { results } = await call(page, "probe", { observations: expected.observations });
+  const { results } = await call(page, "probe", { observations: expected.observations });
   assertClose(results[0].outputs, expected.outputs, 1e-5, "outputs");
 });
 

@@ -117,11 +117,21 @@ export async function saved(page, entry) {
   return downloaded(page, page.getByRole("button", { name: entry }));
 }
 
+/** The formats that have been released. */
+export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.slice(1)));
+
+/** Waits for the numbers that a frozen workspace showed when it was saved. */
+export async function assertFrozen(page, format) {
+  const { numbers, matrix } = readJson(fixture(`saved/v${format}/shown.json`));
+  assert.equal(await summaryText(page), numbers);
+  if (matrix) assert.equal(await page.locator(".matrix table").innerText(), matrix);
+}
+
 /** The numbers of the summary table. */
 export async function summaryText(page) {
-  await page.locator("tbody td").first().waitFor();
+  await page.locator(".summary tbody td").first().waitFor();
   await page.waitForTimeout(200);
-  return (await page.locator("tbody td").allInnerTexts()).join(" | ");
+  return (await page.locator(".summary tbody td").allInnerTexts()).join(" | ");
 }
 
 /** The board of figures whose title starts so. */

@@ -9,9 +9,10 @@ target=${CARGO_TARGET_DIR:-target}
 bound=$target/workers
 mkdir -p "$bound"
 
-for name in reader engine; do
-  cargo build --locked --release --target wasm32-unknown-unknown --package "episcope-$name-worker"
-  module=$target/wasm32-unknown-unknown/release/episcope_${name}_worker.wasm
+for pair in reader:reader engine:release; do
+  name=${pair%:*} profile=${pair#*:}
+  cargo build --locked --profile "$profile" --target wasm32-unknown-unknown --package "episcope-$name-worker"
+  module=$target/wasm32-unknown-unknown/$profile/episcope_${name}_worker.wasm
   if [[ $module -nt $bound/${name}_bg.wasm ]]; then
     wasm-bindgen --target web --no-typescript --remove-name-section --remove-producers-section \
       --out-dir "$bound" --out-name "$name" "$module"

@@ -19,7 +19,8 @@ pub use curves::Curves;
 pub use privacy::scrub;
 pub use snapshot::{Bins, Bundle, Content, Run, Selection, Snapshot, Source, View};
 
-pub const VERSION: u32 = 1;
+/// Version 2 only adds variants, so one decoder reads both.
+pub const VERSION: u32 = 2;
 
 /// Each message is about "the link" or "the file".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,4 +1,4 @@
-//! A snapshot in a URL fragment: `e1.`, then in URL-safe base64 a CRC-32 and the deflated postcard of the
+//! A snapshot in a URL fragment: `e`, the version and a dot, then in URL-safe base64 a CRC-32 and the deflated postcard of the
 //! snapshot and its files.
 
 use base64::Engine;

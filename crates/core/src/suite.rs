@@ -2,7 +2,9 @@
 
 mod aggregate;
 mod analysis;
+mod cell;
 mod choose;
+mod curve;
 mod options;
 mod paired;
 mod place;
@@ -10,8 +12,10 @@ pub mod result_csv;
 mod scores;
 
 pub use aggregate::{Aggregate, Estimate, Improvement};
-pub use analysis::{Analysis, Cell, Curve, Spread, analyse};
+pub use analysis::{Analysis, analyse};
+pub use cell::{Cell, Spread};
 pub use choose::{CHOICE_FLAGS, Chooser};
+pub use curve::Curve;
 pub use options::STATISTICS_FLAGS;
 pub use paired::Paired;
 pub use place::{Place, places};

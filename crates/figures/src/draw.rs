@@ -1,14 +1,15 @@
 //! Draws a figure with plotters.
 
-use episcope_core::text::brief;
+mod heat;
+
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use crate::heat::{HeatMap, Shading, in_view};
+use crate::heat::in_view;
 use crate::layout::visible;
 use crate::pen::{PaintPicture, Pen, Pixel, Place, Theme, Type, text_width};
 use crate::picture::Picture;
-use crate::{Axis, Figure, Layout, Mark, Scale, Series, Symbol};
+use crate::{Figure, Layout, Mark, Series, Symbol};
 
 /// The backend has `ratio` of its pixels to one of the layout's.
 pub fn draw(
@@ -171,47 +172,6 @@ impl Pen<'_> {
         };
         self.rectangle((left + gap, end), (right - gap, base), colour.mix(0.45));
         self.rectangle((left + gap, end), (right - gap, end + cap), colour.into());
-    }
-
-    /// Dark lines with light labels show on either end of any scale.
-    fn contours(&mut self, map: &HeatMap, layout: &Layout) {
-        let mut labels: Vec<(Place, String)> = Vec::new();
-        for (level, segments) in map.contour_lines() {
-            segments
-                .iter()
-                .for_each(|ends| self.clipped_path(ends, false, RGBColor(40, 40, 40).mix(0.55), 0.7, layout));
-            let is_free = |&(x, y): &Place| {
-                [(x - 18.0, y - 8.0), (x + 18.0, y + 8.0)].into_iter().all(|corner| layout.holds(corner))
-                    && labels.iter().all(|((other_x, other_y), _)| {
-                        (x - other_x).abs() > 40.0 || (y - other_y).abs() > 16.0
-                    })
-            };
-            let from_middle = segments.iter().cycle().skip(segments.len() / 2).take(segments.len());
-            let place = from_middle.map(|ends| layout.place(ends[0])).find(is_free);
-            labels.extend(place.map(|place| (place, brief(level).replace('-', "−"))));
-        }
-        for ((x, y), label) in labels {
-            let half = text_width(&label) * 0.42 + 2.0;
-            self.rectangle((x - half, y - 5.5), (x + half, y + 5.5), WHITE.mix(0.72));
-            self.styled_text(
-                &label,
-                (x, y),
-                Type { size: 9.0, side: HPos::Center, colour: BLACK, upright: false },
-            );
-        }
-    }
-
-    fn colour_bar(&mut self, map: &HeatMap, layout: &Layout) {
-        if matches!(map.shading, Shading::Classes(_)) {
-            return;
-        }
-        let (left, (bottom, top)) = (layout.x.pixels.1 + 8.0, layout.y.pixels);
-        let rgba = map.palette(self.theme).into_iter().rev().flatten().collect();
-        self.picture(&Picture { width: 1, height: 256, rgba }, (left, top), (left + 9.0, bottom));
-        let scale = Scale { values: map.scale(), pixels: (bottom, top), log: false };
-        for (value, label) in scale.ticks(&Axis::default(), 40.0) {
-            self.text(&label, (left + 13.0, scale.pixel(value)), HPos::Left, self.theme.muted);
-        }
     }
 }
 

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::aggregate::{Strata, aggregate, improvement};
+use super::curve::curves;
 use super::options::{Measure, Options, Scale, regroup};
-use super::{Aggregate, Estimate, Improvement, Paired, Score, ScoreTable, paired};
-use crate::episode::EpisodeTable;
+use super::{Aggregate, Cell, Curve, Improvement, Paired, Score, ScoreTable, paired};
+
 use crate::histogram::round_step;
 use crate::setting::{Answers, Form, Setting};
-use crate::statistics::{Rate, Summary};
+
 use crate::text::{counted, grouped};
 
 /// With more methods, each is compared only with the first.
@@ -35,52 +36,6 @@ pub struct Analysis {
     pub settings: Vec<Setting>,
     /// A setting that could not be followed.
     pub error: Option<String>,
-}
-
-/// The deviation divides by n, and the quartiles are NumPy's "midpoint" ones.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Spread {
-    pub n: usize,
-    pub mean: f64,
-    pub std: f64,
-    pub quartiles: [f64; 3],
-}
-
-impl Spread {
-    fn of(returns: Vec<f64>) -> Option<Self> {
-        let Summary { episodes, mean, std, q1, median, q3, .. } =
-            Summary::of(&EpisodeTable { returns, ..EpisodeTable::default() }, None)?;
-        Some(Self { n: episodes, mean, std, quartiles: [q1, median, q3] })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Cell {
-    pub method: String,
-    pub task: String,
-    /// The next four have an entry for each run; `scores` are positions among those that were given.
-    pub runs: Vec<String>,
-    pub scores: Vec<usize>,
-    pub returns: Vec<f64>,
-    /// Empty unless every run has one.
-    pub rates: Vec<f64>,
-    pub return_over_runs: Spread,
-    pub rate_over_runs: Option<Spread>,
-    pub return_over_episodes: Option<Spread>,
-    /// Of all the runs' episodes together.
-    pub rate_over_episodes: Option<Rate>,
-}
-
-/// One run's checkpoints on one task.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Curve {
-    pub run: String,
-    pub task: String,
-    pub unit: String,
-    pub scores: Vec<usize>,
-    pub steps: Vec<u64>,
-    /// With intervals over episodes.
-    pub returns: Vec<Estimate>,
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
@@ -149,24 +104,6 @@ pub fn analyse(scores: Vec<Score>, tables: &[ScoreTable], answers: &Answers) -> 
     analysis.paired = paired::compare(&scores, &mut form);
     analysis.error = form.check().and_then(|()| analysis.aggregate(&options)).err();
     Analysis { settings: form.settings, ..analysis }
-}
-
-fn curves(scores: &[Score]) -> Vec<Curve> {
-    let mut timed: Vec<_> =
-        scores.iter().enumerate().filter(|(_, score)| score.place.step.is_some()).collect();
-    timed.sort_by_key(|(_, score)| (&score.place.run, &score.task, score.place.step));
-    let runs = timed
-        .chunk_by(|(_, a), (_, b)| a.place.run == b.place.run && a.task == b.task)
-        .filter(|points| points.len() > 1);
-    let curve = |points: &[(usize, &Score)]| Curve {
-        run: points[0].1.place.run.clone(),
-        task: points[0].1.task.clone(),
-        unit: points[0].1.place.unit().into(),
-        scores: points.iter().map(|(position, _)| *position).collect(),
-        steps: points.iter().filter_map(|(_, score)| score.place.step).collect(),
-        returns: points.iter().map(|(_, score)| Estimate { value: score.value, ci95: score.ci95 }).collect(),
-    };
-    runs.map(curve).collect()
 }
 
 impl Analysis {
@@ -281,31 +218,5 @@ impl Analysis {
             }));
         }
         Ok(())
-    }
-}
-
-impl Cell {
-    fn of(scores: &[Score], positions: &[usize]) -> Option<Self> {
-        let own = || positions.iter().map(|&position| &scores[position]);
-        let returns: Vec<_> = own().map(|score| score.value).collect();
-        let rates: Vec<_> = own().map(|score| score.rate).collect::<Option<_>>().unwrap_or_default();
-        let solved = own().zip(&rates).map(|(score, rate)| (rate * score.episodes as f64).round() as usize);
-        let is_counted = !rates.is_empty() && own().all(|score| score.episodes > 0);
-        let has_episodes = own().all(|score| !score.returns.is_empty());
-        Some(Self {
-            method: scores[positions[0]].place.method.clone(),
-            task: scores[positions[0]].task.clone(),
-            runs: own().map(|score| score.place.run.clone()).collect(),
-            scores: positions.to_vec(),
-            return_over_runs: Spread::of(returns.clone())?,
-            rate_over_runs: Spread::of(rates.clone()),
-            return_over_episodes: has_episodes
-                .then(|| Spread::of(own().flat_map(|score| score.returns.clone()).collect()))
-                .flatten(),
-            rate_over_episodes: is_counted
-                .then(|| Rate::of(solved.sum(), own().map(|score| score.episodes).sum())),
-            returns,
-            rates,
-        })
     }
 }

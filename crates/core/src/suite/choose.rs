@@ -38,6 +38,10 @@ pub(super) fn matches(pattern: &Pattern, run: &str) -> bool {
     pattern.matches(run) || pattern.matches(file_name(run))
 }
 
+fn is_link(run: &str) -> bool {
+    file_name(run) == "latest"
+}
+
 impl<'a> Chooser<'a> {
     pub fn new(places: &'a [&'a Place], answers: &Answers) -> Self {
         let mut form = Form::new(answers);
@@ -88,6 +92,10 @@ impl<'a> Chooser<'a> {
         self.problem.clone().map_or(Ok(()), Err)?;
         let places = self.places;
         let mut chosen = self.by_name()?;
+        // Trainers link `latest` to their newest run, which would then count twice.
+        if chosen.iter().any(|&index| !is_link(&places[index].run)) {
+            chosen.retain(|&index| !(is_stored(index) && is_link(&places[index].run)));
+        }
         let is_last =
             |place: &Place| places.iter().all(|other| other.run != place.run || other.rank() <= place.rank());
         chosen.retain(|&index| match (self.checkpoint.as_str(), places[index]) {
@@ -131,8 +139,9 @@ impl<'a> Chooser<'a> {
             .filter(|_| self.most_runs.is_none())?
             .into_iter()
             .map(|index| self.places[index].run.as_str());
-        let mut runs: Vec<_> =
-            runs.filter(|run| chosen.iter().all(|&index| self.places[index].run != *run)).collect();
+        let mut runs: Vec<_> = runs
+            .filter(|run| !is_link(run) && chosen.iter().all(|&index| self.places[index].run != *run))
+            .collect();
         runs.dedup();
         (!runs.is_empty()).then(|| {
             format!(
@@ -167,10 +176,7 @@ impl<'a> Chooser<'a> {
             let has_seeds = any(&chosen, &is_seed);
             chosen.retain(|&index| if has_seeds { is_seed(run(index)) } else { matches(&loose, run(index)) });
         }
-        // Trainers link `latest` to their newest run, which would then count twice.
-        if any(&chosen, &|run| file_name(run) != "latest") {
-            chosen.retain(|&index| file_name(run(index)) != "latest");
-        }
+
         if chosen.is_empty() && !self.places.is_empty() {
             let mut runs: Vec<_> = (0..self.places.len()).map(run).collect();
             runs.dedup();

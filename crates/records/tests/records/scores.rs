@@ -11,6 +11,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::*;
 
+/// Metrics, each with its spread.
+type Rows = Vec<(&'static str, Option<Spread>)>;
+
 fn statistics(files: &[InputFile], answers: &Answers) -> Analysis {
     let analysis = analyse(Vec::new(), &open_all(files).scores, answers);
     assert_eq!(analysis.error, None);
@@ -79,22 +82,21 @@ fn conformance_of_aggregates() {
 #[test]
 fn conformance_of_result_files() {
     let Some(folder) = reference("mazes/results") else { return };
-    let check_summary =
-        |name: &str, analysis: &Analysis, rows: &dyn Fn(&Cell) -> Vec<(&'static str, Option<Spread>)>| {
-            let printed = std::fs::read_to_string(folder.join(name)).unwrap();
-            assert_eq!(analysis.cells.len(), 4);
-            for (cell, (metric, spread)) in
-                analysis.cells.iter().flat_map(|cell| rows(cell).into_iter().map(move |row| (cell, row)))
-            {
-                let (row, Spread { mean, std, quartiles: [low, middle, high], .. }) =
-                    (format!("{metric}:{}", cell.task), spread.unwrap());
-                assert!(printed.contains(&format!("{row}: {mean:.2} +/- {std:.2}")), "{row}");
-                assert!(
-                    printed.contains(&format!("iq_{row:.24}... | {low:.2}--{middle:.2}--{high:.2}")),
-                    "{row}"
-                );
-            }
-        };
+    let check_summary = |name: &str, analysis: &Analysis, rows: &dyn Fn(&Cell) -> Rows| {
+        let printed = std::fs::read_to_string(folder.join(name)).unwrap();
+        assert_eq!(analysis.cells.len(), 4);
+        for (cell, (metric, spread)) in
+            analysis.cells.iter().flat_map(|cell| rows(cell).into_iter().map(move |row| (cell, row)))
+        {
+            let (row, Spread { mean, std, quartiles: [low, middle, high], .. }) =
+                (format!("{metric}:{}", cell.task), spread.unwrap());
+            assert!(printed.contains(&format!("{row}: {mean:.2} +/- {std:.2}")), "{row}");
+            assert!(
+                printed.contains(&format!("iq_{row:.24}... | {low:.2}--{middle:.2}--{high:.2}")),
+                "{row}"
+            );
+        }
+    };
     let [means, episodes] = ["mean.csv", "episodes.csv"].map(|name| files_under(&folder, name));
     let over_runs = |cell: &Cell| {
         vec![("solved_rate", cell.rate_over_runs), ("test_returns", Some(cell.return_over_runs))]

@@ -1,0 +1,53 @@
+//! What goes with a heat map: its contours and its colour bar.
+
+use episcope_core::text::brief;
+use plotters::prelude::*;
+use plotters::style::text_anchor::HPos;
+
+use crate::heat::{HeatMap, Shading};
+use crate::pen::{Pen, Place, Type, text_width};
+use crate::picture::Picture;
+use crate::{Axis, Layout, Scale};
+
+impl Pen<'_> {
+    /// Dark lines with light labels show on either end of any scale.
+    pub(super) fn contours(&mut self, map: &HeatMap, layout: &Layout) {
+        let mut labels: Vec<(Place, String)> = Vec::new();
+        for (level, segments) in map.contour_lines() {
+            segments
+                .iter()
+                .for_each(|ends| self.clipped_path(ends, false, RGBColor(40, 40, 40).mix(0.55), 0.7, layout));
+            let is_free = |&(x, y): &Place| {
+                [(x - 18.0, y - 8.0), (x + 18.0, y + 8.0)].into_iter().all(|corner| layout.holds(corner))
+                    && labels.iter().all(|((other_x, other_y), _)| {
+                        (x - other_x).abs() > 40.0 || (y - other_y).abs() > 16.0
+                    })
+            };
+            let from_middle = segments.iter().cycle().skip(segments.len() / 2).take(segments.len());
+            let place = from_middle.map(|ends| layout.place(ends[0])).find(is_free);
+            labels.extend(place.map(|place| (place, brief(level).replace('-', "−"))));
+        }
+        for ((x, y), label) in labels {
+            let half = text_width(&label) * 0.42 + 2.0;
+            self.rectangle((x - half, y - 5.5), (x + half, y + 5.5), WHITE.mix(0.72));
+            self.styled_text(
+                &label,
+                (x, y),
+                Type { size: 9.0, side: HPos::Center, colour: BLACK, upright: false },
+            );
+        }
+    }
+
+    pub(super) fn colour_bar(&mut self, map: &HeatMap, layout: &Layout) {
+        if matches!(map.shading, Shading::Classes(_)) {
+            return;
+        }
+        let (left, (bottom, top)) = (layout.x.pixels.1 + 8.0, layout.y.pixels);
+        let rgba = map.palette(self.theme).into_iter().rev().flatten().collect();
+        self.picture(&Picture { width: 1, height: 256, rgba }, (left, top), (left + 9.0, bottom));
+        let scale = Scale { values: map.scale(), pixels: (bottom, top), log: false };
+        for (value, label) in scale.ticks(&Axis::default(), 40.0) {
+            self.text(&label, (left + 13.0, scale.pixel(value)), HPos::Left, self.theme.muted);
+        }
+    }
+}

@@ -36,9 +36,9 @@ pub fn Welcome() -> impl IntoView {
                     <dt>"ONNX"</dt>
                     <dd><code>".onnx"</code> ", with its " <code>".onnx.data"</code></dd>
                     <dt>"Checkpoints"</dt>
-                    <dd>"CleanRL and other state dicts, maze agents, or a whole folder of training runs"</dd>
+                    <dd>"CleanRL and other state dicts, RLlib and HIU-SAC runs, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
-                    <dd>"Classic control, CarRacing and MiniGrid mazes"</dd>
+                    <dd>"Classic control, CarRacing, MiniGrid mazes, control plants and 2D navigation"</dd>
                     <dt>"Rollouts"</dt>
                     <dd>"NumPy, torch.save, pickle, safetensors, HDF5, CSV or JSON, from any environment"</dd>
                     <dt>"Logs"</dt>

@@ -24,9 +24,10 @@ impl Figures {
     }
 
     fn write(self, spread: Option<Spread>) -> String {
-        let Some(Spread { mean, std, quartiles, .. }) = spread else { return "–".into() };
+        let Some(Spread { n, mean, std, quartiles }) = spread else { return "–".into() };
         let number = |value: f64| fixed(value, decimals_for(mean.abs().max(1.0), 3));
         match self {
+            _ if n == 1 => number(mean),
             Self::MeanOverRuns | Self::MeanOverEpisodes => format!("{} ± {}", number(mean), number(std)),
             _ => quartiles.map(number).join(" / "),
         }
@@ -46,7 +47,12 @@ impl Figures {
 }
 
 /// For a paper: a row for each environment and measure, and a column for each method.
-pub fn matrix(analysis: &Analysis, figures: Figures, label: fn(&str) -> String) -> Table {
+pub fn matrix(
+    analysis: &Analysis,
+    figures: Figures,
+    label: fn(&str) -> String,
+    rate_name: fn(&str) -> &'static str,
+) -> Table {
     let header = ["Environment", "Measure"]
         .into_iter()
         .map(Into::into)
@@ -63,7 +69,7 @@ pub fn matrix(analysis: &Analysis, figures: Figures, label: fn(&str) -> String) 
                     |cell| if is_rate { figures.rate(cell) } else { figures.returns(cell) },
                 )
             };
-            let names = [label(task), if is_rate { "solved" } else { "return" }.into()];
+            let names = [label(task), if is_rate { rate_name(task) } else { "return" }.into()];
             rows.push(names.into_iter().chain(cells.iter().map(text)).map(table::Cell::Text).collect());
         }
     }

@@ -1,11 +1,13 @@
 //! The method × environment matrix, with a dot for every run.
 
 use episcope_core::choice::Choice;
+use episcope_core::episode::Success;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::setting::Form;
 use episcope_core::suite::Cell;
 use episcope_core::suite::result_csv::Accumulator;
 use episcope_core::text::{brief, counted, sentence};
+use episcope_envs::EnvSpec;
 use episcope_figures::suite::{Figures, matrix};
 use episcope_figures::table::Table;
 use leptos::prelude::*;
@@ -48,7 +50,8 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
         let save = move |_| {
             report(offer_bytes(
                 name,
-                write(&matrix(&statistics.get().analysis, shown().0, episcope_envs::label)).as_bytes(),
+                write(&matrix(&statistics.get().analysis, shown().0, episcope_envs::label, rate_name))
+                    .as_bytes(),
             ))
         };
         view! { <button on:click=save>{label}</button> }
@@ -87,6 +90,12 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
     }
 }
 
+/// Result files come from mazes, whatever their tasks are called.
+fn rate_name(task: &str) -> &'static str {
+    let is_solved = |env: &EnvSpec| env.success == Some(Success::Solved);
+    if episcope_envs::find(task).map_or(true, is_solved) { "solved" } else { "success" }
+}
+
 fn table(analysed: &Analysed, figures: Figures) -> AnyView {
     let analysis = &analysed.analysis;
     let colours: Vec<_> = analysis.methods.iter().map(|method| analysed.method_colour(method)).collect();
@@ -115,8 +124,9 @@ fn table(analysed: &Analysed, figures: Figures) -> AnyView {
         };
         let cell = |(method, &colour): (&String, &usize)| {
             let lines = analysis.cell(method, task).map(|cell| {
-                let rate = (!cell.rates.is_empty())
-                    .then(|| line(analysed, cell, ("solved", figures.rate(cell)), &cell.rates, (0.0, 1.0)));
+                let rate = (!cell.rates.is_empty()).then(|| {
+                    line(analysed, cell, (rate_name(task), figures.rate(cell)), &cell.rates, (0.0, 1.0))
+                });
                 (rate, line(analysed, cell, ("return", figures.returns(cell)), &cell.returns, ends))
             });
             view! { <td style:color=format!("var({})", source_variable(colour))>{lines}</td> }

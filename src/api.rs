@@ -174,6 +174,7 @@ async fn probe(workspace: Workspace, options: JsValue) -> Reply {
     let (mut results, mut warnings) = (Vec::new(), Vec::new());
     for mut policy in workspace.selected_policies() {
         options.correct(&mut policy.options)?;
+        policy.scoring = settings.scoring.clone();
         let (path, env) = (&policy.files.model, settings.env.first().cloned());
         let setup = policy
             .describe(env.clone())

@@ -3,6 +3,7 @@
 use episcope_core::choice::Choice;
 use episcope_core::policy::{POLICY_FLAGS, PolicyOptions};
 use episcope_core::request::{Actions, DEFAULT_EPISODES, RunSettings};
+use episcope_core::scoring::SCORING_FLAGS;
 use episcope_core::setting::{Answers, Flag};
 use episcope_core::text::{letters_and_digits, sentence};
 use episcope_envs::maze::Map;
@@ -35,7 +36,7 @@ pub struct Options(JsValue);
 impl Options {
     /// Takes the options of a run, and some more.
     pub fn new(object: JsValue, more_names: &[&str]) -> Result<Self, String> {
-        let flags: Vec<_> = POLICY_FLAGS.iter().map(|flag| flag.name).collect();
+        let flags: Vec<_> = POLICY_FLAGS.iter().chain(SCORING_FLAGS).map(|flag| flag.name).collect();
         Self::among(object, &[NAMES, &flags[..], more_names].concat())
     }
 
@@ -116,8 +117,15 @@ impl Options {
             actions: Actions::of(stochastic.or(deterministic.map(|deterministic| !deterministic))),
             horizon: self.count("horizon")?.map(|count| count as u32),
             backend: self.choice("backend")?.unwrap_or_default(),
+            scoring: self.scoring(),
         };
         settings.validate().map(|()| settings)
+    }
+
+    pub fn scoring(&self) -> Answers {
+        let mut answers = Answers::default();
+        self.answer(SCORING_FLAGS, &mut answers);
+        answers
     }
 
     pub fn workers(&self) -> Result<Option<usize>, String> {

@@ -205,7 +205,7 @@ impl Workspace {
             let saved = Arc::make_mut(saved);
             let (returns, lengths, ends) =
                 (vec![fate.total_return], vec![fate.length], vec![fate.end.unwrap_or(End::Terminated)]);
-            saved.table = Some(EpisodeTable { returns, lengths, ends, component_returns: Vec::new() });
+            saved.table = Some(EpisodeTable { returns, lengths, ends, ..EpisodeTable::default() });
             saved.traces.extend(fate.trace.map(|trace| (0, *trace)));
         }
         let run = Arc::new(run);

@@ -81,13 +81,17 @@ impl Workspace {
     async fn evaluate_all(
         self,
         batch: u32,
-        policies: Vec<Policy>,
+        mut policies: Vec<Policy>,
         settings: RunSettings,
     ) -> Result<Outcome, String> {
         let has_policy =
             if policies.is_empty() { Err("Open or select a policy first.".into()) } else { Ok(()) };
         settings.validate().and(has_policy).inspect_err(|error| self.notify(error.clone()))?;
         self.playback.playing.set(false);
+        for policy in &mut policies {
+            policy.scoring = settings.scoring.clone();
+            self.edit(policy.id, |policy| policy.scoring = settings.scoring.clone());
+        }
         let (environments, mut outcome) = (settings.environments(), Outcome::default());
         let mut plan = Arc::new(Plan {
             policies: policies.iter().map(|policy| policy.name.clone()).collect(),
@@ -179,6 +183,7 @@ impl Workspace {
         };
         let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
+        warnings.extend(summary.failure_warning(env.base_id()));
         let seconds = seconds_now() - task.started;
         let place = Place { step: policy.place.step.or(info.step), ..policy.place.clone() };
         let evaluation = Evaluation {

@@ -2,6 +2,7 @@
 
 use episcope_core::policy::{ModelInfo, Pairing, PolicyFiles, PolicyFormat, PolicyOptions, Setup};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
+use episcope_core::setting::Answers;
 use episcope_core::suite::Place;
 use episcope_core::text::sentence;
 use leptos::prelude::*;
@@ -26,6 +27,8 @@ pub struct Policy {
     /// Known once the file has been read, here or by whoever saved it.
     pub hash: Option<String>,
     pub options: PolicyOptions,
+    /// That of its last run, which every view then uses: a fixed goal may be part of its input.
+    pub scoring: Answers,
     /// Absent until the file has been read, or if it cannot be.
     pub info: Option<ModelInfo>,
     pub setup: Option<Setup>,
@@ -42,7 +45,7 @@ impl Policy {
         files: PolicyFiles,
         contents: Vec<Dropped>,
     ) -> Self {
-        let (options, errors, warnings) = Default::default();
+        let (options, scoring, errors, warnings) = Default::default();
         Self {
             id,
             name,
@@ -55,6 +58,7 @@ impl Policy {
             version: id,
             hash: None,
             options,
+            scoring,
             info: None,
             setup: None,
             errors,
@@ -69,7 +73,8 @@ impl Policy {
 
     /// `env` comes from the run's settings, and overrides the policy's own.
     pub fn reference(&self, env: Option<String>) -> PolicyRef {
-        let options = PolicyOptions { env: env.or_else(|| self.options.env.clone()), ..self.options.clone() };
+        let env = env.or_else(|| self.options.env.clone());
+        let options = PolicyOptions { env, scoring: self.scoring.clone(), ..self.options.clone() };
         PolicyRef { version: self.version.into(), files: self.files.clone(), options }
     }
 

@@ -110,6 +110,11 @@ impl Run {
         self.evaluated().map(|run| (run.evaluation.job, run.evaluation.backend)).or_else(|| self.saved()?.job)
     }
 
+    pub fn made_with(&self) -> Vec<(String, String)> {
+        let saved = || Some(self.saved()?.made_with.clone());
+        self.evaluated().map(|run| run.evaluation.made_with()).or_else(saved).unwrap_or_default()
+    }
+
     pub(super) fn to_saved(&self) -> saved::Run {
         match &self.origin {
             Origin::Evaluated(evaluated) => (&evaluated.evaluation).into(),
@@ -183,6 +188,7 @@ impl Run {
     pub fn ending(&self, episode: u32, end: End) -> String {
         match &self.origin {
             Origin::Imported(imported) => imported.episodes.endings[episode as usize].label().to_lowercase(),
+            _ if end == End::Failed => "failed".into(),
             _ if end == End::Terminated => {
                 let env = self.job().and(self.env());
                 let is_race = env.is_some_and(|env| env.success == Some(Success::Lap));
@@ -255,7 +261,9 @@ impl Run {
                         Err("Press Run to repeat these episodes and watch them.".into())
                     }
                     (None, Some((policy, job))) => {
-                        replay(&policy.reference(Some(run.env.clone())), &policy.contents, job, episode).await
+                        let mut reference = policy.reference(Some(run.env.clone()));
+                        reference.options.scoring = run.scoring.clone();
+                        replay(&reference, &policy.contents, job, episode).await
                     }
                     (None, None) if run.job.is_some() => {
                         Err("The link does not hold this episode. Drop the policy to rerun and watch it."

@@ -102,9 +102,13 @@ impl Workspace {
         let episodes = differing
             .map(|count| format!(", and {} episodes differ", grouped(count as u64)))
             .unwrap_or_default();
-        let hint = match backend == ours.backend {
-            true => "Check that it has the same statistics file and corrections.".into(),
-            false => format!("It was first run on the {}, which rounds differently.", backend.label()),
+        let made_with = ours.made_with();
+        let hint = match theirs.made_with.iter().find(|fact| !made_with.contains(fact)) {
+            _ if backend != ours.backend => {
+                format!("It was first run on the {}, which rounds differently.", backend.label())
+            }
+            Some((name, value)) => format!("It was first run with {name} {value}."),
+            None => "Check that it has the same statistics file and corrections.".into(),
         };
         Some((
             false,

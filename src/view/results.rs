@@ -138,8 +138,9 @@ fn conditions(run: &Run) -> String {
     let is_usual = run.env().is_some_and(|env| env.horizon == job.horizon);
     let horizon =
         if is_usual { String::new() } else { format!(" · horizon {}", grouped(job.horizon.into())) };
+    let facts: String = run.made_with().iter().map(|(name, value)| format!(" · {name} {value}")).collect();
     format!(
-        "{} · {seeds} · {actions}{horizon} · {}",
+        "{} · {seeds} · {actions}{horizon} · {}{facts}",
         counted(job.episodes as usize, "episode"),
         backend.label()
     )
@@ -218,6 +219,10 @@ fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> imp
     let parts =
         [episcope_envs::label(run.env_id()), if shows_conditions { conditions(&run) } else { String::new() }];
     let subtitle = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
+    let failed = run
+        .summary()
+        .filter(|summary| summary.failed > 0)
+        .map(|summary| format!("⚠ {} failed", grouped(summary.failed as u64)));
     let figures = match run.summary() {
         Some(summary) => summary_cells(summary, shows_success).into_any(),
         None => view! { <td colspan="7" class="muted">"No finished episode has a return"</td> }.into_any(),
@@ -226,7 +231,7 @@ fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> imp
         <tr>
             <th scope="row">
                 <button class="link" title="Open its episodes" on:click=move |_| workspace.open_episodes(&run, None)><Swatch colour /> {name}</button>
-                <small>{subtitle}</small>
+                <small>{subtitle} " " <b title="The simulation diverged">{failed}</b></small>
             </th>
             {figures}
         </tr>

@@ -126,9 +126,22 @@ pub struct EvalArguments {
     #[command(flatten)]
     pub corrections: Corrections,
     #[command(flatten)]
+    pub scoring: ScoringArguments,
+    #[command(flatten)]
     pub choice: RunChoice,
     #[command(flatten)]
     pub suite: SuiteArguments,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Metrics")]
+pub struct ScoringArguments {
+    #[command(flatten)]
+    pub flags: AnswerFlags<Self>,
+}
+
+impl FlagList for ScoringArguments {
+    const FLAGS: &'static [Flag] = episcope_core::scoring::SCORING_FLAGS;
 }
 
 #[derive(Args)]
@@ -191,7 +204,9 @@ impl EvalArguments {
             let map = Map::parse(&text.with_context(|| format!("cannot read {}", path.display()))?);
             env.push(map.map_err(Error::msg).with_context(|| path.display().to_string())?.id());
         }
-        let mut settings = RunSettings { env: Vec::new(), episodes, seed, actions, horizon, backend };
+        let scoring = self.scoring.flags.answers.clone();
+        let mut settings =
+            RunSettings { env: Vec::new(), episodes, seed, actions, horizon, backend, scoring };
         for id in env {
             let id = &crate::inputs::environment(&id)?;
             settings.env.extend(Some(id.clone()).filter(|id| !settings.env.contains(id)));
@@ -210,7 +225,7 @@ impl EvalArguments {
     }
 
     pub fn options(&self, env: Option<String>, saved: &PolicyOptions) -> PolicyOptions {
-        self.corrections.options(env, saved)
+        PolicyOptions { scoring: self.scoring.flags.answers.clone(), ..self.corrections.options(env, saved) }
     }
 }
 
@@ -226,6 +241,7 @@ impl Corrections {
             normalize: self.normalize.or(saved.normalize),
             runtime: self.runtime.or(saved.runtime),
             answers: self.answers.answers.or(&saved.answers),
+            scoring: saved.scoring.clone(),
         }
     }
 }

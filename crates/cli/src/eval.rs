@@ -180,6 +180,9 @@ fn add_policy(
                 .and_then(|env| env.check(&evaluation.job))
                 .map_err(Error::msg)?,
         );
+        source
+            .warnings
+            .extend(evaluation.summary.failure_warning(&episcope_envs::label(&evaluation.setup.env.value)));
         source.warnings.dedup();
         let mut run = episcope_saved::Run::from(evaluation);
         // The page replays GPU episodes itself, and says if they come out differently.

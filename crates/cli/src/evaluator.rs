@@ -82,6 +82,7 @@ impl Evaluator {
             }
         };
         let summary = Summary::of(&table, agent.env.success).context("no episodes were run")?;
+        summary.failure_warning(agent.env.base_id()).iter().for_each(|warning| self.warn(path, warning));
         Ok(Evaluation {
             policy: path.clone(),
             place: place.clone(),

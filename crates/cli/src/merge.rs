@@ -1,14 +1,18 @@
 //! `episcope merge`: joins the JSON of runs over ranges of seeds into that of the whole run.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use clap::Args;
+use episcope_core::choice::Choice;
 use episcope_core::episode::{End, EpisodeTable};
+use episcope_core::measure::{Measure, Metric};
 use episcope_core::report::{Shard, metrics};
 use episcope_core::request::{Backend, Job, MAX_EPISODES, MAX_SEED};
+use episcope_core::setting::Answers;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{Place, Score};
 use episcope_core::text::natural_order;
@@ -52,6 +56,11 @@ struct Entry {
     returns: Vec<f64>,
     lengths: Vec<u32>,
     terminated: Vec<bool>,
+    #[serde(default)]
+    failed: Vec<bool>,
+    /// JSON has null for NaN.
+    #[serde(default)]
+    measures: BTreeMap<String, Vec<Option<f64>>>,
     #[serde(flatten)]
     place: Place,
     metrics: Map<String, Value>,
@@ -66,11 +75,18 @@ struct Entry {
 
 fn read(path: &Path) -> Result<Piece> {
     let text = episcope_policy::text::decode(&std::fs::read(path)?);
-    let piece: Piece =
+    let mut piece: Piece =
         serde_json::from_str(&text).context("it is not the whole output of `episcope eval --json`")?;
+    // Older versions wrote no such list.
+    piece
+        .results
+        .iter_mut()
+        .filter(|entry| entry.failed.is_empty())
+        .for_each(|entry| entry.failed = vec![false; entry.returns.len()]);
     let is_sound = |entry: &Entry| {
         entry.seed <= MAX_SEED
-            && [entry.lengths.len(), entry.terminated.len()] == [entry.returns.len(); 2]
+            && [entry.lengths.len(), entry.terminated.len(), entry.failed.len()] == [entry.returns.len(); 3]
+            && entry.measures.values().all(|values| values.len() == entry.returns.len())
             && !entry.returns.is_empty()
     };
     ensure!(piece.results.iter().all(is_sound), "its lists of episodes differ in length");
@@ -82,6 +98,11 @@ impl Entry {
         self.seed + self.returns.len() as u64
     }
 
+    fn pairs(&self, name: &str) -> Vec<(String, String)> {
+        let fields = self.conditions.get(name).and_then(Value::as_object).into_iter().flatten();
+        fields.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.into()))).collect()
+    }
+
     fn join(mut self, next: Self) -> Result<Self> {
         if let Some((name, _)) =
             self.conditions.iter().find(|(name, value)| next.conditions.get(*name) != Some(value))
@@ -91,6 +112,15 @@ impl Entry {
         ensure!(next.seed >= self.end(), "seed {} is in more than one piece", next.seed);
         ensure!(next.seed == self.end(), "seeds {} to {} are in no piece", self.end(), next.seed - 1);
         ensure!(next.end() - self.seed <= MAX_EPISODES.into(), "there are more than 10,000,000 episodes");
+        ensure!(
+            self.measures.keys().eq(next.measures.keys()),
+            "the pieces differ in 'measures', so they are not of one run"
+        );
+        self.measures
+            .values_mut()
+            .zip(next.measures.into_values())
+            .for_each(|(ours, theirs)| ours.extend(theirs));
+        self.failed.extend(next.failed);
         self.returns.extend(next.returns);
         self.lengths.extend(next.lengths);
         self.terminated.extend(next.terminated);
@@ -104,15 +134,20 @@ impl Entry {
             ensure!(self.seed <= seed, "seeds {seed} to {} are in no piece", self.seed - 1);
             ensure!(self.end() >= last, "seeds {} to {} are in no piece", self.end(), last - 1);
         }
-        let ends = self
-            .terminated
-            .iter()
-            .map(|&ended| if ended { End::Terminated } else { End::Truncated })
-            .collect();
+        let end = |flags| match flags {
+            (_, &true) => End::Failed,
+            (&true, _) => End::Terminated,
+            _ => End::Truncated,
+        };
+        let measure = |metric: &Metric| {
+            let values = self.measures.get(metric.name())?.iter().map(|value| value.unwrap_or(f64::NAN));
+            Some(Measure { name: metric.name().into(), values: values.collect() })
+        };
         let table = EpisodeTable {
             returns: self.returns.clone(),
             lengths: self.lengths.clone(),
-            ends,
+            ends: self.terminated.iter().zip(&self.failed).map(end).collect(),
+            measures: Metric::ALL.iter().filter_map(measure).collect(),
             ..EpisodeTable::default()
         };
         let success = episcope_envs::find(&self.env).map_err(Error::msg)?.success;
@@ -130,6 +165,8 @@ impl Entry {
             job: Some((job, backend)),
             summary: Some(self.summary.clone()),
             table: Some(table),
+            scoring: Answers(self.pairs("scoring")),
+            made_with: self.pairs("made_with"),
             ..Run::default()
         })
     }

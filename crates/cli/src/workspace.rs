@@ -1,5 +1,6 @@
 //! Workspace files and links: writing them after a run, and reading them.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -146,6 +147,9 @@ fn result(name: &str, run: &Run) -> serde_json::Value {
         "returns": table.map(|table| &table.returns),
         "lengths": table.map(|table| &table.lengths),
         "terminated": table.map(|table| table.ends.iter().map(|&end| end == End::Terminated).collect::<Vec<_>>()),
+        "failed": table.map(|table| table.ends.iter().map(|&end| end == End::Failed).collect::<Vec<_>>()),
+        "scoring": BTreeMap::from_iter(run.scoring.0.clone()),
+        "made_with": BTreeMap::from_iter(run.made_with.clone()),
         "metrics": run.summary.as_ref().map(|summary| episcope_core::report::metrics(summary, success)).unwrap_or_default(),
         "summary": run.summary,
     })

@@ -2,12 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::choice::Choice;
+use crate::goal::{Approach, MOST_APPROACHES};
+use crate::measure::{Measure, Metric};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum End {
     /// The environment ended the episode.
     Terminated,
     /// The horizon was reached first.
     Truncated,
+    /// The simulation diverged. The return is what had been collected until then.
+    Failed,
 }
 
 /// What counts as a success in a task.
@@ -18,6 +24,8 @@ pub enum Success {
     Solved,
     /// See [`EpisodeTable::is_lap`].
     Lap,
+    /// The environment says so of each step, and the last one counts.
+    Reported,
 }
 
 impl Success {
@@ -26,12 +34,19 @@ impl Success {
         if self == Self::Solved { "solved_rate" } else { "success_rate" }
     }
 
-    pub fn count(self, table: &EpisodeTable) -> usize {
-        match self {
+    /// Absent if the environment never said.
+    pub fn count(self, table: &EpisodeTable) -> Option<usize> {
+        Some(match self {
+            Self::Reported => {
+                let verdicts = table
+                    .measure(Metric::Success)
+                    .filter(|values| values.iter().any(|value| !value.is_nan()))?;
+                verdicts.iter().filter(|&&value| value > 0.0).count()
+            }
             Self::Ends(wanted) => table.ends.iter().filter(|&&end| end == wanted).count(),
             Self::Solved => table.returns.iter().filter(|&&value| value > 0.0).count(),
             Self::Lap => (0..table.len()).filter(|&row| table.is_lap(row) == Some(true)).count(),
-        }
+        })
     }
 }
 
@@ -43,6 +58,9 @@ pub struct EpisodeTable {
     pub ends: Vec<End>,
     /// For vector rewards, one column for each component after the first, which is the return.
     pub component_returns: Vec<Vec<f64>>,
+    pub measures: Vec<Measure>,
+    /// Of the first episodes only, and empty without a goal.
+    pub approaches: Vec<Approach>,
 }
 
 impl EpisodeTable {
@@ -53,6 +71,7 @@ impl EpisodeTable {
             lengths: vec![0; episodes],
             ends: vec![End::Truncated; episodes],
             component_returns: vec![vec![0.0; episodes]; reward_components.saturating_sub(1)],
+            ..Self::default()
         }
     }
 
@@ -68,9 +87,28 @@ impl EpisodeTable {
         self.lengths.iter().map(|&length| u64::from(length)).sum()
     }
 
+    pub fn measure(&self, metric: Metric) -> Option<&[f64]> {
+        Some(&self.measures.iter().find(|measure| measure.name == metric.name())?.values)
+    }
+
+    pub fn set_approach(&mut self, row: usize, approach: Approach) {
+        self.approaches.resize(self.approaches.len().max(row + 1), Approach::default());
+        self.approaches[row] = approach;
+    }
+
     /// A finished lap has paid 1000, less 0.1 a step. Leaving the field also terminates, but pays less.
     pub fn is_lap(&self, row: usize) -> Option<bool> {
         Some(self.returns.get(row)? + 0.1 * f64::from(*self.lengths.get(row)?) > 999.5)
+    }
+
+    /// Keeps the first rows.
+    pub fn truncate(&mut self, rows: usize) {
+        let measures = self.measures.iter_mut().map(|measure| &mut measure.values);
+        let columns = self.component_returns.iter_mut().chain(measures).chain([&mut self.returns]);
+        columns.for_each(|column| column.truncate(rows));
+        self.lengths.truncate(rows);
+        self.ends.truncate(rows);
+        self.approaches.truncate(rows);
     }
 
     /// Overwrites the rows from `first_row` on.
@@ -81,6 +119,16 @@ impl EpisodeTable {
         self.ends[rows.clone()].copy_from_slice(&chunk.ends);
         for (ours, theirs) in self.component_returns.iter_mut().zip(&chunk.component_returns) {
             ours[rows.clone()].copy_from_slice(theirs);
+        }
+        if self.measures.is_empty() {
+            self.measures =
+                chunk.measures.iter().map(|measure| Measure::blank(&measure.name, self.len())).collect();
+        }
+        for (ours, theirs) in self.measures.iter_mut().zip(&chunk.measures) {
+            ours.values[rows.clone()].copy_from_slice(&theirs.values);
+        }
+        for (row, approach) in (first_row..MOST_APPROACHES).zip(&chunk.approaches) {
+            self.set_approach(row, approach.clone());
         }
     }
 

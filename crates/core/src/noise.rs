@@ -10,6 +10,8 @@ pub enum Stream {
     Action = 0,
     Dynamics = 1 << 29,
     Observation = 1 << 30,
+    /// What a protocol adds to the actions.
+    Disturbance = 3 << 29,
 }
 
 pub struct Noise {

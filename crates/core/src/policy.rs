@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::choice;
 use crate::preprocess::{ActionMapping, Preprocessing};
 use crate::request::Actions;
+use crate::scoring::Scoring;
 use crate::setting::{Answers, Flag, Setting};
 
 choice! {
@@ -90,6 +91,8 @@ pub struct PolicyOptions {
     pub runtime: Option<Runtime>,
     /// Settings that only some kinds of policy have.
     pub answers: Answers,
+    /// No correction: the run's [`crate::request::RunSettings::scoring`], on its way to the engine.
+    pub scoring: Answers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -177,6 +180,9 @@ pub struct ModelInfo {
     pub training_run: Option<(String, u64)>,
 }
 
+/// The fact in [`Setup::made_with`] that holds only on the CPU.
+pub const ARITHMETIC: &str = "arithmetic";
+
 /// How a policy will be run on one environment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
@@ -198,6 +204,10 @@ pub struct Setup {
     /// Why the GPU cannot run this policy, if it cannot.
     pub gpu_obstacle: Option<String>,
     pub multiplications_per_step: u64,
+    pub scoring: Scoring,
+    /// What the numbers depend on besides the policy and the job, such as a simulator's version. Links
+    /// carry these, so they are short and never private.
+    pub made_with: Vec<(String, String)>,
     pub warnings: Vec<String>,
     /// Warnings that matter only when actions are to be sampled.
     pub sampling_warnings: Vec<String>,

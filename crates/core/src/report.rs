@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::choice::Choice;
 use crate::episode::{End, EpisodeTable, Success};
-use crate::policy::{HeadKind, ModelInfo, Runtime, Scaling, Setup};
+use crate::measure::{Measure, Metric};
+use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup};
 use crate::request::{Backend, Job};
 use crate::statistics::Summary;
 use crate::suite::{Place, Score};
@@ -28,6 +30,14 @@ pub struct Evaluation {
 impl Evaluation {
     pub fn score(&self, name: &str) -> Score {
         Score::of_run(name, &self.place, &self.setup.env.value, self.job, &self.summary, &self.table.returns)
+    }
+
+    /// [`Setup::made_with`], for the backend that ran.
+    pub fn made_with(&self) -> Vec<(String, String)> {
+        let mut facts = self.setup.made_with.clone();
+        let on_gpu = facts.iter_mut().filter(|(name, _)| name == ARITHMETIC && self.backend == Backend::Gpu);
+        on_gpu.for_each(|(_, value)| *value = "WGSL f32".into());
+        facts
     }
 
     /// What is in force of the settings that only some kinds of policy have.
@@ -81,7 +91,7 @@ struct ResultEntry<'a> {
     checkpoint: &'a str,
     step: Option<u64>,
     #[serde(serialize_with = "as_object")]
-    settings: Vec<(&'a str, &'a str)>,
+    settings: Vec<(String, String)>,
     backend: Backend,
     seed: u64,
     stochastic: bool,
@@ -94,7 +104,15 @@ struct ResultEntry<'a> {
     returns: &'a [f64],
     lengths: &'a [u32],
     terminated: Vec<bool>,
-    metrics: BTreeMap<&'static str, f64>,
+    failed: Vec<bool>,
+    /// The values of each episode, of which `metrics` has the means.
+    #[serde(serialize_with = "as_lists")]
+    measures: &'a [Measure],
+    metrics: BTreeMap<&'a str, f64>,
+    #[serde(serialize_with = "as_object")]
+    scoring: Vec<(String, String)>,
+    #[serde(serialize_with = "as_object")]
+    made_with: Vec<(String, String)>,
     summary: &'a Summary,
     seconds: f64,
 }
@@ -111,12 +129,26 @@ impl<'a> EvalReport<'a> {
     }
 }
 
-fn as_object<S: serde::Serializer>(pairs: &[(&str, &str)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
+fn as_object<S: serde::Serializer>(pairs: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }
 
-pub fn metrics(summary: &Summary, success: Option<Success>) -> BTreeMap<&'static str, f64> {
-    success.zip(summary.success).map(|(kind, share)| (kind.metric(), share.rate)).into_iter().collect()
+fn as_lists<S: serde::Serializer>(measures: &[Measure], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(measures.iter().map(|measure| (&measure.name, &measure.values)))
+}
+
+pub fn metrics(summary: &Summary, success: Option<Success>) -> BTreeMap<&str, f64> {
+    let has = |metric: Metric| summary.measures.iter().any(|measure| measure.name == metric.name());
+    let is_fixed_goal = has(Metric::LeastDistance);
+    let others = [
+        summary.success.map(|share| (success.unwrap_or(Success::Reported).metric(), share.rate)),
+        (summary.failed > 0).then(|| ("failed_rate", summary.failed as f64 / summary.episodes as f64)),
+        has(Metric::LeastMetres).then_some(("raw_return", summary.mean)),
+        is_fixed_goal.then_some(("return", summary.mean)),
+        is_fixed_goal.then_some(("length", summary.mean_length)),
+    ];
+    let means = summary.measures.iter().map(|measure| (measure.name.as_str(), measure.mean));
+    means.chain(others.into_iter().flatten()).collect()
 }
 
 impl<'a> ResultEntry<'a> {
@@ -131,7 +163,11 @@ impl<'a> ResultEntry<'a> {
             run: &place.run,
             checkpoint: &place.checkpoint,
             step: place.step,
-            settings: evaluation.settings(),
+            settings: evaluation
+                .settings()
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
             backend: *backend,
             seed: job.first_seed,
             stochastic: job.stochastic,
@@ -143,7 +179,11 @@ impl<'a> ResultEntry<'a> {
             returns: &table.returns,
             lengths: &table.lengths,
             terminated: table.ends.iter().map(|&end| end == End::Terminated).collect(),
+            failed: table.ends.iter().map(|&end| end == End::Failed).collect(),
+            measures: &table.measures,
             metrics: metrics(summary, *success),
+            scoring: setup.scoring.answers.0.clone(),
+            made_with: evaluation.made_with(),
             summary,
             seconds: *seconds,
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::choice;
 use crate::policy::Setup;
 use crate::protocol::GpuInfo;
+use crate::setting::Answers;
 use crate::text::grouped;
 
 pub const DEFAULT_EPISODES: u32 = 1_000;
@@ -88,6 +89,8 @@ pub struct RunSettings {
     /// The step limit, if not the environment's own.
     pub horizon: Option<u32>,
     pub backend: BackendChoice,
+    /// Named as in [`crate::scoring::SCORING_FLAGS`].
+    pub scoring: Answers,
 }
 
 impl Default for RunSettings {
@@ -99,6 +102,7 @@ impl Default for RunSettings {
             actions: Actions::Usual,
             horizon: None,
             backend: BackendChoice::Auto,
+            scoring: Answers::default(),
         }
     }
 }
@@ -129,7 +133,7 @@ impl RunSettings {
         Job {
             first_seed: self.seed,
             episodes: self.episodes,
-            horizon: self.horizon.unwrap_or(env_horizon),
+            horizon: self.horizon.or(setup.scoring.horizon()).unwrap_or(env_horizon),
             stochastic: self.actions.are_sampled(setup) && setup.sampling.is_some(),
         }
     }

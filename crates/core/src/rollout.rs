@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::episode::{End, EpisodeTable};
+use crate::measure::Measure;
 
 crate::choice! {
     /// What a key or column holds.
@@ -62,6 +63,8 @@ crate::choice! {
         Ended = "ended", "Ended";
         /// The recording holds only a part of the episode.
         Unfinished = "unfinished", "Unfinished";
+        /// The simulation diverged.
+        Failed = "failed", "Failed";
     }
 }
 
@@ -165,13 +168,21 @@ pub struct Episodes {
 
 impl From<End> for Ending {
     fn from(end: End) -> Self {
-        if end == End::Terminated { Self::Terminated } else { Self::Truncated }
+        match end {
+            End::Terminated => Self::Terminated,
+            End::Truncated => Self::Truncated,
+            End::Failed => Self::Failed,
+        }
     }
 }
 
 impl Ending {
     pub fn nearest_end(self) -> End {
-        if self == Self::Terminated { End::Terminated } else { End::Truncated }
+        match self {
+            Self::Terminated => End::Terminated,
+            Self::Failed => End::Failed,
+            _ => End::Truncated,
+        }
     }
 }
 
@@ -189,11 +200,14 @@ impl Episodes {
             rows.iter().map(|&row| column[row as usize]).collect()
         }
         let rows = self.scored_rows();
+        let measure = |all: &Measure| Measure { name: all.name.clone(), values: pick(&all.values, &rows) };
         EpisodeTable {
             returns: pick(&self.all.returns, &rows),
             lengths: pick(&self.all.lengths, &rows),
             ends: pick(&self.all.ends, &rows),
             component_returns: self.all.component_returns.iter().map(|column| pick(column, &rows)).collect(),
+            measures: self.all.measures.iter().map(measure).collect(),
+            approaches: Vec::new(),
         }
     }
 }

@@ -49,6 +49,14 @@ impl Space {
         }
     }
 
+    /// Where an entry of a dictionary lies in the row.
+    pub fn entry(&self, key: &str) -> Option<std::ops::Range<usize>> {
+        let Self::Dict(entries) = self else { return None };
+        let position = entries.iter().position(|(other, _)| other == key)?;
+        let start: usize = entries[..position].iter().map(|(_, space)| space.flat_len()).sum();
+        Some(start..start + entries[position].1.flat_len())
+    }
+
     /// The lowest and highest value of each element of the row.
     pub fn bounds(&self) -> Vec<(f32, f32)> {
         match self {

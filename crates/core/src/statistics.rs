@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::episode::{EpisodeTable, Success};
+use crate::episode::{End, EpisodeTable, Success};
+use crate::measure::{Measure, MeasureSummary};
+use crate::text::{counted, grouped};
 
 /// The 97.5th percentile of the standard normal distribution.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -26,6 +28,11 @@ pub struct Summary {
     pub worst_5_percent: f64,
     pub mean_length: f64,
     pub success: Option<Rate>,
+    /// The episodes whose simulation diverged. They are among `episodes`.
+    #[serde(default)]
+    pub failed: usize,
+    #[serde(default)]
+    pub measures: Vec<MeasureSummary>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,14 +50,11 @@ impl Summary {
         let (n, min, max) = (sorted.len(), *sorted.first()?, *sorted.last()?);
         let average = mean(&sorted);
         let squares: f64 = sorted.iter().map(|value| (value - average).powi(2)).sum();
-        let ci95 = (n > 1).then(|| {
-            let margin = student_t_95(n - 1) * (squares / (n - 1) as f64 / n as f64).sqrt();
-            (average - margin, average + margin)
-        });
+
         Some(Self {
             episodes: n,
             mean: average,
-            ci95,
+            ci95: mean_interval(&sorted),
             std: (squares / n as f64).sqrt(),
             min,
             q1: midpoint_quantile(&sorted, 0.25),
@@ -60,8 +64,16 @@ impl Summary {
             iqm: mean(&sorted[n / 4..n - n / 4]),
             worst_5_percent: mean(&sorted[..n.div_ceil(20)]),
             mean_length: table.steps() as f64 / n as f64,
-            success: success.map(|success| Rate::of(success.count(table), n)),
+            success: success.and_then(|success| Some(Rate::of(success.count(table)?, n))),
+            failed: table.ends.iter().filter(|&&end| end == End::Failed).count(),
+            measures: table.measures.iter().filter_map(Measure::summary).collect(),
         })
+    }
+
+    /// Must be shown wherever the figures are.
+    pub fn failure_warning(&self, env: &str) -> Option<String> {
+        let (failed, episodes) = (grouped(self.failed as u64), counted(self.episodes, "episode"));
+        (self.failed > 0).then(|| format!("The simulation of {env} diverged in {failed} of {episodes}. These count as failed, with the return that they had until then."))
     }
 
     /// Enough decimals to tell the ends of the interval apart, and no fewer than one.
@@ -87,6 +99,16 @@ impl Rate {
 pub fn mean(values: &[f64]) -> f64 {
     let origin = values.first().copied().unwrap_or(f64::NAN);
     origin + values.iter().map(|value| value - origin).sum::<f64>() / values.len() as f64
+}
+
+/// Student's t interval of the mean; a single value has none.
+pub fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
+    let (n, average) = (values.len(), mean(values));
+    let squares: f64 = values.iter().map(|value| (value - average).powi(2)).sum();
+    (n > 1).then(|| {
+        let margin = student_t_95(n - 1) * (squares / (n - 1) as f64 / n as f64).sqrt();
+        (average - margin, average + margin)
+    })
 }
 
 /// `numpy.percentile(method="midpoint")`.

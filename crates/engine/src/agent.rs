@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use episcope_core::policy::{Decided, PolicyOptions, Runtime, Setup};
 use episcope_core::preprocess::{ActionMapping, Preprocessing};
+use episcope_core::scoring::{Protocol, Scoring};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_gpu::{Gpu, GpuError, Program, Task};
@@ -15,7 +16,7 @@ use episcope_policy::model::{Inference, LANES, PIXEL_LANES};
 use episcope_policy::network::Network;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::preprocess::settings::Adaptation;
-use episcope_policy::{Result, refusal};
+use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::convolutional::through_tract;
 use crate::{Loaded, adapt, choose_env};
@@ -27,6 +28,8 @@ pub struct Agent {
     pub setup: Setup,
     pub env: &'static EnvSpec,
     pub normalizer: Option<Normalizer>,
+    /// Of the goal, if its statistics are of SMORe's kind.
+    pub(crate) goal_deviations: Vec<f64>,
     /// The small form, unless tract runs the graph.
     pub network: Option<Rc<Network>>,
     pub head: Head,
@@ -45,6 +48,8 @@ impl Agent {
         warnings.extend(warning);
         let meaning = interpret(model, &adapt::action_space(action_mapping, env.value)?, options)?;
         warnings.extend(meaning.warnings);
+        let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::Refused)?;
+        warnings.extend(scoring.warnings.clone());
 
         let (network, runtime) = match (options.runtime, model.info.has_tract) {
             (Some(Runtime::Tract), true) => (None, Decided::by_user(Runtime::Tract)),
@@ -81,8 +86,11 @@ impl Agent {
             },
             sampling: meaning.head.sampling(),
             usually_sampled: env.value.usually_sampled,
-            gpu_obstacle: gpu_obstacle(env.value, preprocessing, network.as_deref()).map(Into::into),
+            gpu_obstacle: gpu_obstacle(env.value, preprocessing, &scoring, network.as_deref())
+                .map(Into::into),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
+            scoring,
+            made_with: env.value.made_with.clone(),
             warnings,
             sampling_warnings: meaning.sampling_warnings,
         };
@@ -90,6 +98,7 @@ impl Agent {
             setup,
             env: env.value,
             normalizer: normalizer.value,
+            goal_deviations: Vec::new(),
             network,
             feeds: feeds(&model.declared.fed_inputs, &meaning.head)?,
             head: meaning.head,
@@ -155,12 +164,19 @@ impl Agent {
 fn gpu_obstacle(
     env: &EnvSpec,
     preprocessing: Preprocessing,
+    scoring: &Scoring,
     network: Option<&Network>,
 ) -> Option<&'static str> {
     match network {
         _ if env.dynamics.is_none() => Some("the environment runs only on the CPU"),
         _ if preprocessing.skip > 1 || preprocessing.stack > 1 => {
             Some("the policy skips or stacks observations")
+        }
+        _ if scoring.protocol != Protocol::Plain
+            || scoring.action_noise > 0.0
+            || !scoring.metrics().is_empty() =>
+        {
+            Some("goals and action noise need the CPU")
         }
         None => Some("the graph runs through tract"),
 

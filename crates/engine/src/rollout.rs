@@ -1,5 +1,6 @@
 //! The rollout loop: a batch of lanes, each taking the next episode as soon as its own ends.
 
+mod meter;
 mod study;
 
 use std::rc::Rc;
@@ -15,6 +16,7 @@ use episcope_policy::model::{Inference, LANES};
 use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
 
+use self::meter::Meter;
 use crate::{Agent, Feed};
 
 const STEPS_BETWEEN_REPORTS: u64 = 1 << 15;
@@ -37,6 +39,7 @@ pub struct Simulator {
     observations: Vec<f32>,
     /// Absent if observations reach the network as they are.
     feed: Option<Feed>,
+    meter: Option<Meter>,
     outputs: Vec<f32>,
     /// In the policy's own terms.
     own_action: Vec<f32>,
@@ -57,6 +60,7 @@ impl Simulator {
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],
             outputs: vec![0.0; lanes * agent.head.width],
             feed: (!agent.setup.preprocessing.keeps_observations()).then(|| Feed::new(&agent, lanes)),
+            meter: Meter::new(&agent, lanes),
             own_action: vec![0.0; agent.head.bounds.len()],
             chosen: vec![0.0; lanes * agent.env.actions.len()],
             actions: vec![0.0; lanes * agent.env.actions.len()],
@@ -113,12 +117,18 @@ impl Simulator {
                 self.env.observe(&self.active, &mut self.observations);
                 self.prepare();
                 self.decide(job.stochastic)?;
+                if let Some(meter) = &mut self.meter {
+                    meter.after_decision(&*self.env, &self.active, &mut self.chosen, &mut self.actions);
+                }
             }
             if let Some(trace) = &mut trace {
                 append(&mut trace.states, self.env.state(0));
                 append(&mut trace.actions, &self.chosen);
             }
             self.env.step(&self.active, &self.actions, &mut rewards, &mut terminated);
+            if let Some(meter) = &mut self.meter {
+                meter.after_step(&*self.env, &self.active, &rewards, &mut terminated);
+            }
 
             for (lane, reward) in rewards.chunks_exact(reward_len).enumerate() {
                 if !self.active[lane] {
@@ -136,7 +146,8 @@ impl Simulator {
                     .for_each(|(sums, part)| sums[*episode] += part);
                 if terminated[lane] || *step >= job.horizon {
                     table.lengths[*episode] = *step;
-                    table.ends[*episode] = if terminated[lane] { End::Terminated } else { End::Truncated };
+                    table.ends[*episode] = if terminated[lane] { self.env.end(lane) } else { End::Truncated };
+                    self.meter.iter_mut().for_each(|meter| meter.finish(lane, &mut table, *episode));
                     progress.episodes += 1;
                     self.active[lane] = false;
                     ended.push(lane);
@@ -165,6 +176,7 @@ impl Simulator {
         self.lanes[lane] = Lane { episode, seed, step: 0, episode_noise };
         self.env.reset(lane, seed);
         self.inference.reset(lane);
+        self.meter.iter_mut().for_each(|meter| meter.start(lane, seed));
     }
 
     /// From the inputs to `chosen` and `actions`.

@@ -120,6 +120,7 @@ pub(crate) fn spec<E: Analytic>(
         rewards: REWARD,
         termination: "terminated",
         success: None,
+        made_with: Vec::new(),
         usually_sampled: false,
         velocities: &[],
         hidden: &[],

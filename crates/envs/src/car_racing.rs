@@ -69,6 +69,7 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         rewards: REWARD,
         termination: "ended",
         success: Some(Success::Lap),
+        made_with: Vec::new(),
         usually_sampled: false,
         velocities: &[],
         hidden: &[],

@@ -132,6 +132,7 @@ fn spec(id: String, maze: Maze) -> EnvSpec {
         rewards: REWARDS,
         termination: if has_lava { "goal or lava" } else { "goal" },
         success: Some(Success::Solved),
+        made_with: Vec::new(),
         usually_sampled: true,
         velocities: &[],
         hidden: &[],

@@ -2,7 +2,9 @@ use std::any::Any;
 use std::sync::Arc;
 
 use episcope_core::episode::{Channel, End, Success, Trace};
+use episcope_core::goal::GoalLayout;
 use episcope_core::scene::Scene;
+use episcope_core::scoring::{Protocol, Scored};
 use episcope_core::setting::{Form, Setting};
 use episcope_core::space::Space;
 
@@ -18,6 +20,17 @@ pub trait Environment {
     /// `rewards` has one column for each of [`EnvSpec::rewards`]. The engine, not the environment, keeps
     /// the step limit.
     fn step(&mut self, active: &[bool], actions: &[f32], rewards: &mut [f64], terminated: &mut [bool]);
+
+    /// Why a lane ended, asked only after `step` has set `terminated` for it. A simulation that diverged sets
+    /// `terminated`, pays a reward of 0, and answers [`End::Failed`].
+    fn end(&self, _lane: usize) -> End {
+        End::Terminated
+    }
+
+    /// Whether the lane's last step succeeded. Only goal tasks and those with [`Success::Reported`] are asked.
+    fn success(&self, _lane: usize) -> Option<bool> {
+        None
+    }
 
     /// The values named by [`EnvSpec::state`], from which a lane can be drawn.
     fn state(&self, lane: usize) -> &[f64];
@@ -91,6 +104,8 @@ pub struct EnvSpec {
     /// What termination means, in a word or two.
     pub termination: &'static str,
     pub success: Option<Success>,
+    /// The versions of any software behind it, which results record.
+    pub made_with: Vec<(String, String)>,
     /// Whether its own evaluator samples actions.
     pub usually_sampled: bool,
     /// The elements of the observation that are velocities.
@@ -118,6 +133,26 @@ impl EnvSpec {
     /// Draws a state outside any episode.
     pub fn picture(&self, state: &[f64], action: Option<&[f64]>) -> Scene {
         (self.draw)(&Moment { env: self, seed: Some(0), trace: &self.empty_trace(), step: 0, state, action })
+    }
+
+    /// What its episodes offer to be measured.
+    pub fn scored(&self) -> Scored<'_> {
+        let layout = GoalLayout::of(&self.observation_space);
+        let observation_len = match (&layout, &self.observation_space) {
+            (Some(layout), _) => layout.observation.len(),
+            (None, Space::Image { .. }) => 0,
+            (None, space) => space.flat_len(),
+        };
+        Scored {
+            env: &self.id,
+            usual: if layout.is_some() { Protocol::Goal } else { Protocol::Plain },
+            has_desired: layout.is_some(),
+            achieved_len: layout.map(|layout| layout.achieved.len()),
+            observation_len,
+            reports_success: self.success == Some(Success::Reported),
+            takes_noise: matches!(self.action_space, Space::Box { .. }),
+            usually_compatible: false,
+        }
     }
 
     /// The same task with the whole of its observation shown.

@@ -16,6 +16,9 @@ use crate::error::{Result, over_limit};
 const MOST_PICTURE_BYTES: usize = 512 << 20;
 const MOST_COMPRESSED_BYTES: usize = 32 << 20;
 
+/// Marks the last step of an episode whose simulation diverged.
+pub(crate) const FAILED: &str = "simulation_failed";
+
 struct Archive(ZipWriter<Cursor<Vec<u8>>>);
 
 impl Archive {
@@ -131,12 +134,14 @@ pub fn npz(episodes: &[ExportedEpisode], env: &str, rollout: Option<&Rollout>) -
         mapping.set_meaning("obs", Meaning::Other);
     }
     archive.array("episode", "<i8", &[steps], rows().flat_map(|(index, ..)| (index as i64).to_le_bytes()))?;
-    let flags: [(&str, &[Ending]); 3] = [
+    let flags: [(&str, &[Ending]); 4] = [
         ("terminated", &[Ending::Terminated]),
         ("truncated", &[Ending::Truncated]),
-        ("done", &[Ending::Terminated, Ending::Truncated, Ending::Ended]),
+        ("done", &[Ending::Terminated, Ending::Truncated, Ending::Ended, Ending::Failed]),
+        (FAILED, &[Ending::Failed]),
     ];
-    for (key, endings) in flags {
+    let has_failures = episodes.iter().any(|episode| episode.ending == Ending::Failed);
+    for (key, endings) in flags.into_iter().filter(|(key, _)| has_failures || *key != FAILED) {
         let is_set = |(_, episode, step): (usize, &ExportedEpisode, usize)| {
             u8::from(step + 1 == episode.trace.steps() && endings.contains(&episode.ending))
         };

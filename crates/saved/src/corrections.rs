@@ -51,6 +51,7 @@ pub fn to_options(pairs: &Pairs) -> PolicyOptions {
         normalize: get(pairs, "normalize"),
         runtime: get(pairs, "runtime"),
         answers: to_answers(pairs),
+        scoring: Answers::default(),
     }
 }
 

@@ -38,16 +38,23 @@ pub fn sealed_len(mark: Mark, start: &[u8]) -> Result<u64> {
     }
 }
 
-pub fn unseal<T: DeserializeOwned>(mark: Mark, bytes: &[u8]) -> Result<T> {
+/// The version and the content of a sealed value.
+fn open(mark: Mark, bytes: &[u8]) -> Result<(u32, &[u8])> {
     let body = bytes.get(HEADER_BYTES..sealed_len(mark, bytes)? as usize).ok_or(DAMAGED)?;
     if bytes[HEADER_BYTES - 4..HEADER_BYTES] != crc32fast::hash(body).to_le_bytes() {
         return Err(DAMAGED);
     }
-    postcard::from_bytes(body).map_err(|_| DAMAGED)
+    Ok((u32::from_le_bytes(*bytes[mark.len()..].first_chunk().ok_or(DAMAGED)?), body))
+}
+
+/// For policies and logs, whose layout is the same in every version.
+pub fn unseal<T: DeserializeOwned>(mark: Mark, bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(open(mark, bytes)?.1).map_err(|_| DAMAGED)
 }
 
 pub fn unseal_snapshot(bytes: &[u8]) -> Result<Snapshot> {
-    Some(unseal(WORKSPACE, bytes)?).filter(Snapshot::is_consistent).ok_or(DAMAGED)
+    let (version, body) = open(WORKSPACE, bytes)?;
+    Ok(Snapshot::take(version, body).ok_or(DAMAGED)?.0)
 }
 
 /// In a workspace file the sealed snapshot is followed by the files of its bundles, in order. This gives

@@ -7,6 +7,7 @@
 mod corrections;
 mod curves;
 pub mod envelope;
+mod format_2;
 pub mod link;
 pub mod packed;
 mod privacy;
@@ -19,8 +20,7 @@ pub use curves::Curves;
 pub use privacy::scrub;
 pub use snapshot::{Bins, Bundle, Content, Run, Selection, Snapshot, Source, View};
 
-/// Version 2 only adds variants, so one decoder reads both.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Each message is about "the link" or "the file".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

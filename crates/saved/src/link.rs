@@ -85,11 +85,11 @@ pub fn is_link(fragment: &str) -> bool {
 pub fn decode(link: &str) -> Result<(Snapshot, Attachments)> {
     let fragment = link.rsplit('#').next().unwrap_or(link);
     let (version, text) = fragment.strip_prefix('e').and_then(|rest| rest.split_once('.')).ok_or(DAMAGED)?;
-    match version.parse() {
+    let version = match version.parse() {
         Ok(version) if version > VERSION => return Err(SavedError::Newer("link", version)),
-        Ok(1..) => {}
+        Ok(version @ 1..) => version,
         _ => return Err(DAMAGED),
-    }
+    };
     // A sentence that ends in a link lends it its punctuation.
     let bytes =
         URL_SAFE_NO_PAD.decode(text.trim_end_matches(['.', ',', ')', ';', '\n'])).map_err(|_| DAMAGED)?;
@@ -103,9 +103,9 @@ pub fn decode(link: &str) -> Result<(Snapshot, Attachments)> {
             _ => DAMAGED,
         },
     )?;
-    let (snapshot, attachments): (Snapshot, Attachments) =
-        postcard::from_bytes(&plain).map_err(|_| DAMAGED)?;
+    let (snapshot, rest) = Snapshot::take(version, &plain).ok_or(DAMAGED)?;
+    let attachments: Attachments = postcard::from_bytes(rest).map_err(|_| DAMAGED)?;
     let has_all_files =
         snapshot.bundles.iter().map(|bundle| bundle.files.len()).eq(attachments.iter().map(Vec::len));
-    if has_all_files && snapshot.is_consistent() { Ok((snapshot, attachments)) } else { Err(DAMAGED) }
+    if has_all_files { Ok((snapshot, attachments)) } else { Err(DAMAGED) }
 }

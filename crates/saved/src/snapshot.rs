@@ -4,6 +4,7 @@ use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::histogram::{Histogram, RETURN_BINS};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
+use episcope_core::setting::Answers;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{Place, ScoreTable, places};
 use serde::{Deserialize, Serialize};
@@ -104,6 +105,9 @@ pub struct Run {
     /// An unfinished episode has a return of NaN.
     pub table: Option<EpisodeTable>,
     pub traces: Vec<(u32, Trace)>,
+    /// The settings of the measures, defaults included.
+    pub scoring: Answers,
+    pub made_with: Pairs,
 }
 
 /// A histogram of equal bins.
@@ -134,6 +138,8 @@ impl From<&Evaluation> for Run {
             job: Some((evaluation.job, evaluation.backend)),
             summary: Some(evaluation.summary.clone()),
             table: Some(evaluation.table.clone()),
+            scoring: evaluation.setup.scoring.answers.clone(),
+            made_with: evaluation.made_with(),
             ..Self::default()
         }
     }
@@ -145,8 +151,11 @@ impl Run {
             job.episodes > 0 && job.first_seed <= MAX_SEED && (1..=MAX_HORIZON).contains(&job.horizon)
         };
         let bins_hold = |bins: &Bins| !bins.counts.is_empty() && bins.range.0 < bins.range.1;
-        let table_holds =
-            |table: &EpisodeTable| table.lengths.len() == table.len() && table.ends.len() == table.len();
+        let table_holds = |table: &EpisodeTable| {
+            let measures = table.measures.iter().map(|measure| measure.values.len());
+            measures.chain([table.lengths.len(), table.ends.len()]).all(|len| len == table.len())
+                && table.approaches.len() <= table.len()
+        };
         self.job.is_none_or(job_holds)
             && self.bins.as_ref().is_none_or(bins_hold)
             && self.table.as_ref().is_none_or(table_holds)
@@ -154,12 +163,22 @@ impl Run {
 }
 
 impl Snapshot {
+    /// Reads a consistent snapshot of any known version from the start of `bytes`, and gives the rest.
+    pub(crate) fn take(version: u32, bytes: &[u8]) -> Option<(Self, &[u8])> {
+        let taken = match version {
+            ..=2 => postcard::take_from_bytes::<crate::format_2::Snapshot>(bytes)
+                .map(|(old, rest)| (old.into(), rest)),
+            _ => postcard::take_from_bytes::<Self>(bytes),
+        };
+        taken.ok().filter(|(snapshot, _)| snapshot.is_consistent())
+    }
+
     pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut Run> {
         self.sources.iter_mut().flat_map(|source| &mut source.runs)
     }
 
     /// Whether every reference and length holds, so that nothing that shows it need check.
-    pub(crate) fn is_consistent(&self) -> bool {
+    fn is_consistent(&self) -> bool {
         let source_holds = |source: &Source| {
             let has_files =
                 |bundle: usize| self.bundles.get(bundle).is_some_and(|bundle| !bundle.files.is_empty());
@@ -195,7 +214,9 @@ impl Snapshot {
                 .iter_mut()
                 .filter(|(name, _)| name == "run" || name == "method")
                 .map(|(_, value)| value);
-            let envs = source.runs.iter_mut().map(|run| &mut run.env);
+            let envs = source.runs.iter_mut().flat_map(|run| {
+                std::iter::once(&mut run.env).chain(run.made_with.iter_mut().map(|(_, value)| value))
+            });
             std::iter::once(&mut source.name)
                 .chain(group)
                 .chain(&mut source.warnings)

@@ -5,7 +5,7 @@ use episcope_core::episode::EpisodeTable;
 use episcope_core::request::{Backend, Job};
 use episcope_core::statistics::Summary;
 use episcope_saved::envelope::{self, WORKSPACE};
-use episcope_saved::{Bins, Content, Run, SavedError, Snapshot, Source, link};
+use episcope_saved::{Bins, Content, Run, SavedError, Snapshot, Source, VERSION, link};
 use episcope_testing::fixture;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -20,7 +20,7 @@ fn frozen_link() -> String {
 fn forged(plain: &[u8]) -> String {
     let deflated = miniz_oxide::deflate::compress_to_vec(plain, 1);
     let checked = [&crc32fast::hash(&deflated).to_le_bytes()[..], &deflated].concat();
-    format!("#e1.{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(checked))
+    format!("#e{VERSION}.{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(checked))
 }
 
 #[test]
@@ -60,7 +60,7 @@ prop_compose! {
             summary: Summary::of(&table, Some(episcope_core::episode::Success::Solved)),
             bins: Some(Bins { range: (-1e4, 1e4), counts }),
             table: Some(table),
-            traces: Vec::new(),
+            ..Run::default()
         };
         Source { name, colour: 0, selected: true, content: Content::Policy { hash }, bundle: None, corrections: Vec::new(), warnings, runs: vec![run] }
     }

@@ -1,26 +1,24 @@
-//! The rollout loop: a batch of lanes, each taking the next episode as soon as its own ends.
+//! A policy at work in an environment: a batch of lanes, each taking the next episode as soon as its own ends.
 
 mod meter;
+mod play;
 mod study;
 
 use std::rc::Rc;
 
-use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
+use episcope_core::episode::{Channel, EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_envs::Environment;
 use episcope_policy::feed::Feedback;
 use episcope_policy::head::{BadOutput, Draws};
 
-use episcope_policy::model::{Inference, LANES};
+use episcope_policy::model::Inference;
 use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
 
 use self::meter::Meter;
 use crate::{Agent, Feed};
-
-const STEPS_BETWEEN_REPORTS: u64 = 1 << 15;
-const PIXEL_STEPS_BETWEEN_REPORTS: u64 = 1 << 7;
 
 #[derive(Clone, Default)]
 struct Lane {
@@ -80,91 +78,12 @@ impl Simulator {
     }
 
     pub fn run(&mut self, job: &Job, on_progress: &mut dyn FnMut(Progress)) -> Result<EpisodeTable> {
-        self.play(job, on_progress, None)
+        Ok(self.play(job, on_progress, false)?.table)
     }
 
     /// Every step of the job's first episode.
     pub fn replay(&mut self, job: &Job) -> Result<Trace> {
-        let mut trace = self.agent.env.empty_trace();
-        let table = self.play(&job.part(0, 1), &mut drop, Some(&mut trace))?;
-        Ok(Trace { total_return: table.returns[0], end: table.ends[0], ..trace })
-    }
-
-    /// `trace` records lane 0.
-    fn play(
-        &mut self,
-        job: &Job,
-        on_progress: &mut dyn FnMut(Progress),
-        mut trace: Option<&mut Trace>,
-    ) -> Result<EpisodeTable> {
-        let (skip, reward_len) = (self.agent.setup.preprocessing.skip, self.agent.env.rewards.len());
-        let report_every =
-            if self.agent.setup.lanes < LANES { PIXEL_STEPS_BETWEEN_REPORTS } else { STEPS_BETWEEN_REPORTS };
-        let mut table = EpisodeTable::blank(job.episodes as usize, reward_len);
-        let mut waiting = 0..job.episodes as usize;
-        let (mut rewards, mut terminated) =
-            (vec![0.0; self.lanes.len() * reward_len], vec![false; self.lanes.len()]);
-        let (mut progress, mut reported_steps) = (Progress::default(), 0);
-        let mut ended: Vec<usize> = (0..self.lanes.len()).collect();
-
-        // Under frame skip, episodes start only when the policy acts, so that all lanes act together.
-        for held in (0..skip).cycle() {
-            if progress.episodes == job.episodes {
-                break;
-            }
-            if held == 0 {
-                ended.drain(..).for_each(|lane| self.start(lane, waiting.next(), job));
-                self.env.observe(&self.active, &mut self.observations);
-                self.prepare();
-                self.decide(job.stochastic)?;
-                if let Some(meter) = &mut self.meter {
-                    meter.after_decision(&*self.env, &self.active, &mut self.chosen, &mut self.actions);
-                }
-            }
-            if let Some(trace) = &mut trace {
-                append(&mut trace.states, self.env.state(0));
-                append(&mut trace.actions, &self.chosen);
-            }
-            self.env.step(&self.active, &self.actions, &mut rewards, &mut terminated);
-            if let Some(meter) = &mut self.meter {
-                meter.after_step(&*self.env, &self.active, &rewards, &mut terminated);
-            }
-
-            for (lane, reward) in rewards.chunks_exact(reward_len).enumerate() {
-                if !self.active[lane] {
-                    continue;
-                }
-                self.feed_reward(lane, reward[0]);
-                let Lane { episode, step, .. } = &mut self.lanes[lane];
-                *step += 1;
-                progress.steps += 1;
-                table.returns[*episode] += reward[0];
-                table
-                    .component_returns
-                    .iter_mut()
-                    .zip(&reward[1..])
-                    .for_each(|(sums, part)| sums[*episode] += part);
-                if terminated[lane] || *step >= job.horizon {
-                    table.lengths[*episode] = *step;
-                    table.ends[*episode] = if terminated[lane] { self.env.end(lane) } else { End::Truncated };
-                    self.meter.iter_mut().for_each(|meter| meter.finish(lane, &mut table, *episode));
-                    progress.episodes += 1;
-                    self.active[lane] = false;
-                    ended.push(lane);
-                }
-            }
-            if let Some(trace) = &mut trace {
-                append(&mut trace.rewards, &rewards);
-            }
-            if progress.steps - reported_steps >= report_every {
-                reported_steps = progress.steps;
-                on_progress(progress);
-            }
-        }
-        if let Some(trace) = trace {
-            append(&mut trace.states, self.env.state(0));
-        }
-        Ok(table)
+        Ok(self.play(&job.part(0, 1), &mut drop, true)?.into_trace())
     }
 
     /// Puts an episode in a lane, or leaves the lane idle.

@@ -17,6 +17,7 @@ RUN := env
 TRUNK := $(RUN) RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
+.PHONY: wheel install-bridge test-bridge
 .NOTPARALLEL:
 
 build: site program
@@ -46,6 +47,20 @@ test-native: program setup-browser
 test-browser: build setup-browser
 	$(RUN) node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
 
+wheel: site
+	@tools/build/setup.sh linters
+	rm -rf target/wheel
+	$(EPISCOPE_CACHE)/linters/bin/pip wheel --quiet --no-deps --wheel-dir target/wheel .
+
+# It is the wheel that is tested, as a user would install it.
+install-bridge: wheel
+	@tools/build/setup.sh bridge
+	$(EPISCOPE_CACHE)/bridge/bin/pip install --quiet --root-user-action ignore --no-deps --force-reinstall target/wheel/*.whl
+
+test-bridge: install-bridge setup-browser
+	$(EPISCOPE_CACHE)/bridge/bin/pytest --quiet -p no:cacheprovider
+	$(RUN) node --test --test-concurrency=1 --test-reporter=spec tests/bridge/*.test.mjs
+
 lint: setup-rust setup-browser
 	$(RUN) cargo fmt --all --check
 	$(RUN) cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
@@ -55,12 +70,12 @@ lint: setup-rust setup-browser
 	$(RUN) npx tsc -p tools
 	$(EPISCOPE_CACHE)/linters/bin/ruff check
 	$(EPISCOPE_CACHE)/linters/bin/ruff format --check
-	$(EPISCOPE_CACHE)/linters/bin/mypy tools
+	$(EPISCOPE_CACHE)/linters/bin/mypy tools python
 
 budgets: site setup-browser
 	$(RUN) node tools/budgets.mjs
 
-bench: build setup-browser
+bench: build setup-browser install-bridge
 	@tools/build/setup.sh baselines
 	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
 	$(RUN) node tools/bench/racing.mjs
@@ -68,3 +83,4 @@ bench: build setup-browser
 	$(RUN) node tools/bench/suites.mjs
 	$(RUN) node tools/bench/outcome_map.mjs
 	$(RUN) node tools/bench/policy.mjs
+	$(RUN) node tools/bench/bridge.mjs

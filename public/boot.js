@@ -2,6 +2,9 @@
 // This is a file of its own because the content security policy forbids inline scripts.
 
 const { glue, wasm } = /** @type {HTMLElement} */ (document.getElementById("boot")).dataset;
+// The bridge marks the page that it serves.
+if (document.querySelector("meta[name=episcope-bridge]"))
+  await import(new URL("bridge-start.js", import.meta.url).href);
 const app = await import(new URL(glue ?? "", document.baseURI).href);
 await app.default({ module_or_path: wasm });
 

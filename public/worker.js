@@ -5,6 +5,7 @@
  * @property {(options: { module_or_path: WebAssembly.Module }) => Promise<unknown>} default
  * @property {(request: Uint8Array, files: [string, File][], onProgress: typeof reportProgress) =>
  *   Uint8Array | Promise<Uint8Array>} serve
+ * @property {(catalogue: Uint8Array) => void} [installBridge]
  */
 
 /** @type {Promise<Glue>} */
@@ -26,11 +27,17 @@ function reportProgress(episodes, steps) {
 /**
  * @param {string} url
  * @param {WebAssembly.Module} module
+ * @param {{ token: string, catalogue?: Uint8Array }} [bridge]
  */
-async function load(url, module) {
+async function load(url, module, bridge) {
   /** @type {Glue} */
   const glue = await import(url);
   await glue.default({ module_or_path: module });
+  if (bridge?.catalogue && glue.installBridge) {
+    const { Bridge } = await import("./bridge.js");
+    Object.assign(globalThis, { episcopeBridge: new Bridge(bridge.token) });
+    glue.installBridge(bridge.catalogue);
+  }
   return glue;
 }
 
@@ -50,7 +57,7 @@ addEventListener("unhandledrejection", (event) => {
 });
 addEventListener("message", async ({ data }) => {
   if (data.module) {
-    loaded = load(data.url, data.module);
+    loaded = load(data.url, data.module, data.bridge);
     return;
   }
   const reply = await (await loaded).serve(data.request, data.files, reportProgress);

@@ -1,6 +1,7 @@
 //! The page: state, components and worker clients. Numerics and parsing live in the workers.
 
 mod api;
+mod bridge;
 mod examples;
 mod export;
 mod files;

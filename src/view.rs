@@ -54,7 +54,9 @@ fn workspace() -> Workspace {
 
 #[component]
 pub fn App() -> impl IntoView {
+    let connected = crate::bridge::install();
     let workspace = Workspace::new();
+    connected.unwrap_or_else(|why| workspace.notify(why));
     provide_context(workspace);
     provide_context(canvas::Appearance::watch());
     let dialogs = dialogs::Dialogs::default();

@@ -148,25 +148,25 @@ impl Film {
 
 /// An evaluated episode is filmed in its sharp view, even if it has pictures too.
 fn is_drawn(run: &Run) -> bool {
-    run.job().is_some() || run.pictures().is_empty()
+    (run.job().is_some() && run.bridged().is_none()) || run.pictures().is_empty()
 }
 
 async fn picture(replay: &Replay, step: usize, workspace: Workspace) -> Result<Option<Picture>, String> {
-    let (Selection { run, episode }, viewing) = (&replay.selection, workspace.viewing);
+    let (run, viewing) = (&replay.selection.run, workspace.viewing);
     if is_drawn(run) {
         return Ok(None);
     }
-    let frame = run.frame(picture_source(run, &viewing.pictures.get_untracked()), *episode, step).await?;
+    let frame = replay.frame(picture_source(run, &viewing.pictures.get_untracked()), step).await?;
     Ok(Some(Picture::of(&frame, viewing.planes.get_untracked(), viewing.colour_map.get_untracked())))
 }
 
 /// One frame for a figure: of a stack, just one plane. Absent if the episode is drawn instead.
 pub async fn still(replay: &Replay, step: usize, viewing: Viewing) -> Result<Option<Picture>, String> {
-    let Selection { run, episode } = &replay.selection;
+    let run = &replay.selection.run;
     if run.pictures().is_empty() {
         return Ok(None);
     }
-    let frame = run.frame(picture_source(run, &viewing.pictures.get_untracked()), *episode, step).await?;
+    let frame = replay.frame(picture_source(run, &viewing.pictures.get_untracked()), step).await?;
     let planes = if viewing.planes.get_untracked() == Planes::First { Planes::First } else { Planes::Last };
     let stretches = viewing.answers.read_untracked().get("stretch") == Some("true");
     Ok(Some(Picture::of(&frame.stretched_if(stretches), planes, viewing.colour_map.get_untracked())))

@@ -1,6 +1,6 @@
 //! Runs the selected policies, on a pool of workers or on the GPU.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
 use episcope_core::episode::EpisodeTable;
@@ -9,6 +9,7 @@ use episcope_core::report::{Evaluation, about, redone_on_cpu};
 use episcope_core::request::{Backend, Chunker, Job, RunSettings};
 use episcope_core::suite::Place;
 use episcope_core::text::sentence;
+use episcope_envs::EnvSpec;
 use futures::future::{abortable, try_join_all};
 use leptos::prelude::*;
 
@@ -112,7 +113,9 @@ impl Workspace {
                     episodes: settings.episodes,
                     ..Activity::default()
                 }));
-                let result = self.evaluate_one(batch, policy, env.clone(), &settings, &mut warnings).await;
+                let result = self
+                    .evaluate_one(batch, policy, env.clone(), &settings, (&mut warnings, &mut errors))
+                    .await;
                 self.runs.update(|runs| {
                     runs.retain(|run| {
                         run.source != policy.id
@@ -147,14 +150,14 @@ impl Workspace {
         policy: &Policy,
         env: Option<String>,
         settings: &RunSettings,
-        warnings: &mut Vec<String>,
+        (warnings, errors): (&mut Vec<String>, &mut Vec<String>),
     ) -> Result<Arc<Run>, String> {
         let (reference, (info, setup)) = (policy.reference(env.clone()), policy.describe(env).await?);
         self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info.clone()), setup.clone().ok()));
         let setup = setup?;
         setup.warnings_for(settings.actions).into_iter().for_each(|warning| push_new(warnings, warning));
         let env = episcope_envs::find(&setup.env.value)?;
-        let job = settings.job(env.horizon, &setup);
+        let mut job = settings.job(env.horizon, &setup);
         env.check(&job)?.into_iter().for_each(|warning| push_new(warnings, warning));
         let gpu = match settings.backend.may_use_gpu(&setup, &job) {
             true => {
@@ -178,7 +181,16 @@ impl Workspace {
             Some(table) => table,
             None => {
                 backend = Backend::Cpu;
-                task.on_cpu(env.rewards.len(), setup.lanes).await?
+                let (table, interruption) = task.on_cpu(env, setup.lanes).await?;
+                if let Some(why) = interruption {
+                    warnings.push(format!(
+"The run on {} broke off. These are its first {} of {} episodes; any that finished after an unfinished one are left out, since they would favour short episodes.",
+env.base_id(), table.len(), job.episodes
+));
+                    push_new(errors, sentence(&why));
+                    job.episodes = table.len() as u32;
+                }
+                table
             }
         };
         let answer = ask_reader(ReaderRequest::Summarise(table.clone(), env.success)).await;
@@ -271,13 +283,22 @@ impl Task<'_> {
         self.run(Backend::Gpu, self.job, &|progress| self.report(device, progress)).await
     }
 
-    async fn on_cpu(&self, reward_components: usize, lanes: usize) -> Result<EpisodeTable, String> {
-        let wanted = self.workspace.workers.get_untracked().unwrap_or_else(cores);
-        let chunker = Chunker::new(self.job.episodes, wanted, lanes);
+    /// With the reason, if a run in Python broke off after some episodes.
+    async fn on_cpu(&self, env: &EnvSpec, lanes: usize) -> Result<(EpisodeTable, Option<String>), String> {
+        let (wanted, episodes) =
+            (self.workspace.workers.get_untracked().unwrap_or_else(cores), self.job.episodes);
+        let copies = env.bridged().map(|bridged| bridged.description.copies);
+        let chunker = match copies.map(|copies| wanted.min(copies / lanes)) {
+            // At the end of every chunk, copies would stand idle.
+            Some(..=1) => Chunker::new(episodes, 1, episodes as usize),
+            workers => Chunker::new(episodes, workers.unwrap_or(wanted), lanes),
+        };
         let (workers, chunker) = (chunker.workers(), RefCell::new(chunker));
-        let table = RefCell::new(EpisodeTable::blank(self.job.episodes as usize, reward_components));
-        let (device, shares) = (format!("CPU × {workers}"), vec![Cell::new(Progress::default()); workers]);
-        let next_chunk = || chunker.borrow_mut().take();
+        let table = RefCell::new(EpisodeTable::blank(episodes as usize, env.rewards.len()));
+        let device =
+            copies.map_or_else(|| format!("CPU × {workers}"), |_| format!("Python × {}", workers * lanes));
+        let (shares, interruption) = (vec![Cell::new(Progress::default()); workers], OnceCell::new());
+        let next_chunk = || chunker.borrow_mut().take().filter(|_| interruption.get().is_none());
 
         let work = async |own: &Cell<Progress>| {
             while let Some((first, count)) = next_chunk() {
@@ -289,8 +310,13 @@ impl Task<'_> {
                         shares.iter().fold(Progress::default(), |sum, share| sum + share.get()),
                     );
                 };
-                let answer = self.run(Backend::Cpu, self.job.part(first, count), &report).await;
-                let chunk = expect_reply!(answer, EngineReply::Ran(chunk) => chunk)?;
+                let chunk = match self.run(Backend::Cpu, self.job.part(first, count), &report).await {
+                    Ok(EngineReply::Interrupted(chunk, why)) => {
+                        interruption.set(why).ok();
+                        chunk
+                    }
+                    answer => expect_reply!(answer, EngineReply::Ran(chunk) => chunk)?,
+                };
                 chunker.borrow_mut().record(count, seconds_now() - started);
                 table.borrow_mut().paste(first as usize, &chunk);
                 report(Progress { episodes: count, steps: chunk.steps() });
@@ -299,6 +325,11 @@ impl Task<'_> {
         };
         self.report(&device, Progress::default());
         try_join_all(shares.iter().map(work)).await?;
-        Ok(table.take())
+        let mut table = table.take();
+        table.keep_first_finished();
+        match interruption.into_inner() {
+            Some(why) if table.is_empty() => Err(why),
+            why => Ok((table, why)),
+        }
     }
 }

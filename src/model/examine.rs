@@ -92,7 +92,13 @@ impl Replay {
                 frames.push(frame);
             }
         }
-        Ok(Recording { env: run.env_id().into(), seed, trace: self.trace.clone(), frames })
+        Ok(Recording {
+            env: run.env_id().into(),
+            seed,
+            trace: self.trace.clone(),
+            frames,
+            observations: Vec::new(),
+        })
     }
 }
 

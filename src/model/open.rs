@@ -156,7 +156,7 @@ impl Workspace {
     fn suit_episodes(self, policies: &[Policy]) {
         let usual = |setup: &Setup| match episcope_envs::find(&setup.env.value) {
             _ if setup.preprocessing.pixels.is_some() => DEFAULT_PIXEL_EPISODES,
-            Ok(env) if env.maze().is_some() => DEFAULT_MAZE_EPISODES,
+            Ok(env) if env.maze().is_some() || env.bridged().is_some() => DEFAULT_MAZE_EPISODES,
             _ => DEFAULT_EPISODES,
         };
         // A link's results are to be repeated as they were made.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use episcope_core::episode::{Channel, Trace};
+use episcope_core::rollout::Frame;
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 
@@ -36,6 +37,15 @@ impl Replay {
         let (trace, extras) =
             selection.run.trace(selection.episode, policy).await.map_err(|error| sentence(&error))?;
         Ok(Arc::new(Self { cumulative_rewards: trace.cumulative_rewards(), trace, extras, selection }))
+    }
+
+    /// `source` is a position in [`Run::pictures`].
+    pub async fn frame(&self, source: usize, step: usize) -> Result<Frame, String> {
+        let Selection { run, episode } = &self.selection;
+        match run.bridged() {
+            Some(env) => crate::bridge::frame(env, run.number(*episode), &self.trace, step).await,
+            None => run.frame(source, *episode, step).await,
+        }
     }
 
     /// Absent for a new episode, which is not part of the run.

@@ -10,7 +10,7 @@ use episcope_core::protocol::{
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::rollout::{Ending, Episodes, Frame, FrameSource, RolloutInfo};
-use episcope_core::space::Space;
+
 use episcope_core::statistics::Summary;
 use episcope_core::suite::Place;
 use episcope_envs::EnvSpec;
@@ -236,12 +236,19 @@ impl Run {
     /// As the file states them, or else as the environment has them. Discrete actions have none.
     pub fn action_bounds(&self, component: usize) -> Option<(f64, f64)> {
         let stated = self.imported().and_then(|imported| imported.info.action_bounds.get(component).copied());
-        let space =
-            self.env().map(|env| &env.action_space).filter(|space| !matches!(space, Space::Discrete { .. }));
+        let space = self.env().map(|env| &env.action_space).filter(|space| space.options().is_empty());
         stated.or_else(|| space?.bounds().get(component).map(|&(low, high)| (low.into(), high.into())))
     }
 
+    /// Its environment, if that played its episodes in Python.
+    pub fn bridged(&self) -> Option<&'static EnvSpec> {
+        self.job().and(self.env()).filter(|env| env.bridged().is_some())
+    }
+
     pub fn pictures(&self) -> &[FrameSource] {
+        if let Some(bridged) = self.bridged().and_then(EnvSpec::bridged) {
+            return &bridged.pictures;
+        }
         match &self.origin {
             Origin::Evaluated(evaluated) => &evaluated.pictures,
             Origin::Imported(imported) => &imported.info.frames,

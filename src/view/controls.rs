@@ -140,3 +140,13 @@ pub fn Checkbox(label: &'static str, value: RwSignal<bool>) -> impl IntoView {
         <label class="check"><input type="checkbox" prop:checked=value on:change=move |event| value.set(event_target_checked(&event)) /> {label}</label>
     }
 }
+
+/// Any lines after the first are a traceback.
+pub fn error_message(text: String) -> impl IntoView {
+    let (cause, traceback) = text.split_once('\n').unwrap_or((&text, ""));
+    let traceback = traceback.trim_end_matches(['.', '\n']).to_owned();
+    view! {
+        <p class="message error" role="alert">{cause.to_owned()}</p>
+        <pre class="traceback" tabindex="0">{traceback}</pre>
+    }
+}

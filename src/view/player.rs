@@ -98,7 +98,8 @@ fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
         run.ending(*episode, replay.trace.end)
     );
     let mismatch = replay.stored_return().filter(|stored| stored.to_bits() != total.to_bits()).map(|stored| {
-        view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.")}</p> }
+        let advice = run.bridged().map_or("", |_| " Python did not reproduce the episode; set the policy's 'Record episodes' to watch it as it was.");
+        view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.{advice}")}</p> }
     });
     let (name, pinned) = (run.name.clone(), replay.clone());
     let is_pinned = Memo::new(move |_| playback.is_pinned(&pinned));

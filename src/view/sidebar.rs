@@ -168,13 +168,7 @@ pub fn SourceRow(row: Signal<Row>, children: ChildrenFn) -> impl IntoView {
     let (toggled, has_room) = (RwSignal::new(None), is_wide());
     let is_open = Memo::new(move |_| toggled.get().unwrap_or_else(|| has_room && row.read().is_alone));
     let name = move || row.read().name.clone();
-    let errors = move || {
-        row.get()
-            .errors
-            .into_iter()
-            .map(|text| view! { <p class="message error" role="alert">{text}</p> })
-            .collect_view()
-    };
+    let errors = move || row.get().errors.into_iter().map(super::controls::error_message).collect_view();
     view! {
         <li class="source">
             <div class="row">

@@ -24,7 +24,7 @@ pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
 /// A saved rollout can be drawn if it names an environment whose observation is its whole state.
 pub fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
     let (run, trace) = (&replay.selection.run, &replay.trace);
-    let env = run.env().filter(|env| env.state.len() == trace.states.len())?;
+    let env = run.env().filter(|env| env.state.len() == trace.states.len() && env.bridged().is_none())?;
     let last = trace.states.first()?.values.len().checked_sub(1)?;
     let at = |channels: &[Channel]| {
         channels.iter().map(|channel| channel.values.get(step.min(last)).copied()).collect::<Option<Vec<_>>>()
@@ -112,7 +112,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool, columns: usize) -> 
         async move {
             let (replay, _) = shown?;
             let (run, step) = (&replay.selection.run, step.min(replay.trace.steps()));
-            Some(run.frame(picture_source(run, &key), replay.selection.episode, step).await.map(Arc::new))
+            Some(replay.frame(picture_source(run, &key), step).await.map(Arc::new))
         }
     });
     let frame = move || frame.get();

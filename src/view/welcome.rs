@@ -39,6 +39,8 @@ pub fn Welcome() -> impl IntoView {
                     <dd>"CleanRL and other state dicts, RLlib and HIU-SAC runs, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
                     <dd>"Classic control, CarRacing, MiniGrid mazes, control plants and 2D navigation"</dd>
+                    <dt>"Python"</dt>
+                    <dd>{crate::bridge::offer()}</dd>
                     <dt>"Rollouts"</dt>
                     <dd>"NumPy, torch.save, pickle, safetensors, HDF5, CSV or JSON, from any environment"</dd>
                     <dt>"Logs"</dt>

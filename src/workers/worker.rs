@@ -42,7 +42,13 @@ impl Worker {
                 on_error.unbounded_send(Event::Crash(cause)).ok();
             }),
         ];
-        worker.post_message(&object(&[("url", &glue.into()), ("module", module)])).map_err(cannot_start)?;
+        worker
+            .post_message(&object(&[
+                ("url", &glue.into()),
+                ("module", module),
+                ("bridge", &crate::bridge::state()),
+            ]))
+            .map_err(cannot_start)?;
         Ok(Self { worker, events, _listeners })
     }
 

@@ -124,7 +124,8 @@ export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.s
 export async function assertFrozen(page, format) {
   const { numbers, matrix } = readJson(fixture(`saved/v${format}/shown.json`));
   assert.equal(await summaryText(page), numbers);
-  if (matrix) assert.equal((await page.locator(".matrix .measure .link").allInnerTexts()).join(" | "), matrix);
+  if (matrix)
+    assert.equal((await page.locator(".matrix .measure .link").allInnerTexts()).join(" | "), matrix);
 }
 
 /** The numbers of the summary table. */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for one purpose: rust, browser, linters or baselines. What is already on the PATH
+# Installs what is missing for one purpose: rust, browser, linters, bridge or baselines. What is already on the PATH
 # is used as it is; the rest goes into EPISCOPE_CACHE, apart from system packages.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -93,7 +93,7 @@ python_environment() {
     :
   elif conda_tool >/dev/null; then
     # conda-forge's torch comes without gigabytes of CUDA libraries.
-    if [[ $name == baselines ]]; then conda_create "$name" python=3.11 pip pytorch-cpu; else conda_create "$name" python=3.11 pip; fi
+    if [[ $name == baselines || $name == bridge ]]; then conda_create "$name" python=3.11 pip pytorch-cpu; else conda_create "$name" python=3.11 pip; fi
   else
     python3 -m venv "$prefix" || { apt_install python3-venv && python3 -m venv "$prefix"; }
   fi
@@ -101,7 +101,14 @@ python_environment() {
   echo "$*" >"$prefix/installed"
 }
 
-linters() { python_environment linters ruff==0.17.8 mypy==2.5.0 numpy; }
+linters() { python_environment linters ruff==0.17.8 mypy==2.5.0 numpy websockets; }
+
+# The real libraries, on which the bridge is tested.
+bridge() {
+  local packages
+  read -ra packages <<<"$(grep -v '^#' tests/bridge/requirements.txt | tr '\n' ' ')"
+  python_environment bridge "${packages[@]}"
+}
 
 baselines() { python_environment baselines --requirement tools/requirements.txt; }
 

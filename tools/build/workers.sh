@@ -18,7 +18,7 @@ for pair in reader:reader engine:release; do
       --out-dir "$bound" --out-name "$name" "$module"
   fi
 done
-cp public/boot.js public/worker.js "$bound"
+cp public/boot.js public/worker.js public/bridge.js public/bridge-start.js "$bound"
 
 folder=workers-$(cat "$bound"/* | cksum | cut -d ' ' -f 1)
 cp -R "$bound" "$TRUNK_STAGING_DIR/$folder"

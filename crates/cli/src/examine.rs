@@ -94,6 +94,7 @@ fn saved_episode(path: &PathBuf, episode: usize) -> Result<Recording> {
         env: info.env.clone().unwrap_or_default(),
         seed: None,
         frames: frames.collect::<Result<_, _>>()?,
+        observations: Vec::new(),
         trace,
     })
 }
@@ -113,6 +114,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
                     seed: Some(job.first_seed),
                     trace,
                     frames: Vec::new(),
+                    observations: Vec::new(),
                 })
             });
             played.map_err(|why| report.warnings.push(about(&files.model, &format!("{why:#}")))).ok()

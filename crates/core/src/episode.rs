@@ -101,8 +101,9 @@ impl EpisodeTable {
         Some(self.returns.get(row)? + 0.1 * f64::from(*self.lengths.get(row)?) > 999.5)
     }
 
-    /// Keeps the first rows.
-    pub fn truncate(&mut self, rows: usize) {
+    /// Keeps the rows before the first that is still blank.
+    pub fn keep_first_finished(&mut self) {
+        let rows = self.lengths.iter().take_while(|&&length| length > 0).count();
         let measures = self.measures.iter_mut().map(|measure| &mut measure.values);
         let columns = self.component_returns.iter_mut().chain(measures).chain([&mut self.returns]);
         columns.for_each(|column| column.truncate(rows));

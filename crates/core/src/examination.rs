@@ -52,6 +52,8 @@ pub struct Recording {
     pub trace: Trace,
     /// A rollout's pictures, one for each step, for a policy that takes pictures.
     pub frames: Vec<Frame>,
+    /// One row for each step and one after the last, from an environment that runs in Python.
+    pub observations: Vec<f32>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -92,6 +94,8 @@ pub struct Finding {
     pub entropy: Option<f64>,
     pub components: Vec<Component>,
     pub choices: Option<Choices>,
+    /// For a multi-discrete action, each of its choices.
+    pub choice_groups: Vec<Choices>,
     pub q_maps: Vec<Map>,
     pub course: Course,
 }

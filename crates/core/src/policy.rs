@@ -58,6 +58,7 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("pixel-scale", "KIND", "The range of pixel values: bytes (0 to 255), unit (0 to 1) or signed"),
     Flag::new("channel-order", "KIND", "Where the channels lie: first, last or frames"),
     Flag::new("action-mapping", "KIND", "merged (steer, and gas or brake) or unmerged (steer, gas, brake)"),
+    Flag::new("record", "BOOL", "Have the bridge keep every step of an environment that runs in Python"),
     Flag::new("policy-task", "TASK", "Which policy of a multi-task file acts: main, 0, 1, …"),
     Flag::new(
         "env-task",

@@ -60,6 +60,8 @@ pub enum EngineReply {
     Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
     Ran(EpisodeTable),
+    /// The first episodes of a run in Python, and why the rest were not finished.
+    Interrupted(EpisodeTable, String),
     Replayed(Trace),
     Probed(ProbeReply),
     Studied(Vec<Fate>),

@@ -27,6 +27,8 @@ pub enum Space {
         channels_first: bool,
     },
     Dict(Vec<(String, Space)>),
+    /// The number of options in each of several choices.
+    MultiDiscrete(Vec<usize>),
 }
 
 impl Space {
@@ -43,6 +45,7 @@ impl Space {
     pub fn flat_len(&self) -> usize {
         match self {
             Self::Discrete { .. } => 1,
+            Self::MultiDiscrete(counts) => counts.len(),
             Self::Box { low, .. } => low.len(),
             Self::Image { height, width, channels, .. } => height * width * channels,
             Self::Dict(entries) => entries.iter().map(|(_, space)| space.flat_len()).sum(),
@@ -57,10 +60,20 @@ impl Space {
         Some(start..start + entries[position].1.flat_len())
     }
 
+    /// The options of each choice, if it is discrete or multi-discrete.
+    pub fn options(&self) -> &[usize] {
+        match self {
+            Self::Discrete { n } => std::slice::from_ref(n),
+            Self::MultiDiscrete(counts) => counts,
+            _ => &[],
+        }
+    }
+
     /// The lowest and highest value of each element of the row.
     pub fn bounds(&self) -> Vec<(f32, f32)> {
         match self {
             Self::Discrete { n } => vec![(0.0, n.saturating_sub(1) as f32)],
+            Self::MultiDiscrete(counts) => counts.iter().map(|n| (0.0, n.saturating_sub(1) as f32)).collect(),
             Self::Box { low, high, .. } => low.iter().copied().zip(high.iter().copied()).collect(),
             Self::Image { .. } => vec![(0.0, 255.0); self.flat_len()],
             Self::Dict(entries) => entries.iter().flat_map(|(_, space)| space.bounds()).collect(),
@@ -94,6 +107,14 @@ impl fmt::Display for Space {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Discrete { n } => write!(f, "one of {}", counted(*n, "choice")),
+            Self::MultiDiscrete(counts) => {
+                write!(
+                    f,
+                    "{} among {} options in all",
+                    counted(counts.len(), "choice"),
+                    counts.iter().sum::<usize>()
+                )
+            }
             Self::Box { low, high, .. } => {
                 write!(f, "{}", counted(low.len(), "number"))?;
                 match (low.as_slice(), high.as_slice()) {

@@ -56,6 +56,6 @@ pub fn needs_of(env_name: &str) -> String {
         _ => "is not an environment here",
     };
     format!(
-        "it was trained on '{env_name:.40}', which {lack}; its curves, and its policy and Q maps at a typed observation, need no simulator"
+        "it was trained on '{env_name:.40}', which {lack}; start episcope-bridge to run it. Its curves, and its policy and Q maps at a typed observation, need no simulator"
     )
 }

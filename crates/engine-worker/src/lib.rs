@@ -1,5 +1,6 @@
 //! The engine worker: it loads policies and runs episodes, on the CPU or through WebGPU.
 
+mod bridge;
 mod session;
 
 use std::cell::RefCell;

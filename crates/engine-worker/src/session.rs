@@ -6,10 +6,14 @@ use episcope_core::examination::MOST_EXAMINED;
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
 use episcope_core::setting::Answers;
-use episcope_engine::{Agent, Examiner, Loaded, Sights, Simulator, task_matrix, watch};
+use episcope_engine::{
+    Agent, Examiner, Loaded, Remote, Sights, Simulator, fetch_observations, task_matrix_through, watch,
+};
 use episcope_formats::blob::InputFile;
 use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
+
+use crate::bridge::{self, Sockets};
 
 #[derive(Default)]
 pub struct Session {
@@ -26,6 +30,7 @@ struct Prepared {
     agent: Rc<Agent>,
     simulator: Option<Simulator>,
     program: Option<Program>,
+    remote: Option<Remote>,
 }
 
 enum Failure {
@@ -73,6 +78,12 @@ impl Session {
         report: &mut dyn FnMut(Progress),
     ) -> Result<EngineReply, Failure> {
         use {EngineReply as Reply, EngineRequest as Request};
+        if let Request::Run(policy, ..) | Request::Replay(policy, ..) = &request {
+            let Prepared { agent, remote, .. } = self.prepare(policy.clone(), files)?;
+            if let Some(reply) = bridge::play(&request, agent, remote, report).await? {
+                return Ok(reply);
+            }
+        }
         Ok(match request {
             Request::Describe(policy) => {
                 let info = match self.load(&policy, files) {
@@ -96,15 +107,18 @@ impl Session {
             }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
             Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
-            Request::Examine(policy, question) => {
+            Request::Examine(policy, mut question) => {
+                if let Some(recording) = &mut question.recording {
+                    fetch_observations(&Sockets, recording).await?;
+                }
                 Reply::Examined(self.examiner(policy, files)?.examine(&question)?)
             }
             Request::MapStates(policy, answers, state, settings) => Reply::StatesMapped(Box::new(
                 self.examiner(policy, files)?.map_states(&answers, state.as_deref(), &settings)?,
             )),
-            Request::CrossTasks(policy, job) => {
-                Reply::TasksCrossed(task_matrix(&self.load(&policy, files)?, &policy.options, &job)?)
-            }
+            Request::CrossTasks(policy, job) => Reply::TasksCrossed(
+                task_matrix_through(&Sockets, &self.load(&policy, files)?, &policy.options, &job).await?,
+            ),
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
@@ -154,7 +168,7 @@ impl Session {
             Some(prepared) if prepared.policy == policy => prepared,
             _ => {
                 let agent = Rc::new(Agent::new(&self.load(&policy, files)?, &policy.options)?);
-                Prepared { policy, agent, simulator: None, program: None }
+                Prepared { policy, agent, simulator: None, program: None, remote: None }
             }
         };
         Ok(self.prepared.insert(prepared))

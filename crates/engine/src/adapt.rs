@@ -12,6 +12,7 @@ use episcope_policy::{PolicyError, Result, refusal};
 
 /// Adds the settings to the model's own, so that even a bad answer can be seen and put right.
 pub(crate) fn decide(model: &mut Model, config: &ZooConfig, answers: &Answers) -> Result<Adaptation> {
+    crate::bridged::describe(model, answers);
     let mut configured = config.preprocessing();
     let frames = configured.get("frame-stack").and_then(|count| count.parse::<usize>().ok()).unwrap_or(1);
     let is_stacked = |env: &EnvSpec| {

@@ -19,7 +19,7 @@ use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::convolutional::through_tract;
-use crate::{Loaded, adapt, choose_env};
+use crate::{Loaded, adapt, bridged, choose_env};
 
 /// Values that one GPU thread may hold for a network; more would not fit its private memory.
 const MOST_GPU_VALUES: usize = 4_000;
@@ -47,7 +47,7 @@ impl Agent {
         let Adaptation { preprocessing, action_mapping, warning } = loaded.adaptation.clone();
         warnings.extend(warning);
         let meaning = interpret(model, &adapt::action_space(action_mapping, env.value)?, options)?;
-        warnings.extend(meaning.warnings);
+        warnings.extend(meaning.warnings.into_iter().chain(bridged::warning(env.value, options)));
         let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::Refused)?;
         warnings.extend(scoring.warnings.clone());
 
@@ -79,7 +79,9 @@ impl Agent {
             runtime,
             preprocessing,
             action_mapping,
-            lanes: if matches!(env.value.observation_space, Space::Image { .. }) {
+            lanes: if let Some(lanes) = bridged::lanes(env.value, model) {
+                lanes
+            } else if matches!(env.value.observation_space, Space::Image { .. }) {
                 PIXEL_LANES
             } else {
                 LANES
@@ -143,6 +145,10 @@ impl Agent {
             Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes))),
             _ => through_tract(graph, outputs, lanes),
         }
+    }
+
+    pub(crate) fn hash(&self) -> &str {
+        &self.loaded.model.info.hash
     }
 
     pub fn input_len(&self) -> usize {

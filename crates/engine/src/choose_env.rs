@@ -29,7 +29,11 @@ pub(crate) fn choose(
             check_fit(loaded, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
             Decided::by_user(env)
         }
-        None => infer(loaded, options, warnings)?,
+        None => match crate::bridged::infer(loaded, &|env| check_fit(loaded, env, options).is_ok(), warnings)
+        {
+            Some(env) => env,
+            None => infer(loaded, options, warnings)?,
+        },
     };
     let env = crate::tasks::scored(model, chosen.value, options, warnings)?;
     let chosen = Decided { value: env, ..chosen };

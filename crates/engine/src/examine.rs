@@ -95,7 +95,7 @@ impl Examiner {
             None => model.graph.critic(),
         };
         let is_usable =
-            |critic: &Critic| critic.reads == Reads::Nothing || (head.choices.is_none() && !has_pixels);
+            |critic: &Critic| critic.reads == Reads::Nothing || (!head.is_discrete() && !has_pixels);
         let critic = critic.unwrap_or_else(|why| {
             notes.push(format!("There is no value estimate or Q map: {why}."));
             None

@@ -2,6 +2,7 @@
 
 mod adapt;
 mod agent;
+mod bridged;
 mod choose_env;
 mod convolutional;
 mod examine;
@@ -18,5 +19,5 @@ pub use examine::Examiner;
 pub use feed::Feed;
 pub use loaded::Loaded;
 pub use retrace::{Retrace, Sights};
-pub use rollout::Simulator;
-pub use tasks::task_matrix;
+pub use rollout::{Interrupted, Link, Remote, Simulator, fetch_observations};
+pub use tasks::{task_matrix, task_matrix_through};

@@ -95,6 +95,7 @@ impl Loaded {
             "factor",
             "state-size",
             "previous-action",
+            "record",
         ]
         .into_iter()
         .filter(is_ignored);

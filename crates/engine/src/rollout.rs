@@ -2,6 +2,7 @@
 
 mod meter;
 mod play;
+mod remote;
 mod study;
 
 use std::rc::Rc;
@@ -18,6 +19,8 @@ use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
 
 use self::meter::Meter;
+pub(crate) use self::remote::is_recorded;
+pub use self::remote::{Interrupted, Link, Remote, fetch_observations};
 use crate::{Agent, Feed};
 
 #[derive(Clone, Default)]

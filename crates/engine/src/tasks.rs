@@ -2,17 +2,19 @@
 
 use std::rc::Rc;
 
+use episcope_core::episode::EpisodeTable;
 use episcope_core::examination::TaskMatrix;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::request::Job;
 use episcope_core::statistics::Summary;
 use episcope_core::task::{self, ENV_TASK, MAIN, POLICY_TASK, TASK};
 use episcope_envs::EnvSpec;
+use episcope_envs::bridged::RECORD;
 use episcope_policy::model::{LANES, Model};
 
 use episcope_policy::{PolicyError, Result, refusal};
 
-use crate::{Agent, Loaded, Simulator};
+use crate::{Agent, Link, Loaded, Remote, Simulator};
 
 /// The task that was asked for; else the one in a chosen environment's id; else the policy's own.
 pub(crate) fn scored(
@@ -61,9 +63,37 @@ pub(crate) fn scored(
 
 /// Every cell has the same seeds.
 pub fn task_matrix(loaded: &Rc<Loaded>, options: &PolicyOptions, job: &Job) -> Result<TaskMatrix> {
+    let (mut matrix, cells) = plan(loaded, options, job)?;
+    for cell in cells {
+        add(&mut matrix, &Simulator::new(Rc::new(Agent::new(loaded, &cell)?), LANES)?.run(job, &mut drop)?)?;
+    }
+    Ok(matrix)
+}
+
+/// The same where the environment may run in Python.
+pub async fn task_matrix_through(
+    link: &impl Link,
+    loaded: &Rc<Loaded>,
+    options: &PolicyOptions,
+    job: &Job,
+) -> Result<TaskMatrix> {
+    if Agent::new(loaded, options)?.env.bridged().is_none() {
+        return task_matrix(loaded, options, job);
+    }
+    let (mut matrix, cells) = plan(loaded, options, job)?;
+    for mut cell in cells {
+        cell.answers.set(RECORD, None);
+        let table = Remote::new(Rc::new(Agent::new(loaded, &cell)?), &cell)?.run(link, job, &mut drop).await;
+        add(&mut matrix, &table.map_err(|broken| PolicyError::Refused(broken.why))?)?;
+    }
+    Ok(matrix)
+}
+
+/// A matrix without returns, and the options of its cells, row by row.
+fn plan(loaded: &Rc<Loaded>, options: &PolicyOptions, job: &Job) -> Result<(TaskMatrix, Vec<PolicyOptions>)> {
     let env = Agent::new(loaded, options)?.env;
 
-    let mut matrix = TaskMatrix {
+    let matrix = TaskMatrix {
         policy: String::new(),
         env: env.id_with(TASK, None),
         policy_tasks: loaded.model.declared.tasks.names(),
@@ -76,16 +106,23 @@ pub fn task_matrix(loaded: &Rc<Loaded>, options: &PolicyOptions, job: &Job) -> R
     if matrix.env_tasks.is_empty() {
         return Err(refusal!("{} has only one task", env.base_id()));
     }
+    let mut cells = Vec::new();
     for acting in &matrix.policy_tasks {
-        let cell = |scored: &String| {
+        for scored in &matrix.env_tasks {
             let answers = options.answers.clone().with(POLICY_TASK, acting).with(ENV_TASK, scored);
-            let agent = Agent::new(loaded, &PolicyOptions { answers, outputs: None, ..options.clone() })?;
-            let table = Simulator::new(Rc::new(agent), LANES)?.run(job, &mut drop)?;
-            let summary = Summary::of(&table, None).ok_or_else(|| refusal!("no episodes were run"))?;
-            let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));
-            Ok([summary.mean, low, high])
-        };
-        matrix.returns.push(matrix.env_tasks.iter().map(cell).collect::<Result<_>>()?);
+            cells.push(PolicyOptions { answers, outputs: None, ..options.clone() });
+        }
     }
-    Ok(matrix)
+    Ok((matrix, cells))
+}
+
+/// Fills the next cell.
+fn add(matrix: &mut TaskMatrix, table: &EpisodeTable) -> Result<()> {
+    let summary = Summary::of(table, None).ok_or_else(|| refusal!("no episodes were run"))?;
+    let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));
+    match matrix.returns.last_mut().filter(|row| row.len() < matrix.env_tasks.len()) {
+        Some(row) => row.push([summary.mean, low, high]),
+        None => matrix.returns.push(vec![[summary.mean, low, high]]),
+    }
+    Ok(())
 }

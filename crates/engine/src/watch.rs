@@ -52,6 +52,7 @@ pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
 
 /// Takes the given actions, with no policy, until they or the episode end.
 pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>]) -> Result<Played> {
+    crate::bridged::refuse(env)?;
     let (mut lane, mut played, bounds) = (env.lanes(1), Played::default(), env.action_space.bounds());
     let look = |lane: &dyn Environment, played: &mut Played| {
         let mut observation = vec![0.0; env.observation_space.flat_len()];

@@ -4,6 +4,7 @@
 //! from one pure step function.
 
 pub mod analytic;
+pub mod bridged;
 pub mod car_racing;
 mod classic;
 pub mod maze;

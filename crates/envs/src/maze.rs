@@ -76,9 +76,9 @@ pub(crate) fn refusal(id: &str) -> Option<&'static str> {
         id if id.starts_with("multigrid-") && id.contains("adversarial") => Some(
             "is for training: it starts as an empty room with no agent or goal, so nothing can be evaluated in it. Choose a maze such as MultiGrid-Labyrinth-v0",
         ),
-        id if id.starts_with("minihack-") => {
-            Some("needs the NetHack game, which does not run here. Its logs and result files open")
-        }
+        id if id.starts_with("minihack-") => Some(
+            "needs the NetHack game, which runs only in Python: start episcope-bridge with it. Its logs and result files open",
+        ),
         _ => None,
     }
 }

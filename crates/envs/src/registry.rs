@@ -20,7 +20,8 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
         //
         maze::specs(),
     ];
-    families.concat()
+    let built_in = families.concat();
+    [crate::bridged::specs(&built_in), built_in].concat()
 });
 
 /// Those that have been asked for with settings. They are few and small, and are kept for good.
@@ -56,7 +57,10 @@ fn unknown(name: &str) -> String {
         return format!("{name:.80} {why}.");
     }
     let ids: Vec<_> = all().iter().map(|env| env.id.as_str()).collect();
-    format!("There is no environment '{name:.80}'. Choose from {}.", ids.join(", "))
+    format!(
+        "There is no environment '{name:.80}'. Choose from {}. For one that runs in Python, start episcope-bridge with it.",
+        ids.join(", ")
+    )
 }
 
 fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {

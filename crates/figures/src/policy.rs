@@ -34,7 +34,9 @@ pub fn actions(
     picture: &dyn Fn(&Finding) -> Option<Picture>,
     limit: Option<f64>,
 ) -> Grid {
-    let width = |subject: &Subject<Finding>| subject.found.components.len().max(1);
+    let width = |subject: &Subject<Finding>| {
+        subject.found.components.len().max(subject.found.choice_groups.len()).max(1)
+    };
     let columns = subjects.iter().map(width).max().unwrap_or(1).min(MOST_COLUMNS);
     let is_shared = subjects.iter().all(|subject| subject.found.frame == subjects[0].found.frame);
     let (mut panels, mut has_pictures) = (Vec::new(), false);
@@ -50,6 +52,9 @@ pub fn actions(
             has_pictures = true;
         }
         panels.extend(found.choices.iter().map(|choices| bars(name, colour, choices)));
+        for (index, choices) in found.choice_groups.iter().enumerate() {
+            panels.push(bars(&format!("{name}: action[{index}]"), colour, choices));
+        }
         for (index, component) in found.components.iter().enumerate() {
             let alike = subjects.iter().filter_map(|other| other.found.components.get(index));
             let range = limit.map_or_else(

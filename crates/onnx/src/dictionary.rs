@@ -11,7 +11,7 @@ use tract_onnx::pb::{AttributeProto, NodeProto, TensorProto, ValueInfoProto, att
 
 use crate::proto::Proto;
 
-const ROW: &str = "observation (image and direction)";
+const ROW: &str = "observation (all entries)";
 const WIDEST_VIEW: i64 = 15;
 
 episcope_core::choice! {
@@ -21,16 +21,21 @@ episcope_core::choice! {
     }
 }
 
-struct Input {
-    declaration: ValueInfoProto,
-    element: i32,
+#[derive(Clone)]
+pub struct Input {
+    pub declaration: ValueInfoProto,
+    pub element: i32,
     /// An open size is 0.
-    sizes: Vec<i64>,
+    pub sizes: Vec<i64>,
 }
 
 impl Input {
     fn find(proto: &Proto, is_meant: impl Fn(&str) -> bool) -> Option<Self> {
-        let declaration = proto.inputs().find(|input| is_meant(&letters_and_digits(&input.name)))?.clone();
+        Self::named(proto, &proto.inputs().find(|input| is_meant(&letters_and_digits(&input.name)))?.name)
+    }
+
+    pub fn named(proto: &Proto, name: &str) -> Option<Self> {
+        let declaration = proto.inputs().find(|input| input.name == name)?.clone();
         let type_proto::Value::TensorType(tensor) = declaration.r#type.clone()?.value?;
         let size = |dim: &Dimension| if let Some(Size::DimValue(size)) = dim.value { size } else { 0 };
         Some(Self {
@@ -55,7 +60,7 @@ impl Input {
 }
 
 #[derive(Default)]
-struct Prelude {
+pub struct Prelude {
     nodes: Vec<NodeProto>,
     constants: Vec<TensorProto>,
 }
@@ -116,7 +121,22 @@ impl Prelude {
         self.node("Gather", &[ROW, &columns], Some(("axis", 1)))
     }
 
-    fn feed(&mut self, input: &Input, value: &str) {
+    pub fn slice(&mut self, start: i64, end: i64) -> String {
+        let [start, end, axis] = [start, end, 1].map(|value| self.integers(vec![value]));
+        self.node("Slice", &[ROW, &start, &end, &axis], None)
+    }
+
+    /// The graph with these nodes before it, and `row` in place of the inputs that they feed.
+    pub fn before(self, proto: &Proto, row: ValueInfoProto, fed: &[Input]) -> Proto {
+        let mut flat = proto.clone();
+        flat.graph.input.retain(|input| fed.iter().all(|fed| fed.declaration.name != input.name));
+        flat.graph.input.insert(0, row);
+        flat.graph.node.splice(..0, self.nodes);
+        flat.graph.initializer.extend(self.constants);
+        flat
+    }
+
+    pub fn feed(&mut self, input: &Input, value: &str) {
         let shape = self.integers(input.shape());
         let shaped = self.node("Reshape", &[value, &shape], None);
         if input.element != DataType::Float as i32 {
@@ -183,15 +203,9 @@ pub fn flatten(proto: &Proto, form: &mut Form) -> Result<Option<(Proto, Option<S
         prelude.feed(mask, &one);
     }
 
-    let mut flat = proto.clone();
     let row = row_declaration(&image, 3 * cells + i64::from(direction.is_some()));
-    let fed: Vec<_> =
-        [Some(image), direction, mask].into_iter().flatten().map(|input| input.declaration.name).collect();
-    flat.graph.input.retain(|input| !fed.contains(&input.name));
-    flat.graph.input.insert(0, row);
-    flat.graph.node.splice(..0, prelude.nodes);
-    flat.graph.initializer.extend(prelude.constants);
-    Ok(Some((flat, warning)))
+    let fed: Vec<_> = [Some(image), direction, mask].into_iter().flatten().collect();
+    Ok(Some((prelude.before(proto, row, &fed), warning)))
 }
 
 /// 1 − |heading − k|, but not below 0.
@@ -224,7 +238,7 @@ fn scales_itself(proto: &Proto, image: &str) -> bool {
     false
 }
 
-fn row_declaration(image: &Input, len: i64) -> ValueInfoProto {
+pub fn row_declaration(image: &Input, len: i64) -> ValueInfoProto {
     let mut row = ValueInfoProto { name: ROW.into(), ..image.declaration.clone() };
     if let Some(type_proto::Value::TensorType(tensor)) =
         row.r#type.as_mut().and_then(|kind| kind.value.as_mut())

@@ -5,6 +5,7 @@ mod compare;
 mod critic;
 mod dictionary;
 mod ending;
+mod entries;
 mod pixels;
 mod proto;
 mod runner;
@@ -34,10 +35,14 @@ use crate::signature::{Fed, Signature};
 /// `parts` are the files beside the model that may hold its weights.
 pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model> {
     let (saved, mut form) = (Proto::read(file, parts)?, Form::new(answers));
-    let (proto, warning, saved) = match dictionary::flatten(&saved, &mut form)? {
-        Some((flat, warning)) => (flat, warning, Some(saved)),
-        None => (saved, None, None),
+    let maze = if entries::are_stated(&saved) { None } else { dictionary::flatten(&saved, &mut form)? };
+    let (flat, warning, observation_space) = match maze {
+        Some((flat, warning)) => (Some(flat), warning, None),
+        None => {
+            entries::flatten(&saved)?.map_or((None, None, None), |(flat, space)| (Some(flat), None, space))
+        }
     };
+    let (proto, saved) = if let Some(flat) = flat { (flat, Some(saved)) } else { (saved, None) };
     let signature = Signature::of(&proto)?;
     let fed = signature.fed();
     let has_action = fed.iter().any(|(.., kind)| *kind == Fed::Action);
@@ -63,6 +68,7 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
         image: ImageInput::of(&signature.observation.shape),
         preprocessing: pixels::preprocessing(&proto, &signature.observation),
         warnings: warning.into_iter().collect(),
+        observation_space,
         fed_inputs,
         actor_critic_export: signature.is_actor_critic(),
         ..Declared::default()

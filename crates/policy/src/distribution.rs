@@ -104,6 +104,9 @@ impl Head {
     pub fn entropy(&self, output: &[f32]) -> Result<Option<f64>, BadOutput> {
         Ok(match self.choices {
             _ if self.sampler == Sampler::None => None,
+            None if self.is_discrete() => {
+                self.split(output).map(|(head, part)| head.entropy(part)).sum::<Result<_, _>>()?
+            }
             Some(_) => {
                 let likely = self.probabilities(output)?.into_iter().filter(|share| *share > 0.0);
                 Some(likely.map(|share| -share * libm::log(share)).sum())

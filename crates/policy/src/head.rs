@@ -1,5 +1,7 @@
 //! From a network's output to an action.
 
+mod groups;
+
 use episcope_core::policy::{HeadKind, Scaling, Spread};
 use episcope_core::space::Space;
 
@@ -31,6 +33,8 @@ pub struct Head {
     pub scaling: Scaling,
     /// The number of choices, if the action is discrete.
     pub choices: Option<usize>,
+    /// The options of each choice, if the action is multi-discrete.
+    pub groups: Vec<usize>,
     pub bounds: Vec<(f32, f32)>,
     /// The length of the output that the head reads.
     pub width: usize,
@@ -65,14 +69,24 @@ pub struct Draws<'a> {
 impl Head {
     pub fn new(kind: HeadKind, sampler: Sampler, scaling: Scaling, space: &Space, width: usize) -> Self {
         let choices = if let Space::Discrete { n } = space { Some(*n) } else { None };
-        Self { kind, sampler, scaling, choices, bounds: space.bounds(), width, keeps_tiny_actions: false }
+        let groups = if choices.is_none() { space.options().to_vec() } else { Vec::new() };
+        Self {
+            kind,
+            sampler,
+            scaling,
+            choices,
+            groups,
+            bounds: space.bounds(),
+            width,
+            keeps_tiny_actions: false,
+        }
     }
 
     /// Whether the greedy action is just the start of the output.
     pub fn passes_outputs_on(&self) -> bool {
         let is_mean = self.kind == HeadKind::Action
             || (self.kind == HeadKind::Gaussian && matches!(self.sampler, Sampler::Normal(_)));
-        is_mean && self.choices.is_none() && self.scaling == Scaling::Clip
+        is_mean && !self.is_discrete() && self.scaling == Scaling::Clip
     }
 
     /// How actions are sampled, in plain words.
@@ -111,8 +125,11 @@ impl Head {
     #[inline]
     pub fn act(&self, output: &[f32], mut draws: Option<Draws>, action: &mut [f32]) -> Result<(), BadOutput> {
         if let Some(choices) = self.choices {
-            action[0] = self.choose(choices, output, draws)? as f32;
+            action[0] = self.choose(choices, output, draws.as_mut())? as f32;
             return Ok(());
+        }
+        if !self.groups.is_empty() {
+            return self.choose_each(output, draws, action);
         }
         for (component, (action, &(low, high))) in action.iter_mut().zip(&self.bounds).enumerate() {
             let value = self.continuous(output, component, draws.as_mut())?;
@@ -137,7 +154,7 @@ impl Head {
     }
 
     #[inline]
-    fn choose(&self, choices: usize, output: &[f32], draws: Option<Draws>) -> Result<usize, BadOutput> {
+    fn choose(&self, choices: usize, output: &[f32], draws: Option<&mut Draws>) -> Result<usize, BadOutput> {
         let best = argmax(output.iter().copied());
         // Minus infinity is allowed beside a finite maximum: it masks an action.
         if !output[best].is_finite() || output.iter().any(|value| value.is_nan()) {
@@ -150,7 +167,7 @@ impl Head {
         if self.kind == HeadKind::Probabilities && output.iter().any(|value| *value < 0.0) {
             return Err(BadOutput::Negative);
         }
-        let Some(mut draws) = draws else { return Ok(best) };
+        let Some(draws) = draws else { return Ok(best) };
         let [first, second] = draws.noise.uniforms();
         Ok(match self.sampler {
             Sampler::Epsilon(rate) if first < rate => ((second * choices as f32) as usize).min(choices - 1),

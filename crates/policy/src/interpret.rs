@@ -91,9 +91,9 @@ pub fn interpret(model: &Model, space: &Space, options: &PolicyOptions) -> Resul
         .head
         .map(Decided::by_user)
         .or(model.declared.head.map(|kind| Decided::new(kind, "stated in the file")));
-    match space {
-        Space::Discrete { n } => reader.discrete(*n, kind),
-        _ => reader.continuous(kind),
+    match space.options() {
+        [] => reader.continuous(kind),
+        options => reader.discrete(options, kind),
     }
 }
 
@@ -158,13 +158,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn discrete(&mut self, choices: usize, kind: Option<Decided<HeadKind>>) -> Result<Interpretation> {
+    fn discrete(&mut self, options: &[usize], kind: Option<Decided<HeadKind>>) -> Result<Interpretation> {
+        let choices: usize = options.iter().sum();
         let fits = |&index: &usize| {
             let Output { width, ending, .. } = *self.output(index);
             match kind.as_ref().map(|kind| kind.value) {
-                None if ending == Ending::Integer => width == 1,
+                None if ending == Ending::Integer => width == options.len(),
                 Some(HeadKind::Action) => {
-                    width == 1 && (ending == Ending::Integer || self.options.head.is_some())
+                    width == options.len() && (ending == Ending::Integer || self.options.head.is_some())
                 }
                 None | Some(HeadKind::Logits | HeadKind::Probabilities | HeadKind::QValues) => {
                     width == choices

@@ -91,6 +91,8 @@ pub struct Declared {
     pub observation_space: Option<Space>,
     pub action_space: Option<Space>,
     pub image: Option<ImageInput>,
+    /// Instead of `image`, where the environment gives pictures that need no preprocessing.
+    pub ready_pictures: Option<ImageInput>,
     /// Values for [`crate::preprocess::settings::NAMES`], each group with its source.
     pub preprocessing: Vec<Decided<Answers>>,
     pub head: Option<HeadKind>,

@@ -167,7 +167,13 @@ impl Examiner {
         recording: &'a Recording,
         skip: usize,
     ) -> Result<Box<dyn Iterator<Item = Observed<'a>> + 'a>> {
-        let Recording { env, seed, trace, frames } = recording;
+        let Recording { env, seed, trace, frames, observations } = recording;
+        if let Some(env) =
+            episcope_envs::find(env).ok().filter(|env| env.bridged().is_some() && seed.is_some())
+        {
+            let rows = observations.chunks_exact(env.observation_space.flat_len()).step_by(skip);
+            return Ok(Box::new(rows.map(|row| Observed::Numbers(row.to_vec()))));
+        }
         if self.takes_pictures() && !frames.is_empty() {
             return Ok(Box::new(frames.iter().map(Observed::Picture)));
         }

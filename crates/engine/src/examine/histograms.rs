@@ -88,6 +88,15 @@ impl Examiner {
             });
             return Ok(());
         }
+        if self.head.is_discrete() {
+            for (index, (head, part)) in self.head.split(output).enumerate() {
+                let probabilities = head.probabilities(part).map_err(bad_output)?;
+                let labels = (0..probabilities.len()).map(|option| option.to_string()).collect();
+                let greedy = greedy[index] as usize;
+                finding.choice_groups.push(Choices { labels, probabilities, q_values: Vec::new(), greedy });
+            }
+            return Ok(());
+        }
         let marginals = self.head.marginals(output).map_err(bad_output)?;
         let samples = draw(&marginals, settings.seed, settings.samples);
         for (index, (name, unit)) in self.action_names().into_iter().enumerate() {

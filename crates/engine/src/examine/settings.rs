@@ -37,7 +37,7 @@ impl Settings {
             },
             ..Self::for_critic(examiner, form)
         };
-        if examiner.head.choices.is_none() {
+        if !examiner.head.is_discrete() {
             settings.samples = form.count("samples", "Samples", settings.samples, 1..=1_000_000);
             settings.bin_width = form.number("bin-width", "Bin width", settings.bin_width, 1e-6..=1e6);
             settings.seed = form.count("sample-seed", "Sample seed", 0, 0..=u32::MAX).into();

@@ -51,7 +51,8 @@ pub fn saved(observations: &Value, step: usize) -> Question {
     let rewards = vec![channel(vec![1.0; rows.len()])];
     let trace =
         Trace { total_return: rows.len() as f64, end: End::Terminated, rewards, actions: Vec::new(), states };
-    let recording = Recording { env: String::new(), seed: None, trace, frames: Vec::new() };
+    let recording =
+        Recording { env: String::new(), seed: None, trace, frames: Vec::new(), observations: Vec::new() };
     Question { episode: Some(1), recording: Some(recording), step, ..Question::default() }
 }
 
@@ -199,8 +200,13 @@ fn a_recurrent_policy_chooses_at_each_step_what_it_chose_in_the_episode() {
     let (agent, mut examiner) = (agent(&files, &PolicyOptions::default()), examiner(&files));
     let trace =
         Runner::cpu(&agent).replay(&Job { first_seed: 3, episodes: 1, horizon: 150, stochastic: false });
-    let recording =
-        Recording { env: agent.env.id.clone(), seed: Some(3), trace: trace.clone(), frames: Vec::new() };
+    let recording = Recording {
+        env: agent.env.id.clone(),
+        seed: Some(3),
+        trace: trace.clone(),
+        frames: Vec::new(),
+        observations: Vec::new(),
+    };
     for step in [149, 0, 64, 7] {
         let finding = ask(
             &mut examiner,
@@ -220,8 +226,13 @@ fn a_pixel_policy_is_given_what_it_saw_in_the_episode_even_under_frame_skip() {
         Runner::cpu(&agent).replay(&Job { first_seed: 3, episodes: 1, horizon: 40, stochastic: false });
     let loaded = Loaded::read(&discover(&files).policies[0], &files, &options.answers).expect("it loads");
     let mut examiner = Examiner::new(&Rc::new(loaded), &options).expect("it can be examined");
-    let recording =
-        Recording { env: agent.env.id.clone(), seed: Some(3), trace: trace.clone(), frames: Vec::new() };
+    let recording = Recording {
+        env: agent.env.id.clone(),
+        seed: Some(3),
+        trace: trace.clone(),
+        frames: Vec::new(),
+        observations: Vec::new(),
+    };
     for step in [0, 4, 38] {
         let finding = ask(
             &mut examiner,

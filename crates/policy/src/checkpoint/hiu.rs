@@ -1,5 +1,6 @@
 //! HIU-SAC (Esteban, Rozo and Caldwell, 2019): pickled modules with several intentions, in a log directory.
 
+mod arguments;
 mod composition;
 mod networks;
 mod variant;

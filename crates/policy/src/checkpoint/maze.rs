@@ -90,7 +90,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
 
     let Some(&[filters @ 1..=256, CHANNELS, KERNEL, KERNEL]) = shape("image_conv.0.weight") else {
         return Err(refusal!(
-            "it is not a MultiGrid agent, which starts with a 3 × 3 convolution; a MiniHack agent needs the NetHack game"
+            "it is not a MultiGrid agent, which starts with a 3 × 3 convolution; a MiniHack agent needs the NetHack game: export it to ONNX, and start episcope-bridge"
         ));
     };
     let (gates, size) = match shape("rnn.rnn.weight_hh_l0") {

@@ -28,7 +28,7 @@ const PARAMETERS: [(&str, &[&str]); 12] = [
     ("subtask", &["task"]),
 ];
 
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     text.chars().filter(|letter| letter.is_ascii_alphanumeric() || "_-".contains(*letter)).take(40).collect()
 }
 
@@ -45,7 +45,7 @@ pub fn read(file: &InputFile) -> Result<Answers> {
     facts.set("seed", seed.into_iter().find_map(Json::as_u64).map(|seed| seed.to_string()));
     facts.set("discount", algorithm["discount"].as_f64().map(|discount| discount.to_string()));
     if !name.eq_ignore_ascii_case(NAVIGATION) {
-        return Ok(facts);
+        return Ok(facts.with("arguments", super::arguments::of(&variant)));
     }
     let (mut id, mut unknown) = (NAVIGATION.to_owned(), Vec::new());
     for (key, value) in variant["env_params"].as_object().into_iter().flatten() {
@@ -77,7 +77,9 @@ fn settings(key: &str, value: &Json, names: &[&str]) -> Result<String> {
 pub fn declare(facts: &Answers, sizes: (usize, usize), declared: &mut Declared) {
     match (facts.get("env"), facts.get("env-name")) {
         (Some(id), _) => declared.env = Some(id.into()),
-        (None, Some(name)) => declared.needs = Some(episcope_core::task::needs_of(name)),
+        (None, Some(name)) => {
+            super::arguments::declare(name, facts.get("arguments").unwrap_or_default(), sizes, declared)
+        }
         (None, None) if sizes == (2, 2) => {
             declared.env = Some(NAVIGATION.into());
             declared.warnings.push(format!(

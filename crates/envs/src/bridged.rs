@@ -1,0 +1,168 @@
+//! Environments that run in Python, behind `episcope-bridge`.
+//!
+//! The page and each engine worker [`install`] the bridge's descriptions before they first look for an
+//! environment. From then on these are in the registry like any other.
+
+mod arguments;
+pub mod messages;
+#[cfg(feature = "simulation")]
+mod mirror;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use episcope_core::episode::Success;
+use episcope_core::rollout::{FrameLayout, FrameSize, FrameSource, Reasoned};
+use episcope_core::scene::Scene;
+use episcope_core::space::Space;
+use serde::Deserialize;
+
+#[cfg(feature = "simulation")]
+pub use self::mirror::Mirror;
+use crate::{EnvSpec, Quantity};
+
+pub const FAMILY: &str = "Python";
+/// Tells an environment from a built-in one of the same name.
+const SUFFIX: &str = "@python";
+/// The policy setting under which the bridge keeps a run's episodes.
+pub const RECORD: &str = "record";
+/// An entry of the observation is plotted only if it fits within this many numbers.
+const MOST_PLOTTED: usize = 128;
+
+static DESCRIPTIONS: OnceLock<Vec<Description>> = OnceLock::new();
+
+/// As `python/episcope_bridge/catalogue.py` writes it.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Description {
+    pub name: String,
+    observation_space: Space,
+    action_space: Space,
+    horizon: u32,
+    step_seconds: f64,
+    action_labels: Vec<String>,
+    /// After the first.
+    reward_names: Vec<String>,
+    reports_success: bool,
+    info_names: Vec<String>,
+    /// It is scored as the mazes are: sampled, and solved if it pays.
+    is_maze: bool,
+    /// The width and height of a rendered frame, or zeros.
+    frame_size: (usize, usize),
+    /// Whether a seed and actions gave the same episode twice.
+    pub reproduces: bool,
+    pub copies: usize,
+    pub copies_per_process: usize,
+    /// What the page may pass to the constructor, each with its default if that is plain.
+    arguments: Vec<(String, String)>,
+    takes_any_argument: bool,
+    fixed_arguments: Vec<String>,
+    given_arguments: Vec<String>,
+    sub_tasks: usize,
+    made_with: Vec<(String, String)>,
+}
+
+pub struct Bridged {
+    pub description: &'static Description,
+    /// The parts of an observation that begin the state. The values of `info` follow them.
+    plotted: Vec<Range<usize>>,
+    /// The rendered frame, if there is one.
+    pub pictures: Vec<FrameSource>,
+}
+
+/// Takes the bridge's reply to [`messages::Request::List`]. Only the first call has any effect.
+pub fn install(reply: &[u8]) -> Result<(), String> {
+    let descriptions = messages::decode(reply)?;
+    DESCRIPTIONS.get_or_init(|| descriptions);
+    Ok(())
+}
+
+pub fn all() -> impl Iterator<Item = &'static EnvSpec> {
+    crate::all().iter().filter(|env| env.family == FAMILY)
+}
+
+pub(crate) fn specs(built_in: &[EnvSpec]) -> Vec<EnvSpec> {
+    let spec = |description: &'static Description| {
+        let is_taken = built_in.iter().any(|env| env.id.eq_ignore_ascii_case(&description.name));
+        let id = description.name.clone() + if is_taken { SUFFIX } else { "" };
+        spec(id, description).with_settings(arguments::configure)
+    };
+    DESCRIPTIONS.get().into_iter().flatten().map(spec).collect()
+}
+
+/// The registry lasts as long as the page.
+fn quantities(names: Vec<String>) -> &'static [Quantity] {
+    names.into_iter().map(|name| Quantity::new(name.leak(), "")).collect::<Vec<_>>().leak()
+}
+
+fn add_numbered(names: &mut Vec<String>, name: &str, count: usize) {
+    names.extend((0..count).map(|index| if count == 1 { name.into() } else { format!("{name}[{index}]") }));
+}
+
+fn spec(id: String, description: &'static Description) -> EnvSpec {
+    let (mut state, mut actions, mut plotted, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut plot = |name: &str, space: &Space| {
+        let len = space.flat_len();
+        if state.len() + len <= MOST_PLOTTED {
+            add_numbered(&mut state, name, len);
+            plotted.push(start..start + len);
+        }
+        start += len;
+    };
+    match &description.observation_space {
+        Space::Dict(entries) => entries.iter().for_each(|(name, space)| plot(name, space)),
+        space => plot("obs", space),
+    }
+    state.extend_from_slice(&description.info_names);
+    add_numbered(&mut actions, "action", description.action_space.flat_len());
+    let choices = if let Space::Discrete { n } = description.action_space { n } else { 0 };
+    let label = |index: usize| -> &'static str {
+        description.action_labels.get(index).map_or_else(|| &*index.to_string().leak(), String::as_str)
+    };
+    let (width, height) = description.frame_size;
+    let frame = FrameSource {
+        key: "Frame".into(),
+        layout: Reasoned::new(FrameLayout::ColourLast, ""),
+        size: FrameSize { width, height, channels: 3, planes: 1 },
+    };
+    let is_goal_task = episcope_core::goal::GoalLayout::of(&description.observation_space).is_some();
+    EnvSpec {
+        id,
+        family: FAMILY,
+        settings: Vec::new(),
+        configure: None,
+        data: Arc::new(Bridged {
+            description,
+            plotted,
+            pictures: Vec::from_iter((width > 0).then_some(frame)),
+        }),
+        observation_space: description.observation_space.clone(),
+        action_space: description.action_space.clone(),
+        horizon: description.horizon,
+        step_seconds: description.step_seconds,
+        state: quantities(state),
+        actions: quantities(actions),
+        action_labels: (0..choices).map(label).collect::<Vec<_>>().leak(),
+        rewards: quantities([&["reward".into()], &description.reward_names[..]].concat()),
+        termination: "terminated",
+        success: match () {
+            () if description.reports_success || is_goal_task => Some(Success::Reported),
+            () => description.is_maze.then_some(Success::Solved),
+        },
+        made_with: description.made_with.clone(),
+        usually_sampled: description.is_maze,
+        velocities: &[],
+        hidden: &[],
+        #[cfg(feature = "simulation")]
+        make: Some(|env, lanes| Box::new(Mirror::new(env, lanes))),
+        #[cfg(not(feature = "simulation"))]
+        make: None,
+        draw: |_| Scene::new([0.0; 2], [1.0; 2]),
+        dynamics: None,
+    }
+}
+
+impl EnvSpec {
+    pub fn bridged(&self) -> Option<&Bridged> {
+        self.data.downcast_ref()
+    }
+}

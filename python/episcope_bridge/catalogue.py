@@ -1,0 +1,161 @@
+"""What the page is told about each environment, and what a subprocess needs in order to make it."""
+
+import dataclasses
+import importlib.metadata
+import math
+import os
+import platform
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import arguments, nethack, wire
+from .copies import Copy
+from .environments import Recipe
+from .errors import BridgeError
+from .infos import Infos
+from .spaces import Actions, Observations
+from .trial import Findings, try_out, worn_copy
+
+# For an environment that states no limit. It is expected to end its own episodes.
+OPEN_HORIZON = 100_000
+LONGEST_HORIZON = 1_000_000
+# A message costs about this much, so a further process is worth it only for as much stepping.
+SECONDS_PER_PROCESS = 2e-4
+SIMULATORS = ("gymnasium", "gym", "nle", "minihack", "pybullet", "mujoco", "Box2D", "ale_py")
+
+
+@dataclass(frozen=True)
+class Served:
+    name: str
+    recipe: Recipe
+    offer: arguments.Offer
+    infos: Infos
+    uses_global_random: bool
+    copies_per_process: int
+    shares_process: bool
+    has_frames: bool
+    encoded_spaces: bytes
+    description: bytes
+    summary: str
+
+    def copy(self, settings: str) -> Copy:
+        copy = worn_copy(self.recipe.make(self.offer.read(settings)), self.uses_global_random)
+        spaces = Observations(copy.env.observation_space).encode() + Actions(copy.env.action_space).encode()
+        if spaces != self.encoded_spaces:
+            copy.close()
+            raise BridgeError(
+                f"the arguments {settings:.200} change the spaces of {self.name}; "
+                "give them to the bridge with --kwargs or --variant"
+            )
+        return copy
+
+
+def _offer(recipe: Recipe, fixed: Mapping[str, Any]) -> arguments.Offer:
+    named, takes_any = recipe.parameters()
+    preset = nethack.preset() if recipe.has_minihack_preset() else {}
+    return arguments.Offer({**named, **recipe.arguments}, takes_any, (*arguments.WITHHELD, *preset, *fixed))
+
+
+def _facts(recipe: Recipe, copy: Copy) -> dict[str, str]:
+    owner = type(copy.inner).__module__.partition(".")[0]
+    facts = {"Python": platform.python_version()}
+    for module in dict.fromkeys((owner, *SIMULATORS)):
+        try:
+            facts.update({module: importlib.metadata.version(module)} if module in sys.modules else {})
+        except importlib.metadata.PackageNotFoundError:
+            continue
+    if recipe.has_minihack_preset():
+        facts["Preset"] = "minihack"
+    if recipe.arguments:
+        facts["Arguments"] = arguments.shareable(recipe.arguments)
+    return facts
+
+
+def _action_labels(copy: Copy) -> list[str]:
+    if copy.is_nethack:
+        return nethack.action_labels(copy.inner)
+    meanings = copy.inner.get_action_meanings() if hasattr(copy.inner, "get_action_meanings") else ()
+    return [str(meaning) for meaning in meanings]
+
+
+def _step_seconds(copy: Copy) -> float:
+    metadata = getattr(copy.env, "metadata", {})
+    rate = metadata.get("render_fps") or metadata.get("video.frames_per_second") or 30
+    return 0.15 if copy.is_nethack else 1 / float(rate)
+
+
+def _copies_per_process(found: Findings, copies: int, processes: int | None) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    useful = min(cores, math.ceil(copies * found.seconds_per_step / SECONDS_PER_PROCESS))
+    return math.ceil(copies / (processes or (max(useful, 1) if found.shares_process else copies)))
+
+
+def _summary(found: Findings, copies: int, per_process: int) -> str:
+    processes = math.ceil(copies / per_process)
+    lines = [f"{copies} copies in {processes} process{'' if processes == 1 else 'es'}"]
+    if found.why_no_frames:
+        lines.append(f"no pictures: {found.why_no_frames}")
+    if not found.reproduces:
+        lines.append("the same seed and actions do not give the same episode")
+    return "; ".join(lines)
+
+
+def describe(
+    recipe: Recipe,
+    *,
+    variant: Mapping[str, Any] | None = None,
+    copies: int = 16,
+    processes: int | None = None,
+    success_key: str | None = None,
+) -> Served:
+    """The page may change the arguments in `variant`, but not the recipe's own."""
+    fixed = recipe.arguments
+    recipe = dataclasses.replace(recipe, arguments={**(variant or {}), **fixed})
+    copy, offer = Copy(recipe.make()), _offer(recipe, fixed)
+    found = try_out(recipe, copy, success_key)
+    per_process = _copies_per_process(found, copies, processes)
+    spaces = found.observations.encode() + found.actions.encode()
+    defaults = {
+        name: arguments.spell(value) if arguments.is_plain(value) else ""
+        for name, value in offer.defaults.items()
+        if offer.allows(name)
+    }
+    description = [
+        wire.text(recipe.name()),
+        spaces,
+        wire.number(min(found.time_limit or OPEN_HORIZON, LONGEST_HORIZON)),
+        wire.real(_step_seconds(copy)),
+        wire.items(_action_labels(copy), wire.text),
+        wire.items(found.infos.reward_names(), wire.text),
+        wire.number(bool(found.infos.success_keys)),
+        wire.items(found.infos.others, wire.text),
+        wire.number(copy.is_nethack),
+        b"".join(map(wire.number, found.frame_size or (0, 0))),
+        wire.number(found.reproduces),
+        wire.number(copies),
+        wire.number(per_process),
+        wire.pairs(defaults),
+        wire.number(offer.takes_any),
+        wire.items(offer.fixed, wire.text),
+        wire.items(recipe.arguments, wire.text),
+        wire.number(found.infos.reward_vector if offer.allows(arguments.SUBTASK) else 0),
+        wire.pairs(_facts(recipe, copy)),
+    ]
+    copy.close()
+    # The defaults may be objects that cannot be sent to a subprocess.
+    offer = dataclasses.replace(offer, defaults=defaults)
+    return Served(
+        recipe.name(),
+        recipe,
+        offer,
+        found.infos,
+        found.uses_global_random,
+        per_process,
+        found.shares_process,
+        found.frame_size is not None,
+        spaces,
+        b"".join(description),
+        _summary(found, copies, per_process),
+    )

@@ -79,6 +79,7 @@ bench: build setup-browser install-bridge
 	@tools/build/setup.sh baselines
 	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
 	$(RUN) node tools/bench/racing.mjs
+	$(RUN) node tools/bench/mujoco.mjs
 	$(RUN) node tools/bench/files.mjs
 	$(RUN) node tools/bench/suites.mjs
 	$(RUN) node tools/bench/outcome_map.mjs

@@ -1,6 +1,8 @@
 // Starts the app, and the service worker that lets it start again offline.
 // This is a file of its own because the content security policy forbids inline scripts.
 
+import "./robots/lazy.js";
+
 const { glue, wasm } = /** @type {HTMLElement} */ (document.getElementById("boot")).dataset;
 // The bridge marks the page that it serves.
 if (document.querySelector("meta[name=episcope-bridge]"))
@@ -25,5 +27,3 @@ try {
 } catch {
   // Without one, as on plain HTTP, the site works but not offline.
 }
-
-export {};

@@ -41,6 +41,28 @@ async function load(url, module, bridge) {
   return glue;
 }
 
+let physicsImports = 0;
+
+/**
+ * The page downloads MuJoCo and each model once, for all of its workers.
+ * @param {string} model
+ * @param {string} arrays
+ * @param {string} functions
+ */
+async function loadSimulation(model, arrays, functions) {
+  const { port1, port2: port } = new MessageChannel();
+  postMessage({ model, port }, { transfer: [port] });
+  const { data } = await new Promise((onmessage) => Object.assign(port1, { onmessage }));
+  port1.close();
+  if (typeof data === "string") throw new Error(data);
+  // A browser remembers that an import failed, so each further try needs an address of its own.
+  const physics = await import(data.script + (physicsImports ? `?try=${physicsImports}` : "")).catch(() => {
+    physicsImports++;
+    throw new Error("MuJoCo's script could not be loaded; check the connection, and press Run to try again");
+  });
+  return physics.open(data, model, arrays, functions);
+}
+
 // A worker that is killed sends no event, but it does release its locks, and the page waits for this one.
 const lock = `episcope-worker-${Math.random()}`;
 navigator.locks
@@ -50,7 +72,7 @@ navigator.locks
   })
   .catch(() => {});
 
-Object.assign(globalThis, { reportCrash });
+Object.assign(globalThis, { reportCrash, loadSimulation });
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   reportCrash(event.reason);

@@ -68,6 +68,29 @@ fn spirals() -> Option<Scene> {
     Some(scene)
 }
 
+fn hopper() -> Option<Scene> {
+    let mut scene = Scene::new([-1.0, -0.1], [1.0, 1.6]);
+    scene.line(Ink::Outline, 0.02, [[-1.2, 0.0], [1.2, 0.0]]);
+    scene.dashed(Ink::Outline, 0.025, [[-1.1, 0.08], [-0.9, 0.24], [-0.65, 0.32], [-0.35, 0.33]]);
+    let joints = [[0.2, 1.5], [0.12, 1.12], [0.14, 0.7], [-0.05, 0.28]];
+    scene.line(Ink::Agent, 0.11, joints);
+    scene.line(Ink::Agent, 0.11, [[-0.16, 0.33], [0.19, 0.17]]);
+    joints[1..].iter().for_each(|&joint| scene.disc(Ink::Solid, joint, 0.035));
+    Some(scene)
+}
+
+fn arm() -> Option<Scene> {
+    let mut scene = Scene::new([-0.3, -0.05], [1.3, 1.1]);
+    scene.polygon(Ink::Faint, [[0.5, 0.0], [1.2, 0.0], [1.2, 0.3], [0.5, 0.3]]);
+    scene.line(Ink::Outline, 0.2, [[-0.2, 0.1], [0.15, 0.1], [-0.05, 0.1], [-0.05, 0.9]]);
+    let joints = [[0.05, 0.7], [0.35, 0.95], [0.72, 0.88], [0.72, 0.66]];
+    scene.line(Ink::Agent, 0.08, joints);
+    scene.line(Ink::Agent, 0.035, [[0.66, 0.52], [0.66, 0.62], [0.78, 0.62], [0.78, 0.52]]);
+    joints[..3].iter().for_each(|&joint| scene.disc(Ink::Solid, joint, 0.025));
+    scene.disc(Ink::Goal, [1.0, 0.46], 0.055);
+    Some(scene)
+}
+
 pub const EXAMPLES: &[Example] = &[
     Example {
         title: "CartPole",
@@ -95,6 +118,20 @@ pub const EXAMPLES: &[Example] = &[
         description: "A tiny ARS policy, as ONNX",
         files: &["ars_MountainCarContinuous-v0.onnx"],
         picture: || moment("MountainCarContinuous-v0", &[-0.05, 0.0], 0.9),
+        prepare: drop,
+    },
+    Example {
+        title: "Hopper",
+        description: "A PPO zip on real MuJoCo, in 3D",
+        files: &["hopper/ppo_Hopper-v5.zip", "hopper/vecnormalize.pkl"],
+        picture: hopper,
+        prepare: drop,
+    },
+    Example {
+        title: "FetchReach",
+        description: "A goal-conditioned SAC agent",
+        files: &["fetch_reach/sac_FetchReach-v4.zip", "fetch_reach/vecnormalize.pkl"],
+        picture: arm,
         prepare: drop,
     },
     Example {

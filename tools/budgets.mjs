@@ -15,13 +15,15 @@ const DOWNLOADS = [
   { name: "views", files: /^episcope-views/, budget: 300_000 },
   { name: "reader", files: /^(worker\.js|reader.*)$/, budget: 900_000 },
   { name: "engine", files: /^engine/, budget: 4_500_000 },
+  { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
+  { name: "3D player", files: /^player\.js$/, budget: 180_000 },
 ];
 
 const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
 for (const { name, files, budget } of DOWNLOADS) {
   const own = paths.filter((path) => files.test(basename(path)));
   const size = own.reduce((sum, path) => sum + gzipSync(readFileSync(join(ROOT, "dist", path))).length, 0);
-  const holds = size <= budget && own.some((path) => path.endsWith(".wasm"));
+  const holds = size <= budget && own.some((path) => /\.wasm$|player/.test(path));
   console.log(
     `${holds ? "ok  " : "FAIL"} ${name}: ${Math.round(size / 1000)} kB gzipped, of ${budget / 1000} kB`,
   );

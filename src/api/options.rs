@@ -180,9 +180,13 @@ impl Options {
 
     /// A bare number is a row of one.
     pub fn rows(&self, name: &str) -> Result<Vec<Vec<f32>>, String> {
+        Ok(self.exact_rows(name)?.iter().map(|row| row.iter().map(|&value| value as f32).collect()).collect())
+    }
+
+    pub fn exact_rows(&self, name: &str) -> Result<Vec<Vec<f64>>, String> {
         let row = |row: JsValue| {
             let items = if row.is_object() { Array::from(&row) } else { Array::of1(&row) };
-            items.iter().map(|value| Some(value.as_f64()? as f32)).collect()
+            items.iter().map(|value| value.as_f64()).collect()
         };
         let rows = self.read(name, "a list of lists of numbers", |value| {
             value.dyn_into::<Array>().ok()?.iter().map(row).collect()

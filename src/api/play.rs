@@ -7,11 +7,15 @@ use super::{Options, Reply, json_reply};
 use crate::workers::{ask_engine, expect_reply};
 
 pub async fn play(options: JsValue) -> Reply {
-    let options = Options::among(options, &["env", "maze", "seed", "actions"])?;
+    let options = Options::among(options, &["env", "maze", "seed", "actions", "states"])?;
     let settings = options.settings()?;
     let [env] = &settings.env[..] else { return Err("play takes one environment.".into()) };
-    let answer =
-        ask_engine(EngineRequest::Play(env.clone(), settings.seed, options.rows("actions")?), &[], &drop)
-            .await;
+    let request = EngineRequest::Play(
+        env.clone(),
+        settings.seed,
+        options.rows("actions")?,
+        options.exact_rows("states")?,
+    );
+    let answer = ask_engine(request, &[], &drop).await;
     json_reply(&expect_reply!(answer, EngineReply::Json(text) => text)?)
 }

@@ -8,13 +8,14 @@ use episcope_core::task;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 use super::video::{self, Codec};
 use super::{file_stem, offer_bytes};
 use crate::files::describe;
 use crate::model::{Policy, Replay, Run, Selection, Viewing, Workspace};
-use crate::view::{Appearance, drawing, paint_picture, paint_scene, picture_source};
+use crate::view::{Appearance, drawing, film_robot, paint_picture, paint_scene, picture_source, pose};
 use crate::workers::{ask_reader, expect_reply};
 
 const SCENE_SIZE: (u32, u32) = (640, 400);
@@ -82,6 +83,12 @@ impl Film {
         context.set_fill_style_str(&untrack(|| self.appearance.colour("--surface")));
         context.fill_rect(0.0, 0.0, width, height);
         let Some(picture) = picture else {
+            if let Some(pose) = untrack(|| pose(&self.replay, step, self.workspace.viewing)) {
+                let painted = untrack(|| {
+                    film_robot(&self.canvas, &pose, self.replay.selection.run.colour, self.appearance)
+                });
+                return JsFuture::from(painted).await.map(drop).map_err(|error| describe(&error));
+            }
             let scene =
                 drawing(&self.replay, step).ok_or("this rollout has no pictures to make a video of")?;
             untrack(|| {

@@ -6,7 +6,9 @@ use episcope_core::inspection::Inspection;
 use episcope_core::policy::Setup;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
-use episcope_core::request::{DEFAULT_EPISODES, DEFAULT_MAZE_EPISODES, DEFAULT_PIXEL_EPISODES};
+use episcope_core::request::{
+    DEFAULT_EPISODES, DEFAULT_MAZE_EPISODES, DEFAULT_MUJOCO_EPISODES, DEFAULT_PIXEL_EPISODES,
+};
 use episcope_core::suite::CHOICE_FLAGS;
 use episcope_core::text::sentence;
 use futures::future::abortable;
@@ -152,11 +154,12 @@ impl Workspace {
         }
     }
 
-    /// Episodes of pixels and mazes are far slower, so unless the user has set a number, fewer are run.
+    /// Episodes of pixels, mazes and robots are far slower, so unless the user has set a number, fewer are run.
     fn suit_episodes(self, policies: &[Policy]) {
         let usual = |setup: &Setup| match episcope_envs::find(&setup.env.value) {
             _ if setup.preprocessing.pixels.is_some() => DEFAULT_PIXEL_EPISODES,
             Ok(env) if env.maze().is_some() || env.bridged().is_some() => DEFAULT_MAZE_EPISODES,
+            Ok(env) if env.mujoco().is_some() => DEFAULT_MUJOCO_EPISODES,
             _ => DEFAULT_EPISODES,
         };
         // A link's results are to be repeated as they were made.

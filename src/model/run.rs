@@ -14,6 +14,7 @@ use episcope_core::rollout::{Ending, Episodes, Frame, FrameSource, RolloutInfo};
 use episcope_core::statistics::Summary;
 use episcope_core::suite::Place;
 use episcope_envs::EnvSpec;
+use episcope_envs::mujoco::Footage;
 
 use episcope_saved as saved;
 
@@ -263,7 +264,7 @@ impl Run {
             Origin::Evaluated(run) => run.trace(episode).await,
             Origin::Saved(run) => {
                 match (run.traces.iter().find(|(other, _)| *other == episode), source.zip(run.job)) {
-                    (Some((_, trace)), _) => Ok((trace.clone(), Vec::new())),
+                    (Some((_, trace)), _) => Ok(Footage::unstow(trace.clone())),
                     (None, Some(_)) if run.table.is_none() => {
                         Err("Press Run to repeat these episodes and watch them.".into())
                     }

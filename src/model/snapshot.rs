@@ -205,7 +205,8 @@ impl Workspace {
         };
         for episode in wanted {
             if saved.traces.iter().all(|(other, _)| *other != episode) {
-                saved.traces.push((episode, run.trace(episode, self.policy(run.source)).await?.0));
+                let (trace, extras) = run.trace(episode, self.policy(run.source)).await?;
+                saved.traces.push((episode, episcope_envs::mujoco::Footage::stow(trace, &extras)));
             }
         }
         Ok(saved)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use episcope_core::episode::Channel;
 use episcope_core::rollout::FrameSource;
 use episcope_core::scene::Scene;
+use episcope_core::setting::{Answers, Form};
 use episcope_core::text::{brief, sentence};
 use episcope_envs::Moment;
 use episcope_figures::picture::{Picture, Planes};
@@ -13,7 +14,9 @@ use leptos::prelude::*;
 
 use super::canvas::paint_picture;
 use super::controls::{ChoiceField, Select, minus};
+use super::robot::{footage, robot_view};
 use super::scene::SceneView;
+use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
 use crate::model::{Replay, Run};
@@ -42,7 +45,11 @@ pub fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
 }
 
 pub fn can_be_seen(replay: &Replay) -> bool {
-    !replay.selection.run.pictures().is_empty() || drawing(replay, 0).is_some()
+    !replay.selection.run.pictures().is_empty() || drawing(replay, 0).is_some() || shows_robot(replay)
+}
+
+fn shows_robot(replay: &Replay) -> bool {
+    footage(replay, &mut Form::new(&Answers::default())).is_some()
 }
 
 /// The position of the chosen key among a run's pictures.
@@ -60,27 +67,48 @@ pub fn Stage(
     #[prop(optional)]
     small: bool,
 ) -> impl IntoView {
-    let has_pictures = Memo::new(move |_| {
-        shown.get().is_some_and(|(replay, _)| !replay.selection.run.pictures().is_empty())
-    });
-    let is_evaluated =
-        Memo::new(move |_| shown.get().is_some_and(|(replay, _)| replay.selection.run.job().is_some()));
-    let is_blank = Memo::new(move |_| shown.get().is_some_and(|(replay, _)| !can_be_seen(&replay)));
+    let kind = Memo::new(move |_| shown.get().map_or(Kind::Drawing, |(replay, _)| Kind::of(&replay, small)));
     let scene = Signal::derive(move || {
         shown.get().and_then(|(replay, colour)| Some((drawing(&replay, step.get())?, colour)))
     });
     move || {
-        match (has_pictures.get(), is_blank.get()) {
-        (true, _) if !small && is_evaluated.get() => view! {
+        match kind.get() {
+        Kind::Drawing => view! { <SceneView scene label="The environment at this step" /> }.into_any(),
+        Kind::DrawingAndSight => view! {
             <div class="with-sight">
                 <SceneView scene label="The environment at this step" />
                 <Sight shown step />
             </div>
         }.into_any(),
-        (true, _) => view! { <FrameView shown step small columns=4 /> }.into_any(),
-        (false, true) => view! { <p class="note">"This rollout has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
-        (false, false) => view! { <SceneView scene label="The environment at this step" /> }.into_any(),
+        Kind::Robot => robot_view(shown, step),
+        Kind::RobotAndSight => view! { <div class="with-sight">{robot_view(shown, step)} <Sight shown step /></div> }.into_any(),
+        Kind::Pictures => view! { <FrameView shown step small columns=4 /> }.into_any(),
+        Kind::Nothing => view! { <p class="note">"This rollout has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
     }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Drawing,
+    DrawingAndSight,
+    Robot,
+    RobotAndSight,
+    Pictures,
+    Nothing,
+}
+
+impl Kind {
+    fn of(replay: &Replay, is_small: bool) -> Self {
+        let run = &replay.selection.run;
+        match (run.pictures().is_empty(), shows_robot(replay)) {
+            (true, true) => Self::Robot,
+            (true, false) if can_be_seen(replay) => Self::Drawing,
+            (true, false) => Self::Nothing,
+            (false, true) if !is_small => Self::RobotAndSight,
+            (false, false) if !is_small && run.job().is_some() => Self::DrawingAndSight,
+            (false, _) => Self::Pictures,
+        }
     }
 }
 
@@ -152,10 +180,17 @@ pub fn FrameControls() -> impl IntoView {
             .map(|source| (source.key.clone(), source.key.clone()))
             .collect::<Vec<_>>()
     });
+    let robots = Signal::derive(move || {
+        let answers = viewing.answers.get();
+        let mut form = Form::new(&answers);
+        playback.current().inspect(|replay| drop(footage(replay, &mut form)));
+        form.settings
+    });
     let has_several = move || keys.read().len() > 1;
     let is_stack = move || source.get().is_some_and(|source| source.size.planes > 1);
     let is_grey = move || source.get().is_some_and(|source| source.size.channels == 1);
     view! {
+        <SettingFields settings=robots on_change=viewing.on_answer() />
         <div class="options" hidden=move || !(has_several() || is_stack() || is_grey())>
             <label class="field" hidden=move || !has_several()>
                 <span>"Pictures"</span>

@@ -38,7 +38,7 @@ pub fn Welcome() -> impl IntoView {
                     <dt>"Checkpoints"</dt>
                     <dd>"CleanRL and other state dicts, RLlib and HIU-SAC runs, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
-                    <dd>"Classic control, CarRacing, MiniGrid mazes, control plants and 2D navigation"</dd>
+                    <dd>"Classic control, MuJoCo, Fetch, CarRacing, MiniGrid mazes, control plants and 2D navigation"</dd>
                     <dt>"Python"</dt>
                     <dd>{crate::bridge::offer()}</dd>
                     <dt>"Rollouts"</dt>

@@ -12,6 +12,12 @@ use web_sys::{MessageEvent, WorkerOptions, WorkerType};
 
 use crate::files::{Dropped, describe, field};
 
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_name = supplyRobot)]
+    fn supply_robot(request: &JsValue);
+}
+
 enum Event {
     Progress(Progress),
     Reply(Vec<u8>),
@@ -115,6 +121,8 @@ fn receive(data: &JsValue, sender: &UnboundedSender<Event>) {
         Event::Reply(reply.to_vec())
     } else if let Some(cause) = field(data, "crash").as_string() {
         Event::Crash(cause)
+    } else if field(data, "model").is_string() {
+        return supply_robot(data);
     } else if field(data, "lock").is_string() {
         return watch_lock(&field(data, "lock"), sender.clone());
     } else {

@@ -18,7 +18,10 @@ for pair in reader:reader engine:release; do
       --out-dir "$bound" --out-name "$name" "$module"
   fi
 done
-cp public/boot.js public/worker.js public/bridge.js public/bridge-start.js "$bound"
+cp public/worker.js public/bridge.js public/bridge-start.js "$bound"
+robots=$(tools/build/robots.sh)
+node_modules/.bin/esbuild public/boot.js --bundle --format=esm --minify --log-level=error |
+  sed "s/ROBOTS_FOLDER/$robots/" >"$bound/boot.js"
 
 folder=workers-$(cat "$bound"/* | cksum | cut -d ' ' -f 1)
 cp -R "$bound" "$TRUNK_STAGING_DIR/$folder"

@@ -32,8 +32,8 @@ pub struct PolicyRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineRequest {
     Describe(PolicyRef),
-    /// An environment, a seed and actions.
-    Play(String, u64, Vec<Vec<f32>>),
+    /// An environment, a seed, actions, and any states to take them from.
+    Play(String, u64, Vec<Vec<f32>>, Vec<Vec<f64>>),
     Visits(PolicyRef, Job),
     Pack(PolicyRef),
     FindGpu,

@@ -13,6 +13,8 @@ pub const DEFAULT_EPISODES: u32 = 1_000;
 pub const DEFAULT_PIXEL_EPISODES: u32 = 8;
 /// Likewise for mazes, which are run several at a time.
 pub const DEFAULT_MAZE_EPISODES: u32 = 100;
+/// And for MuJoCo, where an episode takes a tenth of a second.
+pub const DEFAULT_MUJOCO_EPISODES: u32 = 32;
 pub const MAX_EPISODES: u32 = 10_000_000;
 pub const MAX_HORIZON: u32 = 1_000_000;
 /// JavaScript numbers, and most JSON readers, are exact up to here.
@@ -247,6 +249,8 @@ pub struct Played {
     pub observations: Vec<Vec<f32>>,
     pub states: Vec<Vec<f64>>,
     pub rewards: Vec<f64>,
+    /// Of each step, in a task that reports them.
+    pub successes: Vec<bool>,
     pub terminated: bool,
     pub truncated: bool,
 }

@@ -1,6 +1,7 @@
 //! The engine worker: it loads policies and runs episodes, on the CPU or through WebGPU.
 
 mod bridge;
+mod mujoco;
 mod session;
 
 use std::cell::RefCell;

@@ -9,6 +9,7 @@ use episcope_core::setting::Answers;
 use episcope_engine::{
     Agent, Examiner, Loaded, Remote, Sights, Simulator, fetch_observations, task_matrix_through, watch,
 };
+use episcope_envs::EnvSpec;
 use episcope_formats::blob::InputFile;
 use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
@@ -78,6 +79,9 @@ impl Session {
         report: &mut dyn FnMut(Progress),
     ) -> Result<EngineReply, Failure> {
         use {EngineReply as Reply, EngineRequest as Request};
+        if let Some(env) = self.simulated_env(&request, files)? {
+            crate::mujoco::load(env).await.map_err(Failure::Policy)?;
+        }
         if let Request::Run(policy, ..) | Request::Replay(policy, ..) = &request {
             let Prepared { agent, remote, .. } = self.prepare(policy.clone(), files)?;
             if let Some(reply) = bridge::play(&request, agent, remote, report).await? {
@@ -95,9 +99,13 @@ impl Session {
                 let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
                 Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
             }
-            Request::Play(env, seed, actions) => {
-                let played =
-                    watch::play(episcope_envs::find(&env).map_err(Failure::Policy)?, seed, &actions)?;
+            Request::Play(env, seed, actions, states) => {
+                let played = watch::play(
+                    episcope_envs::find(&env).map_err(Failure::Policy)?,
+                    seed,
+                    &actions,
+                    &states,
+                )?;
                 Reply::Json(
                     serde_json::to_string(&played).map_err(|error| Failure::Policy(error.to_string()))?,
                 )
@@ -147,6 +155,25 @@ impl Session {
             Request::Probe(policy, Backend::Gpu, probe) => {
                 Reply::Probed(self.program(policy, files).await?.probe(&probe).await?)
             }
+        })
+    }
+
+    /// The environment in which a request takes steps, whose physics may have to be fetched first.
+    fn simulated_env(
+        &mut self,
+        request: &EngineRequest,
+        files: &[InputFile],
+    ) -> Result<Option<&'static EnvSpec>, PolicyError> {
+        Ok(match request {
+            EngineRequest::Play(env, ..) => episcope_envs::find(env).ok(),
+            EngineRequest::Examine(_, question) => {
+                let evaluated = question.recording.as_ref().filter(|recording| recording.seed.is_some());
+                evaluated.and_then(|recording| episcope_envs::find(&recording.env).ok())
+            }
+            EngineRequest::Run(policy, ..)
+            | EngineRequest::Replay(policy, ..)
+            | EngineRequest::Probe(policy, ..) => Some(self.prepare(policy.clone(), files)?.agent.env),
+            _ => None,
         })
     }
 

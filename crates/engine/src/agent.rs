@@ -81,7 +81,10 @@ impl Agent {
             action_mapping,
             lanes: if let Some(lanes) = bridged::lanes(env.value, model) {
                 lanes
-            } else if matches!(env.value.observation_space, Space::Image { .. }) {
+            } else if matches!(env.value.observation_space, Space::Image { .. })
+                || env.value.mujoco().is_some()
+            {
+                // Slow steps gain nothing from a wide batch, and small chunks share out better among workers.
                 PIXEL_LANES
             } else {
                 LANES

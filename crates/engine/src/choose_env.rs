@@ -1,5 +1,7 @@
 //! Which environment a policy is for. Its file does not say, so shapes, names and traces of training decide.
 
+mod robots;
+
 use episcope_core::policy::{Decided, PolicyOptions};
 use episcope_core::preprocess::Preprocessing;
 use episcope_core::text::{counted, letters_and_digits};
@@ -25,17 +27,21 @@ pub(crate) fn choose(
     let chosen = match &options.env {
         Some(id) => {
             let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::Refused)?, warnings);
-            let env = with_its_actions(loaded, env, options);
+            let env =
+                robots::with_its_version(loaded, with_its_actions(loaded, env, options), options, warnings);
             check_fit(loaded, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
             Decided::by_user(env)
         }
         None => match crate::bridged::infer(loaded, &|env| check_fit(loaded, env, options).is_ok(), warnings)
+            .or_else(|| robots::named(loaded, options))
         {
             Some(env) => env,
             None => infer(loaded, options, warnings)?,
         },
     };
-    let env = crate::tasks::scored(model, chosen.value, options, warnings)?;
+    let env = robots::with_its_forces(loaded, chosen.value, warnings);
+    robots::warn_of_version(loaded, env, warnings);
+    let env = crate::tasks::scored(model, env, options, warnings)?;
     let chosen = Decided { value: env, ..chosen };
     let (preprocessing, actions) =
         (loaded.adaptation.preprocessing, crate::adapt::action_space(loaded.adaptation.action_mapping, env)?);
@@ -193,7 +199,8 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
         let (env, reason) = named.unwrap_or((usual, "the usual test maze; it fits every maze".into()));
         return Ok(Decided::new(with_its_view(model, env, warnings), reason));
     }
-    let fitting: Vec<Env> = all().filter(fits).collect();
+    let fitting: Vec<Env> =
+        all().filter(fits).filter(|env| robots::is_plausible(loaded, env, options)).collect();
     if fitting.is_empty() {
         return Err(nothing_fits(loaded, options));
     }
@@ -235,6 +242,12 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
 
 fn nothing_fits(loaded: &Loaded, options: &PolicyOptions) -> PolicyError {
     let closest = episcope_envs::all().iter().find(|env| takes_observations(loaded, env));
+    if let Some(env) = closest.filter(|env| check_fit(loaded, env, options).is_ok()) {
+        return refusal!(
+            "it fits no environment here: {} has its shapes, but it seems to have been trained on another",
+            env.id
+        );
+    }
     let why = match closest.and_then(|env| Some((env, check_fit(loaded, env, options).err()?))) {
         Some((env, why)) => format!("{} has its observation size, but {why}", env.id),
         None => format!("none has observations of {}", input_in_words(loaded)),
@@ -256,7 +269,10 @@ fn named_in(part: &str, fitting: &[Env]) -> Option<Env> {
     fitting
         .iter()
         .copied()
-        .filter(|env| letters.contains(&letters_and_digits(env.name())))
+        .filter(|env| match env.mujoco() {
+            Some(task) => task.robot.is_named_in(part),
+            None => letters.contains(&letters_and_digits(env.name())),
+        })
         .max_by_key(|env| env.name().len())
 }
 

@@ -53,6 +53,7 @@ pub struct Simulator {
 impl Simulator {
     /// The number of lanes changes the speed, never a result.
     pub fn new(agent: Rc<Agent>, lanes: usize) -> Result<Self> {
+        agent.env.check_runnable().map_err(episcope_policy::PolicyError::Refused)?;
         Ok(Self {
             inference: agent.inference(lanes)?,
             env: agent.env.lanes(lanes),

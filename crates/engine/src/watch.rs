@@ -6,7 +6,7 @@ use std::rc::Rc;
 use episcope_core::request::{Job, Played};
 use episcope_envs::{EnvSpec, Environment};
 use episcope_policy::model::LANES;
-use episcope_policy::{Result, refusal};
+use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::{Agent, Simulator};
 
@@ -50,8 +50,9 @@ pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
     Ok(counts.take())
 }
 
-/// Takes the given actions, with no policy, until they or the episode end.
-pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>]) -> Result<Played> {
+/// Takes the given actions, with no policy, until they or the episode end. With `states`, each is taken from its own.
+pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>], states: &[Vec<f64>]) -> Result<Played> {
+    env.check_runnable().map_err(PolicyError::Refused)?;
     crate::bridged::refuse(env)?;
     let (mut lane, mut played, bounds) = (env.lanes(1), Played::default(), env.action_space.bounds());
     let look = |lane: &dyn Environment, played: &mut Played| {
@@ -62,7 +63,15 @@ pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>]) -> Result<Played> {
     };
     lane.reset(0, seed);
     look(&*lane, &mut played);
-    for action in actions.iter().take(env.horizon as usize) {
+    for (step, action) in actions.iter().take(env.horizon as usize).enumerate() {
+        if let Some(state) = states.get(step) {
+            let own =
+                lane.adjust(0).ok_or_else(|| refusal!("the state of {} cannot be set", env.base_id()))?.0;
+            if own.len() != state.len() || !state.iter().all(|value| value.is_finite()) {
+                return Err(refusal!("a state of {} is {} finite numbers", env.base_id(), own.len()));
+            }
+            own.copy_from_slice(state);
+        }
         let is_choice = |value: &f32| {
             env.action_labels.is_empty() || (value.fract() == 0.0 && (0.0..=bounds[0].1).contains(value))
         };
@@ -77,6 +86,7 @@ pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>]) -> Result<Played> {
         lane.step(&[true], action, &mut rewards, &mut terminated);
         look(&*lane, &mut played);
         played.rewards.push(rewards[0]);
+        played.successes.extend(lane.success(0));
         played.terminated = terminated[0];
         if played.terminated {
             break;

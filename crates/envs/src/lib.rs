@@ -8,6 +8,7 @@ pub mod bridged;
 pub mod car_racing;
 mod classic;
 pub mod maze;
+pub mod mujoco;
 mod navigation;
 pub mod plants;
 pub mod real;

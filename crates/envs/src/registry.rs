@@ -16,6 +16,7 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
         classic::specs(),
         crate::plants::specs(),
         crate::car_racing::specs(),
+        crate::mujoco::specs(),
         crate::navigation::specs(),
         //
         maze::specs(),

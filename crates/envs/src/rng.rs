@@ -1,5 +1,7 @@
 //! The generator behind `numpy.random.default_rng(seed)`, which Gymnasium's `reset(seed)` builds.
 
+use std::sync::LazyLock;
+
 use rand_pcg::Pcg64;
 use rand_pcg::rand_core::Rng;
 
@@ -19,7 +21,61 @@ impl NumpyRng {
     pub fn uniform(&mut self, low: f64, high: f64) -> f64 {
         low + (high - low) * self.random()
     }
+
+    /// By the ziggurat method, using the bits of each word as NumPy does, so that the streams stay in step.
+    pub fn standard_normal(&mut self) -> f64 {
+        let widths = &*LAYER_WIDTHS;
+        loop {
+            let word = self.0.next_u64();
+            let (layer, fraction) = (word as u8 as usize, word >> 9 & ((1 << 52) - 1));
+            let size = fraction as f64 / (1u64 << 52) as f64 * widths[layer];
+            let signed = |size: f64, bits: u64| if bits >> 8 & 1 == 1 { -size } else { size };
+            let covered = match layer {
+                0 => TAIL_START,
+                1 => 0.0,
+                _ => widths[layer - 1],
+            };
+            if size < covered {
+                return signed(size, word);
+            }
+            if layer == 0 {
+                return signed(self.tail(), fraction);
+            }
+            let (top, bottom) = (bell(covered), bell(widths[layer]));
+            if (top - bottom) * self.random() + bottom < bell(size) {
+                return signed(size, word);
+            }
+        }
+    }
+
+    fn tail(&mut self) -> f64 {
+        loop {
+            let [beyond, height] = [TAIL_START, 1.0].map(|rate| -libm::log1p(-self.random()) / rate);
+            if 2.0 * height > beyond * beyond {
+                return TAIL_START + beyond;
+            }
+        }
+    }
 }
+
+const TAIL_START: f64 = 3.654_152_885_361_009;
+const LAYER_AREA: f64 = 0.004_928_673_233_974_655;
+
+fn bell(x: f64) -> f64 {
+    libm::exp(-0.5 * x * x)
+}
+
+/// Of 256 layers with equal areas: the base, which holds the tail, and then the others from the top down.
+/// They are within 10⁻¹⁴ of NumPy's table.
+static LAYER_WIDTHS: LazyLock<[f64; 256]> = LazyLock::new(|| {
+    let mut widths = [TAIL_START; 256];
+    widths[0] = LAYER_AREA / bell(TAIL_START);
+    for layer in (1..255).rev() {
+        let below = widths[layer + 1];
+        widths[layer] = (-2.0 * libm::log(LAYER_AREA / below + bell(below))).sqrt();
+    }
+    widths
+});
 
 /// `SeedSequence(seed).generate_state(4, uint64)`.
 fn seed_sequence(seed: u64) -> [u64; 4] {

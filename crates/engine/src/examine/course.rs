@@ -187,10 +187,12 @@ impl Examiner {
                 Box::new(states.map_while(|state| env.observation_of(&state)).map(Observed::Numbers))
             }
             (env, Some(seed)) => {
+                let env = env?;
+                env.check_runnable().map_err(PolicyError::Refused)?;
                 let actions = (0..trace.steps()).flat_map(|step| {
                     trace.actions.iter().filter_map(move |channel| channel.values.get(step))
                 });
-                let mut retrace = Retrace::new(env?, *seed, actions.map(|&value| value as f32).collect());
+                let mut retrace = Retrace::new(env, *seed, actions.map(|&value| value as f32).collect());
                 Box::new(
                     (0..=trace.steps())
                         .step_by(skip)

@@ -12,6 +12,7 @@ mod packing;
 mod parity;
 mod pixels;
 mod properties;
+mod robots;
 mod sampling;
 mod state_dicts;
 mod studies;

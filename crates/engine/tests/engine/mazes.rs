@@ -39,7 +39,7 @@ fn check_trace(trace: &Value) {
         trace["max_steps"]
     );
     let actions: Vec<_> = items(&trace["actions"]).iter().map(floats).collect();
-    let played = watch::play(episcope_envs::find(&id).expect("a maze"), 0, &actions).expect("actions");
+    let played = watch::play(episcope_envs::find(&id).expect("a maze"), 0, &actions, &[]).expect("actions");
     assert_close(&played.rewards, &numbers(&trace["rewards"]), 1e-6, &id);
     assert_eq!(played.states[0], numbers(&trace["start"]));
     let images = std::iter::once(&trace["image0"]).chain(items(&trace["images"]));
@@ -270,7 +270,7 @@ proptest! {
         if let Some(map) = Map::parse(&text).ok().filter(|map| map.check().is_ok()) {
             let env = episcope_envs::find(&map.id()).unwrap();
             prop_assert_eq!(env.maze().unwrap().outline(), map);
-            prop_assert!(watch::play(env, 0, &vec![vec![2.0]; 5]).is_ok());
+            prop_assert!(watch::play(env, 0, &vec![vec![2.0]; 5], &[]).is_ok());
         }
     }
 }

@@ -131,7 +131,8 @@ impl Rollout {
                 continue;
             };
             let Some(mut rows) = span.rows_in(&value, lane) else { continue };
-            if meaning != Meaning::Observation {
+            // The 3D player shows the joints after the last step too.
+            if meaning != Meaning::Observation && !key.ends_with("qpos") {
                 rows.truncate(span.rows.len());
             }
             let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { continue };

@@ -1,0 +1,138 @@
+//! Gymnasium's locomotion tasks and Gymnasium-Robotics' Fetch tasks.
+//!
+//! The rules are here. The physics is MuJoCo's, behind [`Physics`], which only the page provides.
+
+mod fetch;
+mod footage;
+mod lanes;
+mod locomotion;
+mod physics;
+mod robots;
+
+use std::sync::Arc;
+
+use episcope_core::episode::Success;
+use episcope_core::goal::GoalLayout;
+use episcope_core::setting::Form;
+use episcope_core::space::Space;
+
+pub use self::footage::{Footage, Pose};
+pub use self::physics::{Array, Function, Part, Physics, is_provided, provide};
+pub use self::robots::Robot;
+use self::robots::{Kind, ROBOTS};
+use crate::{EnvSpec, Quantity, simulated};
+
+/// The engine worker refuses any other, since results record this.
+pub const ENGINE_VERSION: &str = "4.1.0";
+
+const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
+
+/// A robot under one version of its rules.
+#[derive(Clone, Copy, Debug)]
+pub struct Task {
+    pub robot: &'static Robot,
+    pub version: u8,
+    is_dense: bool,
+    /// Whether Ant's contact forces count, in its observation and its reward.
+    feels_forces: bool,
+}
+
+pub(crate) fn specs() -> Vec<EnvSpec> {
+    let task = |robot: &'static Robot| Task {
+        robot,
+        version: if robot.is_fetch() { 4 } else { 5 },
+        is_dense: false,
+        feels_forces: true,
+    };
+    let mut specs = Vec::new();
+    for (family, is_fetch, change) in [
+        ("MuJoCo", false, (|task| Some(task)) as fn(Task) -> Option<Task>),
+        ("Fetch", true, |task| Some(task)),
+        ("Fetch, dense reward", true, |task| Some(Task { is_dense: true, ..task })),
+        ("MuJoCo, older rules", false, |task| Some(Task { version: 4, feels_forces: false, ..task })),
+        ("MuJoCo, older rules", false, |task| task.is_ant().then_some(Task { version: 3, ..task })),
+    ] {
+        let tasks = ROBOTS.iter().filter(|robot| robot.is_fetch() == is_fetch).map(task).filter_map(change);
+        specs.extend(tasks.map(|task| task.spec(family)));
+    }
+    specs
+}
+
+impl Task {
+    /// Its file, among the site's MuJoCo files.
+    pub fn model(&self) -> &'static str {
+        if self.robot.model == "walker2d_v5" && self.version < 5 { "walker2d" } else { self.robot.model }
+    }
+
+    fn is_ant(&self) -> bool {
+        matches!(self.robot.kind, Kind::Ant)
+    }
+
+    fn observation_space(&self) -> Space {
+        let len = match (self.robot.kind, self.version) {
+            (Kind::Ant, 4) => 27,
+            (Kind::Ant, 3) => 111,
+            (Kind::Reacher, 4) => 11,
+            _ => self.robot.observation_len,
+        };
+        if self.robot.is_fetch() {
+            GoalLayout::space(len, 3)
+        } else {
+            Space::symmetric(&vec![f32::INFINITY; len])
+        }
+    }
+
+    fn spec(self, family: &'static str) -> EnvSpec {
+        let robot = self.robot;
+        let actions = robot.actions();
+        let spec = EnvSpec {
+            id: format!("{}{}-v{}", robot.name, if self.is_dense { "Dense" } else { "" }, self.version),
+            family,
+            settings: Vec::new(),
+            configure: None,
+            data: Arc::new(self),
+            observation_space: self.observation_space(),
+            action_space: Space::symmetric(&vec![1.0; actions.len()]),
+            horizon: if matches!(robot.kind, Kind::Reacher | Kind::Fetch(_)) { 50 } else { 1000 },
+            step_seconds: robot.step_seconds(),
+            state: robot.state().leak(),
+            actions: actions.leak(),
+            action_labels: &[],
+            rewards: REWARD,
+            termination: "fell",
+            success: robot.is_fetch().then_some(Success::Reported),
+            made_with: vec![("MuJoCo".into(), ENGINE_VERSION.into())],
+            usually_sampled: false,
+            velocities: &[],
+            hidden: &[],
+            make: simulated(lanes::make),
+            // The 3D player draws these, from a `Pose`.
+            draw: |_| episcope_core::scene::Scene::new([0.0; 2], [1.0; 2]),
+            dynamics: None,
+        };
+        if self.version == 3 { spec.with_settings(with_forces) } else { spec }
+    }
+}
+
+/// mujoco-py 2.0 and later left the forces at zero, so most agents for Ant-v3 never saw any.
+fn with_forces(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+    let feels_forces = form.flag("contact-forces", "Real contact forces", false);
+    Ok(EnvSpec { data: Arc::new(Task { feels_forces, ..*usual.data() }), ..usual.clone() })
+}
+
+impl EnvSpec {
+    pub fn mujoco(&self) -> Option<&Task> {
+        self.data.downcast_ref()
+    }
+
+    /// Fails for a MuJoCo task outside the page.
+    pub fn check_runnable(&self) -> Result<(), String> {
+        match self.mujoco() {
+            Some(task) if !is_provided(task.model()) => Err(format!(
+                "{} needs MuJoCo, which runs only in the page; open the policy there",
+                self.base_id()
+            )),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Finds the joint positions in an episode, evaluated or imported, and the robot that they belong to.
+
+use episcope_core::episode::{Channel, Trace};
+use episcope_core::setting::Form;
+use episcope_core::text::letters_and_digits;
+
+use super::robots::{Kind, ROBOTS, Robot};
+
+const JOINT_KEYS: [&str; 3] = ["qpos", "jointpos", "jointpositions"];
+const GOAL_KEYS: [&str; 1] = ["desiredgoal"];
+/// The unit that marks one of a rollout's other values, while it is saved among the states.
+const STOWED: &str = "stowed";
+
+/// What the 3D player draws.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pose {
+    pub model: &'static str,
+    pub joints: Vec<f64>,
+    /// Empty if there is none.
+    pub goal: Vec<f64>,
+}
+
+pub struct Footage<'a> {
+    robot: &'static Robot,
+    joints: Vec<&'a Channel>,
+    goal: Vec<&'a Channel>,
+}
+
+/// The components of the first key that ends in one of `names`, such as `infos/qpos[3]` or `qpos_3`.
+fn components<'a>(trace: &'a Trace, extras: &'a [Channel], names: &[&str]) -> Vec<&'a Channel> {
+    let key = |channel: &'a Channel| channel.name.trim_end_matches(|letter: char| !letter.is_alphabetic());
+    let is_wanted = |key: &&str| {
+        let key = letters_and_digits(key);
+        !key.contains("next") && names.iter().any(|name| key.ends_with(name))
+    };
+    let channels = || extras.iter().chain(&trace.states);
+    let wanted = channels().map(key).find(is_wanted);
+    channels().filter(|channel| Some(key(channel)) == wanted).collect()
+}
+
+impl<'a> Footage<'a> {
+    /// `names` may mention the robot, the surest first. If it is a guess among several, `form` asks.
+    pub fn find(trace: &'a Trace, extras: &'a [Channel], names: &[&str], form: &mut Form) -> Option<Self> {
+        let joints = components(trace, extras, &JOINT_KEYS);
+        let holds_state = |robot: &Robot| {
+            let (positions, velocities) = robot.sizes();
+            trace.states.len() == robot.first_joint() + positions + velocities
+        };
+        let named = names.iter().find_map(|name| {
+            let mut robots = ROBOTS.iter().filter(|robot| robot.is_named_in(name));
+            robots.find(|robot| robot.sizes().0 == joints.len() || (joints.is_empty() && holds_state(robot)))
+        });
+        let robot = named.or_else(|| guess(&joints, trace.actions.len(), form))?;
+        if !joints.is_empty() {
+            let goal = components(trace, extras, &GOAL_KEYS);
+            return Some(Self { robot, joints, goal: if goal.len() == 3 { goal } else { Vec::new() } });
+        }
+        let (goals, state) = trace.states.split_at(robot.first_joint());
+        Some(Self {
+            robot,
+            joints: state.iter().take(robot.sizes().0).collect(),
+            goal: goals.iter().skip(3).collect(),
+        })
+    }
+
+    /// A saved episode has no place for a rollout's other values, so those that the player needs join its states.
+    pub fn stow(mut trace: Trace, extras: &[Channel]) -> Trace {
+        let blank = Trace::blank();
+        for channel in
+            [&JOINT_KEYS[..], &GOAL_KEYS].into_iter().flat_map(|keys| components(&blank, extras, keys))
+        {
+            trace.states.push(Channel { unit: STOWED.into(), ..channel.clone() });
+        }
+        trace
+    }
+
+    pub fn unstow(mut trace: Trace) -> (Trace, Vec<Channel>) {
+        let first = trace.states.iter().position(|channel| channel.unit == STOWED);
+        let mut extras = trace.states.split_off(first.unwrap_or(trace.states.len()));
+        extras.iter_mut().for_each(|channel| channel.unit.clear());
+        (trace, extras)
+    }
+
+    /// A step beyond the last gives the last.
+    pub fn pose(&self, step: usize) -> Pose {
+        let at = |channels: &[&Channel]| {
+            let value = |channel: &&Channel| channel.values.get(step).or(channel.values.last()).copied();
+            channels.iter().filter_map(value).collect()
+        };
+        Pose { model: self.robot.model, joints: at(&self.joints), goal: at(&self.goal) }
+    }
+}
+
+fn guess(joints: &[&Channel], actions: usize, form: &mut Form) -> Option<&'static Robot> {
+    let fits = |robot: &&Robot| robot.sizes().0 == joints.len() && [0, robot.action_len()].contains(&actions);
+    let start = |joint: usize| joints[joint].values.first().copied().unwrap_or(0.0);
+    // Robots with as many joints start in different places.
+    let is_likely = |robot: &&Robot| match robot.kind {
+        Kind::Walker => start(1) > 0.7,
+        Kind::Ant => start(2) > 0.1,
+        Kind::Fetch(arena) => (start(0) - arena.base_x).abs() < 0.01,
+        _ => true,
+    };
+    let robots = || ROBOTS.iter().filter(fits);
+    let likeliest = robots().find(is_likely).or(robots().next())?;
+    let choices = robots().map(|robot| (robot.name.into(), robot.name.into())).collect();
+
+    let chosen = form.among("robot", "Robot, guessed from the joints", choices, Some(likeliest.name));
+
+    robots().find(|robot| Some(robot.name) == chosen.as_deref()).or(Some(likeliest))
+}
+
+impl Robot {
+    /// "Ant" must be a word of its own, since it is a part of so many.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        match self.kind {
+            Kind::Ant => text
+                .split(|letter: char| !letter.is_alphabetic())
+                .any(|word| word.eq_ignore_ascii_case("ant")),
+            _ => letters_and_digits(text).contains(&letters_and_digits(self.name)),
+        }
+    }
+}

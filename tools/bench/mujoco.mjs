@@ -1,0 +1,59 @@
+// Hopper with its policy: the page against SB3's evaluate_policy on one core, then on all workers, then memory.
+
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { call, launch, open, ROOT } from "../site/driver.mjs";
+import { browserMegabytes } from "./memory.mjs";
+import { json, median, PYTHON, rounded, verdict } from "./report.mjs";
+
+const [EPISODES_PER_WORKER, REPEATS] = [16, 3];
+const cores = Math.min(availableParallelism(), 16);
+
+/**
+ * @param {import("playwright-core").Page} page
+ * @param {number} workers
+ */
+async function stepsPerSecond(page, workers) {
+  const speeds = [];
+  // The first run starts the workers, and is not counted.
+  for (let repeat = 0; repeat <= REPEATS; repeat++) {
+    const started = performance.now();
+    /** @type {{ results: { lengths: number[] }[] }} */
+    const { results } = await call(page, "evaluate", { episodes: EPISODES_PER_WORKER * workers, workers });
+    speeds.push(
+      results[0].lengths.reduce((sum, length) => sum + length) / ((performance.now() - started) / 1000),
+    );
+    await page.waitForTimeout(1000);
+  }
+  return median(speeds.slice(1));
+}
+
+const baselines = json(PYTHON, ["-m", "tools.bench.mujoco_baselines"]);
+const [single, batched] = [baselines.single, baselines.batched].map(median);
+const site = await launch();
+const page = await site.visit({ reducedMotion: "reduce" });
+await open(
+  page,
+  ["ppo_Hopper-v5.zip", "vecnormalize.pkl"].map((name) => join(ROOT, "public/examples/hopper", name)),
+);
+const [one, all] = [await stepsPerSecond(page, 1), await stepsPerSecond(page, cores)];
+console.log(
+  `steps/s: page ${rounded(one)}, on ${cores} workers ${rounded(all)}; SB3 ${rounded(single)}, with 8 environments ${rounded(batched)}`,
+);
+verdict(one >= 2 * single, `Hopper on one core: ${rounded(one / single)} × evaluate_policy`, "at least 2 ×");
+verdict(
+  all >= 0.75 * cores * one,
+  `${cores} workers: ${rounded(all / one)} × one`,
+  `at least ${0.75 * cores} ×`,
+);
+
+const before = await browserMegabytes(site.browser);
+await call(page, "evaluate", { episodes: 1000 });
+await page.waitForTimeout(1000);
+const growth = (await browserMegabytes(site.browser)) - before;
+verdict(
+  growth <= 0.05 * before,
+  `1,000 episodes: ${Math.round(growth)} MB more than ${Math.round(before)} MB`,
+  "within 5%",
+);
+await site.close();

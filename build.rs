@@ -1,7 +1,7 @@
 fn main() {
-    // tools/build/split.sh follows the relocations to tell what the two halves of the app each need.
+    // wasm-split follows the relocations to tell what each part of the app, or of the engine, needs.
     if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|architecture| architecture == "wasm32") {
         println!("cargo::rustc-link-arg-cdylib=--emit-relocs");
     }
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=Cargo.toml");
 }

@@ -22,7 +22,9 @@ async function keep(file) {
   const scripts = file.startsWith("workers-")
     ? [file.replace("_bg.wasm", ".js"), file.replace(/\/.*/, "/worker.js")]
     : [];
-  for (const needed of [file, ...scripts]) {
+  const isSmallPart = (/** @type {string} */ name) => /\/engine-(link|relaxed)\./.test(name);
+  const parts = file.endsWith("/engine_bg.wasm") ? FILES.filter(isSmallPart) : [];
+  for (const needed of [file, ...scripts, ...parts]) {
     if (!(await cache.match(needed))) await cache.add(needed);
   }
 }

@@ -14,9 +14,10 @@ const DOWNLOADS = [
   },
   { name: "views", files: /^episcope-views/, budget: 300_000 },
   { name: "reader", files: /^(worker\.js|reader.*)$/, budget: 900_000 },
-  { name: "engine", files: /^engine/, budget: 4_500_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },
+  { name: "engine without tract", files: /^engine(?!-onnx)/, budget: 2_000_000 },
+  { name: "whole engine", files: /^engine/, budget: 3_000_000 },
 ];
 
 const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });

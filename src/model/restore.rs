@@ -126,7 +126,8 @@ impl Workspace {
                     configs: Vec::new(),
                 };
                 let policy = Policy::new(id, source.name.clone(), colour, source.place(), files, vec![file]);
-                let (options, warnings) = (saved::to_options(&source.corrections), source.warnings.clone());
+                let (options, warnings) =
+                    (saved::to_options(&source.corrections_to_repeat()), source.warnings.clone());
                 self.policies.write().push(Policy {
                     selected,
                     is_spare: source.corrections.iter().any(|(name, _)| name == "spare"),

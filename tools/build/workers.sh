@@ -9,15 +9,43 @@ target=${CARGO_TARGET_DIR:-target}
 bound=$target/workers
 mkdir -p "$bound"
 
-for pair in reader:reader engine:release; do
-  name=${pair%:*} profile=${pair#*:}
-  cargo build --locked --profile "$profile" --target wasm32-unknown-unknown --package "episcope-$name-worker"
-  module=$target/wasm32-unknown-unknown/$profile/episcope_${name}_worker.wasm
-  if [[ $module -nt $bound/${name}_bg.wasm ]]; then
-    wasm-bindgen --target web --no-typescript --remove-name-section --remove-producers-section \
-      --out-dir "$bound" --out-name "$name" "$module"
-  fi
-done
+# Succeeds if the worker has changed since it was last bound.
+compile() {
+  cargo build --locked --profile "$1" --target wasm32-unknown-unknown --package "episcope-$1-worker" || exit
+  module=$target/wasm32-unknown-unknown/$1/episcope_$1_worker.wasm
+  [[ $module -nt $bound/$1_bg.wasm ]]
+}
+
+bind() {
+  wasm-bindgen --target web --no-typescript --remove-producers-section "$@"
+}
+
+# This mostly packs numbers tighter. Only the relaxed part may use what Safari lacks.
+tidy() {
+  wasm-opt -O1 --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
+}
+
+if compile reader; then
+  bind --remove-name-section --out-dir "$bound" --out-name reader "$module"
+fi
+
+# The engine leaves tract and the relaxed kernels to modules of their own; see crates/engine-worker/src/parts.rs.
+if compile engine; then
+  work=$target/split-engine
+  rm -rf "$work" "$bound"/engine*
+  RUST_LOG=error wasm-split-cli "$module" "$work/parts" --out-name engine
+  bind --keep-lld-exports --no-demangle --out-dir "$work" "$work/parts/engine.wasm"
+  sed 's|"./__wasm_split.js"|"./engine-link.js"|' "$work/engine.js" >"$bound/engine.js"
+  # Not streamed: a plain file server may not give WebAssembly its media type.
+  sed -E -e 's#"\./(split_|(chunk))#"./engine-\2#' \
+    -e 's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' \
+    "$work/parts/__wasm_split.js" >"$bound/engine-link.js"
+  for part in "$work"/parts/{split,chunk}_*.wasm; do
+    name=${part##*/}
+    [[ ! -f $part ]] || tidy "$part" "$bound/engine-${name#split_}"
+  done
+  tidy "$work/engine_bg.wasm" "$bound/engine_bg.wasm"
+fi
 cp public/worker.js public/bridge.js public/bridge-start.js "$bound"
 robots=$(tools/build/robots.sh)
 node_modules/.bin/esbuild public/boot.js --bundle --format=esm --minify --log-level=error |

@@ -108,7 +108,7 @@ pub fn read_all(
             for (source, member) in
                 workspace::members(&file)?.into_iter().filter(|(source, _)| is_wanted(&source.content))
             {
-                corrections.insert(member.path.clone(), source.corrections);
+                corrections.insert(member.path.clone(), source.corrections_to_repeat());
                 files.push(member);
             }
         }

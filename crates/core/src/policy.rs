@@ -45,8 +45,17 @@ choice! {
     }
 }
 
+choice! {
+    /// How the kernels round a multiplication and the addition after it: each, or both at once.
+    Arithmetic {
+        Fused = "fused", "Fused multiply-add";
+        Plain = "plain", "Plain";
+    }
+}
+
 /// The names that [`PolicyOptions::answers`] can hold.
 pub const POLICY_FLAGS: &[Flag] = &[
+    Flag::new(ARITHMETIC, "KIND", "How the CPU rounds: fused or plain [default: the faster one here]"),
     Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
     Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
     Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
@@ -181,7 +190,7 @@ pub struct ModelInfo {
     pub training_run: Option<(String, u64)>,
 }
 
-/// The fact in [`Setup::made_with`] that holds only on the CPU.
+/// A setting, and the fact in [`Setup::made_with`] that holds only on the CPU.
 pub const ARITHMETIC: &str = "arithmetic";
 
 /// How a policy will be run on one environment.

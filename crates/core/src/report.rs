@@ -45,6 +45,7 @@ impl Evaluation {
         self.info
             .settings
             .iter()
+            .filter(|setting| setting.name != ARITHMETIC)
             .filter_map(|setting| Some((setting.name.as_str(), setting.value.as_deref()?)))
             .collect()
     }

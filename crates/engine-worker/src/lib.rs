@@ -2,11 +2,14 @@
 
 mod bridge;
 mod mujoco;
+mod parts;
 mod session;
 
 use std::cell::RefCell;
 
-use episcope_core::protocol::Progress;
+use episcope_core::protocol::{EngineReply, Progress};
+use episcope_engine::Onnx;
+use episcope_formats::blob::InputFile;
 use episcope_worker::{decode, encode, input_files};
 use js_sys::{Array, Date, Function};
 use wasm_bindgen::prelude::*;
@@ -31,11 +34,26 @@ pub async fn serve(request: Vec<u8>, files: Array, on_progress: Function) -> Vec
                 .ok();
         }
     };
-    let mut session = SESSION.take();
-    let reply = match decode(&request) {
-        Ok(request) => session.serve(request, &input_files(&files), &mut report).await,
-        Err(error) => Err(error),
-    };
+    let (mut session, files) = (SESSION.take(), input_files(&files));
+    let reply = serve_with_parts(&mut session, &request, &files, &mut report).await;
     SESSION.set(session);
     encode(&reply)
+}
+
+async fn serve_with_parts(
+    session: &mut Session,
+    request: &[u8],
+    files: &[InputFile],
+    report: &mut dyn FnMut(Progress),
+) -> Result<EngineReply, String> {
+    parts::load_relaxed_kernels().await?;
+    loop {
+        let reply = session.serve(decode(request)?, files, report).await;
+        if !Onnx::was_missed() {
+            return reply;
+        }
+        // What was prepared without tract may hold that failure.
+        *session = Session::default();
+        parts::load_onnx().await?;
+    }
 }

@@ -2,16 +2,18 @@
 
 use std::rc::Rc;
 
-use episcope_core::policy::{Decided, PolicyOptions, Runtime, Setup};
+use episcope_core::choice::Choice;
+use episcope_core::policy::{ARITHMETIC, Arithmetic, Decided, PolicyOptions, Runtime, Setup};
 use episcope_core::preprocess::{ActionMapping, Preprocessing};
 use episcope_core::scoring::{Protocol, Scoring};
+use episcope_core::setting::Form;
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_gpu::{Gpu, GpuError, Program, Task};
 use episcope_policy::feed::{Feedback, feeds};
 use episcope_policy::head::Head;
 use episcope_policy::interpret::interpret;
-use episcope_policy::kernel::Kernel;
+use episcope_policy::kernel::{Kernel, usual_arithmetic};
 use episcope_policy::model::{Inference, LANES, PIXEL_LANES};
 use episcope_policy::network::Network;
 use episcope_policy::normalizer::Normalizer;
@@ -35,6 +37,7 @@ pub struct Agent {
     pub head: Head,
     pub(crate) feeds: Vec<(usize, Feedback)>,
     loaded: Rc<Loaded>,
+    arithmetic: Arithmetic,
     pub(crate) outputs: Vec<usize>,
 }
 
@@ -69,6 +72,8 @@ impl Agent {
                 Err(why) => return Err(refusal!("it cannot run on the kernels: {why}")),
             },
         };
+        let arithmetic = arithmetic(&mut Form::new(&options.answers));
+        let rounding = if network.is_some() { arithmetic.name() } else { Runtime::Tract.name() };
         let setup = Setup {
             env: Decided::new(env.value.id.clone(), env.reason),
             head: meaning.kind,
@@ -95,7 +100,7 @@ impl Agent {
                 .map(Into::into),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             scoring,
-            made_with: env.value.made_with.clone(),
+            made_with: [env.value.made_with.clone(), vec![(ARITHMETIC.into(), rounding.into())]].concat(),
             warnings,
             sampling_warnings: meaning.sampling_warnings,
         };
@@ -108,6 +113,7 @@ impl Agent {
             feeds: feeds(&model.declared.fed_inputs, &meaning.head)?,
             head: meaning.head,
             loaded: loaded.clone(),
+            arithmetic,
             outputs: meaning.outputs,
         })
     }
@@ -136,7 +142,7 @@ impl Agent {
 
     pub(crate) fn inference(&self, lanes: usize) -> Result<Box<dyn Inference>> {
         match &self.network {
-            Some(network) => Ok(Box::new(Kernel::new(network.clone(), lanes))),
+            Some(network) => Ok(Box::new(Kernel::new(network.clone(), lanes).with(self.arithmetic))),
             None => through_tract(&*self.loaded.model.graph, &self.outputs, lanes),
         }
     }
@@ -145,7 +151,7 @@ impl Agent {
     pub fn inference_of(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>> {
         let graph = &*self.loaded.model.graph;
         match self.network.as_ref().map(|_| graph.network(outputs)) {
-            Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes))),
+            Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes).with(self.arithmetic))),
             _ => through_tract(graph, outputs, lanes),
         }
     }
@@ -168,6 +174,12 @@ impl Agent {
             _ => action.iter_mut().zip(own).for_each(|(to, from)| *to = *from),
         }
     }
+}
+
+pub(crate) fn arithmetic(form: &mut Form) -> Arithmetic {
+    let arithmetic = form.choice(ARITHMETIC, "Arithmetic", usual_arithmetic());
+    form.because("the faster one here; they differ in the last bits");
+    arithmetic
 }
 
 fn gpu_obstacle(

@@ -14,7 +14,7 @@ pub(crate) fn through_tract(
 ) -> Result<Box<dyn Inference>> {
     let Some((trunk, rest)) = graph.convolutional() else { return graph.tract(outputs, lanes) };
     Ok(Box::new(Convolutional {
-        trunk: episcope_onnx::trunk(trunk, lanes)?,
+        trunk: (crate::Onnx::get()?.trunk)(trunk, lanes)?,
         features: vec![0.0; lanes * trunk.features()],
         heads: Kernel::new(Rc::new(rest.network(outputs)?), lanes),
     }))

@@ -85,7 +85,7 @@ impl Examiner {
                 let critic = file
                     .as_ref()
                     .map_err(Clone::clone)
-                    .and_then(|file| file.critic(model.input_len, head.bounds.len()));
+                    .and_then(|file| (crate::Onnx::get()?.critic)(file, model.input_len, head.bounds.len()));
                 critic.map(Some).map_err(|why| refusal!("the ONNX critic cannot be used: {why}"))
             }
             None if value.is_some() => Ok(None),

@@ -2,7 +2,7 @@
 
 use episcope_core::policy::{Decided, Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
 use episcope_core::preprocess::Preprocessing;
-use episcope_core::setting::Answers;
+use episcope_core::setting::{Answers, Form};
 use episcope_core::text::{counted, file_name};
 use episcope_formats::blob::InputFile;
 use episcope_onnx::CriticFile;
@@ -12,6 +12,8 @@ use episcope_policy::normalizer::Normalizer;
 use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::zoo_config::ZooConfig;
 use episcope_policy::{Result, refusal, sb3};
+
+use crate::agent::arithmetic;
 
 const LARGEST_CONFIG_BYTES: usize = 1 << 20;
 
@@ -35,6 +37,12 @@ impl Loaded {
         let env = loaded.model.declared.env.as_deref().and_then(|id| episcope_envs::find(id).ok());
         let env_tasks = env.map_or(0, |env| env.tasks().len().saturating_sub(1));
         episcope_policy::tasks::describe(&mut loaded.model, answers, env_tasks);
+        let mut form = Form::new(answers);
+        arithmetic(&mut form);
+        form.check().map_err(|why| refusal!("{why}"))?;
+        if loaded.model.graph.convolutional().is_none() && loaded.model.declared.image.is_none() {
+            loaded.model.info.settings.extend(form.settings);
+        }
         Ok(loaded)
     }
 
@@ -56,7 +64,7 @@ impl Loaded {
             });
         }
         let model = match (files.format, parts.first()) {
-            (PolicyFormat::Onnx, _) => episcope_onnx::load(main, &parts, answers),
+            (PolicyFormat::Onnx, _) => (crate::Onnx::get()?.load)(main, &parts, answers),
             (PolicyFormat::Checkpoint, _) => Checkpoint::read(main, &parts)?.build(answers),
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
             _ => sb3::from_zip(main),

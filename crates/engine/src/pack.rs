@@ -92,7 +92,7 @@ impl Loaded {
         };
         let model = match policy.weights {
             Weights::WithCritic { .. } => Err(refusal!("the saved policy is damaged")),
-            Weights::Onnx(bytes) => episcope_onnx::load(&Blob::from_bytes(bytes), &[], answers),
+            Weights::Onnx(bytes) => (crate::Onnx::get()?.load)(&Blob::from_bytes(bytes), &[], answers),
             Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version),
             Weights::Checkpoint { family, facts, tensors } => {
                 Checkpoint::unpack(&family, facts, tensors)?.build(answers)

@@ -1,7 +1,9 @@
 //! A workspace, or the part of one that is shared. These are all the fields that are ever stored.
 
+use episcope_core::choice::Choice;
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::histogram::{Histogram, RETURN_BINS};
+use episcope_core::policy::{ARITHMETIC, Arithmetic};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
 use episcope_core::setting::Answers;
@@ -76,6 +78,20 @@ impl Source {
 
     pub fn place(&self) -> Place {
         crate::to_place(&self.corrections).unwrap_or_else(|| places(&[&self.name]).remove(0))
+    }
+
+    /// A policy's corrections, with the arithmetic of its saved runs if that was plain, as all were before format 3.
+    pub fn corrections_to_repeat(&self) -> Pairs {
+        let (key, plain) = (format!("set:{ARITHMETIC}"), Arithmetic::Plain.name());
+        let was_plain = |run: &Run| {
+            run.job.is_some_and(|(_, backend)| backend == Backend::Cpu)
+                && run.made_with.iter().all(|(name, value)| name != ARITHMETIC || value == plain)
+        };
+        let mut corrections = self.corrections.clone();
+        if self.runs.iter().any(was_plain) && corrections.iter().all(|(name, _)| *name != key) {
+            corrections.push((key, plain.into()));
+        }
+        corrections
     }
 
     /// A place that the name gives anyway is left out, which keeps links short.

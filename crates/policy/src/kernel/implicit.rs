@@ -3,7 +3,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::{BLOCK, tanh};
+use super::arithmetic::Operations;
+use super::dense::{BLOCK, accumulate};
+use super::elementwise::Tanh;
 use crate::network::{Implicit, Recentred};
 
 /// The most episodes in a tile.
@@ -20,7 +22,13 @@ pub(super) struct Problem<'a> {
 
 /// A lane without a root gets NaN, and is marked in `unsolved`.
 #[inline(always)]
-pub(super) fn solve<S: Simd>(simd: S, problem: Problem, z: &mut [f32], unsolved: &mut [bool]) {
+pub(super) fn solve<S: Simd, M: Operations<S>>(
+    simd: S,
+    tanh: &Tanh<S>,
+    problem: Problem,
+    z: &mut [f32],
+    unsolved: &mut [bool],
+) {
     let Problem { layer, packed, drive, guess, episodes } = problem;
     let (lanes, columns) = (S::f32s::LEN, 2 * S::f32s::LEN);
     let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
@@ -40,7 +48,7 @@ pub(super) fn solve<S: Simd>(simd: S, problem: Problem, z: &mut [f32], unsolved:
 
     let mut to_beat = [S::f32s::splat(simd, f32::INFINITY); 2];
     for count in 0..=Implicit::MOST_SWEEPS {
-        let [change, size] = sweep(simd, layer.activation, packed, drive, open, z);
+        let [change, size] = sweep::<S, M>(simd, tanh, layer.activation, packed, drive, open, z);
         for half in 0..2 {
             let enough = size[half] * Implicit::TOLERANCE + Implicit::SMALLEST;
             open[half] = change[half].simd_lt(enough).select(zero, open[half]);
@@ -64,8 +72,9 @@ pub(super) fn solve<S: Simd>(simd: S, problem: Problem, z: &mut [f32], unsolved:
 
 /// Gives how much z changed, and the size of the activation's argument.
 #[inline(always)]
-fn sweep<S: Simd>(
+fn sweep<S: Simd, M: Operations<S>>(
     simd: S,
+    tanh: &Tanh<S>,
     activation: Recentred,
     packed: &[[f32; BLOCK]],
     drive: &[f32],
@@ -79,12 +88,7 @@ fn sweep<S: Simd>(
     for (index, block) in packed.chunks_exact(z.len() / columns + 1).enumerate() {
         let mut sums = [[zero; 2]; BLOCK];
         for (weights, row) in block[1..].iter().zip(z.chunks_exact(columns)) {
-            let low = S::f32s::from_slice(simd, &row[..lanes]);
-            let high = S::f32s::from_slice(simd, &row[lanes..]);
-            for (sum, weight) in sums.iter_mut().zip(weights) {
-                let weight = S::f32s::splat(simd, *weight);
-                *sum = [sum[0] + low * weight, sum[1] + high * weight];
-            }
+            accumulate::<S, M>(simd, &mut sums, weights, row);
         }
         let first = index * BLOCK * columns;
         let rows = drive[first..].chunks_exact(columns).zip(z[first..].chunks_exact_mut(columns));
@@ -92,7 +96,7 @@ fn sweep<S: Simd>(
             for half in 0..2 {
                 let own = &mut own[half * lanes..][..lanes];
                 let v = sum[half] + S::f32s::from_slice(simd, &drive[half * lanes..][..lanes]);
-                let new = if activation == Recentred::Tanh { tanh(simd, v) * 2.0 - v } else { v.abs() };
+                let new = if activation == Recentred::Tanh { tanh.of::<M>(v) * 2.0 - v } else { v.abs() };
                 let old = S::f32s::from_slice(simd, own);
                 change[half] += (new - old).abs();
                 size[half] += v.abs();

@@ -1,0 +1,43 @@
+//! The parts of the engine that the build moves into modules of their own; see `tools/build/workers.sh`.
+
+use std::sync::LazyLock;
+
+use episcope_engine::Onnx;
+use episcope_policy::kernel::browser::Relaxed;
+use js_sys::{Uint8Array, WebAssembly};
+use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+/// A module whose one function is a relaxed multiply-add.
+const RELAXED_PROBE: [u8; 35] = [
+    0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0, 10, 13, 1, 11, 0, 32, 0, 32, 0, 32,
+    0, 253, 133, 2, 11,
+];
+
+static HAS_RELAXED_SIMD: LazyLock<bool> =
+    LazyLock::new(|| WebAssembly::validate(&Uint8Array::from(&RELAXED_PROBE[..])).unwrap_or(false));
+
+#[wasm_split(relaxed, fallible)]
+fn relaxed() -> Result<Option<Relaxed>, SplitLoaderError> {
+    Ok(Relaxed::find())
+}
+
+#[wasm_split(onnx, fallible)]
+fn onnx() -> Result<Onnx, SplitLoaderError> {
+    Ok(Onnx::link())
+}
+
+/// A failed download is an error, since the workers of one run must share an arithmetic.
+pub async fn load_relaxed_kernels() -> Result<(), String> {
+    if *HAS_RELAXED_SIMD && let Some(kernels) = relaxed().await.map_err(not_loaded)? {
+        kernels.install();
+    }
+    Ok(())
+}
+
+pub async fn load_onnx() -> Result<(), String> {
+    onnx().await.map(Onnx::install).map_err(not_loaded)
+}
+
+fn not_loaded(_: SplitLoaderError) -> String {
+    "part of the engine could not be loaded; check the connection, and try again".into()
+}

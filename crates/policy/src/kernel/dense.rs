@@ -1,0 +1,117 @@
+//! Dense layers. Each sum takes its inputs in order, whatever the width of the vectors.
+
+use fearless_simd::prelude::*;
+
+use super::arithmetic::Operations;
+use crate::network::Linear;
+
+/// Outputs that are summed at once. With two vectors of episodes they fill eight registers, which is just
+/// enough to keep two multipliers busy; larger blocks spill in the browser.
+pub(super) const BLOCK: usize = 4;
+
+/// Below this many weights, looking for zeros costs more than it saves.
+const FEWEST_WEIGHTS_TO_SKIP: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Packed {
+    /// The biases and then the weights by input, a block of outputs at a time.
+    pub blocks: Vec<[f32; BLOCK]>,
+    skips_zeros: bool,
+}
+
+impl Packed {
+    pub fn new(layer: &Linear, follows_relu: bool) -> Self {
+        let inputs = layer.weights.len() / layer.bias.len();
+        let at = |values: &[f32], index: usize| values.get(index).copied().unwrap_or(0.0);
+        let mut blocks = Vec::new();
+        for first in (0..layer.bias.len()).step_by(BLOCK) {
+            blocks.push(std::array::from_fn(|row| at(&layer.bias, first + row)));
+            for input in 0..inputs {
+                blocks.push(std::array::from_fn(|row| at(&layer.weights, (first + row) * inputs + input)));
+            }
+        }
+        // Zero times a broken weight must still give NaN.
+        let skips_zeros = follows_relu
+            && layer.weights.len() >= FEWEST_WEIGHTS_TO_SKIP
+            && layer.weights.iter().all(|weight| weight.is_finite());
+        Self { blocks, skips_zeros }
+    }
+}
+
+/// The inputs that are not zero in every episode of a tile. Most of a trained ReLU layer's units are off at
+/// any one time, and leaving out their terms changes no sum.
+#[derive(Default)]
+pub(super) struct Live {
+    indices: Vec<usize>,
+    rows: Vec<f32>,
+}
+
+impl Live {
+    #[inline(always)]
+    fn find<S: Simd>(&mut self, simd: S, input: &[f32]) -> usize {
+        let (lanes, zero) = (S::f32s::LEN, S::f32s::splat(simd, 0.0));
+        self.indices.resize(self.indices.len().max(input.len() / (2 * lanes)), 0);
+        self.rows.resize(self.rows.len().max(input.len()), 0.0);
+        let mut count = 0;
+        for (index, row) in input.chunks_exact(2 * lanes).enumerate() {
+            // None is negative, so their sum is zero only if all are.
+            let sum = S::f32s::from_slice(simd, &row[..lanes]) + S::f32s::from_slice(simd, &row[lanes..]);
+            self.indices[count] = index + 1;
+            self.rows[count * 2 * lanes..][..2 * lanes].copy_from_slice(row);
+            count += usize::from(!sum.simd_eq(zero).all_true());
+        }
+        count
+    }
+}
+
+#[inline(always)]
+pub(super) fn dense<S: Simd, M: Operations<S>>(
+    simd: S,
+    packed: &Packed,
+    live: &mut Live,
+    input: &[f32],
+    result: &mut [f32],
+) {
+    let (lanes, columns) = (S::f32s::LEN, 2 * S::f32s::LEN);
+    let inputs = input.len() / columns;
+    let count = if packed.skips_zeros { live.find(simd, input) } else { inputs };
+    // Looking up a weight costs about an eighth of using it.
+    let is_sparse = 8 * count < 7 * inputs;
+    for (block, result) in
+        packed.blocks.chunks_exact(inputs + 1).zip(result.chunks_exact_mut(BLOCK * columns))
+    {
+        let mut sums = [[S::f32s::splat(simd, 0.0); 2]; BLOCK];
+        for (sum, bias) in sums.iter_mut().zip(block[0]) {
+            *sum = [S::f32s::splat(simd, bias); 2];
+        }
+        if is_sparse {
+            for (&index, row) in live.indices[..count].iter().zip(live.rows.chunks_exact(columns)) {
+                accumulate::<S, M>(simd, &mut sums, &block[index], row);
+            }
+        } else {
+            for (weights, row) in block[1..].iter().zip(input.chunks_exact(columns)) {
+                accumulate::<S, M>(simd, &mut sums, weights, row);
+            }
+        }
+        for (sum, row) in sums.iter().zip(result.chunks_exact_mut(columns)) {
+            sum[0].store_slice(&mut row[..lanes]);
+            sum[1].store_slice(&mut row[lanes..]);
+        }
+    }
+}
+
+/// Adds one input's terms to a block's sums.
+#[inline(always)]
+pub(super) fn accumulate<S: Simd, M: Operations<S>>(
+    simd: S,
+    sums: &mut [[S::f32s; 2]; BLOCK],
+    weights: &[f32; BLOCK],
+    row: &[f32],
+) {
+    let low = S::f32s::from_slice(simd, &row[..S::f32s::LEN]);
+    let high = S::f32s::from_slice(simd, &row[S::f32s::LEN..]);
+    for (sum, weight) in sums.iter_mut().zip(weights) {
+        let weight = S::f32s::splat(simd, *weight);
+        *sum = [M::mul_add(low, weight, sum[0]), M::mul_add(high, weight, sum[1])];
+    }
+}

@@ -3,7 +3,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 
-export const PYTHON = join(process.env.EPISCOPE_CACHE ?? "", "baselines/bin/python");
+export const CACHE = process.env.EPISCOPE_CACHE ?? "";
+export const PYTHON = join(CACHE, "baselines/bin/python");
 
 /** @param {number[]} values */
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

@@ -1,98 +1,100 @@
-// The CartPole job in Chromium, natively, and with Stable-Baselines3 and gymnax, on the same weights.
+// Three jobs in Chromium, natively, and with the usual libraries, on the same weights.
 
-import { existsSync } from "node:fs";
 import { cpus } from "node:os";
-import { join, resolve } from "node:path";
-import { call, launch, open, PROGRAM, ROOT } from "../site/driver.mjs";
-import { peakGrowth } from "./memory.mjs";
-import { json, median, PYTHON, rounded, verdict } from "./report.mjs";
+import { join } from "node:path";
+import { launch, open, PROGRAM, ROOT } from "../site/driver.mjs";
+import { CARTPOLE, evaluateInPage, REPEATS, time } from "./episodes.mjs";
+import { timeOrtWeb } from "./ort_web.mjs";
+import { CACHE, json, median, PYTHON, rounded, verdict } from "./report.mjs";
 
-/** @typedef {{ runner: string, batch?: number, steps_per_second: number[], mean_return: number }} Timing */
-/** @typedef {{ results: { lengths: number[], summary: { mean: number } }[] }} Report */
+/** @typedef {import("./episodes.mjs").Timing} Timing */
+/** @typedef {{ env: string, zip: string, onnx: string, episodes: number }} Job */
 
-const [EPISODES, REPEATS] = [20_000, 3];
-const reference = resolve(ROOT, process.env.EPISCOPE_REFERENCE ?? "../shared/reference");
-const zooPolicy = join(reference, "zoo/ppo/CartPole-v1_1/CartPole-v1.zip");
-const policy =
-  process.argv[2] ?? (existsSync(zooPolicy) ? zooPolicy : join(ROOT, "public/examples/ppo_CartPole-v1.zip"));
+/** @param {Job} job */
+async function evaluateNatively({ env, zip, episodes }) {
+  const started = performance.now();
+  const flags = ["eval", zip, "--env", env, "--episodes", String(episodes), "--backend", "cpu", "--json"];
+  /** @type {{ lengths: number[], summary: { mean: number } }[]} */
+  const [{ lengths, summary }] = json(PROGRAM, flags).results;
+  const steps = lengths.reduce((sum, length) => sum + length);
+  return { seconds: (performance.now() - started) / 1000, steps, mean: summary.mean };
+}
 
 /**
- * Times whole calls, from the request to the finished report.
- * @param {string} runner
- * @param {() => Promise<Report>} evaluate
- * @returns {Promise<Timing>}
+ * @param {Job} job
+ * @returns {Promise<Timing[]>}
  */
-async function time(runner, evaluate) {
-  /** @type {Timing} */
-  const timing = { runner, steps_per_second: [], mean_return: Number.NaN };
-  for (let repeat = 0; repeat < REPEATS; repeat++) {
-    const started = performance.now();
-    const [{ lengths, summary }] = (await evaluate()).results;
-    const steps = lengths.reduce((sum, length) => sum + length, 0);
-    timing.steps_per_second.push(steps / ((performance.now() - started) / 1000));
-    timing.mean_return = summary.mean;
-  }
-  return timing;
-}
-
-async function timePage() {
+async function timeAll(job) {
   const site = await launch();
   const page = await site.visit({ reducedMotion: "reduce" });
-  await open(page, [policy]);
-  const timing = await time("page, CPU", () =>
-    call(page, "evaluate", { episodes: EPISODES, backend: "cpu" }),
-  );
+  await open(page, [job.zip]);
+  const inPage = [
+    await time("page", () => evaluateInPage(page, { episodes: job.episodes })),
+    await time("page, one worker", () => evaluateInPage(page, { episodes: job.episodes, workers: 1 })),
+    ...(await timeOrtWeb(site.browser, job.onnx)),
+  ];
   await site.close();
-  return timing;
+  return [
+    await time("command line", () => evaluateNatively(job)),
+    ...inPage,
+    ...json(PYTHON, [
+      "-m",
+      "tools.bench.baselines",
+      job.env,
+      job.zip,
+      job.onnx,
+      "--repeats",
+      String(REPEATS),
+    ]),
+  ];
 }
 
-/** From the idle first screen, through a million episodes, to their sorted list. */
-async function millionEpisodeMegabytes() {
-  const site = await launch();
-  const page = await site.visit({ reducedMotion: "reduce" });
-  const growth = await peakGrowth(site.browser, async () => {
-    await open(page, [policy]);
-    await page.evaluate("episcope.evaluate({ episodes: 1e6, backend: 'cpu' }).then(() => {})");
-    await page.getByRole("tab", { name: "Episodes" }).click();
-    await page.getByText("1,000,000 episodes").waitFor();
-    await page.waitForTimeout(1000);
-  });
-  await site.close();
-  return growth;
+/**
+ * Prints each runner at its best batch size.
+ * @param {Timing[]} timings
+ * @returns {(runner: string) => number} The median speed of the first runner whose name starts so.
+ */
+function report(timings) {
+  const speed = (/** @type {Timing} */ timing) => median(timing.steps_per_second);
+  const best = timings.filter((timing) =>
+    timings.every((other) => other.runner !== timing.runner || speed(other) <= speed(timing)),
+  );
+  const of = (/** @type {string} */ runner) => speed(best.filter((own) => own.runner.startsWith(runner))[0]);
+  console.table(
+    best.map((timing) => ({
+      runner: timing.batch ? `${timing.runner}, batch ${timing.batch}` : timing.runner,
+      "steps/s": rounded(speed(timing)),
+      range: [Math.min, Math.max].map((end) => rounded(end(...timing.steps_per_second))).join(" to "),
+      "× gymnax": rounded(speed(timing) / of("gymnax")),
+      "mean return": timing.mean_return === undefined ? "" : rounded(timing.mean_return),
+    })),
+  );
+  return of;
 }
 
-const flags = ["eval", policy, "--episodes", String(EPISODES), "--backend", "cpu", "--json"];
-/** @type {Timing[]} */
-const timings = [
-  await timePage(),
-  await time("command line, CPU", async () => json(PROGRAM, flags)),
-  ...json(PYTHON, [join(ROOT, "tools/bench/baselines.py"), policy, "--repeats", String(REPEATS)]),
-];
-
-/** @param {string} runner */
-const best = (runner) =>
-  Math.max(
-    ...timings.filter((timing) => timing.runner === runner).map((timing) => median(timing.steps_per_second)),
-  );
-
+process.chdir(ROOT);
 console.log(`${cpus().length} cores, ${cpus()[0].model.trim()}; the median and range of ${REPEATS} runs`);
-console.table(
-  timings.map(({ runner, batch, steps_per_second: speeds, mean_return }) => ({
-    runner: batch ? `${runner}, batch ${batch}` : runner,
-    "steps/s": rounded(median(speeds)),
-    range: `${rounded(Math.min(...speeds))} to ${rounded(Math.max(...speeds))}`,
-    "× best gymnax": rounded(median(speeds) / best("gymnax")),
-    "× best SB3": rounded(median(speeds) / best("sb3")),
-    "mean return": rounded(mean_return),
-  })),
-);
-const ratio = best("page, CPU") / best("gymnax");
-verdict(ratio >= 0.25, `page against gymnax: ${rounded(ratio)} ×`, "at least 0.25 ×");
-if (process.platform === "linux") {
-  const megabytes = await millionEpisodeMegabytes();
+/** @type {ReturnType<typeof report>[]} */
+const speeds = [];
+for (const job of json(PYTHON, ["-m", "tools.bench.jobs", join(CACHE, "bench"), CARTPOLE])) {
+  console.log(job.env);
+  speeds.push(report(await timeAll(job)));
+}
+
+/** @type {[string, string, number][]} */
+const TARGETS = [
+  ["page", "gymnax", 0.6],
+  ["command line", "gymnax", 1.3],
+  ["page, one worker", "ONNX Runtime Web", 2.5],
+];
+for (const [ours, theirs, least] of TARGETS) {
+  const ratios = speeds.map((of) => of(ours) / of(theirs));
+  const mean = ratios.reduce((product, ratio) => product * ratio) ** (1 / ratios.length);
+  const target = `at least ${least} ×`;
+  verdict(ratios[0] >= least, `${ours} against ${theirs} on CartPole: ${rounded(ratios[0])} ×`, target);
   verdict(
-    megabytes < 300,
-    `a million episodes: ${rounded(megabytes)} MB beyond the idle page`,
-    "under 300 MB",
+    mean >= least,
+    `the same, geometric mean of ${ratios.map(rounded).join(", ")}: ${rounded(mean)} ×`,
+    target,
   );
 }

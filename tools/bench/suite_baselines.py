@@ -1,4 +1,6 @@
-"""Times a Python loop over mazes, and rliable's bootstrap. Usage: python -m tools.bench.suite_baselines FOLDER
+"""Times a Python loop over mazes, and rliable's bootstrap.
+
+Usage: python -m tools.bench.suite_baselines FOLDER
 
 It first writes the LSTM-256 agent and the score table that it uses into FOLDER, and prints the times as JSON.
 """

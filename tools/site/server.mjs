@@ -9,6 +9,7 @@ const SUB_PATH = "/some/sub-path/";
 const MEDIA_TYPES = {
   ".html": "text/html",
   ".js": "text/javascript",
+  ".mjs": "text/javascript",
   ".css": "text/css",
   ".svg": "image/svg+xml",
 };

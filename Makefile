@@ -78,6 +78,7 @@ budgets: site setup-browser
 bench: build setup-browser install-bridge
 	@tools/build/setup.sh baselines
 	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
+	$(RUN) node tools/bench/scaling.mjs $(POLICY)
 	$(RUN) node tools/bench/racing.mjs
 	$(RUN) node tools/bench/mujoco.mjs
 	$(RUN) node tools/bench/files.mjs

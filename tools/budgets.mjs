@@ -1,6 +1,6 @@
-// Checks the gzipped size of each download, and that the app links neither tract nor wgpu.
+// Checks the gzipped size of each download, the WebAssembly features that it needs, and that the app links neither tract nor wgpu.
 
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -27,6 +27,19 @@ for (const { name, files, budget } of DOWNLOADS) {
   const holds = size <= budget && own.some((path) => /\.wasm$|player/.test(path));
   console.log(
     `${holds ? "ok  " : "FAIL"} ${name}: ${Math.round(size / 1000)} kB gzipped, of ${budget / 1000} kB`,
+  );
+  if (!holds) process.exitCode = 1;
+}
+
+// What Safari 16.4 has. wasm-opt refuses a module that uses anything else.
+const SAFARI_FEATURES =
+  "bulk-memory multivalue mutable-globals nontrapping-float-to-int reference-types sign-ext simd";
+for (const path of paths.filter((path) => path.endsWith(".wasm") && !path.includes("engine-relaxed"))) {
+  const features = SAFARI_FEATURES.split(" ").map((name) => `--enable-${name}`);
+  const flags = ["--mvp-features", ...features, "--disable-relaxed-simd", "--disable-tail-call", "--quiet"];
+  const holds = spawnSync("wasm-opt", [...flags, join(ROOT, "dist", path)], { stdio: "ignore" }).status === 0;
+  console.log(
+    `${holds ? "ok  " : "FAIL"} ${basename(path)} ${holds ? "keeps to" : "goes beyond"} Safari's WebAssembly`,
   );
   if (!holds) process.exitCode = 1;
 }

@@ -178,7 +178,7 @@ test("evaluated and saved episodes play side by side, with a threshold and a con
   await page.locator(".slot .frame").waitFor();
   assert.equal(await page.locator(".slot").count(), 2);
 
-  const rewards = plot(page, /^cumulative reward/);
+  const rewards = plot(page, /^cumulative reward/).first();
   assert.match(
     await hover(page, rewards, 0),
     /ppo_CartPole-v1.zip, seed \d+ 0 rollout_cartpole.npz, episode \d+ 0/,

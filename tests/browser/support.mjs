@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, afterEach, before } from "node:test";
-import { launch, ROOT } from "../../tools/site/driver.mjs";
+import { launch, PROGRAM, ROOT } from "../../tools/site/driver.mjs";
 
 export { call, open, PROGRAM } from "../../tools/site/driver.mjs";
 
@@ -124,8 +125,10 @@ export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.s
 export async function assertFrozen(page, format) {
   const { numbers, matrix } = readJson(fixture(`saved/v${format}/shown.json`));
   assert.equal(await summaryText(page), numbers);
-  if (matrix)
-    assert.equal((await page.locator(".matrix .measure .link").allInnerTexts()).join(" | "), matrix);
+  if (!matrix) return;
+  const cells = page.locator(".matrix .measure .link");
+  await cells.nth(matrix.split(" | ").length - 1).waitFor();
+  assert.equal((await cells.allInnerTexts()).join(" | "), matrix);
 }
 
 /** The numbers of the summary table. */
@@ -170,4 +173,9 @@ export async function exportedSvg(page, button) {
   const path = await downloaded(page, page.getByRole("dialog").getByRole("button", { name: "SVG" }));
   await page.keyboard.press("Escape");
   return path;
+}
+
+/** What the command line prints with `--json`. */
+export function nativeReport(...flags) {
+  return JSON.parse(execFileSync(PROGRAM, [...flags, "--json"], { stdio: "pipe", maxBuffer: 1e8 }));
 }

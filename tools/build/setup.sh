@@ -96,6 +96,7 @@ browser() {
   [[ $(uname) == Linux ]] || return 0
   has ffprobe || apt_install ffmpeg
   [[ -n ${CHROMIUM:-} ]] || has chromium || has google-chrome || apt_install chromium fonts-dejavu-core
+  [[ -n ${FIREFOX:-} ]] || has firefox-esr || has firefox || apt_install firefox-esr
   # The native GPU tests need an adapter, and a software one will do.
   compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null || apt_install mesa-vulkan-drivers libvulkan1
 }
@@ -104,7 +105,8 @@ browser() {
 python_environment() {
   local name=$1 prefix=$cache/$1
   shift
-  [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || return 0
+  local wanted="$* $([[ $1 != --requirement ]] || cksum <"$2")"
+  [[ $(cat "$prefix/installed" 2>/dev/null) != "$wanted" ]] || return 0
   if [[ -x $prefix/bin/pip ]]; then
     :
   elif conda_tool >/dev/null; then
@@ -114,7 +116,7 @@ python_environment() {
     python3 -m venv "$prefix" || { apt_install python3-venv && python3 -m venv "$prefix"; }
   fi
   "$prefix/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore "$@"
-  echo "$*" >"$prefix/installed"
+  echo "$wanted" >"$prefix/installed"
 }
 
 linters() { python_environment linters ruff==0.17.8 mypy==2.5.0 numpy websockets; }
@@ -126,6 +128,9 @@ bridge() {
   python_environment bridge "${packages[@]}"
 }
 
-baselines() { python_environment baselines --requirement tools/requirements.txt; }
+baselines() {
+  python_environment baselines --requirement tools/requirements.txt
+  npm install --silent --no-audit --no-fund --prefix "$cache/ort-web" onnxruntime-web@1.31.1
+}
 
 "$1"

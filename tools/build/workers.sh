@@ -35,7 +35,7 @@ if compile engine; then
   rm -rf "$work" "$bound"/engine*
   RUST_LOG=error wasm-split-cli "$module" "$work/parts" --out-name engine
   bind --keep-lld-exports --no-demangle --out-dir "$work" "$work/parts/engine.wasm"
-  sed 's|"./__wasm_split.js"|"./engine-link.js"|' "$work/engine.js" >"$bound/engine.js"
+  sed 's|from "./__wasm_split.js"|from "./engine-link.js"|' "$work/engine.js" >"$bound/engine.js"
   # Not streamed: a plain file server may not give WebAssembly its media type.
   sed -E -e 's#"\./(split_|(chunk))#"./engine-\2#' \
     -e 's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' \

@@ -21,8 +21,16 @@ fn relaxed() -> Result<Option<Relaxed>, SplitLoaderError> {
     Ok(Relaxed::find())
 }
 
+// tract registers its operators in constructors, and nothing else has any. Unless they are called somewhere, the
+// linker calls them before every export, which would tie most of tract to the main module.
+#[expect(unsafe_code)]
+unsafe extern "C" {
+    safe fn __wasm_call_ctors();
+}
+
 #[wasm_split(onnx, fallible)]
 fn onnx() -> Result<Onnx, SplitLoaderError> {
+    __wasm_call_ctors();
     Ok(Onnx::link())
 }
 

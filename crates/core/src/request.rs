@@ -176,8 +176,8 @@ pub struct Chunker {
 }
 
 impl Chunker {
-    /// Short enough for smooth progress and a prompt Cancel, long enough to hide messaging.
-    const TARGET_SECONDS: f64 = 0.1;
+    /// Long enough to hide messaging, and the idle lanes at the end of each chunk.
+    const TARGET_SECONDS: f64 = 0.3;
 
     pub fn new(episodes: u32, most_workers: usize, lanes: usize) -> Self {
         let (lanes, most_workers) = (lanes as u32, most_workers as u32);

@@ -16,7 +16,8 @@ use wasm_bindgen::prelude::*;
 
 use crate::session::Session;
 
-const MILLISECONDS_BETWEEN_REPORTS: f64 = 80.0;
+/// Each report repaints the page, on a core that a worker could use.
+const MILLISECONDS_BETWEEN_REPORTS: f64 = 200.0;
 
 thread_local! {
     static SESSION: RefCell<Session> = RefCell::default();

@@ -105,6 +105,11 @@ impl Simulator {
     /// From the inputs to `chosen` and `actions`.
     fn decide(&mut self, stochastic: bool) -> Result<()> {
         self.infer()?;
+        let is_plain = !stochastic && self.agent.feeds.is_empty() && self.bounds.len() == 1;
+        if is_plain && self.agent.head.choose_best(&self.outputs, &mut self.actions) {
+            self.chosen.copy_from_slice(&self.actions);
+            return Ok(());
+        }
         for lane in 0..self.lanes.len() {
             if self.active[lane]
                 && let Err(why) = self.act(lane, stochastic)

@@ -148,6 +148,25 @@ impl Head {
         Ok(())
     }
 
+    /// Every lane's greedy choice in one pass. Fails for other heads and for any output that is not finite, which
+    /// [`Self::act`] must then look at.
+    pub fn choose_best(&self, outputs: &[f32], actions: &mut [f32]) -> bool {
+        let has_scores = matches!(self.kind, HeadKind::Logits | HeadKind::QValues);
+        if !has_scores || self.choices != Some(self.width) || self.bounds.len() != 1 {
+            return false;
+        }
+        for (scores, action) in outputs.chunks_exact(self.width).zip(actions) {
+            // By arithmetic, since the choices are too erratic for a branch.
+            let (mut best, mut highest) = (0, scores[0]);
+            for (index, &score) in (1..).zip(&scores[1..]) {
+                best += (index - best) * i32::from(score > highest);
+                highest = highest.max(score);
+            }
+            *action = best as f32;
+        }
+        outputs.iter().fold(true, |are_finite, score| are_finite & score.is_finite())
+    }
+
     #[inline]
     pub fn clip(&self, action: &mut [f32]) {
         action.iter_mut().zip(&self.bounds).for_each(|(value, &(low, high))| *value = value.clamp(low, high));

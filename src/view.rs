@@ -16,6 +16,7 @@ mod header;
 mod intentions;
 mod keeping;
 mod log_groups;
+mod measures;
 mod parts;
 mod player;
 mod policy_details;

@@ -125,7 +125,10 @@ impl Workspace {
                     statistics: None,
                     configs: Vec::new(),
                 };
-                let policy = Policy::new(id, source.name.clone(), colour, source.place(), files, vec![file]);
+
+                let mut policy =
+                    Policy::new(id, source.name.clone(), colour, source.place(), files, vec![file]);
+                policy.scoring = self.settings.read_untracked().scoring.clone();
                 let (options, warnings) =
                     (saved::to_options(&source.corrections_to_repeat()), source.warnings.clone());
                 self.policies.write().push(Policy {

@@ -11,6 +11,7 @@ use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::rollout::{Ending, Episodes, Frame, FrameSource, RolloutInfo};
 
+use episcope_core::setting::Answers;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::Place;
 use episcope_envs::EnvSpec;
@@ -111,6 +112,15 @@ impl Run {
         self.evaluated().map(|run| (run.evaluation.job, run.evaluation.backend)).or_else(|| self.saved()?.job)
     }
 
+    /// The settings of its measures.
+    pub fn scoring(&self) -> &Answers {
+        match &self.origin {
+            Origin::Evaluated(evaluated) => &evaluated.evaluation.setup.scoring.answers,
+            Origin::Imported(imported) => &imported.info.scoring.in_force,
+            Origin::Saved(saved) => &saved.scoring,
+        }
+    }
+
     pub fn made_with(&self) -> Vec<(String, String)> {
         let saved = || Some(self.saved()?.made_with.clone());
         self.evaluated().map(|run| run.evaluation.made_with()).or_else(saved).unwrap_or_default()
@@ -128,6 +138,7 @@ impl Run {
                     env: self.env_id().into(),
                     summary: imported.summary.clone(),
                     table: Some(table),
+                    scoring: self.scoring().clone(),
                     ..saved::Run::default()
                 }
             }

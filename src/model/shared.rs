@@ -79,7 +79,9 @@ impl Workspace {
     /// Whether a run gives the numbers that were saved for the same episodes, and a sentence on it.
     pub(super) fn reproduction(self, source: u32, ours: &Evaluation) -> Option<(bool, String)> {
         let is_same_job = |run: &saved::Run| {
-            run.env == ours.setup.env.value && run.job.is_some_and(|(job, _)| job == ours.job)
+            run.env == ours.setup.env.value
+                && run.scoring.get("action-noise") == ours.setup.scoring.answers.get("action-noise")
+                && run.job.is_some_and(|(job, _)| job == ours.job)
         };
         let (_, theirs) = self
             .expected

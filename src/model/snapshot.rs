@@ -17,6 +17,7 @@ use crate::workers::{Dataset, ask_engine, ask_records, expect_reply};
 
 /// The width in pixels to which a link's curves are reduced.
 const CURVE_WIDTH: usize = 40;
+const LINKED_APPROACHES: usize = 50;
 /// Larger drops are not copied into browser storage.
 const MOST_STORED_BYTES: f64 = (256 << 20) as f64;
 
@@ -203,6 +204,10 @@ impl Workspace {
             }
             _ => Vec::new(),
         };
+        // The curves of many episodes would make a link far longer than their returns do.
+        if let (Purpose::Link(_), Some(table)) = (purpose, &mut saved.table) {
+            table.approaches.truncate(LINKED_APPROACHES);
+        }
         for episode in wanted {
             if saved.traces.iter().all(|(other, _)| *other != episode) {
                 let (trace, extras) = run.trace(episode, self.policy(run.source)).await?;

@@ -12,6 +12,8 @@ pub enum Part {
     Dialog(Dialog),
     PolicyDetails(Memo<Policy>),
     RolloutDetails(Memo<Rollout>),
+    Measures,
+    Scoring,
 }
 
 pub type BuildPart = fn(Part) -> AnyView;
@@ -23,6 +25,8 @@ pub fn build_part(part: Part) -> AnyView {
         Part::Tab(Tab::Dynamics) => view! { <dynamics::Dynamics /> }.into_any(),
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
         Part::Tab(Tab::Results) => ().into_any(),
+        Part::Measures => super::measures::measures(),
+        Part::Scoring => super::measures::scoring_settings(),
         Part::Dialog(dialog) => dialogs::modal(dialog),
         Part::PolicyDetails(policy) => view! { <policy_details::PolicyDetails policy /> }.into_any(),
         Part::RolloutDetails(rollout) => view! { <rollout_details::RolloutDetails rollout /> }.into_any(),

@@ -152,7 +152,8 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
             format!("When sampling, actions are drawn {how}.")
         });
         let gpu = setup.gpu_obstacle.map(|why| format!(" CPU only: {why}."));
-        Some(view! { <p class="muted">{sampling} {gpu}</p> })
+        let input = setup.input.map(|input| format!("Its input: {input}. "));
+        Some(view! { <p class="muted">{input} {sampling} {gpu}</p> })
     };
     Some(view! {
         <div class="details">

@@ -9,6 +9,7 @@ use episcope_core::text::{abbreviated, counted, fixed, grouped, percent, sentenc
 use leptos::prelude::*;
 
 use super::controls::{Swatch, minus};
+use super::parts::{Part, on_demand};
 use super::player::Player;
 use super::returns::ReturnHistogram;
 use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
@@ -39,6 +40,9 @@ pub fn Results() -> impl IntoView {
         }
         ids
     });
+    let has_measures = Memo::new(move |_| {
+        runs.read().iter().any(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()))
+    });
     view! {
         <CellProgress />
         <Warnings />
@@ -52,6 +56,7 @@ pub fn Results() -> impl IntoView {
                 </div>
                 <Player />
             </div>
+            {move || has_measures.get().then(|| on_demand(Part::Measures))}
             <PairedDifference statistics />
         </Show>
     }

@@ -7,6 +7,7 @@ use episcope_core::text::counted;
 use leptos::prelude::*;
 
 use super::controls::Correctable;
+use super::settings::SettingFields;
 use super::workspace;
 use crate::model::Rollout;
 
@@ -55,12 +56,17 @@ pub fn RolloutDetails(rollout: Memo<Rollout>) -> impl IntoView {
     let undo =
         move |_| leptos::task::spawn_local(workspace.remap(id, |mapping| *mapping = Mapping::default()));
 
+    let rescore = move |(name, value): (String, Option<String>)| {
+        leptos::task::spawn_local(workspace.remap(id, move |mapping| mapping.scoring.set(&name, value)))
+    };
+
     view! {
         <div class="details">
             <p>{size}</p>
             {guess(rollout, "Episodes".into(), |info| Some(info.boundaries.clone()), |mapping, value| mapping.boundaries = Some(value))}
             {guess(rollout, "Time axis".into(), |info| Some(info.time_axis.clone()), |mapping, value| mapping.time_axis = Some(value))}
             {guess(rollout, "The row after each end".into(), reset_rows, |mapping, value| mapping.drop_reset_rows = Some(value == ResetRows::Dropped))}
+            <SettingFields settings=Signal::derive(move || info().scoring.settings.clone()) on_change=rescore stacked=true />
             <For each=pictures key=String::clone children=layout />
             <For each=keys key=|(key, _)| key.clone() children=meaning />
             <button class="small" hidden=move || !has_more() on:click=move |_| *limit.write() += 5 * PAGE>"More keys"</button>

@@ -9,6 +9,7 @@ use leptos::prelude::*;
 
 use super::controls::Select;
 use super::environment_menu::{EnvironmentMenu, environments_in_use};
+use super::parts::{Part, on_demand};
 use super::settings::SettingFields;
 use super::workspace;
 use crate::model::Activity;
@@ -37,6 +38,14 @@ pub fn Toolbar() -> impl IntoView {
         if let [only] = horizons.collect::<Vec<_>>()[..] { only.to_string() } else { "own".into() }
     });
 
+    let is_opened = RwSignal::new(None);
+    let has_goal = |id: &String| episcope_envs::find(id).is_ok_and(|env| env.scored().has_desired);
+    let shows_scoring = Memo::new(move |_| {
+        is_opened.get().unwrap_or_else(|| {
+            !settings.read().scoring.0.is_empty() || environments_in_use().iter().any(has_goal)
+        })
+    });
+
     view! {
         <form class="toolbar" on:submit=run>
             <div class="field"><span>"Environment"</span> <EnvironmentMenu /></div>
@@ -61,8 +70,10 @@ pub fn Toolbar() -> impl IntoView {
                     value=Signal::derive(move || settings.read().backend.name().to_owned())
                     on_change=move |name: String| settings.write().backend = BackendChoice::parse(&name).unwrap_or_default() />
             </label>
+            <button type="button" aria-expanded=move || shows_scoring.get().to_string() on:click=move |_| is_opened.set(Some(!shows_scoring.get()))>"Metrics"</button>
             <button type="submit" class="primary" >"Run"</button>
         </form>
+        <div class="choice">{move || shows_scoring.get().then(|| on_demand(Part::Scoring))}</div>
         <div class="choice">
             <SettingFields settings=Signal::derive(move || workspace.choice_settings()) on_change=change_choice />
         </div>

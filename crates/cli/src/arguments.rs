@@ -60,6 +60,11 @@ pub enum Command {
         /// Write the rollouts and logs to a workspace file, which the page opens
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
+        /// Score only the first H steps of each episode
+        #[arg(long, value_name = "H")]
+        horizon: Option<u32>,
+        #[command(flatten)]
+        scoring: ScoringArguments,
     },
     /// Print the results in a workspace file or a link
     Show {

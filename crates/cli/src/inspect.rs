@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use episcope_core::inspection::{FileKind, FileReport, SeriesSummary};
+use episcope_core::setting::Answers;
 use episcope_core::statistics::mean;
 use episcope_core::text::{brief, counted, grouped};
 
@@ -14,12 +15,18 @@ use episcope_saved::Content;
 use crate::workspace::Draft;
 use crate::{inputs, output};
 
-pub fn run(paths: &[PathBuf], json: bool, save: Option<&Path>) -> Result<ExitCode> {
+pub fn run(paths: &[PathBuf], json: bool, save: Option<&Path>, scoring: &Answers) -> Result<ExitCode> {
     let (files, corrections) = inputs::read_all(paths, |content| !matches!(content, Content::Policy { .. }))?;
     let mut opened = episcope_records::open(&files);
     for rollout in &mut opened.rollouts {
-        if let Some(pairs) = corrections.get(&rollout.info().path) {
-            rollout.remap(episcope_saved::to_mapping(pairs))?;
+        let mut mapping =
+            corrections.get(&rollout.info().path).map(episcope_saved::to_mapping).unwrap_or_default();
+        mapping.scoring = scoring.or(&mapping.scoring);
+        if mapping != rollout.info().mapping {
+            rollout.remap(mapping)?;
+        }
+        if let Some(why) = rollout.info().scoring.error.as_ref().filter(|_| !scoring.0.is_empty()) {
+            bail!("{}: {why}", rollout.info().path);
         }
     }
     let inspection = episcope_records::inspect(&opened);
@@ -39,6 +46,13 @@ pub fn run(paths: &[PathBuf], json: bool, save: Option<&Path>) -> Result<ExitCod
         output::print_json(&inspection)?;
     } else {
         inspection.files.iter().try_for_each(|(path, report)| print_file(path, report))?;
+        let summaries: Vec<_> =
+            opened.rollouts.iter().filter_map(|rollout| Some((rollout.info(), rollout.summary()?))).collect();
+        output::print_measures(
+            summaries
+                .iter()
+                .map(|(info, summary)| (info.path.clone(), info.env.as_deref().unwrap_or_default(), summary)),
+        )?;
     }
     Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -25,7 +25,10 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Portrait(arguments) => portrait::run(&arguments),
-        Command::Inspect { paths, json, save } => inspect::run(&paths, json, save.as_deref()),
+        Command::Inspect { paths, json, save, horizon, mut scoring } => {
+            scoring.flags.answers.set("horizon", horizon.map(|steps| steps.to_string()));
+            inspect::run(&paths, json, save.as_deref(), &scoring.flags.answers)
+        }
         Command::Show { target, json } => workspace::show(&target, json),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Stats { paths, json, suite } => suite::of_tables(&paths, json, &suite),

@@ -7,9 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use episcope_core::choice::Choice;
 use episcope_core::episode::End;
+use episcope_core::measure::Metric;
 use episcope_core::report::Evaluation;
 use episcope_core::statistics::Summary;
-use episcope_core::text::{abbreviated, counted, fixed, percent, spreadsheet_safe};
+use episcope_core::text::{abbreviated, brief, counted, fixed, percent, spreadsheet_safe};
 use serde::Serialize;
 
 pub fn print_json(report: &impl Serialize) -> Result<()> {
@@ -90,7 +91,33 @@ pub fn print_summaries<'a>(rows: impl Iterator<Item = (String, &'a str, &'a Summ
         "length",
         "success",
     ];
-    print_table(&header, rows.map(row), 2)
+    let rows: Vec<_> = rows.collect();
+    print_table(&header, rows.iter().cloned().map(row), 2)?;
+    if rows.iter().any(|(.., summary)| !summary.measures.is_empty()) {
+        writeln!(std::io::stdout())?;
+    }
+    print_measures(rows.into_iter())
+}
+
+/// Prints nothing if there are none.
+pub fn print_measures<'a>(runs: impl Iterator<Item = (String, &'a str, &'a Summary)>) -> Result<()> {
+    let mut rows = Vec::new();
+    for (name, env, summary) in runs {
+        rows.extend(summary.measures.iter().map(|measure| {
+            vec![
+                name.escape_debug().to_string(),
+                episcope_envs::label(env).escape_debug().to_string(),
+                measure.name.escape_debug().to_string(),
+                brief(measure.mean),
+                measure.ci95.map_or("-".into(), |(low, high)| {
+                    format!("{} to {}", brief(low.into()), brief(high.into()))
+                }),
+                measure.episodes.to_string(),
+            ]
+        }));
+    }
+    let header = ["source", "environment", "metric", "mean", "95% CI", "episodes"];
+    if rows.is_empty() { Ok(()) } else { print_table(&header, rows.into_iter(), 3) }
 }
 
 fn how_it_ran(evaluation: &Evaluation) -> String {
@@ -133,9 +160,16 @@ pub fn create_csv(path: &Path) -> Result<csv::Writer<File>> {
 }
 
 pub fn write_csv(mut csv: csv::Writer<File>, evaluations: &[Evaluation]) -> Result<()> {
-    csv.write_record(["policy", "env", "seed", "return", "length", "terminated"])?;
+    let has = |metric: &Metric| evaluations.iter().any(|run| run.table.measure(*metric).is_some());
+    let (metrics, has_failures): (Vec<_>, _) = (
+        Metric::ALL.iter().copied().filter(has).collect(),
+        evaluations.iter().any(|run| run.summary.failed > 0),
+    );
+    let more = has_failures.then_some("failed").into_iter().chain(metrics.iter().map(|metric| metric.name()));
+    csv.write_record(["policy", "env", "seed", "return", "length", "terminated"].into_iter().chain(more))?;
     for Evaluation { policy, setup, job, table, .. } in evaluations {
         let name = spreadsheet_safe(policy);
+        let columns: Vec<_> = metrics.iter().map(|&metric| table.measure(metric)).collect();
         for row in 0..table.len() {
             let terminated = table.ends[row] == End::Terminated;
             csv.serialize((
@@ -145,6 +179,11 @@ pub fn write_csv(mut csv: csv::Writer<File>, evaluations: &[Evaluation]) -> Resu
                 table.returns[row],
                 table.lengths[row],
                 terminated,
+                Vec::from_iter(has_failures.then_some(table.ends[row] == End::Failed)),
+                columns
+                    .iter()
+                    .map(|column| column.map(|values| values[row]).filter(|value| !value.is_nan()))
+                    .collect::<Vec<_>>(),
             ))?;
         }
     }

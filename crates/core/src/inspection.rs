@@ -30,11 +30,17 @@ pub struct FileReport {
     pub returns: Vec<f64>,
     /// The indices of the unfinished episodes.
     pub unfinished: Vec<u32>,
+    /// Over the finished episodes.
+    pub metrics: BTreeMap<String, f64>,
+    /// The values of each episode.
+    pub measures: BTreeMap<String, Vec<f64>>,
+    pub scoring: BTreeMap<String, String>,
 }
 
 impl FileReport {
     pub fn log(series: BTreeMap<String, SeriesSummary>) -> Self {
-        Self { kind: FileKind::Log, series, episodes: 0, steps: 0, returns: vec![], unfinished: vec![] }
+        let (episodes, steps, returns, unfinished, metrics, measures, scoring) = Default::default();
+        Self { kind: FileKind::Log, series, episodes, steps, returns, unfinished, metrics, measures, scoring }
     }
 }
 

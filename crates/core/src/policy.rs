@@ -84,6 +84,13 @@ pub const POLICY_FLAGS: &[Flag] = &[
         "What an ONNX input for the previous action gets: applied or chosen",
     ),
     Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
+    Flag::new(
+        "inputs",
+        "KEY,KEY",
+        "What a flat policy takes of a goal task, in order: observation,desired_goal",
+    ),
+    Flag::new("time-feature", "BOOL", "Whether the RL Zoo's time feature follows the observation"),
+    Flag::new("temperature", "T", "What scales the noise of a Flax actor's sampled actions"),
     Flag::new("image-scale", "KIND", "What an ONNX maze agent's image input takes: codes or tenths"),
 ];
 
@@ -214,6 +221,8 @@ pub struct Setup {
     /// Why the GPU cannot run this policy, if it cannot.
     pub gpu_obstacle: Option<String>,
     pub multiplications_per_step: u64,
+    /// What the policy is given, unless that is the observation as it comes.
+    pub input: Option<String>,
     pub scoring: Scoring,
     /// What the numbers depend on besides the policy and the job, such as a simulator's version. Links
     /// carry these, so they are short and never private.

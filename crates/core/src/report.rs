@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::choice::Choice;
 use crate::episode::{End, EpisodeTable, Success};
 use crate::measure::{Measure, Metric};
 use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup};
@@ -139,7 +138,7 @@ fn as_lists<S: serde::Serializer>(measures: &[Measure], serializer: S) -> Result
 }
 
 pub fn metrics(summary: &Summary, success: Option<Success>) -> BTreeMap<&str, f64> {
-    let has = |metric: Metric| summary.measures.iter().any(|measure| measure.name == metric.name());
+    let has = |metric: Metric| summary.measure(metric).is_some();
     let is_fixed_goal = has(Metric::LeastDistance);
     let others = [
         summary.success.map(|share| (success.unwrap_or(Success::Reported).metric(), share.rate)),

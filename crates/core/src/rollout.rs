@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::episode::{End, EpisodeTable};
 use crate::measure::Measure;
+use crate::setting::{Answers, Setting};
 
 crate::choice! {
     /// What a key or column holds.
@@ -77,6 +78,8 @@ pub struct Mapping {
     /// Whether the row after each end is a vector environment's reset, and so not a step.
     pub drop_reset_rows: Option<bool>,
     pub frame_layouts: Vec<(String, FrameLayout)>,
+    /// Named as in [`crate::scoring::SCORING_FLAGS`], and `horizon`.
+    pub scoring: Answers,
 }
 
 impl Mapping {
@@ -140,10 +143,19 @@ pub struct RolloutInfo {
     pub frames: Vec<FrameSource>,
     /// One pair per action component, if the file states them.
     pub action_bounds: Vec<(f64, f64)>,
+    pub scoring: RecordedScoring,
     /// The corrections in force.
     pub mapping: Mapping,
     /// What was skipped, and guesses that could change a return.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RecordedScoring {
+    pub settings: Vec<Setting>,
+    pub in_force: Answers,
+    /// Why there are no measures. It is also among the warnings.
+    pub error: Option<String>,
 }
 
 impl RolloutInfo {

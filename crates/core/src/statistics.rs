@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use crate::choice::Choice;
 use crate::episode::{End, EpisodeTable, Success};
-use crate::measure::{Measure, MeasureSummary};
+use crate::measure::{Measure, MeasureSummary, Metric};
 use crate::text::{counted, grouped};
 
 /// The 97.5th percentile of the standard normal distribution.
@@ -68,6 +69,10 @@ impl Summary {
             failed: table.ends.iter().filter(|&&end| end == End::Failed).count(),
             measures: table.measures.iter().filter_map(Measure::summary).collect(),
         })
+    }
+
+    pub fn measure(&self, metric: Metric) -> Option<&MeasureSummary> {
+        self.measures.iter().find(|measure| measure.name == metric.name())
     }
 
     /// Must be shown wherever the figures are.

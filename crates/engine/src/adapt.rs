@@ -25,6 +25,7 @@ pub(crate) fn decide(model: &mut Model, config: &ZooConfig, answers: &Answers) -
     }
     let stated = [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
     let mut form = Form::new(answers);
+    crate::arrange::describe(model, config.has_time_feature(), &mut form);
     let adaptation = settings::decide(model, &stated, answers, &mut form);
     model.info.settings.extend(form.settings);
     adaptation.map_err(|why| PolicyError::Unsettled(why.to_string(), Box::new(ModelInfo::clone(&model.info))))

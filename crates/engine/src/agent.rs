@@ -20,6 +20,7 @@ use episcope_policy::normalizer::Normalizer;
 use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::{PolicyError, Result, refusal};
 
+use crate::arrange::Arrangement;
 use crate::convolutional::through_tract;
 use crate::{Loaded, adapt, bridged, choose_env};
 
@@ -32,6 +33,7 @@ pub struct Agent {
     pub normalizer: Option<Normalizer>,
     /// Of the goal, if its statistics are of SMORe's kind.
     pub(crate) goal_deviations: Vec<f64>,
+    pub(crate) arrangement: Option<Arrangement>,
     /// The small form, unless tract runs the graph.
     pub network: Option<Rc<Network>>,
     pub head: Head,
@@ -46,13 +48,20 @@ impl Agent {
         let model = &loaded.model;
         let mut warnings = [model.declared.warnings.clone(), loaded.ignored(&options.answers)].concat();
         let env = choose_env::choose(loaded, options, &mut warnings)?;
-        let normalizer = loaded.normalizer(options, &mut warnings)?;
+        let arrangement = Arrangement::of(loaded, env.value, options);
+        warnings.extend(arrangement.iter().flat_map(|own| own.warnings.clone()));
+        let normalizer = loaded.normalizer(options, arrangement.as_ref(), &mut warnings)?;
         let Adaptation { preprocessing, action_mapping, warning } = loaded.adaptation.clone();
         warnings.extend(warning);
         let meaning = interpret(model, &adapt::action_space(action_mapping, env.value)?, options)?;
         warnings.extend(meaning.warnings.into_iter().chain(bridged::warning(env.value, options)));
         let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::Refused)?;
         warnings.extend(scoring.warnings.clone());
+        if !scoring.goal.is_empty() && !arrangement.as_ref().is_some_and(Arrangement::takes_goal) {
+            warnings.push(
+                "Its input has no room for the goal, so it is scored on a goal that it does not see.".into(),
+            );
+        }
 
         let (network, runtime) = match (options.runtime, model.info.has_tract) {
             (Some(Runtime::Tract), true) => (None, Decided::by_user(Runtime::Tract)),
@@ -97,7 +106,9 @@ impl Agent {
             sampling: meaning.head.sampling(),
             usually_sampled: env.value.usually_sampled,
             gpu_obstacle: gpu_obstacle(env.value, preprocessing, &scoring, network.as_deref())
+                .or(arrangement.as_ref().map(|_| "its input is more than the observation"))
                 .map(Into::into),
+            input: arrangement.as_ref().map(Arrangement::in_words),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             scoring,
             made_with: [env.value.made_with.clone(), vec![(ARITHMETIC.into(), rounding.into())]].concat(),
@@ -107,8 +118,9 @@ impl Agent {
         Ok(Self {
             setup,
             env: env.value,
+            goal_deviations: normalizer.value.iter().flat_map(|_| loaded.goal_deviations()).collect(),
             normalizer: normalizer.value,
-            goal_deviations: Vec::new(),
+            arrangement,
             network,
             feeds: feeds(&model.declared.fed_inputs, &meaning.head)?,
             head: meaning.head,
@@ -129,6 +141,7 @@ impl Agent {
                         network,
                         head: &self.head,
                         feeds: &self.feeds,
+                        scoring: &self.setup.scoring,
                     },
                 )
                 .await
@@ -193,10 +206,7 @@ fn gpu_obstacle(
         _ if preprocessing.skip > 1 || preprocessing.stack > 1 => {
             Some("the policy skips or stacks observations")
         }
-        _ if scoring.protocol != Protocol::Plain
-            || scoring.action_noise > 0.0
-            || !scoring.metrics().is_empty() =>
-        {
+        _ if scoring.protocol != Protocol::Plain || scoring.action_noise > 0.0 => {
             Some("goals and action noise need the CPU")
         }
         None => Some("the graph runs through tract"),

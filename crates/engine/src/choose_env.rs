@@ -8,10 +8,11 @@ use episcope_core::text::{counted, letters_and_digits};
 use episcope_envs::{EnvSpec, car_racing};
 use episcope_policy::interpret::interpret;
 use episcope_policy::model::Model;
-use episcope_policy::zoo_config::as_preprocessing;
+use episcope_policy::zoo_config::{as_preprocessing, is_time_feature};
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::Loaded;
+use crate::arrange::Arrangement;
 
 const USUAL_MAZE: &str = "MultiGrid-Labyrinth-v0";
 
@@ -45,8 +46,12 @@ pub(crate) fn choose(
     let chosen = Decided { value: env, ..chosen };
     let (preprocessing, actions) =
         (loaded.adaptation.preprocessing, crate::adapt::action_space(loaded.adaptation.action_mapping, env)?);
-    let observations =
-        model.declared.observation_space.as_ref().filter(|_| preprocessing.keeps_observations());
+    let arrangement = Arrangement::of(loaded, env, options);
+    let observations = model
+        .declared
+        .observation_space
+        .as_ref()
+        .filter(|_| preprocessing.keeps_observations() && arrangement.is_none());
 
     let spaces = [
         ("observation", observations, &env.observation_space),
@@ -71,6 +76,7 @@ pub(crate) fn choose(
         Some(meaning) => {
             meaning.get("frame-stack").is_none() || preprocessing.stack > 1 || change.ends_with(" 1")
         }
+        None if is_time_feature(change) => arrangement.as_ref().is_some_and(Arrangement::has_time),
         None => !env.hidden.is_empty() && change.contains("MaskVelocity"),
     };
     for change in loaded.config.env_changes.iter().filter(|change| !is_modelled(change)) {
@@ -96,11 +102,17 @@ fn with_its_view(model: &Model, env: Env, warnings: &mut Vec<String>) -> Env {
     fitted
 }
 
-fn takes_observations(loaded: &Loaded, env: Env) -> bool {
-    loaded.adaptation.preprocessing.input_len(&env.observation_space) == Some(loaded.model.input_len)
+fn takes_observations(loaded: &Loaded, env: Env, options: &PolicyOptions) -> bool {
+    let is_as_long =
+        loaded.adaptation.preprocessing.input_len(&env.observation_space) == Some(loaded.model.input_len);
+    Arrangement::of(loaded, env, options).is_some()
+        || (is_as_long && Arrangement::allows_plain(&loaded.model))
 }
 
 fn input_in_words(loaded: &Loaded) -> String {
+    if let Some(space @ episcope_core::space::Space::Dict(_)) = &loaded.model.declared.observation_space {
+        return space.to_string();
+    }
     match loaded.adaptation.preprocessing {
         Preprocessing { pixels: Some(_), .. } => "pictures".into(),
         Preprocessing { stack: 1, .. } => counted(loaded.model.input_len, "number"),
@@ -111,7 +123,7 @@ fn input_in_words(loaded: &Loaded) -> String {
 }
 
 fn check_fit(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Result<()> {
-    if !takes_observations(loaded, env) {
+    if !takes_observations(loaded, env, options) {
         return Err(refusal!(
             "the policy takes {}, but an observation is {}",
             input_in_words(loaded),
@@ -241,13 +253,14 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
 }
 
 fn nothing_fits(loaded: &Loaded, options: &PolicyOptions) -> PolicyError {
-    let closest = episcope_envs::all().iter().find(|env| takes_observations(loaded, env));
+    let closest = episcope_envs::all().iter().find(|env| takes_observations(loaded, env, options));
     if let Some(env) = closest.filter(|env| check_fit(loaded, env, options).is_ok()) {
         return refusal!(
             "it fits no environment here: {} has its shapes, but it seems to have been trained on another",
             env.id
         );
     }
+
     let why = match closest.and_then(|env| Some((env, check_fit(loaded, env, options).err()?))) {
         Some((env, why)) => format!("{} has its observation size, but {why}", env.id),
         None => format!("none has observations of {}", input_in_words(loaded)),

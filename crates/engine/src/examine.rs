@@ -65,7 +65,12 @@ impl Examiner {
                     if options.env.is_none() && loaded.adaptation.preprocessing.keeps_observations() =>
                 {
                     let meaning = interpret(model, space, options)?;
-                    (None, meaning.head, meaning.outputs, loaded.normalizer(options, &mut Vec::new())?.value)
+                    (
+                        None,
+                        meaning.head,
+                        meaning.outputs,
+                        loaded.normalizer(options, None, &mut Vec::new())?.value,
+                    )
                 }
                 (Err(error), _) => return Err(error),
             };

@@ -7,6 +7,7 @@ use episcope_policy::normalizer::Normalizer;
 use episcope_policy::preprocess::Preprocessor;
 
 use crate::Agent;
+use crate::arrange::Arrangement;
 
 pub struct Feed {
     preprocessor: Preprocessor,
@@ -16,6 +17,13 @@ pub struct Feed {
     /// The RL Zoo normalises each observation and then stacks; others normalise the whole input.
     before_stacking: Option<Normalizer>,
     after_stacking: Option<Normalizer>,
+    /// The places that the statistics leave alone.
+    exempt: Vec<usize>,
+    arrangement: Option<Arrangement>,
+    arranged: Vec<f32>,
+    /// The steps that each lane's episode has taken, and how many pass between observations.
+    steps: Vec<u32>,
+    skip: u32,
     stacks: Vec<f32>,
     normalised: Vec<f32>,
 }
@@ -35,6 +43,11 @@ impl Feed {
             input_len,
             before_stacking: normalizer(false),
             after_stacking: normalizer(true),
+            exempt: normalizer(true).iter().flat_map(Normalizer::exempt).collect(),
+            arrangement: agent.arrangement.clone(),
+            arranged: Vec::new(),
+            steps: vec![0; lanes],
+            skip: plan.skip,
             stacks: vec![0.0; lanes * input_len],
             normalised: Vec::new(),
         }
@@ -42,6 +55,14 @@ impl Feed {
 
     /// Gives a lane the observation on which its policy acts next.
     pub fn push(&mut self, lane: usize, observation: &[f32], is_first: bool) {
+        let observation = match &self.arrangement {
+            Some(arrangement) => {
+                self.steps[lane] = if is_first { 0 } else { self.steps[lane] + self.skip };
+                arrangement.write(observation, self.steps[lane], &mut self.arranged);
+                &self.arranged
+            }
+            None => observation,
+        };
         let input = &mut self.stacks[lane * self.input_len..][..self.input_len];
         match (self.picture, &self.before_stacking) {
             (Some(size), _) => self.preprocessor.push_picture(observation, size, input, is_first),
@@ -73,6 +94,9 @@ impl Feed {
         let Some(normalizer) = &self.after_stacking else { return &self.stacks };
         self.normalised.clone_from(&self.stacks);
         normalizer.apply(&mut self.normalised);
+        for start in (0..self.stacks.len()).step_by(self.input_len) {
+            self.exempt.iter().for_each(|place| self.normalised[start + place] = self.stacks[start + place]);
+        }
         &self.normalised
     }
 

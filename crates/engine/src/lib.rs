@@ -2,6 +2,7 @@
 
 mod adapt;
 mod agent;
+mod arrange;
 mod bridged;
 mod choose_env;
 mod convolutional;

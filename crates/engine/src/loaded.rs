@@ -1,19 +1,23 @@
 //! A policy's files, read but not yet fitted to an environment.
 
+use episcope_core::goal::OBSERVATION;
 use episcope_core::policy::{Decided, Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
 use episcope_core::preprocess::Preprocessing;
 use episcope_core::setting::{Answers, Form};
+
+use episcope_core::space::Space;
 use episcope_core::text::{counted, file_name};
 use episcope_formats::blob::InputFile;
 use episcope_onnx::CriticFile;
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
-use episcope_policy::normalizer::Normalizer;
+use episcope_policy::normalizer::{Entries, Normalizer};
 use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::zoo_config::ZooConfig;
 use episcope_policy::{Result, refusal, sb3};
 
 use crate::agent::arithmetic;
+use crate::arrange::Arrangement;
 
 const LARGEST_CONFIG_BYTES: usize = 1 << 20;
 
@@ -104,6 +108,7 @@ impl Loaded {
             "state-size",
             "previous-action",
             "record",
+            "temperature",
         ]
         .into_iter()
         .filter(is_ignored);
@@ -123,6 +128,7 @@ impl Loaded {
     pub(crate) fn normalizer(
         &self,
         options: &PolicyOptions,
+        arrangement: Option<&Arrangement>,
         warnings: &mut Vec<String>,
     ) -> Result<Decided<Option<Normalizer>>> {
         if options.normalize == Some(false) {
@@ -144,6 +150,13 @@ impl Loaded {
         let Some(normalizer) = statistics.clone().map_err(|error| refusal!("{name}: {error}"))? else {
             return Ok(Decided::new(None, format!("{name} scaled only rewards")));
         };
+        let normalizer = match normalizer.entries.is_empty() {
+            true => normalizer,
+            false => match normalizer.for_input(&self.entries(arrangement)) {
+                Err(_) if is_doubtful => return self.without_statistics(needed, options, warnings),
+                fitted => fitted.map_err(|error| refusal!("{name}: {error}"))?,
+            },
+        };
         let Preprocessing { stack, pixels, .. } = self.adaptation.preprocessing;
         let is_per_frame = pixels.is_none() && normalizer.mean.len() * stack == self.model.input_len;
         if normalizer.mean.len() != self.model.input_len && !is_per_frame {
@@ -163,6 +176,21 @@ impl Loaded {
             ));
         }
         Ok(Decided::new(Some(normalizer), format!("from {name}")))
+    }
+
+    /// What the policy's input is made of.
+    fn entries(&self, arrangement: Option<&Arrangement>) -> Entries {
+        match (arrangement, &self.model.declared.observation_space) {
+            (Some(arrangement), _) => arrangement.entries.clone(),
+            (None, Some(Space::Dict(entries))) => {
+                entries.iter().map(|(key, space)| (key.clone(), space.flat_len())).collect()
+            }
+            _ => vec![(OBSERVATION.into(), self.model.input_len)],
+        }
+    }
+
+    pub(crate) fn goal_deviations(&self) -> Vec<f64> {
+        self.statistics.iter().flatten().flatten().flat_map(Normalizer::goal_deviations).collect()
     }
 
     fn without_statistics(

@@ -7,10 +7,10 @@ use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
-use episcope_policy::zoo_config::{ZooConfig, as_preprocessing};
+use episcope_policy::zoo_config::{TIME_FEATURE, ZooConfig, as_preprocessing, is_time_feature};
 use episcope_policy::{PolicyError, Result, refusal, sb3};
-use episcope_saved::envelope::{POLICY, seal, unseal};
-use episcope_saved::packed::{self, Statistics, Weights};
+
+use episcope_saved::packed::{self, Statistics, Weights, seal_policy, unseal_policy};
 use sha2::{Digest, Sha256};
 
 use crate::Loaded;
@@ -41,10 +41,15 @@ pub(crate) fn with_hash(mut model: Result<Model>, hash: String) -> Result<Model>
 impl Loaded {
     pub fn pack(&self) -> Result<Vec<u8>> {
         let readable = self.files.statistics.as_ref().zip(self.statistics.clone().and_then(Result::ok));
+        let keys = readable
+            .iter()
+            .flat_map(|(_, normalizer)| normalizer)
+            .flat_map(|normalizer| normalizer.entries.clone())
+            .collect();
         let statistics = readable.map(|((path, pairing), normalizer)| Statistics {
             name: file_name(path).into(),
             pairing: *pairing,
-            values: normalizer.map(|Normalizer { mean, deviation, clip }| (mean, deviation, clip)),
+            values: normalizer.map(|Normalizer { mean, deviation, clip, .. }| (mean, deviation, clip)),
         });
         // The values of wrappers and constructor arguments may hold paths.
         let without_value = |change: &String| {
@@ -57,7 +62,12 @@ impl Loaded {
                     .join(" ");
             }
             let key = change.split(':').next().unwrap_or_default();
-            if change.contains("MaskVelocity") { format!("{key}: MaskVelocity") } else { key.to_owned() }
+            let known = ["MaskVelocity", TIME_FEATURE].into_iter().filter(|name| change.contains(name));
+            let others = (change.contains(TIME_FEATURE) && !is_time_feature(change)).then_some("and more");
+            match known.chain(others).collect::<Vec<_>>().join(" ") {
+                names if names.is_empty() => key.to_owned(),
+                names => format!("{key}: {names}"),
+            }
         };
         let ZooConfig { env, normalizes_observations, env_changes } = &self.config;
         let policy = packed::Policy {
@@ -71,21 +81,20 @@ impl Loaded {
                 env_changes.iter().map(without_value).collect(),
             ),
         };
-        let sealed = seal(POLICY, &policy);
+        let sealed = seal_policy(&policy, &keys);
         Ok(match &self.critic {
             Some(Ok(critic)) => {
                 let weights = Weights::WithCritic { policy: sealed, critic: critic.packed() };
-                seal(POLICY, &packed::Policy { weights, statistics: None, ..policy })
+                seal_policy(&packed::Policy { weights, statistics: None, ..policy }, &Vec::new())
             }
             _ => sealed,
         })
     }
 
     pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &Answers) -> Result<Self> {
-        let open =
-            |bytes: &[u8]| unseal::<packed::Policy>(POLICY, bytes).map_err(|error| refusal!("{error}"));
-        let (policy, critic) = match open(&file.to_vec()?)? {
-            packed::Policy { weights: Weights::WithCritic { policy, critic }, .. } => {
+        let open = |bytes: &[u8]| unseal_policy(bytes).map_err(|error| refusal!("{error}"));
+        let ((policy, keys), critic) = match open(&file.to_vec()?)? {
+            (packed::Policy { weights: Weights::WithCritic { policy, critic }, .. }, _) => {
                 (open(&policy)?, Some(episcope_onnx::CriticFile::read(&Blob::from_bytes(critic), &[])))
             }
             policy => (policy, None),
@@ -103,7 +112,8 @@ impl Loaded {
         let config = ZooConfig { env, normalizes_observations, env_changes };
         let adaptation = crate::adapt::decide(&mut model, &config, answers)?;
         let own = policy.statistics.as_ref().map(|statistics| (statistics.name.clone(), statistics.pairing));
-        let checked = |(mean, deviation, clip)| Normalizer::checked(mean, deviation, clip);
+        let checked =
+            |(mean, deviation, clip)| Normalizer::checked(mean, deviation, clip)?.with_entries(keys);
         Ok(Self {
             files: PolicyFiles { statistics: files.statistics.clone().or(own), ..files.clone() },
             model,

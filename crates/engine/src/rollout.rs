@@ -1,6 +1,8 @@
 //! A policy at work in an environment: a batch of lanes, each taking the next episode as soon as its own ends.
 
 mod meter;
+#[cfg(test)]
+mod meter_tests;
 mod play;
 mod remote;
 mod study;
@@ -61,7 +63,8 @@ impl Simulator {
             active: vec![false; lanes],
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],
             outputs: vec![0.0; lanes * agent.head.width],
-            feed: (!agent.setup.preprocessing.keeps_observations()).then(|| Feed::new(&agent, lanes)),
+            feed: (!agent.setup.preprocessing.keeps_observations() || agent.arrangement.is_some())
+                .then(|| Feed::new(&agent, lanes)),
             meter: Meter::new(&agent, lanes),
             own_action: vec![0.0; agent.head.bounds.len()],
             chosen: vec![0.0; lanes * agent.env.actions.len()],

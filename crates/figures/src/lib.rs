@@ -4,6 +4,7 @@ mod draw;
 pub mod episode;
 pub mod export;
 mod figure;
+pub mod goals;
 pub mod heat;
 mod hover;
 pub mod intentions;

@@ -9,6 +9,7 @@ pub mod blob;
 pub mod checksum;
 mod element;
 mod error;
+pub mod flax;
 pub mod inflate;
 pub mod json;
 pub mod limits;

@@ -22,6 +22,8 @@ pub enum Kind {
     /// Either container.
     TorchSave,
     Safetensors,
+    /// Flax's MessagePack.
+    Flax,
     Hdf5,
     TensorBoard,
     Gzip,
@@ -51,6 +53,7 @@ pub fn sniff(file: &Blob) -> Result<Kind, FormatError> {
         _ if torch::is_legacy(&head) => Kind::TorchSave,
         [0x80, 2..=5, ..] if is_vec_normalize(&head) => Kind::VecNormalize,
         [0x80, 2..=5, ..] => Kind::Pickle,
+        _ if crate::flax::recognises(&head) => Kind::Flax,
         [0x1f, 0x8b, 8, ..] => Kind::Gzip,
         _ if has_at(0, b"ARROW1\0\0") || has_at(0, b"PAR1\x15") => Kind::Arrow,
         _ if has_at(0, b"version https://git-lfs.") => Kind::GitLfsPointer,

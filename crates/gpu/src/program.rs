@@ -6,6 +6,7 @@ mod layout;
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
+use episcope_core::scoring::{Scoring, Tally};
 use episcope_core::study::{Breakdown, Detail, Fate, Study};
 use episcope_envs::EnvSpec;
 use episcope_policy::head::BadOutput;
@@ -24,6 +25,7 @@ const MOST_BUFFER_WORDS: usize = 1 << 24;
 pub struct Program {
     gpu: Gpu,
     env: &'static EnvSpec,
+    scoring: Scoring,
     layout: Layout,
     output_len: usize,
     pipeline: wgpu::ComputePipeline,
@@ -56,6 +58,7 @@ impl Program {
         Ok(Self {
             gpu: gpu.clone(),
             env: task.env,
+            scoring: task.scoring.clone(),
             output_len: task.head.width,
             pipeline: gpu.pipeline(shader.source).await?,
             constants: gpu.buffer(BufferUsages::STORAGE, bytemuck::cast_slice(&shader.constants)),
@@ -71,7 +74,8 @@ impl Program {
         on_progress: &mut dyn FnMut(Progress),
     ) -> Result<EpisodeTable, GpuError> {
         let mut table = EpisodeTable::blank(job.episodes as usize, self.env.rewards.len());
-        let mut progress = Progress::default();
+        table.measures = self.scoring.blank_measures(table.len());
+        let (mut progress, metrics) = (Progress::default(), self.scoring.metrics());
         for first in (0..job.episodes).step_by(self.batch as usize) {
             let part = job.part(first, self.batch.min(job.episodes - first));
             let mut on_dispatch = |done: Progress| {
@@ -83,6 +87,8 @@ impl Program {
                 (table.ends[row], table.lengths[row]) = (episode.scored_end()?, episode.length());
                 let columns = std::iter::once(&mut table.returns).chain(&mut table.component_returns);
                 columns.enumerate().for_each(|(component, column)| column[row] = episode.total(component));
+                Tally::of_sums(&self.scoring, episode.length(), episode.discounted(), episode.total(0))
+                    .finish(&self.scoring, &metrics, &mut table, row);
             }
         }
         Ok(table)

@@ -2,6 +2,7 @@
 
 use episcope_core::noise::Stream;
 use episcope_core::policy::{HeadKind, Scaling, Spread};
+use episcope_core::scoring::Scoring;
 use episcope_envs::EnvSpec;
 use episcope_envs::analytic::Dynamics;
 use episcope_policy::feed::Feedback;
@@ -17,6 +18,8 @@ pub struct Task<'a> {
     pub network: &'a Network,
     pub head: &'a Head,
     pub feeds: &'a [(usize, Feedback)],
+    /// Without a goal or action noise.
+    pub scoring: &'a Scoring,
 }
 
 pub struct Shader {
@@ -28,7 +31,7 @@ pub struct Shader {
 }
 
 pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
-    let Task { env, normalizer, network, head, feeds } = task;
+    let Task { env, normalizer, network, head, feeds, scoring } = task;
     let observation_len = env.observation_space.flat_len();
     let (means, deviations, clip) = match normalizer {
         Some(normalizer) => (normalizer.mean.clone(), normalizer.deviation.clone(), normalizer.clip),
@@ -49,6 +52,7 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         ("LOWS", head.bounds.iter().map(|bounds| bounds.0).collect()),
         ("HIGHS", head.bounds.iter().map(|bounds| bounds.1).collect()),
         ("NOISE_SCALES", noise_scales),
+        ("LOG2_DISCOUNT", vec![scoring.discount.unwrap_or(1.0).log2().max(-120.0) as f32]),
     ];
     let (mut source, mut constants) = (String::new(), Vec::new());
     for (name, values) in tables {
@@ -76,6 +80,7 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         ("TANH_RANGE", format!("{TANH_RANGE:e}f")),
         ("TANH_P", vector(&TANH_NUMERATOR)),
         ("TANH_Q", vector(&TANH_DENOMINATOR)),
+        ("DISCOUNTS", scoring.discount.is_some().to_string()),
         ("IS_INDEX", (head.kind == HeadKind::Action).to_string()),
         ("IS_LOGITS", (head.kind == HeadKind::Logits).to_string()),
         ("IS_PROBABILITIES", (head.kind == HeadKind::Probabilities).to_string()),
@@ -109,7 +114,8 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     // A draw loops up to six times, and a Beta sample takes up to 64 draws.
     let head_iterations =
         8 * head.bounds.len() * (head.width + if head.kind == HeadKind::Beta { 64 } else { 2 });
-    let env_iterations = 8 * (observation_len + dynamics.noises) + 2 * env.state.len() + env.rewards.len();
+    let env_iterations =
+        8 * (observation_len + dynamics.noises) + 2 * env.state.len() + 2 * env.rewards.len();
     Shader {
         source,
         constants,

@@ -1,6 +1,7 @@
 //! A graph may take its observation in several inputs, or as whole numbers. Nodes put before it cut one flat
 //! row into those inputs.
 
+use episcope_core::goal::{ACHIEVED, DESIRED, OBSERVATION};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_policy::{Result, refusal};
@@ -20,6 +21,16 @@ fn key_of(name: &str) -> &str {
     ["obs.", "obs_", "obs/"].into_iter().find_map(|start| name.strip_prefix(start)).unwrap_or(name)
 }
 
+/// The entry of a goal task that an input stands for.
+fn goal_key(input: &Input) -> Option<&'static str> {
+    match key_of(&input.declaration.name) {
+        OBSERVATION | "observations" | WHOLE | "state" => Some(OBSERVATION),
+        ACHIEVED => Some(ACHIEVED),
+        DESIRED | "goal" | "goals" => Some(DESIRED),
+        _ => None,
+    }
+}
+
 /// Whether an environment that runs in Python has such an entry, or could have.
 fn is_known(input: &Input) -> bool {
     let key = key_of(&input.declaration.name);
@@ -33,12 +44,20 @@ fn size_of(input: &Input) -> i64 {
     input.sizes.iter().fold(1, |count, &size| count.saturating_mul(size.max(1)))
 }
 
+/// Unless a Python environment has an entry of the goal's very name.
+fn takes_goal(inputs: &[Input]) -> bool {
+    inputs.iter().any(|input| {
+        goal_key(input) == Some(DESIRED) && (!is_known(input) || key_of(&input.declaration.name) == DESIRED)
+    })
+}
+
 fn entries(proto: &Proto) -> Result<Vec<Input>> {
     let Some(names) = proto.metadata(METADATA) else {
-        return Ok(proto
-            .inputs()
-            .filter_map(|input| Input::named(proto, &input.name))
-            .filter(is_known)
+        let inputs: Vec<_> = proto.inputs().filter_map(|input| Input::named(proto, &input.name)).collect();
+        let has_goal = takes_goal(&inputs);
+        return Ok(inputs
+            .into_iter()
+            .filter(|input| is_known(input) || (has_goal && goal_key(input).is_some()))
             .collect());
     };
     let find = |name: &str| {
@@ -66,7 +85,10 @@ pub fn flatten(proto: &Proto) -> Result<Option<(Proto, Option<Space>)>> {
         prelude.feed(input, &part);
         len += size;
         let unbounded = Space::symmetric(&vec![f32::INFINITY; size as usize]);
-        entries.push((key_of(&input.declaration.name).to_owned(), unbounded));
+        let key = goal_key(input)
+            .filter(|_| takes_goal(&inputs) && !are_stated(proto))
+            .unwrap_or(key_of(&input.declaration.name));
+        entries.push((key.to_owned(), unbounded));
     }
     // One episode at a time: the graph's other inputs need not have their batch where these do.
     let row = row_declaration(&Input { sizes: Vec::new(), ..first.clone() }, len);

@@ -8,6 +8,7 @@
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
 mod assembly;
+mod flax;
 mod hiu;
 mod maze;
 mod mlp;
@@ -60,6 +61,7 @@ families! {
     PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
     Hiu = "hiu-sac", "HIU-SAC policy", hiu;
     Rllib = "rllib", "RNN or REN controller", rllib;
+    Flax = "flax", "Flax actor", flax;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }
@@ -75,6 +77,7 @@ pub struct Checkpoint {
 pub fn load(file: &Blob) -> Result<Value> {
     Ok(match sniff(file)? {
         Kind::Safetensors => safetensors::load(file)?,
+        Kind::Flax => episcope_formats::flax::load(file)?,
         Kind::Pickle => pickle::load(file)?,
         _ => torch::load(file)?,
     })

@@ -95,8 +95,12 @@ pub fn may_accompany(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
     ["config.yml", "args.yml", "data", "meta.json", "qf1.pt", "variant.json"].contains(&name.as_str())
         || [".data", ".onnx_data"].iter().any(|end| name.ends_with(end))
-        || (["norm", "stat", "rms"].iter().any(|part| name.contains(part))
-            && (name.ends_with(".pkl") || name.ends_with(".json")))
+        || is_named_as_statistics(&name)
+}
+
+fn is_named_as_statistics(name: &str) -> bool {
+    ["norm", "stat", "rms"].iter().any(|part| name.contains(part))
+        && (name.ends_with(".pkl") || name.ends_with(".json"))
 }
 
 fn sibling(path: &str, name: &str) -> String {
@@ -126,6 +130,13 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
             _ => Role::Other("it holds no network of a known layout; export the policy to ONNX".into()),
         },
         Kind::Text if name.ends_with(".json") && plant_file::recognises(&file.data) => Role::Plant(plant_file::read(&file.data)),
+        Kind::Flax => match checkpoint::load(&file.data).map(|root| Family::of(&root)) {
+            Ok(Some(family)) => Role::Checkpoint(family),
+            Ok(None) if name.starts_with("critic") || name.starts_with("value") => Role::Companion,
+            Ok(None) => Role::Other("this Flax file holds no actor of a known layout; export the policy to ONNX".into()),
+            Err(_) => Role::Policy(PolicyFormat::Checkpoint),
+        },
+        Kind::Pickle if is_named_as_statistics(&name) && file.data.len() < 1 << 20 && Normalizer::read(&file.data).is_ok() => Role::Statistics,
         Kind::TorchSave | Kind::Safetensors => match checkpoint::load(&file.data) {
             Ok(root) if checkpoint::is_critic(&root) => Role::Companion,
             Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),

@@ -109,6 +109,8 @@ pub struct Declared {
     pub last_observations: Vec<f32>,
     /// The outputs are the action, value and log-probability of a Stable-Baselines3 actor-critic.
     pub actor_critic_export: bool,
+    /// Its family feeds it the observation and then the goal.
+    pub takes_goal_last: bool,
     pub tasks: crate::tasks::Tasks,
     pub discount: Option<f64>,
     /// Why no environment may be guessed for it.

@@ -1,9 +1,12 @@
 //! Observation statistics, frozen as they were saved.
 
+mod keyed;
+
 use episcope_formats::blob::Blob;
 use episcope_formats::sniff::{Kind, sniff};
 use episcope_formats::{Value, json, pickle};
 
+pub use self::keyed::Entries;
 use crate::{Result, refusal};
 
 const LARGEST_JSON_BYTES: u64 = 16 << 20;
@@ -13,6 +16,8 @@ pub struct Normalizer {
     pub mean: Vec<f64>,
     pub deviation: Vec<f64>,
     pub clip: f64,
+    /// Empty unless the statistics are kept by key.
+    pub entries: Entries,
 }
 
 impl Normalizer {
@@ -21,7 +26,7 @@ impl Normalizer {
     pub fn read(file: &Blob) -> Result<Option<Self>> {
         match sniff(file)? {
             Kind::VecNormalize | Kind::Pickle => Self::from_pickle(&pickle::load(file)?),
-            Kind::Text => Self::from_json(file).map(Some),
+            Kind::Text => Self::from_json(file),
             _ => Err(refusal!("this is neither a pickled VecNormalize nor JSON with 'mean' and 'var'")),
         }
     }
@@ -30,21 +35,21 @@ impl Normalizer {
         if saved.get("norm_obs").and_then(Value::as_bool) == Some(false) {
             return Ok(None);
         }
-        let running =
-            saved.get("obs_rms").ok_or_else(|| refusal!("this pickle holds no VecNormalize statistics"))?;
-        let array = |key: &str| match running.get(key).and_then(Value::as_array) {
-            Some(array) => Ok(array.to_f64()?),
-            None => {
-                Err(refusal!("the statistics are for dictionary observations, which no environment here has"))
-            }
-        };
         let number = |key: &str, default: f64| saved.get(key).and_then(Value::as_f64).unwrap_or(default);
+        let parts = keyed::parts_of_pickle(saved.get("obs_rms").unwrap_or(saved));
+        if !parts.is_empty() {
+            return Self::keyed(&parts, number("epsilon", 1e-8), number("clip_obs", f64::INFINITY));
+        }
+        let array = |key: &str| match saved.get("obs_rms").and_then(|running| running.get(key)?.as_array()) {
+            Some(array) => Ok(array.to_f64()?),
+            None => Err(refusal!("this pickle holds no VecNormalize statistics")),
+        };
         let deviation =
             array("var")?.iter().map(|variance| (variance + number("epsilon", 1e-8)).sqrt()).collect();
         Self::checked(array("mean")?, deviation, number("clip_obs", 10.0)).map(Some)
     }
 
-    fn from_json(file: &Blob) -> Result<Self> {
+    fn from_json(file: &Blob) -> Result<Option<Self>> {
         if file.len() > LARGEST_JSON_BYTES {
             return Err(refusal!("a statistics file may have at most 16 MiB"));
         }
@@ -70,14 +75,21 @@ impl Normalizer {
             }
             _ => Ok(default),
         };
-        let mean = list(&["mean", "obs_mean"])?.ok_or_else(|| refusal!("the statistics have no 'mean'"))?;
-        let epsilon = number(&["epsilon"], 1e-8)?;
+        let (epsilon, clip) = (number(&["epsilon"], 1e-8)?, number(&["clip_obs", "clip"], f64::INFINITY)?);
+        let Some(mean) = list(&["mean", "obs_mean"])? else {
+            let parts = keyed::parts_of_json(document.get("obs_rms").unwrap_or(&document));
+            return if parts.is_empty() {
+                Err(refusal!("the statistics have no 'mean'"))
+            } else {
+                Self::keyed(&parts, epsilon, clip)
+            };
+        };
         let deviation = match list(&["var", "obs_var", "variance"])? {
             Some(variances) => variances.iter().map(|variance| (variance + epsilon).sqrt()).collect(),
             None => list(&["std", "obs_std"])?
                 .ok_or_else(|| refusal!("the statistics have neither 'var' nor 'std'"))?,
         };
-        Self::checked(mean, deviation, number(&["clip_obs", "clip"], f64::INFINITY)?)
+        Self::checked(mean, deviation, clip).map(Some)
     }
 
     pub fn checked(mean: Vec<f64>, deviation: Vec<f64>, clip: f64) -> Result<Self> {
@@ -96,7 +108,7 @@ impl Normalizer {
                 "the statistics hold NaN, or a variance or clip limit that is not positive"
             ));
         }
-        Ok(Self { mean, deviation, clip })
+        Ok(Self { mean, deviation, clip, entries: Vec::new() })
     }
 
     /// Normalises whole rows in place, in double precision as Stable-Baselines3 does.

@@ -3,6 +3,7 @@
 mod actor;
 mod critic;
 mod data;
+mod dictionary;
 mod lstm;
 mod pixels;
 mod unread;

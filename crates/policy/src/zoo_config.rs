@@ -34,6 +34,10 @@ impl ZooConfig {
 }
 
 impl ZooConfig {
+    pub fn has_time_feature(&self) -> bool {
+        self.env_changes.iter().any(|change| change.contains(TIME_FEATURE))
+    }
+
     /// The preprocessing that its frame stack and wrappers amount to.
     pub fn preprocessing(&self) -> Answers {
         self.env_changes
@@ -41,6 +45,13 @@ impl ZooConfig {
             .filter_map(|change| as_preprocessing(change))
             .fold(Answers::default(), |all, own| all.or(&own))
     }
+}
+
+pub const TIME_FEATURE: &str = "TimeFeatureWrapper";
+
+/// Whether a change is the time feature at its defaults, and nothing else.
+pub fn is_time_feature(change: &str) -> bool {
+    change.strip_prefix("env_wrapper:").is_some_and(|value| matches!(value.split_whitespace().collect::<Vec<_>>()[..], [only] if only.ends_with(TIME_FEATURE)))
 }
 
 /// What a change to the environment means, if preprocessing can do all of it.

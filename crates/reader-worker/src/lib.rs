@@ -43,11 +43,7 @@ fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Resu
         }
         Request::Episodes(rollout) => {
             let rollout = datasets.rollout(&rollout)?;
-            Reply::Episodes(
-                Box::new(rollout.info().clone()),
-                rollout.episodes().clone(),
-                Summary::of(&rollout.table(), None),
-            )
+            Reply::Episodes(Box::new(rollout.info().clone()), rollout.episodes().clone(), rollout.summary())
         }
         Request::Trace(rollout, episode) => {
             let (rollout, episode) = (datasets.rollout(&rollout)?, episode as usize);

@@ -1,5 +1,7 @@
 //! Writes episodes as an `.npz` that NumPy opens, and that reads back with the same episodes.
 
+mod goals;
+
 use std::io::{Cursor, Write};
 
 use episcope_core::episode::Channel;
@@ -156,7 +158,10 @@ pub fn npz(episodes: &[ExportedEpisode], env: &str, rollout: Option<&Rollout>) -
         )?;
     }
     match rollout {
-        Some(rollout) => add_pictures_and_bounds(&mut archive, &mut mapping, rollout, episodes, steps)?,
+        Some(rollout) => {
+            goals::add(&mut archive, &mut mapping, rollout, episodes)?;
+            add_pictures_and_bounds(&mut archive, &mut mapping, rollout, episodes, steps)?
+        }
         None => archive.array(
             "reset_seed",
             "<u8",

@@ -170,6 +170,8 @@ pub fn inspect_some<'a>(
     for rollout in rollouts {
         let (info, episodes) = (rollout.info(), rollout.episodes());
         let unfinished = (0..).zip(&episodes.endings).filter(|(_, ending)| **ending == Ending::Unfinished);
+        let summary = (!episodes.all.measures.is_empty()).then(|| rollout.summary()).flatten();
+        let metrics = summary.iter().flat_map(|summary| episcope_core::report::metrics(summary, None));
         let report = FileReport {
             kind: FileKind::Rollout,
             series: BTreeMap::new(),
@@ -177,6 +179,14 @@ pub fn inspect_some<'a>(
             steps: info.steps,
             returns: if info.has_rewards { episodes.all.returns.clone() } else { Vec::new() },
             unfinished: unfinished.map(|(episode, _)| episode).collect(),
+            metrics: metrics.map(|(name, mean)| (name.into(), mean)).collect(),
+            measures: episodes
+                .all
+                .measures
+                .iter()
+                .map(|measure| (measure.name.clone(), measure.values.clone()))
+                .collect(),
+            scoring: info.scoring.in_force.0.iter().cloned().collect(),
         };
         add(&info.path, report, &info.warnings);
     }

@@ -8,7 +8,7 @@ const NAMES: &[(Meaning, &[&str])] = &[
     (Meaning::Observation, &["obs", "ob", "observation", "state", "obspth"]),
     (Meaning::Frames, &["frame", "image", "pixel", "img", "rgb", "render", "video"]),
     (Meaning::Action, &["action", "act", "ac"]),
-    (Meaning::Reward, &["reward", "rew", "rwd", "nextreward"]),
+    (Meaning::Reward, &["reward", "rew", "rwd", "envreward", "nextreward"]),
     (Meaning::Terminated, &["terminated", "termination", "terminal", "isterminal", "nextterminated"]),
     (Meaning::Truncated, &["truncated", "truncation", "timeout", "nexttruncated", "infotimelimittruncated"]),
     (Meaning::Done, &["done", "islast", "isdone", "nextdone"]),

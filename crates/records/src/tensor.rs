@@ -122,6 +122,10 @@ impl Matrix {
         self.values.len() / self.width.max(1)
     }
 
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.width..][..self.width]
+    }
+
     pub fn at(&self, row: usize, column: usize) -> f64 {
         self.values[row * self.width + column]
     }

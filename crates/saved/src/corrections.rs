@@ -88,6 +88,7 @@ pub fn from_mapping(mapping: &Mapping) -> Pairs {
         ("boundaries", name(mapping.boundaries)),
         ("drop-reset-rows", mapping.drop_reset_rows.map(|flag| flag.to_string())),
     ]);
+    pairs.extend(from_answers(&mapping.scoring));
     pairs.extend(
         mapping.meanings.iter().map(|(key, meaning)| (format!("meaning:{key}"), meaning.name().into())),
     );
@@ -104,5 +105,6 @@ pub fn to_mapping(pairs: &Pairs) -> Mapping {
         boundaries: get(pairs, "boundaries"),
         drop_reset_rows: get(pairs, "drop-reset-rows"),
         frame_layouts: with_prefix(pairs, "layout:"),
+        scoring: to_answers(pairs),
     }
 }

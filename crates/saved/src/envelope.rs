@@ -39,7 +39,7 @@ pub fn sealed_len(mark: Mark, start: &[u8]) -> Result<u64> {
 }
 
 /// The version and the content of a sealed value.
-fn open(mark: Mark, bytes: &[u8]) -> Result<(u32, &[u8])> {
+pub(crate) fn open(mark: Mark, bytes: &[u8]) -> Result<(u32, &[u8])> {
     let body = bytes.get(HEADER_BYTES..sealed_len(mark, bytes)? as usize).ok_or(DAMAGED)?;
     if bytes[HEADER_BYTES - 4..HEADER_BYTES] != crc32fast::hash(body).to_le_bytes() {
         return Err(DAMAGED);

@@ -4,7 +4,7 @@ use episcope_core::log;
 use episcope_core::policy::Pairing;
 use serde::{Deserialize, Serialize};
 
-use crate::envelope::{self, LOGS};
+use crate::envelope::{self, LOGS, POLICY};
 use crate::{Result, SavedError, scrub};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,22 @@ pub struct Statistics {
     pub pairing: Pairing,
     /// Means, deviations and the clip limit; absent if only rewards were scaled.
     pub values: Option<(Vec<f64>, Vec<f64>, f64)>,
+}
+
+/// The names and lengths of the entries that [`Statistics`] are made of; empty unless they are kept by key.
+pub type StatisticsKeys = Vec<(String, usize)>;
+
+/// Since format 3, the keys follow the policy.
+pub fn seal_policy(policy: &Policy, keys: &StatisticsKeys) -> Vec<u8> {
+    envelope::seal(POLICY, &(policy, keys))
+}
+
+pub fn unseal_policy(bytes: &[u8]) -> Result<(Policy, StatisticsKeys)> {
+    let read = |body| {
+        let (policy, rest) = postcard::take_from_bytes(body)?;
+        Ok((policy, if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? }))
+    };
+    read(envelope::open(POLICY, bytes)?.1).map_err(|_: postcard::Error| SavedError::Damaged("file"))
 }
 
 /// A run's numbers and the names of its series. Its notes, which may quote the file, are only counted.

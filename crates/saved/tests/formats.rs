@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use episcope_core::episode::EpisodeTable;
+use episcope_core::measure::Measure;
 use episcope_core::request::{Backend, Job};
 use episcope_core::statistics::Summary;
 use episcope_saved::envelope::{self, WORKSPACE};
@@ -47,13 +48,37 @@ fn format_1_opens_with_the_settings_that_it_was_made_with() {
 }
 
 #[test]
+fn format_2_opens_with_the_figures_that_it_showed() {
+    let file = std::fs::read(fixture("saved/v2/workspace.episcope")).unwrap();
+    let link = std::fs::read_to_string(fixture("saved/v2/link.txt")).unwrap();
+    let shown =
+        episcope_testing::read_json(&fixture("saved/v2/shown.json"))["numbers"].to_string().replace('−', "-");
+    for mut snapshot in [envelope::unseal_snapshot(&file).unwrap(), link::decode(&link).unwrap().0] {
+        assert_eq!((snapshot.settings.episodes, snapshot.settings.horizon), (12, Some(25)));
+        let runs: Vec<_> = snapshot.runs_mut().filter(|run| run.job.is_some()).collect();
+        assert_eq!(runs.len(), 4);
+        for Run { summary, table, .. } in runs {
+            let (summary, table) = (summary.as_ref().unwrap(), table.as_ref().unwrap());
+            let [std, iqm, worst] = [summary.std, summary.iqm, summary.worst_5_percent]
+                .map(|value| episcope_core::text::fixed(value, summary.decimals()));
+            assert!(
+                shown.contains(&format!("| {std} |")) && shown.contains(&format!("| {iqm} | {worst} |")),
+                "{std} {iqm}"
+            );
+            assert_eq!((summary.failed, summary.measures.len(), table.len()), (0, 0, 12));
+        }
+    }
+}
+
+#[test]
 fn a_link_that_inflates_past_the_limit_is_refused() {
     assert!(matches!(link::decode(&forged(&vec![0; 17 << 20])), Err(SavedError::TooLarge(..))));
 }
 
 prop_compose! {
     fn policy()(name in "\\PC{1,200}", hash in "[0-9a-f]{16}", warnings in vec("\\PC{0,300}", 0..6), returns in vec(-1e4..1e4f64, 2..40), counts in vec(0..10_000_000u32, 52)) -> Source {
-        let table = EpisodeTable { returns: returns.clone(), ..EpisodeTable::blank(returns.len(), 1) };
+        let measures = vec![Measure { name: "discounted_return".into(), values: returns.iter().map(|value| value / 3.0).collect() }];
+        let table = EpisodeTable { returns: returns.clone(), measures, ..EpisodeTable::blank(returns.len(), 1) };
         let run = Run {
             env: "MountainCarContinuousNoVel-v0".into(),
             job: Some((Job { first_seed: 1 << 50, episodes: 10_000_000, horizon: 999, stochastic: true }, Backend::Gpu)),

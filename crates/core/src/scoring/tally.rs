@@ -57,6 +57,15 @@ impl Tally {
         tally
     }
 
+    /// An episode without a goal, whose rewards have been summed elsewhere.
+    pub fn of_sums(scoring: &Scoring, steps: u32, discounted: f64, undiscounted: f64) -> Self {
+        let weights = match scoring.discount {
+            Some(discount) if discount < 1.0 => (1.0 - libm::pow(discount, steps.into())) / (1.0 - discount),
+            _ => steps.into(),
+        };
+        Self { steps, weights, discounted, undiscounted, ..Self::default() }
+    }
+
     fn arrive(&mut self, gap: Option<Gap>) {
         self.gaps = [self.gaps[1], gap];
         if let Some(Gap { distance, .. }) = gap {
@@ -89,7 +98,11 @@ impl Tally {
         let undiscounted = |usual: f64| self.undiscounted + offset.unwrap_or(usual) * f64::from(self.steps);
         match metric {
             Metric::Success | Metric::TestSuccess => {
-                has_verdict.then_some((self.success == Some(true) && !has_failed).into())
+                if has_failed {
+                    Some(0.0)
+                } else {
+                    self.success.map(Into::into)
+                }
             }
             Metric::SuccessAnyStep => has_verdict.then_some((self.successes > 0).into()),
             Metric::StepsToSuccess => self.first_success.map(Into::into),

@@ -6,6 +6,7 @@ mod controllers;
 mod determinism;
 mod examination;
 mod feedback;
+mod goals;
 mod inference;
 mod mazes;
 mod multitask;

@@ -87,7 +87,7 @@ proptest! {
     fn json_statistics_are_read_exactly(columns in vec((-1e6..1e6f64, 1e-6..1e6f64), 1..8)) {
         let (mean, deviation): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let text = serde_json::json!({ "Mean": mean, "std": deviation, "clip_obs": 5 }).to_string();
-        prop_assert_eq!(Normalizer::read(&Blob::from_bytes(text.into())).unwrap(), Some(Normalizer { mean, deviation, clip: 5.0 }));
+        prop_assert_eq!(Normalizer::read(&Blob::from_bytes(text.into())).unwrap(), Some(Normalizer { mean, deviation, clip: 5.0, entries: Vec::new() }));
     }
 
     #[test]

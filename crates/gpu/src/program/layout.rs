@@ -12,6 +12,7 @@ const HEADER: usize = 7;
 
 /// The lengths of the arrays. WGSL has no empty ones.
 pub(crate) struct Layout {
+    /// The components of the return, and the discounted return.
     rewards: usize,
     state: usize,
     parameters: usize,
@@ -22,7 +23,7 @@ impl Layout {
     pub fn new(env: &EnvSpec, memory: usize) -> Self {
         let parameters = env.dynamics.as_ref().map_or(0, |dynamics| dynamics.parameters.len());
         Self {
-            rewards: env.rewards.len(),
+            rewards: env.rewards.len() + 1,
             state: env.state.len(),
             parameters: parameters.max(1),
             memory: memory.max(1),
@@ -85,6 +86,10 @@ impl Finished<'_> {
 
     pub fn total(&self, component: usize) -> f64 {
         self.number(component) + self.number(self.layout.rewards + component)
+    }
+
+    pub fn discounted(&self) -> f64 {
+        self.total(self.layout.rewards - 1)
     }
 
     pub fn state(&self) -> Vec<f64> {

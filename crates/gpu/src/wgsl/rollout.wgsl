@@ -23,9 +23,9 @@ struct Episode {
     last_away: u32,
     delay: u32,
     noise: f32,
-    // Returns are summed in blocks, so that long episodes keep their precision.
-    totals: array<f32, REWARD_LEN>,
-    recent: array<f32, REWARD_LEN>,
+    // Returns are summed in blocks, so that long episodes keep their precision. The last is the discounted one.
+    totals: array<f32, REWARD_LEN + 1u>,
+    recent: array<f32, REWARD_LEN + 1u>,
     state: array<f32, STATE_LEN>,
     parameters: array<f32, PARAMETER_LEN>,
     memory: array<f32, MEMORY_LEN>,
@@ -141,11 +141,16 @@ fn main(@builtin(global_invocation_id) thread: vec3u) {
             feed_reward();
         }
 
+        if (DISCOUNTS) {
+            episode.recent[REWARD_LEN] += exp2(max(f32(episode.length) * constant(LOG2_DISCOUNT), -120.0)) * rewards[0];
+        }
         episode.length++;
         for (var i = 0u; i < REWARD_LEN; i++) {
             if (settings.mode == RECORD) { records[step_row + STATE_LEN + ACTION_LEN + i] = rewards[i]; }
             episode.recent[i] += rewards[i];
-            if (episode.length % 256u == 0u) {
+        }
+        if (episode.length % 256u == 0u) {
+            for (var i = 0u; i <= REWARD_LEN; i++) {
                 episode.totals[i] += episode.recent[i];
                 episode.recent[i] = 0.0;
             }

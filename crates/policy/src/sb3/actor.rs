@@ -38,7 +38,7 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) ->
     let (activation_name, activation) = activation(data, if is_actor_critic { "Tanh" } else { "ReLU" })?;
     let state_len = lstm::state_len(&weights, "lstm_actor");
 
-    let input_len = trunk.map_or(observations.flat_len(), Trunk::features);
+    let input_len = trunk.map_or(super::dictionary::features_len(&observations), Trunk::features);
 
     let builder = Builder::new(input_len, state_len);
     let actor = Actor {
@@ -74,7 +74,7 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) ->
 
 fn refuse_feature_extractor(data: &Data, weights: &Weights, has_trunk: bool) -> Result<()> {
     let class = class_in(data.policy_argument("features_extractor_class"))
-        .filter(|class| *class != "FlattenExtractor" && !has_trunk);
+        .filter(|class| !["FlattenExtractor", "CombinedExtractor"].contains(class) && !has_trunk);
     let owners = ["", "pi_", "actor.", "q_net.", "quantile_net."];
     if class.is_some() || owners.iter().any(|owner| weights.has_under(&format!("{owner}features_extractor.")))
     {

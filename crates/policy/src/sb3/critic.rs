@@ -26,7 +26,7 @@ pub fn build(data: &Data, weights: Weights) -> Result<Option<Critic>> {
         ));
     }
     let activation = activation(data, if is_actor_critic { "Tanh" } else { "ReLU" })?.1;
-    let observation_len = data.space("observation_space")?.flat_len();
+    let observation_len = super::dictionary::features_len(&data.space("observation_space")?);
     if is_actor_critic {
         // RecurrentPPO's critic has an LSTM of its own, a dense layer in its place, or the actor's.
         let memory = if weights.has_under("lstm_critic.") { "lstm_critic" } else { "lstm_actor" };

@@ -6,6 +6,7 @@ use episcope_formats::blob::Blob;
 use episcope_formats::{Value, json, pickle};
 use serde_json::{Value as Json, json};
 
+use super::dictionary;
 use crate::preprocess::settings::ImageInput;
 use crate::{Result, refusal};
 
@@ -113,15 +114,11 @@ impl Data {
             kept["policy_kwargs"][key] = self.policy_argument(key).clone();
         }
         for key in ["observation_space", "action_space"] {
-            let printed = |values: Vec<f32>| format!("{values:?}").replace(',', "");
             kept[key] = match self.space(key)? {
                 Space::Box { shape, .. } if key == "observation_space" && self.image_shape().is_some() => {
                     json!({ ":type:": "<class 'Box'>", "_shape": shape, "dtype": self.0[key]["dtype"] })
                 }
-                Space::Box { low, high, .. } => {
-                    json!({ ":type:": "<class 'Box'>", "low": printed(low), "high": printed(high) })
-                }
-                other => json!({ ":type:": "<class 'Discrete'>", "n": other.bounds()[0].1 + 1.0 }),
+                other => packed_space(&other),
             };
         }
         for key in ["_last_obs", "_last_original_obs"].into_iter().filter(|key| !self.0[key].is_null()) {
@@ -178,8 +175,20 @@ impl Data {
                     .map_or(vec![low.len()], |low| low.shape().to_vec());
                 Ok(Space::Box { shape, low, high })
             }
+            "Dict" if key == "observation_space" => dictionary::read(field, &pickled),
             other => Err(refusal!("its {what} is a {other}, which no environment here has")),
         }
+    }
+}
+
+fn packed_space(space: &Space) -> Json {
+    let printed = |values: &[f32]| format!("{values:?}").replace(',', "");
+    match space {
+        Space::Box { low, high, .. } => {
+            json!({ ":type:": "<class 'Box'>", "low": printed(low), "high": printed(high) })
+        }
+        Space::Dict(entries) => dictionary::packed(entries),
+        other => json!({ ":type:": "<class 'Discrete'>", "n": other.bounds()[0].1 + 1.0 }),
     }
 }
 

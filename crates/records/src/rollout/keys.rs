@@ -41,6 +41,12 @@ pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>>
     if keys.len() > limits::COLUMNS {
         return over_limit("the number of keys", limits::COLUMNS);
     }
+    // The task's own reward is scored only where none has replaced it.
+    if with_meaning(&keys, Meaning::Reward).nth(1).is_some() {
+        for key in keys.iter_mut().filter(|key| names::same(key.key.trim_end_matches('s'), "env_reward")) {
+            key.meaning = Reasoned::new(Meaning::Other, "another key holds the rewards");
+        }
+    }
     // Weaker signs count only for a meaning that no better name has.
     for guess in [names::component_meaning, names::prefix_meaning, names::letter_meaning] {
         let taken: HashSet<Meaning> = keys.iter().map(|key| key.meaning.value).collect();

@@ -67,6 +67,7 @@ impl Layout {
                 ..span
             }));
         }
+        mark_failures(&mut spans, &lanes, budget, &mut notes);
         let episodes = sum_rewards(&spans, &marks, &mut notes)?;
         note_doubts(&keys, &spans, &lanes, &marks, &mut notes);
         let info = RolloutInfo {
@@ -82,10 +83,24 @@ impl Layout {
             drop_reset_rows,
             frames,
             action_bounds: stored.metadata.action_bounds.clone(),
+            scoring: Default::default(),
             mapping,
             warnings: [stored.warnings.clone(), notes.into_warnings()].concat(),
         };
         Ok(Self { info, lanes, spans, episodes })
+    }
+}
+
+/// As an export of ours flags them.
+fn mark_failures(spans: &mut [Span], lanes: &[Lane], budget: &Budget, notes: &mut Notes) {
+    let [lane] = lanes else { return };
+    let Ok(Some(flags)) = lane.matrix(crate::export::FAILED, budget) else { return };
+    let has_failed =
+        |span: &&mut Span| span.rows.last().is_some_and(|&row| flags.row(row as usize).contains(&1.0));
+    let failed = spans.iter_mut().filter(has_failed).map(|span| span.ending = Ending::Failed).count();
+    if failed > 0 {
+        notes
+            .say(format!("the simulation diverged in {}, which count as failed", counted(failed, "episode")));
     }
 }
 

@@ -3,16 +3,21 @@
 mod axes;
 mod episodes;
 mod frames;
+mod goals;
 mod keys;
 mod lane;
 mod layout;
 mod metadata;
+mod scoring;
 
 use episcope_core::episode::{Channel, EpisodeTable, Trace};
 use episcope_core::rollout::{Episodes, Frame, Mapping, Meaning, RolloutInfo};
+use episcope_core::scoring::Scoring;
 use episcope_core::text::counted;
 use episcope_formats::Value;
 
+pub(crate) use self::goals::APPLIED_GOAL_STD;
+use self::goals::GoalKeys;
 use self::lane::Lane;
 use self::layout::Layout;
 pub(crate) use self::metadata::Metadata;
@@ -37,11 +42,34 @@ pub(crate) struct Stored {
 pub struct Rollout {
     stored: Stored,
     layout: Layout,
+    goal_keys: GoalKeys,
+    scoring: Scoring,
 }
 
 impl Rollout {
     pub(crate) fn new(stored: Stored) -> Result<Self> {
-        Ok(Self { layout: Layout::infer(&stored, Mapping::default())?, stored })
+        let layout = Layout::infer(&stored, Mapping::default())?;
+        let mut rollout =
+            Self { layout, stored, goal_keys: GoalKeys::default(), scoring: Scoring::default() };
+        rollout.score();
+        Ok(rollout)
+    }
+
+    fn score(&mut self) {
+        self.goal_keys = GoalKeys::find(
+            &self.layout.info.keys,
+            &self.layout.lanes[self.layout.spans[0].lane],
+            &self.budget(),
+        );
+        if let Some(limit) = self.read_scoring() {
+            self.limit_steps(limit);
+        }
+        self.add_measures();
+    }
+
+    /// With the goal's deviations, as the file has them.
+    pub(crate) fn scoring(&self) -> (&Scoring, &[f64]) {
+        (&self.scoring, &self.goal_keys.stds)
     }
 
     pub fn info(&self) -> &RolloutInfo {
@@ -51,6 +79,7 @@ impl Rollout {
     /// Reads the file again under these corrections. If they do not fit it, nothing changes.
     pub fn remap(&mut self, mapping: Mapping) -> Result<()> {
         self.layout = Layout::infer(&self.stored, mapping)?;
+        self.score();
         Ok(())
     }
 

@@ -117,6 +117,16 @@ fn random_mapping(rollout: &Rollout, random: &mut Random) -> Mapping {
         boundaries: Boundaries::ALL.get(random.below(8)).copied(),
         drop_reset_rows: random.pick(&[None, Some(true), Some(false)]),
         frame_layouts: vec![(random.pick(&keys).into(), random.pick(FrameLayout::ALL))],
+        scoring: (0..random.below(4)).fold(Default::default(), |all, _| {
+            let (name, value) = random.pick(&[
+                ("discount", "0.9"),
+                ("goal-indices", "0"),
+                ("goal", "1"),
+                ("horizon", "2"),
+                ("protocol", "goal"),
+            ]);
+            episcope_core::setting::Answers::with(all, name, value)
+        }),
     }
 }
 

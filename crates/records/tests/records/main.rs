@@ -7,6 +7,7 @@ mod conformance;
 mod curves;
 mod export;
 mod fuzz;
+mod goals;
 mod hostile;
 mod logs;
 mod properties;

@@ -1,0 +1,229 @@
+//! A policy's input, where that is not the observation as it comes: entries picked by name, a goal after
+//! the observation, the RL Zoo's time feature.
+
+use episcope_core::goal::{ACHIEVED, DESIRED, GoalLayout, OBSERVATION};
+use episcope_core::policy::PolicyOptions;
+use episcope_core::scoring::Scoring;
+use episcope_core::setting::Form;
+use episcope_core::space::Space;
+use episcope_envs::EnvSpec;
+use episcope_policy::model::Model;
+use episcope_policy::normalizer::Entries;
+
+use crate::Loaded;
+
+const INPUTS: &str = "inputs";
+const TIME_FEATURE: &str = "time-feature";
+/// What a flat policy usually takes of a goal task. The second is `FlattenObservation`'s order.
+const USUAL_INPUTS: [&[&str]; 3] =
+    [&[OBSERVATION, DESIRED], &[ACHIEVED, DESIRED, OBSERVATION], &[OBSERVATION]];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Element {
+    Observed(usize),
+    /// 1 if a discrete entry has this value.
+    Is(usize, f32),
+    Constant(f32),
+    /// The share of the environment's own step limit that is left.
+    TimeLeft,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Arrangement {
+    elements: Vec<Element>,
+    pub entries: Entries,
+    horizon: u32,
+    pub warnings: Vec<String>,
+}
+
+/// Lists the settings that [`Arrangement::of`] reads, where they could matter.
+pub(crate) fn describe(model: &Model, has_time_wrapper: bool, form: &mut Form) {
+    let is_dictionary = matches!(model.declared.observation_space, Some(Space::Dict(_)));
+    let could_fit = |env: &EnvSpec| {
+        GoalLayout::of(&env.observation_space).is_some_and(|layout| {
+            (layout.observation.len()..=env.observation_space.flat_len() + 1).contains(&model.input_len)
+        })
+    };
+    if form.is_answered(INPUTS) || (!is_dictionary && episcope_envs::all().iter().any(could_fit)) {
+        form.text(INPUTS, "Input in a goal task", None);
+        form.if_blank("as its length suggests");
+        form.because("entries in order, such as observation, desired_goal");
+    }
+    if model.declared.image.is_none() {
+        let choices = [("auto", "If it fits"), ("true", "Yes"), ("false", "No")];
+        form.among(
+            TIME_FEATURE,
+            "Time feature",
+            choices.map(|(name, label)| (name.into(), label.into())).into(),
+            Some("auto"),
+        );
+        form.because(if has_time_wrapper {
+            "config.yml names it"
+        } else {
+            "the share of the episode that is left, after the observation"
+        });
+    }
+}
+
+struct Offer<'a> {
+    env: &'a EnvSpec,
+    scoring: Scoring,
+    has_time: bool,
+}
+
+impl Offer<'_> {
+    /// A plain observation is the entry `observation`, and a fixed goal stands for the two goals.
+    fn entry(&self, key: &str) -> Option<Vec<Element>> {
+        let (space, Scoring { goal, goal_indices, .. }) = (&self.env.observation_space, &self.scoring);
+        let observation =
+            if let Space::Dict(_) = space { space.entry(OBSERVATION) } else { Some(0..space.flat_len()) };
+        Some(match key {
+            OBSERVATION => observation?
+                .map(Element::Observed)
+                .chain(self.has_time.then_some(Element::TimeLeft))
+                .collect(),
+            DESIRED if !goal.is_empty() => {
+                goal.iter().map(|&value| Element::Constant(value as f32)).collect()
+            }
+            ACHIEVED if !goal_indices.is_empty() => {
+                let first = observation?.start;
+                goal_indices.iter().map(|index| Element::Observed(first + index)).collect()
+            }
+            _ => space.entry(key)?.map(Element::Observed).collect(),
+        })
+    }
+
+    /// `wanted` has the policy's own space for each entry, if it knows them.
+    fn arrange<'k>(&self, wanted: impl Iterator<Item = (&'k str, Option<&'k Space>)>) -> Option<Arrangement> {
+        let (mut elements, mut entries) = (Vec::new(), Vec::new());
+        for (key, space) in wanted {
+            let own = match (self.entry(key)?, space) {
+                (own, Some(space)) if own.len() != space.flat_len() => return None,
+                (own, Some(&Space::Discrete { n })) => {
+                    let Element::Observed(place) = own[0] else { return None };
+                    (0..n).map(|value| Element::Is(place, value as f32)).collect()
+                }
+                (own, _) => own,
+            };
+            entries.push((key.to_owned(), own.len()));
+            elements.extend(own);
+        }
+        Some(Arrangement { elements, entries, horizon: self.env.horizon, warnings: Vec::new() })
+    }
+}
+
+impl Arrangement {
+    /// `None` if the policy takes the observation as it is, or cannot take it at all.
+    pub fn of(loaded: &Loaded, env: &EnvSpec, options: &PolicyOptions) -> Option<Self> {
+        let (model, plan) = (&loaded.model, loaded.adaptation.preprocessing);
+        if plan.pixels.is_some() {
+            return None;
+        }
+        let answer =
+            |name: &str| model.info.settings.iter().find(|setting| setting.name == name)?.value.as_deref();
+        let is_stated = loaded.config.has_time_feature() || answer(TIME_FEATURE) == Some("true");
+        let times: &[bool] = match answer(TIME_FEATURE) {
+            Some("true") => &[true],
+            Some("false") => &[false],
+            _ if is_stated => &[true, false],
+            _ if may_end_in_time(model, env) => &[false, true],
+            _ => &[false],
+        };
+        let scoring = Scoring::of(&options.scoring, env.scored()).unwrap_or_default();
+        let fitting = |&has_time: &bool| {
+            let offer = Offer { env, scoring: scoring.clone(), has_time };
+            let mut found = candidates(model, &offer, answer(INPUTS))
+                .into_iter()
+                .find(|own| own.len() * plan.stack == model.input_len)?;
+            found.warnings.extend((has_time && !is_stated).then(|| {
+                "Its observation has one number more than the task's, which is taken to be the RL Zoo's time feature. Add config.yml, or set 'time-feature', to be sure.".into()
+            }));
+            Some(found)
+        };
+        let found = times.iter().find_map(fitting)?;
+        let is_plain = !matches!(env.observation_space, Space::Dict(_))
+            && found.len() == env.observation_space.flat_len();
+        Some(found).filter(|found| !is_plain || found.entries.len() > 1)
+    }
+
+    /// Whether the observation itself may be the input, once [`Self::of`] has found no other.
+    pub fn allows_plain(model: &Model) -> bool {
+        let is_set = |name: &str, is_demand: fn(&str) -> bool| {
+            model
+                .info
+                .settings
+                .iter()
+                .any(|setting| setting.name == name && setting.value.as_deref().is_some_and(is_demand))
+        };
+        let has_several =
+            matches!(&model.declared.observation_space, Some(Space::Dict(entries)) if entries.len() > 1);
+        !has_several
+            && !is_set(TIME_FEATURE, |value| value == "true")
+            && !is_set(INPUTS, |value| value != OBSERVATION)
+    }
+
+    pub fn len(&self) -> usize {
+        self.elements.len()
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.elements.contains(&Element::TimeLeft)
+    }
+
+    pub fn takes_goal(&self) -> bool {
+        self.entries.iter().any(|(key, _)| key == DESIRED)
+    }
+
+    pub fn in_words(&self) -> String {
+        let entry = |(key, len): &(String, usize)| match key == OBSERVATION && self.has_time() {
+            true => format!("{key} ({}), time feature", len - 1),
+            false => format!("{key} ({len})"),
+        };
+        self.entries.iter().map(entry).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn write(&self, observation: &[f32], step: u32, input: &mut Vec<f32>) {
+        input.clear();
+        input.extend(self.elements.iter().map(|element| match *element {
+            Element::Observed(place) => observation[place],
+            Element::Is(place, value) => f32::from(observation[place] == value),
+            Element::Constant(value) => value,
+            Element::TimeLeft => (1.0 - f64::from(step) / f64::from(self.horizon)) as f32,
+        }));
+    }
+}
+
+/// The wrapper adds a last element that lies between 0 and 1, though old versions left a dictionary's unbounded.
+fn may_end_in_time(model: &Model, env: &EnvSpec) -> bool {
+    match &model.declared.observation_space {
+        Some(Space::Dict(_)) => true,
+        Some(Space::Box { low, high, .. }) => match (low.split_last(), high.split_last()) {
+            (Some((0.0, low)), Some((1.0, high))) => {
+                Space::vector(low, high).has_bounds_of(&env.observation_space)
+            }
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+fn candidates(model: &Model, offer: &Offer, chosen: Option<&str>) -> Vec<Arrangement> {
+    let named = |keys: &[&str]| offer.arrange(keys.iter().map(|&key| (key, None)));
+    let guessed = |keys: &&[&str]| {
+        let is_known = keys.len() == 1
+            || (keys.len() == 2 && (model.declared.takes_goal_last || !offer.scoring.goal.is_empty()));
+        let warning = format!(
+            "Its input is taken to be {}, in that order; the file does not say. Set 'inputs' to be sure.",
+            keys.join(", ")
+        );
+        Some(Arrangement { warnings: Vec::from_iter((!is_known).then_some(warning)), ..named(keys)? })
+    };
+    match (&model.declared.observation_space, chosen, &offer.env.observation_space) {
+        (Some(Space::Dict(entries)), ..) => {
+            Vec::from_iter(offer.arrange(entries.iter().map(|(key, space)| (key.as_str(), Some(space)))))
+        }
+        (_, Some(text), _) => Vec::from_iter(named(&text.split(',').map(str::trim).collect::<Vec<_>>())),
+        (_, _, space @ Space::Dict(_)) if GoalLayout::of(space).is_none() => Vec::new(),
+        _ => USUAL_INPUTS.iter().filter_map(guessed).collect(),
+    }
+}

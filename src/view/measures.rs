@@ -1,0 +1,148 @@
+//! The measures beside the return: their settings, their table, and the plots of goals.
+
+use std::sync::Arc;
+
+use episcope_core::choice::Choice;
+use episcope_core::measure::{MeasureSummary, Metric};
+use episcope_core::scoring::Scoring;
+use episcope_core::setting::{Form, Setting};
+use episcope_core::text::{counted, decimals_for, fixed, percent};
+use episcope_figures::goals::GoalPlots;
+use episcope_figures::{Colour, Pick};
+use leptos::prelude::*;
+
+use super::board::Board;
+use super::controls::{Swatch, minus};
+use super::environment_menu::environments_in_use;
+use super::settings::SettingFields;
+use super::workspace;
+use crate::model::{Run, Tab};
+
+/// The columns of the table; the export has every run.
+const MOST_RUNS: usize = 12;
+
+/// The settings of all the environments in use, each once.
+pub fn scoring_settings() -> AnyView {
+    let run_settings = workspace().settings;
+    let settings = Signal::derive(move || {
+        let (answers, mut all) = (run_settings.read().scoring.clone(), Vec::<Setting>::new());
+        let ids = environments_in_use();
+        let offers: Vec<_> =
+            ids.iter().filter_map(|id| Some(episcope_envs::find(id).ok()?.scored())).collect();
+        for scored in offers.iter().copied().chain(offers.is_empty().then(Default::default)) {
+            let mut form = Form::new(&answers);
+            // A bad answer is reported by the run, beside the policy that it concerns.
+            Scoring::read(&mut form, scored).ok();
+            form.settings.retain(|setting| all.iter().all(|other| other.name != setting.name));
+            all.extend(form.settings);
+        }
+        all
+    });
+    let on_change = move |(name, value): (String, Option<String>)| {
+        let scoring = &mut run_settings.write().scoring;
+        if name == "protocol" {
+            ["goal", "goal-indices", "radius", "compatible"].iter().for_each(|name| scoring.set(name, None));
+        }
+        scoring.set(&name, value);
+    };
+    view! { <SettingFields settings on_change /> }.into_any()
+}
+
+pub fn measures() -> AnyView {
+    let workspace = workspace();
+    let has_plots = |run: &Arc<Run>| !run.table().approaches.is_empty();
+    let plotted = Memo::new(move |_| {
+        let selected = workspace.playback.selection.get().map(|selection| selection.run);
+        selected.into_iter().chain(workspace.shown_runs.get()).find(has_plots)
+    });
+    let panels = Signal::derive(move || {
+        let panels = |run: Arc<Run>| Some(GoalPlots::of(run.table())?.panels(Colour::Text));
+        plotted.get().and_then(panels).unwrap_or_default()
+    });
+    let title = Signal::derive(move || {
+        plotted.get().map(|run| format!("Goals of {}", run.title())).unwrap_or_default()
+    });
+    let open = move |(panel, pick): (usize, Pick)| {
+        let Some(run) = plotted.get_untracked() else { return };
+        let Some((episode, step)) = GoalPlots::of(run.table()).and_then(|plots| plots.episode(panel, pick))
+        else {
+            return;
+        };
+        workspace.order.write().returns = None;
+        match step {
+            Some(step) => drop(workspace.playback.show(&run, run.number(episode), step)),
+            None => workspace.playback.select(&run, episode),
+        }
+        workspace.tab.set(Tab::Episodes);
+    };
+    view! {
+        {move || table(workspace.shown_runs.get())}
+        <div class="goal-plots" hidden=move || plotted.read().is_none()>
+            <Board title panels columns=3 on_pick=Callback::new(open)><p class="note">"Click a curve or a point for its episode."</p></Board>
+        </div>
+    }
+    .into_any()
+}
+
+fn find(run: &Run, metric: Metric) -> Option<&MeasureSummary> {
+    run.summary()?.measure(metric)
+}
+
+/// A mean, and what qualifies it.
+fn cell(run: &Run, metric: Metric) -> (String, String) {
+    let Some(measure) = find(run, metric) else { return ("–".into(), String::new()) };
+    let margin = measure.ci95.map_or(0.0, |(_, high)| f64::from(high) - measure.mean);
+    let decimals = decimals_for(margin, 1).max(decimals_for(measure.mean, 3)).clamp(1, 6);
+    let is_share = metric.is_rate() || metric == Metric::ShareAtGoal;
+    let number =
+        |value: f64| if is_share { percent(value.clamp(0.0, 1.0)) } else { minus(fixed(value, decimals)) };
+    let interval =
+        measure.ci95.map(|(low, high)| format!(" ({}, {})", number(low.into()), number(high.into())));
+    let is_partial = run.summary().is_some_and(|summary| summary.episodes > measure.episodes);
+    let count = is_partial.then(|| format!(" in {}", counted(measure.episodes, "episode")));
+    (number(measure.mean), interval.into_iter().chain(count).collect())
+}
+
+fn table(mut runs: Vec<Arc<Run>>) -> AnyView {
+    runs.retain(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()));
+    let left_out = (runs.len() > MOST_RUNS)
+        .then(|| format!("The first {MOST_RUNS} runs; the exported summary has all."));
+    runs.truncate(MOST_RUNS);
+    let all_have_fixed_goals = runs.iter().all(|run| find(run, Metric::LeastDistance).is_some());
+    let is_compatible = |metric: Metric| {
+        metric.name().starts_with("Test/")
+            || (all_have_fixed_goals && matches!(metric, Metric::Discounted | Metric::Undiscounted))
+    };
+    let row = |&metric: &Metric| {
+        let figures = |run: &Arc<Run>| {
+            let (mean, rest) = cell(run, metric);
+            view! { <td><b>{mean}</b> <span class="muted">{rest}</span></td> }
+        };
+        view! { <tr><th scope="row">{metric.label()} <code>{metric.name()}</code></th> {runs.iter().map(figures).collect_view()}</tr> }
+    };
+    let group = |wanted: bool| {
+        let is_shown = |metric: &&Metric| {
+            is_compatible(**metric) == wanted && runs.iter().any(|run| find(run, **metric).is_some())
+        };
+        let rows: Vec<_> = Metric::ALL.iter().filter(is_shown).map(row).collect();
+        let is_headed = wanted && !rows.is_empty();
+        view! { <tbody><tr hidden=!is_headed><th class="group" colspan=runs.len() + 1>"SMORe-compatible"</th></tr> {rows}</tbody> }
+    };
+    let heading = |run: &Arc<Run>| {
+        let settings =
+            run.scoring().0.iter().map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>();
+        let subtitle = std::iter::once(episcope_envs::label(run.env_id()))
+            .chain(settings)
+            .filter(|part| !part.is_empty());
+        view! { <th scope="col"><Swatch colour=run.colour /> {run.name.clone()} <small>{subtitle.collect::<Vec<_>>().join(" · ")}</small></th> }
+    };
+    view! {
+        <section class="card measures">
+            <div class="card-head"><h2>"Metrics"</h2> <span class="muted">"Mean (95% CI over episodes)"</span> <span class="muted end">{left_out}</span></div>
+            <div class="scroller">
+                <table><thead><tr><td></td> {runs.iter().map(heading).collect_view()}</tr></thead> {[false, true].map(group)}</table>
+            </div>
+        </section>
+    }
+    .into_any()
+}

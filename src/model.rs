@@ -2,6 +2,8 @@
 //! change it through its methods, as the page API does.
 
 mod add_policies;
+mod backend;
+mod benchmark;
 mod dynamics;
 mod evaluate;
 mod examine;
@@ -27,6 +29,7 @@ use episcope_core::request::RunSettings;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
 
+pub use benchmark::{BENCHMARK_HEADER, Benchmark};
 pub use evaluate::{Activity, Outcome};
 pub use keeping::Keeping;
 pub use logs::Log;

@@ -13,6 +13,7 @@ use episcope_envs::EnvSpec;
 use futures::future::{abortable, try_join_all};
 use leptos::prelude::*;
 
+use super::backend::Chosen;
 use super::{Evaluated, Origin, Policy, Run, Workspace};
 use crate::workers::{ask_engine, ask_reader, cores, expect_reply};
 
@@ -159,18 +160,14 @@ impl Workspace {
         let env = episcope_envs::find(&setup.env.value)?;
         let mut job = settings.job(env.horizon, &setup);
         env.check(&job)?.into_iter().for_each(|warning| push_new(warnings, warning));
-        let gpu = match settings.backend.may_use_gpu(&setup, &job) {
-            true => {
-                expect_reply!(ask_engine(EngineRequest::FindGpu, &[], &drop).await, EngineReply::Gpu(gpu) => gpu)?
-            }
-            false => None,
-        };
-        let mut backend = settings.backend.resolve(&setup, gpu.as_ref())?;
+        let Chosen { mut backend, is_software, warning } =
+            self.choose_backend(settings.backend, (&reference, &policy.contents), &setup, job).await?;
+        warning.into_iter().for_each(|warning| push_new(warnings, warning));
 
         let task = Task { workspace: self, policy, reference: &reference, job, started: seconds_now() };
         let mut table = None;
         if backend == Backend::Gpu {
-            match task.on_gpu(gpu.is_some_and(|gpu| gpu.software)).await? {
+            match task.on_gpu(is_software).await? {
                 EngineReply::GpuFailed(why) => push_new(warnings, redone_on_cpu(&why)),
                 reply => {
                     table = Some(expect_reply!(Ok::<_, String>(reply), EngineReply::Ran(table) => table)?)
@@ -237,12 +234,12 @@ fn push_new(list: &mut Vec<String>, item: String) {
     }
 }
 
-struct Task<'a> {
-    workspace: Workspace,
-    policy: &'a Policy,
-    reference: &'a PolicyRef,
-    job: Job,
-    started: f64,
+pub(super) struct Task<'a> {
+    pub workspace: Workspace,
+    pub policy: &'a Policy,
+    pub reference: &'a PolicyRef,
+    pub job: Job,
+    pub started: f64,
 }
 
 impl Task<'_> {
@@ -277,14 +274,18 @@ impl Task<'_> {
         .await
     }
 
-    async fn on_gpu(&self, is_software: bool) -> Result<EngineReply, String> {
+    pub async fn on_gpu(&self, is_software: bool) -> Result<EngineReply, String> {
         let device = if is_software { "GPU (software)" } else { "GPU" };
         self.report(device, Progress::default());
         self.run(Backend::Gpu, self.job, &|progress| self.report(device, progress)).await
     }
 
     /// With the reason, if a run in Python broke off after some episodes.
-    async fn on_cpu(&self, env: &EnvSpec, lanes: usize) -> Result<(EpisodeTable, Option<String>), String> {
+    pub async fn on_cpu(
+        &self,
+        env: &EnvSpec,
+        lanes: usize,
+    ) -> Result<(EpisodeTable, Option<String>), String> {
         let (wanted, episodes) =
             (self.workspace.workers.get_untracked().unwrap_or_else(cores), self.job.episodes);
         let copies = env.bridged().map(|bridged| bridged.description.copies);

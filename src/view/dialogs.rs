@@ -1,5 +1,6 @@
 //! Modal dialogs, one at a time.
 
+mod benchmark;
 mod episodes;
 mod figure;
 mod hosted;
@@ -19,6 +20,7 @@ pub enum Dialog {
     Figure(Vec<Panel>, usize),
     Episodes,
     Maze,
+    Benchmark,
     /// Asks for an address to open.
     Address,
     /// Asks whether to fetch these targets from other origins.
@@ -57,6 +59,7 @@ pub fn modal(dialog: Dialog) -> AnyView {
         }
         Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
         Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
+        Dialog::Benchmark => ("Benchmark", benchmark::benchmark()),
         Dialog::Address => ("Open from the web", view! { <hosted::Address /> }.into_any()),
         Dialog::Consent(targets) => {
             ("Download from another site?", view! { <hosted::Consent targets /> }.into_any())

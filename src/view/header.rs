@@ -41,6 +41,7 @@ pub fn Header() -> impl IntoView {
                 <Menu title="Examples">
                     {EXAMPLES.iter().map(entry).collect_view()}
                     <button on:click=move |_| dialogs.show(Dialog::Address)>"From the web…" <small>"An address or a Hugging Face model"</small></button>
+                    <button on:click=move |_| dialogs.show(Dialog::Benchmark)>"Benchmark…" <small>"Time this machine's CPU and GPU"</small></button>
                 </Menu>
             <Show when=move || !workspace.is_empty()>
                 <ExportMenu />

@@ -8,10 +8,10 @@ use anyhow::{Context, Error, Result};
 use episcope_core::episode::EpisodeTable;
 use episcope_core::policy::{PolicyFiles, PolicyOptions};
 use episcope_core::report::{Evaluation, about, redone_on_cpu};
-use episcope_core::request::{Backend, Job, RunSettings};
+use episcope_core::request::{Audition, Backend, BackendChoice, Job, RunSettings};
 use episcope_core::statistics::Summary;
 use episcope_core::suite::Place;
-use episcope_engine::{Agent, Loaded};
+use episcope_engine::{Agent, Loaded, Simulator, audition};
 use episcope_gpu::{Gpu, GpuError};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -56,8 +56,9 @@ impl Evaluator {
         let job = self.settings.job(agent.env.horizon, &setup);
         agent.env.check(&job).map_err(Error::msg)?.iter().for_each(|warning| self.warn(path, warning));
         let gpu = if self.settings.backend.may_use_gpu(&setup, &job) { self.gpu.clone() } else { None };
-        let mut backend =
-            self.settings.backend.resolve(&setup, gpu.as_ref().map(|gpu| &gpu.info)).map_err(Error::msg)?;
+        let (mut backend, warning) =
+            choose_backend(self.settings.backend, gpu.as_ref(), &agent, &job, self.workers)?;
+        warning.iter().for_each(|warning| self.warn(path, warning));
 
         let style = ProgressStyle::with_template("{wide_msg} {bar:30} {human_pos} / {human_len}")?;
         let bar = ProgressBar::new(job.episodes.into())
@@ -96,6 +97,28 @@ impl Evaluator {
             seconds: started.elapsed().as_secs_f64(),
         })
     }
+}
+
+/// `gpu` is the adapter that was found, if it may be used. A GPU that fails its self-test gives a warning.
+pub fn choose_backend(
+    choice: BackendChoice,
+    gpu: Option<&Gpu>,
+    agent: &Rc<Agent>,
+    job: &Job,
+    workers: Option<u16>,
+) -> Result<(Backend, Option<String>)> {
+    let backend = choice.resolve(&agent.setup, gpu.map(|gpu| &gpu.info)).map_err(Error::msg)?;
+    let Some(gpu) = gpu.filter(|_| (choice, backend) == (BackendChoice::Auto, Backend::Gpu)) else {
+        return Ok((backend, None));
+    };
+    let mut simulator = Simulator::of(agent.clone())?;
+    let audition =
+        match pollster::block_on(async { audition(&mut simulator, &agent.compile(gpu).await?, job).await }) {
+            Err(GpuError::Device(why)) => Audition::failed(why),
+            outcome => outcome?,
+        };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    Ok(audition.verdict(workers.map_or(cores, usize::from)))
 }
 
 async fn run_on_gpu(

@@ -152,9 +152,16 @@ impl Studier<'_> {
         } else {
             name.into()
         };
+        let (backend, warning) = crate::evaluator::choose_backend(
+            self.settings.backend,
+            gpu.as_ref(),
+            &agent,
+            &plan.workload(),
+            self.arguments.workers,
+        )?;
+        warnings.extend(warning);
         let mut subject = Subject::new(path, &name, 0, plan, setup);
-        subject.backend =
-            self.settings.backend.resolve(setup, gpu.as_ref().map(|gpu| &gpu.info)).map_err(Error::msg)?;
+        subject.backend = backend;
         subject.controller = loaded.controller(&self.probes)?;
 
         let (started, study) = (Instant::now(), subject.plan.study.clone());

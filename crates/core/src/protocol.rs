@@ -11,7 +11,7 @@ use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::preprocess::Sight;
-use crate::request::{Backend, Job, Probe, ProbeReply, RunSettings};
+use crate::request::{Audition, Backend, Job, Probe, ProbeReply, RunSettings};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::setting::Answers;
 use crate::statistics::Summary;
@@ -37,6 +37,7 @@ pub enum EngineRequest {
     Visits(PolicyRef, Job),
     Pack(PolicyRef),
     FindGpu,
+    Audition(PolicyRef, Job),
     Run(PolicyRef, Backend, Job),
     Replay(PolicyRef, Backend, Job),
     Probe(PolicyRef, Backend, Probe),
@@ -59,6 +60,7 @@ pub enum EngineReply {
     Visited(Vec<u32>),
     Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
+    Auditioned(Audition),
     Ran(EpisodeTable),
     /// The first episodes of a run in Python, and why the rest were not finished.
     Interrupted(EpisodeTable, String),

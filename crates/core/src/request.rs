@@ -59,6 +59,33 @@ impl BackendChoice {
     }
 }
 
+/// What a short trial of both backends showed. Auto goes by it, once [`BackendChoice::resolve`] allows the GPU.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Audition {
+    /// Why the GPU is not to be trusted with this policy.
+    pub fault: Option<String>,
+    /// Of one worker.
+    pub cpu_steps_per_second: f64,
+    pub gpu_steps_per_second: f64,
+}
+
+impl Audition {
+    pub fn failed(why: String) -> Self {
+        Self { fault: Some(why), ..Self::default() }
+    }
+
+    /// With a warning if the GPU failed. The CPU is the reference, so it also takes a close race.
+    pub fn verdict(&self, workers: usize) -> (Backend, Option<String>) {
+        const MARGIN: f64 = 1.25;
+        let is_faster = self.gpu_steps_per_second > MARGIN * self.cpu_steps_per_second * workers as f64;
+        let warning = self
+            .fault
+            .as_ref()
+            .map(|why| format!("The GPU failed its self-test, so the CPU ran this: {why}."));
+        (if is_faster && warning.is_none() { Backend::Gpu } else { Backend::Cpu }, warning)
+    }
+}
+
 /// Whether actions are sampled. Format 1 stored a boolean here, which reads as one of the first two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Actions {

@@ -128,6 +128,13 @@ impl Session {
                 task_matrix_through(&Sockets, &self.load(&policy, files)?, &policy.options, &job).await?,
             ),
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
+            Request::Audition(policy, job) => {
+                let mut simulator = Simulator::of(self.prepare(policy.clone(), files)?.agent.clone())?;
+                Reply::Auditioned(
+                    episcope_engine::audition(&mut simulator, self.program(policy, files).await?, &job)
+                        .await?,
+                )
+            }
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
             }

@@ -24,9 +24,6 @@ use crate::arrange::Arrangement;
 use crate::convolutional::through_tract;
 use crate::{Loaded, adapt, bridged, choose_env};
 
-/// Values that one GPU thread may hold for a network; more would not fit its private memory.
-const MOST_GPU_VALUES: usize = 4_000;
-
 pub struct Agent {
     pub setup: Setup,
     pub env: &'static EnvSpec,
@@ -211,8 +208,8 @@ fn gpu_obstacle(
         }
         None => Some("the graph runs through tract"),
 
-        Some(network) if network.nodes.iter().map(|node| node.width).sum::<usize>() > MOST_GPU_VALUES => {
-            Some("the network is too wide for one GPU thread")
+        Some(network) if !episcope_gpu::fits(network) => {
+            Some("the network is too wide for the GPU's fast memory")
         }
         Some(_) => None,
     }

@@ -3,6 +3,7 @@
 mod adapt;
 mod agent;
 mod arrange;
+mod audition;
 mod bridged;
 mod choose_env;
 mod convolutional;
@@ -17,6 +18,7 @@ mod tasks;
 pub mod watch;
 
 pub use agent::Agent;
+pub use audition::audition;
 pub use examine::Examiner;
 pub use feed::Feed;
 pub use loaded::Loaded;

@@ -1,5 +1,6 @@
-//! Runs a policy and an analytic environment together in one compute shader, an episode to a
-//! thread. Only two counters are read back between dispatches.
+//! Runs a policy and an analytic environment together in one compute shader, an episode to a thread. A wide
+//! network is computed by a whole workgroup for several episodes. Only three counters are read back between
+//! dispatches.
 
 mod device;
 mod network;
@@ -7,6 +8,7 @@ mod program;
 mod shader;
 
 pub use device::Gpu;
+pub use network::fits;
 pub use program::Program;
 pub use shader::Task;
 

@@ -1,13 +1,22 @@
-//! A [`Network`] as WGSL. Each node is an array of `vec4f`, padded with zeros.
+//! A [`Network`] as WGSL. Each node is a row of `vec4f`, padded with zeros: in a thread's own memory, or for
+//! a wide network in its workgroup's, which then computes it for a [`Tile`] of episodes together.
 
-use episcope_policy::network::{Binary, Id, Implicit, Linear, Network, Op, Reduce, Unary};
+mod dense;
+mod tile;
 
-const USUAL_SWEEPS: usize = 16;
+use episcope_policy::network::{Binary, Id, Network, Op, Reduce, Unary};
+
+use self::tile::Tile;
+pub use self::tile::fits;
+
+pub const WORKGROUP_SIZE: usize = 64;
 
 pub struct Generated {
-    /// `fn network()`, from `observation` to `output`, which also advances `memory`.
+    /// `fn network`, from `observation` to `output`, which also advances `memory`, and `fn any_running`.
     pub source: String,
-    /// Turns of all its loops in one call.
+    /// The episodes of one workgroup.
+    pub seats: usize,
+    /// Turns of all of one thread's loops in one call.
     pub iterations: usize,
     /// Further turns that a slow solve may take.
     pub spare_iterations: usize,
@@ -15,53 +24,103 @@ pub struct Generated {
 
 /// Appends the weights to `constants`, the shader's one read-only buffer.
 pub fn generate(network: &Network, constants: &mut Vec<f32>) -> Generated {
-    let mut generator = Generator {
-        network,
-        constants,
-        source: "fn network() {\n".into(),
-        iterations: 0,
-        spare_iterations: 0,
+    let tile = Tile::of(network);
+    let source = match &tile {
+        Some(tile) => {
+            format!("const POOL_LEN = {}u;\n{}", tile.len * tile.seats, include_str!("wgsl/tile.wgsl"))
+        }
+        None => "fn any_running(seat: u32, is_running: bool) -> bool { return is_running; }\n".into(),
     };
+    let seats = tile.as_ref().map_or(WORKGROUP_SIZE, |tile| tile.seats);
+    let source = format!("const SEATS = {seats}u;\n{source}\nfn network(seat: u32) {{\n");
+    let mut generator =
+        Generator { network, constants, tile, source, iterations: seats.min(16), spare_iterations: 0 };
     for index in 0..network.nodes.len() {
         generator.node(Id(index));
     }
-    let output = network.output;
-    generator.repeat(network.width(output), &format!("output[i] = {};", any_element(output)));
-    if let Some(next) = network.next_state {
-        generator.repeat(network.width(next), &format!("memory[i] = {};", any_element(next)));
+    let mut results = String::new();
+    for (name, id) in [("output", Some(network.output)), ("memory", network.next_state)] {
+        results.extend(id.map(|id| {
+            generator.repeat(network.width(id), &format!("{name}[i] = {};", generator.any_element(id)))
+        }));
     }
-    Generated {
-        source: generator.source + "}\n",
-        iterations: generator.iterations,
-        spare_iterations: generator.spare_iterations,
-    }
+    generator.alone(&results);
+    let Generator { source, iterations, spare_iterations, .. } = generator;
+    Generated { source: source + "}\n", seats, iterations, spare_iterations }
 }
 
 struct Generator<'a> {
     network: &'a Network,
     constants: &'a mut Vec<f32>,
+    tile: Option<Tile>,
     source: String,
     iterations: usize,
     spare_iterations: usize,
 }
 
-fn element(id: Id, index: usize) -> String {
-    format!("n{}[{}][{}]", id.0, index / 4, index % 4)
-}
-
-/// Element `i`, inside a loop.
-fn any_element(id: Id) -> String {
-    format!("n{}[i / 4u][i % 4u]", id.0)
-}
-
 impl Generator<'_> {
-    fn line(&mut self, line: &str) {
-        self.source += &format!("    {line}\n");
+    fn blocks(&self, id: Id) -> usize {
+        self.network.width(id).div_ceil(4)
     }
 
-    fn repeat(&mut self, count: usize, body: &str) {
+    /// In a tile, that of the episode in seat `e`.
+    fn vector(&self, id: Id, index: &str) -> String {
+        match &self.tile {
+            Some(tile) => format!("pool[({}u + {index}) * SEATS + e]", tile.offsets[id.0]),
+            None => format!("n{}[{index}]", id.0),
+        }
+    }
+
+    fn element(&self, id: Id, index: usize) -> String {
+        format!("{}[{}]", self.vector(id, &format!("{}u", index / 4)), index % 4)
+    }
+
+    /// Element `i`, inside a loop.
+    fn any_element(&self, id: Id) -> String {
+        format!("{}[i % 4u]", self.vector(id, "i / 4u"))
+    }
+
+    /// Vector `i` of an operand, or its only value repeated.
+    fn operand(&self, id: Id) -> String {
+        if self.network.width(id) == 1 {
+            format!("vec4f({})", self.element(id, 0))
+        } else {
+            self.vector(id, "i")
+        }
+    }
+
+    fn repeat(&mut self, count: usize, body: &str) -> String {
         self.iterations += count + 1;
-        self.line(&format!("for (var i = 0u; i < {count}u; i++) {{ {body} }}"));
+        format!("for (var i = 0u; i < {count}u; i++) {{ {body} }}\n")
+    }
+
+    /// Statements that each episode's own thread runs.
+    fn alone(&mut self, statements: &str) {
+        self.source += &match self.tile {
+            Some(_) => format!("if (seat < SEATS) {{ let e = seat;\n{statements} }}\nworkgroupBarrier();\n"),
+            None => format!("{statements}\n"),
+        };
+    }
+
+    /// Statements for each `k` below `count`, which the threads of a tile share out.
+    fn shared(&mut self, count: usize, body: &str) {
+        self.iterations += count.div_ceil(WORKGROUP_SIZE) + 1;
+        self.source += &format!(
+            "for (var k = seat; k < {count}u; k += {WORKGROUP_SIZE}u) {{ {body} }}\nworkgroupBarrier();\n"
+        );
+    }
+
+    /// Statements for each `i` below `count`, in any order.
+    fn for_vectors(&mut self, count: usize, body: &str) {
+        match self.tile.as_ref().map(|tile| tile.seats) {
+            Some(seats) => {
+                self.shared(count * seats, &format!("let i = k / SEATS; let e = k % SEATS; {body}"))
+            }
+            None => {
+                let statements = self.repeat(count, body);
+                self.source += &statements;
+            }
+        }
     }
 
     /// The index of the first `vec4f` of the values.
@@ -72,21 +131,27 @@ impl Generator<'_> {
         first
     }
 
-    /// Vector `i` of an operand, or its only value repeated.
-    fn operand(&self, id: Id) -> String {
-        if self.network.width(id) == 1 {
-            format!("vec4f({})", element(id, 0))
+    /// For a node that is written an element at a time: a tile's memory held other nodes before.
+    fn cleared_padding(&self, id: Id) -> String {
+        let last = format!("{}u", self.blocks(id).saturating_sub(1));
+        if self.network.width(id).is_multiple_of(4) {
+            String::new()
         } else {
-            format!("n{}[i]", id.0)
+            format!("{} = vec4f(0.0);\n", self.vector(id, &last))
         }
     }
 
     fn node(&mut self, id: Id) {
         let node = &self.network.nodes[id.0];
-        self.line(&format!("var n{}: array<vec4f, {}>;", id.0, node.width.div_ceil(4)));
+        if self.tile.is_none() {
+            self.source += &format!("var n{}: array<vec4f, {}>;\n", id.0, self.blocks(id));
+        }
         match &node.op {
-            Op::Input => self.repeat(node.width, &format!("{} = observation[i];", any_element(id))),
-            Op::State => self.repeat(node.width, &format!("{} = memory[i];", any_element(id))),
+            Op::Input | Op::State => {
+                let from = if node.op == Op::Input { "observation" } else { "memory" };
+                let copy = self.repeat(node.width, &format!("{} = {from}[i];", self.any_element(id)));
+                self.alone(&(self.cleared_padding(id) + &copy));
+            }
             Op::Implicit(drive, guess, layer) => self.implicit(id, [*drive, *guess], layer),
             Op::Constant(values) => {
                 let first = self.store(values.iter().copied());
@@ -104,80 +169,43 @@ impl Generator<'_> {
                     [condition, if_true, if_false].map(|id| self.operand(*id));
                 self.elementwise(id, &format!("select({if_false}, {if_true}, {condition} != vec4f(0.0))"));
             }
-            Op::Gather(elements) => {
-                for (index, &(from, position)) in elements.iter().enumerate() {
-                    self.line(&format!("{} = {};", element(id, index), element(from, position)));
-                }
-            }
+            Op::Gather(elements) => self.gather(id, elements),
             Op::Reduce(op, input) => self.reduce(id, *op, *input),
         }
     }
 
     fn elementwise(&mut self, id: Id, expression: &str) {
-        let width = self.network.width(id);
-        self.repeat(width.div_ceil(4), &format!("n{}[i] = {expression};", id.0));
         // Padding must stay finite, since a dense layer multiplies it by zero.
-        for index in width..width.next_multiple_of(4) {
-            self.line(&format!("{} = 0.0;", element(id, index)));
-        }
-    }
-
-    /// Statements that add block `i` of the layer's product with `input` to `sum`.
-    fn product(&mut self, input: Id, layer: &Linear) -> String {
-        let (inputs, outputs) = (self.network.width(input), layer.bias.len());
-        let (columns, blocks) = (inputs.next_multiple_of(4), outputs.div_ceil(4));
-        let weight = |index: usize| {
-            let (row, column) = (index / (4 * columns) * 4 + index % 4, index / 4 % columns);
-            if row < outputs && column < inputs { layer.weights[row * inputs + column] } else { 0.0 }
+        let value = match self.network.width(id) {
+            width if width.is_multiple_of(4) => expression.into(),
+            width => {
+                format!("select(vec4f(0.0), {expression}, vec4u(0u, 1u, 2u, 3u) + 4u * i < vec4u({width}u))")
+            }
         };
-
-        let weights = self.store((0..blocks * columns * 4).map(weight));
-        format!(
-            "
-        for (var j = 0u; j < {}u; j++) {{
-            let x = n{}[j];
-            let w = {weights}u + i * {columns}u + j * 4u;
-            sum += constants[w] * x.x + constants[w + 1u] * x.y + constants[w + 2u] * x.z + constants[w + 3u] * x.w;
-        }}",
-            columns / 4,
-            input.0
-        )
+        self.for_vectors(self.blocks(id), &format!("{} = {value};", self.vector(id, "i")));
     }
 
-    fn dense(&mut self, id: Id, input: Id, layer: &Linear) {
-        let (biases, blocks) = (self.store(layer.bias.iter().copied()), layer.bias.len().div_ceil(4));
-        let product = self.product(input, layer);
-        self.iterations += blocks * (self.network.width(input).div_ceil(4) + 1);
-        self.repeat(blocks, &format!("var sum = constants[{biases}u + i]; {product} n{}[i] = sum;", id.0));
-    }
-
-    fn implicit(&mut self, id: Id, [drive, guess]: [Id; 2], layer: &Implicit) {
-        let blocks = self.network.width(id).div_ceil(4);
-
-        let blanks = [
-            ("$Z", format!("n{}", id.0)),
-            ("$DRIVE", format!("n{}", drive.0)),
-            ("$GUESS", format!("n{}", guess.0)),
-            ("$BLOCKS", format!("{blocks}u")),
-            ("$PRODUCT", self.product(id, &layer.feedback)),
-            ("$ACTIVATION", unary(layer.activation.function()).into()),
-            ("$TOLERANCE", format!("{:e}f", Implicit::TOLERANCE)),
-            ("$SMALLEST", format!("{:e}f", Implicit::SMALLEST)),
-            ("$LARGEST", format!("{:e}f", Implicit::LARGEST)),
-            ("$MOST_SWEEPS", format!("{}u", Implicit::MOST_SWEEPS)),
-            ("$PATIENCE", format!("{}u", Implicit::PATIENCE.0)),
-            ("$SHRINKAGE", format!("{:e}f", Implicit::PATIENCE.1)),
-        ];
-        let template = include_str!("wgsl/implicit.wgsl").to_owned();
-        self.source += &blanks.iter().fold(template, |text, (blank, value)| text.replace(blank, value));
-        let turns_per_sweep = blocks * (blocks + 2) + 2;
-        self.iterations += USUAL_SWEEPS * turns_per_sweep;
-        self.spare_iterations += (Implicit::MOST_SWEEPS - USUAL_SWEEPS) * turns_per_sweep;
+    /// Runs of whole vectors, such as an LSTM's gates, are copied as such.
+    fn gather(&mut self, id: Id, elements: &[(Id, usize)]) {
+        let (mut singles, mut index) = (self.cleared_padding(id), 0);
+        while let Some(&(from, position)) = elements.get(index) {
+            let run =
+                elements[index..].iter().zip(position..).take_while(|(own, next)| **own == (from, *next));
+            let vectors = if index % 4 == 0 && position % 4 == 0 { run.count() / 4 } else { 0 };
+            if vectors > 0 {
+                let [to, from] = [(id, index), (from, position)]
+                    .map(|(id, at)| self.vector(id, &format!("{}u + i", at / 4)));
+                self.for_vectors(vectors, &format!("{to} = {from};"));
+            } else {
+                singles += &format!("{} = {};\n", self.element(id, index), self.element(from, position));
+            }
+            index += (4 * vectors).max(1);
+        }
+        self.alone(&singles);
     }
 
     fn reduce(&mut self, id: Id, op: Reduce, input: Id) {
-        let (result, best, x) = (element(id, 0), format!("best{}", id.0), any_element(input));
-        self.line(&format!("var {best} = {};", element(input, 0)));
+        let (result, best, x) = (self.element(id, 0), format!("best{}", id.0), self.any_element(input));
         let body = match op {
             Reduce::Sum => format!("{result} += {x};"),
             Reduce::Max => format!("if ({x} > {best} || is_nan({x})) {{ {best} = {x}; }} {result} = {best};"),
@@ -185,7 +213,8 @@ impl Generator<'_> {
                 "if (is_nan({x})) {{ {result} = {x}; break; }} if ({x} > {best}) {{ {best} = {x}; {result} = f32(i); }}"
             ),
         };
-        self.repeat(self.network.width(input), &body);
+        let turns = self.repeat(self.network.width(input), &body);
+        self.alone(&format!("{}var {best} = {};\n{turns}", self.cleared_padding(id), self.element(input, 0)));
     }
 }
 

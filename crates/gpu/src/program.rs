@@ -2,6 +2,10 @@
 
 mod batch;
 mod layout;
+mod pace;
+
+use std::cell::Cell;
+use std::time::Duration;
 
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
@@ -10,29 +14,37 @@ use episcope_core::scoring::{Scoring, Tally};
 use episcope_core::study::{Breakdown, Detail, Fate, Study};
 use episcope_envs::EnvSpec;
 use episcope_policy::head::BadOutput;
+use web_time::Instant;
 use wgpu::BufferUsages;
 
 use self::batch::{Batch, Mode};
 use self::layout::{Finished, Layout};
+use self::pace::Pace;
 use crate::{Gpu, GpuError, Task, shader};
 
 /// Mesa's software driver silently leaves a shader's loops after 65,535 turns in all.
 const SOFTWARE_ITERATIONS: usize = 60_000;
 /// Half of what WebGPU lets one binding hold.
 const MOST_BUFFER_WORDS: usize = 1 << 24;
+const MOST_BATCH: usize = 1 << 18;
+const MOST_WORKGROUPS: u32 = 65_535;
 
 /// Scoring, studies, replays and probes share the one pipeline, so they share its arithmetic.
 pub struct Program {
     gpu: Gpu,
     env: &'static EnvSpec,
-    scoring: Scoring,
+    scoring: Box<Scoring>,
     layout: Layout,
     output_len: usize,
     pipeline: wgpu::ComputePipeline,
     constants: wgpu::Buffer,
-    /// The most episodes in one dispatch.
+    /// The most episodes that are on the device at once.
     pub batch: u32,
-    most_steps: u32,
+    /// The episodes of one workgroup: fewer than its threads if it computes the network as a tile.
+    pub seats: u32,
+    most: Pace,
+    /// How many episodes the last dispatch could take, from which the next batch starts.
+    width: Cell<u32>,
 }
 
 impl Program {
@@ -51,19 +63,18 @@ impl Program {
             return Err(GpuError::Device("the network is too large for this software adapter".into()));
         }
         let layout = Layout::new(task.env, task.network.state_len());
-        // Even a single step of a whole batch has to stay short.
-        let iterations_per_dispatch = if gpu.info.software { 1 << 21 } else { 1 << 27 };
-        let batch =
-            (iterations_per_dispatch / shader.iterations_per_step).next_power_of_two().clamp(64, 1 << 18);
+        let seats = shader.seats as u32;
         Ok(Self {
             gpu: gpu.clone(),
             env: task.env,
-            scoring: task.scoring.clone(),
+            scoring: Box::new(task.scoring.clone()),
             output_len: task.head.width,
             pipeline: gpu.pipeline(shader.source).await?,
             constants: gpu.buffer(BufferUsages::STORAGE, bytemuck::cast_slice(&shader.constants)),
-            batch: batch.min(MOST_BUFFER_WORDS / layout.len()) as u32,
-            most_steps: most_steps as u32,
+            batch: MOST_BATCH.min(MOST_BUFFER_WORDS / layout.len()) as u32,
+            seats,
+            most: Pace { episodes: MOST_WORKGROUPS * seats, steps: most_steps as u32 },
+            width: Cell::new(Pace::FIRST.episodes),
             layout,
         })
     }
@@ -94,6 +105,25 @@ impl Program {
         Ok(table)
     }
 
+    /// The steps per second of the job's start, which is played for about so long. The first dispatches only
+    /// feel their way, so the second half of that time counts.
+    pub async fn speed(&self, job: &Job, seconds: f64) -> Result<f64, GpuError> {
+        const MOST_EPISODES: u32 = 1 << 16;
+        let part = job.part(0, job.episodes.min(self.batch).min(MOST_EPISODES));
+        let batch =
+            Batch { patience: Some(Duration::from_secs_f64(seconds)), ..Batch::new(part, Mode::Score) };
+        let (started, mut marks) = (Instant::now(), vec![(0.0, 0)]);
+        let mut mark = |done: Progress| {
+            marks.push((started.elapsed().as_secs_f64(), marks[marks.len() - 1].1 + done.steps))
+        };
+        self.play(&batch, &mut mark).await?;
+        let (end, steps) = marks[marks.len() - 1];
+        // A batch that ends sooner is timed whole, with the drawing of its start states.
+        let (start, before) =
+            marks.iter().rfind(|(time, _)| end >= seconds && *time <= end / 2.0).copied().unwrap_or_default();
+        Ok((steps - before) as f64 / (end - start).max(1e-6))
+    }
+
     /// Every step of the job's first episode.
     pub async fn replay(&self, job: &Job) -> Result<Trace, GpuError> {
         let blank = vec![0.0; job.horizon as usize * self.step_len()];
@@ -114,8 +144,9 @@ impl Program {
             let job = Job { episodes: trials.len() as u32, ..study.job };
             let (mode, records) =
                 (if keeps_steps { Mode::Record } else { Mode::Score }, &vec![0.0; trials.len() * record_len]);
-            let (episodes, records) =
-                self.play(&Batch { job, mode, records, trials: Some((study, trials)) }, &mut drop).await?;
+            let (episodes, records) = self
+                .play(&Batch { records, trials: Some((study, trials)), ..Batch::new(job, mode) }, &mut drop)
+                .await?;
             for (index, episode) in self.layout.read(&episodes).enumerate() {
                 let end = match episode.end()? {
                     Err(BadOutput::NotFinite) => Err(Breakdown::Overflow),

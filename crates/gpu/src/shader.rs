@@ -25,6 +25,8 @@ pub struct Task<'a> {
 pub struct Shader {
     pub source: String,
     pub constants: Vec<f32>,
+    /// The episodes of one workgroup.
+    pub seats: usize,
     /// The turns of all loops in one step, and how many more a slow implicit layer may take.
     pub iterations_per_step: usize,
     pub spare_iterations: usize,
@@ -119,6 +121,7 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     Shader {
         source,
         constants,
+        seats: generated.seats,
         iterations_per_step: generated.iterations + head_iterations + env_iterations + 32,
         spare_iterations: generated.spare_iterations,
     }

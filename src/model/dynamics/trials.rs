@@ -91,10 +91,10 @@ impl Workspace {
         board.warnings.extend(new);
         board.warnings.dedup();
 
-        let mut gpu = None;
-        if settings.backend.may_use_gpu(&setup, &plan.workload()) {
-            gpu = expect_reply!(ask_engine(EngineRequest::FindGpu, &[], &drop).await, EngineReply::Gpu(gpu) => gpu)?;
-        }
+        let chosen = self
+            .choose_backend(settings.backend, (&reference, &policy.contents), &setup, plan.workload())
+            .await?;
+        board.warnings.extend(chosen.warning.map(|warning| about(path, &warning)));
         let key = postcard::to_stdvec(&(&reference, &plan.study, settings.backend)).unwrap_or_default();
         let name = if settings.env.len() > 1 {
             format!("{} on {}", policy.name, episcope_envs::label(&env.id))
@@ -102,7 +102,7 @@ impl Workspace {
             policy.name.clone()
         };
         let mut subject = Subject::new(path, &name, policy.colour, plan, &setup);
-        subject.backend = settings.backend.resolve(&setup, gpu.as_ref())?;
+        subject.backend = chosen.backend;
         let answer =
             ask_engine(EngineRequest::Controller(reference.clone(), Vec::new()), &policy.contents, &drop)
                 .await;

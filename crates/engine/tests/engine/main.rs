@@ -7,6 +7,7 @@ mod determinism;
 mod examination;
 mod feedback;
 mod goals;
+mod gpu;
 mod inference;
 mod mazes;
 mod multitask;

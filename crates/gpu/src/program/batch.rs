@@ -1,5 +1,7 @@
 //! The dispatches that play one batch of episodes to their ends.
 
+use std::time::Duration;
+
 use episcope_core::protocol::Progress;
 use episcope_core::request::Job;
 use episcope_core::study::{Disturbance, Study, Varied};
@@ -7,11 +9,11 @@ use web_time::Instant;
 use wgpu::BufferUsages;
 
 use super::Program;
+use super::pace::Pace;
 use crate::GpuError;
 
-const WORKGROUP_SIZE: u32 = 64;
-/// Far below the shortest watchdog, and short enough for smooth progress.
-const DISPATCH_SECONDS: f64 = 0.05;
+/// The words of `Settings` before its goal.
+const SETTINGS_HEADER: usize = 12;
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
@@ -27,11 +29,22 @@ pub(super) struct Batch<'a> {
     pub records: &'a [f32],
     /// One for each of the job's episodes, if they belong to a study.
     pub trials: Option<(&'a Study, &'a [u32])>,
+    /// After this long, it is left unfinished.
+    pub patience: Option<Duration>,
+}
+
+/// The episodes that are still running. A dispatch takes from the front, and puts back those that go on.
+#[derive(Clone, Copy)]
+struct Ring {
+    front: u32,
+    running: u32,
+    /// Twice the batch, so that what is put back never overwrites what is being read.
+    len: u32,
 }
 
 impl Batch<'_> {
     pub fn new(job: Job, mode: Mode) -> Self {
-        Self { job, mode, records: &[], trials: None }
+        Self { job, mode, records: &[], trials: None, patience: None }
     }
 
     fn longest_delay(&self) -> u32 {
@@ -39,19 +52,20 @@ impl Batch<'_> {
     }
 
     /// `Settings` in `rollout.wgsl`.
-    fn settings(&self, steps: u32, state_len: usize) -> Vec<u32> {
+    fn settings(&self, Pace { episodes, steps }: Pace, ring: Ring, state_len: usize) -> Vec<u32> {
         let (Self { job, mode, .. }, study) = (self, self.trials.map(|(study, _)| study));
         let stops = study.is_none_or(|study| study.stops);
         let tolerance = study.map_or(-1.0, |study| study.goal.tolerance as f32).to_bits();
-        let mut words = vec![job.episodes, steps, job.horizon, job.stochastic.into(), *mode as u32];
+        let mut words = vec![episodes, steps, job.horizon, job.stochastic.into(), *mode as u32];
         words.extend([stops.into(), tolerance, self.longest_delay()]);
+        words.extend([ring.front, ring.front + ring.running, ring.len, 0]);
         for goal in study.iter().map(|study| &study.goal) {
             for (index, target) in goal.target.iter().enumerate() {
                 let [value, counts] = if target.is_nan() { [0.0; 2] } else { [*target as f32, 1.0] };
                 words.extend([value, counts, goal.angles.contains(&index).into(), 0.0].map(f32::to_bits));
             }
         }
-        words.resize(8 + 4 * state_len, 0);
+        words.resize(SETTINGS_HEADER + 4 * state_len, 0);
         words
     }
 }
@@ -85,12 +99,18 @@ impl Program {
     ) -> Result<(Vec<u32>, Vec<f32>), GpuError> {
         let (gpu, count, state_len) = (&self.gpu, batch.job.episodes, self.env.state.len());
         gpu.check()?;
-        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(0, state_len));
+        let begun = Instant::now();
+        let (mut ring, mut pace) = (
+            Ring { front: 0, running: count, len: 2 * count },
+            Pace { episodes: self.width.get(), steps: 1 },
+        );
+        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(pace, ring, state_len));
+        let numbers: Vec<u32> = (0..ring.len).collect();
         let queues = vec![0; (count * batch.longest_delay()) as usize * self.env.actions.len()];
-        let [episodes, recorded, tally, queues] =
-            [&self.starts(batch), bytemuck::cast_slice(batch.records), &[], &queues]
+        let [episodes, recorded, tally, queues, numbers] =
+            [&self.starts(batch), bytemuck::cast_slice(batch.records), &[], &queues, &numbers]
                 .map(|words| gpu.buffer(BufferUsages::STORAGE, words));
-        let buffers = [&settings, &self.constants, &episodes, &recorded, &tally, &queues];
+        let buffers = [&settings, &self.constants, &episodes, &recorded, &tally, &queues, &numbers];
         let entries: Vec<_> = (0..)
             .zip(buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
@@ -102,25 +122,28 @@ impl Program {
             entries: &entries,
         });
 
-        let (mut ended, mut steps) = (0, 1);
-        while ended < count {
-            let started = Instant::now();
-            gpu.write(&settings, &batch.settings(steps, state_len));
-            gpu.write(&tally, &[0, 0]);
-            self.dispatch(&bindings, count);
-            let counts = gpu.read(&tally).await?;
-            if counts[..2] == [0, 0] {
+        while ring.running > 0
+            && batch.patience.is_none_or(|patience| begun.elapsed() < patience || ring.front == 0)
+        {
+            let (started, taken) = (Instant::now(), pace.episodes.min(ring.running));
+            gpu.write(&settings, &batch.settings(Pace { episodes: taken, ..pace }, ring, state_len));
+            gpu.write(&tally, &[0; 3]);
+            self.dispatch(&bindings, taken);
+            let [ended, steps, put_back, ..] = gpu.read(&tally).await?[..] else {
+                return Err(super::layout::unfinished());
+            };
+            if ended.checked_add(put_back) != Some(taken) || (ended, steps) == (0, 0) {
                 return Err(GpuError::Device("the GPU stopped making progress".into()));
             }
-            ended += counts[0];
-            on_dispatch(Progress { episodes: counts[0], steps: counts[1].into() });
-            let growth = (DISPATCH_SECONDS / started.elapsed().as_secs_f64().max(1e-4)).min(4.0);
-            steps = ((f64::from(steps) * growth).round() as u32).clamp(1, self.most_steps);
+            pace = pace.next(started.elapsed().as_secs_f64(), ring.running, self.most);
+            (ring.front, ring.running) = ((ring.front + taken) % ring.len, ring.running - ended);
+            on_dispatch(Progress { episodes: ended, steps: steps.into() });
         }
+        self.width.set(pace.episodes);
         let words = gpu.read(&episodes).await?;
         let records = if batch.records.is_empty() { Vec::new() } else { gpu.read(&recorded).await? };
         // A browser would free these only when it next collects garbage.
-        [episodes, recorded, queues].iter().for_each(wgpu::Buffer::destroy);
+        [episodes, recorded, queues, numbers].iter().for_each(wgpu::Buffer::destroy);
         Ok((words, records.into_iter().map(f32::from_bits).collect()))
     }
 
@@ -129,7 +152,7 @@ impl Program {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, bindings, &[]);
-        pass.dispatch_workgroups(episodes.div_ceil(WORKGROUP_SIZE), 1, 1);
+        pass.dispatch_workgroups(episodes.div_ceil(self.seats), 1, 1);
         drop(pass);
         self.gpu.queue.submit([encoder.finish()]);
     }

@@ -1,4 +1,5 @@
-// One thread plays one episode, a bounded number of steps per dispatch.
+// One thread plays one episode, a bounded number of steps per dispatch. An episode that is still running
+// then joins the back of a ring, so the next dispatch has no thread for one that has ended.
 
 struct Settings {
     episodes: u32,
@@ -11,6 +12,10 @@ struct Settings {
     // Negative outside a study.
     tolerance: f32,
     longest_delay: u32,
+    // The places in the ring of this dispatch's first episode, and of the first that it puts back.
+    front: u32,
+    back: u32,
+    ring_len: u32,
     // For each component: its target, whether it has one, and whether it is an angle.
     goal: array<vec4f, STATE_LEN>,
 }
@@ -46,11 +51,13 @@ const TRUNCATED = 6u;
 @group(0) @binding(1) var<storage, read> constants: array<vec4f>;
 @group(0) @binding(2) var<storage, read_write> episodes: array<Episode>;
 @group(0) @binding(3) var<storage, read_write> records: array<f32>;
-// Episodes that ended, and steps taken, in this dispatch.
+// Episodes that ended, steps taken, and episodes put back, in this dispatch.
 @group(0) @binding(4) var<storage, read_write> tally: array<atomic<u32>, 4>;
 // For each episode, a ring of the actions that have yet to arrive.
 @group(0) @binding(5) var<storage, read_write> queues: array<f32>;
+@group(0) @binding(6) var<storage, read_write> ring: array<u32>;
 
+var<private> episode: Episode;
 var<private> parameters: array<f32, PARAMETER_LEN>;
 var<private> state: array<f32, STATE_LEN>;
 var<private> observation: array<f32, OBSERVATION_LEN>;
@@ -92,76 +99,97 @@ fn delay_action(thread: u32, delay: u32, step: u32) {
     }
 }
 
-@compute @workgroup_size(64)
-fn main(@builtin(global_invocation_id) thread: vec3u) {
-    if (thread.x >= settings.episodes) { return; }
-    var episode = episodes[thread.x];
+fn observe(number: u32) {
+    let moment = number * settings.horizon + episode.length;
+    let probe_row = moment * (OBSERVATION_LEN + OUTPUT_LEN + ACTION_LEN);
+    if (settings.tolerance >= 0.0 && is_away()) { episode.last_away = episode.length + 1u; }
+
+    env_observe();
+    noise_counter = vec2u(episode.length, OBSERVATION_STREAM);
+    for (var i = 0u; i < OBSERVATION_LEN; i++) {
+        var raw = observation[i];
+        if (episode.noise > 0.0) { raw += episode.noise * normal(); }
+        raw *= constant(VISIBLE + i);
+        if (settings.mode == PROBE) { raw = records[probe_row + i]; }
+        observation[i] = clamp((raw - constant(MEANS + i)) / constant(DEVIATIONS + i), -OBSERVATION_CLIP, OBSERVATION_CLIP);
+    }
+}
+
+fn advance(number: u32) {
+    let moment = number * settings.horizon + episode.length;
+    let probe_row = moment * (OBSERVATION_LEN + OUTPUT_LEN + ACTION_LEN);
+    let step_row = moment * (STATE_LEN + ACTION_LEN + REWARD_LEN);
+    noise_counter = vec2u(episode.length, 0u);
+    episode.status = select(act(settings.stochastic != 0u), UNSOLVED, unsolved);
     if (episode.status != RUNNING) { return; }
-    let length_before = episode.length;
-    state = episode.state;
-    parameters = episode.parameters;
-    memory = episode.memory;
-    noise_key = vec2u(episode.seed_low, episode.seed_high);
+    feed_action();
+    if (episode.delay > 0u) { delay_action(number, episode.delay, episode.length); }
 
-    for (var turn = 0u; turn < settings.steps && episode.status == RUNNING; turn++) {
-        let moment = thread.x * settings.horizon + episode.length;
-        let probe_row = moment * (OBSERVATION_LEN + OUTPUT_LEN + ACTION_LEN);
-        let step_row = moment * (STATE_LEN + ACTION_LEN + REWARD_LEN);
-        if (settings.tolerance >= 0.0 && is_away()) { episode.last_away = episode.length + 1u; }
-
-        env_observe();
-        noise_counter = vec2u(episode.length, OBSERVATION_STREAM);
-        for (var i = 0u; i < OBSERVATION_LEN; i++) {
-            var raw = observation[i];
-            if (episode.noise > 0.0) { raw += episode.noise * normal(); }
-            raw *= constant(VISIBLE + i);
-            if (settings.mode == PROBE) { raw = records[probe_row + i]; }
-            observation[i] = clamp((raw - constant(MEANS + i)) / constant(DEVIATIONS + i), -OBSERVATION_CLIP, OBSERVATION_CLIP);
-        }
-        network();
-        noise_counter = vec2u(episode.length, 0u);
-        episode.status = select(act(settings.stochastic != 0u), UNSOLVED, unsolved);
-        if (episode.status != RUNNING) { break; }
-        feed_action();
-        if (episode.delay > 0u) { delay_action(thread.x, episode.delay, episode.length); }
-
-        if (settings.mode == RECORD) {
-            for (var i = 0u; i < STATE_LEN; i++) { records[step_row + i] = state[i]; }
-            for (var i = 0u; i < ACTION_LEN; i++) { records[step_row + STATE_LEN + i] = action[i]; }
-        }
-        for (var i = 0u; i < ACTION_LEN; i++) {
-            action[i] = clamp(action[i], constant(LOWS + i), constant(HIGHS + i));
-        }
-        if (settings.mode == PROBE) {
-            for (var i = 0u; i < OUTPUT_LEN; i++) { records[probe_row + OBSERVATION_LEN + i] = output[i]; }
-            for (var i = 0u; i < ACTION_LEN; i++) { records[probe_row + OBSERVATION_LEN + OUTPUT_LEN + i] = action[i]; }
-        } else {
-            noise_counter = vec2u(episode.length, DYNAMICS_STREAM);
-            env_step();
-            feed_reward();
-        }
-
-        if (DISCOUNTS) {
-            episode.recent[REWARD_LEN] += exp2(max(f32(episode.length) * constant(LOG2_DISCOUNT), -120.0)) * rewards[0];
-        }
-        episode.length++;
-        for (var i = 0u; i < REWARD_LEN; i++) {
-            if (settings.mode == RECORD) { records[step_row + STATE_LEN + ACTION_LEN + i] = rewards[i]; }
-            episode.recent[i] += rewards[i];
-        }
-        if (episode.length % 256u == 0u) {
-            for (var i = 0u; i <= REWARD_LEN; i++) {
-                episode.totals[i] += episode.recent[i];
-                episode.recent[i] = 0.0;
-            }
-        }
-        if (episode.length >= settings.horizon) { episode.status = TRUNCATED; }
-        if (terminated && settings.stops != 0u) { episode.status = TERMINATED; }
+    if (settings.mode == RECORD) {
+        for (var i = 0u; i < STATE_LEN; i++) { records[step_row + i] = state[i]; }
+        for (var i = 0u; i < ACTION_LEN; i++) { records[step_row + STATE_LEN + i] = action[i]; }
+    }
+    for (var i = 0u; i < ACTION_LEN; i++) {
+        action[i] = clamp(action[i], constant(LOWS + i), constant(HIGHS + i));
+    }
+    if (settings.mode == PROBE) {
+        for (var i = 0u; i < OUTPUT_LEN; i++) { records[probe_row + OBSERVATION_LEN + i] = output[i]; }
+        for (var i = 0u; i < ACTION_LEN; i++) { records[probe_row + OBSERVATION_LEN + OUTPUT_LEN + i] = action[i]; }
+    } else {
+        noise_counter = vec2u(episode.length, DYNAMICS_STREAM);
+        env_step();
+        feed_reward();
     }
 
+    if (DISCOUNTS) {
+        episode.recent[REWARD_LEN] += exp2(max(f32(episode.length) * constant(LOG2_DISCOUNT), -120.0)) * rewards[0];
+    }
+    episode.length++;
+    for (var i = 0u; i < REWARD_LEN; i++) {
+        if (settings.mode == RECORD) { records[step_row + STATE_LEN + ACTION_LEN + i] = rewards[i]; }
+        episode.recent[i] += rewards[i];
+    }
+    if (episode.length % 256u == 0u) {
+        for (var i = 0u; i <= REWARD_LEN; i++) {
+            episode.totals[i] += episode.recent[i];
+            episode.recent[i] = 0.0;
+        }
+    }
+    if (episode.length >= settings.horizon) { episode.status = TRUNCATED; }
+    if (terminated && settings.stops != 0u) { episode.status = TERMINATED; }
+}
+
+@compute @workgroup_size(64)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) seat: u32) {
+    let place = group.x * SEATS + seat;
+    let has_episode = seat < SEATS && place < settings.episodes;
+    var number = 0u;
+    if (has_episode) {
+        number = ring[(settings.front + place) % settings.ring_len];
+        episode = episodes[number];
+        state = episode.state;
+        parameters = episode.parameters;
+        memory = episode.memory;
+        noise_key = vec2u(episode.seed_low, episode.seed_high);
+    }
+    let length_before = episode.length;
+
+    for (var turn = 0u; turn < settings.steps; turn++) {
+        let is_running = has_episode && episode.status == RUNNING;
+        if (!any_running(seat, is_running)) { break; }
+        if (is_running) { observe(number); }
+        network(seat);
+        if (is_running) { advance(number); }
+    }
+
+    if (!has_episode) { return; }
     episode.state = state;
     episode.memory = memory;
-    episodes[thread.x] = episode;
-    atomicAdd(&tally[0], u32(episode.status != RUNNING));
+    episodes[number] = episode;
     atomicAdd(&tally[1], episode.length - length_before);
+    if (episode.status == RUNNING) {
+        ring[(settings.back + atomicAdd(&tally[2], 1u)) % settings.ring_len] = number;
+    } else {
+        atomicAdd(&tally[0], 1u);
+    }
 }

@@ -36,16 +36,21 @@ function showProgress() {
 /** @param {string} path */
 async function download(path) {
   const bytes = new Uint8Array(MANIFEST.sizes[path]);
+  const stall = new AbortController();
+  const watch = () => setTimeout(() => stall.abort(new Error("nothing has arrived for a minute")), 60_000);
+  let timer = watch();
   transfer.active++;
   transfer.wanted += bytes.length;
   try {
     showProgress();
-    const response = await fetch(new URL(path, import.meta.url));
+    const response = await fetch(new URL(path, import.meta.url), { signal: stall.signal });
     if (!response.ok || !response.body) throw new Error(`status ${response.status}`);
     const reader = response.body.getReader();
     let filled = 0;
     for (let part = await reader.read(); !part.done; part = await reader.read()) {
       if (filled + part.value.length > bytes.length) throw new Error("it is too long");
+      clearTimeout(timer);
+      timer = watch();
       bytes.set(part.value, filled);
       filled += part.value.length;
       transfer.received += part.value.length;
@@ -57,6 +62,7 @@ async function download(path) {
     files.delete(path);
     throw new Error(`MuJoCo could not be loaded (${path}: ${/** @type {Error} */ (error).message})`);
   } finally {
+    clearTimeout(timer);
     transfer.active--;
     showProgress();
   }

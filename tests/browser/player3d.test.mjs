@@ -30,7 +30,7 @@ const visit = useSite();
 const STILL = { reducedMotion: "reduce" };
 const TRACES = readJson(fixture("robots/traces.json")).traces.filter((trace) => trace.qpos);
 const robot = (page) => page.locator(".player").getByRole("img", { name: "The robot at this step" });
-const seek = (page, step) => page.getByLabel("Step", { exact: true }).fill(String(step));
+const seek = (page, step) => page.getByRole("slider", { name: "Step" }).fill(String(step));
 const modelOf = (env) =>
   env
     .replace(/-v\d/, "")

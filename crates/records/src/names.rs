@@ -68,6 +68,11 @@ pub(crate) fn letter_meaning(key: &str) -> Option<Meaning> {
     }
 }
 
+/// MuJoCo's joint positions, as in `infos/qpos` or `qpos_3`. Like observations, they make a file a rollout.
+pub(crate) fn is_joint_positions(key: &str) -> bool {
+    key.trim_end_matches(|letter: char| !letter.is_alphabetic()).ends_with("qpos")
+}
+
 pub(crate) fn is_end_flag(meaning: Meaning) -> bool {
     matches!(meaning, Meaning::Terminated | Meaning::Truncated | Meaning::Done)
 }

@@ -408,6 +408,7 @@ fn without_rewards(fields: Fields, budget: &Budget, notes: &mut Notes) -> Result
     let is_of_steps = |(key, value): &(String, Value)| match (names::meaning(key), tensor::shape(value)) {
         (Some(Meaning::Observation | Meaning::Action), Some(shape)) => !shape.is_empty(),
         (Some(Meaning::Frames), Some(shape)) => shape.len() > 2,
+        (None, Some(shape)) => shape.len() > 1 && names::is_joint_positions(key),
         _ => false,
     };
     if fields.iter().any(is_of_steps) {

@@ -127,6 +127,7 @@ impl Table {
         has(Meaning::Reward, &has_values)
             && (has(Meaning::Action, &|column| has_values(column) || column.is_text())
                 || has(Meaning::Observation, &has_values)
+|| self.columns.iter().any(|column| names::is_joint_positions(&column.name))
                 // A column of plain numbers named "frames" counts steps.
                 || has(Meaning::Frames, &Column::has_vectors))
     }

@@ -16,7 +16,7 @@ fn broken_files_are_refused_with_their_cause() {
     for (name, cause) in [
         ("broken/unsupported_operator.onnx", "unsupported operator: FancyAttention"),
         ("broken/random_pendulum.onnx", "draws random numbers"),
-        ("broken/wide.onnx", "none has observations of 17 numbers"),
+        ("broken/wide.onnx", "none has observations of 19 numbers"),
         ("broken/nan_weights_CartPole-v1.zip", "hold NaN"),
         ("broken/custom_extractor_CartPole-v1.zip", "feature extractor"),
         ("onnx/gaussian_pendulum.onnx", "'gaussian_pendulum.onnx.data', which is missing"),

@@ -1,10 +1,13 @@
 //! Which MuJoCo task a policy is given. The tasks themselves run only in the page, and are tested there.
 
+use episcope_core::episode::{Channel, Trace};
 use episcope_core::policy::PolicyOptions;
+use episcope_core::setting::{Answers, Form};
 use episcope_engine::Simulator;
+use episcope_envs::mujoco::Footage;
 use episcope_envs::rng::NumpyRng;
 use episcope_formats::blob::InputFile;
-use episcope_testing::{assert_close, fixture, items, numbers, read_json};
+use episcope_testing::{assert_close, fixture, items, numbers, read_json, text};
 
 use crate::support::{agent, file};
 
@@ -45,6 +48,34 @@ fn names_and_statistics_decide_the_task_and_its_version() {
             warnings.contains(warning) && warning.is_empty() == warnings.is_empty(),
             "{name}: {warnings}"
         );
+    }
+}
+
+#[test]
+fn observations_give_back_the_joints() {
+    for episode in items(&read_json(&fixture("robots/observed.json"))["episodes"]) {
+        let (env, rows) =
+            (text(&episode["env"]), items(&episode["observations"]).iter().map(numbers).collect::<Vec<_>>());
+        let channel = |index: usize| Channel {
+            values: rows.iter().map(|row| row[index]).collect(),
+            ..Channel::default()
+        };
+        let trace = Trace { states: (0..rows[0].len()).map(channel).collect(), ..Trace::blank() };
+        let find = |name: &str| Footage::find(&trace, &[], &[name], &mut Form::new(&Answers::default()));
+        assert!(find("a plant").is_none());
+        let (joints, mut expected) = (find(env).expect("a robot").pose(4).joints, numbers(&episode["qpos"]));
+        let unseen = match env {
+            "Reacher-v4" => 0,
+            "Ant-v4" | "Swimmer-v4" => 2,
+            _ => 1,
+        };
+        expected
+            .iter_mut()
+            .zip(numbers(&episode["start"]))
+            .take(unseen)
+            .for_each(|(end, start)| *end -= start);
+        assert_close(&joints[..unseen], &expected[..unseen], 0.02, env);
+        assert_close(&joints[unseen..], &expected[unseen..], 1e-5, env);
     }
 }
 

@@ -6,6 +6,7 @@ use episcope_core::text::letters_and_digits;
 
 use super::robots::{Kind, ROBOTS, Robot};
 
+const ROBOT: &str = "robot";
 const JOINT_KEYS: [&str; 3] = ["qpos", "jointpos", "jointpositions"];
 const GOAL_KEYS: [&str; 1] = ["desiredgoal"];
 /// The unit that marks one of a rollout's other values, while it is saved among the states.
@@ -23,6 +24,8 @@ pub struct Pose {
 pub struct Footage<'a> {
     robot: &'static Robot,
     joints: Vec<&'a Channel>,
+    /// Whether `joints` are the channels of an observation instead.
+    is_observed: bool,
     goal: Vec<&'a Channel>,
 }
 
@@ -46,19 +49,38 @@ impl<'a> Footage<'a> {
             let (positions, velocities) = robot.sizes();
             trace.states.len() == robot.first_joint() + positions + velocities
         };
-        let named = names.iter().find_map(|name| {
-            let mut robots = ROBOTS.iter().filter(|robot| robot.is_named_in(name));
-            robots.find(|robot| robot.sizes().0 == joints.len() || (joints.is_empty() && holds_state(robot)))
-        });
-        let robot = named.or_else(|| guess(&joints, trace.actions.len(), form))?;
+        let named = |fits: &dyn Fn(&Robot) -> bool| {
+            names.iter().find_map(|name| ROBOTS.iter().find(|robot| robot.is_named_in(name) && fits(robot)))
+        };
+        if joints.is_empty()
+            && let Some(robot) = named(&|robot| robot.shows_joints_in(trace.states.len()))
+        {
+            let only = vec![(robot.name.into(), robot.name.into())];
+            form.among(ROBOT, "Robot, posed from the observations", only, Some(robot.name));
+            return Some(Self {
+                robot,
+                joints: trace.states.iter().collect(),
+                is_observed: true,
+                goal: Vec::new(),
+            });
+        }
+        let holds_joints =
+            |robot: &Robot| robot.sizes().0 == joints.len() || (joints.is_empty() && holds_state(robot));
+        let robot = named(&holds_joints).or_else(|| guess(&joints, trace.actions.len(), form))?;
         if !joints.is_empty() {
             let goal = components(trace, extras, &GOAL_KEYS);
-            return Some(Self { robot, joints, goal: if goal.len() == 3 { goal } else { Vec::new() } });
+            return Some(Self {
+                robot,
+                joints,
+                is_observed: false,
+                goal: if goal.len() == 3 { goal } else { Vec::new() },
+            });
         }
         let (goals, state) = trace.states.split_at(robot.first_joint());
         Some(Self {
             robot,
             joints: state.iter().take(robot.sizes().0).collect(),
+            is_observed: false,
             goal: goals.iter().skip(3).collect(),
         })
     }
@@ -87,7 +109,26 @@ impl<'a> Footage<'a> {
             let value = |channel: &&Channel| channel.values.get(step).or(channel.values.last()).copied();
             channels.iter().filter_map(value).collect()
         };
-        Pose { model: self.robot.model, joints: at(&self.joints), goal: at(&self.goal) }
+        let values: Vec<f64> = at(&self.joints);
+        let joints = if self.is_observed { self.joints_of(&values, step) } else { values };
+        Pose { model: self.robot.model, joints, goal: at(&self.goal) }
+    }
+
+    /// An observation leaves out where the robot is on the ground, so that is summed from its velocity.
+    fn joints_of(&self, seen: &[f64], step: usize) -> Vec<f64> {
+        let unseen = match (self.robot.kind, seen) {
+            (Kind::Reacher, &[cos0, cos1, sin0, sin1, x, y, ..]) => {
+                return vec![sin0.atan2(cos0), sin1.atan2(cos1), x, y];
+            }
+            (Kind::Ant | Kind::Swimmer, _) => 2,
+            _ => 1,
+        };
+        let shown = self.robot.sizes().0 - unseen;
+        let travelled = |velocity: &&Channel| {
+            let steps = velocity.values.windows(2).take(step);
+            steps.map(|ends| (ends[0] + ends[1]) / 2.0).sum::<f64>() * self.robot.step_seconds()
+        };
+        self.joints[shown..][..unseen].iter().map(travelled).chain(seen.iter().copied().take(shown)).collect()
     }
 }
 
@@ -105,12 +146,22 @@ fn guess(joints: &[&Channel], actions: usize, form: &mut Form) -> Option<&'stati
     let likeliest = robots().find(is_likely).or(robots().next())?;
     let choices = robots().map(|robot| (robot.name.into(), robot.name.into())).collect();
 
-    let chosen = form.among("robot", "Robot, guessed from the joints", choices, Some(likeliest.name));
+    let chosen = form.among(ROBOT, "Robot, guessed from the joints", choices, Some(likeliest.name));
 
     robots().find(|robot| Some(robot.name) == chosen.as_deref()).or(Some(likeliest))
 }
 
 impl Robot {
+    /// Whether an observation of this length is one of its own, and holds its joints. Fetch's does not.
+    fn shows_joints_in(&self, len: usize) -> bool {
+        match self.kind {
+            Kind::Fetch(_) => false,
+            Kind::Ant => [27, 105, 111].contains(&len),
+            Kind::Reacher => [10, 11].contains(&len),
+            _ => len == self.observation_len,
+        }
+    }
+
     /// "Ant" must be a word of its own, since it is a part of so many.
     pub fn is_named_in(&self, text: &str) -> bool {
         match self.kind {

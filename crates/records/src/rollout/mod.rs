@@ -161,7 +161,7 @@ impl Rollout {
             };
             let Some(mut rows) = span.rows_in(&value, lane) else { continue };
             // The 3D player shows the joints after the last step too.
-            if meaning != Meaning::Observation && !key.ends_with("qpos") {
+            if meaning != Meaning::Observation && !crate::names::is_joint_positions(key) {
                 rows.truncate(span.rows.len());
             }
             let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { continue };

@@ -1,7 +1,9 @@
 """What the page is told about each environment, and what a subprocess needs in order to make it."""
 
+import contextlib
 import dataclasses
 import importlib.metadata
+import inspect
 import math
 import os
 import platform
@@ -58,14 +60,19 @@ def _offer(recipe: Recipe, fixed: Mapping[str, Any]) -> arguments.Offer:
     return arguments.Offer({**named, **recipe.arguments}, takes_any, (*arguments.WITHHELD, *preset, *fixed))
 
 
+def _packages(env: Any) -> list[str]:
+    """Those that define the environment, and the simulators that its modules import."""
+    modules = [sys.modules[base.__module__] for base in type(env).__mro__ if base.__module__ in sys.modules]
+    imported = [value for module in modules for value in vars(module).values() if inspect.ismodule(value)]
+    owners, used = ([one.__name__.partition(".")[0] for one in group] for group in (modules, imported))
+    return list(dict.fromkeys(owners + [name for name in SIMULATORS if name in used]))
+
+
 def _facts(recipe: Recipe, copy: Copy) -> dict[str, str]:
-    owner = type(copy.inner).__module__.partition(".")[0]
     facts = {"Python": platform.python_version()}
-    for module in dict.fromkeys((owner, *SIMULATORS)):
-        try:
-            facts.update({module: importlib.metadata.version(module)} if module in sys.modules else {})
-        except importlib.metadata.PackageNotFoundError:
-            continue
+    for package in _packages(copy.inner):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            facts[package] = importlib.metadata.version(package)
     if recipe.has_minihack_preset():
         facts["Preset"] = "minihack"
     if recipe.arguments:

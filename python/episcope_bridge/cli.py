@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import math
 import os
 import signal
 import sys
@@ -90,7 +91,9 @@ def _serve(options: argparse.Namespace) -> None:
     site, catalogue = find_site(), _catalogue(options)
     with tempfile.TemporaryDirectory(prefix="episcope-bridge-") as folder:
         shelf = Shelf(Path(folder), int(options.record_limit * 2**30), CONTEXT.Value("q", 0))
-        hosts = Hosts(catalogue, shelf, 2 * options.copies + SPARE_PROCESSES)
+        # One for each share of a run's copies, and one for the player.
+        ready = math.ceil(options.copies / catalogue[0].copies_per_process) + 1
+        hosts = Hosts(catalogue, shelf, ready, 2 * options.copies + SPARE_PROCESSES)
         with contextlib.closing(hosts), listen(options.port, site, hosts) as server:
             port = server.server_address[1]
             if "SSH_CONNECTION" in os.environ:

@@ -57,6 +57,10 @@ def _host(pipe: Any, catalogue: list[Served], shelf: Shelf) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    for served in catalogue:
+        # The imports are done while the user is still choosing a policy. A fault will recur on first use.
+        with contextlib.suppress(Exception):
+            served.recipe.parameters()
     with contextlib.closing(Session(catalogue, shelf)) as session, contextlib.suppress(EOFError, OSError):
         while True:
             with pipe.recv() as connection, contextlib.suppress(ConnectionError):
@@ -110,10 +114,10 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, catalogue: list[Served], shelf: Shelf, most: int) -> None:
+    def __init__(self, catalogue: list[Served], shelf: Shelf, ready: int, most: int) -> None:
         self._catalogue, self._shelf, self._most = catalogue, shelf, most
         self._lock = threading.Lock()
-        self._all = [Host(catalogue, shelf)]
+        self._all = [Host(catalogue, shelf) for _ in range(ready)]
         self._idle = list(self._all)
 
     def _take(self) -> Host | None:

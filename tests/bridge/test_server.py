@@ -132,6 +132,8 @@ def test_no_process_outlives_its_use():
     with running("own_envs:Faulty") as (process, address, token):
         with socket_to(address, token) as socket:
             begin(socket, 2040)
+            with pytest.raises(TimeoutError):
+                socket.recv(1)
             stuck = hosts_of(process)
         assert have_ended(stuck)
         with socket_to(address, token) as socket:

@@ -5,7 +5,7 @@ import { BRIDGE_PYTHON, startBridge } from "../site/bridge.mjs";
 import { call, launch, open, ROOT } from "../site/driver.mjs";
 import { json, median, rounded, verdict } from "./report.mjs";
 
-const [EPISODES, REPEATS] = [160, 3];
+const [EPISODES, REPEATS] = [96, 3];
 const JOBS = [
   { name: "CartPole-v1", env: "CartPole-v1@python", file: "public/examples/ppo_CartPole-v1.zip" },
   { name: "LunarLander-v3", env: "LunarLander-v3", file: "tests/fixtures/bridge/ppo_LunarLander-v3.zip" },

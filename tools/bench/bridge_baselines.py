@@ -17,7 +17,9 @@ ENVIRONMENTS = 16
 
 
 def speeds(model: Any, env_id: str, kind: Any, episodes: int, repeats: int) -> list[float]:
-    envs = make_vec_env(env_id, ENVIRONMENTS, seed=0, vec_env_cls=kind)
+    # Otherwise each of the subprocesses would import torch anew.
+    options = {"start_method": "fork"} if kind is SubprocVecEnv else {}
+    envs = make_vec_env(env_id, ENVIRONMENTS, seed=0, vec_env_cls=kind, vec_env_kwargs=options)
     evaluate_policy(model, envs, ENVIRONMENTS)
     found = []
     for _ in range(repeats):

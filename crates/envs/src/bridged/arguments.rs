@@ -31,7 +31,9 @@ impl Description {
 /// The bridge checks the values itself. This check only comes sooner.
 fn argument(form: &mut Form, name: &str, default: Option<&str>) {
     let typed = form.text(name, name, default).unwrap_or_default();
-    form.because("an argument of the constructor");
+    if form.settings.iter().all(|setting| setting.reason.is_empty()) {
+        form.because("this and what follows are arguments of the constructor");
+    }
     let value: String = typed.replace(',', ";").to_lowercase().split_whitespace().collect();
     let is_plain =
         |word: &str| ["", "true", "false", "null"].contains(&word) || word.parse().is_ok_and(f64::is_finite);

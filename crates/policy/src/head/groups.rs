@@ -41,3 +41,35 @@ impl Head {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use episcope_core::policy::Scaling;
+
+    use super::*;
+    use crate::head::Sampler;
+    use crate::noise::Noise;
+
+    #[test]
+    fn the_choices_are_drawn_independently() {
+        let space = Space::MultiDiscrete(vec![2, 3]);
+        let head = Head::new(HeadKind::Logits, Sampler::Distribution, Scaling::Clip, &space, 5);
+        let shares = [0.25f32, 0.75, 0.5, 0.2, 0.3];
+        let (logits, mut action, mut counts) = (shares.map(f32::ln), [0.0; 2], [[0.0f32; 3]; 2]);
+        head.act(&logits, None, &mut action).expect("finite");
+        assert_eq!(action, [1.0, 0.0]);
+        for step in 0..20_000 {
+            let draws = Draws { noise: Noise::new(0, step), episode: &[], is_greedy: false };
+            head.act(&logits, Some(draws), &mut action).expect("finite");
+            counts[action[0] as usize][action[1] as usize] += 1.0 / 20_000.0;
+        }
+        for (first, second) in (0..2).flat_map(|first| (0..3).map(move |second| (first, second))) {
+            assert!((counts[first][second] - shares[first] * shares[2 + second]).abs() < 0.01);
+        }
+        let entropy: f32 = shares.iter().map(|share| -share * share.ln()).sum();
+        assert!(
+            head.entropy(&logits)
+                .is_ok_and(|ours| ours.is_some_and(|ours| (ours as f32 - entropy).abs() < 1e-5))
+        );
+    }
+}

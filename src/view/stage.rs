@@ -83,7 +83,7 @@ pub fn Stage(
         Kind::Robot => robot_view(shown, step),
         Kind::RobotAndSight => view! { <div class="with-sight">{robot_view(shown, step)} <Sight shown step /></div> }.into_any(),
         Kind::Pictures => view! { <FrameView shown step small columns=4 /> }.into_any(),
-        Kind::Nothing => view! { <p class="note">"This rollout has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
+        Kind::Nothing => view! { <p class="note">"This episode has no pictures. Its values are plotted in the Episodes tab."</p> }.into_any(),
     }
     }
 }
@@ -105,7 +105,8 @@ impl Kind {
             (true, true) => Self::Robot,
             (true, false) if can_be_seen(replay) => Self::Drawing,
             (true, false) => Self::Nothing,
-            (false, true) if !is_small => Self::RobotAndSight,
+            (false, _) if run.bridged().is_some() => Self::Pictures,
+(false, true) if !is_small => Self::RobotAndSight,
             (false, false) if !is_small && run.job().is_some() => Self::DrawingAndSight,
             (false, _) => Self::Pictures,
         }

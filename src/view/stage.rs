@@ -106,7 +106,7 @@ impl Kind {
             (true, false) if can_be_seen(replay) => Self::Drawing,
             (true, false) => Self::Nothing,
             (false, _) if run.bridged().is_some() => Self::Pictures,
-(false, true) if !is_small => Self::RobotAndSight,
+            (false, true) if !is_small => Self::RobotAndSight,
             (false, false) if !is_small && run.job().is_some() => Self::DrawingAndSight,
             (false, _) => Self::Pictures,
         }

@@ -108,6 +108,19 @@ test("discrete observations, and pictures with or without preprocessing", async 
   }
 });
 
+test("SB3's multi-discrete and multi-binary spaces, also after a reload", async () => {
+  const { page } = await serve("own_envs:dials", "own_envs:dials_and_lamps");
+  for (const name of ["dials", "dials_and_lamps"]) {
+    await agrees(page, made(`${name}.zip`), expected[name]);
+    await assert.rejects(call(page, "evaluate", { env: "CartPole-v1" }), /does not fit/);
+    await call(page, "evaluate", { episodes: 2 });
+    await page.getByText("Kept in this browser.").waitFor();
+    await page.reload();
+    await page.locator(".summary tbody td").first().waitFor();
+    assert.deepEqual((await call(page, "evaluate", { episodes: 6 })).results[0].returns, expected[name].returns);
+  }
+});
+
 test("the goal protocol takes score/success over is_success", async () => {
   const { page } = await serve("own_envs:reach");
   const { metrics } = await agrees(page, made("reaching.onnx"), expected.reach);

@@ -162,6 +162,38 @@ def stacked_spot():
     return gymnasium.wrappers.TimeLimit(Spot(4), 12)
 
 
+class Switches(gymnasium.Env):
+    """Each switch pays by what the dials show. With `lamps` the observation is a dictionary."""
+
+    def __init__(self, lamps):
+        dials = spaces.MultiDiscrete([3, 5, 2])
+        self.observation_space = spaces.Dict(dials=dials, lamps=spaces.MultiBinary(4)) if lamps else dials
+        self.action_space = spaces.MultiBinary(3)
+
+    def observe(self):
+        self.dials, lamps = (
+            self.np_random.integers([3, 5, 2]),
+            self.np_random.integers(2, size=4, dtype=np.int8),
+        )
+        return {"dials": self.dials, "lamps": lamps} if self.observation_space.shape is None else self.dials
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.observe(), {}
+
+    def step(self, action):
+        reward = float(action @ (self.dials + np.array([1, 10, 100])))
+        return self.observe(), reward, False, False, {}
+
+
+def dials():
+    return gymnasium.wrappers.TimeLimit(Switches(lamps=False), 20)
+
+
+def dials_and_lamps():
+    return gymnasium.wrappers.TimeLimit(Switches(lamps=True), 20)
+
+
 def old_cartpole():
     import gym
 

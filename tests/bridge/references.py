@@ -122,6 +122,8 @@ def main(folder):
     without_note = gymnasium.wrappers.FilterObservation(own_envs.Walk(stride=0.09), ["phase", "position"])
     _, expected["sb3_walk"] = untrained(folder, "sb3_walk", "MultiInputPolicy", without_note)
     _, expected["sb3_taxi"] = untrained(folder, "sb3_taxi", "MlpPolicy", gymnasium.make("Taxi-v3"))
+    for name, kind in (("dials", "MlpPolicy"), ("dials_and_lamps", "MultiInputPolicy")):
+        _, expected[name] = untrained(folder, name, kind, getattr(own_envs, name)())
     for name in ("colour_spot", "stacked_spot"):
         small = {"features_extractor_kwargs": {"features_dim": 16}}
         env = getattr(own_envs, name)()

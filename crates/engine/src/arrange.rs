@@ -1,5 +1,7 @@
 //! A policy's input, where that is not the observation as it comes: entries picked by name, a goal after
-//! the observation, the RL Zoo's time feature.
+//! the observation, the RL Zoo's time feature, one-hot choices, a picture's channels in another order.
+
+mod pictures;
 
 use episcope_core::goal::{ACHIEVED, DESIRED, GoalLayout, OBSERVATION};
 use episcope_core::policy::PolicyOptions;
@@ -93,16 +95,26 @@ impl Offer<'_> {
         })
     }
 
+    /// `None` unless the environment's choices have these very options.
+    fn one_hot(&self, choices: &[Element], options: &[usize]) -> Option<Vec<Element>> {
+        let (bounds, mut elements) = (self.env.observation_space.bounds(), Vec::new());
+        for (choice, &count) in choices.iter().zip(options) {
+            let Element::Observed(place) = *choice else { return None };
+            if bounds[place] != (0.0, count as f32 - 1.0) {
+                return None;
+            }
+            elements.extend((0..count).map(|value| Element::Is(place, value as f32)));
+        }
+        Some(elements)
+    }
+
     /// `wanted` has the policy's own space for each entry, if it knows them.
     fn arrange<'k>(&self, wanted: impl Iterator<Item = (&'k str, Option<&'k Space>)>) -> Option<Arrangement> {
         let (mut elements, mut entries) = (Vec::new(), Vec::new());
         for (key, space) in wanted {
             let own = match (self.entry(key)?, space) {
                 (own, Some(space)) if own.len() != space.flat_len() => return None,
-                (own, Some(&Space::Discrete { n })) => {
-                    let Element::Observed(place) = own[0] else { return None };
-                    (0..n).map(|value| Element::Is(place, value as f32)).collect()
-                }
+                (own, Some(space)) if !space.options().is_empty() => self.one_hot(&own, space.options())?,
                 (own, _) => own,
             };
             entries.push((key.to_owned(), own.len()));
@@ -118,6 +130,11 @@ impl Arrangement {
         let (model, plan) = (&loaded.model, loaded.adaptation.preprocessing);
         if plan.pixels.is_some() {
             return None;
+        }
+        if let Some(places) = pictures::transposition(model, env) {
+            let entries = vec![(OBSERVATION.into(), places.len())];
+            let elements = places.into_iter().map(Element::Observed).collect();
+            return Some(Self { elements, entries, horizon: env.horizon, warnings: Vec::new() });
         }
         let answer =
             |name: &str| model.info.settings.iter().find(|setting| setting.name == name)?.value.as_deref();
@@ -147,7 +164,7 @@ impl Arrangement {
     }
 
     /// Whether the observation itself may be the input, once [`Self::of`] has found no other.
-    pub fn allows_plain(model: &Model) -> bool {
+    pub fn allows_plain(model: &Model, env: &EnvSpec) -> bool {
         let is_set = |name: &str, is_demand: fn(&str) -> bool| {
             model
                 .info
@@ -155,9 +172,15 @@ impl Arrangement {
                 .iter()
                 .any(|setting| setting.name == name && setting.value.as_deref().is_some_and(is_demand))
         };
-        let has_several =
-            matches!(&model.declared.observation_space, Some(Space::Dict(entries)) if entries.len() > 1);
-        !has_several
+        let needs_arranging = match &model.declared.observation_space {
+            Some(Space::Dict(entries)) => {
+                entries.len() > 1 || entries.iter().any(|(_, space)| !space.options().is_empty())
+            }
+            Some(space) => !space.options().is_empty(),
+            None => false,
+        };
+        !needs_arranging
+            && pictures::have_one_shape(model, env)
             && !is_set(TIME_FEATURE, |value| value == "true")
             && !is_set(INPUTS, |value| value != OBSERVATION)
     }
@@ -221,6 +244,9 @@ fn candidates(model: &Model, offer: &Offer, chosen: Option<&str>) -> Vec<Arrange
     match (&model.declared.observation_space, chosen, &offer.env.observation_space) {
         (Some(Space::Dict(entries)), ..) => {
             Vec::from_iter(offer.arrange(entries.iter().map(|(key, space)| (key.as_str(), Some(space)))))
+        }
+        (Some(space), _, given) if !space.options().is_empty() => {
+            Vec::from_iter(offer.arrange([(OBSERVATION, Some(space))].into_iter()).filter(|_| space == given))
         }
         (_, Some(text), _) => Vec::from_iter(named(&text.split(',').map(str::trim).collect::<Vec<_>>())),
         (_, _, space @ Space::Dict(_)) if GoalLayout::of(space).is_none() => Vec::new(),

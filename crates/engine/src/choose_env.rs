@@ -4,6 +4,7 @@ mod robots;
 
 use episcope_core::policy::{Decided, PolicyOptions};
 use episcope_core::preprocess::Preprocessing;
+use episcope_core::space::Space;
 use episcope_core::text::{counted, letters_and_digits};
 use episcope_envs::{EnvSpec, car_racing};
 use episcope_policy::interpret::interpret;
@@ -106,12 +107,23 @@ fn takes_observations(loaded: &Loaded, env: Env, options: &PolicyOptions) -> boo
     let is_as_long =
         loaded.adaptation.preprocessing.input_len(&env.observation_space) == Some(loaded.model.input_len);
     Arrangement::of(loaded, env, options).is_some()
-        || (is_as_long && Arrangement::allows_plain(&loaded.model))
+        || (is_as_long && Arrangement::allows_plain(&loaded.model, env))
 }
 
 fn input_in_words(loaded: &Loaded) -> String {
-    if let Some(space @ episcope_core::space::Space::Dict(_)) = &loaded.model.declared.observation_space {
+    let declared = &loaded.model.declared;
+    if let Some(space) =
+        declared.observation_space.as_ref().filter(|space| !matches!(space, Space::Box { .. }))
+    {
         return space.to_string();
+    }
+    if let Some(image) = declared.ready_pictures {
+        return format!(
+            "a {} × {} image with {}",
+            image.height,
+            image.width,
+            counted(image.planes, "channel")
+        );
     }
     match loaded.adaptation.preprocessing {
         Preprocessing { pixels: Some(_), .. } => "pictures".into(),

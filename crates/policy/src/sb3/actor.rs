@@ -30,9 +30,6 @@ struct Assembly<'a> {
 
 pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) -> Result<Actor> {
     let (observations, actions) = (data.space("observation_space")?, data.space("action_space")?);
-    if matches!(observations, Space::Discrete { .. }) {
-        return Err(refusal!("it observes {observations}, which no environment here gives"));
-    }
     refuse_feature_extractor(data, &weights, trunk.is_some())?;
     let is_actor_critic = weights.has_under("value_net.");
     let (activation_name, activation) = activation(data, if is_actor_critic { "Tanh" } else { "ReLU" })?;
@@ -124,7 +121,7 @@ impl Assembly<'_> {
 
     /// The outputs that describe one action: a score for each choice, or a value for each component.
     fn action_width(&self) -> usize {
-        if let Space::Discrete { n } = self.actions { n } else { self.actions.flat_len() }
+        super::dictionary::features_len(&self.actions)
     }
 
     fn dense(&mut self, weight: &str, bias: &str, input: Id) -> Result<Id> {
@@ -179,9 +176,10 @@ impl Assembly<'_> {
         self.shared = shared;
         let features = self.mlp("mlp_extractor.policy_net", shared, false)?;
         let output = self.mlp("action_net", features, true)?;
-        if matches!(self.actions, Space::Discrete { .. }) {
+        if !self.actions.options().is_empty() {
             self.declare(HeadKind::Logits, false);
-            return self.expose_action_part("logits", output, Ending::Unbounded);
+            let logits = self.with_switches_as_choices(output);
+            return self.expose_action_part("logits", logits, Ending::Unbounded);
         }
         let squashes = self.flag("squash_output", false);
         self.expose_action_part("mean", output, Ending::Unbounded)?;
@@ -194,6 +192,17 @@ impl Assembly<'_> {
         let log_std = self.weights.take("log_std")?;
         let log_std = self.builder().constant(log_std);
         self.expose_action_part("log_std", log_std, Ending::Unbounded)
+    }
+
+    /// A multi-binary action has one logit for each switch: that of "on", against 0 for "off".
+    fn with_switches_as_choices(&mut self, logits: Id) -> Id {
+        let width = self.builder().width(logits);
+        if !matches!(&self.actions, Space::MultiDiscrete(counts) if *counts == vec![2; width]) {
+            return logits;
+        }
+        let row = |option: usize| (0..width).map(move |switch| f32::from(option == 2 * switch + 1));
+        let spread = Linear { weights: (0..2 * width).flat_map(row).collect(), bias: vec![0.0; 2 * width] };
+        self.builder().dense(logits, spread)
     }
 
     fn lstm(&mut self) -> Result<Id> {

@@ -153,8 +153,22 @@ impl Data {
         let pickled = unpickle(field).unwrap_or_default();
         let unreadable = || refusal!("its {what} cannot be read");
         match class_in(&field[":type:"]).ok_or_else(unreadable)? {
-            "Discrete" if number(&field["start"]).is_some_and(|start| start != 0.0) => {
-                Err(refusal!("its {what} does not start at 0, as those of the environments here do"))
+            "Discrete" | "MultiDiscrete" if !starts_at_zero(field, &pickled) => {
+                Err(refusal!("its {what} does not start at 0; export the policy to ONNX"))
+            }
+            "MultiDiscrete" => {
+                let exact = pickled.get("nvec").and_then(|counts| counts.as_array()?.to_f32().ok());
+                let counts = exact.or_else(|| printed_array(field["nvec"].as_str()?));
+                counts.and_then(|counts| dictionary::choices(&counts)).ok_or_else(unreadable)
+            }
+            "MultiBinary" => {
+                let len = dictionary::switches(&pickled).or(number(&field["n"]).map(|n| n as usize));
+                let len =
+                    len.filter(|len| (1..=dictionary::MOST_VALUES).contains(len)).ok_or_else(unreadable)?;
+                Ok(match key {
+                    "action_space" => Space::MultiDiscrete(vec![2; len]),
+                    _ => Space::vector(&vec![0.0; len], &vec![1.0; len]),
+                })
             }
             "Discrete" => {
                 let n = number(&field["n"]).filter(|n| (1.0..1e9).contains(n)).ok_or_else(unreadable)?;
@@ -188,8 +202,15 @@ fn packed_space(space: &Space) -> Json {
             json!({ ":type:": "<class 'Box'>", "low": printed(low), "high": printed(high) })
         }
         Space::Dict(entries) => dictionary::packed(entries),
+        Space::MultiDiscrete(counts) => {
+            json!({ ":type:": "<class 'MultiDiscrete'>", "nvec": format!("{counts:?}").replace(',', "") })
+        }
         other => json!({ ":type:": "<class 'Discrete'>", "n": other.bounds()[0].1 + 1.0 }),
     }
+}
+
+fn starts_at_zero(field: &Json, pickled: &Value) -> bool {
+    number(&field["start"]).is_none_or(|start| start == 0.0) && dictionary::starts_at_zero(pickled)
 }
 
 fn unpickle(field: &Json) -> Option<Value> {

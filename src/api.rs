@@ -54,9 +54,9 @@ pub fn install(workspace: Workspace, started: Started) {
     for &method in Method::ALL {
         let started = started.clone();
         let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
-            let reply = started.clone().then(async move |()| {
-                (crate::on_demand::load().await?.call)(workspace, method, argument).await
-            });
+            let reply = started
+                .clone()
+                .then(async move |()| crate::on_demand::load_api().await?(workspace, method, argument).await);
             future_to_promise(reply.map(|reply| reply.map_err(|message| js_sys::Error::new(&message).into())))
         });
         Reflect::set(&api, &method.name().into(), &promising.into_js_value()).ok();

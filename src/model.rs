@@ -19,6 +19,7 @@ mod seen;
 mod shared;
 mod snapshot;
 mod suite;
+mod task;
 mod viewing;
 
 use std::collections::{HashMap, HashSet};

@@ -1,24 +1,30 @@
-//! The part of the app that neither the first screen nor a shared summary needs. The build moves all that
-//! only [`parts`] reaches into a module of its own, which is fetched on first use.
+//! The parts of the app that neither the first screen nor a shared summary needs. The build moves all that
+//! only [`views`] or [`api`] reaches into modules of their own, which are fetched on first use.
 
 use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
+use crate::api::Call;
 use crate::view::BuildPart;
 
-#[derive(Clone, Copy)]
-pub struct Parts {
-    pub view: BuildPart,
-    pub call: crate::api::Call,
+#[wasm_split(views, wasm_split_path = leptos::wasm_split, fallible)]
+fn views() -> Result<BuildPart, SplitLoaderError> {
+    Ok(crate::view::build_part)
 }
 
-#[wasm_split(views, wasm_split_path = leptos::wasm_split, fallible)]
-fn parts() -> Result<Parts, SplitLoaderError> {
-    Ok(Parts { view: crate::view::build_part, call: crate::api::call })
+#[wasm_split(api, wasm_split_path = leptos::wasm_split, fallible)]
+fn api() -> Result<Call, SplitLoaderError> {
+    Ok(crate::api::call)
+}
+
+pub async fn load_views() -> Result<BuildPart, String> {
+    views().await.map_err(not_loaded)
+}
+
+pub async fn load_api() -> Result<Call, String> {
+    api().await.map_err(not_loaded)
 }
 
 /// A failed download is tried again by the next call.
-pub async fn load() -> Result<Parts, String> {
-    parts()
-        .await
-        .map_err(|_| "Part of the page could not be loaded; check the connection, or reload the page.".into())
+fn not_loaded(_: SplitLoaderError) -> String {
+    "Part of the page could not be loaded; check the connection, or reload the page.".into()
 }

@@ -7,7 +7,8 @@ use episcope_core::text::{abbreviated, counted};
 use leptos::prelude::*;
 
 use super::backend::{audition, find_gpu};
-use super::evaluate::{Task, seconds_now};
+use super::evaluate::seconds_now;
+use super::task::Task;
 use super::{Policy, Workspace};
 use crate::workers::{cores, expect_reply};
 

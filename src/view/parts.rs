@@ -41,8 +41,8 @@ pub fn on_demand(part: Part) -> AnyView {
     let (Builder(builder), workspace) = (expect_context(), super::workspace());
     if builder.get_untracked().is_none() {
         leptos::task::spawn_local(async move {
-            match crate::on_demand::load().await {
-                Ok(parts) => builder.maybe_update(|builder| builder.replace(parts.view).is_none()),
+            match crate::on_demand::load_views().await {
+                Ok(build) => builder.maybe_update(|builder| builder.replace(build).is_none()),
                 Err(error) => workspace.notify(error),
             }
         });

@@ -117,7 +117,10 @@ test("SB3's multi-discrete and multi-binary spaces, also after a reload", async 
     await page.getByText("Kept in this browser.").waitFor();
     await page.reload();
     await page.locator(".summary tbody td").first().waitFor();
-    assert.deepEqual((await call(page, "evaluate", { episodes: 6 })).results[0].returns, expected[name].returns);
+    assert.deepEqual(
+      (await call(page, "evaluate", { episodes: 6 })).results[0].returns,
+      expected[name].returns,
+    );
   }
 });
 

@@ -28,7 +28,8 @@ async function benchmark(page) {
 
 test("tiled networks and the discounted return agree with the CPU in the browser's own compiler", async () => {
   const page = await visit();
-  for (const { file, observations, sequential, outputs } of readJson(fixture("wide/expected.json")).policies) {
+  for (const { file, observations, sequential, outputs } of readJson(fixture("wide/expected.json"))
+    .policies) {
     await open(page, [fixture(`wide/${file}`)]);
     const [probed] = (await call(page, "probe", { observations, sequential, backend: "gpu" })).results;
     assertClose(probed.outputs, outputs, 1e-4, file);
@@ -61,6 +62,9 @@ test("the benchmark times the CPU, and a GPU unless it is software", async () =>
   ]) {
     const page = await visit({ permissions: ["clipboard-read", "clipboard-write"] }, patchWorkers(patch));
     await open(page, [example("sac_Pendulum-v1.onnx")]);
-    assert.match(await benchmark(page), new RegExp(String.raw`\| Pendulum-v1 \| [\d,]+ weights \| ${speed} \| ${onGpu} \| passed \|`));
+    assert.match(
+      await benchmark(page),
+      new RegExp(String.raw`\| Pendulum-v1 \| [\d,]+ weights \| ${speed} \| ${onGpu} \| passed \|`),
+    );
   }
 });

@@ -166,18 +166,19 @@ describe("with WebGPU", () => {
   });
 });
 
-describe("the views that come on demand", () => {
+describe("the parts that come on demand", () => {
   const visit = useSite();
 
   test("are not fetched for the first screen, and a failed download is tried again", async () => {
-    let requests = 0;
-    const page = await visit({}, (fresh) =>
-      fresh.route("**/episcope-views-*", (route) => (requests++ ? route.continue() : route.abort())),
-    );
+    const requests = { api: 0, views: 0 };
+    const failOnce = (fresh, part) =>
+      fresh.route(`**/episcope-${part}-*`, (route) => (requests[part]++ ? route.continue() : route.abort()));
+    const page = await visit({}, (fresh) => Promise.all([failOnce(fresh, "api"), failOnce(fresh, "views")]));
     await page.getByRole("button", { name: "Choose files" }).waitFor();
-    assert.equal(requests, 0);
+    assert.deepEqual(requests, { api: 0, views: 0 });
     await assert.rejects(open(page, [example("ppo_CartPole-v1.zip")]), /could not be loaded/);
     await open(page, [example("ppo_CartPole-v1.zip")]);
+    await page.getByText(/could not be loaded/).waitFor();
     await page.getByRole("tab", { name: "Episodes" }).click();
     await page.locator(".episode-list").waitFor();
   });

@@ -23,7 +23,15 @@ import {
 
 const visit = useSite();
 const GOAL = join(REFERENCE, "mujoco/goal");
-const FIXED = { env: ["Pendulum-v1"], episodes: 8, horizon: 30, goalIndices: [0, 1], goal: [1, 0], radius: 1.2, discount: 0.9 };
+const FIXED = {
+  env: ["Pendulum-v1"],
+  episodes: 8,
+  horizon: 30,
+  goalIndices: [0, 1],
+  goal: [1, 0],
+  radius: 1.2,
+  discount: 0.9,
+};
 
 function assertMetrics(metrics, expected, tolerance = 1e-5) {
   for (const [key, value] of Object.entries(expected).filter(([, value]) => typeof value === "number")) {
@@ -41,7 +49,10 @@ const row = (page, key) => page.locator(".measures tr", { has: page.getByText(ke
 test("a fixed goal is scored as in Python, and its link shows the same figures", async () => {
   const [page, expected] = [await visit(), readJson(fixture("goals/expected.json")).policies[1]];
   // Without its goal it fits no environment.
-  await open(page, expected.files.map((name) => fixture(`goals/${name}`))).catch(() => {});
+  await open(
+    page,
+    expected.files.map((name) => fixture(`goals/${name}`)),
+  ).catch(() => {});
   const [result] = (await call(page, "evaluate", FIXED)).results;
   for (const [name, values] of Object.entries(expected.measures)) {
     assertClose(result.measures[name], values, 1e-4, name);
@@ -70,11 +81,22 @@ test("the discount is a setting on the screen, in any environment", async () => 
 
 test("shards of a run merge into its metrics", () => {
   const run = (...rest) => execFileSync(PROGRAM, rest, { encoding: "utf8", stdio: "pipe" });
-  const job = ["eval", fixture("goals/flat.onnx"), "--env", "Pendulum-v1", "--goal-indices", "0,1", "--goal", "1,0"];
+  const job = [
+    "eval",
+    fixture("goals/flat.onnx"),
+    "--env",
+    "Pendulum-v1",
+    "--goal-indices",
+    "0,1",
+    "--goal",
+    "1,0",
+  ];
   job.push("--episodes", "30", "--horizon", "20", "--json");
   const pieces = [0, 1].map((index) => join(scratch(), `${index}.json`));
   for (const [index, path] of pieces.entries()) writeFileSync(path, run(...job, "--shard", `${index}/2`));
-  const [whole, merged] = [run(...job), run("merge", ...pieces, "--json")].map((text) => JSON.parse(text).results[0]);
+  const [whole, merged] = [run(...job), run("merge", ...pieces, "--json")].map(
+    (text) => JSON.parse(text).results[0],
+  );
   assert.ok(whole.measures.steps_to_first_success.includes(null));
   for (const key of ["metrics", "measures", "scoring", "summary"]) assert.deepEqual(merged[key], whole[key]);
 });
@@ -106,7 +128,7 @@ test("a recording is rescored in the sidebar, and its plots open episodes", asyn
   assert.equal(await selected.innerText(), String(successes.indexOf(1)));
 
   await page.getByRole("tab", { name: "Results" }).click();
-  
+
   await type(page, "Radius", "100");
   await row(page, "success_last_step").locator("b", { hasText: "100" }).waitFor();
   await assert.rejects(call(page, "inspect", { discount: 2 }), /'discount' must be a number from 0 to 1/);
@@ -114,7 +136,10 @@ test("a recording is rescored in the sidebar, and its plots open episodes", asyn
 
 test("the recordings of SMORe's protocols give its numbers", CONFORMANCE, async () => {
   const [page, expected] = [await visit(), readJson(join(GOAL, "expected.json"))];
-  await open(page, Object.keys(expected).map((name) => join(GOAL, name)));
+  await open(
+    page,
+    Object.keys(expected).map((name) => join(GOAL, name)),
+  );
   const check = async () => {
     const { files } = await call(page, "inspect");
     for (const [name, { compatible, additional }] of Object.entries(expected)) {
@@ -136,16 +161,29 @@ test("the recordings of SMORe's protocols give its numbers", CONFORMANCE, async 
 test("the zoo's TQC agent reaches its goals, with no setting touched", CONFORMANCE, async () => {
   const [page, folder] = [await visit(), join(REFERENCE, "mujoco/agents/tqc/FetchReach-v1_1")];
   const { measured, probes } = readJson(join(folder, "expected.json"));
-  await open(page, tree(folder, "tqc").filter(({ name }) => !name.endsWith(".json")));
+  await open(
+    page,
+    tree(folder, "tqc").filter(({ name }) => !name.endsWith(".json")),
+  );
   const { results, warnings } = await call(page, "evaluate", { episodes: 20 });
   assert.equal(results[0].env, "FetchReach-v4");
-  assert.deepEqual(warnings.filter((warning) => !warning.includes("mujoco-py")), []);
+  assert.deepEqual(
+    warnings.filter((warning) => !warning.includes("mujoco-py")),
+    [],
+  );
   assert.deepEqual(results[0].returns, measured.returns);
   assert.equal(results[0].metrics.success_rate, 1);
 
-  const observations = probes.map(({ observation: all }) => [all.achieved_goal, all.desired_goal, all.observation].flat());
+  const observations = probes.map(({ observation: all }) =>
+    [all.achieved_goal, all.desired_goal, all.observation].flat(),
+  );
   const [{ actions }] = (await call(page, "probe", { observations })).results;
-  assertClose(actions, probes.map(({ action }) => action), 1e-5, "actions");
+  assertClose(
+    actions,
+    probes.map(({ action }) => action),
+    1e-5,
+    "actions",
+  );
 
   const other = await visit({}, undefined, await call(page, "link", { policies: true }));
   assert.deepEqual((await call(other, "evaluate", { episodes: 20 })).results[0].metrics, results[0].metrics);
@@ -153,7 +191,10 @@ test("the zoo's TQC agent reaches its goals, with no setting touched", CONFORMAN
 
 test("the Flax actor gives SMORe's numbers on FetchReach", CONFORMANCE, async () => {
   const [page, expected] = [await visit(), readJson(join(GOAL, "expected.json"))];
-  await open(page, ["actor", "normalisation.json"].map((name) => join(GOAL, "flax-reach", name)));
+  await open(
+    page,
+    ["actor", "normalisation.json"].map((name) => join(GOAL, "flax-reach", name)),
+  );
   const [result] = (await call(page, "evaluate", { episodes: 20 })).results;
   assert.equal(result.env, "FetchReach-v4");
   const { compatible, additional } = expected["fetch_reach.npz"];
@@ -162,7 +203,12 @@ test("the Flax actor gives SMORe's numbers on FetchReach", CONFORMANCE, async ()
   const probes = readJson(join(GOAL, "flax-reach/probes.json"));
   const observations = probes.map((probe) => [...probe.observation, ...probe.desired_goal]);
   const [{ actions }] = (await call(page, "probe", { observations })).results;
-  assertClose(actions, probes.map(({ action }) => action), 1e-5, "actions");
+  assertClose(
+    actions,
+    probes.map(({ action }) => action),
+    1e-5,
+    "actions",
+  );
 
   // The noise is another stream than SMORe's, so only the mean compares.
   const [noisy] = (await call(page, "evaluate", { episodes: 60, actionNoise: 0.5 })).results;

@@ -123,12 +123,17 @@ export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.s
 
 /** Waits for the numbers that a frozen workspace showed when it was saved. */
 export async function assertFrozen(page, format) {
-  const { numbers, matrix } = readJson(fixture(`saved/v${format}/shown.json`));
+  const { numbers, matrix, measures } = readJson(fixture(`saved/v${format}/shown.json`));
   assert.equal(await summaryText(page), numbers);
-  if (!matrix) return;
-  const cells = page.locator(".matrix .measure .link");
-  await cells.nth(matrix.split(" | ").length - 1).waitFor();
-  assert.equal((await cells.allInnerTexts()).join(" | "), matrix);
+  for (const [selector, shown] of [
+    [".matrix .measure .link", matrix],
+    [".measures tbody td", measures],
+  ]) {
+    if (!shown) continue;
+    const cells = page.locator(selector);
+    await cells.nth(shown.split(" | ").length - 1).waitFor();
+    assert.equal((await cells.allInnerTexts()).join(" | "), shown);
+  }
 }
 
 /** The numbers of the summary table. */

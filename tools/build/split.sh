@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The first half of Trunk's post-build hook. Trunk cannot split a module, so this replaces its one module with two: the
-# app, and the views that src/on_demand.rs fetches when they are first used.
+# The first half of Trunk's post-build hook. Trunk cannot split a module, so this replaces its one module with the
+# app, the parts that src/on_demand.rs fetches when they are first used, and a chunk of what those share.
 set -euo pipefail
 
 target=${CARGO_TARGET_DIR:-target}
@@ -15,18 +15,24 @@ optimise() {
     --one-caller-inline-max-function-size=20 --reorder-functions-by-name "$1" --output="$2"
 }
 optimise "$work/app_bg.wasm" "$work/app.wasm"
-optimise "$work"/parts/split_views.wasm "$work/views.wasm"
+mkdir "$work/optimised"
+for part in "$work"/parts/{split,chunk}_*.wasm; do
+  name=${part##*/}
+  [[ ! -f $part ]] || optimise "$part" "$work/optimised/${name#split_}"
+done
 
-hash=$(cat "$work"/{app.wasm,views.wasm,app.js} "$work/parts/__wasm_split.js" | cksum | cut -d ' ' -f 1)
+hash=$(cat "$work"/{app.wasm,app.js} "$work"/optimised/* "$work/parts/__wasm_split.js" | cksum | cut -d ' ' -f 1)
 app=episcope-app-$hash
 site=$TRUNK_STAGING_DIR
 rm "$site"/episcope-app-*
 cp "$work/app.wasm" "$site/${app}_bg.wasm"
-cp "$work/views.wasm" "$site/episcope-views-$hash.wasm"
+for part in "$work"/optimised/*; do
+  cp "$part" "$site/episcope-$(basename "$part" .wasm)-$hash.wasm"
+done
 sed "s|from \"./__wasm_split.js\"|from \"./$app-link.js\"|" "$work/app.js" >"$site/$app.js"
 # Not streamed: a plain file server may not give WebAssembly its media type.
-sed -e "s|./app.js|./$app.js|; s|./split_views.wasm|./episcope-views-$hash.wasm|" \
-  -e 's|instantiateStreaming(src,|instantiate(await (await src).arrayBuffer(),|' \
+sed -E -e "s|\./app\.js|./$app.js|; s#\./(split_|(chunk_))([a-z0-9]+)\.wasm#./episcope-\2\3-$hash.wasm#" \
+  -e 's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' \
   "$work/parts/__wasm_split.js" >"$site/$app-link.js"
 sed "s/APP_NAME/$app/g" "$site/index.html" >"$work/index.html"
 cp "$work/index.html" "$site/index.html"

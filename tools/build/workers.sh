@@ -20,9 +20,10 @@ bind() {
   wasm-bindgen --target web --no-typescript --remove-producers-section "$@"
 }
 
-# This mostly packs numbers tighter. Only the relaxed part may use what Safari lacks.
+# Functions with like names have like code, which compresses better side by side. Inlining would undo that.
 tidy() {
-  wasm-opt -O1 --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
+  wasm-opt -Oz --one-caller-inline-max-function-size=0 --always-inline-max-function-size=0 --reorder-functions-by-name \
+    --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
 }
 
 if compile reader; then

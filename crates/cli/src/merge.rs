@@ -14,7 +14,7 @@ use episcope_core::report::{Shard, metrics};
 use episcope_core::request::{Backend, Job, MAX_EPISODES, MAX_SEED};
 use episcope_core::setting::Answers;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::{Place, Score};
+use episcope_core::suite::{Analysis, Place, Score};
 use episcope_core::text::natural_order;
 use episcope_saved::{Content, Run};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,14 @@ struct Piece {
     #[serde(default)]
     errors: Vec<String>,
     shard: Option<Shard>,
+}
+
+#[derive(Serialize)]
+struct Merged {
+    results: Vec<Entry>,
+    warnings: Vec<String>,
+    errors: Vec<String>,
+    statistics: Analysis,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -226,10 +234,8 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
         .for_each(|text| eprintln!("{}: {text}", if errors.contains(text) { "error" } else { "warning" }));
     let is_sound = suite::report_problems(&analysis) && errors.is_empty();
     if arguments.json {
-        let results: Vec<_> = entries.iter().map(|(_, entry)| entry).collect();
-        output::print_json(
-            &json!({ "results": results, "warnings": warnings, "errors": errors, "statistics": analysis }),
-        )?;
+        let results = entries.into_iter().map(|(_, entry)| entry).collect();
+        output::print_json(&Merged { results, warnings, errors, statistics: analysis })?;
     } else {
         output::print_summaries(
             entries.iter().map(|(name, entry)| (name.clone(), entry.env.as_str(), &entry.summary)),

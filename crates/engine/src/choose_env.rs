@@ -1,19 +1,20 @@
 //! Which environment a policy is for. Its file does not say, so shapes, names and traces of training decide.
 
+mod fit;
+mod names;
 mod robots;
 
 use episcope_core::policy::{Decided, PolicyOptions};
-use episcope_core::preprocess::Preprocessing;
-use episcope_core::space::Space;
-use episcope_core::text::{counted, letters_and_digits};
 use episcope_envs::{EnvSpec, car_racing};
-use episcope_policy::interpret::interpret;
 use episcope_policy::model::Model;
 use episcope_policy::zoo_config::{as_preprocessing, is_time_feature};
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::Loaded;
 use crate::arrange::Arrangement;
+use fit::{check_fit, nothing_fits, with_its_actions, with_its_view};
+pub(crate) use names::name_hints;
+use names::{named_in, warn_of_other_version};
 
 const USUAL_MAZE: &str = "MultiGrid-Labyrinth-v0";
 
@@ -88,74 +89,6 @@ pub(crate) fn choose(
         ));
     }
     Ok(chosen)
-}
-
-/// A maze agent's layers fix how far it sees.
-fn with_its_view(model: &Model, env: Env, warnings: &mut Vec<String>) -> Env {
-    let Some(fitted) = env.maze_for_input(model.input_len).filter(|fitted| fitted.id != env.id) else {
-        return env;
-    };
-    warnings.push(format!(
-        "It cannot take the usual view of {}, so it runs on {}.",
-        env.base_id(),
-        episcope_envs::label(&fitted.id)
-    ));
-    fitted
-}
-
-fn takes_observations(loaded: &Loaded, env: Env, options: &PolicyOptions) -> bool {
-    let is_as_long =
-        loaded.adaptation.preprocessing.input_len(&env.observation_space) == Some(loaded.model.input_len);
-    Arrangement::of(loaded, env, options).is_some()
-        || (is_as_long && Arrangement::allows_plain(&loaded.model, env))
-}
-
-fn input_in_words(loaded: &Loaded) -> String {
-    let declared = &loaded.model.declared;
-    if let Some(space) =
-        declared.observation_space.as_ref().filter(|space| !matches!(space, Space::Box { .. }))
-    {
-        return space.to_string();
-    }
-    if let Some(image) = declared.ready_pictures {
-        return format!(
-            "a {} × {} image with {}",
-            image.height,
-            image.width,
-            counted(image.planes, "channel")
-        );
-    }
-    match loaded.adaptation.preprocessing {
-        Preprocessing { pixels: Some(_), .. } => "pictures".into(),
-        Preprocessing { stack: 1, .. } => counted(loaded.model.input_len, "number"),
-        Preprocessing { stack, .. } => {
-            format!("{} in a stack of {stack}", counted(loaded.model.input_len, "number"))
-        }
-    }
-}
-
-fn check_fit(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Result<()> {
-    if !takes_observations(loaded, env, options) {
-        return Err(refusal!(
-            "the policy takes {}, but an observation is {}",
-            input_in_words(loaded),
-            env.observation_space
-        ));
-    }
-    let actions = crate::adapt::action_space(loaded.adaptation.action_mapping, env)?;
-    match &loaded.model.declared.action_space {
-        Some(space) if !space.has_layout_of(&actions) => {
-            Err(refusal!("the policy's action is {space}, but the environment's is {actions}"))
-        }
-        _ => interpret(&loaded.model, &actions, options).map(drop),
-    }
-}
-
-/// CarRacing has one name for both kinds of action, so a policy gets the kind that it can give.
-fn with_its_actions(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Env {
-    let is_open = env.base_id() == car_racing::ID && check_fit(loaded, env, options).is_err();
-    let discrete = is_open.then(|| episcope_envs::find(&env.id_with("continuous", Some("false"))).ok());
-    discrete.flatten().filter(|env| check_fit(loaded, env, options).is_ok()).unwrap_or(env)
 }
 
 /// Only CarRacing gives pictures.
@@ -261,55 +194,6 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
             let ids: Vec<_> = several.iter().map(|env| env.id.as_str()).collect();
             Err(refusal!("its shapes fit {}; choose the environment", ids.join(" and ")))
         }
-    }
-}
-
-fn nothing_fits(loaded: &Loaded, options: &PolicyOptions) -> PolicyError {
-    let closest = episcope_envs::all().iter().find(|env| takes_observations(loaded, env, options));
-    if let Some(env) = closest.filter(|env| check_fit(loaded, env, options).is_ok()) {
-        return refusal!(
-            "it fits no environment here: {} has its shapes, but it seems to have been trained on another",
-            env.id
-        );
-    }
-
-    let why = match closest.and_then(|env| Some((env, check_fit(loaded, env, options).err()?))) {
-        Some((env, why)) => format!("{} has its observation size, but {why}", env.id),
-        None => format!("none has observations of {}", input_in_words(loaded)),
-    };
-    refusal!("it fits no environment here: {why}")
-}
-
-/// The parts of a path that inference could use.
-pub(crate) fn name_hints(path: &str) -> String {
-    let all: Vec<Env> = episcope_envs::all().iter().collect();
-    let mut parts: Vec<_> = path.rsplit('/').take(4).filter(|part| named_in(part, &all).is_some()).collect();
-    parts.reverse();
-    parts.join("/")
-}
-
-/// The environment with the longest name that occurs in a file's or folder's name.
-fn named_in(part: &str, fitting: &[Env]) -> Option<Env> {
-    let letters = letters_and_digits(part);
-    fitting
-        .iter()
-        .copied()
-        .filter(|env| match env.mujoco() {
-            Some(task) => task.robot.is_named_in(part),
-            None => letters.contains(&letters_and_digits(env.name())),
-        })
-        .max_by_key(|env| env.name().len())
-}
-
-fn warn_of_other_version(part: &str, env: Env, warnings: &mut Vec<String>) {
-    let prefix = format!("{}-v", env.name());
-    let version =
-        part.split_once(&prefix).and_then(|(_, rest)| rest.chars().next()).filter(char::is_ascii_digit);
-    if let Some(id) = version.map(|digit| format!("{prefix}{digit}")).filter(|id| id != env.base_id()) {
-        warnings.push(format!(
-            "Its name says {id}, but {} runs here; the step limit or dynamics may differ.",
-            env.id
-        ));
     }
 }
 

@@ -70,6 +70,7 @@ impl Workspace {
             if had_sources {
                 source.colour = *colours.entry(source.colour).or_insert_with(|| self.free_colour());
             }
+            source.corrections = source.corrections_to_repeat();
             let (id, runs, name) = (self.next_id(), std::mem::take(&mut source.runs), source.name.clone());
             if let Err(error) = self.add_saved_source(id, &mut source, &mut bundles).await {
                 self.notify(about(&name, &error));
@@ -129,8 +130,7 @@ impl Workspace {
                 let mut policy =
                     Policy::new(id, source.name.clone(), colour, source.place(), files, vec![file]);
                 policy.scoring = self.settings.read_untracked().scoring.clone();
-                let (options, warnings) =
-                    (saved::to_options(&source.corrections_to_repeat()), source.warnings.clone());
+                let (options, warnings) = (saved::to_options(&source.corrections), source.warnings.clone());
                 self.policies.write().push(Policy {
                     selected,
                     is_spare: source.corrections.iter().any(|(name, _)| name == "spare"),

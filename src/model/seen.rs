@@ -1,8 +1,9 @@
 //! The pictures of evaluated episodes. None is stored: the engine draws them again from the actions.
 
+use episcope_core::policy::Decided;
 use episcope_core::preprocess::{Preprocessing, Sight};
 use episcope_core::protocol::{EngineReply, EngineRequest};
-use episcope_core::rollout::{Frame, FrameLayout, FrameSize, FrameSource, Reasoned};
+use episcope_core::rollout::{Frame, FrameLayout, FrameSize, FrameSource};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 
@@ -15,7 +16,7 @@ pub(super) fn pictures(env: &EnvSpec, preprocessing: &Preprocessing) -> Vec<Fram
     let raw = FrameSize { width, height, channels, planes: 1 };
     let source = |key: &str, size: FrameSize| FrameSource {
         key: key.into(),
-        layout: Reasoned::new(FrameLayout::ColourLast, ""),
+        layout: Decided::new(FrameLayout::ColourLast, ""),
         size,
     };
     vec![

@@ -62,8 +62,7 @@ impl Workspace {
             .collect();
         self.remove(old);
         self.edit(id, |policy| {
-            (policy.options, policy.colour) =
-                (saved::to_options(&source.corrections_to_repeat()), source.colour)
+            (policy.options, policy.colour) = (saved::to_options(&source.corrections), source.colour)
         });
         if let Some((job, _)) = runs.first().and_then(|run| run.job) {
             let mut settings = self.settings.write();

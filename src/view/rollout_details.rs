@@ -1,7 +1,8 @@
 //! How a rollout was read and why, with the means to correct it.
 
 use episcope_core::choice::Choice;
-use episcope_core::rollout::{Mapping, Reasoned, RolloutInfo};
+use episcope_core::policy::Decided;
+use episcope_core::rollout::{Mapping, RolloutInfo};
 use episcope_core::setting::choices;
 use episcope_core::text::counted;
 use leptos::prelude::*;
@@ -49,8 +50,8 @@ pub fn RolloutDetails(rollout: Memo<Rollout>) -> impl IntoView {
         })
     };
     let reset_rows = |info: &RolloutInfo| {
-        let Reasoned { value, reason } = &info.drop_reset_rows;
-        Some(Reasoned::new(if *value { ResetRows::Dropped } else { ResetRows::Kept }, reason))
+        let Decided { value, reason } = &info.drop_reset_rows;
+        Some(Decided::new(if *value { ResetRows::Dropped } else { ResetRows::Kept }, reason))
     };
     let has_more = move || info().keys.len() > limit.get();
     let undo =
@@ -85,7 +86,7 @@ episcope_core::choice! {
 fn guess<T: Choice + Send + Sync>(
     rollout: Memo<Rollout>,
     label: String,
-    read: impl Fn(&RolloutInfo) -> Option<Reasoned<T>> + Send + Sync + 'static,
+    read: impl Fn(&RolloutInfo) -> Option<Decided<T>> + Send + Sync + 'static,
     correct: impl Fn(&mut Mapping, T) + Clone + Send + Sync + 'static,
 ) -> AnyView {
     let (workspace, id) = (workspace(), rollout.read_untracked().id);

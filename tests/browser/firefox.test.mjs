@@ -1,29 +1,64 @@
-// The main paths in a second browser.
+// The main paths in a second browser. Puppeteer drives it, since Playwright needs a patched or nightly Firefox.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { call, example, nativeReport, open, summaryText, useSite } from "./support.mjs";
+import { join } from "node:path";
+import { after, afterEach, before, test } from "node:test";
+import puppeteer from "puppeteer-core";
+import { findBrowser, ROOT } from "../../tools/site/driver.mjs";
+import { serve } from "../../tools/site/server.mjs";
+import { call, example, nativeReport, open, tree } from "./support.mjs";
 
-const visit = useSite({ inFirefox: true });
+const FIREFOXES = [
+  process.env.FIREFOX,
+  "/usr/bin/firefox-esr",
+  "/usr/bin/firefox",
+  "/Applications/Firefox.app/Contents/MacOS/firefox",
+];
+const faults = [];
+let browser;
+let server;
+
+before(async () => {
+  browser = await puppeteer.launch({ browser: "firefox", executablePath: findBrowser(FIREFOXES, "Firefox") });
+  server = await serve(join(ROOT, "dist"));
+});
+afterEach(() => assert.deepEqual(faults.splice(0), []));
+after(async () => {
+  await browser?.close();
+  server?.close();
+});
+
+async function visit(address = server.url) {
+  const page = await (await browser.createBrowserContext()).newPage();
+  page.setDefaultTimeout(120_000);
+  page.on("pageerror", (error) => faults.push(error.message));
+  await page.setViewport({ width: 1280, height: 800 });
+  await page.goto(address);
+  await page.evaluate(
+    "new Promise(function wait(done) { window.episcope ? done() : setTimeout(wait, 20, done) })",
+  );
+  return page;
+}
+
+/** Puppeteer's own waits evaluate text, which the page's content security policy forbids. */
+function shown(page, selector) {
+  return page.evaluate(async (wanted) => {
+    while (!document.querySelector(wanted)) await new Promise((resolve) => setTimeout(resolve, 20));
+    return Array.from(document.querySelectorAll(wanted), (element) => element.textContent);
+  }, selector);
+}
 
 for (const name of ["ppo_CartPole-v1.zip", "sac_Pendulum-v1.onnx"]) {
   test(`Firefox gives the command line's returns for ${name}, and a link shows them again`, async () => {
     const page = await visit();
     await open(page, [example(name)]);
     const [ours] = (await call(page, "evaluate", { episodes: 300, backend: "cpu" })).results;
-    const arithmetic = `--arithmetic=${ours.made_with.arithmetic}`;
-    const [theirs] = nativeReport(
-      "eval",
-      example(name),
-      "--episodes=300",
-      "--backend=cpu",
-      arithmetic,
-    ).results;
-    assert.deepEqual(ours.returns, theirs.returns);
-    await page.locator(".player canvas").waitFor();
+    const flags = ["--episodes=300", "--backend=cpu", `--arithmetic=${ours.made_with.arithmetic}`];
+    assert.deepEqual(ours.returns, nativeReport("eval", example(name), ...flags).results[0].returns);
+    await shown(page, ".player canvas");
 
-    const other = await visit({}, undefined, await call(page, "link"));
-    assert.equal(await summaryText(other), await summaryText(page));
+    const figures = await shown(page, ".summary tbody td");
+    assert.deepEqual(await shown(await visit(await call(page, "link")), ".summary tbody td"), figures);
   });
 }
 
@@ -36,6 +71,13 @@ test("Firefox reads a rollout and logs as the command line does", async () => {
       Object.entries(files).map(([path, file]) => [path.replace(example(""), "").replace(/^\//, ""), file]),
     );
   assert.deepEqual(byName(await call(page, "inspect")), byName(nativeReport("inspect", ...paths)));
-  await page.getByRole("tab", { name: "Training" }).click();
-  await page.locator(".panel canvas").first().waitFor();
+  await page.$$eval("[role=tab]", (tabs) => tabs.find((tab) => tab.textContent === "Training").click());
+  await shown(page, ".panel canvas");
+});
+
+test("Firefox runs MuJoCo", async () => {
+  const page = await visit();
+  await open(page, tree(example("hopper"), "hopper"));
+  const [{ lengths }] = (await call(page, "evaluate", { episodes: 2, horizon: 300 })).results;
+  assert.deepEqual(lengths, [300, 300]);
 });

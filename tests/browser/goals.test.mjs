@@ -113,15 +113,13 @@ test("a recording is rescored in the sidebar, and its plots open episodes", asyn
   const goals = board(page, "Goals of padded.npz").locator(".pane canvas").nth(1);
   await goals.scrollIntoViewIfNeeded();
   // The one episode that succeeds is the only green mark.
-  const position = await goals.evaluate(async (canvas) => {
-    for (;;) {
-      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-      const at = new Uint32Array(data.buffer).indexOf(0xff2ca02c);
-      const scale = canvas.clientWidth / canvas.width;
-      if (at >= 0) return { x: (at % canvas.width) * scale, y: Math.floor(at / canvas.width) * scale };
-      await new Promise(requestAnimationFrame);
-    }
-  });
+  const findGreen = (canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const at = data.findIndex((red, i) => i % 4 === 0 && data[i + 3] > 100 && data[i + 1] > red + 60) / 4;
+    const scale = canvas.clientWidth / canvas.width;
+    return at >= 0 && { x: (at % canvas.width) * scale, y: Math.floor(at / canvas.width) * scale };
+  };
+  const position = await (await page.waitForFunction(findGreen, await goals.elementHandle())).jsonValue();
   await goals.click({ position });
   const successes = readJson(fixture("goals/expected.json")).recorded.success_last_step;
   const selected = page.getByRole("option", { selected: true }).locator("span").first();

@@ -200,7 +200,8 @@ test("memory stays flat over 1,000 episodes", async () => {
     globalThis.memories = [];
     WebAssembly.instantiate = async (...given) => {
       const made = await instantiate(...given);
-      memories.push((made.instance ?? made).exports.memory);
+      const { memory } = (made.instance ?? made).exports;
+      if (memory) memories.push(memory);
       return made;
     };`;
   for (const folder of ["hopper", "fetch_reach"]) {

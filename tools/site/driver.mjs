@@ -1,9 +1,9 @@
-// Opens the built site in headless Chromium or Firefox, for tests, benchmarks and screenshots.
+// Opens the built site in headless Chromium, for tests, benchmarks and screenshots.
 
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 import { serve } from "./server.mjs";
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -18,31 +18,22 @@ const BROWSERS = [
   "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
 
-const FIREFOXES = [
-  process.env.FIREFOX,
-  "/usr/bin/firefox-esr",
-  "/usr/bin/firefox",
-  "/Applications/Firefox.app/Contents/MacOS/firefox",
-];
-
 /**
  * @param {(string | undefined)[]} paths
  * @param {string} name
  */
-function find(paths, name) {
+export function findBrowser(paths, name) {
   const found = paths.find((path) => path && existsSync(path));
   if (!found) throw new Error(`no ${name} was found; set ${name.toUpperCase()} to its path`);
   return found;
 }
 
-/** @param {{ webgpu?: boolean, inFirefox?: boolean }} options With `webgpu` there is at least a software adapter. */
-export async function launch({ webgpu = false, inFirefox = false } = {}) {
-  const browser = await (inFirefox
-    ? firefox.launch({ channel: "moz-firefox", executablePath: find(FIREFOXES, "Firefox") })
-    : chromium.launch({
-        executablePath: find(BROWSERS, "Chromium"),
-        args: [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu"],
-      }));
+/** @param {{ webgpu?: boolean }} options With `webgpu` there is at least a software adapter. */
+export async function launch({ webgpu = false } = {}) {
+  const browser = await chromium.launch({
+    executablePath: findBrowser(BROWSERS, "Chromium"),
+    args: [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu"],
+  });
   const server = await serve(join(ROOT, "dist"));
   return {
     browser,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::episode::{End, EpisodeTable};
 use crate::measure::Measure;
+use crate::policy::Decided;
 use crate::setting::{Answers, Setting};
 
 crate::choice! {
@@ -94,36 +95,19 @@ impl Mapping {
     }
 }
 
-/// A setting in force, and why, as a sentence fragment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reasoned<T> {
-    pub value: T,
-    pub reason: String,
-}
-
-impl<T> Reasoned<T> {
-    pub fn new(value: T, reason: impl Into<String>) -> Self {
-        Self { value, reason: reason.into() }
-    }
-
-    pub fn chosen(value: T) -> Self {
-        Self::new(value, "you chose this")
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeyInfo {
     pub key: String,
     /// As stored; that of the first episode where each is stored apart.
     pub shape: Vec<usize>,
-    pub meaning: Reasoned<Meaning>,
+    pub meaning: Decided<Meaning>,
 }
 
 /// A key that holds pictures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FrameSource {
     pub key: String,
-    pub layout: Reasoned<FrameLayout>,
+    pub layout: Decided<FrameLayout>,
     pub size: FrameSize,
 }
 
@@ -137,9 +121,9 @@ pub struct RolloutInfo {
     pub steps: u64,
     pub has_rewards: bool,
     pub keys: Vec<KeyInfo>,
-    pub time_axis: Reasoned<TimeAxis>,
-    pub boundaries: Reasoned<Boundaries>,
-    pub drop_reset_rows: Reasoned<bool>,
+    pub time_axis: Decided<TimeAxis>,
+    pub boundaries: Decided<Boundaries>,
+    pub drop_reset_rows: Decided<bool>,
     pub frames: Vec<FrameSource>,
     /// One pair per action component, if the file states them.
     pub action_bounds: Vec<(f64, f64)>,

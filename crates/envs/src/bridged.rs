@@ -12,7 +12,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use episcope_core::episode::Success;
-use episcope_core::rollout::{FrameLayout, FrameSize, FrameSource, Reasoned};
+use episcope_core::policy::Decided;
+use episcope_core::rollout::{FrameLayout, FrameSize, FrameSource};
 use episcope_core::scene::Scene;
 use episcope_core::space::Space;
 use serde::Deserialize;
@@ -121,7 +122,7 @@ fn spec(id: String, description: &'static Description) -> EnvSpec {
     let (width, height) = description.frame_size;
     let frame = FrameSource {
         key: "Frame".into(),
-        layout: Reasoned::new(FrameLayout::ColourLast, ""),
+        layout: Decided::new(FrameLayout::ColourLast, ""),
         size: FrameSize { width, height, channels: 3, planes: 1 },
     };
     let is_goal_task = episcope_core::goal::GoalLayout::of(&description.observation_space).is_some();

@@ -99,6 +99,12 @@ fn is_text(head: &[u8]) -> bool {
             && written.iter().filter(|byte| is_control(byte)).count() * 100 <= written.len())
 }
 
+pub fn decode_utf16(bytes: &[u8], order: crate::ByteOrder) -> String {
+    let unit = if order == crate::ByteOrder::Little { u16::from_le_bytes } else { u16::from_be_bytes };
+    let letters = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
+    letters.map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+}
+
 /// The byte order of UTF-16 text, from its mark or from the zeros in its first ASCII letters.
 pub fn utf16_byte_order(head: &[u8]) -> Option<crate::ByteOrder> {
     let start = head.get(..16).unwrap_or_default();

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use episcope_core::rollout::{KeyInfo, Meaning, Reasoned, TimeAxis};
+use episcope_core::policy::Decided;
+use episcope_core::rollout::{KeyInfo, Meaning, TimeAxis};
 use episcope_formats::Value;
 
 use super::keys::with_meaning;
@@ -65,14 +66,14 @@ pub(super) fn guess_time_axis(
     clock: &Clock,
     budget: &Budget,
     notes: &mut Notes,
-) -> Result<Reasoned<TimeAxis>> {
+) -> Result<Decided<TimeAxis>> {
     let has_steps =
         |part: &&Rc<Fields>| field(part, clock.key).and_then(tensor::len).is_some_and(|len| len > 0);
     let Some(part) = parts.iter().find(has_steps) else { return unclear("it has no steps") };
     let shape_of = |key: &str| field(part, key).and_then(tensor::squeezed_shape).unwrap_or_default();
     let (rows, columns) = match shape_of(clock.key)[..] {
-        _ if !clock.is_reward => return Ok(Reasoned::new(TimeAxis::Single, "there are no rewards to go by")),
-        [] | [_] => return Ok(Reasoned::new(TimeAxis::Single, "the rewards have one axis")),
+        _ if !clock.is_reward => return Ok(Decided::new(TimeAxis::Single, "there are no rewards to go by")),
+        [] | [_] => return Ok(Decided::new(TimeAxis::Single, "the rewards have one axis")),
         [rows, columns] => (rows, columns),
         ref shape => {
             return unclear(format!(
@@ -142,7 +143,7 @@ pub(super) fn guess_time_axis(
             (axis, "it is the longer axis")
         }
     };
-    Ok(Reasoned::new(time_axis, reason))
+    Ok(Decided::new(time_axis, reason))
 }
 
 pub(super) fn lanes(

@@ -1,7 +1,8 @@
 //! Reads one step's array as pixels.
 
 use episcope_core::choice::Choice;
-use episcope_core::rollout::{Frame, FrameLayout, FrameSize, Reasoned};
+use episcope_core::policy::Decided;
+use episcope_core::rollout::{Frame, FrameLayout, FrameSize};
 use episcope_formats::{Element, Value};
 
 use crate::error::{Result, over_limit, unclear};
@@ -21,7 +22,7 @@ pub(super) fn looks_like_picture(shape: &[usize], element: Option<Element>) -> b
     long_axes(shape).windows(2).any(|pair| pair[0] >= side && pair[1] >= side)
 }
 
-pub(super) fn guess_layout(shape: &[usize]) -> Option<Reasoned<FrameLayout>> {
+pub(super) fn guess_layout(shape: &[usize]) -> Option<Decided<FrameLayout>> {
     let (layout, reason) = match long_axes(shape)[..] {
         _ if shape.contains(&0) => return None,
         [_, _] => (FrameLayout::GreyFirst, "each picture has two axes"),
@@ -35,7 +36,7 @@ pub(super) fn guess_layout(shape: &[usize]) -> Option<Reasoned<FrameLayout>> {
         [_, _, ..=PLANES] => (FrameLayout::GreyLast, "the last axis is the shortest"),
         _ => return None,
     };
-    Some(Reasoned::new(layout, reason))
+    Some(Decided::new(layout, reason))
 }
 
 pub(super) struct Arrangement {

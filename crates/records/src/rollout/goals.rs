@@ -2,7 +2,7 @@
 
 use episcope_core::episode::Channel;
 use episcope_core::goal::reported_success;
-use episcope_core::rollout::KeyInfo;
+use episcope_core::rollout::{KeyInfo, Meaning};
 use episcope_core::scoring::Scoring;
 use episcope_core::text::letters_and_digits;
 
@@ -94,6 +94,22 @@ impl GoalKeys {
             stds,
             achieved_len,
             desired,
+        }
+    }
+
+    /// Says what the goal metrics take from keys that have no other meaning.
+    pub fn explain(&self, keys: &mut [KeyInfo]) {
+        let roles = [
+            (&self.achieved, "achieved goal"),
+            (&self.next_achieved, "next achieved goal"),
+            (&self.desired, "desired goal"),
+            (&self.is_success, "success"),
+            (&self.score_success, "success"),
+        ];
+        for key in keys.iter_mut().filter(|key| key.meaning.value == Meaning::Other) {
+            if let Some((_, role)) = roles.iter().find(|(name, _)| name.as_ref() == Some(&key.key)) {
+                key.meaning.reason = format!("the metrics read it as the {role}");
+            }
         }
     }
 

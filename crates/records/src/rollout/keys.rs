@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use episcope_core::rollout::{KeyInfo, Mapping, Meaning, Reasoned};
+use episcope_core::policy::Decided;
+use episcope_core::rollout::{KeyInfo, Mapping, Meaning};
 
 use super::lane::about;
 use crate::error::{Result, over_limit, unclear};
@@ -32,8 +33,8 @@ pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>>
         {
             seen.insert(key);
             let meaning = match names::exact_meaning(key) {
-                Some(meaning) => Reasoned::new(meaning, "by its name"),
-                None => Reasoned::new(Meaning::Other, "its name is not a known one"),
+                Some(meaning) => Decided::new(meaning, "by its name"),
+                None => Decided::new(Meaning::Other, "its name is not a known one"),
             };
             keys.push(KeyInfo { key: key.clone(), shape, meaning });
         }
@@ -44,7 +45,7 @@ pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>>
     // The task's own reward is scored only where none has replaced it.
     if with_meaning(&keys, Meaning::Reward).nth(1).is_some() {
         for key in keys.iter_mut().filter(|key| names::same(key.key.trim_end_matches('s'), "env_reward")) {
-            key.meaning = Reasoned::new(Meaning::Other, "another key holds the rewards");
+            key.meaning = Decided::new(Meaning::Other, "another key holds the rewards");
         }
     }
     // Weaker signs count only for a meaning that no better name has.
@@ -52,7 +53,7 @@ pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>>
         let taken: HashSet<Meaning> = keys.iter().map(|key| key.meaning.value).collect();
         for key in keys.iter_mut().filter(|key| key.meaning.value == Meaning::Other) {
             if let Some(meaning) = guess(&key.key).filter(|meaning| !taken.contains(meaning)) {
-                key.meaning = Reasoned::new(meaning, "by the start of its name");
+                key.meaning = Decided::new(meaning, "by the start of its name");
             }
         }
     }
@@ -64,9 +65,9 @@ pub(super) fn guess(parts: &[Fields], mapping: &Mapping) -> Result<Vec<KeyInfo>>
         let is_single = matches!(meaning, Meaning::Reward | Meaning::Episode | Meaning::Lengths);
         for key in &mut keys {
             if key.key == *name {
-                key.meaning = Reasoned::chosen(*meaning);
+                key.meaning = Decided::by_user(*meaning);
             } else if is_single && key.meaning.value == *meaning && !is_chosen(mapping, &key.key) {
-                key.meaning = Reasoned::new(Meaning::Other, format!("you chose {} instead", quoted(name)));
+                key.meaning = Decided::new(Meaning::Other, format!("you chose {} instead", quoted(name)));
             }
         }
     }

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use episcope_core::choice::Choice;
+use episcope_core::policy::Decided;
 use episcope_core::rollout::{
-    Boundaries, Ending, Episodes, FrameSource, KeyInfo, Mapping, Meaning, Reasoned, RolloutInfo, TimeAxis,
+    Boundaries, Ending, Episodes, FrameSource, KeyInfo, Mapping, Meaning, RolloutInfo, TimeAxis,
 };
 use episcope_core::text::counted;
 
@@ -33,7 +34,7 @@ impl Layout {
         let clock = Clock::of(&keys)?;
         let parts = axes::split_ragged(&stored.parts, &clock, budget)?;
         let time_axis = match mapping.time_axis {
-            Some(axis) => Reasoned::chosen(axis),
+            Some(axis) => Decided::by_user(axis),
             None => axes::guess_time_axis(&parts, &keys, &clock, budget, &mut notes)?,
         };
         let mut lanes = axes::lanes(&parts, &clock, time_axis.value, budget)?;
@@ -42,7 +43,7 @@ impl Layout {
         let frames = find_frames(&mut keys, sample, &mapping)?;
         let boundaries = mapping
             .boundaries
-            .map_or_else(|| guess_boundaries(&keys, parts.len(), time_axis.value), Reasoned::chosen);
+            .map_or_else(|| guess_boundaries(&keys, parts.len(), time_axis.value), Decided::by_user);
         let mut marks =
             lanes.iter().map(|lane| Marks::read(lane, &keys, budget)).collect::<Result<Vec<_>>>()?;
         if time_axis.value == TimeAxis::Second
@@ -53,7 +54,7 @@ impl Layout {
         }
         let drop_reset_rows = mapping.drop_reset_rows.map_or_else(
             || guess_reset_rows(&marks, boundaries.value, time_axis.value, &mut notes),
-            Reasoned::chosen,
+            Decided::by_user,
         );
         let lengths_key = with_meaning(&keys, Meaning::Lengths).next();
         let rule = Rule { boundaries: boundaries.value, drop_reset_rows: drop_reset_rows.value, lengths_key };
@@ -132,7 +133,7 @@ fn demote_misfits(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping, budget: 
                 key.meaning.value.label()
             ));
         }
-        key.meaning = Reasoned::new(Meaning::Other, "its values do not fit its name");
+        key.meaning = Decided::new(Meaning::Other, "its values do not fit its name");
     }
 }
 
@@ -159,13 +160,13 @@ fn find_frames(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping) -> Result<V
             is_named || frames::looks_like_picture(picture, value.as_ref().and_then(tensor::element));
         let chosen = mapping.frame_layouts.iter().find(|(name, _)| *name == key.key);
         let layout =
-            chosen.map(|(_, layout)| Reasoned::chosen(*layout)).or_else(|| frames::guess_layout(picture));
+            chosen.map(|(_, layout)| Decided::by_user(*layout)).or_else(|| frames::guess_layout(picture));
         match layout.filter(|_| is_picture) {
             Some(layout) => {
                 let size = frames::arrange(picture, layout.value)?.size;
                 if !is_named {
                     key.meaning =
-                        Reasoned::new(Meaning::Frames, format!("each step has the shape {picture:?}"));
+                        Decided::new(Meaning::Frames, format!("each step has the shape {picture:?}"));
                 }
                 sources.push(FrameSource { key: key.key.clone(), layout, size });
             }
@@ -177,7 +178,7 @@ fn find_frames(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping) -> Result<V
                 ));
             }
             None if is_named => {
-                key.meaning = Reasoned::new(Meaning::Other, "its shape is not that of pictures")
+                key.meaning = Decided::new(Meaning::Other, "its shape is not that of pictures")
             }
             None => {}
         }
@@ -185,20 +186,20 @@ fn find_frames(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping) -> Result<V
     Ok(sources)
 }
 
-fn guess_boundaries(keys: &[KeyInfo], parts: usize, time_axis: TimeAxis) -> Reasoned<Boundaries> {
+fn guess_boundaries(keys: &[KeyInfo], parts: usize, time_axis: TimeAxis) -> Decided<Boundaries> {
     let is_flag =
         |key: &&KeyInfo| names::is_end_flag(key.meaning.value) || key.meaning.value == Meaning::Start;
     let flags: Vec<&str> = keys.iter().filter(is_flag).map(|key| key.key.as_str()).collect();
     if parts > 1 && time_axis == TimeAxis::Single {
-        Reasoned::new(Boundaries::Structure, "each episode is stored apart")
+        Decided::new(Boundaries::Structure, "each episode is stored apart")
     } else if let Some(key) = with_meaning(keys, Meaning::Episode).next() {
-        Reasoned::new(Boundaries::EpisodeNumber, format!("{} numbers the episodes", quoted(key)))
+        Decided::new(Boundaries::EpisodeNumber, format!("{} numbers the episodes", quoted(key)))
     } else if let Some(key) = with_meaning(keys, Meaning::Lengths).next() {
-        Reasoned::new(Boundaries::Lengths, format!("{} gives the episodes' lengths", quoted(key)))
+        Decided::new(Boundaries::Lengths, format!("{} gives the episodes' lengths", quoted(key)))
     } else if !flags.is_empty() {
-        Reasoned::new(Boundaries::Flags, format!("the file has {}", listed(&flags)))
+        Decided::new(Boundaries::Flags, format!("the file has {}", listed(&flags)))
     } else {
-        Reasoned::new(Boundaries::Structure, "there are no flags, so each list of rewards is one episode")
+        Decided::new(Boundaries::Structure, "there are no flags, so each list of rewards is one episode")
     }
 }
 
@@ -229,24 +230,24 @@ fn guess_reset_rows(
     boundaries: Boundaries,
     time_axis: TimeAxis,
     notes: &mut Notes,
-) -> Reasoned<bool> {
+) -> Decided<bool> {
     if boundaries != Boundaries::Flags {
-        return Reasoned::new(false, "the episodes are not cut by flags");
+        return Decided::new(false, "the episodes are not cut by flags");
     }
     let evidence: Vec<_> = marks.iter().map(Marks::reset_evidence).collect();
     let after_end: usize = evidence.iter().map(|lane| lane.after_end).sum();
     if after_end == 0 {
-        Reasoned::new(false, "no row follows an end")
+        Decided::new(false, "no row follows an end")
     } else if evidence.iter().any(|lane| lane.rewarded_after_end > 0) {
-        Reasoned::new(false, "a row after an end has a reward")
+        Decided::new(false, "a row after an end has a reward")
     } else if evidence.iter().any(|lane| lane.other_zeros > 0) {
         if time_axis != TimeAxis::Single {
             notes.say("if a Gymnasium 1.x vector environment made this, drop the reset rows; the rewards cannot tell");
         }
-        Reasoned::new(false, "other rows have reward 0 too, so the rewards cannot tell")
+        Decided::new(false, "other rows have reward 0 too, so the rewards cannot tell")
     } else {
         notes.say(format!("dropped {} that a vector environment added", counted(after_end, "reset row")));
-        Reasoned::new(true, "every row after an end has reward 0, and no other row has")
+        Decided::new(true, "every row after an end has reward 0, and no other row has")
     }
 }
 

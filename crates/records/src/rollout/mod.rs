@@ -61,6 +61,7 @@ impl Rollout {
             &self.layout.lanes[self.layout.spans[0].lane],
             &self.budget(),
         );
+        self.goal_keys.explain(&mut self.layout.info.keys);
         if let Some(limit) = self.read_scoring() {
             self.limit_steps(limit);
         }

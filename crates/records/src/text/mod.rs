@@ -9,9 +9,9 @@ mod json;
 mod plain_rows;
 pub(crate) mod results;
 
+use episcope_formats::Value;
 use episcope_formats::blob::Blob;
-use episcope_formats::sniff::utf16_byte_order;
-use episcope_formats::{ByteOrder, Value};
+use episcope_formats::sniff::{decode_utf16, utf16_byte_order};
 
 pub(crate) use self::json::to_value as json_to_value;
 use crate::error::Result;
@@ -41,10 +41,7 @@ pub(crate) fn read(file: &Blob, later_header: Option<&str>, notes: &mut Notes) -
 pub(crate) fn as_utf8(file: &Blob) -> Result<Blob> {
     let head = file.head(16)?;
     if let Some(order) = utf16_byte_order(&head) {
-        let bytes = file.to_vec()?;
-        let unit = if order == ByteOrder::Little { u16::from_le_bytes } else { u16::from_be_bytes };
-        let letters = char::decode_utf16(bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])));
-        let text: String = letters.map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+        let text = decode_utf16(&file.to_vec()?, order);
         return Ok(Blob::from_bytes(text.trim_start_matches('\u{feff}').trim_end_matches('\0').into()));
     }
     let text = file.tail(if head.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 })?;

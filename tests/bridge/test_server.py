@@ -114,7 +114,7 @@ def hosts_of(process):
     return [child for child in children if b"spawn_main" in (child / "cmdline").read_bytes()]
 
 
-def have_ended(hosts):
+def have_ended(hosts, spared=0):
     def is_running(host):
         try:
             return bool((host / "cmdline").read_bytes())
@@ -122,9 +122,9 @@ def have_ended(hosts):
             return False
 
     deadline = time.monotonic() + 30
-    while any(map(is_running, hosts)) and time.monotonic() < deadline:
+    while sum(map(is_running, hosts)) > spared and time.monotonic() < deadline:
         time.sleep(0.1)
-    return bool(hosts) and not any(map(is_running, hosts))
+    return bool(hosts) and sum(map(is_running, hosts)) == spared
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it lists processes through /proc")
@@ -134,8 +134,9 @@ def test_no_process_outlives_its_use():
             begin(socket, 2040)
             with pytest.raises(TimeoutError):
                 socket.recv(1)
-            stuck = hosts_of(process)
-        assert have_ended(stuck)
+            hosts = hosts_of(process)
+        # One is stuck in a step. The others were started ahead, and wait for the next run.
+        assert have_ended(hosts, spared=len(hosts) - 1)
         with socket_to(address, token) as socket:
             ask(socket, b"\0")
             hosts = hosts_of(process)

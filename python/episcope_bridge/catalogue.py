@@ -24,7 +24,7 @@ from .trial import Findings, try_out, worn_copy
 OPEN_HORIZON = 100_000
 LONGEST_HORIZON = 1_000_000
 # A message costs about this much, so a further process is worth it only for as much stepping.
-SECONDS_PER_PROCESS = 2e-4
+SECONDS_PER_PROCESS = 4e-4
 SIMULATORS = ("gymnasium", "gym", "nle", "minihack", "pybullet", "mujoco", "Box2D", "ale_py")
 
 

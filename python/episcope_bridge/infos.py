@@ -79,7 +79,7 @@ class Infos:
             row += _padded(np.ravel(info.get(REWARD_VECTOR, ())).tolist(), self.reward_vector)
         for key in self.reward_keys:
             row.append(scalar(info.get(key)) or 0.0)
-        row.append(success(info, self.success_keys))
+        row.append(success(info, self.success_keys) if self.success_keys else math.nan)
         for key in self.others:
             value = scalar(info.get(key))
             row.append(math.nan if value is None else value)

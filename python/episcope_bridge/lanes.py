@@ -33,12 +33,10 @@ class LiveLane:
         self.observations = Observations(copy.env.observation_space)
         self.actions = Actions(copy.env.action_space)
         self._infos = infos
-        self._row = np.zeros(self.observations.size, self.observations.dtype)
 
     def _moment(self, step: Step) -> Moment:
-        self.observations.write(step.observation, self._row)
         end = TERMINATED if step.terminated else TRUNCATED if step.truncated else RUNNING
-        return Moment(end, self._infos.numbers(step), self._row.tobytes())
+        return Moment(end, self._infos.numbers(step), self.observations.as_bytes(step.observation))
 
     def reset(self, seed: int) -> Moment:
         return self._moment(self.copy.reset(seed))
@@ -60,7 +58,7 @@ class LiveLane:
                 wire.blob(bytes(ends)),
                 wire.array(np.array(numbers, "<f8")),
                 wire.number(self.observations.are_bytes),
-                wire.number(len(moments) * self._row.nbytes),
+                wire.number(len(moments) * self.observations.size * self.observations.dtype.itemsize),
                 *observations,
             )
         )

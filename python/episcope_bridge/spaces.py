@@ -96,7 +96,11 @@ class Observations:
         self.are_bytes = all(entry.space.dtype == np.uint8 for entry in self.entries)
         self.dtype = np.dtype("u1" if self.are_bytes else "<f4")
 
-    def write(self, observation: Any, row: NDArray[Any]) -> None:
+    def as_bytes(self, observation: Any) -> bytes:
+        is_row = isinstance(observation, np.ndarray) and observation.dtype == self.dtype
+        if is_row and observation.size == self.size and not self.entries[0].path:
+            return bytes(observation.tobytes())
+        row = np.empty(self.size, self.dtype)
         for entry in self.entries:
             values, place = np.asarray(entry.of(observation)).ravel(), entry.place
             # NumPy would spread a single number over the whole row.
@@ -106,6 +110,7 @@ class Observations:
                     f"but its space has the shape {entry.space.shape}"
                 )
             row[place] = values
+        return row.tobytes()
 
     def encode(self) -> bytes:
         def leaf(entry: Entry) -> bytes:
@@ -131,7 +136,7 @@ class Actions:
 
     def read(self, row: NDArray[np.float32]) -> Any:
         if self.kind == "Discrete":
-            return int(row[0]) + int(self._start)
+            return int(row.item()) + int(self._start)
         action = row.reshape(self.space.shape)
         if self.kind == "Box":
             # A float action stays in single precision, as a network gives it.

@@ -46,11 +46,10 @@ def worn_copy(env: Any, keeps_global_random: bool) -> Copy:
 def _course(copy: Copy, actions: list[np.ndarray], other: Copy | None = None) -> bytes:
     """A digest of the episode that the actions give, while any `other` copy plays one of its own."""
     observations, space = Observations(copy.env.observation_space), Actions(copy.env.action_space)
-    row, digest = np.zeros(observations.size, observations.dtype), hashlib.sha256()
+    digest = hashlib.sha256()
     step, is_other_over = copy.reset(SEED), True
     for action in actions:
-        observations.write(step.observation, row)
-        digest.update(row.tobytes())
+        digest.update(observations.as_bytes(step.observation))
         if other:
             theirs = other.reset(SEED + 1) if is_other_over else other.step(space.read(action))
             is_other_over = theirs.terminated or theirs.truncated

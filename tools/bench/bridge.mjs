@@ -1,8 +1,9 @@
 // The page through the bridge, against SB3's `evaluate_policy`. Both have 16 environments, and are warmed up.
 
 import { join } from "node:path";
+import puppeteer from "puppeteer-core";
 import { BRIDGE_PYTHON, startBridge } from "../site/bridge.mjs";
-import { call, launch, open, ROOT } from "../site/driver.mjs";
+import { call, chromiumPath, open, ROOT } from "../site/driver.mjs";
 import { json, median, rounded, verdict } from "./report.mjs";
 
 const [EPISODES, REPEATS] = [96, 3];
@@ -11,26 +12,34 @@ const JOBS = [
   { name: "LunarLander-v3", env: "LunarLander-v3", file: "tests/fixtures/bridge/ppo_LunarLander-v3.zip" },
 ];
 
-const site = await launch();
+// Playwright has every WebSocket message reported to it, which costs as much as the step that it carries.
+const browser = await puppeteer.launch({
+  executablePath: chromiumPath(),
+  networkEnabled: false,
+  args: [
+    "--disable-gpu",
+    "--force-prefers-reduced-motion",
+    ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+  ],
+});
 for (const { name, env, file } of JOBS) {
-  const baselines = json(BRIDGE_PYTHON, [
-    "-m",
-    "tools.bench.bridge_baselines",
-    file,
-    name,
-    `${EPISODES}`,
-    `${REPEATS}`,
-  ]);
+  const flags = ["-m", "tools.bench.bridge_baselines", file, name, `${EPISODES}`, `${REPEATS}`];
+  const baselines = json(BRIDGE_PYTHON, flags);
   const [inOne, inSixteen] = [median(baselines.DummyVecEnv), median(baselines.SubprocVecEnv)];
 
   const bridge = await startBridge([name, "--copies", "16"]);
-  const page = await site.visit({ reducedMotion: "reduce" }, undefined, bridge.url);
+  const page = await browser.newPage();
+  /** @param {string} condition */
+  const until = (condition) =>
+    page.evaluate(`new Promise(function poll(done) { ${condition} ? done() : setTimeout(poll, 20, done) })`);
+  await page.goto(bridge.url);
+  await until("window.episcope");
   await open(page, [join(ROOT, file)]);
   await call(page, "evaluate", { env, episodes: 16 });
   const speeds = [];
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     // The player first fetches the last run's worst episode.
-    await page.locator(".slot canvas.frame[title]").waitFor();
+    await until("document.querySelector('.slot canvas.frame[title]')");
     const started = performance.now();
     /** @type {number[]} */
     const lengths = (await call(page, "evaluate", { env, episodes: EPISODES })).results[0].lengths;
@@ -45,4 +54,4 @@ for (const { name, env, file } of JOBS) {
   );
   verdict(ours >= theirs, `${name}: ${rounded(ours / theirs)} × the faster of SB3's`, "at least 1 ×");
 }
-await site.close();
+await browser.close();

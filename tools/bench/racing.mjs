@@ -57,6 +57,8 @@ const options = { episodes: EPISODES, horizon: HORIZON, workers: 1 };
 const flags = Object.entries(options).map(([name, value]) => `--${name}=${value}`);
 for (const { name, file, work, target } of JOBS) {
   await open(page, [join(folder, file)]);
+  // As in Python, loading is not timed: both the run's worker and the player's have the policy first.
+  await call(page, "evaluate", { ...options, horizon: 2, workers: 2 });
   const inPage = await stepsPerSecond(() => call(page, "evaluate", options));
   const native = await stepsPerSecond(async () =>
     json(PROGRAM, ["eval", join(folder, file), "--json", ...flags]),

@@ -7,6 +7,7 @@ import { chromium } from "playwright-core";
 import { serve } from "./server.mjs";
 
 /** @typedef {import("playwright-core").Page} Page */
+/** @typedef {{ evaluate(source: string): Promise<any> }} Scriptable */
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const PROGRAM = join(ROOT, "target/release/episcope");
@@ -28,10 +29,12 @@ export function findBrowser(paths, name) {
   return found;
 }
 
+export const chromiumPath = () => findBrowser(BROWSERS, "Chromium");
+
 /** @param {{ webgpu?: boolean }} options With `webgpu` there is at least a software adapter. */
 export async function launch({ webgpu = false } = {}) {
   const browser = await chromium.launch({
-    executablePath: findBrowser(BROWSERS, "Chromium"),
+    executablePath: chromiumPath(),
     args: [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu"],
   });
   const server = await serve(join(ROOT, "dist"));
@@ -63,7 +66,7 @@ export async function launch({ webgpu = false } = {}) {
 
 /**
  * Calls a method of `window.episcope`.
- * @param {Page} page
+ * @param {Scriptable} page
  * @param {string} method
  * @param {unknown} [argument]
  * @returns {Promise<any>}
@@ -74,7 +77,7 @@ export function call(page, method, argument) {
 
 /**
  * Calls `episcope.open`.
- * @param {Page} page
+ * @param {Scriptable} page
  * @param {(string | { name: string, buffer: Buffer })[]} files Paths, or names with contents.
  * @returns {Promise<any>}
  */

@@ -65,6 +65,8 @@ impl Workspace {
         if files.is_empty() && (has_workspace || !notices.is_empty()) {
             return if has_workspace { Ok(notices) } else { Err(notices.join("\n")) };
         }
+        // Most files lead to a view that comes on demand, which can arrive while they are read.
+        leptos::task::spawn_local(async { drop(crate::on_demand::load_views().await) });
         let id = self.next_id();
         let (work, handle) = abortable(self.add_sources(Arc::new(Dataset::new(id, files)), prepare));
         self.opening.write().push((id, handle));

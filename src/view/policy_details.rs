@@ -1,8 +1,7 @@
 //! What was inferred about a policy and why, each with the means to correct it.
 
 use episcope_core::choice::Choice;
-use episcope_core::policy::{Decided, ModelInfo, Pairing, PolicyOptions, Setup};
-
+use episcope_core::policy::{ARITHMETIC, Decided, ModelInfo, Pairing, PolicyOptions, Setup};
 use episcope_core::setting::{Setting, choices};
 use episcope_core::task::{ENV_TASK, TASK};
 use episcope_envs::EnvSpec;
@@ -104,6 +103,12 @@ impl Guess {
     }
 }
 
+/// These come after the environment and the head, which every policy needs checked.
+fn is_seldom_set(name: &str, has_pixels: bool) -> bool {
+    ["inputs", "time-feature", ARITHMETIC].contains(&name)
+        || (!has_pixels && ["frame-skip", "frame-stack", "stack-start"].contains(&name))
+}
+
 #[component]
 pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
     let (workspace, id) = (workspace(), policy.read_untracked().id);
@@ -116,6 +121,14 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
     };
     let settings = Signal::derive(move || {
         policy.read().info.as_ref().map(|info| info.settings.clone()).unwrap_or_default()
+    });
+    let [leading, trailing] = [false, true].map(|wanted| {
+        Signal::derive(move || {
+            let mut all = settings.get();
+            let has_pixels = all.iter().any(|setting| setting.name == "resize");
+            all.retain(|setting| is_seldom_set(&setting.name, has_pixels) == wanted);
+            all
+        })
     });
     let answer = Callback::new(move |(name, value): (String, Option<String>)| {
         workspace.correct(id, |options| options.answers.set(&name, value));
@@ -158,11 +171,12 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
     Some(view! {
         <div class="details">
             <p>{info.origin.clone()} <br /> <span class="muted">{architecture} <br /> "SHA-256 " {info.hash.clone()} "…"</span></p>
-            <SettingFields settings on_change=answer stacked=true />
+            <SettingFields settings=leading on_change=answer stacked=true />
             {guesses.next()}
             <SettingFields settings=env_settings on_change=set_env stacked=true />
             {guesses.collect_view()}
             <FileButton label="Choose statistics…" class="small" on_files=attach />
+            <SettingFields settings=trailing on_change=answer stacked=true />
             {notes}
         </div>
     })

@@ -143,7 +143,11 @@ fn conditions(run: &Run) -> String {
     let is_usual = run.env().is_some_and(|env| env.horizon == job.horizon);
     let horizon =
         if is_usual { String::new() } else { format!(" · horizon {}", grouped(job.horizon.into())) };
-    let facts: String = run.made_with().iter().map(|(name, value)| format!(" · {name} {value}")).collect();
+    let fact = |(name, value): &(String, String)| match name == episcope_core::policy::ARITHMETIC {
+        true => format!(" · {value} {name}"),
+        false => format!(" · {name} {value}"),
+    };
+    let facts: String = run.made_with().iter().map(fact).collect();
     format!(
         "{} · {seeds} · {actions}{horizon} · {}{facts}",
         counted(job.episodes as usize, "episode"),

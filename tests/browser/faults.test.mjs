@@ -170,15 +170,25 @@ describe("the parts that come on demand", () => {
   const visit = useSite();
 
   test("are not fetched for the first screen, and a failed download is tried again", async () => {
-    const requests = { api: 0, views: 0 };
-    const failOnce = (fresh, part) =>
-      fresh.route(`**/episcope-${part}-*`, (route) => (requests[part]++ ? route.continue() : route.abort()));
-    const page = await visit({}, (fresh) => Promise.all([failOnce(fresh, "api"), failOnce(fresh, "views")]));
+    const [requested, blocked] = [[], new Set(["api", "views"])];
+    const page = await visit({}, (fresh) =>
+      fresh.route(/episcope-(api|views)-/, (route) => {
+        requested.push(
+          route
+            .request()
+            .url()
+            .match(/episcope-(api|views)-/)[1],
+        );
+        return blocked.has(requested.at(-1)) ? route.abort() : route.continue();
+      }),
+    );
     await page.getByRole("button", { name: "Choose files" }).waitFor();
-    assert.deepEqual(requests, { api: 0, views: 0 });
+    assert.deepEqual(requested, []);
     await assert.rejects(open(page, [example("ppo_CartPole-v1.zip")]), /could not be loaded/);
+    blocked.delete("api");
     await open(page, [example("ppo_CartPole-v1.zip")]);
     await page.getByText(/could not be loaded/).waitFor();
+    blocked.clear();
     await page.getByRole("tab", { name: "Episodes" }).click();
     await page.locator(".episode-list").waitFor();
   });

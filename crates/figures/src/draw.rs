@@ -57,7 +57,9 @@ impl Pen<'_> {
         let ((left, right), (bottom, top)) = (x.pixels, y.pixels);
         let is_covered =
             figure.series.iter().any(|series| matches!(series.mark, Mark::Heat(_) | Mark::Picture(_)));
-        for (value, label) in y.ticks(&figure.y, if figure.y.names.is_empty() { 30.0 } else { 12.0 }) {
+        for (value, label) in
+            y.ticks(&figure.y, if figure.y.names.is_empty() { crate::layout::Y_TICK_SPACING } else { 12.0 })
+        {
             let (end, colour) = if is_covered { (left - 4.0, muted) } else { (right, grid) };
             self.hairline([(left, y.pixel(value)), (end, y.pixel(value))], colour);
             self.text(&label, (left - 6.0, y.pixel(value)), HPos::Right, muted);

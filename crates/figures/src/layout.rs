@@ -7,8 +7,9 @@ use crate::heat::Shading;
 use crate::pen::text_width;
 use crate::{Axis, Figure, Mark, Series};
 
-/// The same for every figure, so that stacked plots line up.
+/// The same for every figure whose labels fit, so that stacked plots line up.
 const LEFT_MARGIN: f64 = 52.0;
+pub(crate) const Y_TICK_SPACING: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
@@ -87,7 +88,14 @@ impl Layout {
         let (x, y) = ranges(figure);
         let has_colour_bar = |series: &Series| matches!(&series.mark, Mark::Heat(map) if !matches!(map.shading, Shading::Classes(_)));
         let names = figure.y.names.iter().filter(|_| figure.is_planar()).map(|name| text_width(name) + 12.0);
-        let left_margin = names.fold(LEFT_MARGIN, f64::max).min(LEFT_MARGIN.max(size.0 * 0.45));
+        // A number with its first digits cut off would read as another.
+        let whole_height = Scale { values: y, pixels: (size.1, 0.0), log: figure.y.log };
+        let numbers =
+            whole_height.ticks(&figure.y, Y_TICK_SPACING).into_iter().filter(|_| figure.y.names.is_empty());
+        let left_margin = names
+            .chain(numbers.map(|(_, label)| text_width(&label) + 6.0))
+            .fold(LEFT_MARGIN, f64::max)
+            .min(LEFT_MARGIN.max(size.0 * 0.45));
         let [mut left, right, top, bottom] = match figure.bare {
             true => [2.0; 4],
             false => [
@@ -205,4 +213,23 @@ pub(crate) fn visible(points: &[[f64; 2]], (low, high): (f64, f64)) -> Vec<[f64;
         .chain(points[start..end.max(start)].iter().copied())
         .chain(crossing(end, high))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Colour;
+
+    #[test]
+    fn the_labels_of_a_nearly_constant_line_fit_beside_it() {
+        let margin_and_labels = |low: f64, high: f64| {
+            let line = Series::new("", Colour::Text, Mark::Line(vec![[0.0, low], [1.0, high]]));
+            let figure = Figure::new(Axis::counting("step"), Axis::default(), vec![line]);
+            let layout = Layout::new(&figure, (340.0, 130.0), false);
+            (layout.left_margin, layout.y.ticks(&figure.y, Y_TICK_SPACING))
+        };
+        assert_eq!(margin_and_labels(-1.0, 2500.0).0, LEFT_MARGIN);
+        let (margin, labels) = margin_and_labels(0.404_999_864_4, 0.404_999_864_9);
+        assert!(margin > LEFT_MARGIN && labels.iter().all(|(_, label)| text_width(label) + 6.0 <= margin));
+    }
 }

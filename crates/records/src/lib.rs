@@ -7,6 +7,7 @@ mod containers;
 mod error;
 pub mod export;
 mod file;
+mod goal_columns;
 pub mod limits;
 mod logs;
 mod names;

@@ -9,7 +9,7 @@ use episcope_formats::{FormatError, Value};
 
 use crate::error::{Result, over_limit};
 use crate::notes::{Notes, quoted};
-use crate::{limits, names, tensor};
+use crate::{goal_columns, limits, names, tensor};
 
 /// A column with more different texts than this is not a set of labels.
 const MOST_LABELS: usize = 1 << 17;
@@ -127,7 +127,7 @@ impl Table {
         has(Meaning::Reward, &has_values)
             && (has(Meaning::Action, &|column| has_values(column) || column.is_text())
                 || has(Meaning::Observation, &has_values)
-|| self.columns.iter().any(|column| names::is_joint_positions(&column.name))
+                || self.columns.iter().any(|column| names::is_joint_positions(&column.name))
                 // A column of plain numbers named "frames" counts steps.
                 || has(Meaning::Frames, &Column::has_vectors))
     }
@@ -153,8 +153,8 @@ impl Table {
     }
 
     /// Each column as one value with a row per step. Labels become their codes where they have a meaning.
-    pub fn into_fields(self) -> Result<Vec<(String, Value)>> {
-        let mut fields = Vec::new();
+    pub fn into_fields(mut self) -> Result<Vec<(String, Value)>> {
+        let (goals, mut fields) = (goal_columns::join(&mut self.columns, self.rows), Vec::new());
         for column in self.columns {
             let has_labels = matches!(
                 names::meaning(&column.name),
@@ -178,6 +178,9 @@ impl Table {
                 continue;
             };
             fields.push((column.name, value));
+        }
+        for goal in goals {
+            fields.push((goal.name, tensor::from_rows(&goal.values, goal.width)?));
         }
         Ok(fields)
     }

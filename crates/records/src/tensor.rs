@@ -7,8 +7,16 @@ use crate::error::{Result, unclear};
 use crate::limits::Budget;
 
 pub(crate) fn from_numbers(numbers: &[f64]) -> Result<Value> {
+    shaped(numbers, &[numbers.len() as u64])
+}
+
+pub(crate) fn from_rows(numbers: &[f64], width: usize) -> Result<Value> {
+    shaped(numbers, &[(numbers.len() / width) as u64, width as u64])
+}
+
+fn shaped(numbers: &[f64], shape: &[u64]) -> Result<Value> {
     let bytes = Blob::from_bytes(numbers.iter().flat_map(|number| number.to_le_bytes()).collect());
-    Ok(Array::packed(bytes, Element::F64, ByteOrder::Little, &[numbers.len() as u64])?.into())
+    Ok(Array::packed(bytes, Element::F64, ByteOrder::Little, shape)?.into())
 }
 
 /// The first item that is not a gap. Only a few are tried, so that this stays cheap on shared lists.

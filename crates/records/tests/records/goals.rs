@@ -30,7 +30,7 @@ fn saved(rollout: &Rollout) -> Rollout {
 #[test]
 fn every_layout_gives_numpys_measures() {
     let expected = &read_json(&fixture("goals/expected.json"))["recorded"];
-    for name in ["padded.npz", "transitions.npz", "episodes.pkl"] {
+    for name in ["padded.npz", "transitions.npz", "transitions.csv", "episodes.pkl"] {
         let rollout = only_rollout(&files_under(&fixture("goals"), name));
         assert_eq!(rollout.info().warnings, [""; 0], "{name}");
         assert_eq!(rollout.episodes().all.measures.len(), expected.as_object().unwrap().len(), "{name}");

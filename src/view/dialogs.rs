@@ -68,12 +68,13 @@ pub fn modal(dialog: Dialog) -> AnyView {
     let node = NodeRef::<leptos::html::Dialog>::new();
     Effect::new(move || drop(node.get().map(|dialog| dialog.show_modal())));
     view! {
-            <dialog node_ref=node aria-label=title on:close=move |_| dialogs.close() on:keydown=|event| event.stop_propagation()>
-                <h2>{title}</h2>
-                {content}
-                <button class="icon close" aria-label="Close" on:click=move |_| dialogs.close()>"×"</button>
-            </dialog>
- }.into_any()
+        <dialog node_ref=node aria-label=title on:close=move |_| dialogs.close() on:keydown=|event| event.stop_propagation()>
+            <h2>{title}</h2>
+            {content}
+            <button class="icon close" aria-label="Close" on:click=move |_| dialogs.close()>"×"</button>
+        </dialog>
+    }
+    .into_any()
 }
 
 fn failure(error: Option<String>) -> Option<impl IntoView> {

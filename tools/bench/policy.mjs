@@ -23,7 +23,8 @@ for (const { example, env } of [
   const page = await site.visit({ reducedMotion: "reduce" });
   page.setDefaultTimeout(300_000);
   await page.getByRole("button", { name: new RegExp(`^${example}`) }).click();
-  await page.locator(".source").first().waitFor();
+  // The example starts a run of its own, which may be over at once.
+  await page.getByRole("button", { name: "Cancel" }).or(page.locator(".summary tbody td")).first().waitFor();
   await call(page, "evaluate", { episodes: 1, env });
   await page.locator(".slot").waitFor();
   const steps = Number(await page.getByRole("slider", { name: "Step" }).getAttribute("max"));

@@ -91,8 +91,8 @@ pub(super) fn nothing_fits(loaded: &Loaded, options: &PolicyOptions) -> PolicyEr
     }
 
     let why = match closest.and_then(|env| Some((env, check_fit(loaded, env, options).err()?))) {
-        Some((env, why)) => format!("{} has its observation size, but {why}", env.id),
+        Some((env, why)) => format!("{} has its observation size; however, {why}", env.id),
         None => format!("none has observations of {}", input_in_words(loaded)),
     };
-    refusal!("it fits no environment here: {why}")
+    refusal!("it fits no environment here: {why}. Any Python environment can be served by episcope-bridge")
 }

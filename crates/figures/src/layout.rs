@@ -93,7 +93,7 @@ impl Layout {
         let numbers =
             whole_height.ticks(&figure.y, Y_TICK_SPACING).into_iter().filter(|_| figure.y.names.is_empty());
         let left_margin = names
-            .chain(numbers.map(|(_, label)| text_width(&label) + 6.0))
+            .chain(numbers.map(|(_, label)| number_width(&label) + 6.0))
             .fold(LEFT_MARGIN, f64::max)
             .min(LEFT_MARGIN.max(size.0 * 0.45));
         let [mut left, right, top, bottom] = match figure.bare {
@@ -154,6 +154,18 @@ impl Layout {
         }
         stretches
     }
+}
+
+/// In the widest of the usual fonts, where a digit is wider than the average letter.
+fn number_width(label: &str) -> f64 {
+    label
+        .chars()
+        .map(|letter| match letter {
+            '.' => 3.5,
+            '−' => 9.3,
+            _ => 7.0,
+        })
+        .sum()
 }
 
 fn ranges(figure: &Figure) -> ((f64, f64), (f64, f64)) {
@@ -230,6 +242,6 @@ mod tests {
         };
         assert_eq!(margin_and_labels(-1.0, 2500.0).0, LEFT_MARGIN);
         let (margin, labels) = margin_and_labels(0.404_999_864_4, 0.404_999_864_9);
-        assert!(margin > LEFT_MARGIN && labels.iter().all(|(_, label)| text_width(label) + 6.0 <= margin));
+        assert!(margin > LEFT_MARGIN && labels.iter().all(|(_, label)| number_width(label) + 6.0 <= margin));
     }
 }

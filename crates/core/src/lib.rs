@@ -13,6 +13,7 @@ pub mod noise;
 pub mod policy;
 pub mod preprocess;
 pub mod protocol;
+pub mod question;
 pub mod report;
 pub mod request;
 pub mod rollout;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice;
 use crate::preprocess::{ActionMapping, Preprocessing};
+use crate::question::Question;
 use crate::request::Actions;
 use crate::scoring::Scoring;
 use crate::setting::{Answers, Flag, Setting};
@@ -189,6 +190,8 @@ pub struct ModelInfo {
     pub hash: String,
     /// What its importer asks or infers.
     pub settings: Vec<Setting>,
+    /// What its importer must know before it may run.
+    pub questions: Vec<Question>,
     /// How long it had been trained, in the trainer's own unit.
     pub step: Option<u64>,
     /// The policies that it holds besides the main one.

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use crate::choice::Choice;
+use crate::question::Question;
 use crate::text::{brief, letters_and_digits};
 
 /// What the user has set, by name.
@@ -68,11 +69,12 @@ pub struct Form<'a> {
     answers: &'a Answers,
     pub settings: Vec<Setting>,
     pub problem: Option<String>,
+    pub questions: Vec<Question>,
 }
 
 impl<'a> Form<'a> {
     pub fn new(answers: &'a Answers) -> Self {
-        Self { answers, settings: Vec::new(), problem: None }
+        Self { answers, settings: Vec::new(), problem: None, questions: Vec::new() }
     }
 
     pub fn check(&self) -> Result<(), String> {
@@ -90,6 +92,20 @@ impl<'a> Form<'a> {
     /// Explains the setting that was read last.
     pub fn because(&mut self, reason: &str) {
         self.settings.last_mut().into_iter().for_each(|setting| setting.reason = reason.into());
+    }
+
+    /// Makes a question of the setting that was read last, unless it is answered. Its default then only stands in,
+    /// so that the policy can be described and kept, and is offered first.
+    pub fn question(&mut self, text: &str) -> Option<&mut Question> {
+        let setting = self.settings.last_mut().filter(|setting| self.answers.get(&setting.name).is_none())?;
+        let (likeliest, mut choices) = (setting.default.take(), setting.choices.clone());
+        setting.value = None;
+        choices.sort_by_key(|(value, _)| Some(value) != likeliest.as_ref());
+        if choices.is_empty() {
+            choices.extend(likeliest.map(|value| (value.clone(), value)));
+        }
+        self.questions.push(Question { choices, ..Question::new(&setting.name, text) });
+        self.questions.last_mut()
     }
 
     pub fn is_answered(&self, name: &str) -> bool {

@@ -28,6 +28,7 @@ pub(crate) fn decide(model: &mut Model, config: &ZooConfig, answers: &Answers) -
     crate::arrange::describe(model, config.has_time_feature(), &mut form);
     let adaptation = settings::decide(model, &stated, answers, &mut form);
     model.info.settings.extend(form.settings);
+    model.info.questions.extend(form.questions);
     adaptation.map_err(|why| PolicyError::Unsettled(why.to_string(), Box::new(ModelInfo::clone(&model.info))))
 }
 

@@ -43,6 +43,9 @@ pub struct Agent {
 impl Agent {
     pub fn new(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
         let model = &loaded.model;
+        if let Some(question) = model.info.questions.first() {
+            return Err(refusal!("{} Set '{}'.", question.text, question.option));
+        }
         let mut warnings = [model.declared.warnings.clone(), loaded.ignored(&options.answers)].concat();
         let env = choose_env::choose(loaded, options, &mut warnings)?;
         let arrangement = Arrangement::of(loaded, env.value, options);

@@ -209,7 +209,7 @@ impl Loaded {
             }
             Some(false) => "it was trained without",
             None => {
-                warnings.extend(self.model.declared.statistics_warning.map(Into::into));
+                warnings.extend(self.model.declared.statistics_doubt.map(Into::into));
                 if self.model.declared.actor_critic_export {
                     warnings.push("This kind of export leaves normalisation out. If it was trained with VecNormalize, add vecnormalize.pkl.".into());
                 }

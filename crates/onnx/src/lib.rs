@@ -80,6 +80,7 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
             output_names: outputs.iter().map(|output| output.name.clone()).collect(),
             has_tract: true,
             settings: form.settings,
+            questions: form.questions,
             ..ModelInfo::default()
         },
         input_len: signature.observation.row_len(),

@@ -118,13 +118,14 @@ impl Checkpoint {
         let built = checkpoint.family.build(&checkpoint, &mut form);
         match form.check().map_err(PolicyError::Refused).and(built) {
             Ok(mut model) => {
-                model.info.settings = form.settings;
+                (model.info.settings, model.info.questions) = (form.settings, form.questions);
                 Ok(model)
             }
             Err(error) if form.settings.is_empty() => Err(error),
             Err(error) => {
                 let origin = episcope_core::choice::Choice::label(checkpoint.family).into();
-                let info = ModelInfo { origin, settings: form.settings, ..ModelInfo::default() };
+                let Form { settings, questions, .. } = form;
+                let info = ModelInfo { origin, settings, questions, ..ModelInfo::default() };
                 Err(PolicyError::Unsettled(error.to_string(), Box::new(info)))
             }
         }

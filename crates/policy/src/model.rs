@@ -103,8 +103,10 @@ pub struct Declared {
     /// See [`crate::head::Sampler::StateDependent`].
     pub sde_deviations: Option<Vec<f32>>,
     pub trained_with_statistics: Option<bool>,
-    /// What to say if that is unknown and none are given.
-    pub statistics_warning: Option<&'static str>,
+    /// Why it probably needs statistics, if that is unknown. With none given, this opens a question.
+    pub statistics_doubt: Option<&'static str>,
+    /// Statistics that were saved inside the file, and that the network does not apply itself.
+    pub statistics: Option<crate::normalizer::Normalizer>,
     /// Raw observations from the end of training, one row each.
     pub last_observations: Vec<f32>,
     /// The outputs are the action, value and log-probability of a Stable-Baselines3 actor-critic.

@@ -100,7 +100,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         scaling: Some(Scaling::Rescale),
         action_space: Some(Space::symmetric(&vec![1.0; actions])),
         takes_goal_last: true,
-        statistics_warning: Some(
+        statistics_doubt: Some(
             "A Flax file does not say whether observations and goals were normalised; they are not. Add their statistics, or say that it needs none.",
         ),
         ..Declared::default()

@@ -146,9 +146,6 @@ fn plain_head(
     );
     Ok(Declared {
         warnings: Vec::from_iter((!skipped.is_empty()).then_some(warning)),
-        statistics_warning: Some(
-            "A state dict does not say whether observations were normalised; they are not. Add their statistics, or say that it needs none.",
-        ),
         ..Declared::default()
     })
 }

@@ -97,9 +97,8 @@ pub fn head(assembly: &mut Assembly, agent: Agent, owner: &str, features: Id, x:
             assembly.expose("mean", x, Ending::Unbounded);
             assembly.expose("log_std", log_std, Ending::Unbounded);
             declared.trained_with_statistics = None;
-            declared.statistics_warning = Some(
-                "CleanRL's continuous PPO normalises observations but does not save the statistics, so the score is probably wrong. Add them as JSON, or say that it needs none.",
-            );
+            declared.statistics_doubt =
+                Some("CleanRL's continuous PPO normalises observations, but does not save the statistics.");
             (HeadKind::Gaussian, Scaling::Clip)
         }
         Agent::Sac | Agent::Td3 => {

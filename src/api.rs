@@ -9,6 +9,7 @@ mod suite;
 use episcope_core::choice::Choice;
 use episcope_core::policy::Pairing;
 use episcope_core::protocol::{EngineReply, EngineRequest};
+use episcope_core::question::{Asked, in_words};
 use episcope_core::report::{EvalReport, about};
 use episcope_core::request::{Actions, Backend, BackendChoice, Probe};
 use episcope_core::scoring::SCORING_FLAGS;
@@ -99,15 +100,19 @@ async fn open(workspace: Workspace, files: JsValue) -> Reply {
     let warnings = workspace
         .open(files.filter(|files| !files.is_empty()).ok_or("open takes a list of File objects.")?)
         .await?;
-    let policies: Vec<_> =
-        workspace.selected_policies().into_iter().map(|policy| policy.files.model).collect();
+    let selected = workspace.selected_policies();
+    let policies: Vec<_> = selected.iter().map(|policy| &policy.files.model).collect();
+    let asked = selected
+        .iter()
+        .flat_map(|policy| policy.questions.iter().map(|one| Asked::new(&policy.files.model, one)));
+    let questions: Vec<_> = asked.collect();
     let rollouts: Vec<_> =
         workspace.selected_rollouts().into_iter().map(|rollout| rollout.info.path.clone()).collect();
     let logs: Vec<_> = workspace.selected_logs().into_iter().map(|log| log.info.name.clone()).collect();
     let scores: Vec<_> =
         untrack(|| workspace.score_tables()).into_iter().map(|(table, _)| table.method).collect();
     to_js(
-        &json!({ "policies": policies, "rollouts": rollouts, "logs": logs, "scores": scores, "warnings": warnings }),
+        &json!({ "policies": policies, "rollouts": rollouts, "logs": logs, "scores": scores, "questions": questions, "warnings": warnings }),
     )
 }
 
@@ -141,12 +146,11 @@ async fn run(workspace: Workspace, options: JsValue) -> Result<Outcome, String> 
 }
 
 async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
-    let Outcome { runs, warnings, errors } = run(workspace, options).await?;
-    to_js(&EvalReport::new(
-        runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation)),
-        &warnings,
-        &errors,
-    ))
+    let Outcome { runs, warnings, errors, questions } = run(workspace, options).await?;
+    let evaluations = runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation));
+    let mut report = EvalReport::new(evaluations, &warnings, &errors);
+    report.questions = questions.iter().map(|(path, question)| Asked::new(path, question)).collect();
+    to_js(&report)
 }
 
 /// An option that is left out stays as it is on each rollout; null takes it back.
@@ -205,7 +209,8 @@ async fn probe(workspace: Workspace, options: JsValue) -> Reply {
             .await
             .and_then(|(_, setup)| setup)
             .map_err(|error| about(path, &error))?;
-        warnings.extend(setup.warnings_for(settings.actions).iter().map(|warning| about(path, warning)));
+        let own = setup.check(settings.actions).map_err(|asked| about(path, &in_words(&asked)))?;
+        warnings.extend(own.iter().map(|warning| about(path, warning)));
         let reply = match ask_engine(
             EngineRequest::Probe(policy.reference(env), backend, probe.clone()),
             &policy.contents,

@@ -12,6 +12,7 @@ mod logs;
 mod open;
 mod playback;
 mod policy;
+mod questions;
 mod restore;
 mod rollouts;
 mod run;

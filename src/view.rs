@@ -21,6 +21,7 @@ mod parts;
 mod player;
 mod policy_details;
 mod policy_tab;
+mod question;
 mod results;
 mod returns;
 mod robot;
@@ -77,6 +78,10 @@ pub fn App() -> impl IntoView {
     let has_started = Memo::new(move |_| *workspace.keeping.read() != Keeping::Starting);
     let is_empty = Memo::new(move |_| workspace.is_empty());
     let can_run = Memo::new(move |_| workspace.has_selected_policy() && workspace.tab.get() != Tab::Training);
+    let has_questions = Memo::new(move |_| {
+        can_run.get()
+            && workspace.policies.read().iter().any(|policy| policy.selected && !policy.questions.is_empty())
+    });
     let panel = NodeRef::<leptos::html::Div>::new();
     Effect::new(move || {
         workspace.tab.track();
@@ -93,6 +98,7 @@ pub fn App() -> impl IntoView {
                     <div class="tab-bar"><Tabs /> <toolbar::ProgressLine /></div>
                     <div class="panel" role="tabpanel" node_ref=panel>
                         <Notices />
+                        {move || has_questions.get().then(|| parts::on_demand(Part::Questions))}
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),
                             tab => parts::on_demand(Part::Tab(tab)),

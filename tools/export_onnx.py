@@ -1,17 +1,20 @@
 """Exports a feed-forward Stable-Baselines3 policy as one ONNX file that Episcope reads without questions.
 
-python export_onnx.py PPO model.zip CartPole-v1 policy.onnx [--vecnormalize vecnormalize.pkl]
+python export_onnx.py PPO model.zip CartPole-v1 policy.onnx [--vecnormalize vecnormalize.pkl | --normalize false]
 """
 
 import argparse
 import importlib
+import itertools
 import pickle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import stable_baselines3
 import torch
 from gymnasium.spaces import Discrete
+from stable_baselines3.common.vec_env import VecNormalize
 
 OUTPUT_NAMES = {
     "logits": ["logits"],
@@ -55,8 +58,54 @@ class Graph(torch.nn.Module):
         return run_policy(self.policy, obs)[1]
 
 
-def export(model: Any, env_id: str, path: Path, normalizer: Any = None) -> None:
+def is_off_policy(model: Any) -> bool:
+    return hasattr(model, "buffer_size")
+
+
+def saw_raw_observations(model: Any) -> bool:
+    """Whether its last observation shows that it was trained without normalisation; see docs/policies.md."""
+    seen, original = model._last_obs, model._last_original_obs
+    if original is None or np.array_equal(seen, original):
+        return True
+    if seen is None or seen.dtype != np.float32 or original.dtype != np.float32:
+        return seen is not None and seen.dtype == original.dtype
+    if seen.shape != original.shape or not all(map(model.observation_space.contains, seen)):
+        return False
+    if seen.shape[1] > 1 and np.allclose(np.hypot(original[:, 0], original[:, 1]), 1, atol=1e-6, rtol=0):
+        return np.allclose(np.hypot(seen[:, 0], seen[:, 1]), 1, atol=1e-5, rtol=0)
+    if is_off_policy(model) and np.linalg.norm(seen - original) <= 0.1 * np.linalg.norm(original):
+        return True
+    # The squared gradients of the first layer tell how large each input was. Normalised ones are near 1.
+    optimizer = getattr(getattr(model, "actor", model.policy), "optimizer", None)
+    states = optimizer.state.values() if optimizer else ()
+    squares = [state.get("exp_avg_sq", state.get("square_avg")) for state in states]
+    for weights, bias in itertools.pairwise(filter(torch.is_tensor, squares)):
+        if weights.shape == (*bias.shape, seen.shape[1]):
+            return any(1e-9 < power < 0.025 for power in weights.sum(0) / bias.sum())
+    return False
+
+
+def belongs_to(normalizer: Any, model: Any) -> bool:
+    """Whether the statistics give the last observation that the policy saw, as far as that can be told."""
+    if not normalizer.norm_obs or model._last_obs is None or type(model).__name__ == "ARS":
+        return bool(normalizer.norm_obs) or saw_raw_observations(model)
+    raw = model._last_original_obs if is_off_policy(model) else normalizer.old_obs
+    is_alike = np.shape(raw) == model._last_obs.shape
+    return is_alike and np.allclose(normalizer.normalize_obs(raw), model._last_obs, rtol=0.02, atol=0.02)
+
+
+def statistics_beside(model: Any, path: Path) -> Any:
+    """Looks in the zip's folder, and in the one that the RL Zoo names after the environment."""
+    paths = [*path.parent.glob("*norm*.pkl"), *path.parent.glob("*-v*/vecnormalize.pkl")]
+    saved = (pickle.loads(own.read_bytes()) for own in sorted(paths))
+    return next((own for own in saved if isinstance(own, VecNormalize) and belongs_to(own, model)), None)
+
+
+def export(model: Any, env_id: str, path: Path, normalizer: Any = None, is_raw: bool | None = None) -> None:
+    """`is_raw` says that it needs no statistics. If that is not known, Episcope will ask for them."""
     policy = model.policy
+    if "maskable" in type(policy).__module__:
+        raise ValueError("MaskablePPO acts through the environment's action masks, which a graph does not get")
     if hasattr(policy, "lstm_actor"):
         raise ValueError("this script cannot export a recurrent policy; give Episcope the zip instead")
     torch.distributions.Distribution.set_default_validate_args(False)  # The checks cannot be traced.
@@ -74,8 +123,12 @@ def export(model: Any, env_id: str, path: Path, normalizer: Any = None) -> None:
         node.metadata_props.clear()  # Stack traces, with local paths.
     metadata = program.model.metadata_props
     metadata.update({"episcope.env": env_id, "episcope.head": head})
+    is_complete = normalizer or (saw_raw_observations(model) if is_raw is None else is_raw)
+    metadata["episcope.normalize"] = "inside" if normalizer else "none" if is_complete else "required"
     if not isinstance(policy.action_space, Discrete):
-        metadata["episcope.scaling"] = "rescale" if policy.squash_output else "clip"
+        # Bounds of ±1 are the environment's own or `RescaleAction`'s, and rescaling is right for both.
+        is_unit = (policy.action_space.low == -1).all() and (policy.action_space.high == 1).all()
+        metadata["episcope.scaling"] = "rescale" if policy.squash_output or is_unit else "clip"
     program.save(path, external_data=False)
 
 
@@ -86,6 +139,7 @@ def main() -> None:
     parser.add_argument("env_id")
     parser.add_argument("output", type=Path)
     parser.add_argument("--vecnormalize", type=Path, help="statistics to fold into the graph")
+    parser.add_argument("--normalize", choices=["true", "false"], help="overrule what the zip shows")
     args = parser.parse_args()
 
     name = args.algorithm
@@ -94,8 +148,21 @@ def main() -> None:
     )
     if not hasattr(library, name):
         parser.error(f"neither stable_baselines3 nor sb3_contrib has an algorithm named {name}")
-    normalizer = pickle.loads(args.vecnormalize.read_bytes()) if args.vecnormalize else None
-    export(getattr(library, name).load(args.zip, device="cpu"), args.env_id, args.output, normalizer)
+    model, normalizer = getattr(library, name).load(args.zip, device="cpu"), None
+    is_raw = args.normalize == "false" or (not args.normalize and saw_raw_observations(model))
+    if args.vecnormalize and args.normalize != "false":
+        normalizer = pickle.loads(args.vecnormalize.read_bytes())
+        if not (args.normalize or belongs_to(normalizer, model)):
+            parser.error(
+                f"{args.vecnormalize} does not give the policy's last observation, so it is of another run "
+                "or step; pass --normalize true to use it all the same"
+            )
+    elif not is_raw and not (normalizer := statistics_beside(model, args.zip)):
+        parser.error(
+            "it seems to have been trained on normalised observations; pass --vecnormalize FILE, "
+            "or --normalize false to export it without"
+        )
+    export(model, args.env_id, args.output, normalizer, is_raw)
 
 
 if __name__ == "__main__":

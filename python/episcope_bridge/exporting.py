@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
+from .changes import changes_of, rescales_unit_actions
 from .copies import Copy
-from .environments import make, name_of
+from .environments import Recipe, make, name_of
 
 Head = Literal["action", "logits", "probabilities", "q-values", "gaussian", "squashed-gaussian", "beta"]
 Scaling = Literal["clip", "rescale"]
@@ -38,7 +39,14 @@ def export(
         if isinstance(env, str):
             stack.callback(copy.close)
         model, metadata = trace(module, copy, head, scaling, state)
-        metadata.update({"env": name_of(copy.env)} if name_of(copy.env) else {})
+        if metadata.get("scaling") == "clip" and not scaling and rescales_unit_actions(copy.env):
+            metadata["scaling"] = "rescale"
+        name, changes = name_of(copy.env), changes_of(copy.env)
+        if isinstance(env, str) and (changes or not name):
+            # The bridge serves just this environment under that name.
+            name, changes = Recipe(env).name(), []
+        if name:
+            metadata["env"] = f"{name} with {' '.join(changes)}" if changes else name
     for key, value in metadata.items():
         model.metadata_props.add(key=f"episcope.{key}", value=value)
     Path(path).write_bytes(model.SerializeToString())

@@ -161,6 +161,8 @@ def trace(
     """The ONNX model for one episode at a time, and its metadata."""
     if not isinstance(module, torch.nn.Module) or hasattr(module, "lstm_actor"):
         raise BridgeError("export takes a torch module; a Stable-Baselines3 zip opens as it is")
+    if "maskable" in type(module).__module__:
+        raise BridgeError("MaskablePPO acts through action masks, which a graph does not get; use record")
     if scaling not in (None, "clip", "rescale"):
         raise BridgeError(f"scaling must be 'clip' or 'rescale', not {scaling!r}")
     states = [] if state is None else [state] if isinstance(state, torch.Tensor) else list(state)
@@ -201,4 +203,5 @@ def trace(
     is_vector = names == ["obs"] and inputs[0].is_floating_point() and inputs[0].ndim == 2
     if not is_vector:
         metadata["observation"] = ",".join(port.name for port in model.graph.input if port.name in names)
+        metadata["pixel-scale"] = "bytes"
     return model, metadata

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use episcope_core::protocol::{EngineReply, Progress, ReaderReply, ReaderRequest};
+use episcope_core::question::{Question, in_words};
 use episcope_core::report::{Evaluation, about, redone_on_cpu};
 use episcope_core::request::{Backend, RunSettings};
 use episcope_core::suite::Place;
@@ -42,6 +43,16 @@ pub struct Outcome {
     pub runs: Vec<Arc<Run>>,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
+    /// Each with its policy's path.
+    pub questions: Vec<(String, Question)>,
+}
+
+/// What came up in one policy's runs.
+#[derive(Default)]
+struct Problems {
+    warnings: Vec<String>,
+    errors: Vec<String>,
+    questions: Vec<Question>,
 }
 
 pub(super) fn seconds_now() -> f64 {
@@ -102,7 +113,7 @@ impl Workspace {
             failed: Vec::new(),
         });
         for (row, policy) in policies.iter().enumerate() {
-            let (mut warnings, mut errors) = (Vec::new(), Vec::new());
+            let mut problems = Problems::default();
             for (column, env) in environments.iter().enumerate() {
                 let position = (row * environments.len() + column + 1, policies.len() * environments.len());
                 self.activity.set(Some(Activity {
@@ -112,49 +123,73 @@ impl Workspace {
                     episodes: settings.episodes,
                     ..Activity::default()
                 }));
-                let result = self
-                    .evaluate_one(batch, policy, env.clone(), &settings, (&mut warnings, &mut errors))
-                    .await;
+                let result = self.evaluate_one(batch, policy, env.clone(), &settings, &mut problems).await;
                 self.runs.update(|runs| {
                     runs.retain(|run| {
                         run.source != policy.id
                             || run.evaluated().is_some_and(|evaluated| evaluated.batch == batch)
                     });
-                    runs.extend(result.iter().cloned());
+                    runs.extend(result.iter().flatten().cloned());
                 });
-                match result {
-                    Ok(run) => outcome.runs.push(run),
-                    Err(error) => {
-                        Arc::make_mut(&mut plan).failed.push(position.0);
-                        push_new(&mut errors, sentence(&error));
-                    }
+                if !matches!(result, Ok(Some(_))) {
+                    Arc::make_mut(&mut plan).failed.push(position.0);
                 }
-                // Doubts are shown with the first result, and stay if the rest is cancelled.
+                match result {
+                    Ok(run) => outcome.runs.extend(run),
+                    Err(error) => push_new(&mut problems.errors, sentence(&error)),
+                }
+                // They are shown with the first result, and stay if the rest is cancelled.
                 self.edit(policy.id, |policy| {
-                    (policy.warnings, policy.errors) = (warnings.clone(), errors.clone())
+                    (policy.warnings, policy.errors) = (problems.warnings.clone(), problems.errors.clone());
+                    let is_same = |(old, new): (&Question, &Question)| old.text == new.text;
+                    // A question that stays keeps the scores of its answers.
+                    if policy.questions.len() != problems.questions.len()
+                        || !policy.questions.iter().zip(&problems.questions).all(is_same)
+                    {
+                        policy.questions = problems.questions.clone();
+                    }
                 });
             }
-            outcome.warnings.extend(warnings.iter().map(|warning| about(&policy.files.model, warning)));
-            outcome.errors.extend(errors.iter().map(|error| about(&policy.files.model, error)));
+            self.try_answers(policy, environments[0].clone());
+            let path = &policy.files.model;
+            outcome.warnings.extend(problems.warnings.iter().map(|warning| about(path, warning)));
+            outcome.errors.extend(problems.errors.iter().map(|error| about(path, error)));
+            outcome.questions.extend(problems.questions.into_iter().map(|question| (path.clone(), question)));
         }
-        let Some(first) = outcome.runs.first() else { return Err(outcome.errors.join("\n")) };
+        let Some(first) = outcome.runs.first() else {
+            let asked =
+                outcome.questions.into_iter().map(|(path, question)| about(&path, &in_words(&[question])));
+            return Err(outcome.errors.into_iter().chain(asked).collect::<Vec<_>>().join("\n"));
+        };
         self.order.update(|order| order.returns = None);
         self.playback.select(first, first.worst_episode(None));
         Ok(outcome)
     }
 
+    /// Gives no run if there is a question.
     async fn evaluate_one(
         self,
         batch: u32,
         policy: &Policy,
         env: Option<String>,
         settings: &RunSettings,
-        (warnings, errors): (&mut Vec<String>, &mut Vec<String>),
-    ) -> Result<Arc<Run>, String> {
+        Problems { warnings, errors, questions }: &mut Problems,
+    ) -> Result<Option<Arc<Run>>, String> {
         let (reference, (info, setup)) = (policy.reference(env.clone()), policy.describe(env).await?);
         self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info.clone()), setup.clone().ok()));
+        let checked = match &setup {
+            Ok(setup) => setup.check(settings.actions),
+            Err(_) if info.questions.is_empty() => Ok(Vec::new()),
+            Err(_) => Err(info.questions.clone()),
+        };
+        match checked {
+            Ok(own) => own.into_iter().for_each(|warning| push_new(warnings, warning)),
+            Err(asked) => {
+                asked.into_iter().for_each(|question| push_new(questions, question));
+                return Ok(None);
+            }
+        }
         let setup = setup?;
-        setup.warnings_for(settings.actions).into_iter().for_each(|warning| push_new(warnings, warning));
         let env = episcope_envs::find(&setup.env.value)?;
         let mut job = settings.job(env.horizon, &setup);
         env.check(&job)?.into_iter().for_each(|warning| push_new(warnings, warning));
@@ -207,7 +242,7 @@ impl Workspace {
             success: env.success,
             seconds,
         };
-        Ok(Arc::new(Run {
+        Ok(Some(Arc::new(Run {
             id: self.next_id(),
             source: policy.id,
             name: policy.name.clone(),
@@ -224,11 +259,11 @@ impl Workspace {
                 policy: reference,
                 contents: policy.contents.clone(),
             })),
-        }))
+        })))
     }
 }
 
-fn push_new(list: &mut Vec<String>, item: String) {
+fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }

@@ -157,7 +157,7 @@ impl Workspace {
     }
 
     /// Episodes of pixels, mazes and robots are far slower, so unless the user has set a number, fewer are run.
-    fn suit_episodes(self, policies: &[Policy]) {
+    pub(super) fn suit_episodes(self, policies: &[Policy]) {
         let usual = |setup: &Setup| match episcope_envs::find(&setup.env.value) {
             _ if setup.preprocessing.pixels.is_some() => DEFAULT_PIXEL_EPISODES,
             Ok(env) if env.maze().is_some() || env.bridged().is_some() => DEFAULT_MAZE_EPISODES,

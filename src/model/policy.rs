@@ -2,6 +2,7 @@
 
 use episcope_core::policy::{ModelInfo, Pairing, PolicyFiles, PolicyFormat, PolicyOptions, Setup};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
+use episcope_core::question::Question;
 use episcope_core::setting::Answers;
 use episcope_core::suite::Place;
 use episcope_core::text::sentence;
@@ -34,6 +35,7 @@ pub struct Policy {
     pub setup: Option<Setup>,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
+    pub questions: Vec<Question>,
 }
 
 impl Policy {
@@ -45,7 +47,7 @@ impl Policy {
         files: PolicyFiles,
         contents: Vec<Dropped>,
     ) -> Self {
-        let (options, scoring, errors, warnings) = Default::default();
+        let (options, scoring, errors, warnings, questions) = Default::default();
         Self {
             id,
             name,
@@ -63,6 +65,7 @@ impl Policy {
             setup: None,
             errors,
             warnings,
+            questions,
         }
     }
 
@@ -107,7 +110,9 @@ impl Workspace {
             current.hash = current.info.as_ref().map(|info| info.hash.clone()).or(current.hash.take());
             current.place.step = current.place.step.or(current.info.as_ref().and_then(|info| info.step));
             let setup = described.and_then(|(_, setup)| setup);
-            current.errors = setup.as_ref().err().map(|error| sentence(error)).into_iter().collect();
+            current.questions = current.info.iter().flat_map(|info| info.questions.clone()).collect();
+            let error = setup.as_ref().err().filter(|_| current.questions.is_empty());
+            current.errors = error.map(|error| sentence(error)).into_iter().collect();
             current.setup = setup.ok();
             current.warnings = current.setup.iter().flat_map(|setup| setup.warnings.clone()).collect();
         });

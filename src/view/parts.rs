@@ -13,6 +13,7 @@ pub enum Part {
     PolicyDetails(Memo<Policy>),
     RolloutDetails(Memo<Rollout>),
     Measures,
+    Questions,
     Scoring,
 }
 
@@ -26,6 +27,7 @@ pub fn build_part(part: Part) -> AnyView {
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
         Part::Tab(Tab::Results) => ().into_any(),
         Part::Measures => super::measures::measures(),
+        Part::Questions => super::question::policy_questions(),
         Part::Scoring => super::measures::scoring_settings(),
         Part::Dialog(dialog) => dialogs::modal(dialog),
         Part::PolicyDetails(policy) => view! { <policy_details::PolicyDetails policy /> }.into_any(),

@@ -69,6 +69,14 @@ pub fn NoResults() -> impl IntoView {
         () if workspace.activity.read().is_some() => "Running…",
         () if workspace.is_opening() => "Reading…",
         () if !workspace.has_selected_policy() => "Open or tick a policy or a rollout to see its episodes.",
+        () if workspace
+            .policies
+            .read()
+            .iter()
+            .any(|policy| policy.selected && !policy.questions.is_empty()) =>
+        {
+            "There is no score until this is answered."
+        }
         () if workspace.policies.read().iter().any(|policy| policy.selected && policy.errors.is_empty()) => {
             "Press Run to evaluate the selected policies."
         }
@@ -77,7 +85,6 @@ pub fn NoResults() -> impl IntoView {
     view! { <p class="empty">{text}</p> }
 }
 
-/// A score must never be seen without the doubts about it.
 #[component]
 fn Warnings() -> impl IntoView {
     let workspace = workspace();
@@ -106,6 +113,10 @@ fn Warnings() -> impl IntoView {
     view! { <div class="warnings">{move || workspace.shown_runs.get().into_iter().filter_map(verdict).collect_view()} {messages}</div> }
 }
 
+pub fn who(names: &[&str]) -> String {
+    if names.len() > 2 { format!("{} and {} others", names[0], names.len() - 1) } else { names.join(", ") }
+}
+
 /// A warning that several sources share is shown once.
 pub fn warning_list<'a>(sources: impl Iterator<Item = (&'a String, &'a Vec<String>)>) -> AnyView {
     let mut concerned: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
@@ -113,12 +124,7 @@ pub fn warning_list<'a>(sources: impl Iterator<Item = (&'a String, &'a Vec<Strin
         texts.iter().for_each(|text| concerned.entry(text).or_default().push(name));
     }
     let message = |(text, names): (&String, Vec<&str>)| {
-        let who = if names.len() > 2 {
-            format!("{} and {} others", names[0], names.len() - 1)
-        } else {
-            names.join(", ")
-        };
-        view! { <p class="message warning"><span><b title=names.join("\n")>{who} ":"</b> " " {sentence(text)}</span></p> }
+        view! { <p class="message warning"><span><b title=names.join("\n")>{who(&names)} ":"</b> " " {sentence(text)}</span></p> }
     };
     concerned.into_iter().take(200).map(message).collect_view().into_any()
 }

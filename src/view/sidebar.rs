@@ -87,6 +87,7 @@ fn policy_row(id: u32) -> Option<impl IntoView> {
             colour: policy.colour,
             selected: policy.selected,
             is_alone,
+            has_question: !policy.questions.is_empty(),
             errors,
             warnings,
         }
@@ -141,6 +142,7 @@ fn rollout_row(id: u32) -> Option<impl IntoView> {
             colour: rollout.colour,
             selected: rollout.selected,
             is_alone,
+            has_question: false,
             errors,
             warnings,
         }
@@ -158,6 +160,7 @@ pub struct Row {
     pub selected: bool,
     /// Until they are toggled, the details of the only selected source show, if there is room.
     pub is_alone: bool,
+    pub has_question: bool,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -178,6 +181,7 @@ pub fn SourceRow(row: Signal<Row>, children: ChildrenFn) -> impl IntoView {
                     {move || view! { <Swatch colour=row.read().colour /> }}
                     <span class="name">{name}</span>
                 </label>
+                <span class="warning-sign asks" role="img" aria-label="Needs an answer" title="Needs an answer" hidden=move || !row.read().has_question>"?"</span>
                 <span class="warning-sign" role="img" aria-label="Has warnings" hidden=move || row.read().warnings.is_empty()
                     title=move || row.read().warnings.join("\n")>"!"</span>
                 <button class="icon chevron" aria-label=move || format!("Details of {}", name()) aria-expanded=move || is_open.get().to_string()

@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from gymnasium import wrappers
 from onnx.reference import ReferenceEvaluator
 from torch import distributions, nn
 
@@ -90,3 +91,33 @@ def test_export_states_the_action_mapping(tmp_path, finish, options, head, scali
 def test_export_refuses_to_guess(tmp_path, finish, options, why):
     with pytest.raises(ValueError, match=why):
         export(Actor(finish), "Pendulum-v1", tmp_path / "a.onnx", **options)
+
+
+def heavier():
+    env = gymnasium.make("Pendulum-v1")
+    env.unwrapped.m = 2.0
+    return env
+
+
+def pendulum(*wrappers, **arguments):
+    env = gymnasium.make("Pendulum-v1", **arguments)
+    for wrap in wrappers:
+        env = wrap(env)
+    return env
+
+
+@pytest.mark.parametrize(
+    ("make", "label", "scaling"),
+    [
+        (lambda: pendulum(wrappers.RecordEpisodeStatistics, render_mode="rgb_array"), "Pendulum-v1", "clip"),
+        (lambda: pendulum(g=14.0, max_episode_steps=50), "Pendulum-v1 with g=14.0 max_episode_steps=50", "clip"),
+        (heavier, "Pendulum-v1 with m=2.0", "clip"),
+        (lambda: pendulum(wrappers.NormalizeObservation), "Pendulum-v1 with NormalizeObservation", "clip"),
+        (lambda: pendulum(lambda env: wrappers.RescaleAction(env, -1, 1)), "Pendulum-v1", "rescale"),
+        (lambda: pendulum(lambda env: wrappers.RescaleAction(env, 0, 1)), "Pendulum-v1 with RescaleAction", "clip"),
+    ],
+)
+def test_export_states_how_the_environment_was_changed(tmp_path, make, label, scaling):
+    export(Actor(normal), make(), tmp_path / "a.onnx")
+    metadata = {entry.key: entry.value for entry in onnx.load(tmp_path / "a.onnx").metadata_props}
+    assert (metadata["episcope.env"], metadata["episcope.scaling"]) == (label, scaling)

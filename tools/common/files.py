@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -38,10 +39,14 @@ def write_json(path: Path, document: dict[str, Any]) -> None:
     path.write_text("{\n" + fields + "\n}\n")
 
 
-def save_model(model: Any, path: Path) -> None:
-    """SB3's own `save`, less the description of the operating system."""
+def anonymous_saving() -> AbstractContextManager[Any]:
+    """Leaves the description of the operating system out of what SB3 saves."""
     system_info = f"- Python: {platform.python_version()}\n"
-    with mock.patch("stable_baselines3.common.save_util.get_system_info", return_value=({}, system_info)):
+    return mock.patch("stable_baselines3.common.save_util.get_system_info", return_value=({}, system_info))
+
+
+def save_model(model: Any, path: Path) -> None:
+    with anonymous_saving():
         model.save(path)
 
 

@@ -18,6 +18,7 @@ use episcope_saved::Content;
 use crate::arguments::{Corrections, EvalArguments, RunChoice};
 use crate::evaluator::Evaluator;
 use crate::inputs::{self, Found};
+use crate::questions::Questions;
 use crate::workspace::Draft;
 use crate::{output, pool, suite};
 
@@ -36,24 +37,34 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     let (mut draft, environments) = (Draft::default(), settings.environments());
     draft.snapshot.settings = settings;
     let paths: Vec<_> = chosen.iter().map(|(index, _)| found.policies[*index].model.as_str()).collect();
+    let mut questions = Questions::default();
     pool::stop_on_interrupt();
     for (row, (index, place)) in chosen.iter().enumerate().take_while(|_| !pool::is_interrupted()) {
         let (files, first) = (&found.policies[*index], evaluations.len());
         let (name, saved) = (place.name(&files.model, &paths), found.options(files));
         let options = arguments.options(None, &saved);
-        let mut report = |error: Error| {
-            // A folder of zips may also hold some stray weights.
-            let is_stray = matches!(error.downcast_ref(), Some(PolicyError::Unsettled(..)))
-                && options.answers.0.is_empty()
-                && !inputs::is_named(&arguments.paths, &files.model)
-                && found.policies.iter().any(|other| other.format != PolicyFormat::Checkpoint);
-            let (list, text) = (
-                if is_stray { &mut found.warnings } else { &mut found.errors },
-                about(&files.model, &format!("{error:#}")),
-            );
+        // A folder of zips may also hold some stray weights.
+        let may_be_stray = files.format == PolicyFormat::Checkpoint
+            && options.answers.0.is_empty()
+            && !inputs::is_named(&arguments.paths, &files.model)
+            && found.policies.iter().any(|other| other.format != PolicyFormat::Checkpoint);
+        let mut report = |error: Error, options: &PolicyOptions| {
+            let cause = error.downcast_ref::<PolicyError>();
+            let asked = cause.map_or(&[][..], PolicyError::questions);
+            let is_unsettled = matches!(cause, Some(PolicyError::Unsettled(..)))
+                || asked.iter().any(|question| question.option == "activation");
+            let (list, text) = match asked {
+                _ if may_be_stray && is_unsettled => {
+                    (&mut found.warnings, format!("it was passed over. {error:#}"))
+                }
+                [] => (&mut found.errors, format!("{error:#}")),
+                _ => return questions.add(files, options, asked),
+            };
+            let text = about(&files.model, &text);
             list.extend(Some(text).filter(|text| !list.contains(text)));
         };
-        let Ok(loaded) = inputs::load(files, &options).map(Rc::new).map_err(&mut report) else { continue };
+        let loaded = inputs::load(files, &options).map(Rc::new).map_err(|error| report(error, &options));
+        let Ok(loaded) = loaded else { continue };
         let place = Place { step: place.step.or(loaded.model.info.step), ..place.clone() };
         for (column, env) in environments.iter().enumerate().take_while(|_| !pool::is_interrupted()) {
             let (position, count) =
@@ -62,13 +73,9 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
                 "{position} of {count}: {name} {}",
                 episcope_envs::label(env.as_deref().unwrap_or_default())
             );
-            let evaluation = evaluator.evaluate(
-                (files, &place),
-                caption,
-                &loaded,
-                &arguments.options(env.clone(), &saved),
-            );
-            evaluations.extend(evaluation.map_err(&mut report));
+            let options = arguments.options(env.clone(), &saved);
+            let evaluation = evaluator.evaluate((files, &place), caption, &loaded, &options);
+            evaluations.extend(evaluation.map_err(|error| report(error, &options)));
         }
         if arguments.link || arguments.save.is_some() {
             add_policy(
@@ -89,6 +96,7 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     );
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     errors.iter().for_each(|error| eprintln!("error: {error}"));
+    questions.print();
     if let Some(csv) = csv {
         output::write_csv(csv, &evaluations)?;
     }
@@ -105,10 +113,10 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
         .first()
         .and_then(|evaluation| Some(evaluation.settings().into_iter().find(|(name, _)| *name == "agent")?.1));
     let analysis = arguments.suite.finish(scores.collect(), &[], agent)?;
-    let is_sound = suite::report_problems(&analysis) && errors.is_empty();
+    let is_sound = suite::report_problems(&analysis) && errors.is_empty() && questions.is_empty();
     if arguments.json {
         let mut report = EvalReport::new(&evaluations, &warnings, &errors);
-        (report.link, report.shard) = (link, shard);
+        (report.link, report.shard, report.questions) = (link, shard, questions.as_json());
         output::print_json(&Report { report, statistics: analysis })?;
     } else {
         output::print_results(&evaluations, &paths)?;
@@ -174,7 +182,7 @@ fn add_policy(
     source.corrections = episcope_saved::from_options(options);
     evaluations.first().into_iter().for_each(|evaluation| source.set_place(&evaluation.place));
     for evaluation in evaluations {
-        source.warnings.extend(evaluation.setup.warnings_for(actions));
+        source.warnings.extend(evaluation.setup.check(actions).unwrap_or_default());
         source.warnings.extend(
             episcope_envs::find(&evaluation.setup.env.value)
                 .and_then(|env| env.check(&evaluation.job))

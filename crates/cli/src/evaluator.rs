@@ -13,6 +13,7 @@ use episcope_core::statistics::Summary;
 use episcope_core::suite::Place;
 use episcope_engine::{Agent, Loaded, Simulator, audition};
 use episcope_gpu::{Gpu, GpuError};
+use episcope_policy::PolicyError;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::pool;
@@ -52,7 +53,11 @@ impl Evaluator {
         let path = &files.model;
         let agent = Rc::new(Agent::new(loaded, options)?);
         let setup = agent.setup.clone();
-        setup.warnings_for(self.settings.actions).iter().for_each(|warning| self.warn(path, warning));
+        setup
+            .check(self.settings.actions)
+            .map_err(PolicyError::Asks)?
+            .iter()
+            .for_each(|warning| self.warn(path, warning));
         let job = self.settings.job(agent.env.horizon, &setup);
         agent.env.check(&job).map_err(Error::msg)?.iter().for_each(|warning| self.warn(path, warning));
         let gpu = if self.settings.backend.may_use_gpu(&setup, &job) { self.gpu.clone() } else { None };

@@ -18,6 +18,7 @@ use episcope_core::setting::Flag;
 use episcope_core::task;
 use episcope_core::text::{brief, counted, percent};
 use episcope_engine::{Agent, Examiner, Loaded, Simulator, task_matrix};
+use episcope_policy::PolicyError;
 
 use crate::answer_flags::{AnswerFlags, FlagList};
 use crate::arguments::EvalArguments;
@@ -201,7 +202,12 @@ pub fn tasks(arguments: &EvalArguments) -> Result<ExitCode> {
     for (files, options) in &policies {
         let crossed = fitted(files, options, &settings).and_then(|(loaded, agent, job)| {
             report.warnings.extend(
-                agent.setup.warnings_for(settings.actions).iter().map(|warning| about(&files.model, warning)),
+                agent
+                    .setup
+                    .check(settings.actions)
+                    .map_err(PolicyError::Asks)?
+                    .iter()
+                    .map(|warning| about(&files.model, warning)),
             );
             Ok(task_matrix(&loaded, options, &job)?)
         });

@@ -10,7 +10,7 @@ use episcope_core::text::{file_name, stem};
 use episcope_engine::Loaded;
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::checkpoint::Family;
-use episcope_policy::discover::{discover, may_accompany};
+use episcope_policy::discover::{discover, is_named_after, may_accompany};
 use episcope_saved::{Content, Pairs};
 use walkdir::WalkDir;
 
@@ -214,15 +214,23 @@ fn add_neighbours(policy: &mut PolicyFiles) {
     let is_iteration = file_name(&policy.model) == "policy.pt"
         && policy.parts.iter().all(|part| !part.ends_with("variant.json"));
     policy.parts.extend((is_iteration && Path::new(&variant).is_file()).then_some(variant));
+    let relatives: Vec<_> = relatives.collect();
+    let is_anothers = |path: &str| {
+        let mut others =
+            relatives.iter().filter(|other| !may_accompany(other) && *other != file_name(&policy.model));
+        !is_named_after(path, file_name(&policy.model))
+            && others.any(|other| is_named_after(path, other) && !path.contains('/'))
+    };
     let near: Vec<_> = relatives
-        .filter(|path| is_relevant(path))
+        .iter()
+        .filter(|path| is_relevant(path) && !(may_accompany(path) && is_anothers(path)))
         .filter_map(|path| open(&format!("{prefix}{path}")).ok())
         .collect();
     let Some(whole) = discover(&near).policies.into_iter().find(|other| other.model == policy.model) else {
         return;
     };
-    // Statistics that merely lie in the same folder are used only when the file shows that it needs some.
-    let is_its_own = |path: &str| episcope_policy::discover::is_named_after(path, &policy.model);
+    // Statistics that merely lie in the same folder are used only if the policy proves them its own.
+    let is_its_own = |path: &str| is_named_after(path, &policy.model);
     let found = whole
         .statistics
         .map(|(path, pairing)| if is_its_own(&path) { (path, pairing) } else { (path, Pairing::Unlikely) });

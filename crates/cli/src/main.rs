@@ -11,6 +11,7 @@ mod merge;
 mod output;
 mod pool;
 mod portrait;
+mod questions;
 mod suite;
 mod trials;
 mod workspace;

@@ -127,9 +127,12 @@ fn how_it_ran(evaluation: &Evaluation) -> String {
         setup.scaling.as_ref().map(|scaling| scaling.value.label().to_lowercase()),
         Some(if setup.normalize.value {
             format!("normalised {}", setup.normalize.reason)
+        } else if setup.normalize.reason.starts_with("assumed") {
+            "assumed not to be normalised".into()
         } else {
             "not normalised".into()
         }),
+        setup.made_with.iter().find(|(name, _)| name == "without").map(|(_, what)| format!("without {what}")),
         Some(
             setup
                 .sampling

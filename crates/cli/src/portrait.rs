@@ -142,7 +142,7 @@ impl Studier<'_> {
     ) -> Result<Subject> {
         let (path, agent) = (&files.model, Rc::new(Agent::new(loaded, options)?));
         let setup = &agent.setup;
-        let mut warnings = setup.warnings_for(self.settings.actions);
+        let mut warnings = setup.check(self.settings.actions).map_err(episcope_policy::PolicyError::Asks)?;
         let stochastic = self.settings.job(1, setup).stochastic;
         let plan = Plan::strictly(agent.env, &self.arguments.view.answers, stochastic).map_err(Error::msg)?;
         let gpu =

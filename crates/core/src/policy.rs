@@ -57,6 +57,17 @@ choice! {
 /// The names that [`PolicyOptions::answers`] can hold.
 pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new(ARITHMETIC, "KIND", "How the CPU rounds: fused or plain [default: the faster one here]"),
+    Flag::new(WRAPPERS, "KIND", "Which of training's changes to the environment to make: known or none"),
+    Flag::new(
+        "action-bounds",
+        "KIND",
+        "For a policy with other action bounds than the environment: rescale or keep",
+    ),
+    Flag::new(
+        "policy-class",
+        "KIND",
+        "standard runs a custom Stable-Baselines3 policy as the class with its layers",
+    ),
     Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
     Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
     Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
@@ -111,6 +122,21 @@ pub struct PolicyOptions {
     pub answers: Answers,
     /// No correction: the run's [`crate::request::RunSettings::scoring`], on its way to the engine.
     pub scoring: Answers,
+}
+
+impl PolicyOptions {
+    /// Takes the answer to a [`Question`].
+    pub fn answer(&mut self, option: &str, value: &str) {
+        match option {
+            "env" => self.env = Some(value.into()),
+            "head" => self.head = value.parse().ok(),
+            "outputs" => self.outputs = Some(value.split(',').map(Into::into).collect()),
+            "scaling" => self.scaling = value.parse().ok(),
+            "spread" => self.spread = value.parse().ok(),
+            NORMALIZE => self.normalize = Some(value == "true"),
+            _ => self.answers.set(option, Some(value.into())),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -202,6 +228,8 @@ pub struct ModelInfo {
 
 /// A setting, and the fact in [`Setup::made_with`] that holds only on the CPU.
 pub const ARITHMETIC: &str = "arithmetic";
+pub const NORMALIZE: &str = "normalize";
+pub const WRAPPERS: &str = "wrappers";
 
 /// How a policy will be run on one environment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -231,13 +259,24 @@ pub struct Setup {
     /// carry these, so they are short and never private.
     pub made_with: Vec<(String, String)>,
     pub warnings: Vec<String>,
-    /// Warnings that matter only when actions are to be sampled.
-    pub sampling_warnings: Vec<String>,
+    /// While there are any, the rest of this only stands in for their answers.
+    pub questions: Vec<Question>,
+    /// Those that matter only when actions are sampled.
+    pub sampling_questions: Vec<Question>,
 }
 
 impl Setup {
-    pub fn warnings_for(&self, actions: Actions) -> Vec<String> {
-        let when_sampling = self.sampling_warnings.iter().filter(|_| actions.are_sampled(self));
-        self.warnings.iter().chain(when_sampling).cloned().collect()
+    /// The warnings that go with a run, or the questions that keep it from starting.
+    pub fn check(&self, actions: Actions) -> Result<Vec<String>, Vec<Question>> {
+        let is_sampled = actions.are_sampled(self);
+        let when_sampling = self.sampling_questions.iter().filter(|_| is_sampled);
+        let questions: Vec<_> = self.questions.iter().chain(when_sampling).cloned().collect();
+        let greedy = (is_sampled && self.sampling.is_none())
+            .then(|| "This policy has nothing to sample, so its actions are greedy.".into());
+        if questions.is_empty() {
+            Ok(self.warnings.iter().cloned().chain(greedy).collect())
+        } else {
+            Err(questions)
+        }
     }
 }

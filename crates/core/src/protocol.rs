@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::curves::{Chart, ChartRequest};
 use crate::episode::{Channel, EpisodeTable, RowOrder, Success, Trace};
-use crate::examination::{Examined, Question, StateMaps, TaskMatrix};
+use crate::examination::{self, Examined, StateMaps, TaskMatrix};
 use crate::histogram::Histogram;
 use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::preprocess::Sight;
+use crate::question::Question;
 use crate::request::{Audition, Backend, Job, Probe, ProbeReply, RunSettings};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::setting::Answers;
@@ -32,6 +33,7 @@ pub struct PolicyRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineRequest {
     Describe(PolicyRef),
+    TryAnswers(PolicyRef),
     /// An environment, a seed, actions, and any states to take them from.
     Play(String, u64, Vec<Vec<f32>>, Vec<Vec<f64>>),
     Visits(PolicyRef, Job),
@@ -44,7 +46,7 @@ pub enum EngineRequest {
     /// Some trials of a study.
     Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
     See(Sight),
-    Examine(PolicyRef, Box<Question>),
+    Examine(PolicyRef, Box<examination::Question>),
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
     MapStates(PolicyRef, Answers, Option<Vec<f64>>, RunSettings),
     CrossTasks(PolicyRef, Job),
@@ -54,8 +56,9 @@ pub enum EngineRequest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineReply {
-    /// A file can be sound and yet fit no environment.
+    /// A file can be sound and yet fit no environment. The first part lists every open question.
     Described(ModelInfo, Box<Result<Setup, String>>),
+    Tried(Vec<Question>),
     Json(String),
     Visited(Vec<u32>),
     Packed(Vec<u8>),

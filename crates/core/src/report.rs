@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::episode::{End, EpisodeTable, Success};
 use crate::measure::{Measure, Metric};
 use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup};
+use crate::question::Asked;
 use crate::request::{Backend, Job};
 use crate::statistics::Summary;
 use crate::suite::{Place, Score};
@@ -73,6 +74,7 @@ pub fn redone_on_cpu(why: &str) -> String {
 #[derive(Debug, Serialize)]
 pub struct EvalReport<'a> {
     results: Vec<ResultEntry<'a>>,
+    pub questions: Vec<Asked>,
     warnings: Vec<String>,
     errors: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,7 +127,14 @@ impl<'a> EvalReport<'a> {
         errors: &'a [String],
     ) -> Self {
         let results = evaluations.into_iter().map(ResultEntry::of).collect();
-        Self { results, warnings: [warnings, errors].concat(), errors, link: None, shard: None }
+        Self {
+            results,
+            questions: Vec::new(),
+            warnings: [warnings, errors].concat(),
+            errors,
+            link: None,
+            shard: None,
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
 use episcope_core::setting::Answers;
 use episcope_engine::{
-    Agent, Examiner, Loaded, Remote, Sights, Simulator, fetch_observations, task_matrix_through, watch,
+    Agent, Examiner, Loaded, Remote, Sights, Simulator, fetch_observations, task_matrix_through, try_answers,
+    watch,
 };
 use episcope_envs::EnvSpec;
 use episcope_formats::blob::InputFile;
@@ -90,14 +91,30 @@ impl Session {
         }
         Ok(match request {
             Request::Describe(policy) => {
-                let info = match self.load(&policy, files) {
+                let loaded = match self.load(&policy, files) {
                     Err(PolicyError::Unsettled(why, info)) => {
                         return Ok(Reply::Described(*info, Box::new(Err(why))));
                     }
-                    loaded => loaded?.model.info.clone(),
+                    loaded => loaded?,
                 };
+                let (mut info, options) = (loaded.model.info.clone(), policy.options.clone());
                 let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
+                info.questions =
+                    setup.as_ref().err().map(|error| error.questions().to_vec()).unwrap_or_default();
+                let setup =
+                    if info.questions.is_empty() { setup } else { Agent::describe(&loaded, &options) };
                 Reply::Described(info, Box::new(setup.map_err(|error| error.to_string())))
+            }
+            Request::TryAnswers(policy) => {
+                let setup = Agent::describe(&self.load(&policy, files)?, &policy.options)?;
+                if let Ok(env) = episcope_envs::find(&setup.env.value) {
+                    crate::mujoco::load(env).await.map_err(Failure::Policy)?;
+                }
+                let mut questions = setup.questions;
+                try_answers(&mut questions, &policy.options, &|own| {
+                    Loaded::read(&policy.files, files, &own.answers)
+                });
+                Reply::Tried(questions)
             }
             Request::Play(env, seed, actions, states) => {
                 let played = watch::play(

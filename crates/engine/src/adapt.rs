@@ -7,13 +7,23 @@ use episcope_core::space::Space;
 use episcope_envs::{EnvSpec, car_racing};
 use episcope_policy::model::Model;
 use episcope_policy::preprocess::settings::{self, Adaptation};
-use episcope_policy::zoo_config::ZooConfig;
-use episcope_policy::{PolicyError, Result, refusal};
+use episcope_policy::zoo_config::{Change, ZooConfig};
+use episcope_policy::{PolicyError, Result, refusal, sb3};
 
-/// Adds the settings to the model's own, so that even a bad answer can be seen and put right.
-pub(crate) fn decide(model: &mut Model, config: &ZooConfig, answers: &Answers) -> Result<Adaptation> {
+/// Adds the settings to the model's own, so that even a bad answer can be seen and put right. Also gives what
+/// the configuration and the model's metadata say of training, less what the user has switched off.
+pub(crate) fn decide(
+    model: &mut Model,
+    config: &ZooConfig,
+    answers: &Answers,
+) -> Result<(ZooConfig, Adaptation)> {
     crate::bridged::describe(model, answers);
-    let mut configured = config.preprocessing();
+    let (mut form, mut training) = (Form::new(answers), config.clone());
+    model.declared.env = model.declared.env.take().map(|stated| training.add_stated(&stated).into());
+    sb3::ask_about_class(model, &mut form);
+    crate::wrappers::describe(&mut training, &mut form);
+    crate::action_bounds::describe(&mut form);
+    let mut configured = training.preprocessing();
     let frames = configured.get("frame-stack").and_then(|count| count.parse::<usize>().ok()).unwrap_or(1);
     let is_stacked = |env: &EnvSpec| {
         let len = env.observation_space.flat_len();
@@ -24,12 +34,14 @@ pub(crate) fn decide(model: &mut Model, config: &ZooConfig, answers: &Answers) -
         configured.set("frame-stack", None);
     }
     let stated = [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
-    let mut form = Form::new(answers);
-    crate::arrange::describe(model, config.has_time_feature(), &mut form);
+    crate::arrange::describe(model, training.has(&Change::TimeFeature), &mut form);
     let adaptation = settings::decide(model, &stated, answers, &mut form);
     model.info.settings.extend(form.settings);
     model.info.questions.extend(form.questions);
-    adaptation.map_err(|why| PolicyError::Unsettled(why.to_string(), Box::new(ModelInfo::clone(&model.info))))
+    match adaptation {
+        Ok(adaptation) => Ok((training, adaptation)),
+        Err(why) => Err(PolicyError::Unsettled(why.to_string(), Box::new(ModelInfo::clone(&model.info)))),
+    }
 }
 
 /// The space in which the policy itself acts.

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use episcope_core::choice::Choice;
-use episcope_core::policy::{ARITHMETIC, Arithmetic, Decided, PolicyOptions, Runtime, Setup};
+use episcope_core::policy::{ARITHMETIC, Arithmetic, Decided, HeadKind, PolicyOptions, Runtime, Setup};
 use episcope_core::preprocess::{ActionMapping, Preprocessing};
+use episcope_core::question::Question;
 use episcope_core::scoring::{Protocol, Scoring};
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
@@ -12,9 +13,9 @@ use episcope_envs::EnvSpec;
 use episcope_gpu::{Gpu, GpuError, Program, Task};
 use episcope_policy::feed::{Feedback, feeds};
 use episcope_policy::head::Head;
-use episcope_policy::interpret::interpret;
+use episcope_policy::interpret::{Interpretation, question_among};
 use episcope_policy::kernel::{Kernel, usual_arithmetic};
-use episcope_policy::model::{Inference, LANES, PIXEL_LANES};
+use episcope_policy::model::{Inference, LANES, Model, PIXEL_LANES};
 use episcope_policy::network::Network;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::preprocess::settings::Adaptation;
@@ -22,7 +23,8 @@ use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::arrange::Arrangement;
 use crate::convolutional::through_tract;
-use crate::{Loaded, adapt, bridged, choose_env};
+use crate::doubts::Doubts;
+use crate::{Loaded, action_bounds, bridged, choose_env, statistics, wrappers};
 
 pub struct Agent {
     pub setup: Setup,
@@ -31,6 +33,8 @@ pub struct Agent {
     /// Of the goal, if its statistics are of SMORe's kind.
     pub(crate) goal_deviations: Vec<f64>,
     pub(crate) arrangement: Option<Arrangement>,
+    /// The factor and offset that bring each of its own actions within the environment's bounds; usually empty.
+    stretch: Vec<(f32, f32)>,
     /// The small form, unless tract runs the graph.
     pub network: Option<Rc<Network>>,
     pub head: Head,
@@ -41,20 +45,48 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// Fails with its questions, if there are any.
     pub fn new(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
-        let model = &loaded.model;
-        if let Some(question) = model.info.questions.first() {
-            return Err(refusal!("{} Set '{}'.", question.text, question.option));
+        let agent = Self::provisional(loaded, options)?;
+        if agent.setup.questions.is_empty() {
+            Ok(agent)
+        } else {
+            Err(PolicyError::Asks(agent.setup.questions))
         }
-        let mut warnings = [model.declared.warnings.clone(), loaded.ignored(&options.answers)].concat();
-        let env = choose_env::choose(loaded, options, &mut warnings)?;
+    }
+
+    /// How it would be run, with the likeliest answer to each open question.
+    pub fn describe(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Setup> {
+        Ok(Self::provisional(loaded, options)?.setup)
+    }
+
+    pub(crate) fn provisional(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
+        let asked = &loaded.model.info.questions;
+        // What stands in for an answer may be the reason why it does not fit.
+        Self::fit(loaded, options).map_err(|error| match asked[..] {
+            [] => error,
+            _ => PolicyError::Asks([asked, error.questions()].concat()),
+        })
+    }
+
+    fn fit(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
+        let model = &loaded.model;
+        let mut doubts = Doubts {
+            warnings: [model.declared.warnings.clone(), loaded.ignored(&options.answers)].concat(),
+            questions: model.info.questions.clone(),
+            left_out: Vec::new(),
+        };
+        let (env, unmade) = wrappers::apply(loaded, choose_env::choose(loaded, options, &mut doubts)?);
         let arrangement = Arrangement::of(loaded, env.value, options);
-        warnings.extend(arrangement.iter().flat_map(|own| own.warnings.clone()));
-        let normalizer = loaded.normalizer(options, arrangement.as_ref(), &mut warnings)?;
-        let Adaptation { preprocessing, action_mapping, warning } = loaded.adaptation.clone();
-        warnings.extend(warning);
-        let meaning = interpret(model, &adapt::action_space(action_mapping, env.value)?, options)?;
-        warnings.extend(meaning.warnings.into_iter().chain(bridged::warning(env.value, options)));
+        doubts.questions.extend(arrangement.iter().flat_map(|own| own.questions.clone()));
+        let normalizer =
+            statistics::decide(loaded, options, Some(env.value), arrangement.as_ref(), &mut doubts)?;
+        wrappers::ask(loaded, env.value, arrangement.as_ref(), unmade, options, &mut doubts);
+        let Adaptation { preprocessing, action_mapping, .. } = loaded.adaptation;
+        let (meaning, stretch) = action_bounds::interpret(loaded, env.value, options, &mut doubts)?;
+        doubts.questions.extend(meaning.questions.iter().cloned().chain(squashing_question(model, &meaning)));
+        let Doubts { mut warnings, questions, left_out } = doubts;
+        warnings.extend(bridged::warning(env.value, options));
         let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::Refused)?;
         warnings.extend(scoring.warnings.clone());
         if !scoring.goal.is_empty() && !arrangement.as_ref().is_some_and(Arrangement::takes_goal) {
@@ -83,6 +115,7 @@ impl Agent {
         };
         let arithmetic = arithmetic(&mut Form::new(&options.answers));
         let rounding = if network.is_some() { arithmetic.name() } else { Runtime::Tract.name() };
+        let without = (!left_out.is_empty()).then(|| ("without".into(), left_out.join(", "))).into_iter();
         let setup = Setup {
             env: Decided::new(env.value.id.clone(), env.reason),
             head: meaning.kind,
@@ -107,13 +140,20 @@ impl Agent {
             usually_sampled: env.value.usually_sampled,
             gpu_obstacle: gpu_obstacle(env.value, preprocessing, &scoring, network.as_deref())
                 .or(arrangement.as_ref().map(|_| "its input is more than the observation"))
+                .or((!stretch.is_empty()).then_some("its actions have bounds of their own"))
                 .map(Into::into),
             input: arrangement.as_ref().map(Arrangement::in_words),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             scoring,
-            made_with: [env.value.made_with.clone(), vec![(ARITHMETIC.into(), rounding.into())]].concat(),
+            made_with: [
+                env.value.made_with.clone(),
+                vec![(ARITHMETIC.into(), rounding.into())],
+                without.collect(),
+            ]
+            .concat(),
             warnings,
-            sampling_warnings: meaning.sampling_warnings,
+            questions,
+            sampling_questions: meaning.sampling_questions,
         };
         Ok(Self {
             setup,
@@ -121,6 +161,7 @@ impl Agent {
             goal_deviations: normalizer.value.iter().flat_map(|_| loaded.goal_deviations()).collect(),
             normalizer: normalizer.value,
             arrangement,
+            stretch,
             network,
             feeds: feeds(&model.declared.fed_inputs, &meaning.head)?,
             head: meaning.head,
@@ -186,7 +227,28 @@ impl Agent {
             }
             _ => action.iter_mut().zip(own).for_each(|(to, from)| *to = *from),
         }
+        for ((action, (factor, offset)), (low, high)) in
+            action.iter_mut().zip(&self.stretch).zip(&self.head.bounds)
+        {
+            *action = action.clamp(*low, *high) * factor + offset;
+        }
     }
+}
+
+/// SAC's spread depends on the observation, and it squashes. PPO's is a constant, and it does not.
+fn squashing_question(model: &Model, meaning: &Interpretation) -> Option<Question> {
+    let has_fixed_spread = || {
+        let network = model.graph.network(meaning.outputs.get(1..2)?).ok()?;
+        let (mut kernel, width) = (Kernel::new(Rc::new(network), 2), model.outputs[meaning.outputs[1]].width);
+        let inputs: Vec<_> = (0..2 * model.input_len).map(|index| (index as f32).sin()).collect();
+        let mut spreads = vec![0.0; 2 * width];
+        kernel.run(&[true; 2], &inputs, &mut spreads).ok()?;
+        Some(spreads[..width] == spreads[width..])
+    };
+    (meaning.may_be_squashed && has_fixed_spread() != Some(true)).then(|| {
+        let text = "The file gives the mean of a Gaussian, and does not say whether tanh follows, as in SAC, or not, as in PPO. Which is it?";
+        question_among("head", text, &[HeadKind::SquashedGaussian, HeadKind::Gaussian])
+    })
 }
 
 pub(crate) fn arithmetic(form: &mut Form) -> Arithmetic {

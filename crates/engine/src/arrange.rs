@@ -5,12 +5,15 @@ mod pictures;
 
 use episcope_core::goal::{ACHIEVED, DESIRED, GoalLayout, OBSERVATION};
 use episcope_core::policy::PolicyOptions;
+use episcope_core::preprocess::PixelScale;
+use episcope_core::question::Question;
 use episcope_core::scoring::Scoring;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Entries;
+use episcope_policy::zoo_config::Change;
 
 use crate::Loaded;
 
@@ -23,6 +26,7 @@ const USUAL_INPUTS: [&[&str]; 3] =
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Element {
     Observed(usize),
+    Pixel(usize, PixelScale),
     /// 1 if a discrete entry has this value.
     Is(usize, f32),
     Constant(f32),
@@ -35,7 +39,7 @@ pub(crate) struct Arrangement {
     elements: Vec<Element>,
     pub entries: Entries,
     horizon: u32,
-    pub warnings: Vec<String>,
+    pub questions: Vec<Question>,
 }
 
 /// Lists the settings that [`Arrangement::of`] reads, where they could matter.
@@ -120,7 +124,7 @@ impl Offer<'_> {
             entries.push((key.to_owned(), own.len()));
             elements.extend(own);
         }
-        Some(Arrangement { elements, entries, horizon: self.env.horizon, warnings: Vec::new() })
+        Some(Arrangement { elements, entries, horizon: self.env.horizon, questions: Vec::new() })
     }
 }
 
@@ -131,14 +135,17 @@ impl Arrangement {
         if plan.pixels.is_some() {
             return None;
         }
-        if let Some(places) = pictures::transposition(model, env) {
+        if let Some(places) = pictures::places(model, env, loaded.adaptation.ready_scale) {
             let entries = vec![(OBSERVATION.into(), places.len())];
-            let elements = places.into_iter().map(Element::Observed).collect();
-            return Some(Self { elements, entries, horizon: env.horizon, warnings: Vec::new() });
+            let elements = places
+                .into_iter()
+                .map(|place| Element::Pixel(place, loaded.adaptation.ready_scale))
+                .collect();
+            return Some(Self { elements, entries, horizon: env.horizon, questions: Vec::new() });
         }
         let answer =
             |name: &str| model.info.settings.iter().find(|setting| setting.name == name)?.value.as_deref();
-        let is_stated = loaded.config.has_time_feature() || answer(TIME_FEATURE) == Some("true");
+        let is_stated = loaded.training.has(&Change::TimeFeature) || answer(TIME_FEATURE) == Some("true");
         let times: &[bool] = match answer(TIME_FEATURE) {
             Some("true") => &[true],
             Some("false") => &[false],
@@ -149,11 +156,12 @@ impl Arrangement {
         let scoring = Scoring::of(&options.scoring, env.scored()).unwrap_or_default();
         let fitting = |&has_time: &bool| {
             let offer = Offer { env, scoring: scoring.clone(), has_time };
-            let mut found = candidates(model, &offer, answer(INPUTS))
+            let mut found = candidates(loaded, &offer, answer(INPUTS))
                 .into_iter()
                 .find(|own| own.len() * plan.stack == model.input_len)?;
-            found.warnings.extend((has_time && !is_stated).then(|| {
-                "Its observation has one number more than the task's, which is taken to be the RL Zoo's time feature. Add config.yml, or set 'time-feature', to be sure.".into()
+            found.questions.extend((has_time && !is_stated && !began_with_all_time_left(model, &found)).then(|| {
+                let text = "Its observation has one number more than the task's. Is that the RL Zoo's time feature, the share of the episode that is left?";
+                Question::new(TIME_FEATURE, text).or("true", "It is the time feature")
             }));
             Some(found)
         };
@@ -209,6 +217,10 @@ impl Arrangement {
         input.clear();
         input.extend(self.elements.iter().map(|element| match *element {
             Element::Observed(place) => observation[place],
+            Element::Pixel(place, scale) => {
+                let (divisor, offset) = episcope_policy::preprocess::scaling(scale);
+                observation[place] / divisor + offset
+            }
             Element::Is(place, value) => f32::from(observation[place] == value),
             Element::Constant(value) => value,
             Element::TimeLeft => (1.0 - f64::from(step) / f64::from(self.horizon)) as f32,
@@ -230,16 +242,31 @@ fn may_end_in_time(model: &Model, env: &EnvSpec) -> bool {
     }
 }
 
-fn candidates(model: &Model, offer: &Offer, chosen: Option<&str>) -> Vec<Arrangement> {
+/// Gymnasium has a wrapper of the same bounds that counts up, and never shows 1.
+fn began_with_all_time_left(model: &Model, arrangement: &Arrangement) -> bool {
+    let place = arrangement.elements.iter().position(|element| *element == Element::TimeLeft);
+    let mut rows = model.declared.last_observations.chunks_exact(arrangement.len());
+    place.is_some_and(|place| rows.any(|row| row[place] == 1.0))
+}
+
+fn candidates(loaded: &Loaded, offer: &Offer, chosen: Option<&str>) -> Vec<Arrangement> {
+    let model = &loaded.model;
     let named = |keys: &[&str]| offer.arrange(keys.iter().map(|&key| (key, None)));
     let guessed = |keys: &&[&str]| {
         let is_known = keys.len() == 1
-            || (keys.len() == 2 && (model.declared.takes_goal_last || !offer.scoring.goal.is_empty()));
-        let warning = format!(
-            "Its input is taken to be {}, in that order; the file does not say. Set 'inputs' to be sure.",
-            keys.join(", ")
+            || (keys.len() == 2 && (model.declared.takes_goal_last || !offer.scoring.goal.is_empty()))
+            || (keys.len() == 3
+                && (loaded.training.has(&Change::Flatten) || model.declared.observation_space.is_some()));
+        let other: Vec<_> =
+            if keys.len() == 2 { vec![DESIRED, OBSERVATION] } else { vec![OBSERVATION, ACHIEVED, DESIRED] };
+        let question = Question::new(
+            INPUTS,
+            "Its input joins the observation and goals, and the file does not say in which order. Which is it?",
         );
-        Some(Arrangement { warnings: Vec::from_iter((!is_known).then_some(warning)), ..named(keys)? })
+        let question = Question { is_worth_trying: true, ..question }
+            .or(keys.join(","), keys.join(", "))
+            .or(other.join(","), other.join(", "));
+        Some(Arrangement { questions: Vec::from_iter((!is_known).then_some(question)), ..named(keys)? })
     };
     match (&model.declared.observation_space, chosen, &offer.env.observation_space) {
         (Some(Space::Dict(entries)), ..) => {

@@ -3,13 +3,12 @@
 use episcope_core::policy::{Decided, PolicyOptions};
 use episcope_core::setting::{Answers, Form};
 use episcope_core::space::Space;
-use episcope_core::text::letters_and_digits;
 use episcope_envs::EnvSpec;
 use episcope_envs::bridged::{self, RECORD};
 use episcope_policy::model::{Model, PIXEL_LANES};
 use episcope_policy::{Result, refusal};
 
-use crate::Loaded;
+use crate::choose_env::{Mention, question};
 use crate::rollout::is_recorded;
 
 type Env = &'static EnvSpec;
@@ -18,44 +17,26 @@ type Env = &'static EnvSpec;
 const LARGE_INPUT_LEN: usize = 1_000;
 
 /// Someone who started a bridge means its environments, unless the policy names a built-in one that it lacks.
-pub(crate) fn infer(
-    loaded: &Loaded,
-    fits: &dyn Fn(Env) -> bool,
-    warnings: &mut Vec<String>,
-) -> Option<Decided<Env>> {
+pub(crate) fn infer(mention: Option<&Mention>, fits: &dyn Fn(Env) -> bool) -> Result<Option<Decided<Env>>> {
     let fitting: Vec<Env> = bridged::all().filter(|env| fits(env)).collect();
-    let first = *fitting.first()?;
-    let has_name = |env: &Env, id: &str| env.bridged().is_some_and(|own| own.description.name == id);
-    let stated =
-        [(&loaded.model.declared.env, "stated in the file"), (&loaded.config.env, "stated in args.yml")];
-    let stated = stated.into_iter().find_map(|(id, reason)| Some((id.as_deref()?, reason)));
-    if let Some((id, reason)) = stated {
-        if let Some(env) = fitting.iter().find(|env| has_name(env, id)) {
-            return Some(Decided::new(env, reason));
-        }
-        if let Some(env) = episcope_envs::find(id).ok().filter(|env| fits(env)) {
-            return env.bridged().map(|_| Decided::new(env, reason));
-        }
+    let Some(mention) = mention.filter(|_| !fitting.is_empty()) else {
+        return match fitting[..] {
+            [] => Ok(None),
+            [env] => Ok(Some(Decided::new(env, "the bridge serves it, and the shapes fit"))),
+            _ => Err(question("It fits several of the bridge's environments.", &fitting)),
+        };
+    };
+    let has_id = |env: &&Env| env.bridged().is_some_and(|own| own.description.name == mention.id());
+    if let Some(env) = fitting.iter().find(has_id).or(fitting.iter().find(|env| mention.names(env))) {
+        return Ok(Some(Decided::new(env, &mention.reason)));
     }
-    for part in loaded.name_hints.rsplit('/').take(4) {
-        let is_named =
-            |env: &Env| letters_and_digits(part).contains(&letters_and_digits(env.name())) && fits(env);
-        // The bridge's come first in the registry, and the last of equals wins.
-        if let Some(env) =
-            episcope_envs::all().iter().rev().filter(is_named).max_by_key(|env| env.name().len())
-        {
-            return env.bridged().map(|_| Decided::new(env, format!("named in '{part:.60}'")));
-        }
+    if episcope_envs::all().iter().any(|env| mention.names(env) && fits(env)) {
+        return Ok(None);
     }
-    if let Some((id, _)) = stated {
-        warnings.push(format!("It was trained on {id:.60}, but runs on {}.", first.id));
-    } else if fitting.len() > 1 {
-        warnings.push(format!(
-            "It fits several of the bridge's environments, and runs on the first, {}.",
-            first.id
-        ));
-    }
-    Some(Decided::new(first, "the bridge serves it, and the shapes fit"))
+    Err(question(
+        &format!("It was trained on {}, which the bridge does not serve under that name.", mention.id()),
+        &fitting,
+    ))
 }
 
 /// Whether the environments in Python give a policy's pictures ready-made, as Atari's wrappers do.
@@ -78,14 +59,12 @@ pub(crate) fn describe(model: &mut Model, answers: &Answers) {
     model.info.settings.extend(form.settings);
 
     if has_prepared_pictures(model) {
-        let scale = model.declared.preprocessing.iter().find_map(|stated| stated.value.get("pixel-scale"));
-        if scale != Some("bytes") {
-            model.declared.warnings.push(
-                "It is given pictures just as the Python environment gives them. If training scaled them, put that step in the environment.".into(),
-            );
-        }
         model.declared.ready_pictures = model.declared.image.take();
-        model.declared.preprocessing.clear();
+        model
+            .declared
+            .preprocessing
+            .iter_mut()
+            .for_each(|stated| stated.value.0.retain(|(name, _)| name == "pixel-scale"));
     } else if bridged::all().any(|env| matches!(env.observation_space, Space::Image { .. })) {
         let unmerged = Answers::default().with("action-mapping", "unmerged");
         model.declared.preprocessing.push(Decided::new(unmerged, "as the Python environment takes them"));

@@ -1,32 +1,28 @@
-//! Which environment a policy is for. Its file does not say, so shapes, names and traces of training decide.
+//! Which environment a policy is for: the one that its files name, or else the only one with its shapes.
 
 mod fit;
 mod names;
 mod robots;
 
 use episcope_core::policy::{Decided, PolicyOptions};
+use episcope_core::question::Question;
 use episcope_envs::{EnvSpec, car_racing};
 use episcope_policy::model::Model;
-use episcope_policy::zoo_config::{as_preprocessing, is_time_feature};
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::Loaded;
-use crate::arrange::Arrangement;
+use crate::doubts::Doubts;
 use fit::{check_fit, nothing_fits, with_its_actions, with_its_view};
-pub(crate) use names::name_hints;
-use names::{named_in, warn_of_other_version};
+pub(crate) use names::{Mention, name_hints};
 
 const USUAL_MAZE: &str = "MultiGrid-Labyrinth-v0";
 
 type Env = &'static EnvSpec;
 
-pub(crate) fn choose(
-    loaded: &Loaded,
-    options: &PolicyOptions,
-    warnings: &mut Vec<String>,
-) -> Result<Decided<Env>> {
-    let model = &loaded.model;
+pub(crate) fn choose(loaded: &Loaded, options: &PolicyOptions, doubts: &mut Doubts) -> Result<Decided<Env>> {
+    let (model, mention) = (&loaded.model, Mention::nearest(loaded));
     model.declared.tasks.acting(&options.answers)?;
+    let warnings = &mut doubts.warnings;
     let chosen = match &options.env {
         Some(id) => {
             let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::Refused)?, warnings);
@@ -35,165 +31,203 @@ pub(crate) fn choose(
             check_fit(loaded, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
             Decided::by_user(env)
         }
-        None => match crate::bridged::infer(loaded, &|env| check_fit(loaded, env, options).is_ok(), warnings)
-            .or_else(|| robots::named(loaded, options))
-        {
-            Some(env) => env,
-            None => infer(loaded, options, warnings)?,
-        },
+        None => {
+            match crate::bridged::infer(mention.as_ref(), &|env| check_fit(loaded, env, options).is_ok())? {
+                Some(env) => env,
+                None => infer(loaded, mention.as_ref(), options, warnings)?,
+            }
+        }
     };
-    let env = robots::with_its_forces(loaded, chosen.value, warnings);
-    robots::warn_of_version(loaded, env, warnings);
-    let env = crate::tasks::scored(model, env, options, warnings)?;
-    let chosen = Decided { value: env, ..chosen };
-    let (preprocessing, actions) =
-        (loaded.adaptation.preprocessing, crate::adapt::action_space(loaded.adaptation.action_mapping, env)?);
-    let arrangement = Arrangement::of(loaded, env, options);
-    let observations = model
-        .declared
-        .observation_space
-        .as_ref()
-        .filter(|_| preprocessing.keeps_observations() && arrangement.is_none());
+    let env = robots::with_its_forces(loaded, chosen.value, options, warnings)?;
+    warnings.extend(other_version(mention.as_ref(), env));
+    Ok(Decided { value: crate::tasks::scored(model, env, options, warnings)?, ..chosen })
+}
 
-    let spaces = [
-        ("observation", observations, &env.observation_space),
-        ("action", model.declared.action_space.as_ref(), &actions),
-    ];
-    for (what, saved, actual) in spaces {
-        if saved.is_some_and(|saved| !saved.has_bounds_of(actual)) {
-            warnings.push(format!("It was trained with other {what} bounds than {}'s, so perhaps on another environment or through a wrapper.", env.id));
+/// `text` says why it is not known. The answer may be any environment; `likely` are offered.
+pub(crate) fn question(text: &str, likely: &[Env]) -> PolicyError {
+    let question = Question::new("env", format!("{text} Which environment shall it run on?"));
+    let offer = |question: Question, env: &Env| question.or(&env.id, episcope_envs::label(&env.id));
+    PolicyError::Asks(vec![likely.iter().take(8).fold(question, offer)])
+}
+
+/// The result is a true score on the version that it names, but a reader may expect the other's.
+fn other_version(mention: Option<&Mention>, env: Env) -> Option<String> {
+    let named = mention.filter(|mention| mention.names(env)).and_then(|mention| mention.version);
+    let (name, id) = (env.name(), env.base_id());
+    let version = named.filter(|version| format!("{name}-v{version}") != id.trim_end_matches("@python"));
+    match env.mujoco() {
+        Some(task) if named.unwrap_or(task.version.into()) < if task.robot.is_fetch() { 2 } else { 4 } => {
+            Some(format!(
+                "It was made for {name}-v{}, on mujoco-py. Its score here is on {id} with MuJoCo {}.",
+                named.unwrap_or(task.version.into()),
+                episcope_envs::mujoco::ENGINE_VERSION
+            ))
         }
+        _ => version.filter(|_| mention.is_some_and(|mention| mention.is_id)).map(|version| {
+            format!(
+                "It was made for {name}-v{version}. Its score here is on {}.",
+                episcope_envs::label(&env.id)
+            )
+        }),
     }
-    match saw_velocities(model, env) {
-        Some(false) if env.hidden.is_empty() => warnings.push(format!(
-            "In training it saw no velocities, but {} shows them. Its NoVel form may be meant.",
-            env.id
-        )),
-        Some(true) if !env.hidden.is_empty() && options.env.is_none() => {
-            warnings.push(format!("In training it saw velocities, but {} hides them.", env.id))
-        }
-        _ => {}
+}
+
+fn infer(
+    loaded: &Loaded,
+    mention: Option<&Mention>,
+    options: &PolicyOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Decided<Env>> {
+    let model = &loaded.model;
+    if let Some(needs) = &model.declared.needs {
+        return Err(refusal!("{needs}"));
     }
-    let is_modelled = |change: &&String| match as_preprocessing(change) {
-        Some(meaning) => {
-            meaning.get("frame-stack").is_none() || preprocessing.stack > 1 || change.ends_with(" 1")
-        }
-        None if is_time_feature(change) => arrangement.as_ref().is_some_and(Arrangement::has_time),
-        None => !env.hidden.is_empty() && change.contains("MaskVelocity"),
+    // A stated id may have settings. If they are wrong, another environment would be a poor stand-in.
+    if let Some(mention) =
+        mention.filter(|mention| mention.text.contains(':') && episcope_envs::find(&mention.id()).is_ok())
+    {
+        let env = with_its_actions(
+            loaded,
+            episcope_envs::find(mention.text).map_err(PolicyError::Refused)?,
+            options,
+        );
+        check_fit(loaded, env, options)
+            .map_err(|why| refusal!("it does not fit {}: {why}", env.base_id()))?;
+        return Ok(Decided::new(env, &mention.reason));
+    }
+    let adapted =
+        |env: Env| with_its_actions(loaded, env.maze_for_input(model.input_len).unwrap_or(env), options);
+    let built_in = episcope_envs::all().iter().filter(|env| env.bridged().is_none());
+    let fitting: Vec<Env> =
+        built_in.map(adapted).filter(|env| check_fit(loaded, env, options).is_ok()).collect();
+    let usual_maze = fitting.iter().find(|env| env.base_id() == USUAL_MAZE);
+    // A maze agent is trained on generated mazes, in order to be tested on others.
+    let is_generator = |mention: &&Mention| {
+        usual_maze.is_some()
+            && mention.name.starts_with("MultiGrid-")
+            && !fitting.iter().any(|env| mention.names(env))
     };
-    for change in loaded.config.env_changes.iter().filter(|change| !is_modelled(change)) {
-        // Warnings go into links, and the setting's value may hold a path.
-        let setting = change.split(':').next().unwrap_or_default();
-        warnings.push(format!(
-            "Its configuration changed the environment with '{setting}'. That is not done here."
-        ));
+    let chosen = match (mention.filter(|mention| !is_generator(mention)), usual_maze) {
+        (Some(mention), _) => named(loaded, mention, &fitting, options)?,
+        (None, Some(env)) => Decided::new(*env, "the usual test maze; it fits every maze"),
+        (None, None) => by_shapes(loaded, &fitting, options)?,
+    };
+    if chosen.value.maze().is_some() {
+        with_its_view(
+            model,
+            episcope_envs::find(chosen.value.base_id()).map_err(PolicyError::Refused)?,
+            warnings,
+        );
     }
     Ok(chosen)
 }
 
-/// Only CarRacing gives pictures.
-fn for_pictures(loaded: &Loaded, env: Env, warnings: &mut Vec<String>) -> Decided<Env> {
-    let stated = [&loaded.model.declared.env, &loaded.config.env].into_iter().flatten();
-    let named = stated
-        .map(String::as_str)
-        .chain(loaded.name_hints.rsplit('/').take(4))
-        .find(|part| named_in(part, &[env]).is_some());
-    let Some(part) = named else {
-        warnings.push(format!(
-            "{} is a guess: it is the only environment here that gives pictures.",
-            env.base_id()
-        ));
-        return Decided::new(env, "a guess from its shapes");
-    };
-    if part.contains("CarRacing-v0") {
-        warnings.push("It was made for CarRacing-v0, whose camera and pixels differ from v3's, and so may its score. The environment's setting camera=v0 gives that camera.".into());
-    } else {
-        warn_of_other_version(part, env, warnings);
+fn named(
+    loaded: &Loaded,
+    mention: &Mention,
+    fitting: &[Env],
+    options: &PolicyOptions,
+) -> Result<Decided<Env>> {
+    let (id, model) = (mention.id(), &loaded.model);
+    let mut versions: Vec<Env> = fitting.iter().copied().filter(|env| mention.names(env)).collect();
+    if versions.is_empty() {
+        versions.extend(fitting.iter().copied().find(|env| mention.may_mean(env)));
     }
-    Decided::new(env, format!("named in '{part:.60}'"))
+    let Some(&newest) = versions.first() else {
+        let text = match episcope_envs::all().iter().find(|env| mention.names(env)) {
+            Some(env) => {
+                let why =
+                    check_fit(loaded, env, options).err().map(|why| format!(": {why}")).unwrap_or_default();
+                format!(
+                    "{id} is {}, but it does not fit that{why}{}.",
+                    mention.reason,
+                    unknown_wrappers(loaded)
+                )
+            }
+            None => format!(
+                "It was trained on {id}, which is not built in; episcope-bridge can serve any Python environment."
+            ),
+        };
+        return Err(match fitting {
+            [] => refusal!("{text}"),
+            _ if mention.is_another_task() => question(&text, &[]),
+            _ => question(&text, &likeliest(loaded, fitting, options)),
+        });
+    };
+    let same = versions
+        .iter()
+        .copied()
+        .find(|env| mention.version.is_some() && env.base_id().eq_ignore_ascii_case(&id));
+    let env = match (same, mention.version) {
+        _ if newest.mujoco().is_some() => robots::version(mention, &versions),
+        (Some(env), _) => env,
+        (None, Some(0)) if newest.base_id() == car_racing::ID => {
+            episcope_envs::find(&newest.id_with("camera", Some("v0"))).map_err(PolicyError::Refused)?
+        }
+        (None, Some(_)) if mention.is_id && newest.base_id() != car_racing::ID => {
+            return Err(question(
+                &format!("It was trained on {id}, a version that is not built in."),
+                &versions,
+            ));
+        }
+        _ => newest,
+    };
+    match saw_velocities(model, env) {
+        Some(false) if env.hidden.is_empty() => {
+            let reason = format!("{}; its last observations have no velocities", mention.reason);
+            Ok(Decided::new(env.with_velocities_masked().unwrap_or(env), reason))
+        }
+        Some(true) if !env.hidden.is_empty() => {
+            let text = format!(
+                "{id} is {}, but its last observations have the velocities that this hides.",
+                mention.reason
+            );
+            Err(question(&text, &[likeliest(loaded, fitting, options), vec![env]].concat()))
+        }
+        _ => Ok(Decided::new(env, &mention.reason)),
+    }
 }
 
-fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -> Result<Decided<Env>> {
+fn unknown_wrappers(loaded: &Loaded) -> String {
+    use episcope_policy::zoo_config::Change;
+    let names = loaded.training.changes.iter().filter(|change| matches!(change, Change::Unknown(_)));
+    names.map(|name| format!("; it was trained with {name}, which cannot be done here")).take(1).collect()
+}
+
+/// Of the environments that fit, those that its traces of training allow, each in its newest version.
+fn likeliest(loaded: &Loaded, fitting: &[Env], options: &PolicyOptions) -> Vec<Env> {
     let model = &loaded.model;
-    let fits = |env: &Env| check_fit(loaded, env, options).is_ok();
-    let has_pixels = loaded.adaptation.preprocessing.pixels.is_some();
-    if let Some(needs) = &model.declared.needs {
-        return Err(refusal!("{needs}"));
-    }
-    // Another environment would be a poor stand-in for one whose stated settings are wrong.
-    if let Some(id) = model
-        .declared
-        .env
-        .as_deref()
-        .filter(|id| id.split_once(':').is_some_and(|(name, _)| episcope_envs::find(name).is_ok()))
-    {
-        episcope_envs::find(id).map_err(PolicyError::Refused)?;
-    }
-
-    let stated = [(&model.declared.env, "stated in the file"), (&loaded.config.env, "stated in args.yml")];
-    for (id, reason) in stated.iter().filter_map(|(id, reason)| Some((id.as_ref()?, reason))) {
-        match episcope_envs::find(id).ok().map(|env| with_its_actions(loaded, env, options)).filter(fits) {
-            Some(env) => return Ok(Decided::new(env, *reason)),
-            None if has_pixels && id.starts_with("CarRacing") => {}
-            None => warnings
-                .push(format!("It was trained on {id:.60}, which is not the environment that runs here.")),
-        }
-    }
-    let racing = episcope_envs::find(car_racing::ID).map(|env| with_its_actions(loaded, env, options));
-    if let Some(env) = racing.ok().filter(fits) {
-        return Ok(for_pictures(loaded, env, warnings));
-    }
-    let all = || episcope_envs::all().iter();
-    if let Some(usual) = all()
-        .find(|env| env.id == USUAL_MAZE && env.maze_for_input(model.input_len).is_some_and(|env| fits(&env)))
-    {
-        let mazes: Vec<Env> = all().filter(|env| env.maze().is_some()).collect();
-        let named = loaded
-            .name_hints
-            .rsplit('/')
-            .take(4)
-            .find_map(|part| Some((named_in(part, &mazes)?, format!("named in '{part}'"))));
-        let (env, reason) = named.unwrap_or((usual, "the usual test maze; it fits every maze".into()));
-        return Ok(Decided::new(with_its_view(model, env, warnings), reason));
-    }
-    let fitting: Vec<Env> =
-        all().filter(fits).filter(|env| robots::is_plausible(loaded, env, options)).collect();
-    if fitting.is_empty() {
-        return Err(nothing_fits(loaded, options));
-    }
-    let named = loaded
-        .name_hints
-        .rsplit('/')
-        .take(4)
-        .find_map(|part| named_in(part, &fitting).map(|env| (env, part)));
-    if let Some((env, part)) = named {
-        warn_of_other_version(part, env, warnings);
-        let is_open = env.hidden.is_empty() && model.recurrent && saw_velocities(model, env).is_none();
-        if is_open {
-            warnings.push(format!("A recurrent policy may be for the NoVel form of {}, which has the same shapes. Choose the environment to be sure.", env.id));
-        }
-        return Ok(Decided::new(env, format!("named in '{part}'")));
-    }
-
-    let is_plausible = |env: &Env| env.hidden.is_empty() == saw_velocities(model, env).unwrap_or(true);
+    let is_newest = |env: &Env| {
+        fitting.iter().find(|other| other.name() == env.name()).is_some_and(|first| first.id == env.id)
+    };
+    let is_plausible = |env: &Env| match saw_velocities(model, env) {
+        Some(saw) => saw == env.hidden.is_empty(),
+        None => (env.hidden.is_empty() || model.recurrent) && robots::is_plausible(loaded, env, options),
+    };
+    let (plants, others): (Vec<_>, Vec<_>) = fitting
+        .iter()
+        .copied()
+        .filter(is_newest)
+        .filter(is_plausible)
+        .partition(|env| env.family == episcope_envs::plants::FAMILY);
     // Each plant has many shapes, so one is guessed only if nothing else fits.
-    let is_plant = |env: &Env| env.family == episcope_envs::plants::FAMILY;
-    let is_candidate = |env: &Env| is_plausible(env) && (!is_plant(env) || fitting.iter().all(is_plant));
-    match fitting.iter().copied().filter(is_candidate).collect::<Vec<_>>()[..] {
+    if others.is_empty() { plants } else { others }
+}
+
+fn by_shapes(loaded: &Loaded, fitting: &[Env], options: &PolicyOptions) -> Result<Decided<Env>> {
+    let declared = &loaded.model.declared;
+    match likeliest(loaded, fitting, options)[..] {
+        [] => Err(nothing_fits(loaded, options)),
+        // Many tasks that are not built in have a robot's sizes, but few also observe in double precision.
         [env]
-            if model.declared.observation_space.is_some()
-                && (!model.recurrent || saw_velocities(model, env).is_some()) =>
+            if env.mujoco().is_some_and(|task| !task.robot.is_fetch())
+                && declared.observes_doubles != Some(true) =>
         {
-            Ok(Decided::new(env, "its saved spaces match"))
+            Err(question("Its files name no environment, and its shapes alone prove little.", &[env]))
         }
-        [env] => {
-            warnings.push(format!("{} is a guess from the shapes alone, which its NoVel form and other environments share. Choose the environment to be sure.", env.id));
-            Ok(Decided::new(env, "a guess from its shapes"))
-        }
-        ref several => {
-            let ids: Vec<_> = several.iter().map(|env| env.id.as_str()).collect();
-            Err(refusal!("its shapes fit {}; choose the environment", ids.join(" and ")))
-        }
+        [env] if declared.observation_space.is_some() => Ok(Decided::new(env, "its saved spaces match")),
+        [env] => Ok(Decided::new(env, "assumed: the only task here with its shapes")),
+        ref several => Err(question("Its files name no environment, and several have its shapes.", several)),
     }
 }
 
@@ -201,13 +235,14 @@ fn infer(loaded: &Loaded, options: &PolicyOptions, warnings: &mut Vec<String>) -
 fn saw_velocities(model: &Model, env: Env) -> Option<bool> {
     env.velocities.first()?;
     let has_velocity = |row: &[f32]| env.velocities.iter().any(|&index| row[index] != 0.0);
-    let mut rows = model.declared.last_observations.chunks_exact(env.observation_space.flat_len()).peekable();
-    rows.peek()?;
+    let len = env.observation_space.flat_len();
+    let mut rows = model.declared.last_observations.chunks_exact(len).peekable();
+    rows.peek().filter(|_| model.input_len == len)?;
     if rows.any(has_velocity) {
         return Some(true);
     }
     // Zeros prove nothing where episodes start at rest.
-    let (mut lane, mut start) = (env.unmasked().lanes(1), vec![0.0; env.observation_space.flat_len()]);
+    let (mut lane, mut start) = (env.unmasked().lanes(1), vec![0.0; len]);
     lane.reset(0, 0);
     lane.observe(&[true], &mut start);
     has_velocity(&start).then_some(false)

@@ -27,6 +27,7 @@ use episcope_policy::{PolicyError, Result, refusal};
 use self::course::Followed;
 use self::rows::{Order, Pass};
 use self::settings::Settings;
+use crate::doubts::Doubts;
 use crate::{Agent, Feed, Loaded};
 
 pub struct Examiner {
@@ -61,16 +62,20 @@ impl Examiner {
                         (agent.head.clone(), agent.outputs.clone(), agent.normalizer.clone());
                     (Some(Rc::new(agent)), head, outputs, normalizer)
                 }
-                (Err(_), Some(space))
-                    if options.env.is_none() && loaded.adaptation.preprocessing.keeps_observations() =>
+                // A question about the environment does not matter to an observation that is typed in.
+                (Err(error), Some(space))
+                    if error.questions().iter().all(|question| question.option == "env")
+                        && model.info.questions.is_empty()
+                        && options.env.is_none()
+                        && loaded.adaptation.preprocessing.keeps_observations() =>
                 {
                     let meaning = interpret(model, space, options)?;
-                    (
-                        None,
-                        meaning.head,
-                        meaning.outputs,
-                        loaded.normalizer(options, None, &mut Vec::new())?.value,
-                    )
+                    let mut doubts = Doubts::default();
+                    let normalizer = crate::statistics::decide(loaded, options, None, None, &mut doubts)?;
+                    if !doubts.questions.is_empty() {
+                        return Err(PolicyError::Asks(doubts.questions));
+                    }
+                    (None, meaning.head, meaning.outputs, normalizer.value)
                 }
                 (Err(error), _) => return Err(error),
             };
@@ -80,11 +85,19 @@ impl Examiner {
         let actor = Pass::of(model, agent.as_deref(), &outputs)?;
 
         let (mut notes, has_pixels) = (Vec::new(), loaded.adaptation.preprocessing.pixels.is_some());
-        let guesses = agent
+        let open = agent
             .iter()
-            .flat_map(|agent| &agent.setup.sampling_warnings)
+            .flat_map(|agent| &agent.setup.sampling_questions)
             .filter(|_| head.sampling().is_some());
-        let guesses: Vec<_> = guesses.cloned().collect();
+        let guesses: Vec<_> = open
+            .map(|question| {
+                format!(
+                    "The distribution is drawn for '{}' = {}, which the file does not state.",
+                    question.option,
+                    question.values()[0]
+                )
+            })
+            .collect();
         let critic = match &loaded.critic {
             Some(file) => {
                 let critic = file

@@ -1,25 +1,19 @@
 //! A policy's files, read but not yet fitted to an environment.
 
-use episcope_core::goal::OBSERVATION;
-use episcope_core::policy::{Decided, Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
-use episcope_core::preprocess::Preprocessing;
+use episcope_core::policy::{PolicyFiles, PolicyFormat};
 use episcope_core::setting::{Answers, Form};
-
-use episcope_core::space::Space;
-use episcope_core::text::{counted, file_name};
+use episcope_core::text::file_name;
 use episcope_formats::blob::InputFile;
 use episcope_onnx::CriticFile;
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
-use episcope_policy::normalizer::{Entries, Normalizer};
+use episcope_policy::normalizer::Normalizer;
+use episcope_policy::normalizer::evidence::Moment;
 use episcope_policy::preprocess::settings::Adaptation;
-use episcope_policy::zoo_config::ZooConfig;
+use episcope_policy::zoo_config::{self, ZooConfig};
 use episcope_policy::{Result, refusal, sb3};
 
 use crate::agent::arithmetic;
-use crate::arrange::Arrangement;
-
-const LARGEST_CONFIG_BYTES: usize = 1 << 20;
 
 pub struct Loaded {
     pub files: PolicyFiles,
@@ -27,9 +21,14 @@ pub struct Loaded {
     pub(crate) adaptation: Adaptation,
     /// A path whose parts may name the environment.
     pub(crate) name_hints: String,
+    /// What its configuration files say.
     pub(crate) config: ZooConfig,
+    /// That, and what its own metadata adds.
+    pub(crate) training: ZooConfig,
     /// An unreadable file is an error only if the statistics are to be used.
     pub(crate) statistics: Option<Result<Option<Normalizer>>>,
+    /// When those statistics were saved. Absent once they have been packed, and their match has been judged.
+    pub(crate) statistics_moment: Option<Moment>,
     /// In a file of its own. An unreadable one does not keep the policy from running.
     pub(crate) critic: Option<Result<CriticFile>>,
 }
@@ -57,12 +56,15 @@ impl Loaded {
         let main = &find(&files.model)?.data;
         let parts: Vec<InputFile> =
             files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
-        let statistics = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
+        let read = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
+        let statistics_moment = read.iter().flatten().map(|(_, moment)| moment.clone()).next();
+        let statistics = read.map(|read| read.map(|(normalizer, _)| normalizer));
         let critic = files.critic().map(|path| CriticFile::read(&find(path)?.data, &parts));
         if files.format == PolicyFormat::Packed {
             let packed = Self::unpack(files, main, answers)?;
             return Ok(Self {
                 statistics: statistics.or(packed.statistics),
+                statistics_moment,
                 critic: critic.or(packed.critic),
                 ..packed
             });
@@ -74,18 +76,21 @@ impl Loaded {
             _ => sb3::from_zip(main),
         };
         let mut model = crate::pack::with_hash(model, crate::pack::hash(main, &parts)?)?;
-        let mut config = ZooConfig::default();
+        let mut texts = Vec::new();
         for path in &files.configs {
-            config.read(&find(path)?.data.head(LARGEST_CONFIG_BYTES)?);
+            texts.push((file_name(path), find(path)?.data.head(zoo_config::LARGEST_BYTES + 1)?));
         }
-        let adaptation = crate::adapt::decide(&mut model, &config, answers)?;
+        let config = ZooConfig::read(texts.iter().map(|(name, bytes)| (*name, &bytes[..])));
+        let (training, adaptation) = crate::adapt::decide(&mut model, &config, answers)?;
         Ok(Self {
             files: files.clone(),
             name_hints: files.model.clone(),
             model,
             adaptation,
             config,
+            training,
             statistics,
+            statistics_moment,
             critic,
         })
     }
@@ -124,98 +129,7 @@ impl Loaded {
         }
     }
 
-    /// The statistics to apply, if any, and why.
-    pub(crate) fn normalizer(
-        &self,
-        options: &PolicyOptions,
-        arrangement: Option<&Arrangement>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Decided<Option<Normalizer>>> {
-        if options.normalize == Some(false) {
-            return Ok(Decided::by_user(None));
-        }
-        let needed = self.config.normalizes_observations.or(self.model.declared.trained_with_statistics);
-        let (Some((path, pairing)), Some(statistics)) = (&self.files.statistics, &self.statistics) else {
-            return self.without_statistics(needed, options, warnings);
-        };
-        let name = file_name(path);
-        let is_doubtful = *pairing != Pairing::Certain && options.normalize.is_none();
-        if is_doubtful && *pairing == Pairing::Unlikely && needed.is_none() {
-            warnings.push(format!("{name} lies beside it, but is not used. If the policy was trained with it, choose it as the statistics."));
-            return Ok(Decided::new(None, format!("{name} was not chosen")));
-        }
-        if is_doubtful && needed == Some(false) {
-            return Ok(Decided::new(None, format!("it was trained without; {name} is left unused")));
-        }
-        let Some(normalizer) = statistics.clone().map_err(|error| refusal!("{name}: {error}"))? else {
-            return Ok(Decided::new(None, format!("{name} scaled only rewards")));
-        };
-        let normalizer = match normalizer.entries.is_empty() {
-            true => normalizer,
-            false => match normalizer.for_input(&self.entries(arrangement)) {
-                Err(_) if is_doubtful => return self.without_statistics(needed, options, warnings),
-                fitted => fitted.map_err(|error| refusal!("{name}: {error}"))?,
-            },
-        };
-        let Preprocessing { stack, pixels, .. } = self.adaptation.preprocessing;
-        let is_per_frame = pixels.is_none() && normalizer.mean.len() * stack == self.model.input_len;
-        if normalizer.mean.len() != self.model.input_len && !is_per_frame {
-            let (theirs, ours) = (counted(normalizer.mean.len(), "number"), self.model.input_len);
-            if is_doubtful {
-                return self.without_statistics(needed, options, warnings);
-            }
-            return Err(refusal!(
-                "{name} holds statistics for observations of {theirs}, but the policy takes {ours}"
-            ));
-        }
-        if is_doubtful {
-            warnings.push(format!("Observations are normalised with {name}, which lies nearby but may belong to another checkpoint."));
-        } else if needed == Some(false) && options.normalize.is_none() {
-            warnings.push(format!(
-                "Observations are normalised with {name}, but the policy seems to have been trained without."
-            ));
-        }
-        Ok(Decided::new(Some(normalizer), format!("from {name}")))
-    }
-
-    /// What the policy's input is made of.
-    fn entries(&self, arrangement: Option<&Arrangement>) -> Entries {
-        match (arrangement, &self.model.declared.observation_space) {
-            (Some(arrangement), _) => arrangement.entries.clone(),
-            (None, Some(Space::Dict(entries))) => {
-                entries.iter().map(|(key, space)| (key.clone(), space.flat_len())).collect()
-            }
-            _ => vec![(OBSERVATION.into(), self.model.input_len)],
-        }
-    }
-
     pub(crate) fn goal_deviations(&self) -> Vec<f64> {
         self.statistics.iter().flatten().flatten().flat_map(Normalizer::goal_deviations).collect()
-    }
-
-    fn without_statistics(
-        &self,
-        needed: Option<bool>,
-        options: &PolicyOptions,
-        warnings: &mut Vec<String>,
-    ) -> Result<Decided<Option<Normalizer>>> {
-        let reason = match needed {
-            _ if options.normalize == Some(true) => {
-                return Err(refusal!("there are no statistics to normalise with; add vecnormalize.pkl"));
-            }
-            Some(true) => {
-                warnings.push("It was trained with VecNormalize, but its statistics are missing, so the score is probably wrong. Add vecnormalize.pkl.".into());
-                "the statistics are missing"
-            }
-            Some(false) => "it was trained without",
-            None => {
-                warnings.extend(self.model.declared.statistics_doubt.map(Into::into));
-                if self.model.declared.actor_critic_export {
-                    warnings.push("This kind of export leaves normalisation out. If it was trained with VecNormalize, add vecnormalize.pkl.".into());
-                }
-                "no statistics were given, and the file does not say whether it needs any"
-            }
-        };
-        Ok(Decided::new(None, reason))
     }
 }

@@ -7,7 +7,7 @@ use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
-use episcope_policy::zoo_config::{TIME_FEATURE, ZooConfig, as_preprocessing, is_time_feature};
+use episcope_policy::zoo_config::{Change, ZooConfig};
 use episcope_policy::{PolicyError, Result, refusal, sb3};
 
 use episcope_saved::packed::{self, Statistics, Weights, seal_policy, unseal_policy};
@@ -46,40 +46,19 @@ impl Loaded {
             .flat_map(|(_, normalizer)| normalizer)
             .flat_map(|normalizer| normalizer.entries.clone())
             .collect();
-        let statistics = readable.map(|((path, pairing), normalizer)| Statistics {
+        let statistics = readable.map(|((path, _), normalizer)| Statistics {
             name: file_name(path).into(),
-            pairing: *pairing,
+            pairing: crate::statistics::judged_pairing(self),
             values: normalizer.map(|Normalizer { mean, deviation, clip, .. }| (mean, deviation, clip)),
         });
-        // The values of wrappers and constructor arguments may hold paths.
-        let without_value = |change: &String| {
-            // What preprocessing can do is made only of known names and numbers, and the modules before the names.
-            if as_preprocessing(change).is_some() {
-                return change
-                    .split(' ')
-                    .map(|word| word.rsplit('.').next().unwrap_or(word))
-                    .collect::<Vec<_>>()
-                    .join(" ");
-            }
-            let key = change.split(':').next().unwrap_or_default();
-            let known = ["MaskVelocity", TIME_FEATURE].into_iter().filter(|name| change.contains(name));
-            let others = (change.contains(TIME_FEATURE) && !is_time_feature(change)).then_some("and more");
-            match known.chain(others).collect::<Vec<_>>().join(" ") {
-                names if names.is_empty() => key.to_owned(),
-                names => format!("{key}: {names}"),
-            }
-        };
-        let ZooConfig { env, normalizes_observations, env_changes } = &self.config;
+        let ZooConfig { env, normalizes_observations, changes } = &self.config;
+        let changes: Result<_> = changes.iter().map(Change::pack).collect();
         let policy = packed::Policy {
             hash: self.model.info.hash.clone(),
             name_hints: crate::choose_env::name_hints(&self.name_hints),
             weights: self.model.graph.packed()?,
             statistics,
-            config: (
-                env.as_deref().map(episcope_saved::scrub),
-                *normalizes_observations,
-                env_changes.iter().map(without_value).collect(),
-            ),
+            config: (env.as_deref().map(episcope_saved::scrub), *normalizes_observations, changes?),
         };
         let sealed = seal_policy(&policy, &keys);
         Ok(match &self.critic {
@@ -108,9 +87,10 @@ impl Loaded {
             }
         };
         let mut model = with_hash(model, policy.hash)?;
-        let (env, normalizes_observations, env_changes) = policy.config;
-        let config = ZooConfig { env, normalizes_observations, env_changes };
-        let adaptation = crate::adapt::decide(&mut model, &config, answers)?;
+        let (env, normalizes_observations, changes) = policy.config;
+        let changes = changes.iter().flat_map(|text| Change::unpack(text)).collect();
+        let config = ZooConfig { env, normalizes_observations, changes };
+        let (training, adaptation) = crate::adapt::decide(&mut model, &config, answers)?;
         let own = policy.statistics.as_ref().map(|statistics| (statistics.name.clone(), statistics.pairing));
         let checked =
             |(mean, deviation, clip)| Normalizer::checked(mean, deviation, clip)?.with_entries(keys);
@@ -121,6 +101,8 @@ impl Loaded {
             name_hints: policy.name_hints,
             adaptation,
             config,
+            training,
+            statistics_moment: None,
             statistics: policy.statistics.map(|statistics| statistics.values.map(checked).transpose()),
         })
     }

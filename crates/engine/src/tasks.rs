@@ -32,7 +32,10 @@ pub(crate) fn scored(
     let is_passed_over =
         |id: &String| !env.tasks().is_empty() && env.id_with(TASK, None) == env.base_id() && id.contains(':');
     warnings.extend(trained.filter(is_passed_over).map(|id| {
-        format!("It was trained on {}, but runs with the usual parameters.", episcope_envs::label(&id))
+        format!(
+            "It was trained on {}. Its score here is with the usual parameters, as chosen.",
+            episcope_envs::label(&id)
+        )
     }));
     let usual = model
         .info

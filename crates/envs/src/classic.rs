@@ -104,5 +104,6 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         spec(mountain_car_continuous::MountainCarContinuous),
     ];
     let without_velocities: Vec<_> = fully_observed.iter().map(EnvSpec::without_velocities).collect();
-    fully_observed.into_iter().chain(without_velocities).collect()
+    let short_cartpole = EnvSpec { id: "CartPole-v0".into(), horizon: 200, ..fully_observed[0].clone() };
+    fully_observed.into_iter().chain(without_velocities).chain([short_cartpole]).collect()
 }

@@ -4,6 +4,7 @@
 //! from one pure step function.
 
 pub mod analytic;
+mod arguments;
 pub mod bridged;
 pub mod car_racing;
 mod classic;

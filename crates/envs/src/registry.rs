@@ -5,10 +5,13 @@
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use episcope_core::request::MAX_HORIZON;
 use episcope_core::setting::{Answers, Form};
 
 use crate::{EnvSpec, classic, maze};
 
+/// The setting that gives an environment another step limit.
+pub(crate) const HORIZON: &str = "max-horizon";
 const LONGEST_ID_BYTES: usize = 100_000;
 
 static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
@@ -72,12 +75,19 @@ fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {
         answers.set(name, Some(value.into()));
     }
     let mut form = Form::new(&answers);
-    let env = usual.configure.ok_or("it has no settings")?(usual, &mut form);
+    let mut env = usual.configure.map_or_else(|| Ok(usual.clone()), |configure| configure(usual, &mut form));
+    // A maze's limit is part of its reward, so it has a setting of its own.
+    let has_other_limit =
+        form.is_answered(HORIZON) && form.settings.iter().all(|setting| setting.name != HORIZON);
+    if let Some(env) = env.as_mut().ok().filter(|env| has_other_limit && env.maze().is_none()) {
+        env.horizon = form.count(HORIZON, "Step limit", env.horizon, 1..=MAX_HORIZON);
+    }
     form.check()?;
     let env = env?;
     if let Some(name) = form.unread() {
         let names: Vec<_> = form.settings.iter().map(|setting| setting.name.as_str()).collect();
-        return Err(format!("it has no setting '{name:.40}', only {}", names.join(", ")));
+        let names = if names.is_empty() { HORIZON.into() } else { names.join(", ") };
+        return Err(format!("it has no setting '{name:.40}', only {names}"));
     }
     let changed = form.settings.iter().filter(|setting| setting.is_changed());
     let id = changed.fold(usual.id.clone(), |id, setting| {

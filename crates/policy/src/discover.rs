@@ -1,15 +1,17 @@
 //! Sorts a heap of files into policies, each with the files that belong to it.
 
 mod critics;
+mod statistics;
 
-use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
+use episcope_core::policy::{PolicyFiles, PolicyFormat};
 use episcope_core::protocol::Discovery;
-use episcope_core::text::{file_name, folder, letters_and_digits, stem};
+use episcope_core::text::{file_name, folder, stem};
 use episcope_formats::archive::Archive;
 use episcope_formats::blob::InputFile;
 use episcope_formats::sniff::{Kind, sniff};
 use episcope_saved::envelope::POLICY;
 
+pub use self::statistics::is_named_after;
 use crate::checkpoint::{self, Family};
 use crate::normalizer::Normalizer;
 use crate::plant_file;
@@ -69,7 +71,7 @@ pub fn discover(files: &[InputFile]) -> Discovery {
             format,
             model: (*model).into(),
             parts,
-            statistics: pair(model, &statistics, &models).filter(|_| format != PolicyFormat::Packed),
+            statistics: statistics::of(model, format, &statistics, &models, files),
             configs: configs.map(|&path| path.into()).collect(),
         });
     }
@@ -179,72 +181,4 @@ fn distance(model: &str, path: &str) -> Option<u8> {
         () if is_zoo_layout => Some(1),
         () => None,
     }
-}
-
-/// What is left of a file's name once the usual words are taken out.
-fn own_words(path: &str) -> String {
-    let usual = [
-        "vecnormalize",
-        "normalization",
-        "normalisation",
-        "normalizer",
-        "normalize",
-        "statistics",
-        "obsrms",
-        "stats",
-    ];
-    usual.iter().fold(letters_and_digits(stem(path)), |name, word| name.replace(word, ""))
-}
-
-/// Whether statistics bear a model's name, or lie in a folder that does.
-pub fn is_named_after(statistics: &str, model: &str) -> bool {
-    let (name, words) = (letters_and_digits(stem(model)), own_words(statistics));
-    let folder_name = letters_and_digits(file_name(folder(statistics)));
-    distance(model, statistics).is_some()
-        && if words.is_empty() { folder_name == name } else { words == own_words(model) }
-}
-
-fn pair(model: &str, statistics: &[&str], models: &[&str]) -> Option<(String, Pairing)> {
-    let certain = |path: &str| Some((path.to_owned(), Pairing::Certain));
-    if let Some(path) = statistics.iter().find(|path| is_named_after(path, model)) {
-        return certain(path);
-    }
-    if let ([path], [_]) = (statistics, models) {
-        return if [path, &model].iter().any(|name| own_words(name).contains("steps")) {
-            Some(((*path).into(), Pairing::Nearby))
-        } else {
-            certain(path)
-        };
-    }
-    // A file that bears another policy's name is that policy's; one with a general name may be shared.
-    let is_free =
-        |path: &&&str| own_words(path).is_empty() || !models.iter().any(|other| is_named_after(path, other));
-    let near = statistics
-        .iter()
-        .filter(is_free)
-        .filter_map(|path| Some((!own_words(path).is_empty(), distance(model, path)?, *path)));
-    let Some((is_specific, _, path)) = near.min() else { return nearest_in_steps(model, statistics) };
-    let is_only_user = models.iter().filter(|other| distance(other, path).is_some()).count() == 1;
-    let pairing = match (is_specific, is_only_user) {
-        (true, _) => Pairing::Unlikely,
-        (false, true) if !own_words(model).contains("steps") => Pairing::Certain,
-        (false, _) => Pairing::Nearby,
-    };
-    Some((path.into(), pairing))
-}
-
-/// For a `CheckpointCallback` file whose own statistics are missing: those of its run's closest checkpoint.
-fn nearest_in_steps(model: &str, statistics: &[&str]) -> Option<(String, Pairing)> {
-    let split = |path: &str| {
-        let words = own_words(path);
-        let numbered = words.strip_suffix("steps")?;
-
-        let step: u64 = stem(path).rsplit('_').nth(1)?.parse().ok()?;
-        Some((numbered.strip_suffix(&step.to_string())?.to_owned(), step))
-    };
-    let (run, step) = split(model)?;
-    let siblings = statistics.iter().filter(|path| folder(path) == folder(model));
-    let gaps = siblings
-        .filter_map(|path| Some((split(path).filter(|(other, _)| *other == run)?.1.abs_diff(step), *path)));
-    gaps.min().map(|(_, path)| (path.into(), Pairing::Nearby))
 }

@@ -1,8 +1,9 @@
 //! Decides what a model's outputs mean for an action space: from corrections, then from what the file
-//! declares, then from names, widths and last operations. What none of these settles gives a warning.
+//! declares, then from names, widths and last operations. What none of these settles is a question.
 
 use episcope_core::choice::Choice;
 use episcope_core::policy::{Decided, HeadKind, PolicyOptions, Scaling, Spread};
+use episcope_core::question::Question;
 use episcope_core::space::Space;
 use episcope_core::text::{counted, letters_and_digits};
 
@@ -20,8 +21,11 @@ pub struct Interpretation {
     pub kind: Decided<HeadKind>,
     pub scaling: Option<Decided<Scaling>>,
     pub spread: Option<Decided<Spread>>,
-    pub warnings: Vec<String>,
-    pub sampling_warnings: Vec<String>,
+    pub questions: Vec<Question>,
+    /// Those that matter only when actions are sampled.
+    pub sampling_questions: Vec<Question>,
+    /// Nothing says whether tanh follows the Gaussian.
+    pub may_be_squashed: bool,
 }
 
 /// What an output's name says about it.
@@ -84,8 +88,9 @@ pub fn interpret(model: &Model, space: &Space, options: &PolicyOptions) -> Resul
         space,
         options,
         offered: offered(model, options)?,
-        warnings: Vec::new(),
-        sampling_warnings: Vec::new(),
+        questions: Vec::new(),
+        sampling_questions: Vec::new(),
+        may_be_squashed: false,
     };
     let kind = options
         .head
@@ -121,8 +126,13 @@ struct Reader<'a> {
     space: &'a Space,
     options: &'a PolicyOptions,
     offered: Vec<usize>,
-    warnings: Vec<String>,
-    sampling_warnings: Vec<String>,
+    questions: Vec<Question>,
+    sampling_questions: Vec<Question>,
+    may_be_squashed: bool,
+}
+
+pub fn question_among<T: Choice>(option: &str, text: impl Into<String>, choices: &[T]) -> Question {
+    choices.iter().fold(Question::new(option, text), |question, own| question.or(own.name(), own.label()))
 }
 
 impl<'a> Reader<'a> {
@@ -146,15 +156,20 @@ impl<'a> Reader<'a> {
         found.filter(|_| self.options.outputs.is_none())
     }
 
-    fn warn_of_rivals(&mut self, chosen: &[usize], fitting: &[usize]) {
+    fn ask_about_rivals(&mut self, chosen: &[usize], fitting: &[usize]) {
         let first = self.output(chosen[0]);
         let is_settled =
             self.options.outputs.is_some() || role(first) != Role::Unnamed || first.ending == Ending::Integer;
         if !is_settled && fitting.len() > chosen.len() {
-            let name = &first.name;
-            self.warnings.push(format!(
-                "Several outputs could be the action; '{name}' is used. If that is wrong, choose the outputs."
-            ));
+            let names = fitting.iter().map(|&index| &self.output(index).name);
+            let question = Question::new("outputs", "Several outputs could be the action. Which is?");
+            self.questions.push(match chosen {
+                [_] => names.fold(question, |question, name| question.or(name, name)),
+                _ => Question {
+                    text: "Several outputs could describe the action. Which do, in order?".into(),
+                    ..question
+                },
+            });
         }
     }
 
@@ -176,7 +191,7 @@ impl<'a> Reader<'a> {
         let fitting: Vec<_> = self.offered.iter().copied().filter(fits).collect();
         let named = self.named(&fitting, &[Role::Logits, Role::Probabilities, Role::QValues]);
         let index = named.or(fitting.first().copied()).ok_or_else(|| self.misfit(kind.as_ref()))?;
-        self.warn_of_rivals(&[index], &fitting);
+        self.ask_about_rivals(&[index], &fitting);
 
         let output = self.output(index);
         let by_name = |kind| Decided::new(kind, format!("the output is named '{}'", output.name));
@@ -187,10 +202,11 @@ impl<'a> Reader<'a> {
             (_, Role::Probabilities) => by_name(HeadKind::Probabilities),
             (_, Role::QValues) => by_name(HeadKind::QValues),
             _ => {
-                self.sampling_warnings.push(
-                    "The scores are sampled as logits. If they are Q-values, set the head to 'q-values'."
-                        .into(),
-                );
+                self.sampling_questions.push(question_among(
+                    "head",
+                    "Its output has a score for each action, and how they are sampled depends on their kind. What are they?",
+                    &[HeadKind::Logits, HeadKind::QValues, HeadKind::Probabilities],
+                ));
                 Decided::new(
                     HeadKind::Logits,
                     "one score for each action; Q-values would give the same greedy action",
@@ -246,7 +262,7 @@ impl<'a> Reader<'a> {
         let features =
             self.offered.iter().copied().find(|&index| index == 1 && index != first && deviations.is_some());
         outputs.extend(features.or(self.named(&others, second_roles)).or(others.first().copied()));
-        self.warn_of_rivals(&outputs, &fitting);
+        self.ask_about_rivals(&outputs, &fitting);
 
         let is_complete = outputs.len() == 2 || doubled.contains(&first);
         let mut spread = None;
@@ -290,17 +306,20 @@ impl<'a> Reader<'a> {
             return Decided::new(HeadKind::Beta, "the outputs are named alpha and beta");
         }
         if outputs.len() == 2 && outputs.iter().all(|output| output.ending == Ending::Positive) {
-            self.warnings.push("Two positive outputs are read as a Beta distribution's alpha and beta. If that is wrong, set the head.".into());
+            self.questions.push(question_among(
+                "head",
+                "It has two positive outputs, whose names do not say what they are. Which distribution do they describe?",
+                &[HeadKind::Beta, HeadKind::Gaussian, HeadKind::SquashedGaussian],
+            ));
             return Decided::new(HeadKind::Beta, "a guess: both outputs are positive");
         }
         let action = with(&[Role::Action]);
         let main = action.or(with(&[Role::Mean])).unwrap_or(&outputs[0]);
-        if main.ending == Ending::Unbounded && action.is_none() && !self.model.declared.actor_critic_export {
-            self.warnings.push(
-                "The file does not say whether tanh is applied to its output; none is. If it is a SAC-style policy, set the head to 'squashed-gaussian'.".into(),
-            );
-        }
-        match with(&[Role::LogStd, Role::Std]).filter(|_| action.is_none() && outputs.len() > 1) {
+        let spread = with(&[Role::LogStd, Role::Std]).filter(|_| action.is_none() && outputs.len() > 1);
+        self.may_be_squashed = matches!(main.ending, Ending::Unbounded | Ending::Bounded)
+            && (spread.is_some() || role(main) == Role::Mean)
+            && self.options.scaling != Some(Scaling::Clip);
+        match spread {
             Some(spread) => Decided::new(
                 HeadKind::Gaussian,
                 format!("the outputs are '{}' and '{}'", main.name, spread.name),
@@ -319,9 +338,10 @@ impl<'a> Reader<'a> {
             (_, Role::Std, _) => Decided::new(Spread::Std, format!("the output is named '{}'", output.name)),
             (_, _, ending) => {
                 let guess = if ending == Ending::Positive { Spread::Std } else { Spread::LogStd };
-                let (name, meaning) = (&output.name, guess.label().to_lowercase());
-                self.sampling_warnings
-                    .push(format!("'{name}' is read as the {meaning}. If that is wrong, set the spread."));
+                let text =
+                    format!("Its output '{:.60}' is the spread of its actions. In which form?", output.name);
+                let other = if guess == Spread::Std { Spread::LogStd } else { Spread::Std };
+                self.sampling_questions.push(question_among("spread", text, &[guess, other]));
                 Decided::new(guess, "a guess from its last operation")
             }
         }
@@ -341,15 +361,14 @@ impl<'a> Reader<'a> {
                 Decided::new(Scaling::Rescale, "a squashed action lies from −1 to 1")
             }
             (HeadKind::Action, Ending::Tanh) => Decided::new(Scaling::Rescale, "the graph ends in tanh"),
-            (_, Ending::Tanh) => {
-                if self.space.bounds().iter().any(|bounds| *bounds != (-1.0, 1.0)) {
-                    self.warnings.push("The mean ends in tanh, and is rescaled to the action bounds. If training used it as it is, set the scaling to 'clip'.".into());
-                }
-                Decided::new(Scaling::Rescale, "a guess: the mean ends in tanh")
-            }
+            (_, Ending::Tanh) => Decided::new(Scaling::Rescale, "assumed, since the mean ends in tanh"),
             (_, Ending::Sigmoid) => {
-                self.warnings.push("The output lies from 0 to 1 and is used as it is. If training mapped it to the action bounds, put that step in the graph.".into());
-                Decided::new(Scaling::Clip, "a guess: the graph ends in a sigmoid")
+                if self.space.bounds().iter().any(|bounds| *bounds != (0.0, 1.0)) {
+                    let text = "Its output lies from 0 to 1, but the actions do not. If training mapped it to their bounds, put that step in the graph. Was it used as it is?";
+                    self.questions
+                        .push(Question::new("scaling", text).or(Scaling::Clip.name(), "Use it as it is"));
+                }
+                Decided::new(Scaling::Clip, "the graph ends in a sigmoid")
             }
             _ => Decided::new(Scaling::Clip, "the output is not limited to ±1 by a tanh"),
         }
@@ -363,10 +382,6 @@ impl<'a> Reader<'a> {
         scaling: Option<Decided<Scaling>>,
         spread: Option<Decided<Spread>>,
     ) -> Interpretation {
-        if sampler == Sampler::None {
-            self.sampling_warnings
-                .push("This policy has nothing to sample, so its actions are greedy.".into());
-        }
         let width = outputs.iter().map(|&index| self.output(index).width).sum();
         let in_force = scaling.as_ref().map_or(Scaling::Clip, |scaling| scaling.value);
         Interpretation {
@@ -378,8 +393,9 @@ impl<'a> Reader<'a> {
             kind,
             scaling,
             spread,
-            warnings: std::mem::take(&mut self.warnings),
-            sampling_warnings: std::mem::take(&mut self.sampling_warnings),
+            questions: std::mem::take(&mut self.questions),
+            sampling_questions: std::mem::take(&mut self.sampling_questions),
+            may_be_squashed: self.may_be_squashed,
         }
     }
 }

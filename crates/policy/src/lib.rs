@@ -24,6 +24,7 @@ pub mod weights;
 pub mod zoo_config;
 
 pub use episcope_core::noise;
+use episcope_core::question::Question;
 use episcope_formats::FormatError;
 
 /// Why a policy cannot be loaded or run. The caller adds the file's name.
@@ -36,6 +37,18 @@ pub enum PolicyError {
     /// Other answers to the settings might let it load.
     #[error("{0}")]
     Unsettled(String, Box<episcope_core::policy::ModelInfo>),
+    #[error("{}", episcope_core::question::in_words(.0))]
+    Asks(Vec<Question>),
+}
+
+impl PolicyError {
+    pub fn questions(&self) -> &[Question] {
+        match self {
+            Self::Asks(questions) => questions,
+            Self::Unsettled(_, info) => &info.questions,
+            _ => &[],
+        }
+    }
 }
 
 pub type Result<T> = std::result::Result<T, PolicyError>;

@@ -103,6 +103,12 @@ pub struct Declared {
     /// See [`crate::head::Sampler::StateDependent`].
     pub sde_deviations: Option<Vec<f32>>,
     pub trained_with_statistics: Option<bool>,
+    /// May show whether it needs statistics, and which.
+    pub last_steps: Option<crate::normalizer::evidence::LastSteps>,
+    /// The name of a policy class that is no library's.
+    pub custom_class: Option<String>,
+    /// MuJoCo's tasks give doubles, and most others do not.
+    pub observes_doubles: Option<bool>,
     /// Why it probably needs statistics, if that is unknown. With none given, this opens a question.
     pub statistics_doubt: Option<&'static str>,
     /// Statistics that were saved inside the file, and that the network does not apply itself.

@@ -1,11 +1,13 @@
 //! Observation statistics, frozen as they were saved.
 
+pub mod evidence;
 mod keyed;
 
 use episcope_formats::blob::Blob;
 use episcope_formats::sniff::{Kind, sniff};
 use episcope_formats::{Value, json, pickle};
 
+use self::evidence::{Moment, Rows};
 pub use self::keyed::Entries;
 use crate::{Result, refusal};
 
@@ -21,32 +23,49 @@ pub struct Normalizer {
 }
 
 impl Normalizer {
-    /// Reads a pickled `VecNormalize`, or JSON with `mean` and either `var` or `std`. A `VecNormalize` that
-    /// scaled only rewards gives `None`.
-    pub fn read(file: &Blob) -> Result<Option<Self>> {
+    /// Reads a pickled `VecNormalize` or running mean, or JSON with `mean` and either `var` or `std`. A
+    /// `VecNormalize` that scaled only rewards gives `None`.
+    pub fn read(file: &Blob) -> Result<(Option<Self>, Moment)> {
         match sniff(file)? {
-            Kind::VecNormalize | Kind::Pickle => Self::from_pickle(&pickle::load(file)?),
-            Kind::Text => Self::from_json(file),
+            Kind::VecNormalize | Kind::Pickle => {
+                let saved = pickle::load(file)?;
+                let running = saved.get("obs_rms").unwrap_or(&saved);
+                let counts =
+                    std::iter::once(running).chain(running.entries().into_iter().map(|(_, own)| own));
+                let moment = Moment {
+                    raw: saved.get("old_obs").map(Rows::all).unwrap_or_default(),
+                    count: { counts }.find_map(|own| own.get("count")?.as_f64()),
+                };
+                Ok((Self::from_pickle(&saved, running)?, moment))
+            }
+            Kind::Text => Ok((Self::from_json(file)?, Moment::default())),
             _ => Err(refusal!("this is neither a pickled VecNormalize nor JSON with 'mean' and 'var'")),
         }
     }
 
-    fn from_pickle(saved: &Value) -> Result<Option<Self>> {
+    fn from_pickle(saved: &Value, running: &Value) -> Result<Option<Self>> {
         if saved.get("norm_obs").and_then(Value::as_bool) == Some(false) {
             return Ok(None);
         }
-        let number = |key: &str, default: f64| saved.get(key).and_then(Value::as_f64).unwrap_or(default);
-        let parts = keyed::parts_of_pickle(saved.get("obs_rms").unwrap_or(saved));
-        if !parts.is_empty() {
-            return Self::keyed(&parts, number("epsilon", 1e-8), number("clip_obs", f64::INFINITY));
-        }
-        let array = |key: &str| match saved.get("obs_rms").and_then(|running| running.get(key)?.as_array()) {
-            Some(array) => Ok(array.to_f64()?),
-            None => Err(refusal!("this pickle holds no VecNormalize statistics")),
+        // The second names are Tianshou's.
+        let number = |keys: [&str; 2]| {
+            [saved, running].into_iter().find_map(|own| keys.iter().find_map(|key| own.get(key)))
         };
-        let deviation =
-            array("var")?.iter().map(|variance| (variance + number("epsilon", 1e-8)).sqrt()).collect();
-        Self::checked(array("mean")?, deviation, number("clip_obs", 10.0)).map(Some)
+        let epsilon = number(["epsilon", "eps"]).and_then(Value::as_f64).unwrap_or(1e-8);
+        let clip = number(["clip_obs", "clip_max"]).map(|limit| limit.as_f64().unwrap_or(f64::INFINITY));
+        let parts = keyed::parts_of_pickle(running);
+        if !parts.is_empty() {
+            return Self::keyed(&parts, epsilon, clip.unwrap_or(f64::INFINITY));
+        }
+        let list = |key: &str| keyed::pickled_list(running, key);
+        let variances =
+            list("var").map(|all| all.iter().map(|variance| (variance + epsilon).sqrt()).collect());
+        let Some((mean, deviation)) = list("mean").zip(variances.or_else(|| list("std"))) else {
+            return Err(refusal!("this pickle holds no VecNormalize, and no 'mean' with a 'var' or 'std'"));
+        };
+        // Gymnasium's wrapper does not clip; Stable-Baselines3's keeps its limit apart from the running mean.
+        let is_sb3s = running.class_name().is_some_and(|class| class.starts_with("stable_baselines"));
+        Self::checked(mean, deviation, clip.unwrap_or(if is_sb3s { 10.0 } else { f64::INFINITY })).map(Some)
     }
 
     fn from_json(file: &Blob) -> Result<Option<Self>> {

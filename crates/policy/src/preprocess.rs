@@ -17,7 +17,7 @@ pub struct Preprocessor {
 }
 
 /// A level `x` becomes `x / divisor + offset`.
-fn scaling(scale: PixelScale) -> (f32, f32) {
+pub fn scaling(scale: PixelScale) -> (f32, f32) {
     match scale {
         PixelScale::Bytes => (1.0, 0.0),
         PixelScale::Unit => (255.0, 0.0),

@@ -1,110 +1,154 @@
-//! The few settings in RL Zoo's `config.yml` and `args.yml` that change a score.
-//!
-//! These files are ordered dicts under Python tags, which YAML libraries refuse, so they are read by line.
+//! What RL Zoo's `config.yml` and `args.yml` say of the environment in which a policy was trained.
 
+mod change;
+mod wrappers;
+
+use episcope_core::choice::Choice;
 use episcope_core::setting::Answers;
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
+
+pub use self::change::Change;
+
+pub const LARGEST_BYTES: usize = 1 << 18;
+const DEEPEST: usize = 64;
+/// Each alias is loaded as a copy, and copies of copies multiply.
+const MOST_ALIASES: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ZooConfig {
     pub env: Option<String>,
     pub normalizes_observations: Option<bool>,
-    /// Wrappers and constructor arguments of training, as `key: value`.
-    pub env_changes: Vec<String>,
+    /// From the innermost outwards.
+    pub changes: Vec<Change>,
 }
 
 impl ZooConfig {
-    /// Adds what one file says.
-    pub fn read(&mut self, bytes: &[u8]) {
-        for (key, value) in entries(&crate::text::decode(bytes)) {
-            let plain = value.to_lowercase().replace([' ', '\'', '"'], "");
-            let is_set = !["", "null", "none", "false", "{}", "[]"].contains(&plain.as_str());
-            match key.as_str() {
-                "env" if is_set => self.env = Some(value.trim_matches(['\'', '"']).to_owned()),
-                "normalize" => {
-                    let rewards_only = plain.contains("norm_obs=false") || plain.contains("norm_obs:false");
-                    self.normalizes_observations = Some(is_set && !rewards_only);
-                }
-                "env_wrapper" | "vec_env_wrapper" | "frame_stack" | "env_kwargs" if is_set => {
-                    self.env_changes.push(format!("{key}: {value}"));
-                }
-                _ => {}
+    /// Takes each file's name and content. One that cannot be read is an unknown change.
+    pub fn read<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
+        let (mut config, mut settings) = (Self::default(), Vec::new());
+        for (name, bytes) in files {
+            match entries(bytes) {
+                // The command line's arguments take the place of the configuration's.
+                Ok(own) if name == "args.yml" => drop(settings.splice(..0, own)),
+                Ok(own) => settings.extend(own),
+                Err(why) => config.changes.push(Change::Unknown(format!("whatever {name} says ({why})"))),
             }
         }
+        let get = |wanted: &str| {
+            settings.iter().find(|(key, value)| key == wanted && !value.is_null()).map(|(_, value)| value)
+        };
+        config.env = get("env").and_then(Yaml::as_str).map(Into::into);
+        config.normalizes_observations = get("normalize").map(normalizes_observations);
+        config.changes.extend(get("env_kwargs").into_iter().flat_map(arguments));
+        for wrapper in ["env_wrapper", "vec_env_wrapper"].into_iter().filter_map(get) {
+            wrappers::add(wrapper, &mut config.changes);
+        }
+        if let Some(frames) = get("frame_stack").filter(|frames| frames.as_i64() != Some(0)) {
+            wrappers::add_stack(frames, &mut config.changes);
+        }
+        config
     }
-}
 
-impl ZooConfig {
-    pub fn has_time_feature(&self) -> bool {
-        self.env_changes.iter().any(|change| change.contains(TIME_FEATURE))
+    /// Takes an id as `export` writes it for a changed environment: `Pendulum-v1 with g=14 MyWrapper`.
+    /// Gives the id alone.
+    pub fn add_stated<'a>(&mut self, stated: &'a str) -> &'a str {
+        let (id, changes) = stated.split_once(" with ").unwrap_or((stated, ""));
+        self.changes.extend(changes.split_whitespace().map(|word| match word.split_once('=') {
+            Some((name, value)) => argument(name, &Yaml::from_str(value)),
+            None if word == "NormalizeObservation" => Change::Normalize,
+            None => Change::unknown(word),
+        }));
+        id
     }
 
-    /// The preprocessing that its frame stack and wrappers amount to.
+    pub fn has(&self, change: &Change) -> bool {
+        self.changes.contains(change)
+    }
+
+    /// The preprocessing that its changes amount to.
     pub fn preprocessing(&self) -> Answers {
-        self.env_changes
-            .iter()
-            .filter_map(|change| as_preprocessing(change))
-            .fold(Answers::default(), |all, own| all.or(&own))
-    }
-}
-
-pub const TIME_FEATURE: &str = "TimeFeatureWrapper";
-
-/// Whether a change is the time feature at its defaults, and nothing else.
-pub fn is_time_feature(change: &str) -> bool {
-    change.strip_prefix("env_wrapper:").is_some_and(|value| matches!(value.split_whitespace().collect::<Vec<_>>()[..], [only] if only.ends_with(TIME_FEATURE)))
-}
-
-/// What a change to the environment means, if preprocessing can do all of it.
-pub fn as_preprocessing(change: &str) -> Option<Answers> {
-    let (key, value) = change.split_once(':')?;
-    let answers = Answers::default();
-    match key {
-        "frame_stack" => {
-            Some(answers.with("frame-stack", value.trim().parse::<u32>().ok()?).with("stack-start", "zeros"))
-        }
-        "env_wrapper" => {
-            let mut words =
-                value.split(|character: char| !character.is_alphanumeric() && !"._".contains(character));
-            let mut answers = answers.with("frame-skip", 1);
-            while let Some(word) = words.next() {
-                answers =
-                    match word.rsplit('.').next()?.to_lowercase().as_str() {
-                        "frameskip" => answers.with("frame-skip", 4),
-                        "skip" => answers
-                            .with("frame-skip", words.find(|word| !word.is_empty())?.parse::<u32>().ok()?),
-                        "warpframe" => answers.with("grey", "opencv"),
-                        // Gymnasium 1.0 changed the formula along with the spelling.
-                        "grayscaleobservation" => answers
-                            .with("grey", if word.contains("GrayScale") { "opencv" } else { "gymnasium" }),
-                        "resizeobservation" | "yamlcompatresizeobservation" => answers,
-                        "" | "shape" | "width" | "height" | "keep_dim" | "true" | "false" => answers,
-                        number => number.parse::<u32>().ok().map(|_| answers)?,
-                    };
+        let mut answers = self.changes.iter().fold(Answers::default(), |answers, change| match change {
+            Change::Stack(frames, start) => {
+                answers.with("frame-stack", frames).with("stack-start", start.name())
             }
-            answers.0.iter().any(|(name, value)| name == "grey" || value != "1").then_some(answers)
-        }
-        _ => None,
+            Change::Grey(grey) => answers.with("grey", grey.name()),
+            _ => answers,
+        });
+        let skip = change::skip(&self.changes);
+        answers.set("frame-skip", (skip > 1 || answers.get("grey").is_some()).then(|| skip.to_string()));
+        answers
     }
 }
 
-/// Top-level keys with their values on one line, from a list of pairs or a plain mapping.
-fn entries(text: &str) -> Vec<(String, String)> {
-    let mut entries: Vec<(String, String)> = Vec::new();
-    for line in text.lines().map(|line| line.split(" #").next().unwrap_or(line).trim_end()) {
-        let pair_key = line.strip_prefix("- - - ").or_else(|| line.strip_prefix("  - - "));
-        let mapping = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic));
-        match (pair_key, mapping, entries.last_mut()) {
-            _ if line.trim_start().starts_with('#') || line == "..." => {}
-            (Some(key), _, _) => entries.push((key.to_owned(), String::new())),
-            (_, Some((key, value)), _) => entries.push((key.to_owned(), value.trim().to_owned())),
-            (_, _, Some((_, value))) => {
-                if !value.is_empty() && !line.is_empty() {
-                    value.push(' ');
-                }
-                value.push_str(line.trim_start_matches([' ', '-']));
+/// The top-level settings, from a mapping or from the list of pairs in which an ordered dict is saved.
+fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, String> {
+    if bytes.len() > LARGEST_BYTES {
+        return Err("it has over 256 KiB".into());
+    }
+    let text = crate::text::decode(bytes);
+    let broken = |error: yaml_rust2::ScanError| format!("line {} is not valid YAML", error.marker().line());
+    let (mut parser, mut depth, mut aliases) = (Parser::new_from_str(&text), 0, 0);
+    while depth <= DEEPEST && aliases <= MOST_ALIASES {
+        match parser.next_token().map_err(broken)?.0 {
+            Event::SequenceStart(..) | Event::MappingStart(..) => depth += 1,
+            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
+            Event::Alias(_) => aliases += 1,
+            Event::StreamEnd => {
+                let documents = YamlLoader::load_from_str(&text).map_err(broken)?;
+                return Ok(documents.first().map(pairs).unwrap_or_default());
             }
             _ => {}
         }
     }
-    entries
+    Err(format!("it is nested over {DEEPEST} deep, or has over {MOST_ALIASES} aliases"))
+}
+
+fn pairs(dictionary: &Yaml) -> Vec<(String, Yaml)> {
+    let named = |(key, value): (&Yaml, &Yaml)| Some((key.as_str()?.to_owned(), value.clone()));
+    match dictionary {
+        Yaml::Hash(pairs) => pairs.iter().filter_map(named).collect(),
+        _ => dictionary[0]
+            .as_vec()
+            .into_iter()
+            .flatten()
+            .filter_map(|pair| named((&pair[0], &pair[1])))
+            .collect(),
+    }
+}
+
+/// `normalize` is a truth value, or the arguments of `VecNormalize` as a mapping or in Python.
+fn normalizes_observations(value: &Yaml) -> bool {
+    match value {
+        Yaml::String(python) => {
+            let plain = python.to_lowercase().replace([' ', '\'', '"'], "").replace('=', ":");
+            !plain.contains("norm_obs:false") && !["", "false", "no", "off", "none"].contains(&&*plain)
+        }
+        Yaml::Hash(_) => value["norm_obs"].as_bool() != Some(false),
+        other => other.as_bool().unwrap_or(other.as_i64() != Some(0)),
+    }
+}
+
+fn arguments(all: &Yaml) -> Vec<Change> {
+    match all {
+        Yaml::Hash(_) | Yaml::Array(_) => {
+            let is_change =
+                |(name, _): &&(String, Yaml)| !["render_mode", "disable_env_checker"].contains(&&**name);
+            pairs(all).iter().filter(is_change).map(|(name, value)| argument(name, value)).collect()
+        }
+        _ => vec![Change::unknown("env_kwargs")],
+    }
+}
+
+/// Changes travel in links, so a value that could hold a path is left out.
+fn argument(name: &str, value: &Yaml) -> Change {
+    let plain = match value {
+        Yaml::Real(_) => value.as_f64().map(|number| number.to_string()),
+        Yaml::Integer(number) => Some(number.to_string()),
+        Yaml::Boolean(flag) => Some(flag.to_string()),
+        Yaml::Null => Some("null".into()),
+        Yaml::String(word) if ["dense", "sparse"].contains(&&**word) => Some(word.clone()),
+        _ => None,
+    };
+    plain.map_or_else(|| Change::unknown(name), |value| Change::Argument(change::plain_name(name), value))
 }

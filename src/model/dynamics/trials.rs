@@ -87,8 +87,9 @@ impl Workspace {
             board.settings = form.settings.split_off(1);
         }
         let plan = plan?;
-        let new = setup.warnings_for(settings.actions).into_iter().map(|warning| about(path, &warning));
-        board.warnings.extend(new);
+        let warnings =
+            setup.check(settings.actions).map_err(|asked| episcope_core::question::in_words(&asked))?;
+        board.warnings.extend(warnings.iter().map(|warning| about(path, warning)));
         board.warnings.dedup();
 
         let chosen = self

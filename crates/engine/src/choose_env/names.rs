@@ -1,38 +1,159 @@
-//! Environments in the names of files and folders.
+//! The environments that a policy's files name.
 
 use episcope_core::text::letters_and_digits;
 
 use super::Env;
+use crate::Loaded;
 
-/// The parts of a path that inference could use.
-pub(crate) fn name_hints(path: &str) -> String {
-    let all: Vec<Env> = episcope_envs::all().iter().collect();
-    let mut parts: Vec<_> = path.rsplit('/').take(4).filter(|part| named_in(part, &all).is_some()).collect();
-    parts.reverse();
-    parts.join("/")
+/// Tasks that are not built in, but have the shapes of one that is, or its name within theirs.
+const OTHER_TASKS: [&str; 9] = [
+    "LunarLander",
+    "BipedalWalker",
+    "InvertedPendulum",
+    "InvertedDoublePendulum",
+    "CartPoleSwingUp",
+    "BulletEnv",
+    "NoFrameskip",
+    "AntMaze",
+    "DoorKey",
+];
+/// Ids that begin so go on past their hyphens.
+const FAMILIES: [&str; 4] = ["MiniGrid-", "MultiGrid-", "MiniHack-", "BabyAI-"];
+/// What may stand before an id, or before a version that is no environment's.
+const OTHER_WORDS: [&str; 26] = [
+    "recurrentppo",
+    "ppo",
+    "a2c",
+    "trpo",
+    "ars",
+    "qrdqn",
+    "dqn",
+    "sac",
+    "tqc",
+    "ddpg",
+    "td3",
+    "best",
+    "final",
+    "model",
+    "policy",
+    "agent",
+    "actor",
+    "run",
+    "test",
+    "checkpoint",
+    "experiment",
+    "exp",
+    "baseline",
+    "mlp",
+    "lstm",
+    "net",
+];
+
+pub(crate) struct Mention<'a> {
+    /// A stated id, or the name of a file or folder.
+    pub text: &'a str,
+    /// The environment's name within it.
+    pub name: String,
+    pub version: Option<u32>,
+    /// It is written as an id, so it means just that environment.
+    pub is_id: bool,
+    pub reason: String,
 }
 
-/// The environment with the longest name that occurs in a file's or folder's name.
-pub(super) fn named_in(part: &str, fitting: &[Env]) -> Option<Env> {
-    let letters = letters_and_digits(part);
-    fitting
-        .iter()
-        .copied()
-        .filter(|env| match env.mujoco() {
-            Some(task) => task.robot.is_named_in(part),
-            None => letters.contains(&letters_and_digits(env.name())),
-        })
-        .max_by_key(|env| env.name().len())
-}
-
-pub(super) fn warn_of_other_version(part: &str, env: Env, warnings: &mut Vec<String>) {
-    let prefix = format!("{}-v", env.name());
-    let version =
-        part.split_once(&prefix).and_then(|(_, rest)| rest.chars().next()).filter(char::is_ascii_digit);
-    if let Some(id) = version.map(|digit| format!("{prefix}{digit}")).filter(|id| id != env.base_id()) {
-        warnings.push(format!(
-            "Its name says {id}, but {} runs here; the step limit or dynamics may differ.",
-            env.id
-        ));
+impl<'a> Mention<'a> {
+    /// The surest of those in its metadata, its configuration, its name and its folders.
+    pub fn nearest(loaded: &'a Loaded) -> Option<Self> {
+        let stated = [
+            (&loaded.model.declared.env, "stated in the file"),
+            (&loaded.training.env, "stated in args.yml"),
+        ];
+        let stated = stated.into_iter().find_map(|(id, reason)| {
+            let (text, reason) = (id.as_deref()?, reason.into());
+            let id = text.split(':').next()?;
+            let versioned =
+                id.rsplit_once("-v").and_then(|(name, version)| Some((name, version.parse().ok()?)));
+            let (name, version) = versioned.map_or((id, None), |(name, version)| (name, Some(version)));
+            Some(Self { text, name: name.into(), version, is_id: true, reason })
+        });
+        stated.or_else(|| loaded.name_hints.rsplit('/').take(4).find_map(Self::within))
     }
+
+    fn within(text: &'a str) -> Option<Self> {
+        let reason = format!("named in '{text:.60}'");
+        if let Some((name, version)) = id_within(text) {
+            return Some(Self { text, name: name.into(), version: Some(version), is_id: true, reason });
+        }
+        let letters = letters_and_digits(text);
+        let is_named = |name: &&str| letters.contains(&letters_and_digits(name));
+        let known = episcope_envs::all().iter().filter(|env| match env.mujoco() {
+            Some(task) => {
+                task.robot.is_named_in(text) && (is_named(&env.name()) || !env.name().ends_with("Dense"))
+            }
+            None => is_named(&env.name()),
+        });
+        let name = known
+            .map(|env| env.name())
+            .chain(OTHER_TASKS.into_iter().filter(is_named))
+            .max_by_key(|name| name.len())?;
+        let after = letters.split_once(&format!("{}v", letters_and_digits(name))).map(|(_, rest)| rest);
+        let version = after.and_then(|rest| rest.chars().next()?.to_digit(10));
+        Some(Self { text, name: name.into(), version, is_id: false, reason })
+    }
+
+    pub fn names(&self, env: Env) -> bool {
+        letters_and_digits(&self.name) == letters_and_digits(env.name())
+    }
+
+    /// As `MountainCar` may stand for `MountainCarContinuous`.
+    pub fn may_mean(&self, env: Env) -> bool {
+        !self.is_id && letters_and_digits(env.name()).contains(&letters_and_digits(&self.name))
+    }
+
+    /// No task here is that one under another name.
+    pub fn is_another_task(&self) -> bool {
+        OTHER_TASKS[..2].iter().any(|name| letters_and_digits(&self.name).contains(&letters_and_digits(name)))
+    }
+
+    pub fn id(&self) -> String {
+        let name: String = self.name.chars().take(60).collect();
+        self.version.map_or(name.clone(), |version| format!("{name}-v{version}"))
+    }
+}
+
+/// The name and version in `ppo_CartPole-v1_1`, but not in `model-v2`.
+fn id_within(text: &str) -> Option<(&str, u32)> {
+    text.match_indices("-v").find_map(|(end, _)| {
+        let rest = &text[end + 2..];
+        let version =
+            rest[..rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len())].parse().ok()?;
+        let before = &text[..end];
+        let word = before.rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next()?;
+        let mut name =
+            FAMILIES.iter().find_map(|family| Some(&before[before.find(family)?..])).unwrap_or(word);
+        let is_known =
+            |name: &str| episcope_envs::all().iter().any(|env| env.name().eq_ignore_ascii_case(name));
+        while let Some(other) =
+            OTHER_WORDS.iter().find(|other| !is_known(name) && name.to_ascii_lowercase().starts_with(**other))
+        {
+            name = &name[other.len()..];
+        }
+        let is_like_an_id =
+            name.starts_with(|letter: char| letter.is_ascii_uppercase()) && name.contains(char::is_lowercase);
+        // `Half_Cheetah-v4` has more of its name before the word.
+        let is_a_part = !is_known(name)
+            && episcope_envs::all().iter().any(|env| {
+                env.name().len() > name.len()
+                    && letters_and_digits(before).ends_with(&letters_and_digits(env.name()))
+            });
+        ((is_known(name) || is_like_an_id) && !is_a_part).then_some((name, version))
+    })
+}
+
+/// The mentions in a path, without the rest of it.
+pub(crate) fn name_hints(path: &str) -> String {
+    let nearest = path.rsplit('/').take(4).find_map(Mention::within);
+    nearest.map_or_else(String::new, |mention| match (mention.is_id, mention.version) {
+        (false, Some(version)) => format!("{}_v{version}", mention.name),
+        _ => mention.id(),
+    })
 }

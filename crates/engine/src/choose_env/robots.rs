@@ -1,10 +1,10 @@
 //! Which MuJoCo task a policy is for, and which version of its rules.
 
-use episcope_core::policy::{Decided, PolicyOptions};
-use episcope_core::text::letters_and_digits;
+use episcope_core::policy::PolicyOptions;
 use episcope_envs::mujoco::Task;
+use episcope_policy::Result;
 
-use super::{Env, check_fit};
+use super::{Env, Mention, check_fit};
 use crate::Loaded;
 
 /// Where Ant's contact forces start in its observation.
@@ -23,46 +23,14 @@ fn versions<'a>(
     })
 }
 
-/// The texts that may name its environment, the surest first, each with how to cite it.
-fn mentions(loaded: &Loaded) -> impl Iterator<Item = (&str, String)> {
-    let stated =
-        [(&loaded.model.declared.env, "stated in the file"), (&loaded.config.env, "stated in args.yml")];
-    let stated = stated.into_iter().filter_map(|(id, reason)| Some((id.as_deref()?, reason.to_owned())));
-    stated.chain(loaded.name_hints.rsplit('/').take(4).map(|part| (part, format!("named in '{part:.60}'"))))
-}
-
-/// The digit in `Hopper-v3`, `hopper_v3` or `HopperV3`.
-fn version_in(text: &str, env: Env) -> Option<u8> {
-    let letters = letters_and_digits(text);
-    let (_, rest) = letters.split_once(&format!("{}v", letters_and_digits(env.name())))?;
-    Some(rest.chars().next()?.to_digit(10)? as u8)
-}
-
-pub(super) fn named(loaded: &Loaded, options: &PolicyOptions) -> Option<Decided<Env>> {
-    mentions(loaded).find_map(|(text, reason)| {
-        // Settings in a stated id are kept.
-        if let Ok(env) = episcope_envs::find(text)
-            && text.contains(':')
-        {
-            return env
-                .mujoco()
-                .and(check_fit(loaded, env, options).ok())
-                .map(|()| Decided::new(env, reason));
-        }
-        let is_dense = letters_and_digits(text).contains("dense");
-        let is_named = |env: Env, task: &Task| {
-            task.robot.is_named_in(text)
-                && (!task.robot.is_fetch() || env.name().ends_with("Dense") == is_dense)
-        };
-        let fitting: Vec<Env> = versions(loaded, options, is_named).collect();
-        let wanted = match version_in(text, fitting.first()?) {
-            // Its foot changed in v5.
-            Some(..5) if fitting[0].name() == "Walker2d" => Some(4),
-            version => version,
-        };
-        let same = fitting.iter().find(|env| env.mujoco().map(|task| task.version) == wanted);
-        Some(Decided::new(*same.unwrap_or(&fitting[0]), reason))
-    })
+/// `versions` are those of the named task that the policy fits, the newest first.
+pub(super) fn version(mention: &Mention, versions: &[Env]) -> Env {
+    let wanted = match mention.version {
+        // Its foot changed in v5.
+        Some(..5) if versions[0].name() == "Walker2d" => Some(4),
+        version => version,
+    };
+    versions.iter().find(|env| env.mujoco().map(|task| task.version.into()) == wanted).unwrap_or(&versions[0])
 }
 
 /// Whether its shapes, and what it saw in training, suggest this task. Any other kind of environment passes.
@@ -80,8 +48,7 @@ pub(super) fn is_plausible(loaded: &Loaded, env: Env, options: &PolicyOptions) -
         "HalfCheetah" => height.is_none_or(|height| height <= 0.7),
         _ => true,
     };
-    let is_for_another = declared.env.is_some() || loaded.config.env.is_some();
-    newest.is_some_and(|newest| newest.id == env.id) && has_its_height && !was_bounded && !is_for_another
+    newest.is_some_and(|newest| newest.id == env.id) && has_its_height && !was_bounded
 }
 
 fn deviations_and_means(loaded: &Loaded) -> Option<(&[f64], &[f64])> {
@@ -111,9 +78,14 @@ pub(super) fn with_its_version(
 }
 
 /// Gives an agent for Ant-v3 contact forces only if it saw any in training.
-pub(super) fn with_its_forces(loaded: &Loaded, env: Env, warnings: &mut Vec<String>) -> Env {
+pub(super) fn with_its_forces(
+    loaded: &Loaded,
+    env: Env,
+    options: &PolicyOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Env> {
     if env.id != "Ant-v3" {
-        return env;
+        return Ok(env);
     }
     let rows = loaded.model.declared.last_observations.chunks_exact(env.observation_space.flat_len());
     let saw_forces = match deviations_and_means(loaded) {
@@ -123,27 +95,18 @@ pub(super) fn with_its_forces(loaded: &Loaded, env: Env, warnings: &mut Vec<Stri
         // In the air an ant feels nothing, so zeros here prove little.
         None => rows.flat_map(|row| &row[FIRST_FORCE..]).any(|&force| force != 0.0).then_some(true),
     };
-    warnings.push(match saw_forces {
-        Some(true) => return episcope_envs::find(&env.id_with("contact-forces", Some("true"))).unwrap_or(env),
-        Some(false) => "Its statistics show that it saw only zeros for Ant's contact forces, so it gets zeros here.",
-        None => "It gets zeros for Ant's contact forces, as most agents for Ant-v3 did in training. If it saw real ones, set contact-forces=true.",
-    }.into());
-    env
-}
-
-pub(super) fn warn_of_version(loaded: &Loaded, env: Env, warnings: &mut Vec<String>) {
-    let Some(task) = env.mujoco() else { return };
-    let version = mentions(loaded).find_map(|(text, _)| version_in(text, env));
-    let first_with_this_engine = if task.robot.is_fetch() { 2 } else { 4 };
-    let (name, id) = (env.name(), env.base_id());
-    warnings.extend(match version.unwrap_or(task.version) {
-        old if old < first_with_this_engine => Some(format!(
-            "It was made for {name}-v{old}, on mujoco-py. Here it runs on {id} with MuJoCo {}, so its score may differ from a published one.",
-            episcope_envs::mujoco::ENGINE_VERSION
-        )),
-        other if other != task.version => {
-            Some(format!("It was made for {name}-v{other}, but runs on {id}, whose rules differ a little."))
+    let feeling = episcope_envs::find(&env.id_with("contact-forces", Some("true"))).unwrap_or(env);
+    match saw_forces {
+        Some(true) => return Ok(feeling),
+        Some(false) => warnings.push(
+            "Its statistics show that it saw only zeros for Ant's contact forces, so it gets zeros here."
+                .into(),
+        ),
+        None if options.env.as_deref() == Some(&env.id) => {}
+        None => {
+            let text = "Most agents for Ant-v3 saw only zeros for the contact forces, and its files do not show whether it did.";
+            return Err(super::question(text, &[env, feeling]));
         }
-        _ => None,
-    });
+    }
+    Ok(env)
 }

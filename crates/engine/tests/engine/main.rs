@@ -20,3 +20,4 @@ mod sampling;
 mod state_dicts;
 mod studies;
 mod support;
+mod training;

@@ -69,14 +69,17 @@ fn pixel_policies_act_as_in_python_behind_the_real_wrappers() {
 }
 
 #[test]
-fn guesses_are_made_from_the_contents_and_are_said_aloud() {
+fn the_contents_settle_what_they_can_and_the_rest_is_asked() {
     let study = &racer("CarRacing-v0_d=normal.pt", &[]).setup;
-    assert_eq!((study.head.value, &study.env.value[..]), (HeadKind::Beta, "CarRacing-v3"));
-    assert!(matches!(&study.warnings[..], [only] if only.contains("camera=v0")), "{:?}", study.warnings);
-    assert_eq!(racer("dqn.zip", &[]).setup.env.value, "CarRacing-v3:continuous=false");
-    let warnings = |answers| racer("sac.zip", answers).setup.warnings.concat();
-    assert!(warnings(&[]).contains("grey 'opencv', no frame-skip"), "{}", warnings(&[]));
-    assert!(!warnings(&[("grey", "opencv"), ("frame-skip", "2")]).contains("wrapped"));
+    assert_eq!((study.head.value, &study.env.value[..]), (HeadKind::Beta, "CarRacing-v3:camera=v0"));
+    assert!(
+        matches!(&study.warnings[..], [only] if only.contains("made for CarRacing-v0")),
+        "{:?}",
+        study.warnings
+    );
+    assert_eq!(racer("dqn.zip", &[("grey", "opencv")]).setup.env.value, "CarRacing-v3:continuous=false");
+    let asked = try_agent(&[read(&fixture("car_racing/sac.zip"))], &PolicyOptions::default()).err();
+    assert!(asked.is_some_and(|text| text.ends_with("Set 'grey' to 'opencv' or 'gymnasium'.")));
 }
 
 #[test]

@@ -78,7 +78,7 @@ proptest! {
     #[test]
     fn damaged_statistics_are_refused_or_usable(changes in vec(any::<(Index, u8)>(), 1..4)) {
         let bytes = damaged(policy_bytes("sb3/ppo_normalized_Pendulum-v1_vecnormalize.pkl"), &changes);
-        if let Ok(Some(normalizer)) = Normalizer::read(&Blob::from_bytes(bytes)) {
+        if let Ok((Some(normalizer), _)) = Normalizer::read(&Blob::from_bytes(bytes)) {
             prop_assert!(normalizer.deviation.iter().all(|deviation| *deviation > 0.0));
         }
     }
@@ -87,13 +87,13 @@ proptest! {
     fn json_statistics_are_read_exactly(columns in vec((-1e6..1e6f64, 1e-6..1e6f64), 1..8)) {
         let (mean, deviation): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let text = serde_json::json!({ "Mean": mean, "std": deviation, "clip_obs": 5 }).to_string();
-        prop_assert_eq!(Normalizer::read(&Blob::from_bytes(text.into())).unwrap(), Some(Normalizer { mean, deviation, clip: 5.0, entries: Vec::new() }));
+        prop_assert_eq!(Normalizer::read(&Blob::from_bytes(text.into())).unwrap().0, Some(Normalizer { mean, deviation, clip: 5.0, entries: Vec::new() }));
     }
 
     #[test]
-    fn other_entries_of_a_config_change_nothing(noise in vec("x[a-z_]{0,8}: [ -~]{0,20}", 0..6), normalize: bool) {
-        let mut config = ZooConfig::default();
-        config.read(format!("{}\nnormalize: {normalize}\n{}", noise.join("\n"), noise.join("\n")).as_bytes());
+    fn other_entries_of_a_config_change_nothing(noise in vec("[a-z_]{0,8}: ('[ -&(-~]{0,20}'|[a-z0-9.]{0,9})", 0..6), normalize: bool) {
+        let noise: String = noise.iter().enumerate().map(|(index, entry)| format!("x{index}{entry}\n")).collect();
+        let config = ZooConfig::read([("config.yml", format!("{noise}normalize: {normalize}\n").as_bytes())]);
         prop_assert_eq!(config, ZooConfig { normalizes_observations: Some(normalize), ..ZooConfig::default() });
     }
 }

@@ -55,6 +55,8 @@ fn sampled_actions_follow_the_recorded_distributions_on_both_backends() {
 fn a_policy_with_nothing_to_sample_says_so() {
     let agent = fixture_agent("sb3/td3_Pendulum-v1.zip", &PolicyOptions::default());
     assert_eq!(agent.setup.sampling, None);
-    assert_eq!(agent.setup.warnings_for(Actions::Greedy), [""; 0]);
-    assert!(agent.setup.warnings_for(Actions::Sampled)[0].contains("nothing to sample"));
+    assert_eq!(agent.setup.check(Actions::Greedy), Ok(Vec::new()));
+    assert!(
+        agent.setup.check(Actions::Sampled).is_ok_and(|warnings| warnings[0].contains("nothing to sample"))
+    );
 }

@@ -6,8 +6,8 @@ use episcope_core::task::{self, MAIN, TASK};
 
 use super::{Bridged, Description};
 use crate::EnvSpec;
+use crate::registry::HORIZON;
 
-const HORIZON: &str = "max-horizon";
 /// The constructor's name for the task.
 const SUBTASK: &str = "subtask";
 

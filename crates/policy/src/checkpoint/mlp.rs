@@ -144,8 +144,5 @@ fn plain_head(
     let warning = format!(
         "These tensors are not used, and may belong to the action's path: {skipped}. If they do, export the policy to ONNX."
     );
-    Ok(Declared {
-        warnings: Vec::from_iter((!skipped.is_empty()).then_some(warning)),
-        ..Declared::default()
-    })
+    Ok(Declared { warnings: Vec::from_iter((!skipped.is_empty()).then_some(warning)), ..Declared::default() })
 }

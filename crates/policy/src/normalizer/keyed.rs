@@ -18,14 +18,15 @@ pub type Entries = Vec<(String, usize)>;
 /// An entry's name, and a way to read its lists by their names.
 pub(super) type Part<'a> = (&'a str, Box<dyn Fn(&str) -> Option<Vec<f64>> + 'a>);
 
+pub(super) fn pickled_list(owner: &Value, name: &str) -> Option<Vec<f64>> {
+    match owner.get(name)? {
+        Value::List(items) => items.iter().map(Value::as_f64).collect(),
+        other => other.as_array()?.to_f64().ok(),
+    }
+}
+
 pub(super) fn parts_of_pickle(dictionary: &Value) -> Vec<Part<'_>> {
-    let part = |(key, entry)| -> Part<'_> {
-        let list = move |name: &str| match Value::get(entry, name)? {
-            Value::List(items) => items.iter().map(Value::as_f64).collect(),
-            other => other.as_array()?.to_f64().ok(),
-        };
-        (key, Box::new(list))
-    };
+    let part = |(key, entry)| -> Part<'_> { (key, Box::new(move |name: &str| pickled_list(entry, name))) };
     dictionary.entries().into_iter().filter(|(_, entry)| entry.get("mean").is_some()).map(part).collect()
 }
 
@@ -76,7 +77,7 @@ impl Normalizer {
         Ok(Self { entries, ..self })
     }
 
-    fn entry(&self, key: &str) -> Option<std::ops::Range<usize>> {
+    pub(super) fn entry(&self, key: &str) -> Option<std::ops::Range<usize>> {
         let position = self.entries.iter().position(|(other, _)| other == key)?;
         let start: usize = self.entries[..position].iter().map(|(_, len)| len).sum();
         Some(start..start + self.entries[position].1)

@@ -1,5 +1,5 @@
 //! Decides a policy's preprocessing and action mapping: from the user's answers, then from what its files
-//! state, then from the shape of its input. What none of these settles gives a warning.
+//! state, then from the shape of its input. What none of these settles is a question.
 
 use episcope_core::choice::Choice;
 use episcope_core::policy::Decided;
@@ -9,6 +9,7 @@ use episcope_core::preprocess::{
 use episcope_core::setting::{Answers, Form};
 use episcope_core::space::Space;
 
+use self::Otherwise::{Ask, Assume};
 use crate::model::Model;
 use crate::{Result, refusal};
 
@@ -58,16 +59,24 @@ impl ImageInput {
 pub struct Adaptation {
     pub preprocessing: Preprocessing,
     pub action_mapping: ActionMapping,
-    pub warning: Option<String>,
+    /// Of pictures that an environment gives in the policy's own size.
+    pub ready_scale: PixelScale,
 }
 
 struct Decider<'a, 'b> {
     form: &'a mut Form<'b>,
     answers: &'a Answers,
     stated: &'a [Decided<Answers>],
-    /// The labels of settings that are only guessed, and could change a score.
-    guessed: Vec<String>,
 }
+
+/// What to do about a setting that no file states.
+enum Otherwise<'a> {
+    Assume(&'a str),
+    Ask(&'a str),
+}
+
+const SCALE_QUESTION: Otherwise =
+    Ask("The file does not say how its pictures were scaled. In which range were the pixel values?");
 
 impl Decider<'_, '_> {
     fn stated<T: std::str::FromStr>(&self, name: &str) -> Option<Decided<T>> {
@@ -77,21 +86,23 @@ impl Decider<'_, '_> {
         self.stated.iter().find_map(from)
     }
 
-    /// A `reason` of `None` makes `usual` a guess.
     fn choice<T: Choice + std::str::FromStr>(
         &mut self,
         name: &str,
         label: &str,
         usual: T,
-        reason: Option<&str>,
+        otherwise: Otherwise,
     ) -> T {
-        let known = self.stated(name).or(reason.map(|reason| Decided::new(usual, reason)));
-        if known.is_none() && self.answers.get(name).is_none() {
-            self.guessed.push(format!("{} '{}'", name, usual.name()));
+        let stated = self.stated::<T>(name);
+        let value = self.form.choice(name, label, stated.as_ref().map_or(usual, |stated| stated.value));
+        match (stated, otherwise) {
+            (Some(stated), _) => self.form.because(&stated.reason),
+            (None, Assume(reason)) => self.form.because(reason),
+            (None, Ask(text)) => {
+                self.form.because("the file does not say");
+                self.form.question(text).into_iter().for_each(|question| question.is_worth_trying = true);
+            }
         }
-        let default = known.unwrap_or_else(|| Decided::new(usual, "a guess: the file does not say"));
-        let value = self.form.choice(name, label, default.value);
-        self.form.because(&default.reason);
         value
     }
 
@@ -125,16 +136,40 @@ impl Decider<'_, '_> {
         let frames = self.answers.get("frame-stack").and_then(|count| count.trim().parse().ok());
         let frames = frames.or(self.stated("frame-stack").map(|count| count.value));
         let is_colour = frames.map_or(planes.is_multiple_of(3), |frames: usize| planes / 3 == frames);
+        let scale = self.choice("pixel-scale", "Pixel values", PixelScale::Unit, SCALE_QUESTION);
+        let ask_grey = Ask(
+            "The file does not say how its pictures were made grey, and the formulas differ. Which was used?",
+        );
         let grey = match is_colour {
-            true => {
-                self.choice("grey", "Grey", Grey::No, (planes == 3).then_some("the input has three channels"))
+            true if planes == 3 || frames.is_some() => {
+                self.choice("grey", "Grey", Grey::No, Assume("each frame has three channels"))
             }
-            false => self.choice("grey", "Grey", Grey::OpenCv, None),
+            true => self.choice(
+                "grey",
+                "Grey",
+                Grey::No,
+                Ask(
+                    "Its input could be a few frames in colour, or three times as many in grey. Which is it?",
+                ),
+            ),
+            false => {
+                let grey = self.choice("grey", "Grey", Grey::OpenCv, ask_grey);
+                let asked = self.form.questions.last_mut().filter(|question| question.option == "grey");
+                asked
+                    .into_iter()
+                    .for_each(|question| question.choices.retain(|(value, _)| value != Grey::No.name()));
+                grey
+            }
         };
-        let scale = self.choice("pixel-scale", "Pixel values", PixelScale::Unit, None);
-        let order = image.map_or(ChannelOrder::Last, |image| image.order);
-        let order =
-            self.choice("channel-order", "Channel order", order, image.map(|_| "from the input's shape"));
+        let (order, otherwise) = match image {
+            Some(image) => (image.order, Assume("from the input's shape")),
+            None if planes == 1 => (ChannelOrder::Last, Assume("there is only one channel")),
+            None => (
+                ChannelOrder::Last,
+                Ask("Its input is a flat row of pixels. Where do the channels lie in it?"),
+            ),
+        };
+        let order = self.choice("channel-order", "Channel order", order, otherwise);
         Pixels { grey, height, width, scale, order }
     }
 
@@ -148,12 +183,12 @@ impl Decider<'_, '_> {
             None => 3,
         };
         match components {
-            2 => self.choice(name, label, ActionMapping::Merged, None),
+            2 => self.choice(name, label, ActionMapping::Merged, Assume("the action has two components")),
             _ => self.choice(
                 name,
                 label,
                 ActionMapping::Unmerged,
-                Some("the action does not have two components"),
+                Assume("the action does not have two components"),
             ),
         }
     }
@@ -166,14 +201,19 @@ pub fn decide(
     answers: &Answers,
     form: &mut Form,
 ) -> Result<Adaptation> {
-    let mut decider = Decider { form, answers, stated, guessed: Vec::new() };
+    let mut decider = Decider { form, answers, stated };
     let is_resized = answers.get("resize").is_some() || decider.stated::<String>("resize").is_some();
     // An answer meant for the pixel policies in a folder must not spoil the others.
     let is_large = model.input_len >= ImageInput::SHORTEST_SIDE.pow(2);
     let pixels = (model.declared.image.is_some() || (is_resized && is_large)).then(|| decider.pixels(model));
     let frame_len = pixels.map(|pixels| pixels.height * pixels.width * pixels.channels());
 
-    let skip = decider.count("frame-skip", "Frame skip", 1, "the steps for which an action is held");
+    let skip = decider.count(
+        "frame-skip",
+        "Frame skip",
+        1,
+        "the steps for which an action is held; 1 is assumed unless a file says otherwise",
+    );
     let stack = match frame_len {
         Some(len) => {
             decider.count("frame-stack", "Frame stack", model.input_len / len, "from the input's shape")
@@ -182,27 +222,34 @@ pub fn decide(
     } as usize;
     let usual_start = if pixels.is_some() { StackStart::Repeat } else { StackStart::Zeros };
     let start = if stack > 1 {
-        decider.choice("stack-start", "Stack starts as", usual_start, None)
+        let ask = Ask(
+            "The file does not say how a stack of observations begins. What does it hold at an episode's first step?",
+        );
+        let is_vec_frame_stack = pixels.is_none() && model.declared.observation_space.is_some();
+        decider.choice(
+            "stack-start",
+            "Stack starts as",
+            usual_start,
+            if is_vec_frame_stack { Assume("as VecFrameStack does") } else { ask },
+        )
     } else {
         usual_start
     };
     let action_mapping =
         if pixels.is_some() { decider.action_mapping(model) } else { ActionMapping::Unmerged };
-    let is_skip_open = decider.stated::<u32>("frame-skip").is_none() && answers.get("frame-skip").is_none();
-    if is_skip_open && pixels.is_some() && (stack > 1 || !decider.guessed.is_empty()) {
-        decider.guessed.push("no frame-skip".into());
-    }
-    let warning = (!decider.guessed.is_empty()).then(|| {
-        format!(
-            "The file does not say how the environment was wrapped, so these are guesses: {}. If training differed, correct them, or the score is wrong.",
-            decider.guessed.join(", ")
-        )
-    });
+    let ready_scale = match model.declared.ready_pictures {
+        Some(_) => decider.choice("pixel-scale", "Pixel values", PixelScale::Bytes, SCALE_QUESTION),
+        None => PixelScale::Bytes,
+    };
     form.check().map_err(crate::PolicyError::Refused)?;
     if let Some(pixels) = pixels {
         check_fit(model, pixels, stack)?;
     }
-    Ok(Adaptation { preprocessing: Preprocessing { skip, stack, start, pixels }, action_mapping, warning })
+    Ok(Adaptation {
+        preprocessing: Preprocessing { skip, stack, start, pixels },
+        action_mapping,
+        ready_scale,
+    })
 }
 
 fn check_fit(model: &Model, pixels: Pixels, stack: usize) -> Result<()> {

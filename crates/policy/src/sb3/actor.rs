@@ -23,6 +23,7 @@ struct Assembly<'a> {
     weights: Weights<'a>,
     activation: Activation,
     actions: Space,
+    input: Id,
     /// What an actor-critic's two branches both read.
     shared: Id,
     actor: Actor,
@@ -37,14 +38,15 @@ pub fn build<'a>(data: &'a Data, weights: Weights<'a>, trunk: Option<&Trunk>) ->
 
     let input_len = trunk.map_or(super::dictionary::features_len(&observations), Trunk::features);
 
-    let builder = Builder::new(input_len, state_len);
+    let mut builder = Builder::new(input_len, state_len);
+    let input = super::pixels::scaled_input(data, trunk.is_some(), &mut builder);
     let actor = Actor {
         graph: BuiltGraph { builder, outputs: Vec::new(), next_state: Vec::new() },
         outputs: Vec::new(),
         declared: declarations(data, observations, actions.clone()),
         architecture: trunk.map_or(input_len.to_string(), Trunk::to_string),
     };
-    let mut assembly = Assembly { data, weights, activation, actions, shared: Builder::INPUT, actor };
+    let mut assembly = Assembly { data, weights, activation, actions, input, shared: input, actor };
     match &assembly.weights {
         _ if is_actor_critic => assembly.actor_critic(),
         weights if weights.has_under("q_net.") => assembly.q_network("q_net.q_net"),
@@ -94,18 +96,16 @@ pub fn activation<'a>(data: &'a Data, default: &'a str) -> Result<(&'a str, Acti
 fn declarations(data: &Data, observations: Space, actions: Space) -> Declared {
     let class = data.policy_class();
     let is_standard = class.starts_with("stable_baselines3.") || class.starts_with("sb3_contrib.");
-    let custom = format!(
-        "Its policy class ({class}) is a custom one. It is run as the standard class with the same layers."
-    );
     Declared {
         observation_space: Some(observations),
         action_space: Some(actions),
-        // Off-policy algorithms keep the original observations whether or not they normalise.
-        trained_with_statistics: (!data.is_off_policy() && data.was_trained())
-            .then(|| data.saved_original_observations()),
+        trained_with_statistics: (data.observes_bytes()
+            || (data.was_trained() && !data.saved_original_observations()))
+        .then_some(false),
+        observes_doubles: data.observation_type().map(|name| name == "float64"),
         discount: data.number("gamma"),
         last_observations: data.last_observations(),
-        warnings: if is_standard { Vec::new() } else { vec![custom] },
+        custom_class: (!is_standard).then(|| class.rsplit('.').next().unwrap_or_default().into()),
         ..Declared::default()
     }
 }
@@ -209,8 +209,7 @@ impl Assembly<'_> {
         let Actor { graph, architecture, .. } = &mut self.actor;
         architecture
             .extend(lstm::sizes(&self.weights, "lstm_actor").iter().map(|size| format!(" → LSTM {size}")));
-        let (x, next_state) =
-            lstm::build(&mut graph.builder, &mut self.weights, "lstm_actor", Builder::INPUT)?;
+        let (x, next_state) = lstm::build(&mut graph.builder, &mut self.weights, "lstm_actor", self.input)?;
         graph.next_state = next_state;
         Ok(x)
     }
@@ -253,7 +252,7 @@ impl Assembly<'_> {
 
     /// DQN, and QR-DQN, whose quantiles are averaged.
     fn q_network(&mut self, module: &str) -> Result<()> {
-        let mut values = self.mlp(module, Builder::INPUT, true)?;
+        let mut values = self.mlp(module, self.input, true)?;
         let (width, actions) = (self.builder().width(values), self.action_width());
         if module.starts_with("quantile") && width.is_multiple_of(actions) {
             let share = actions as f32 / width as f32;
@@ -270,7 +269,7 @@ impl Assembly<'_> {
 
     /// SAC and TQC.
     fn soft_actor(&mut self) -> Result<()> {
-        let features = self.mlp("actor.latent_pi", Builder::INPUT, false)?;
+        let features = self.mlp("actor.latent_pi", self.input, false)?;
         let is_clamped = self.weights.has_under("actor.mu.0.");
         let mut mean = self.mlp("actor.mu", features, true)?;
         if is_clamped {
@@ -289,7 +288,7 @@ impl Assembly<'_> {
 
     /// DDPG, TD3 and ARS.
     fn deterministic(&mut self, module: &str, squashes: bool) -> Result<()> {
-        let output = self.mlp(module, Builder::INPUT, true)?;
+        let output = self.mlp(module, self.input, true)?;
         if matches!(self.actions, Space::Discrete { .. }) {
             self.declare(HeadKind::QValues, false);
             return self.expose_action_part("scores", output, Ending::Unbounded);

@@ -25,6 +25,9 @@ pub fn build(data: &Data, weights: Weights) -> Result<Option<Critic>> {
             "an earlier version of Episcope saved it without its critic; open the original zip"
         ));
     }
+    if data.picture_shape().is_some() {
+        return Err(refusal!("a critic for pictures is not read"));
+    }
     let activation = activation(data, if is_actor_critic { "Tanh" } else { "ReLU" })?.1;
     let observation_len = super::dictionary::features_len(&data.space("observation_space")?);
     if is_actor_critic {

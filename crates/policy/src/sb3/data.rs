@@ -10,6 +10,10 @@ use super::dictionary;
 use crate::preprocess::settings::ImageInput;
 use crate::{Result, refusal};
 
+/// Fields of our own, which keep what a packed policy can no longer show.
+const IS_PICTURE: &str = "is_picture";
+const INPUT_POWERS: &str = "input_powers";
+
 pub struct Data(Json);
 
 impl Data {
@@ -78,6 +82,18 @@ impl Data {
         unpickle(&self.0[key]).and_then(|value| value.as_array()?.to_f32().ok()).unwrap_or_default()
     }
 
+    pub fn unpickled(&self, key: &str) -> Option<Value> {
+        unpickle(&self.0[key])
+    }
+
+    pub fn input_powers(&self) -> Vec<f32> {
+        serde_json::from_value(self.0[INPUT_POWERS].clone()).unwrap_or_default()
+    }
+
+    pub fn set_input_powers(&mut self, powers: Option<Vec<f32>>) {
+        self.0[INPUT_POWERS] = json!(powers);
+    }
+
     pub fn saved_original_observations(&self) -> bool {
         !self.0["_last_original_obs"].is_null()
     }
@@ -89,6 +105,7 @@ impl Data {
     /// The fields that are read here, without the paths, schedules and code among the others.
     pub fn essentials(&self) -> Result<String> {
         let mut kept = json!({ "policy_class": { "__module__": self.policy_class() }, "policy_kwargs": {} });
+        kept[INPUT_POWERS] = self.0[INPUT_POWERS].clone();
         for key in [
             "buffer_size",
             "policy_delay",
@@ -116,10 +133,16 @@ impl Data {
         for key in ["observation_space", "action_space"] {
             kept[key] = match self.space(key)? {
                 Space::Box { shape, .. } if key == "observation_space" && self.image_shape().is_some() => {
-                    json!({ ":type:": "<class 'Box'>", "_shape": shape, "dtype": self.0[key]["dtype"] })
+                    json!({ ":type:": "<class 'Box'>", "_shape": shape })
                 }
                 other => packed_space(&other),
             };
+        }
+        let space = &mut kept["observation_space"];
+        (space["dtype"], space[IS_PICTURE]) =
+            (json!(self.observation_type()), json!(self.picture_shape().is_some()));
+        if let Some(shape) = self.picture_shape() {
+            space["_shape"] = json!(shape);
         }
         for key in ["_last_obs", "_last_original_obs"].into_iter().filter(|key| !self.0[key].is_null()) {
             // Pictures are large, and tell nothing about the environment that their size does not.
@@ -129,19 +152,41 @@ impl Data {
         Ok(kept.to_string())
     }
 
-    /// Of an observation that is a picture, or a stack of them.
-    pub fn image_shape(&self) -> Option<Vec<usize>> {
+    fn observation_shape(&self) -> Option<Vec<usize>> {
         const MOST_VALUES: usize = 1 << 22;
         let space = &self.0["observation_space"];
         let sizes = space["_shape"].as_array().or(space["shape"].as_array())?;
         let shape: Vec<usize> =
             sizes.iter().map(|size| size.as_u64()?.try_into().ok()).collect::<Option<_>>()?;
         let count = shape.iter().fold(1usize, |count, size| count.saturating_mul(*size));
-        Some(shape).filter(|shape| (1..=MOST_VALUES).contains(&count) && ImageInput::of(shape).is_some())
+        (1..=MOST_VALUES).contains(&count).then_some(shape)
+    }
+
+    /// Of an observation that is as large as a camera's picture, or a stack of them.
+    pub fn image_shape(&self) -> Option<Vec<usize>> {
+        self.observation_shape().filter(|shape| ImageInput::of(shape).is_some())
+    }
+
+    /// Of what Stable-Baselines3 takes for a picture: three axes of bytes from 0 to 255, of any size.
+    pub fn picture_shape(&self) -> Option<[usize; 3]> {
+        let shape = self.observation_shape().filter(|_| self.observes_bytes())?.try_into().ok()?;
+        let field = &self.0["observation_space"];
+        let has_all_levels = || {
+            let pickled = unpickle(field).unwrap_or_default();
+            [("low", 0.0), ("high", 255.0)].into_iter().all(|(side, level)| {
+                let bounds = pickled.get(side).and_then(|bounds| bounds.as_array()?.to_f32().ok());
+                bounds.into_iter().flatten().all(|bound| bound == level)
+            })
+        };
+        field[IS_PICTURE].as_bool().unwrap_or_else(has_all_levels).then_some(shape)
+    }
+
+    pub fn observation_type(&self) -> Option<&str> {
+        self.0["observation_space"]["dtype"].as_str()
     }
 
     pub fn observes_bytes(&self) -> bool {
-        self.0["observation_space"]["dtype"] == "uint8"
+        self.observation_type() == Some("uint8")
     }
 
     pub fn space(&self, key: &str) -> Result<Space> {

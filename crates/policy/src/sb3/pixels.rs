@@ -1,11 +1,13 @@
 //! `CnnPolicy` and its kin: image observations, and the `NatureCNN` feature extractor.
 
 use episcope_core::policy::Decided;
+use episcope_core::preprocess::ChannelOrder;
 use episcope_core::setting::Answers;
 
 use super::data::{Data, class_in};
 use crate::convolution::{NATURE_STRIDES, Trunk};
 use crate::model::Declared;
+use crate::network::{Binary, Builder, Id};
 use crate::preprocess::settings::ImageInput;
 use crate::weights::Weights;
 use crate::{Result, refusal};
@@ -35,20 +37,36 @@ pub fn trunk(data: &Data, weights: &mut Weights) -> Result<Option<Trunk>> {
 
 /// Whether the policy itself scales its input to run from 0 to 1.
 fn divides(data: &Data) -> bool {
-    data.observes_bytes() && data.policy_argument("normalize_images").as_bool() != Some(false)
+    data.picture_shape().is_some() && data.policy_argument("normalize_images").as_bool() != Some(false)
 }
 
-pub fn declare(data: &Data, has_trunk: bool, declared: &mut Declared) {
-    let Some(image) = data.image_shape().as_deref().and_then(ImageInput::of) else { return };
+/// What the dense layers read, which for a flattened picture is scaled too.
+pub fn scaled_input(data: &Data, has_trunk: bool, builder: &mut Builder) -> Id {
+    if divides(data) && !has_trunk {
+        builder.with_scalar(Binary::Div, Builder::INPUT, 255.0)
+    } else {
+        Builder::INPUT
+    }
+}
+
+pub fn declare(data: &Data, declared: &mut Declared) {
+    if data.observes_bytes() {
+        let scale = Answers::default().with("pixel-scale", "bytes");
+        declared.preprocessing.push(Decided::new(scale, "from its saved space"));
+    }
+    let Some(image) = data.image_shape().as_deref().and_then(ImageInput::of) else {
+        // A picture too small to come from a camera. Training has turned it so that its channels come first.
+        let small = |[planes, height, width]: [usize; 3]| ImageInput {
+            height,
+            width,
+            planes,
+            order: ChannelOrder::First,
+        };
+        declared.ready_pictures = data.picture_shape().map(small);
+        return;
+    };
     let stacking = Answers::default().with("stack-start", "zeros");
     declared.preprocessing.push(Decided::new(stacking, "as VecFrameStack does"));
-    if data.observes_bytes() {
-        // Without a trunk to divide, the preprocessing must.
-        let scale = if divides(data) && !has_trunk { "unit" } else { "bytes" };
-        declared
-            .preprocessing
-            .push(Decided::new(Answers::default().with("pixel-scale", scale), "from its saved space"));
-    }
     declared.image = Some(image);
     declared.observation_space = None;
     declared.last_observations.clear();

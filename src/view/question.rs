@@ -1,0 +1,86 @@
+//! The questions that keep policies from running, with their answers as buttons.
+
+use episcope_core::policy::{NORMALIZE, Pairing};
+use episcope_core::question::Question;
+use episcope_core::text::brief;
+use leptos::prelude::*;
+
+use super::controls::{FileButton, Select, minus};
+use super::workspace;
+use crate::files::Dropped;
+
+/// A question that several of the selected policies share is asked once, and answered for them all.
+pub fn policy_questions() -> AnyView {
+    let workspace = workspace();
+    let shared = Memo::new(move |_| {
+        let mut shared: Vec<(Question, Vec<(u32, String)>)> = Vec::new();
+        for policy in workspace.policies.read().iter().filter(|policy| policy.selected) {
+            for question in &policy.questions {
+                let asker = (policy.id, policy.name.clone());
+                // Each has its own statistics, and its own scores.
+                let is_same = |other: &Question| other == question && !question.is_worth_trying;
+                match shared.iter_mut().find(|(other, _)| is_same(other)) {
+                    Some((_, askers)) => askers.push(asker),
+                    None => shared.push((question.clone(), vec![asker])),
+                }
+            }
+        }
+        shared
+    });
+    let card = move |(question, askers): (Question, Vec<(u32, String)>)| {
+        let (ids, names): (Vec<_>, Vec<_>) = askers.into_iter().unzip();
+        let more = match (question.option.as_str(), &ids[..]) {
+            (NORMALIZE, &[id]) => {
+                let attach = move |files: Vec<Dropped>| {
+                    if let Some(file) = files.into_iter().next() {
+                        workspace.attach_statistics(id, file, Pairing::Certain);
+                        workspace.reconsider(id);
+                    }
+                };
+                view! { <FileButton label="Choose a file…" on_files=attach /> }.into_any()
+            }
+            _ => ().into_any(),
+        };
+        let option = question.option.clone();
+        let on_answer = Callback::new(move |value: String| workspace.answer(ids.clone(), &option, &value));
+        question_card(
+            super::results::who(&names.iter().map(String::as_str).collect::<Vec<_>>()),
+            question,
+            on_answer,
+            more,
+        )
+    };
+    (move || shared.get().into_iter().take(50).map(card).collect_view()).into_any()
+}
+
+/// `more` holds any further way to answer.
+pub fn question_card(who: String, question: Question, on_answer: Callback<String>, more: AnyView) -> AnyView {
+    let button = |(index, (value, label)): (usize, &(String, String))| {
+        let score =
+            question.scores.get(index).copied().flatten().map(|score| view! { <b>{minus(brief(score))}</b> });
+        let value = value.clone();
+        view! { <button on:click=move |_| on_answer.run(value.clone())>{label.clone()} {score}</button> }
+    };
+    let buttons = question.choices.iter().enumerate().map(button).collect_view();
+    let other = if question.option == "env" {
+        let all = episcope_envs::all().iter().map(|env| (env.id.clone(), env.id.clone()));
+        let options: Vec<_> =
+            std::iter::once((String::new(), "Another environment…".to_owned())).chain(all).collect();
+        view! { <Select label="Another environment" options value=String::new() on_change=move |id: String| on_answer.run(id) /> }.into_any()
+    } else if question.choices.is_empty() {
+        view! { <input type="text" spellcheck="false" aria-label=question.option.clone() placeholder=question.option.clone() on:change=move |event| on_answer.run(event_target_value(&event)) /> }.into_any()
+    } else {
+        ().into_any()
+    };
+    let note = question
+        .about_scores()
+        .or(question.is_worth_trying.then(|| "Trying each answer for a few episodes…".into()));
+    view! {
+        <div class="question" role="group" aria-label=format!("Question about {who}")>
+            <p><b>{who} ":"</b> " " {question.text.clone()}</p>
+            <div class="answers">{more} {buttons} {other}</div>
+            {note.map(|note| view! { <small class="muted">{note}</small> })}
+        </div>
+    }
+    .into_any()
+}

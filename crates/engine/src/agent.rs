@@ -62,10 +62,11 @@ impl Agent {
 
     pub(crate) fn provisional(loaded: &Rc<Loaded>, options: &PolicyOptions) -> Result<Self> {
         let asked = &loaded.model.info.questions;
-        // What stands in for an answer may be the reason why it does not fit.
-        Self::fit(loaded, options).map_err(|error| match asked[..] {
-            [] => error,
-            _ => PolicyError::Asks([asked, error.questions()].concat()),
+        // What stands in for an answer may be why it does not fit, unless that only concerns pixel values.
+        let may_mend = asked.iter().any(|question| !question.is_worth_trying);
+        Self::fit(loaded, options).map_err(|error| match error.questions() {
+            [] if !may_mend => error,
+            more => PolicyError::Asks([asked, more].concat()),
         })
     }
 

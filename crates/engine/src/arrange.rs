@@ -159,7 +159,7 @@ impl Arrangement {
             let mut found = candidates(loaded, &offer, answer(INPUTS))
                 .into_iter()
                 .find(|own| own.len() * plan.stack == model.input_len)?;
-            found.questions.extend((has_time && !is_stated && !began_with_all_time_left(model, &found)).then(|| {
+            found.questions.extend((has_time && !is_stated && may_count_up(model, &found)).then(|| {
                 let text = "Its observation has one number more than the task's. Is that the RL Zoo's time feature, the share of the episode that is left?";
                 Question::new(TIME_FEATURE, text).or("true", "It is the time feature")
             }));
@@ -242,11 +242,11 @@ fn may_end_in_time(model: &Model, env: &EnvSpec) -> bool {
     }
 }
 
-/// Gymnasium has a wrapper of the same bounds that counts up, and never shows 1.
-fn began_with_all_time_left(model: &Model, arrangement: &Arrangement) -> bool {
+/// The time feature never shows 0, but the first observation of a clock that counts up does.
+fn may_count_up(model: &Model, arrangement: &Arrangement) -> bool {
     let place = arrangement.elements.iter().position(|element| *element == Element::TimeLeft);
     let mut rows = model.declared.last_observations.chunks_exact(arrangement.len());
-    place.is_some_and(|place| rows.any(|row| row[place] == 1.0))
+    place.is_some_and(|place| rows.any(|row| row[place] == 0.0))
 }
 
 fn candidates(loaded: &Loaded, offer: &Offer, chosen: Option<&str>) -> Vec<Arrangement> {

@@ -66,7 +66,7 @@ pub(crate) fn decide(
                 format!("from {name}, which gives its last observation"),
             ));
         }
-        (_, Need::No(why)) if !is_meant => {
+        (found, Need::No(why)) if !is_meant || found != Match::Unknown => {
             return Ok(Decided::new(None, format!("{why}; {name} is left unused")));
         }
         _ if inside.is_some() => format!("It has statistics of its own, and {name} has others."),

@@ -363,7 +363,9 @@ impl<'a> Reader<'a> {
             (HeadKind::Action, Ending::Tanh) => Decided::new(Scaling::Rescale, "the graph ends in tanh"),
             (_, Ending::Tanh) => Decided::new(Scaling::Rescale, "assumed, since the mean ends in tanh"),
             (_, Ending::Sigmoid) => {
-                if self.space.bounds().iter().any(|bounds| *bounds != (0.0, 1.0)) {
+                if role(output) != Role::Action
+                    && self.space.bounds().iter().any(|bounds| *bounds != (0.0, 1.0))
+                {
                     let text = "Its output lies from 0 to 1, but the actions do not. If training mapped it to their bounds, put that step in the graph. Was it used as it is?";
                     self.questions
                         .push(Question::new("scaling", text).or(Scaling::Clip.name(), "Use it as it is"));

@@ -137,7 +137,7 @@ fn a_fixed_goal_has_its_own_step_limit_and_bad_settings_are_named() {
         assert!(error.contains(words), "{scoring}: {error}");
     }
     let warnings = agent(&files, &on_pendulum("radius=1")).setup.warnings.join(" ");
-    assert!(warnings.contains("'radius' does not apply") && warnings.contains("time feature"), "{warnings}");
+    assert!(warnings.contains("'radius' does not apply"), "{warnings}");
 }
 
 proptest! {
@@ -147,7 +147,8 @@ proptest! {
     fn a_damaged_flax_actor_is_refused_or_runs(changes in vec(any::<(Index, u8)>(), 0..4), cut: Option<Index>) {
         let mut bytes = damaged(std::fs::read(fixture("goals/actor")).unwrap(), &changes);
         bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
-        match try_agent(&[file("actor", bytes)], &on_pendulum("goal-indices=0,1 goal=1,0")) {
+        let options = PolicyOptions { normalize: Some(false), ..on_pendulum("goal-indices=0,1 goal=1,0") };
+        match try_agent(&[file("actor", bytes)], &options) {
             Ok(agent) => drop(Runner::cpu(&agent).run(&JOB)),
             Err(message) => prop_assert!(!message.is_empty() && (cut.is_some() || !changes.is_empty())),
         }

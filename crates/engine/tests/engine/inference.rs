@@ -1,13 +1,15 @@
 //! What is inferred from names and neighbours, and what is asked.
 
-use episcope_core::policy::{Pairing, PolicyOptions};
+use episcope_core::policy::{HeadKind, Pairing, PolicyOptions};
 use episcope_core::request::Actions;
 use episcope_policy::discover::discover;
 use episcope_testing::{fixture, items, read_json, reference, text};
 
-use crate::support::{agent, file, policy_bytes, try_agent};
+use crate::support::{agent, file, fixture_agent, policy_bytes, try_agent};
 
 const NORMALISED: &str = "sb3/ppo_normalized_Pendulum-v1.zip";
+/// It has no original observation, so only names can pair it.
+const UNTELLING: &str = "sb3/ppo_elu_Pendulum-v1.zip";
 const STATISTICS: &str = "sb3/ppo_normalized_Pendulum-v1_vecnormalize.pkl";
 
 #[test]
@@ -20,7 +22,8 @@ fn what_a_file_cannot_tell_is_a_question() {
     assert!(
         asked("pendulum.onnx", "onnx/squashed_pendulum.onnx").contains("'squashed-gaussian' or 'gaussian'")
     );
-    assert_eq!(asked("pendulum.onnx", "onnx/gaussian_pendulum.onnx"), "");
+    let fixed_spread = fixture_agent("onnx/gaussian_pendulum.onnx", &PolicyOptions::default());
+    assert_eq!(fixed_spread.head.kind, HeadKind::Gaussian);
 }
 
 #[test]
@@ -77,7 +80,7 @@ fn statistics_go_to_the_policy_that_they_belong_to() {
         "without/model.zip",
     ];
     let files = paths
-        .map(|path| file(path, policy_bytes(if path.ends_with("zip") { NORMALISED } else { STATISTICS })));
+        .map(|path| file(path, policy_bytes(if path.ends_with("zip") { UNTELLING } else { STATISTICS })));
     let paired: Vec<_> = discover(&files).policies.into_iter().map(|policy| policy.statistics).collect();
     let with = |index: usize, pairing| Some((paths[index].to_owned(), pairing));
     let (certain, nearby) = (Pairing::Certain, Pairing::Nearby);

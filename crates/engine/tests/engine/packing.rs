@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use episcope_core::policy::PolicyOptions;
+use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::request::Job;
 use episcope_engine::Loaded;
 use episcope_formats::blob::InputFile;
@@ -11,8 +11,8 @@ use episcope_testing::{fixture, items, read_json, reference, text};
 
 use crate::support::{Runner, agent, file, files};
 
-fn check(files: &[InputFile]) {
-    let (name, options) = (&files[0].path, PolicyOptions::default());
+fn check(files: &[InputFile], head: Option<HeadKind>) {
+    let (name, options) = (&files[0].path, PolicyOptions { head, ..PolicyOptions::default() });
     let packed = Loaded::read(&discover(files).policies[0], files, &Default::default())
         .and_then(|loaded| loaded.pack())
         .expect(name);
@@ -34,7 +34,8 @@ fn check(files: &[InputFile]) {
 fn check_listed(folder: &Path, list: &str, key: &str, statistics_folder: &Path) {
     for case in items(&read_json(&folder.join("expected.json"))[list]) {
         let statistics = case["vecnormalize"].as_str().map(|path| statistics_folder.join(path));
-        check(&files(&folder.join(text(&case[key])), statistics.as_deref()));
+        let head = (case["head"] == "squashed-gaussian").then_some(HeadKind::SquashedGaussian);
+        check(&files(&folder.join(text(&case[key])), statistics.as_deref()), head);
     }
 }
 

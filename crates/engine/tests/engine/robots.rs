@@ -34,7 +34,7 @@ fn names_and_statistics_decide_the_task_and_its_version() {
         ("prone", "model.zip", None, "HalfCheetah-v5", ""),
         ("prone", "ppo_HalfCheetah-v4.zip", None, "HalfCheetah-v4", ""),
         ("prone", "half_cheetah_v3.zip", None, "HalfCheetah-v5", "HalfCheetah-v3, on mujoco-py"),
-        ("prone", "HalfCheetah-v4.zip", Some("HalfCheetah-v5"), "HalfCheetah-v5", "rules differ"),
+        ("prone", "HalfCheetah-v4.zip", Some("HalfCheetah-v5"), "HalfCheetah-v5", "made for HalfCheetah-v4"),
         ("upright", "Walker2d-v3.zip", None, "Walker2d-v4", "on mujoco-py"),
         ("numb", "model.zip", None, "Ant-v3", "saw only zeros"),
         ("numb", "model.zip", Some("Ant-v5"), "Ant-v3", "cannot take the observations of Ant-v5"),

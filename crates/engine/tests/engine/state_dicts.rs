@@ -50,7 +50,7 @@ fn what_the_file_cannot_tell_is_asked() {
 #[test]
 fn each_checkpoint_takes_its_own_statistics_or_says_that_it_does_not() {
     let (model, statistics) =
-        ("sb3/ppo_normalized_Pendulum-v1.zip", "sb3/ppo_normalized_Pendulum-v1_vecnormalize.pkl");
+        ("sb3/ppo_elu_Pendulum-v1.zip", "sb3/ppo_normalized_Pendulum-v1_vecnormalize.pkl");
     let models =
         [100, 1000, 1100].map(|step| file(&format!("run/rl_model_{step}_steps.zip"), policy_bytes(model)));
     let pickles = [100, 1000]

@@ -82,11 +82,12 @@ fn the_last_observations_show_whether_statistics_are_needed_and_which() {
 }
 
 #[test]
-fn statistics_that_come_with_a_policy_that_needs_none_are_a_question() {
+fn statistics_are_not_applied_to_a_policy_that_shows_no_need_of_them() {
     let statistics = named("vecnormalize.pkl", "PPO_observations_CartPole-v1.pkl");
-    assert!(
-        asked(&[named("model.zip", "DQN_nothing_CartPole-v1.zip"), statistics]).contains("trained without")
-    );
+    let proven = [named("model.zip", "DQN_nothing_CartPole-v1.zip"), statistics.clone()];
+    assert!(fit(&proven, &PolicyOptions::default()).is_ok_and(|agent| agent.normalizer.is_none()));
+    let without_original = file("model.zip", policy_bytes("sb3/ppo_CartPole-v1.zip"));
+    assert!(asked(&[without_original, statistics]).contains("trained without"));
 }
 
 #[test]

@@ -141,7 +141,10 @@ impl Decider<'_, '_> {
             "The file does not say how its pictures were made grey, and the formulas differ. Which was used?",
         );
         let grey = match is_colour {
-            true if planes == 3 || frames.is_some() => {
+            true if planes == 3
+                || frames.is_some()
+                || image.is_some_and(|image| image.order == ChannelOrder::Frames) =>
+            {
                 self.choice("grey", "Grey", Grey::No, Assume("each frame has three channels"))
             }
             true => self.choice(

@@ -1,6 +1,6 @@
 """Exports a feed-forward Stable-Baselines3 policy as one ONNX file that Episcope reads without questions.
 
-python export_onnx.py PPO model.zip CartPole-v1 policy.onnx [--vecnormalize vecnormalize.pkl | --normalize false]
+python export_onnx.py PPO model.zip CartPole-v1 policy.onnx [--vecnormalize vecnormalize.pkl]
 """
 
 import argparse
@@ -105,7 +105,9 @@ def export(model: Any, env_id: str, path: Path, normalizer: Any = None, is_raw: 
     """`is_raw` says that it needs no statistics. If that is not known, Episcope will ask for them."""
     policy = model.policy
     if "maskable" in type(policy).__module__:
-        raise ValueError("MaskablePPO acts through the environment's action masks, which a graph does not get")
+        raise ValueError(
+            "MaskablePPO acts through the environment's action masks, which a graph does not get"
+        )
     if hasattr(policy, "lstm_actor"):
         raise ValueError("this script cannot export a recurrent policy; give Episcope the zip instead")
     torch.distributions.Distribution.set_default_validate_args(False)  # The checks cannot be traced.

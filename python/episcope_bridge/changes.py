@@ -69,7 +69,9 @@ def _word(name: str, value: Any) -> str:
 def _differences(env: Any, usual: Any) -> dict[str, Any]:
     """Arguments, and then numbers that were set on the environment after it was made."""
     registered, inner = usual.spec.kwargs, env.unwrapped
-    given = {name: value for name, value in env.spec.kwargs.items() if repr(value) != repr(registered.get(name))}
+    given = {
+        name: value for name, value in env.spec.kwargs.items() if repr(value) != repr(registered.get(name))
+    }
     if not nethack.is_game(inner):
         for name, value in vars(usual.unwrapped).items():
             if _is_number(value) and _is_number(own := vars(inner).get(name)) and own != value:

@@ -75,8 +75,9 @@ pub fn question_card(who: String, question: Question, on_answer: Callback<String
     let note = question
         .about_scores()
         .or(question.is_worth_trying.then(|| "Trying each answer for a few episodes…".into()));
+    let label = format!("Question about {who}");
     view! {
-        <div class="question" role="group" aria-label=format!("Question about {who}")>
+        <div class="question" role="group" aria-label=label>
             <p><b>{who} ":"</b> " " {question.text.clone()}</p>
             <div class="answers">{more} {buttons} {other}</div>
             {note.map(|note| view! { <small class="muted">{note}</small> })}

@@ -17,15 +17,21 @@ def load(name):
     return getattr(stable_baselines3, name.partition("_")[0]).load(FOLDER / f"{name}.zip", device="cpu")
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case["normalised"]], ids=lambda case: case["name"])
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case["normalised"]], ids=lambda case: case["name"]
+)
 def test_only_a_policys_own_statistics_are_taken(case):
     model = load(case["name"])
-    own, other = (pickle.loads((FOLDER / f"{case['name']}{end}").read_bytes()) for end in (".pkl", ".other.pkl"))
+    own, other = (
+        pickle.loads((FOLDER / f"{case['name']}{end}").read_bytes()) for end in (".pkl", ".other.pkl")
+    )
     assert not export_onnx.saw_raw_observations(model)
     assert export_onnx.belongs_to(own, model) and not export_onnx.belongs_to(other, model)
 
 
-@pytest.mark.parametrize("name", ["PPO_rewards_CartPole-v1", "A2C_rewards_Pendulum-v1", "DQN_rewards_Acrobot-v1"])
+@pytest.mark.parametrize(
+    "name", ["PPO_rewards_CartPole-v1", "A2C_rewards_Pendulum-v1", "DQN_rewards_Acrobot-v1"]
+)
 def test_normalised_rewards_need_no_statistics(name):
     assert export_onnx.saw_raw_observations(load(name))
 

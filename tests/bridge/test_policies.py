@@ -110,11 +110,19 @@ def pendulum(*wrappers, **arguments):
     ("make", "label", "scaling"),
     [
         (lambda: pendulum(wrappers.RecordEpisodeStatistics, render_mode="rgb_array"), "Pendulum-v1", "clip"),
-        (lambda: pendulum(g=14.0, max_episode_steps=50), "Pendulum-v1 with g=14.0 max_episode_steps=50", "clip"),
+        (
+            lambda: pendulum(g=14.0, max_episode_steps=50),
+            "Pendulum-v1 with g=14.0 max_episode_steps=50",
+            "clip",
+        ),
         (heavier, "Pendulum-v1 with m=2.0", "clip"),
         (lambda: pendulum(wrappers.NormalizeObservation), "Pendulum-v1 with NormalizeObservation", "clip"),
         (lambda: pendulum(lambda env: wrappers.RescaleAction(env, -1, 1)), "Pendulum-v1", "rescale"),
-        (lambda: pendulum(lambda env: wrappers.RescaleAction(env, 0, 1)), "Pendulum-v1 with RescaleAction", "clip"),
+        (
+            lambda: pendulum(lambda env: wrappers.RescaleAction(env, 0, 1)),
+            "Pendulum-v1 with RescaleAction",
+            "clip",
+        ),
     ],
 )
 def test_export_states_how_the_environment_was_changed(tmp_path, make, label, scaling):

@@ -106,11 +106,11 @@ test("a dropped file opens, and its guesses can be corrected", async () => {
   assert.equal(await page.locator(".warning").count(), 0);
 });
 
-test("statistics that are added later silence the warning and change the score", async () => {
+test("statistics that are added later answer the question", async () => {
   const [page, name] = [await visit(STILL), "ppo_normalized_Pendulum-v1"];
-  const { warnings } = await open(page, [fixture(`policies/sb3/${name}.zip`)]);
-  assert.match(warnings[0], /Add vecnormalize\.pkl/);
-  await run(page, 5);
+  const { questions } = await open(page, [fixture(`policies/sb3/${name}.zip`)]);
+  assert.match(questions[0].text, /vecnormalize\.pkl/);
+  await assert.rejects(call(page, "evaluate", { episodes: 5 }));
   await page
     .locator("header input[type=file]")
     .first()
@@ -119,7 +119,7 @@ test("statistics that are added later silence the warning and change the score",
     ({ path }) => path === `${name}.zip`,
   );
   await page.locator("tbody td b", { hasText: shown(mean(returns)) }).waitFor();
-  assert.equal(await page.locator(".warning").count(), 0);
+  assert.equal(await page.locator(".warning, .question").count(), 0);
 });
 
 test("the horizon, environment and sampling follow the toolbar, and the toolbar follows the API", async () => {

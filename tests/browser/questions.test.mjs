@@ -86,7 +86,9 @@ const UNREAD = /^(torchscript|keras_|tianshou_dqn|c51_|crossq|printed_episodes)/
 function filesOf(folder, path, options) {
   const whole = join(folder, path);
   if (statSync(whole).isDirectory()) return tree(whole, path);
-  const beside = path.includes("/") ? readdirSync(dirname(whole)).filter((name) => name.endsWith(".pkl")) : [];
+  const beside = path.includes("/")
+    ? readdirSync(dirname(whole)).filter((name) => name.endsWith(".pkl"))
+    : [];
   const statistics = options.vecnormalize ? [options.vecnormalize] : beside;
   return [whole, ...statistics.map((name) => join(dirname(whole), name))];
 }

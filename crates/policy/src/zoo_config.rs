@@ -38,8 +38,10 @@ impl ZooConfig {
         let get = |wanted: &str| {
             settings.iter().find(|(key, value)| key == wanted && !value.is_null()).map(|(_, value)| value)
         };
+        let is_the_zoos = get("policy").is_some() && get("n_timesteps").is_some();
         config.env = get("env").and_then(Yaml::as_str).map(Into::into);
-        config.normalizes_observations = get("normalize").map(normalizes_observations);
+        config.normalizes_observations =
+            get("normalize").map(normalizes_observations).or(is_the_zoos.then_some(false));
         config.changes.extend(get("env_kwargs").into_iter().flat_map(arguments));
         for wrapper in ["env_wrapper", "vec_env_wrapper"].into_iter().filter_map(get) {
             wrappers::add(wrapper, &mut config.changes);

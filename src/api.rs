@@ -1,6 +1,7 @@
 //! `window.episcope`. Each method changes the screen as the same action by hand would.
 
 mod examine;
+mod inspect;
 mod options;
 mod play;
 mod portrait;
@@ -12,8 +13,6 @@ use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::question::{Asked, in_words};
 use episcope_core::report::{EvalReport, about};
 use episcope_core::request::{Actions, Backend, BackendChoice, Probe};
-use episcope_core::scoring::SCORING_FLAGS;
-use episcope_core::setting::Flag;
 use episcope_core::suite::CHOICE_FLAGS;
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
@@ -25,7 +24,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
 use crate::files::{Dropped, describe};
-use crate::model::{LinkContents, Outcome, Rollout, Tab, Workspace};
+use crate::model::{LinkContents, Outcome, Tab, Workspace};
 use crate::workers::{ask_engine, expect_reply};
 use options::Options;
 
@@ -70,7 +69,7 @@ pub fn call(workspace: Workspace, method: Method, argument: JsValue) -> LocalBox
         Method::Link => link(workspace, argument).boxed_local(),
         Method::Open => open(workspace, argument).boxed_local(),
         Method::Evaluate => evaluate(workspace, argument).boxed_local(),
-        Method::Inspect => inspect(workspace, argument).boxed_local(),
+        Method::Inspect => inspect::inspect(workspace, argument).boxed_local(),
         Method::Statistics => suite::statistics(workspace, argument).boxed_local(),
         Method::Play => play::play(argument).boxed_local(),
         Method::Examine => examine::examine(workspace, argument).boxed_local(),
@@ -151,28 +150,6 @@ async fn evaluate(workspace: Workspace, options: JsValue) -> Reply {
     let mut report = EvalReport::new(evaluations, &warnings, &errors);
     report.questions = questions.iter().map(|(path, question)| Asked::new(path, question)).collect();
     to_js(&report)
-}
-
-/// An option that is left out stays as it is on each rollout; null takes it back.
-async fn inspect(workspace: Workspace, options: JsValue) -> Reply {
-    let flags = || [SCORING_FLAGS, const { &[Flag::new("horizon", "", "")] }];
-    let options = Options::among(
-        options,
-        &flags().iter().copied().flatten().map(|flag| flag.name).collect::<Vec<_>>(),
-    )?;
-    for rollout in workspace.selected_rollouts() {
-        let mut scoring = rollout.info.mapping.scoring.clone();
-        flags().iter().for_each(|flags| options.answer(flags, &mut scoring));
-        if scoring != rollout.info.mapping.scoring {
-            workspace.remap(rollout.id, |mapping| mapping.scoring = scoring).await;
-        }
-    }
-    for Rollout { info, .. } in
-        workspace.selected_rollouts().iter().filter(|rollout| !rollout.info.mapping.scoring.0.is_empty())
-    {
-        info.scoring.error.as_ref().map_or(Ok(()), |why| Err(about(&info.path, why)))?;
-    }
-    to_js(&workspace.inspect().await?)
 }
 
 async fn link(workspace: Workspace, options: JsValue) -> Reply {

@@ -2,6 +2,7 @@
 //! change it through its methods, as the page API does.
 
 mod add_policies;
+mod asked;
 mod backend;
 mod benchmark;
 mod dynamics;
@@ -31,6 +32,7 @@ use episcope_core::request::RunSettings;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
 
+pub use asked::Asked;
 pub use benchmark::{BENCHMARK_HEADER, Benchmark};
 pub use evaluate::{Activity, Outcome};
 pub use keeping::Keeping;
@@ -41,7 +43,7 @@ pub use rollouts::Rollout;
 pub use run::{Evaluated, Imported, Origin, Run};
 pub use shared::Shared;
 pub use snapshot::{LinkContents, Purpose};
-pub use viewing::Viewing;
+pub use viewing::{Viewing, x_axis};
 
 use crate::files::Dropped;
 
@@ -60,6 +62,8 @@ pub struct Workspace {
     pub policies: RwSignal<Vec<Policy>>,
     pub rollouts: RwSignal<Vec<Rollout>>,
     pub logs: RwSignal<Vec<Log>>,
+    /// Files that await an answer.
+    pub asked: RwSignal<Vec<Asked>>,
     /// Why each file of the last drop that gave no source was passed over.
     pub skipped: RwSignal<Vec<String>>,
     pub shared: RwSignal<Vec<Shared>>,
@@ -119,6 +123,7 @@ impl Workspace {
             policies,
             rollouts,
             logs: RwSignal::default(),
+            asked: RwSignal::default(),
             skipped: RwSignal::default(),
             shared,
             shared_curves: RwSignal::default(),
@@ -172,6 +177,7 @@ impl Workspace {
         self.policies.read().is_empty()
             && self.rollouts.read().is_empty()
             && self.logs.read().is_empty()
+            && self.asked.read().is_empty()
             && self.shared.read().is_empty()
     }
 
@@ -212,12 +218,14 @@ impl Workspace {
             .iter_mut()
             .for_each(|shared| shared.source.selected = choose(shared.id, shared.source.selected));
         self.logs.write().iter_mut().for_each(|log| log.selected = choose(log.id, log.selected));
+        self.asked.write().iter_mut().for_each(|asked| asked.selected = choose(asked.id, asked.selected));
     }
 
     pub fn remove(self, id: u32) {
         self.rollouts.write().retain(|rollout| rollout.id != id);
         self.shared.write().retain(|shared| shared.id != id);
         self.logs.write().retain(|log| log.id != id);
+        self.asked.write().retain(|asked| asked.id != id);
         self.policies.update(|policies| policies.retain(|policy| policy.id != id));
         self.forget_runs(id);
     }

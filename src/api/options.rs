@@ -160,13 +160,14 @@ impl Options {
 
     /// Numbers, truth values and lists become the text that the flag would take.
     pub fn answer(&self, flags: &[Flag], answers: &mut Answers) {
-        for flag in flags {
-            match field(&self.0, flag.name) {
-                value if value.is_undefined() => {}
-                value if value.is_null() => answers.set(flag.name, None),
-                value => answers.set(flag.name, Some(Array::of1(&value).join("").into())),
-            }
-        }
+        self.given(flags).into_iter().for_each(|(name, value)| answers.set(name, value));
+    }
+
+    /// The options that are present, with `None` for null.
+    pub fn given(&self, flags: &[Flag]) -> Vec<(&'static str, Option<String>)> {
+        let present = flags.iter().map(|flag| (flag.name, field(&self.0, flag.name)));
+        let text = |value: JsValue| (!value.is_null()).then(|| Array::of1(&value).join("").into());
+        present.filter(|(_, value)| !value.is_undefined()).map(|(name, value)| (name, text(value))).collect()
     }
 
     pub fn statistics(&self, opened: impl Fn(&str) -> Option<Dropped>) -> Result<Option<Dropped>, String> {

@@ -87,10 +87,11 @@ impl Workspace {
     }
 
     fn track_what_is_kept(self) {
-        let signals: [&dyn Track; 8] = [
+        let signals: [&dyn Track; 9] = [
             &self.policies,
             &self.rollouts,
             &self.logs,
+            &self.asked,
             &self.shared,
             &self.shared_curves,
             &self.runs,
@@ -114,6 +115,7 @@ impl Workspace {
         self.policies.set(Vec::new());
         self.rollouts.set(Vec::new());
         self.logs.set(Vec::new());
+        self.asked.set(Vec::new());
         self.shared.set(Vec::new());
         self.shared_curves.set(None);
         self.runs.set(Vec::new());

@@ -51,6 +51,12 @@ impl Workspace {
         // Two files called progress.csv, dropped one after the other, need not be seeds of one experiment.
         let earlier: Vec<_> = self.logs.read_untracked().iter().map(|log| log.group.clone()).collect();
         let mut groups = HashMap::new();
+        // A file that had a question joins the seeds that it was dropped with.
+        if dataset.is_narrowed() {
+            groups.extend(
+                earlier.iter().map(|group| (group.clone(), (group.clone(), self.group_colour(group)))),
+            );
+        }
         let add = |(index, info): (usize, RunInfo)| {
             let new_group = || {
                 let group = unused_name(&info.group, |name| earlier.iter().any(|other| other == name));

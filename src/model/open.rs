@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use episcope_core::inspection::Inspection;
+use episcope_core::inspection::{FileQuestion, Inspection};
 use episcope_core::policy::Setup;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
@@ -109,7 +109,8 @@ impl Workspace {
         let (rollouts, logs) =
             (self.add_rollouts(&dataset, records.rollouts), self.add_logs(&dataset, records.logs));
         let tables = self.add_score_tables(records.scores, &records.score_warnings);
-        let ids = [&policies[..], &rollouts, &logs, &tables].concat();
+        let asked = self.add_questions(&dataset, records.questions);
+        let ids = [&policies[..], &rollouts, &logs, &tables, &asked].concat();
         self.report_unread(records.errors, records.skipped, ids.is_empty() && discovery.plants.is_empty());
         if !discovery.policies.is_empty() || ids.len() > policies.len() {
             self.cancel();
@@ -118,7 +119,11 @@ impl Workspace {
             for name in CHOICE_FLAGS.iter().map(|flag| flag.name).chain(["compare", "against", "methods"]) {
                 self.viewing.answers.write().set(name, None);
             }
-            let tab = if ids.len() > logs.len() { Tab::Results } else { Tab::Training };
+            let tab = if logs.is_empty() || ids.len() > logs.len() + asked.len() {
+                Tab::Results
+            } else {
+                Tab::Training
+            };
             // The sidebar and the tab are each built in a task of their own, to keep both short.
             TimeoutFuture::new(0).await;
             self.tab.set(tab);
@@ -218,7 +223,8 @@ impl Workspace {
     pub async fn inspect(self) -> Result<Inspection, String> {
         let (rollouts, logs) = (self.selected_rollouts(), self.selected_logs());
         let tables = untrack(|| self.score_tables());
-        if rollouts.is_empty() && logs.is_empty() && tables.is_empty() {
+        let asked = self.selected_questions();
+        if rollouts.is_empty() && logs.is_empty() && tables.is_empty() && asked.is_empty() {
             return Err("Open or select a rollout or a log first.".into());
         }
         let datasets = rollouts
@@ -233,6 +239,8 @@ impl Workspace {
         for (table, _) in tables {
             inspection.files.insert(table.file.clone(), table.report());
         }
+        inspection.questions =
+            asked.iter().map(|asked| FileQuestion::new(&asked.path, &asked.question)).collect();
         inspection.warnings.extend(self.unread_files());
         Ok(inspection)
     }

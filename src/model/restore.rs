@@ -142,11 +142,16 @@ impl Workspace {
             }
             Content::Rollout { path } => {
                 let (dataset, records) = self.read_bundle(bundle, bundles).await?;
-                let index = records
-                    .rollouts
-                    .iter()
-                    .position(|info| path.is_empty() || info.path == path)
-                    .ok_or_else(|| unread(records))?;
+                let Some(index) =
+                    records.rollouts.iter().position(|info| path.is_empty() || info.path == path)
+                else {
+                    // The file has a question, which the corrections may answer.
+                    let path = if path.is_empty() { dataset.files[0].path.clone() } else { path };
+                    let ids =
+                        self.read_alone(dataset, path, saved::to_mapping(&source.corrections), &[]).await?;
+                    self.set_selected(&ids, selected);
+                    return Ok(());
+                };
                 let (name, info, dataset) =
                     (source.name.clone(), Arc::new(records.rollouts[index].clone()), dataset.clone());
                 self.rollouts.write().push(Rollout {
@@ -163,11 +168,14 @@ impl Workspace {
             }
             Content::Log { run, group } => {
                 let (dataset, records) = self.read_bundle(bundle, bundles).await?;
-                let index = records
-                    .logs
-                    .iter()
-                    .position(|info| run.is_empty() || info.name == run)
-                    .ok_or_else(|| unread(records))?;
+                let Some(index) = records.logs.iter().position(|info| run.is_empty() || info.name == run)
+                else {
+                    let is_new = self.asked.read_untracked().iter().all(|asked| asked.dataset != *dataset);
+                    if is_new {
+                        self.add_questions(dataset, records.questions.clone());
+                    }
+                    return if records.questions.is_empty() { Err(unread(records)) } else { Ok(()) };
+                };
                 let (info, dataset) = (Arc::new(records.logs[index].clone()), dataset.clone());
                 self.logs.write().push(Log { id, group, colour, selected, info, dataset, index });
             }

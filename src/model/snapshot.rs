@@ -11,7 +11,7 @@ use episcope_dynamics::sketch;
 use episcope_saved::{self as saved, Bundle, Content, Curves, Snapshot, Source};
 use leptos::prelude::*;
 
-use super::{Log, Policy, Rollout, Run, Workspace};
+use super::{Asked, Log, Policy, Rollout, Run, Workspace};
 use crate::files::{Dropped, bytes_of};
 use crate::workers::{Dataset, ask_engine, ask_records, expect_reply};
 
@@ -102,6 +102,10 @@ impl Workspace {
         }
         for log in self.logs.get_untracked().into_iter().filter(|_| !is_link) {
             sources.extend(log_source(&log, purpose, &mut draft).await?.map(|source| (log.id, source)));
+        }
+        let is_kept = |asked: &Asked| purpose == Purpose::Browser && !asked.dataset.has_secrets();
+        for asked in self.asked.get_untracked().into_iter().filter(is_kept) {
+            sources.extend(asked_source(&asked, &mut draft).map(|source| (asked.id, source)));
         }
         sources.extend(
             self.shared
@@ -307,8 +311,18 @@ async fn rollout_source(
     Ok(Some(source))
 }
 
+/// It is kept as a rollout, and asks again when it is restored.
+fn asked_source(asked: &Asked, draft: &mut Draft) -> Option<Source> {
+    Some(Source {
+        bundle: Some(draft.dataset(&asked.dataset, &asked.path)?),
+        corrections: saved::from_mapping(&asked.dataset.answers()),
+        ..Source::new(&asked.path, 0, asked.selected, Content::Rollout { path: asked.path.clone() })
+    })
+}
+
 async fn log_source(log: &Log, purpose: Purpose, draft: &mut Draft) -> Result<Option<Source>, String> {
-    let (run, bundle) = if purpose == Purpose::Browser && !log.dataset.has_secrets() {
+    let is_raw = purpose == Purpose::Browser && !log.dataset.has_secrets() && !log.dataset.is_narrowed();
+    let (run, bundle) = if is_raw {
         (log.info.name.clone(), draft.dataset(&log.dataset, &log.info.name))
     } else {
         let bytes = expect_reply!(ask_records(vec![log.dataset.clone()], ReaderRequest::PackLog(log.reference())).await, ReaderReply::Bytes(bytes) => bytes)?;

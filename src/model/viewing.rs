@@ -54,6 +54,15 @@ impl Default for Viewing {
     }
 }
 
+/// From the text that a workspace stores.
+pub fn x_axis(stored: &str) -> XAxis {
+    match stored {
+        "seconds" => XAxis::Seconds,
+        "index" => XAxis::Index,
+        other => other.strip_prefix("series:").map_or(XAxis::Steps, |name| XAxis::Series(name.into())),
+    }
+}
+
 /// Declares the settings that are saved under a name, as text.
 macro_rules! saved_settings {
     ($($name:literal $field:ident $write:expr;)+) => {
@@ -80,11 +89,7 @@ macro_rules! saved_settings {
             $(text($name).parse().into_iter().for_each(|value| self.$field.set(value));)+
             self.smoothing.update(|smoothing| *smoothing = smoothing.clamp(0.0, 0.99));
             self.numbers().into_iter().for_each(|(name, value)| value.set(text(name).parse().ok()));
-            self.x_axis.set(match text("x-axis") {
-                "seconds" => XAxis::Seconds,
-                "index" => XAxis::Index,
-                other => other.strip_prefix("series:").map_or(XAxis::Steps, |name| XAxis::Series(name.into())),
-            });
+            self.x_axis.set(x_axis(text("x-axis")));
             let zoom = text("zoom").split_once(' ').and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));
             self.answers.set(episcope_saved::to_answers(pairs));
             self.training_zoom.set(zoom.filter(|(low, high)| low < high));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use episcope_core::protocol::{Discovery, ReaderReply, ReaderRequest, Records};
+use episcope_core::rollout::Mapping;
 use futures::channel::oneshot;
 use futures::lock::Mutex;
 
@@ -17,13 +18,36 @@ use crate::files::Dropped;
 pub struct Dataset {
     pub id: u32,
     pub files: Vec<Dropped>,
+    /// The one file that is read, and the answers to its questions.
+    only: Option<(String, Mapping)>,
     /// Known once it has been opened.
     has_secrets: AtomicBool,
 }
 
 impl Dataset {
     pub fn new(id: u32, files: Vec<Dropped>) -> Self {
-        Self { id, files, has_secrets: AtomicBool::new(true) }
+        Self { id, files, only: None, has_secrets: AtomicBool::new(true) }
+    }
+
+    pub fn narrowed(&self, id: u32, path: String, answers: Mapping) -> Self {
+        Self {
+            id,
+            files: self.files.clone(),
+            only: Some((path, answers)),
+            has_secrets: AtomicBool::new(true),
+        }
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.only.is_some()
+    }
+
+    pub fn answers(&self) -> Mapping {
+        self.only.as_ref().map(|(_, answers)| answers.clone()).unwrap_or_default()
+    }
+
+    fn request(&self) -> ReaderRequest {
+        ReaderRequest::Open(self.id, self.only.clone())
     }
 
     /// Whether some file may hold secrets, so that none may be stored as it is.
@@ -31,9 +55,10 @@ impl Dataset {
         self.has_secrets.load(Ordering::Relaxed)
     }
 
-    /// Whether the same files were dropped again.
+    /// Whether `other` is the same files, dropped again.
     pub fn has_files_of(&self, other: &Self) -> bool {
-        self.files.len() == other.files.len()
+        !other.is_narrowed()
+            && self.files.len() == other.files.len()
             && self.files.iter().zip(&other.files).all(|(ours, theirs)| ours.is_same_as(theirs))
     }
 }
@@ -62,7 +87,7 @@ thread_local! {
 
 /// Dropping the future stops the reading.
 pub async fn open_dataset(dataset: &Dataset) -> Result<(Discovery, Records), String> {
-    let answer = ask_keeper(&[], ReaderRequest::Open(dataset.id), &dataset.files).await;
+    let answer = ask_keeper(&[], dataset.request(), &dataset.files).await;
     expect_reply!(answer, ReaderReply::Opened(discovery, records) => (discovery, records))
         .inspect(|(_, records)| dataset.has_secrets.store(records.has_secrets, Ordering::Relaxed))
 }
@@ -88,14 +113,11 @@ async fn ask_keeper(
     };
     for dataset in needed {
         if !keeper.datasets.contains(&dataset.id) {
-            keeper
-                .worker
-                .ask::<ReaderReply>(ReaderRequest::Open(dataset.id), &dataset.files, &drop)
-                .await??;
+            keeper.worker.ask::<ReaderReply>(dataset.request(), &dataset.files, &drop).await??;
             keeper.datasets.push(dataset.id);
         }
     }
-    if let ReaderRequest::Open(id) = request {
+    if let ReaderRequest::Open(id, _) = request {
         keeper.datasets.push(id);
     }
     let reply = keeper.worker.ask(request, files, &drop).await?;

@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, POLICY_FLAGS, PolicyOptions, Runtime, Scaling, Spread};
 use episcope_core::request::{Actions, BackendChoice, DEFAULT_EPISODES, RunSettings};
+use episcope_core::rollout::DecimalMark;
 use episcope_core::setting::Flag;
 
 use episcope_core::report::Shard;
@@ -40,6 +41,9 @@ pub enum Command {
         /// Print JSON instead of tables
         #[arg(long)]
         json: bool,
+        /// Needed only if a table's numbers do not show which it is
+        #[arg(long, value_name = "MARK", value_parser = choice::<DecimalMark>())]
+        decimal_mark: Option<DecimalMark>,
         #[command(flatten)]
         suite: SuiteArguments,
     },
@@ -65,6 +69,10 @@ pub enum Command {
         horizon: Option<u32>,
         #[command(flatten)]
         scoring: ScoringArguments,
+        #[command(flatten)]
+        reading: crate::inspect::Reading,
+        #[command(flatten)]
+        curves: crate::inspect::Curves,
     },
     /// Print the results in a workspace file or a link
     Show {

@@ -4,42 +4,113 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
+use clap::Args;
 use episcope_core::inspection::{FileKind, FileReport, SeriesSummary};
-use episcope_core::setting::Answers;
+use episcope_core::question::Question;
+use episcope_core::reading::{CURVE_FLAGS, READING_FLAGS, chosen_group, stored_x_axis};
+use episcope_core::rollout::Mapping;
+use episcope_core::setting::{Answers, Flag};
 use episcope_core::statistics::mean;
 use episcope_core::text::{brief, counted, grouped};
-
+use episcope_records::Opened;
 use episcope_saved::Content;
 
+use crate::answer_flags::{AnswerFlags, FlagList};
 use crate::workspace::Draft;
 use crate::{inputs, output};
 
-pub fn run(paths: &[PathBuf], json: bool, save: Option<&Path>, scoring: &Answers) -> Result<ExitCode> {
-    let (files, corrections) = inputs::read_all(paths, |content| !matches!(content, Content::Policy { .. }))?;
-    let mut opened = episcope_records::open(&files);
-    for rollout in &mut opened.rollouts {
-        let mut mapping =
-            corrections.get(&rollout.info().path).map(episcope_saved::to_mapping).unwrap_or_default();
-        mapping.scoring = scoring.or(&mapping.scoring);
-        if mapping != rollout.info().mapping {
-            rollout.remap(mapping)?;
+#[derive(Args)]
+#[command(next_help_heading = "Corrections to how the files are read")]
+pub struct Reading {
+    #[command(flatten)]
+    flags: AnswerFlags<Self>,
+}
+
+impl FlagList for Reading {
+    const FLAGS: &'static [Flag] = READING_FLAGS;
+}
+
+impl Reading {
+    fn correct(&self, mapping: &mut Mapping) -> Result<(), String> {
+        self.flags.answers.0.iter().try_for_each(|(name, value)| mapping.correct(name, Some(value)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Training curves, as a saved workspace shows them")]
+pub struct Curves {
+    #[command(flatten)]
+    flags: AnswerFlags<Self>,
+}
+
+impl FlagList for Curves {
+    const FLAGS: &'static [Flag] = CURVE_FLAGS;
+}
+
+impl Curves {
+    /// Regroups the runs, and gives the option of the view that holds the axis.
+    fn apply(&self, opened: &mut Opened) -> Result<Option<(String, String)>> {
+        let rules = self.flags.answers.get("groups").unwrap_or_default();
+        for run in &mut opened.logs {
+            if let Some(group) = chosen_group(rules, &run.name).map_err(Error::msg)? {
+                run.group = group.into();
+            }
         }
+        let Some(axis) = self.flags.answers.get("x-axis").map(stored_x_axis) else { return Ok(None) };
+        match axis.strip_prefix("series:") {
+            Some(name) if opened.logs.iter().all(|run| run.find(name).is_none()) => {
+                bail!("--x-axis takes steps, seconds, index or a series, and no log has one named '{name}'")
+            }
+            _ => Ok(Some(("x-axis".into(), axis))),
+        }
+    }
+}
+
+/// A file's question, and a line for each flag that answers it.
+pub fn with_flags(path: &str, Question { option, text, choices, .. }: &Question) -> String {
+    let flags = choices.iter().map(|(value, label)| format!("\n  --{option} {value:<10} {label}"));
+    format!("{path}: {text}{}", flags.collect::<String>())
+}
+
+pub fn run(
+    paths: &[PathBuf],
+    json: bool,
+    save: Option<&Path>,
+    scoring: &Answers,
+    reading: &Reading,
+    curves: &Curves,
+) -> Result<ExitCode> {
+    reading.correct(&mut Mapping::default()).map_err(Error::msg)?;
+    let (files, corrections) = inputs::read_all(paths, |content| !matches!(content, Content::Policy { .. }))?;
+    let mut opened = episcope_records::open_with(&files, &|path| {
+        let mut mapping = corrections.get(path).map(episcope_saved::to_mapping).unwrap_or_default();
+        mapping.scoring = scoring.or(&mapping.scoring);
+        reading.correct(&mut mapping).ok();
+        mapping
+    });
+    for rollout in &opened.rollouts {
         if let Some(why) = rollout.info().scoring.error.as_ref().filter(|_| !scoring.0.is_empty()) {
             bail!("{}: {why}", rollout.info().path);
         }
     }
+    let x_axis = curves.apply(&mut opened)?;
     let inspection = episcope_records::inspect(&opened);
     let errors: Vec<_> = opened.errors.iter().map(ToString::to_string).collect();
     for message in &inspection.warnings {
         eprintln!("{}: {message}", if errors.contains(message) { "error" } else { "warning" });
     }
-    if inspection.files.is_empty() && errors.is_empty() {
+    for (path, question) in &opened.questions {
+        eprintln!("question: {}", with_flags(path, question));
+    }
+    let is_sound = errors.is_empty() && opened.questions.is_empty();
+    if inspection.files.is_empty() && is_sound {
         bail!("no rollout or log was found in the paths given");
     }
-    if let Some(path) = save {
+    if let Some(path) = save.filter(|_| opened.questions.is_empty()) {
         let mut draft = Draft::default();
         draft.add_records(&opened)?;
+        draft.snapshot.view.options.extend(x_axis);
         draft.save(path)?;
     }
     if json {
@@ -54,7 +125,7 @@ pub fn run(paths: &[PathBuf], json: bool, save: Option<&Path>, scoring: &Answers
                 .map(|(info, summary)| (info.path.clone(), info.env.as_deref().unwrap_or_default(), summary)),
         )?;
     }
-    Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn print_file(path: &str, report: &FileReport) -> Result<()> {

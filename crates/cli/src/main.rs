@@ -26,13 +26,15 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Portrait(arguments) => portrait::run(&arguments),
-        Command::Inspect { paths, json, save, horizon, mut scoring } => {
+        Command::Inspect { paths, json, save, horizon, mut scoring, reading, curves } => {
             scoring.flags.answers.set("horizon", horizon.map(|steps| steps.to_string()));
-            inspect::run(&paths, json, save.as_deref(), &scoring.flags.answers)
+            inspect::run(&paths, json, save.as_deref(), &scoring.flags.answers, &reading, &curves)
         }
         Command::Show { target, json } => workspace::show(&target, json),
         Command::Merge(arguments) => merge::run(&arguments),
-        Command::Stats { paths, json, suite } => suite::of_tables(&paths, json, &suite),
+        Command::Stats { paths, json, decimal_mark, suite } => {
+            suite::of_tables(&paths, json, decimal_mark, &suite)
+        }
         Command::Examine(arguments) => examine::run(&arguments),
         Command::Tasks(arguments) => examine::tasks(&arguments),
         Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),

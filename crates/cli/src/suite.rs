@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result, bail};
 use clap::Args;
+use episcope_core::rollout::{DecimalMark, Mapping};
 use episcope_core::setting::Flag;
 use episcope_core::suite::result_csv::{self, Accumulator, ResultFile};
 use episcope_core::suite::{Analysis, Estimate, STATISTICS_FLAGS, Score, ScoreTable, Spread, analyse};
@@ -82,16 +83,27 @@ fn write_new(folder: &Path, file: &ResultFile) -> Result<()> {
 }
 
 /// `episcope stats`.
-pub fn of_tables(paths: &[PathBuf], json: bool, arguments: &SuiteArguments) -> Result<ExitCode> {
+pub fn of_tables(
+    paths: &[PathBuf],
+    json: bool,
+    decimal_mark: Option<DecimalMark>,
+    arguments: &SuiteArguments,
+) -> Result<ExitCode> {
     arguments.check()?;
-    let opened = episcope_records::open(&inputs::read_all(paths, |_| false)?.0);
+    let files = inputs::read_all(paths, |_| false)?.0;
+    let opened = episcope_records::open_with(&files, &|_| Mapping { decimal_mark, ..Mapping::default() });
     let mut errors: Vec<_> = opened.errors.iter().map(ToString::to_string).collect();
     let is_named = |path: &&String| paths.iter().any(|named| named == Path::new(path));
     let others = opened
         .skipped
         .iter()
         .map(|skipped| &skipped.file.path)
-        .chain(opened.logs.iter().flat_map(|log| &log.files));
+        .chain(opened.logs.iter().flat_map(|log| &log.files))
+        .chain(
+            opened.questions.iter().filter(|(_, asked)| asked.option != "decimal-mark").map(|(path, _)| path),
+        );
+    let of_numbers = opened.questions.iter().filter(|(_, asked)| asked.option == "decimal-mark");
+    errors.extend(of_numbers.map(|(path, question)| crate::inspect::with_flags(path, question)));
     errors.extend(
         others.filter(is_named).map(|path| {
             format!("{path}: it is not a table of scores, with a column 'run', 'task' or 'metric'")

@@ -4,11 +4,32 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::question::Question;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inspection {
     /// Keyed by path.
     pub files: BTreeMap<String, FileReport>,
+    /// The names of the training runs in each group.
+    pub groups: BTreeMap<String, Vec<String>>,
+    /// A file that awaits an answer is not among `files`.
+    pub questions: Vec<FileQuestion>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileQuestion {
+    pub file: String,
+    pub option: String,
+    pub text: String,
+    pub choices: Vec<String>,
+}
+
+impl FileQuestion {
+    pub fn new(file: &str, question: &Question) -> Self {
+        let choices = question.choices.iter().map(|(value, _)| value.clone()).collect();
+        Self { file: file.into(), option: question.option.clone(), text: question.text.clone(), choices }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

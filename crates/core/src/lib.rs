@@ -14,6 +14,7 @@ pub mod policy;
 pub mod preprocess;
 pub mod protocol;
 pub mod question;
+pub mod reading;
 pub mod report;
 pub mod request;
 pub mod rollout;

@@ -103,8 +103,8 @@ impl std::ops::Add for Progress {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ReaderRequest {
     /// Sorts the files that come with the message into sources, and keeps the rollouts and logs among them
-    /// as the dataset with this number.
-    Open(u32),
+    /// as the dataset with this number. With a path and answers, only that file is kept.
+    Open(u32, Option<(String, Mapping)>),
     Close(u32),
     Episodes(RolloutRef),
     Trace(RolloutRef, u32),
@@ -211,6 +211,8 @@ pub struct Records {
     pub logs: Vec<RunInfo>,
     pub scores: Vec<ScoreTable>,
     pub score_warnings: Vec<String>,
+    /// By path.
+    pub questions: Vec<(String, crate::question::Question)>,
     /// Some file may hold secrets, so the files must not be stored as they are.
     pub has_secrets: bool,
     pub errors: Vec<String>,

@@ -70,6 +70,21 @@ crate::choice! {
     }
 }
 
+crate::choice! {
+    /// What the numbers that a file calls rewards are.
+    Rewards {
+        Totals = "totals", "A total for each episode";
+        Steps = "steps", "A reward for each step";
+    }
+}
+
+crate::choice! {
+    DecimalMark {
+        Point = "point", "The point is the decimal mark";
+        Comma = "comma", "The comma is the decimal mark";
+    }
+}
+
 /// The user's corrections. Whatever is left out is inferred, given the rest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mapping {
@@ -78,7 +93,12 @@ pub struct Mapping {
     pub boundaries: Option<Boundaries>,
     /// Whether the row after each end is a vector environment's reset, and so not a step.
     pub drop_reset_rows: Option<bool>,
+    /// The steps after which an episode ended without a flag; 0 if none did.
+    pub time_limit: Option<u32>,
     pub frame_layouts: Vec<(String, FrameLayout)>,
+    /// This and the decimal mark count only when a file is opened.
+    pub rewards: Option<Rewards>,
+    pub decimal_mark: Option<DecimalMark>,
     /// Named as in [`crate::scoring::SCORING_FLAGS`], and `horizon`.
     pub scoring: Answers,
 }
@@ -130,7 +150,7 @@ pub struct RolloutInfo {
     pub scoring: RecordedScoring,
     /// The corrections in force.
     pub mapping: Mapping,
-    /// What was skipped, and guesses that could change a return.
+    /// What was skipped or left out.
     pub warnings: Vec<String>,
 }
 

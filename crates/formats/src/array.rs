@@ -1,6 +1,6 @@
 //! A strided view of numbers in a file.
 
-use crate::blob::{Blob, filled};
+use crate::blob::{Blob, ReadAt, filled};
 use crate::{ByteOrder, Element, FormatError, limits};
 
 const FORMAT: &str = "array";
@@ -29,6 +29,28 @@ struct Axis {
     len: usize,
     byte_stride: u64,
     output_stride: usize,
+}
+
+/// Bytes that begin at `start` and wrap round.
+struct Rotated {
+    data: Blob,
+    start: u64,
+}
+
+impl ReadAt for Rotated {
+    fn size(&self) -> u64 {
+        self.data.len()
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()> {
+        let from = (self.start + offset) % self.size();
+        let (before, after) = buffer.split_at_mut((self.size() - from).min(buffer.len() as u64) as usize);
+        self.data.read_at(from, before)?;
+        if !after.is_empty() {
+            self.data.read_at(0, after)?;
+        }
+        Ok(())
+    }
 }
 
 impl Array {
@@ -100,6 +122,22 @@ impl Array {
             view.data = self.data.tail(start as u64 * self.byte_strides[axis])?;
         }
         Ok(view)
+    }
+
+    /// The view whose first axis starts at `first` and wraps round, as the rows of a ring buffer do.
+    pub fn rotated(&self, first: usize) -> Result<Self, FormatError> {
+        if first == 0 || self.count() == 0 {
+            return Ok(self.clone());
+        }
+        let (len, stride) = (self.shape[0] as u64, self.byte_strides[0]);
+        let row = self.shape.iter().zip(&self.byte_strides).skip(1);
+        let row_span =
+            row.map(|(&len, stride)| (len as u64 - 1) * stride).sum::<u64>() + self.element.bytes() as u64;
+        if row_span > stride || first as u64 >= len {
+            return Err(FormatError::Unsupported("a ring buffer whose rows are not stored in order".into()));
+        }
+        let data = self.data.slice(0, len * stride)?;
+        Ok(Self { data: Blob::uncached(Rotated { data, start: first as u64 * stride }), ..self.clone() })
     }
 
     /// The view at one position of `axis`, without that axis.

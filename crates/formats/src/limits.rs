@@ -12,5 +12,5 @@ pub const PICKLE_VALUES: usize = 40_000_000;
 pub const BYTES_IN_MEMORY: u64 = 1 << 30;
 /// Compressed data may inflate to this many bytes at any ratio.
 pub const BYTES_AT_ANY_RATIO: u64 = 64 << 20;
-/// The highest compression ratio beyond [`BYTES_AT_ANY_RATIO`].
-pub const COMPRESSION_RATIO: u64 = 500;
+/// The highest compression ratio beyond [`BYTES_AT_ANY_RATIO`]. Black frames come near Deflate's best, 1,032.
+pub const COMPRESSION_RATIO: u64 = 1_100;

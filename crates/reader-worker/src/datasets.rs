@@ -6,6 +6,8 @@ use episcope_core::inspection::Inspection;
 use episcope_core::log::Run;
 use episcope_core::protocol::{Discovery, LogRef, Records, RolloutRef};
 use episcope_core::report::about;
+use episcope_core::rollout::Mapping;
+use episcope_core::text::folder;
 use episcope_formats::blob::InputFile;
 use episcope_policy::discover::discover;
 use episcope_records::{Opened, Rejected, Rollout};
@@ -17,18 +19,27 @@ pub struct Datasets(HashMap<u32, Opened>);
 
 impl Datasets {
     /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
-    pub fn open(&mut self, dataset: u32, mut files: Vec<InputFile>) -> (Discovery, Records) {
+    pub fn open(
+        &mut self,
+        dataset: u32,
+        mut files: Vec<InputFile>,
+        only: Option<(String, Mapping)>,
+    ) -> (Discovery, Records) {
         let discovery = discover(&files);
         let has_secrets = files.iter().any(episcope_records::may_hold_secrets);
         let others: HashSet<_> = discovery.others.iter().map(|(path, _)| path).collect();
         files.retain(|file| others.contains(&file.path));
-        let opened = episcope_records::open(&files);
+        let opened = match only {
+            Some((path, mapping)) => open_one(files, &path, &mapping),
+            None => episcope_records::open(&files),
+        };
         let describe = |rejected: &Rejected| about(&rejected.file.path, &rejected.cause.to_string());
         let records = Records {
             rollouts: opened.rollouts.iter().map(|rollout| rollout.info().clone()).collect(),
             logs: opened.logs.iter().map(Run::info).collect(),
             scores: opened.scores.clone(),
             score_warnings: opened.score_warnings.clone(),
+            questions: opened.questions.clone(),
             has_secrets: has_secrets || opened.has_secrets,
             errors: opened.errors.iter().map(describe).collect(),
             skipped: opened.skipped.iter().map(describe).collect(),
@@ -82,6 +93,22 @@ impl Datasets {
         let files =
             logs.iter().flat_map(files_of).filter(|(dataset, file)| seen.insert((*dataset, &file.path)));
         let rollouts = rollouts.iter().map(|rollout| &self.0[&rollout.dataset].rollouts[rollout.index]);
-        Ok(episcope_records::inspect_some(rollouts, files.map(|(_, file)| file)))
+        let runs = logs.iter().map(|log| &self.0[&log.dataset].logs[log.index]);
+        Ok(episcope_records::inspect_some(rollouts, runs, files.map(|(_, file)| file)))
     }
+}
+
+/// The file may lie in an archive, or need those beside it.
+fn open_one(mut files: Vec<InputFile>, path: &str, mapping: &Mapping) -> Opened {
+    files.retain(|file| folder(&file.path) == folder(path) || path.starts_with(&file.path));
+    let mut opened = episcope_records::open_with(&files, &|other| {
+        if other == path { mapping.clone() } else { Mapping::default() }
+    });
+    opened.rollouts.retain(|rollout| rollout.info().path == path);
+    opened.logs.retain(|run| run.files.iter().any(|file| file == path));
+    opened.scores.retain(|table| table.file == path);
+    opened.questions.retain(|(file, _)| file == path);
+    opened.errors.retain(|rejected| rejected.file.path == path);
+    opened.skipped.retain(|rejected| rejected.file.path == path);
+    opened
 }

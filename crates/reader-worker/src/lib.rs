@@ -33,8 +33,8 @@ fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Resu
     use {ReaderReply as Reply, ReaderRequest as Request};
     let explain = |error: episcope_records::RecordError| error.to_string();
     Ok(match request {
-        Request::Open(dataset) => {
-            let (discovery, records) = datasets.open(dataset, input_files(files));
+        Request::Open(dataset, only) => {
+            let (discovery, records) = datasets.open(dataset, input_files(files), only);
             Reply::Opened(discovery, records)
         }
         Request::Close(dataset) => {

@@ -1,7 +1,8 @@
+use episcope_core::question::Question;
 use episcope_formats::FormatError;
 
 /// Why a file gave no rollout or log. Each message is a sentence fragment that names the cause.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum RecordError {
     #[error(transparent)]
     Format(#[from] FormatError),
@@ -11,12 +12,19 @@ pub enum RecordError {
     /// The content contradicts itself or the mapping, or can be read in two ways.
     #[error("{0}")]
     Unclear(String),
+    /// It can be read in several ways, and an option chooses one.
+    #[error("{} Set '{}'.", .0.text, .0.option)]
+    Question(Box<Question>),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, RecordError>;
 
 pub(crate) fn unclear<T>(cause: impl Into<String>) -> Result<T> {
     Err(RecordError::Unclear(cause.into()))
+}
+
+pub(crate) fn ask<T>(question: Question) -> Result<T> {
+    Err(RecordError::Question(Box::new(question)))
 }
 
 pub(crate) fn not_records<T>(cause: impl Into<String>) -> Result<T> {

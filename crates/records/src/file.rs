@@ -1,8 +1,9 @@
 //! Reads one file, with the help of those beside it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use episcope_core::rollout::Meaning;
+use episcope_core::inspection::SeriesSummary;
+use episcope_core::rollout::{Mapping, Meaning, Rewards};
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::{file_name, folder, stem};
 use episcope_formats::blob::InputFile;
@@ -10,45 +11,57 @@ use episcope_formats::sniff::Kind;
 use episcope_formats::{FormatError, Value, numpy, torch};
 
 use crate::containers::{hdf5, pickles};
-use crate::error::{Result, not_records, unclear};
+use crate::error::{RecordError, Result, not_records, unclear};
 use crate::limits::Budget;
 use crate::logs::{self, LogFile};
 use crate::notes::{Notes, quoted};
 use crate::rollout::{Metadata, Rollout, Stored};
-use crate::structure::{self, Content};
+use crate::structure::{self, Content, Fields};
 use crate::table::Table;
 use crate::text::{self, Text};
-use crate::{names, scores, tensor};
+use crate::totals::{self, Surroundings};
+use crate::{names, policies, scores, tensor};
 
 pub(crate) enum Record {
     Rollout(Box<Rollout>),
     Log(LogFile),
-    /// With the file as a log, if it reads as one.
-    Scores(Vec<ScoreTable>, Option<LogFile>),
+    /// With the file's own columns, and the warnings.
+    Scores(Vec<ScoreTable>, BTreeMap<String, SeriesSummary>, Vec<String>),
     /// The file was read as a part of another.
     Companion,
 }
 
 /// The files of each folder, with their kinds.
-pub(crate) struct Folders<'a>(HashMap<&'a str, Vec<(&'a InputFile, Kind)>>);
+pub(crate) struct Folders<'a> {
+    helpers: HashMap<&'a str, Vec<(&'a InputFile, Kind)>>,
+    /// Those with files such as `dqn_epsilons.npy`.
+    of_training: HashSet<&'a str>,
+}
 
 impl<'a> Folders<'a> {
     pub fn new(files: impl Iterator<Item = (&'a InputFile, Kind)>) -> Self {
-        let mut folders = HashMap::<_, Vec<_>>::new();
+        let (mut helpers, mut of_training) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
         // Only these can be companions, and a folder can have very many other files.
         let can_help = |(file, kind): &(&InputFile, Kind)| {
             ["fields.csv", "logs.csv", "metadata.json"].contains(&file_name(&file.path))
                 || *kind == Kind::Hdf5
                 || (*kind == Kind::Npy && names::exact_meaning(stem(&file.path)).is_some())
         };
-        for entry in files.filter(can_help) {
-            folders.entry(folder(&entry.0.path)).or_default().push(entry);
+        for entry @ (file, kind) in files {
+            if can_help(&entry) {
+                helpers.entry(folder(&file.path)).or_default().push(entry);
+            }
+            let is_schedule =
+                ["epsilon", "loss"].iter().any(|word| stem(&file.path).to_lowercase().contains(word));
+            if is_schedule && matches!(kind, Kind::Npy | Kind::Pickle) {
+                of_training.insert(folder(&file.path));
+            }
         }
-        Self(folders)
+        Self { helpers, of_training }
     }
 
     fn beside(&self, file: &InputFile) -> impl Iterator<Item = (&'a InputFile, Kind)> {
-        self.0.get(folder(&file.path)).into_iter().flatten().copied()
+        self.helpers.get(folder(&file.path)).into_iter().flatten().copied()
     }
 
     fn text_beside(&self, file: &InputFile, name: &str) -> Option<String> {
@@ -89,7 +102,23 @@ pub fn may_hold_secrets(file: &InputFile) -> bool {
             .is_ok_and(|head| has_key(&String::from_utf8_lossy(&head)))
 }
 
-pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Record> {
+pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mapping) -> Result<Record> {
+    let is_named_q_table = names::is_q_table(stem(&file.path));
+    match read_content(file, kind, folders, mapping) {
+        Err(RecordError::NotRecords(_)) if is_named_q_table && kind != Kind::Empty => policies::q_table(),
+        Ok(Record::Rollout(rollout)) if is_named_q_table && !rollout.info().has_rewards => {
+            policies::q_table()
+        }
+        Ok(Record::Log(log))
+            if is_named_q_table && !log.summaries.keys().any(|name| logs::is_step_name(name)) =>
+        {
+            policies::q_table()
+        }
+        record => record,
+    }
+}
+
+fn read_content(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mapping) -> Result<Record> {
     if folders.is_companion(file) || may_hold_secrets(file) {
         return Ok(Record::Companion);
     }
@@ -98,7 +127,33 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
     let file_bytes = arrays.iter().map(|array| array.data.len()).sum::<u64>().max(data.len());
     let (budget, mut preamble) = (Budget::for_file(file_bytes), String::new());
     let interpret = |value: Value, notes: &mut Notes| {
-        structure::interpret(&name_bare_array(value, path, notes), &budget, notes)
+        let is_bare = is_bare_array(&value);
+        if is_bare && mapping.rewards.is_none() && policies::is_q_table(&value, path) {
+            return policies::q_table();
+        }
+        let value =
+            if is_bare { Value::dict([(bare_key(&value, path, mapping.rewards), value)]) } else { value };
+        // The notes speak of episodes, and so hold only for a rollout.
+        let mut own_notes = notes.clone();
+        let content = structure::interpret(&value, &budget, &mut own_notes)?;
+        if let Content::Rollout(parts) = &content {
+            let has_training_arrays = folders.of_training.contains(folder(path));
+            let surroundings = Surroundings { stem: stem(path), has_training_arrays };
+            if mapping.rewards.map_or_else(|| totals::judge(parts, &surroundings, &budget), Ok)?
+                == Rewards::Totals
+            {
+                let own_name = |part: &Fields| {
+                    part.iter().map(|(_, value)| (stem(path).into(), value.clone())).collect()
+                };
+                return Ok(Content::Lists(if is_bare {
+                    parts.iter().map(own_name).collect()
+                } else {
+                    parts.clone()
+                }));
+            }
+        }
+        *notes = own_notes;
+        Ok(content)
     };
     let content = match kind {
         Kind::TensorBoard => {
@@ -114,17 +169,31 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
         Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
         Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
         Kind::Safetensors => interpret(nested(episcope_formats::safetensors::load(data)?, 0), &mut notes)?,
-        Kind::Hdf5 => interpret(hdf5::load(data, &mut notes)?, &mut notes)?,
+        Kind::Hdf5 => match hdf5::load(data, &mut notes)? {
+            root if policies::is_keras(&root) => return policies::keras_model(),
+            root => interpret(root, &mut notes)?,
+        },
         Kind::Text => {
             if let Some(table) = text::results::read(scores::method(path), data)? {
-                return Ok(Record::Scores(vec![table], None));
+                let series = table.report().series;
+                return Ok(Record::Scores(vec![table], series, Vec::new()));
             }
             let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();
-            match text::read(data, fields.lines().rfind(|line| !line.trim().is_empty()), &mut notes)? {
+            let later_header = fields.lines().rfind(|line| !line.trim().is_empty());
+            match text::read(data, later_header, mapping.decimal_mark, &mut notes)? {
                 Text::Document(value) => interpret(value, &mut notes)?,
-                Text::Table { table, preamble: above } => {
+                Text::Printed(table) => {
+                    return Ok(Record::Log(LogFile {
+                        writer: logs::PRINTED,
+                        ..table_log(path, table, "", notes)?
+                    }));
+                }
+                Text::Table { mut table, preamble: above, has_header } => {
+                    if !has_header && !logs::monitor::name_columns(&mut table, path) {
+                        notes.say("the table has no header, so its columns are numbered");
+                    }
                     preamble = above;
-                    table_content(table, &mut notes)?
+                    table_content(table, mapping.rewards, &mut notes)?
                 }
             }
         }
@@ -142,13 +211,16 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
                 metadata,
                 warnings: notes.into_warnings(),
             };
-            Record::Rollout(Box::new(Rollout::new(stored)?))
+            Record::Rollout(Box::new(Rollout::new(stored, mapping)?))
         }
-        Content::Log(table) => match (scores::read(path, &table)?, table_log(path, table, &preamble, notes)?)
-        {
-            (tables, log) if tables.is_empty() => Record::Log(log),
-            (tables, log) => Record::Scores(tables, Some(log)),
+        Content::Log(mut table) => match scores::read(path, &mut table, &mut notes)? {
+            tables if tables.is_empty() => Record::Log(table_log(path, table, &preamble, notes)?),
+            tables => Record::Scores(tables, logs::tables::summaries(&table), notes.into_warnings()),
         },
+        Content::Lists(parts) => {
+            let log = logs::lists::read(path, &parts, &budget, &mut notes)?;
+            Record::Log(LogFile { warnings: notes.into_warnings(), ..log })
+        }
         Content::Evaluations(table) => Record::Log(LogFile {
             writer: "Stable-Baselines3 evaluations",
             ..table_log(path, table, "", notes)?
@@ -156,7 +228,7 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders) -> Result<Re
     })
 }
 
-fn table_content(table: Table, notes: &mut Notes) -> Result<Content> {
+fn table_content(table: Table, rewards: Option<Rewards>, notes: &mut Notes) -> Result<Content> {
     if let Some((column, text)) = table.unreadable_rewards() {
         return unclear(format!(
             "the rewards in {} are text such as {}, not numbers",
@@ -165,7 +237,8 @@ fn table_content(table: Table, notes: &mut Notes) -> Result<Content> {
         ));
     }
     table.note_stray_text(notes);
-    Ok(if table.is_rollout() { Content::Rollout(vec![table.into_fields()?]) } else { Content::Log(table) })
+    let is_rollout = rewards != Some(Rewards::Totals) && table.is_rollout();
+    Ok(if is_rollout { Content::Rollout(vec![table.into_fields()?]) } else { Content::Log(table) })
 }
 
 fn table_log(path: &str, table: Table, preamble: &str, mut notes: Notes) -> Result<LogFile> {
@@ -190,31 +263,24 @@ fn nested(flat: Value, depth: usize) -> Value {
     Value::dict(entries)
 }
 
+fn is_bare_array(value: &Value) -> bool {
+    let is_array = |item: &Value| item.as_array().is_some_and(|array| array.count() > 1);
+    value.as_array().is_some() || value.as_list().and_then(<[Value]>::first).is_some_and(is_array)
+}
+
 /// An array that is alone in its file has no key, so the file's name and the array's shape stand in.
-fn name_bare_array(value: Value, path: &str, notes: &mut Notes) -> Value {
-    let is_arrays = |items: &[Value]| {
-        items.first().is_some_and(|first| first.as_array().is_some_and(|array| array.count() > 1))
-    };
-    if value.as_array().is_none() && !value.as_list().is_some_and(is_arrays) {
-        return value;
-    }
-    let (name, axes) = (stem(path), tensor::squeezed_shape(&value).map_or(0, |shape| shape.len()));
+fn bare_key<'a>(array: &Value, path: &'a str, answer: Option<Rewards>) -> &'a str {
+    let (name, axes) = (stem(path), tensor::squeezed_shape(array).map_or(0, |shape| shape.len()));
     let has_any = |words: &[&str]| words.iter().any(|word| name.to_lowercase().contains(word));
-    let key = match names::exact_meaning(name) {
+    match names::exact_meaning(name) {
         Some(_) => name,
         None if axes > 2 => "obs",
-        None if axes == 1 && has_any(&["return", "score", "loss", "episode_rew", "ep_rew"]) => name,
+        None if has_any(&["rew"]) => "reward",
+        None if axes == 1 && answer.is_none() && names::is_of_training(name) => name,
         None if has_any(&["obs", "state"]) => "obs",
         None if has_any(&["action"]) => "action",
-        None => {
-            notes.say(format!(
-                "the array in {} has no name, and is taken to be rewards",
-                quoted(file_name(path))
-            ));
-            "reward"
-        }
-    };
-    Value::dict([(key, value)])
+        None => "reward",
+    }
 }
 
 fn refuse(kind: Kind) -> Result<Record> {

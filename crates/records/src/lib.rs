@@ -3,6 +3,7 @@
 //! [`open`] recognises each file by its content. Text and containers become a `Table` or a tree of values,
 //! `structure` tells rollouts from logs, and `rollout` and `logs` make the guesses about each.
 
+mod buffers;
 mod containers;
 mod error;
 pub mod export;
@@ -12,19 +13,22 @@ pub mod limits;
 mod logs;
 mod names;
 mod notes;
+mod policies;
 mod rollout;
 mod scores;
 mod structure;
 mod table;
 mod tensor;
 mod text;
+mod totals;
 mod unpack;
 
 use std::collections::BTreeMap;
 
-use episcope_core::inspection::{FileKind, FileReport, Inspection, SeriesSummary};
+use episcope_core::inspection::{FileKind, FileQuestion, FileReport, Inspection, SeriesSummary};
 use episcope_core::log::Run;
-use episcope_core::rollout::Ending;
+use episcope_core::question::Question;
+use episcope_core::rollout::{Ending, Mapping};
 use episcope_core::suite::ScoreTable;
 pub use episcope_formats::blob::InputFile;
 use episcope_saved::envelope::LOGS;
@@ -46,6 +50,8 @@ pub struct Opened {
     pub has_secrets: bool,
     /// The files that the runs came from.
     pub log_files: Vec<LogSummary>,
+    /// Files that give no number until an option is set, by path.
+    pub questions: Vec<(String, Question)>,
     /// Files that are damaged, ambiguous or over a limit.
     pub errors: Vec<Rejected>,
     /// Files that are something else. A policy inside a zip is among them, ready to be read.
@@ -73,6 +79,11 @@ impl std::fmt::Display for Rejected {
 
 /// Give a folder's files together, since several can make one run or one rollout.
 pub fn open(files: &[InputFile]) -> Opened {
+    open_with(files, &|_| Mapping::default())
+}
+
+/// `corrections` gives those of each path.
+pub fn open_with(files: &[InputFile], corrections: &dyn Fn(&str) -> Mapping) -> Opened {
     let is_packed = |file: &InputFile| file.data.head(LOGS.len()).is_ok_and(|head| head == LOGS);
     let (packed, files): (Vec<_>, Vec<_>) = files.iter().cloned().partition(is_packed);
     let (variants, files): (Vec<_>, Vec<_>) =
@@ -81,36 +92,30 @@ pub fn open(files: &[InputFile]) -> Opened {
     let (mut opened, mut log_files) = (Opened::default(), Vec::new());
     for (file, kind) in &files {
         opened.has_secrets |= may_hold_secrets(file);
-        match kind.clone().and_then(|kind| file::read(file, kind, &folders)) {
+        match kind.clone().and_then(|kind| file::read(file, kind, &folders, corrections(&file.path))) {
             Ok(Record::Rollout(rollout)) => opened.rollouts.push(*rollout),
             Ok(Record::Log(mut log)) => {
                 let (path, series) = (log.path.clone(), std::mem::take(&mut log.summaries));
                 opened.log_files.push(LogSummary { path, series, warnings: log.warnings.clone() });
                 log_files.push(log);
             }
-            Ok(Record::Scores(tables, log)) => {
-                let (series, warnings) = log.map_or_else(
-                    || (tables[0].report().series, Vec::new()),
-                    |log| (log.summaries, log.warnings),
-                );
-                let about_scores = warnings
-                    .iter()
-                    .filter(|warning| warning.contains("among the numbers") || warning.contains("row"));
-                opened
-                    .score_warnings
-                    .extend(about_scores.map(|warning| episcope_core::report::about(&file.path, warning)));
+            Ok(Record::Scores(tables, series, warnings)) => {
+                let about_file = |warning: &String| episcope_core::report::about(&file.path, warning);
+                opened.score_warnings.extend(warnings.iter().map(about_file));
                 opened.log_files.push(LogSummary { path: file.path.clone(), series, warnings });
                 opened
                     .scores
                     .extend(tables.into_iter().map(|table| ScoreTable { file: file.path.clone(), ..table }));
             }
             Ok(Record::Companion) => {}
+            Err(RecordError::Question(question)) => opened.questions.push((file.path.clone(), *question)),
             Err(cause @ RecordError::NotRecords(_)) => {
                 opened.skipped.push(Rejected { file: file.clone(), cause })
             }
             Err(cause) => opened.errors.push(Rejected { file: file.clone(), cause }),
         }
     }
+    scores::tell_namesakes_apart(&mut opened.scores);
     opened.logs = logs::runs::assemble(log_files);
     for (file, _) in variants {
         logs::variant::explain(&mut opened.logs, &file);
@@ -148,7 +153,9 @@ impl Opened {
 
 /// Reports on all that was opened. Errors and skipped files are among the warnings.
 pub fn inspect(opened: &Opened) -> Inspection {
-    let mut inspection = inspect_some(&opened.rollouts, &opened.log_files);
+    let mut inspection = inspect_some(&opened.rollouts, &opened.logs, &opened.log_files);
+    inspection.questions =
+        opened.questions.iter().map(|(path, question)| FileQuestion::new(path, question)).collect();
     inspection.warnings.extend(opened.errors.iter().map(Rejected::to_string));
     let skipped = |file: &Rejected| format!("{}: skipped, as {}", file.file.path, file.cause);
     inspection.warnings.extend(opened.skipped.iter().map(skipped));
@@ -158,9 +165,13 @@ pub fn inspect(opened: &Opened) -> Inspection {
 /// Reports on a selection. The files of a run are those whose path is in [`Run::files`].
 pub fn inspect_some<'a>(
     rollouts: impl IntoIterator<Item = &'a Rollout>,
+    runs: impl IntoIterator<Item = &'a Run>,
     log_files: impl IntoIterator<Item = &'a LogSummary>,
 ) -> Inspection {
     let mut inspection = Inspection::default();
+    for run in runs {
+        inspection.groups.entry(run.group.clone()).or_default().push(run.name.clone());
+    }
     let mut add = |path: &str, report: FileReport, warnings: &[String]| {
         inspection.files.insert(path.to_owned(), report);
         inspection.warnings.extend(warnings.iter().map(|warning| format!("{path}: {warning}")));

@@ -5,13 +5,13 @@ use episcope_core::text::letters_and_digits;
 
 /// Names in the singular, in lower case and without separators.
 const NAMES: &[(Meaning, &[&str])] = &[
-    (Meaning::Observation, &["obs", "ob", "observation", "state", "obspth"]),
+    (Meaning::Observation, &["obs", "ob", "observation", "state", "obspth", "obse", "obsbuf"]),
     (Meaning::Frames, &["frame", "image", "pixel", "img", "rgb", "render", "video"]),
-    (Meaning::Action, &["action", "act", "ac"]),
-    (Meaning::Reward, &["reward", "rew", "rwd", "envreward", "nextreward"]),
+    (Meaning::Action, &["action", "act", "ac", "actbuf"]),
+    (Meaning::Reward, &["reward", "rew", "rwd", "envreward", "nextreward", "rewbuf"]),
     (Meaning::Terminated, &["terminated", "termination", "terminal", "isterminal", "nextterminated"]),
     (Meaning::Truncated, &["truncated", "truncation", "timeout", "nexttruncated", "infotimelimittruncated"]),
-    (Meaning::Done, &["done", "islast", "isdone", "nextdone"]),
+    (Meaning::Done, &["done", "islast", "isdone", "nextdone", "donebuf", "episodeterminal"]),
     (Meaning::Start, &["episodestart", "isfirst"]),
     (
         Meaning::Episode,
@@ -75,6 +75,47 @@ pub(crate) fn is_joint_positions(key: &str) -> bool {
 
 pub(crate) fn is_end_flag(meaning: Meaning) -> bool {
     matches!(meaning, Meaning::Terminated | Meaning::Truncated | Meaning::Done)
+}
+
+pub(crate) fn marks_boundaries(meaning: Meaning) -> bool {
+    is_end_flag(meaning) || matches!(meaning, Meaning::Start | Meaning::Episode)
+}
+
+/// The words of a name, in lower case.
+pub(crate) fn words(name: &str) -> impl Iterator<Item = String> {
+    name.split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+}
+
+/// What a training loop keeps beside each episode's total.
+pub(crate) fn is_of_training(name: &str) -> bool {
+    const WORDS: &[&str] = &[
+        "eps",
+        "epsilon",
+        "exploration",
+        "loss",
+        "losse",
+        "len",
+        "length",
+        "duration",
+        "step",
+        "timestep",
+        "lr",
+        "avg",
+        "average",
+        "moving",
+        "running",
+        "best",
+    ];
+    words(name).any(|word| WORDS.contains(&word.as_str()) || WORDS.contains(&word.trim_end_matches('s')))
+}
+
+pub(crate) fn is_q_table(name: &str) -> bool {
+    let letters = letters_and_digits(name);
+    let is_letter = words(name).any(|word| word == "q") && !letters.contains("learn");
+    (is_letter || ["qtable", "qvalue", "qmatrix", "qfunction"].iter().any(|word| letters.contains(word)))
+        && !["rew", "return", "score", "loss"].iter().any(|word| letters.contains(word))
 }
 
 /// Whether two names are equal but for letter case and separators.

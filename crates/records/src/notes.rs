@@ -2,12 +2,13 @@
 
 use episcope_core::text::{counted, grouped};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Notes {
     said: Vec<String>,
     tallies: Vec<Tally>,
 }
 
+#[derive(Clone)]
 struct Tally {
     noun: &'static str,
     why: &'static str,

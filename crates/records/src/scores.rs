@@ -1,11 +1,13 @@
 //! Tables of final scores: runs × tasks, tasks × runs, or one score to a row.
 
-use episcope_core::suite::ScoreTable;
+use std::collections::HashMap;
 
-use episcope_core::text::{letters_and_digits, stem};
+use episcope_core::suite::ScoreTable;
+use episcope_core::text::{distinct_name, folder, letters_and_digits, stem};
 
 use crate::error::Result;
-
+use crate::names;
+use crate::notes::{Notes, listed};
 use crate::table::{Column, Table};
 
 /// Longer tables are logs.
@@ -35,6 +37,46 @@ const PROGRESS: &[&str] = &[
     "length",
 ];
 
+/// As a label or a header, these stand for the other rows or columns.
+const SUMMARIES: &[&str] = &[
+    "total",
+    "totals",
+    "grandtotal",
+    "subtotal",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "median",
+    "std",
+    "stdev",
+    "sd",
+    "iqm",
+    "min",
+    "max",
+    "overall",
+    "summary",
+];
+/// A header that has only such words names a setting or a cost. "time_pilot" and "push_wall" are tasks.
+const SETTING_WORDS: &str = "actor alpha batch beta buffer clip clock coef cpu critic date decay dim discount \
+    duration elapsed ent entropy env envs epochs eps epsilon episodes eval fps gae gamma gpu grad h hidden hours id \
+    lambda layers learning lr max memory min minutes ms n norm num parameters params range rate ratio run runtime s \
+    sec seconds secs seed size steps target tau temperature time timestamp timesteps total train training units vf \
+    wall wallclock walltime weight width";
+
+fn is_summary(label: &str) -> bool {
+    SUMMARIES.contains(&letters_and_digits(label).as_str())
+}
+
+/// A setting under an unknown name shows by never changing, where the tasks have capitals and it has none.
+fn is_setting(column: &Column, has_capitals: bool) -> bool {
+    let is_constant =
+        column.numbers.len() > 2 && column.numbers.iter().all(|number| *number == column.numbers[0]);
+    is_summary(&column.name)
+        || names::words(&column.name).all(|word| SETTING_WORDS.split(' ').any(|known| known == word))
+        || (is_constant && has_capitals && !column.name.contains(char::is_uppercase))
+}
+
 fn find<'a>(table: &'a Table, names: &[&str]) -> Option<&'a Column> {
     table.columns.iter().find(|column| names.contains(&letters_and_digits(&column.name).as_str()))
 }
@@ -53,7 +95,7 @@ pub(crate) fn method(path: &str) -> String {
 }
 
 /// Empty if the table is of another kind.
-pub(crate) fn read(path: &str, table: &Table) -> Result<Vec<ScoreTable>> {
+pub(crate) fn read(path: &str, table: &mut Table, notes: &mut Notes) -> Result<Vec<ScoreTable>> {
     if table.rows > MOST_ROWS
         || table.rows * table.columns.len() > MOST_CELLS
         || find(table, PROGRESS).is_some()
@@ -67,19 +109,31 @@ pub(crate) fn read(path: &str, table: &Table) -> Result<Vec<ScoreTable>> {
         |name: &str| name.is_empty() || name.to_lowercase().starts_with("unnamed") || name == "index";
     let others =
         table.columns.iter().filter(|column| !is_key(column) && !is_index(&column.name) && !column.is_text());
+    let has_capitals = others.clone().any(|column| column.name.contains(char::is_uppercase));
+    let (settings, others): (Vec<_>, Vec<_>) = others.partition(|column| is_setting(column, has_capitals));
     let is_numbered = |column: &Column| column.name.ends_with(|letter: char| letter.is_ascii_digit());
     let columns: Vec<_> = match (runs, tasks, scores) {
         (Some(_), Some(_), Some(scores)) => vec![scores],
-        (Some(_), None, None) => others.collect(),
-        (None, Some(_), None) if others.clone().all(is_numbered) => others.collect(),
+        (Some(_), None, None) => others,
+        (None, Some(_), None) if others.iter().copied().all(is_numbered) => others,
         _ => return Ok(Vec::new()),
     };
     let [runs, tasks, methods] =
         [runs, tasks, methods].map(|key| key.map(|key| labels(key, table.rows)).transpose());
     let (runs, tasks, methods, own_method) = (runs?, tasks?, methods?, method(path));
 
+    // A method may well be called "mean", but then it has several rows.
+    let is_total = |row: &usize| {
+        [&runs, &tasks].iter().copied().flatten().any(|labels| is_summary(&labels[*row]))
+            || methods.as_ref().is_some_and(|labels| {
+                is_summary(&labels[*row])
+                    && labels.iter().filter(|other| **other == labels[*row]).nth(1).is_none()
+            })
+    };
+    let (totals, rows): (Vec<_>, Vec<_>) = (0..table.rows).partition(is_total);
+
     let mut tables = Vec::new();
-    for (row, column) in (0..table.rows).flat_map(|row| columns.iter().map(move |column| (row, column))) {
+    for (row, column) in rows.into_iter().flat_map(|row| columns.iter().map(move |column| (row, column))) {
         let [run, task] =
             [&runs, &tasks].map(|labels| labels.as_ref().map_or(&column.name, |labels| &labels[row]));
         let method = methods.as_ref().map_or(&own_method, |methods| &methods[row]);
@@ -91,7 +145,43 @@ pub(crate) fn read(path: &str, table: &Table) -> Result<Vec<ScoreTable>> {
     let has_scores = |table: &ScoreTable| {
         table.tasks.iter().flat_map(|(_, values, _)| values).any(|value| value.is_finite())
     };
-    Ok(tables.into_iter().filter(has_scores).collect())
+    tables.retain(has_scores);
+    if tables.is_empty() {
+        return Ok(tables);
+    }
+    if scores.is_none() && !settings.is_empty() {
+        let names: Vec<_> = settings.iter().map(|column| &column.name).collect();
+        notes.say(format!("skipped the columns of settings or totals: {}", listed(&names)));
+    }
+    for row in totals {
+        notes.skip("row", "of totals or averages", None);
+        table
+            .columns
+            .iter_mut()
+            .filter_map(|column| column.numbers.get_mut(row))
+            .for_each(|cell| *cell = f64::NAN);
+    }
+    Ok(tables)
+}
+
+/// `ppo/scores.csv` and `sac/scores.csv` are two methods, which their folders name.
+pub(crate) fn tell_namesakes_apart(tables: &mut [ScoreTable]) {
+    let mut namesakes = HashMap::<String, Vec<usize>>::new();
+    for (index, table) in tables.iter().enumerate().filter(|(_, table)| table.method == method(&table.file)) {
+        namesakes.entry(table.method.clone()).or_default().push(index);
+    }
+    for indices in namesakes.into_values().filter(|indices| indices.len() > 1) {
+        let paths: Vec<String> = indices.iter().map(|&index| tables[index].file.clone()).collect();
+        let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+        for (index, path) in indices.into_iter().zip(&paths) {
+            let name = distinct_name(path, &paths);
+            tables[index].method = if folder(&name).is_empty() {
+                name.clone()
+            } else {
+                format!("{}/{}", folder(&name), tables[index].method)
+            };
+        }
+    }
 }
 
 fn position<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: impl FnOnce() -> T) -> usize {

@@ -5,12 +5,16 @@ use episcope_formats::Value;
 
 use crate::error::{Result, not_records, over_limit, unclear};
 use crate::limits::{self, Budget};
-use crate::notes::{Notes, listed, quoted};
+use crate::notes::{Notes, listed};
+use crate::policies::{self, refuse_weights};
 use crate::table::{Cell, Table};
-use crate::{names, tensor};
+use crate::{buffers, names, tensor};
 
 /// The values of one stored episode, or of a whole file, under their keys. Nested keys are joined with `/`.
 pub(crate) type Fields = Vec<(String, Value)>;
+
+/// Among the fields of a part, the keys that it was found under.
+pub(crate) const PART_NAME: &str = "(name)";
 
 const KEY_BYTES: usize = 1024;
 const USUAL_ACTION_COMPONENTS: usize = 64;
@@ -22,13 +26,14 @@ const FEWEST_UNNAMED_STEPS: usize = 8;
 pub(crate) enum Content {
     Rollout(Vec<Fields>),
     Log(Table),
+    /// Logged lists that make no table, for each run.
+    Lists(Vec<Fields>),
     /// Stable-Baselines3's `evaluations.npz`, with a mean per evaluation.
     Evaluations(Table),
 }
 
 pub(crate) fn interpret(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Content> {
     if let Some(records) = transitions(value, budget)? {
-        notes.say("its tuples have no names, and are read as (state, action, reward, next state, done)");
         return interpret(&records, budget, notes);
     }
     if let Some(records) = split_table(value, budget)? {
@@ -53,16 +58,18 @@ pub(crate) fn interpret(value: &Value, budget: &Budget, notes: &mut Notes) -> Re
         }
         Value::List(_) => bare_list(value, budget),
         _ if is_logged_row(value) => Ok(Content::Log(records_table(std::slice::from_ref(value), budget)?)),
-        _ => without_rewards(fields(value, budget)?, budget, notes),
+        _ => without_rewards(fields(value, budget)?, budget),
     }
 }
 
 /// The records of a replay buffer of tuples or named tuples, whose field names a pickle does not keep.
 fn transitions(value: &Value, budget: &Budget) -> Result<Option<Value>> {
-    let keys = ["state", "action", "reward", "next_state", "done"].map(|key| Value::Str(key.into()));
+    let mut keys = ["state", "action", "reward", "next_state", "done"].map(|key| Value::Str(key.into()));
+    let (reward_at, next_at) = if has_next_state_third(value) { (3, 2) } else { (2, 3) };
+    keys.swap(2, reward_at);
     let record = |tuple: &Value| {
-        let items = if let Value::Object(named) = tuple { &named.arguments } else { tuple.as_list()? };
-        let [state, _, reward, next_state, Value::Bool(_)] = items else { return None };
+        let items @ [state, _, _, _, Value::Bool(_)] = members(tuple)? else { return None };
+        let (reward, next_state) = (&items[reward_at], &items[next_at]);
         let fits = tensor::shape(reward).is_some_and(|shape| tensor::count(&shape) == 1)
             && (tensor::shape(state) == tensor::shape(next_state) || matches!(next_state, Value::None));
         fits.then(|| Value::Dict(keys.iter().cloned().zip(items.iter().cloned()).collect()))
@@ -72,6 +79,23 @@ fn transitions(value: &Value, budget: &Budget) -> Result<Option<Value>> {
     };
     budget.visit(tuples.len().saturating_mul(keys.len()))?;
     Ok(tuples.iter().map(record).collect::<Option<_>>().map(Value::List))
+}
+
+fn members(tuple: &Value) -> Option<&[Value]> {
+    if let Value::Object(named) = tuple { Some(&named.arguments) } else { tuple.as_list() }
+}
+
+/// The next state is the member that the following tuple starts with. Where states are numbers, shapes cannot tell.
+fn has_next_state_third(tuples: &Value) -> bool {
+    let budget = Budget::for_file(0);
+    let member = |tuple: &Value, index: usize| tensor::numbers(members(tuple)?.get(index)?, &budget).ok();
+    let follows = |index: usize| {
+        let pairs = tuples.as_list().unwrap_or_default().windows(2).take(64);
+        pairs
+            .filter(|pair| member(&pair[0], index).is_some_and(|next| Some(next) == member(&pair[1], 0)))
+            .count()
+    };
+    follows(2) > follows(3)
 }
 
 /// The records of `{"columns": […], "data": [[…], …]}`, as pandas and Weights & Biases write a table.
@@ -89,14 +113,6 @@ fn split_table(value: &Value, budget: &Budget) -> Result<Option<Value>> {
 fn is_logged_row(record: &Value) -> bool {
     let is_number = |key| matches!(record.get(key), Some(Value::Float(_)));
     is_number("time/total_timesteps") || is_number("training_iteration")
-}
-
-/// A checkpoint also has lists of numbers, but they are no series.
-fn refuse_weights<'a>(mut array_keys: impl Iterator<Item = &'a String>) -> Result<()> {
-    if array_keys.any(|key| [".weight", "/weight", "/kernel"].iter().any(|end| key.ends_with(end))) {
-        return not_records("it holds the weights of a network");
-    }
-    Ok(())
 }
 
 fn is_record(value: &Value) -> bool {
@@ -217,7 +233,7 @@ fn records_table(records: &[Value], budget: &Budget) -> Result<Table> {
 }
 
 /// A list of records among the values, such as `infos`, becomes one field per key.
-fn fields(record: &Value, budget: &Budget) -> Result<Fields> {
+pub(crate) fn fields(record: &Value, budget: &Budget) -> Result<Fields> {
     let mut found = Fields::new();
     walk(record, &mut String::new(), budget, &mut |key, value| {
         match value.as_list().filter(|items| items.iter().take(1024).any(is_record)) {
@@ -244,7 +260,9 @@ fn find_parts(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Optio
             let table = records_table(items, budget)?;
             Ok(if table.is_rollout() { Some(vec![table.into_fields()?]) } else { None })
         }
-        Value::List(items) if is_container(value) => parts_of_each(items.iter(), budget, notes),
+        Value::List(items) if is_container(value) => {
+            parts_of_each(items.iter().map(|item| ("", item)), budget, notes)
+        }
         Value::List(items) if matches!(items.first(), Some(Value::Cycle)) => tensor::cyclic(),
         _ => parts_of_record(value, budget, notes),
     }
@@ -295,14 +313,14 @@ fn are_episode_totals(records: &[Value]) -> bool {
 }
 
 fn parts_of_each<'a>(
-    items: impl Iterator<Item = &'a Value>,
+    items: impl Iterator<Item = (&'a str, &'a Value)>,
     budget: &Budget,
     notes: &mut Notes,
 ) -> Result<Option<Vec<Fields>>> {
     let (mut parts, mut lacking) = (Vec::new(), 0);
-    for item in items {
+    for (key, item) in items {
         match find_parts(item, budget, notes)? {
-            Some(found) => parts.extend(found),
+            Some(found) => parts.extend(named(found, key)),
             None => lacking += 1,
         }
     }
@@ -314,6 +332,13 @@ fn parts_of_each<'a>(
 }
 
 fn parts_of_record(record: &Value, budget: &Budget, notes: &mut Notes) -> Result<Option<Vec<Fields>>> {
+    if let Some(parts) = buffers::parts(record, budget)? {
+        return Ok(Some(parts));
+    }
+    // d3rlpy's buffer also lists each episode once for each of its steps.
+    if let Some(episodes) = record.get("_buffer").unwrap_or(record).get("_episodes") {
+        return find_parts(episodes, budget, notes).map(|parts| parts.map(|parts| named(parts, "episodes")));
+    }
     let mut children = Vec::new();
     let mut has_rewards = false;
     for (key, child) in record.pairs() {
@@ -334,7 +359,9 @@ fn parts_of_record(record: &Value, budget: &Budget, notes: &mut Notes) -> Result
     if children.iter().any(is_numbered) {
         let (mut numbered, rest): (Vec<_>, Vec<_>) = children.into_iter().partition(is_numbered);
         numbered.sort_by_key(|(key, _)| names::trailing_number(key));
-        if let Some(parts) = parts_of_each(numbered.iter().map(|(_, child)| *child), budget, notes)? {
+        if let Some(parts) =
+            parts_of_each(numbered.iter().map(|(key, child)| (key.as_str(), *child)), budget, notes)?
+        {
             return Ok(Some(parts));
         }
         children = rest;
@@ -342,14 +369,24 @@ fn parts_of_record(record: &Value, budget: &Budget, notes: &mut Notes) -> Result
     let (mut keys, mut parts) = (Vec::new(), Vec::new());
     for (key, child) in children {
         if let Some(found) = find_parts(child, budget, notes)? {
+            parts.extend(named(found, &key));
             keys.push(key);
-            parts.extend(found);
         }
     }
     if keys.len() > 1 {
         notes.say(format!("the episodes under {} are pooled, in that order", listed(&keys)));
     }
     Ok((!parts.is_empty()).then_some(parts))
+}
+
+fn named(mut parts: Vec<Fields>, key: &str) -> Vec<Fields> {
+    for part in parts.iter_mut().filter(|_| !key.is_empty()) {
+        let inner = part.pop_if(|(own, _)| own == PART_NAME);
+        let inner = inner.as_ref().and_then(|(_, name)| name.as_str());
+        let name = inner.map_or(key.to_owned(), |inner| format!("{key}/{inner}"));
+        part.push((PART_NAME.into(), Value::Str(name.into())));
+    }
+    parts
 }
 
 /// Rewards beside a count of steps, with nothing that only a rollout has.
@@ -403,7 +440,7 @@ fn bare_list(list: &Value, budget: &Budget) -> Result<Content> {
 }
 
 /// Observations or actions still make a rollout. Other lists of numbers make a log.
-fn without_rewards(fields: Fields, budget: &Budget, notes: &mut Notes) -> Result<Content> {
+fn without_rewards(fields: Fields, budget: &Budget) -> Result<Content> {
     refuse_weights(fields.iter().filter(|(_, value)| value.as_array().is_some()).map(|(key, _)| key))?;
     let is_of_steps = |(key, value): &(String, Value)| match (names::meaning(key), tensor::shape(value)) {
         (Some(Meaning::Observation | Meaning::Action), Some(shape)) => !shape.is_empty(),
@@ -414,15 +451,26 @@ fn without_rewards(fields: Fields, budget: &Budget, notes: &mut Notes) -> Result
     if fields.iter().any(is_of_steps) {
         return Ok(Content::Rollout(vec![fields]));
     }
+    let has_returns = fields
+        .iter()
+        .any(|(key, value)| crate::logs::return_rank(key).is_some() && tensor::len(value) > Some(1));
+    if !has_returns
+        && fields.iter().any(|(key, value)| names::is_q_table(key) && tensor::len(value).is_some())
+    {
+        return policies::q_table();
+    }
     let length =
         |value: &Value| tensor::squeezed_shape(value).filter(|shape| shape.len() == 1).map(|shape| shape[0]);
     let of_steps =
         fields.iter().filter(|(key, _)| crate::logs::is_step_name(key)).find_map(|(_, value)| length(value));
     let rows = of_steps.or_else(|| fields.iter().filter_map(|(_, value)| length(value)).max()).unwrap_or(0);
     let is_logged = |key: &str| {
-        crate::logs::is_step_name(key) || crate::logs::return_rank(key).is_some() || key.contains("loss")
+        crate::logs::is_step_name(key)
+            || crate::logs::return_rank(key).is_some()
+            || key.contains("loss")
+            || (fields.len() == 1 && names::is_of_training(key))
     };
-    let is_log = rows > 1 && fields.iter().any(|(key, value)| length(value) == Some(rows) && is_logged(key));
+    let is_log = rows > 1 && fields.iter().any(|(key, value)| length(value) > Some(1) && is_logged(key));
     // Lists of one length under unknown names are opened, so that the user can say what they mean.
     let are_steps = |value: &Value| {
         rows >= FEWEST_UNNAMED_STEPS && tensor::shape(value).is_some_and(|shape| shape.first() == Some(&rows))
@@ -435,18 +483,12 @@ fn without_rewards(fields: Fields, budget: &Budget, notes: &mut Notes) -> Result
         let found = if keys.is_empty() { String::new() } else { format!("; its keys are {}", listed(&keys)) };
         return not_records(format!("it holds no rewards and no logged series{found}"));
     }
-    let mut columns = Vec::new();
-    for (key, value) in
-        fields.into_iter().filter(|(_, value)| tensor::shape(value).is_some_and(|shape| !shape.is_empty()))
-    {
-        if length(&value) == Some(rows) {
-            columns.push((key, tensor::rows(&value, 0, rows, budget)?.values));
-        } else {
-            notes.say(format!(
-                "skipped {}, which is not a list of {rows} numbers like the others",
-                quoted(&key)
-            ));
-        }
+    let lists =
+        || fields.iter().filter(|(_, value)| tensor::shape(value).is_some_and(|shape| !shape.is_empty()));
+    if lists().any(|(_, value)| length(value) != Some(rows)) {
+        return Ok(Content::Lists(vec![fields]));
     }
-    Ok(Content::Log(Table::from_columns(columns)))
+    let column =
+        |(key, value): &(String, Value)| Ok((key.clone(), tensor::rows(value, 0, rows, budget)?.values));
+    Ok(Content::Log(Table::from_columns(lists().map(column).collect::<Result<_>>()?)))
 }

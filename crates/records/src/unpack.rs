@@ -78,6 +78,9 @@ fn zip_members(file: &InputFile) -> Result<Vec<(String, Result<episcope_formats:
     if names.is_empty() {
         return not_records("the zip file is empty");
     }
+    if archive.contains("config.json") && archive.contains("model.weights.h5") {
+        return crate::policies::keras_model();
+    }
     names.sort();
     Ok(names
         .iter()

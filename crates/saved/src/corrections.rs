@@ -87,6 +87,9 @@ pub fn from_mapping(mapping: &Mapping) -> Pairs {
         ("time-axis", name(mapping.time_axis)),
         ("boundaries", name(mapping.boundaries)),
         ("drop-reset-rows", mapping.drop_reset_rows.map(|flag| flag.to_string())),
+        ("time-limit", mapping.time_limit.map(|steps| steps.to_string())),
+        ("rewards", name(mapping.rewards)),
+        ("decimal-mark", name(mapping.decimal_mark)),
     ]);
     pairs.extend(from_answers(&mapping.scoring));
     pairs.extend(
@@ -104,6 +107,9 @@ pub fn to_mapping(pairs: &Pairs) -> Mapping {
         time_axis: get(pairs, "time-axis"),
         boundaries: get(pairs, "boundaries"),
         drop_reset_rows: get(pairs, "drop-reset-rows"),
+        time_limit: get(pairs, "time-limit"),
+        rewards: get(pairs, "rewards"),
+        decimal_mark: get(pairs, "decimal-mark"),
         frame_layouts: with_prefix(pairs, "layout:"),
         scoring: to_answers(pairs),
     }

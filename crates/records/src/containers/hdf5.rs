@@ -39,13 +39,18 @@ impl Walk<'_> {
         if depth > limits::GROUP_NESTING {
             return over_limit("the nesting of groups, which may contain themselves,", limits::GROUP_NESTING);
         }
-        let (datasets, groups) =
-            (group.iter_datasets().map_err(broken)?, group.iter_groups().map_err(broken)?);
+        let datasets = group.iter_datasets().map_err(broken)?;
+        let groups: Vec<_> = group.iter_groups().map_err(broken)?.collect();
         let Some(left) = self.objects_left.checked_sub((datasets.len() + groups.len()) as u64) else {
             return over_limit("the number of links", format!("one for every {BYTES_PER_OBJECT} bytes"));
         };
         self.objects_left = left;
         let mut entries = Vec::new();
+        // Tianshou keeps the number of filled rows as an attribute.
+        if groups.iter().any(|(name, _)| name == "_meta") {
+            let size = group.attrs().map_err(broken)?.get("_size").and_then(|size| size.as_i64());
+            entries.extend(size.map(|size| ("_size".to_owned(), Value::Int(size))));
+        }
         for (name, dataset) in datasets {
             let value = self.dataset(&name, dataset)?;
             entries.push((name, value));

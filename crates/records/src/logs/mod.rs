@@ -1,7 +1,8 @@
 //! Training logs: each file is read alone, and then files are put together into runs.
 
 pub(crate) mod events;
-mod monitor;
+pub(crate) mod lists;
+pub(crate) mod monitor;
 pub(crate) mod runs;
 mod split;
 pub(crate) mod tables;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use episcope_core::inspection::SeriesSummary;
 use episcope_core::log::Block;
 
-pub(crate) use self::writers::{is_step_name, return_rank};
+pub(crate) use self::writers::{PRINTED, is_step_name, return_rank};
 
 /// What one file holds.
 #[derive(Default)]

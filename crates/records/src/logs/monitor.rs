@@ -3,6 +3,27 @@
 use episcope_core::log::{Block, Series};
 
 use super::split::pick_rows;
+use crate::table::Table;
+
+/// `Monitor(override_existing=False)` writes no header. Gives whether the columns could be named.
+pub(crate) fn name_columns(table: &mut Table, path: &str) -> bool {
+    let [_, lengths, times, more @ ..] = &table.columns[..] else { return false };
+    let (lengths, times) = (&lengths.numbers, &times.numbers);
+    let are_lengths =
+        !lengths.is_empty() && lengths.iter().all(|length| *length >= 1.0 && length.fract() == 0.0);
+    // A count of steps would rise, and the clock starts again only where training was resumed.
+    let looks_so = more.is_empty()
+        && !lengths.is_sorted_by(|a, b| a < b)
+        && times.iter().any(|time| time.fract() > 0.0)
+        && super::Trend::of(times).rises * 10 >= (table.rows - 1) * 9
+        && table.rows >= 5;
+    let is_monitor =
+        are_lengths && (looks_so || episcope_core::text::file_name(path).to_lowercase().contains("monitor"));
+    for (column, name) in table.columns.iter_mut().zip(["r", "l", "t"]).filter(|_| is_monitor) {
+        column.name = name.into();
+    }
+    is_monitor
+}
 
 /// The start time and the environment. A spreadsheet may have requoted the JSON, so it is only searched.
 pub(super) fn read_comment(comment: &str) -> (Option<f64>, Option<String>) {

@@ -58,6 +58,7 @@ fn own_name(path: &str) -> &str {
 fn belongs_to_folder(path: &str, writer: &str) -> bool {
     writer == writers::EVENTS
         || FIXED_NAMES.iter().any(|name| name.eq_ignore_ascii_case(stem(path)))
+        || (writer == writers::PRINTED && file_name(path) == "log.txt")
         || (writer == writers::MONITOR && is_parallel_monitor(path))
 }
 
@@ -81,6 +82,8 @@ fn complete(mut run: Run, pieces: Vec<Piece>) -> Run {
         .partition(|piece| piece.writer == writers::MONITOR && is_parallel_monitor(&piece.path));
     pieces.extend(merge_monitors(monitors, &mut run.warnings));
     pieces.extend(merge_events(events));
+    // Printed numbers are rounded, so any other file's come first.
+    pieces.sort_by_key(|piece| piece.writer == writers::PRINTED);
     let mut own_returns = Vec::new();
     for piece in pieces {
         own_returns.extend(own_return(&piece));
@@ -128,7 +131,7 @@ fn add_piece(run: &mut Run, mut piece: Piece) {
             else {
                 return true;
             };
-            let is_new = !is_copy(earlier, series);
+            let is_new = piece.writer != writers::PRINTED && !is_copy(earlier, series);
             series.name = format!("{} ({})", series.name, short_name(&piece));
             is_new
         });

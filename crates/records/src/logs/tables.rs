@@ -1,5 +1,7 @@
 //! Turns a table into the blocks of one or more runs.
 
+use std::collections::BTreeMap;
+
 use episcope_core::inspection::SeriesSummary;
 use episcope_core::log::{Block, Series};
 use episcope_core::text::{counted, stem};
@@ -29,8 +31,7 @@ pub(crate) fn read(path: &str, mut table: Table, preamble: &str, notes: &mut Not
     if !lists.is_empty() {
         notes.say(format!("skipped {} of lists: {}", counted(lists.len(), "column"), listed(&lists)));
     }
-    let summary = |column: &Column| Some((column.name.clone(), SeriesSummary::of(&column.numbers)?));
-    let summaries = table.columns.iter().filter(|column| is_series(column)).filter_map(summary).collect();
+    let summaries = summaries(&table);
     let mut log = LogFile { path: path.to_owned(), writer, summaries, ..LogFile::default() };
     if log.summaries.is_empty() {
         return not_records("it holds no column of numbers");
@@ -61,6 +62,19 @@ pub(crate) fn read(path: &str, mut table: Table, preamble: &str, notes: &mut Not
     };
     log.shares.iter_mut().flat_map(|share| &mut share.blocks).for_each(count_seconds_from_start);
     Ok(log)
+}
+
+pub(crate) fn summaries(table: &Table) -> BTreeMap<String, SeriesSummary> {
+    let summary = |column: &Column| Some((column.name.clone(), SeriesSummary::of(&column.numbers)?));
+    table.columns.iter().filter(|column| is_series(column)).filter_map(summary).collect()
+}
+
+/// For a table that holds one run.
+pub(super) fn only_block(table: Table, notes: &mut Notes) -> Block {
+    let steps = step_column(&table).filter(|_| table.columns.len() > 1);
+    let mut block = block(table, steps, notes);
+    count_seconds_from_start(&mut block);
+    block
 }
 
 fn is_series(column: &Column) -> bool {

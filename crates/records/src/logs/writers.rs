@@ -6,6 +6,8 @@ pub(super) const MONITOR: &str = "Stable-Baselines3 monitor";
 pub(super) const EVENTS: &str = "TensorBoard events";
 pub(super) const TENSORBOARD_EXPORT: &str = "TensorBoard export";
 pub(super) const WANDB_CHART: &str = "Weights & Biases chart";
+pub(crate) const PRINTED: &str = "printed tables";
+pub(super) const LISTS: &str = "lists of numbers";
 pub(super) const PLAIN: &str = "table";
 
 /// A column that only this tool writes, and the tool.

@@ -8,11 +8,14 @@ use episcope_formats::Value;
 
 use super::keys::with_meaning;
 use super::lane::{Lane, Slot, field};
+use super::{continuity, doubts};
 use crate::error::{Result, not_records, over_limit, unclear};
 use crate::limits::{self, Budget};
-use crate::notes::{Notes, quoted};
+use crate::notes::quoted;
 use crate::structure::Fields;
 use crate::{names, tensor};
+
+const USUAL_ENVIRONMENTS: usize = 64;
 
 /// The key whose rows are the steps, and whether all its axes are steps or environments.
 pub(super) struct Clock<'a> {
@@ -65,11 +68,13 @@ pub(super) fn guess_time_axis(
     keys: &[KeyInfo],
     clock: &Clock,
     budget: &Budget,
-    notes: &mut Notes,
 ) -> Result<Decided<TimeAxis>> {
     let has_steps =
         |part: &&Rc<Fields>| field(part, clock.key).and_then(tensor::len).is_some_and(|len| len > 0);
     let Some(part) = parts.iter().find(has_steps) else { return unclear("it has no steps") };
+    if field(part, crate::buffers::RING).is_some() {
+        return Ok(Decided::new(TimeAxis::Single, "the replay buffer says so"));
+    }
     let shape_of = |key: &str| field(part, key).and_then(tensor::squeezed_shape).unwrap_or_default();
     let (rows, columns) = match shape_of(clock.key)[..] {
         _ if !clock.is_reward => return Ok(Decided::new(TimeAxis::Single, "there are no rewards to go by")),
@@ -116,11 +121,6 @@ pub(super) fn guess_time_axis(
         && !any_shape(is_input, &|shape| shape.len() > 2 && shape[1] == columns)
     {
         (TimeAxis::Single, "there is one flag for each row of rewards")
-    } else if !has_flags {
-        if rows > columns {
-            notes.say(format!("rewards of shape [{rows}, {columns}] are read as {rows} episodes; swap the time axis if there are {columns}"));
-        }
-        (TimeAxis::Second, "rewards with two axes and no flags are taken as a row per episode")
     } else {
         let mut ends = Vec::new();
         for value in having(names::is_end_flag)
@@ -132,18 +132,51 @@ pub(super) fn guess_time_axis(
         }
         ends.sort_unstable();
         ends.dedup();
-        if ends.len() == rows && ends.iter().all(|index| index % columns == columns - 1) {
-            (TimeAxis::Second, "each row ends with its only flag")
-        } else if ends.len() == columns && ends.iter().all(|index| index / columns == rows - 1) {
-            (TimeAxis::First, "each column ends with its only flag")
-        } else {
-            let (axis, steps) =
-                if rows >= columns { (TimeAxis::First, rows) } else { (TimeAxis::Second, columns) };
-            notes.say(format!("the shape [{rows}, {columns}] cannot prove which axis is time; the one of {steps} is taken, and can be swapped"));
-            (axis, "it is the longer axis")
+        let sampled = having(|meaning| meaning == Meaning::Observation).take(8).chain([clock.key]);
+        let mut sampled = sampled.filter(|key| shape_of(key).starts_with(&[rows, columns]));
+        let mut smooth = || sampled.find_map(|key| continuity::smooth_axis(field(part, key)?, budget));
+        match by_flags(&ends, rows, columns)
+            .or_else(|| Some((smooth()?, "the values change smoothly along it")))
+        {
+            Some(shown) => shown,
+            // Simulators on a GPU step thousands of environments at once.
+            None if !has_flags
+                && rows <= columns
+                && !(rows >= 16 && columns >= 1024 && columns.is_power_of_two()) =>
+            {
+                (TimeAxis::Second, "rewards with two axes and no flags are taken as a row per episode")
+            }
+            None if has_flags && columns <= USUAL_ENVIRONMENTS && rows >= 4 * columns => {
+                (TimeAxis::First, "vector environments put time first, and it is by far the longer axis")
+            }
+            None => return doubts::time_axis(rows, columns),
         }
     };
     Ok(Decided::new(time_axis, reason))
+}
+
+/// `ends` are the positions of the flags, in C order.
+fn by_flags(ends: &[usize], rows: usize, columns: usize) -> Option<(TimeAxis, &'static str)> {
+    let (mut in_row, mut in_column) = (vec![0; rows], vec![0; columns]);
+    for index in ends.iter().filter(|index| **index < rows * columns) {
+        in_row[index / columns] += 1;
+        in_column[index % columns] += 1;
+    }
+    // Read the other way, a line full of flags would be nothing but episodes of one step.
+    let (has_full_row, has_full_column) = (in_row.contains(&columns), in_column.contains(&rows));
+    if ends.is_empty() {
+        None
+    } else if ends.len() == rows && in_column[columns - 1] == rows {
+        Some((TimeAxis::Second, "each row ends with its only flag"))
+    } else if ends.len() == columns && in_row[rows - 1] == columns {
+        Some((TimeAxis::First, "each column ends with its only flag"))
+    } else if has_full_row && !has_full_column && columns >= 3 {
+        Some((TimeAxis::First, "a whole row is flagged, as where all environments end together"))
+    } else if has_full_column && !has_full_row && rows >= 3 {
+        Some((TimeAxis::Second, "a whole column is flagged, as where all environments end together"))
+    } else {
+        None
+    }
 }
 
 pub(super) fn lanes(

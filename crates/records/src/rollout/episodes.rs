@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use episcope_core::rollout::{Boundaries, Ending, KeyInfo, Meaning};
 use episcope_formats::Value;
 
+use super::continuity;
 use super::keys::with_meaning;
 use super::lane::{Lane, field};
+use crate::buffers::RING;
 use crate::error::{Result, unclear};
 use crate::limits::Budget;
 use crate::notes::{Notes, quoted};
@@ -57,6 +59,8 @@ pub(super) struct Marks {
     streams: Vec<Vec<u32>>,
     /// For a lane with padding, the number of rows before it.
     unpadded: Option<usize>,
+    /// The next observations show every reset, flagged or not.
+    pub shows_resets: bool,
 }
 
 impl Marks {
@@ -89,7 +93,29 @@ impl Marks {
                 streams.iter().flat_map(|rows| group_by(rows, ids)).collect()
             }),
             unpadded: None,
+            shows_resets: false,
         })
+    }
+
+    /// Adds the ends that no flag marks: time limits, or where those are flagged, a reset in mid-episode.
+    pub fn add_resets(&mut self, lane: &Lane, keys: &[KeyInfo], budget: &Budget) {
+        let flags_limits = with_meaning(keys, Meaning::Truncated).next().is_some();
+        let is_worth_reading =
+            self.streams.len() == 1 && (!flags_limits || field(&lane.fields, RING).is_some());
+        let Some(resets) = is_worth_reading.then(|| continuity::resets(lane, keys, budget)).flatten() else {
+            return;
+        };
+        self.shows_resets = !resets.is_empty();
+        for row in resets {
+            // A vector environment's reset row has a jump of its own, and a start flag ends an episode already.
+            if (row == 0 || self.ends[row - 1].is_none()) && !self.starts[row + 1] {
+                self.ends[row].get_or_insert(if flags_limits {
+                    Ending::Unfinished
+                } else {
+                    Ending::Truncated
+                });
+            }
+        }
     }
 
     fn reward(&self, row: usize) -> f64 {
@@ -120,6 +146,7 @@ impl Marks {
             let mut follows_end = false;
             for row in rows.iter().map(|&row| row as usize) {
                 let is_zero = self.reward(row) == 0.0;
+                evidence.rows += 1;
                 evidence.after_end += usize::from(follows_end);
                 evidence.rewarded_after_end +=
                     usize::from(follows_end && (!is_zero || self.ends[row].is_some()));
@@ -130,8 +157,10 @@ impl Marks {
         evidence
     }
 
+    /// A flag that stays set until the last row is one end.
     pub fn ends_inside(&self, span: &Span) -> usize {
-        span.rows.iter().rev().skip(1).filter(|&&row| self.ends[row as usize].is_some()).count()
+        let flags = span.rows.iter().rev().map(|&row| self.ends[row as usize].is_some());
+        flags.skip_while(|is_set| *is_set).filter(|is_set| *is_set).count()
     }
 
     fn finished(&self, rows: Vec<u32>) -> Span {
@@ -142,6 +171,7 @@ impl Marks {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ResetEvidence {
+    pub rows: usize,
     pub after_end: usize,
     pub rewarded_after_end: usize,
     pub other_zeros: usize,
@@ -161,6 +191,7 @@ fn group_by(rows: &[u32], ids: &Matrix) -> Vec<Vec<u32>> {
 pub(super) struct Rule<'a> {
     pub boundaries: Boundaries,
     pub drop_reset_rows: bool,
+    pub time_limit: Option<usize>,
     pub lengths_key: Option<&'a str>,
 }
 
@@ -174,9 +205,7 @@ pub(super) fn cut(
     let streams = marks.streams.iter();
     let mut spans: Vec<Span> = match (rule.boundaries, &marks.numbers, rule.lengths_key) {
         (Boundaries::Structure, ..) => streams.map(|rows| marks.finished(rows.clone())).collect(),
-        (Boundaries::Flags, ..) => {
-            streams.flat_map(|rows| by_flags(rows, marks, rule.drop_reset_rows)).collect()
-        }
+        (Boundaries::Flags, ..) => streams.flat_map(|rows| by_flags(rows, marks, rule)).collect(),
         (Boundaries::EpisodeNumber, Some(numbers), _) => {
             streams.flat_map(|rows| by_number(rows, numbers, marks)).collect()
         }
@@ -189,17 +218,25 @@ pub(super) fn cut(
     if !marks.has_end_flags && lane.slot.is_none() && returns == Some(spans.len()) {
         spans.iter_mut().for_each(|span| span.ending = Ending::Ended);
     }
+    // A full ring has overwritten the start of its oldest episode, unless that is as long as one can be.
+    if matches!(field(&lane.fields, RING), Some(Value::Bool(true)))
+        && !marks.starts.contains(&true)
+        && let [oldest, later @ ..] = &mut spans[..]
+        && !later.iter().any(|span| span.ending == Ending::Truncated && span.rows.len() == oldest.rows.len())
+    {
+        oldest.ending = Ending::Unfinished;
+    }
     for _ in spans.extract_if(.., |span| span.rows.is_empty()) {
         notes.skip("episode", "with no steps", None);
     }
     Ok(spans)
 }
 
-fn by_flags(rows: &[u32], marks: &Marks, drop_reset_rows: bool) -> Vec<Span> {
+fn by_flags(rows: &[u32], marks: &Marks, rule: &Rule) -> Vec<Span> {
     let (mut spans, mut current) = (Vec::new(), Vec::new());
     let mut follows_end = false;
     for &row in rows {
-        if std::mem::take(&mut follows_end) && drop_reset_rows {
+        if std::mem::take(&mut follows_end) && rule.drop_reset_rows {
             continue;
         }
         if marks.starts[row as usize] && !current.is_empty() {
@@ -208,6 +245,9 @@ fn by_flags(rows: &[u32], marks: &Marks, drop_reset_rows: bool) -> Vec<Span> {
         current.push(row);
         if marks.ends[row as usize].is_some() {
             spans.push(marks.finished(std::mem::take(&mut current)));
+            follows_end = true;
+        } else if Some(current.len()) == rule.time_limit {
+            spans.push(Span::new(std::mem::take(&mut current), Ending::Truncated));
             follows_end = true;
         }
     }

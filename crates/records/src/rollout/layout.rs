@@ -12,8 +12,9 @@ use episcope_core::text::counted;
 use super::axes::{self, Clock};
 use super::episodes::{self, Marks, Rule, Span};
 use super::keys::{self, with_meaning};
-use super::lane::Lane;
-use super::{Stored, components, frames};
+use super::lane::{Lane, field};
+use super::{Stored, components, doubts, frames};
+use crate::buffers::RING;
 use crate::error::{Result, unclear};
 use crate::limits::{self, Budget};
 use crate::names;
@@ -35,15 +36,24 @@ impl Layout {
         let parts = axes::split_ragged(&stored.parts, &clock, budget)?;
         let time_axis = match mapping.time_axis {
             Some(axis) => Decided::by_user(axis),
-            None => axes::guess_time_axis(&parts, &keys, &clock, budget, &mut notes)?,
+            None => axes::guess_time_axis(&parts, &keys, &clock, budget)?,
         };
         let mut lanes = axes::lanes(&parts, &clock, time_axis.value, budget)?;
         let Some(sample) = lanes.iter().find(|lane| lane.rows > 0) else { return unclear("it has no steps") };
-        demote_misfits(&mut keys, sample, &mapping, budget, &mut notes);
+        let is_ring = field(&sample.fields, RING).is_some();
+        let misfit = demote_misfits(&mut keys, sample, &mapping, budget, &mut notes);
         let frames = find_frames(&mut keys, sample, &mapping)?;
-        let boundaries = mapping
-            .boundaries
-            .map_or_else(|| guess_boundaries(&keys, parts.len(), time_axis.value), Decided::by_user);
+        let boundaries = match mapping.boundaries {
+            Some(chosen) => Decided::by_user(chosen),
+            None if is_ring => Decided::new(Boundaries::Flags, "it is a replay buffer"),
+            None if mapping.time_limit > Some(0) => Decided::new(Boundaries::Flags, "you gave a time limit"),
+            None => guess_boundaries(&keys, parts.len(), time_axis.value),
+        };
+        let is_by_flags = boundaries.value == Boundaries::Flags;
+        let is_unproven = mapping.boundaries.is_none() && boundaries.value == Boundaries::Structure;
+        if let Some(key) = misfit.filter(|_| is_unproven && lanes.len() == 1) {
+            return doubts::misfit(&key);
+        }
         let mut marks =
             lanes.iter().map(|lane| Marks::read(lane, &keys, budget)).collect::<Result<Vec<_>>>()?;
         if time_axis.value == TimeAxis::Second
@@ -52,12 +62,23 @@ impl Layout {
         {
             cut_padding(&lanes, &mut marks, budget, &mut notes);
         }
-        let drop_reset_rows = mapping.drop_reset_rows.map_or_else(
-            || guess_reset_rows(&marks, boundaries.value, time_axis.value, &mut notes),
-            Decided::by_user,
-        );
+        let drop_reset_rows = match mapping.drop_reset_rows {
+            Some(chosen) => Decided::by_user(chosen),
+            None if !is_by_flags => Decided::new(false, "the episodes are not cut by flags"),
+            None if is_ring => Decided::new(false, "a replay buffer holds only steps"),
+            None => doubts::reset_rows(&keys, &marks, time_axis.value, &mut notes)?,
+        };
+        if is_by_flags && mapping.time_limit.is_none() {
+            lanes.iter().zip(&mut marks).for_each(|(lane, marks)| marks.add_resets(lane, &keys, budget));
+        }
+        let time_limit = mapping.time_limit.map(|steps| steps as usize);
         let lengths_key = with_meaning(&keys, Meaning::Lengths).next();
-        let rule = Rule { boundaries: boundaries.value, drop_reset_rows: drop_reset_rows.value, lengths_key };
+        let rule = Rule {
+            boundaries: boundaries.value,
+            drop_reset_rows: drop_reset_rows.value,
+            time_limit,
+            lengths_key,
+        };
         let mut spans = Vec::new();
         for (index, (lane, marks)) in lanes.iter_mut().zip(&marks).enumerate() {
             let found = episodes::cut(lane, marks, &rule, budget, &mut notes)?;
@@ -68,9 +89,14 @@ impl Layout {
                 ..span
             }));
         }
+        if is_unproven {
+            doubts::check_flags_inside(&spans, &marks)?;
+        } else if is_by_flags && time_limit.is_none() {
+            doubts::check_time_limit(&keys, &spans, &marks)?;
+        }
         mark_failures(&mut spans, &lanes, budget, &mut notes);
         let episodes = sum_rewards(&spans, &marks, &mut notes)?;
-        note_doubts(&keys, &spans, &lanes, &marks, &mut notes);
+        note_omissions(&keys, &spans, &lanes, &mut notes);
         let info = RolloutInfo {
             path: stored.path.clone(),
             env: stored.metadata.env.clone(),
@@ -106,8 +132,15 @@ fn mark_failures(spans: &mut [Span], lanes: &[Lane], budget: &Budget, notes: &mu
 }
 
 /// A name can mislead: `length` may be a pole's, and `terminal` one flag per episode.
-fn demote_misfits(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping, budget: &Budget, notes: &mut Notes) {
-    let mut has_reward = false;
+/// Gives a key that seems to divide several episodes, and cannot be used.
+fn demote_misfits(
+    keys: &mut [KeyInfo],
+    lane: &Lane,
+    mapping: &Mapping,
+    budget: &Budget,
+    notes: &mut Notes,
+) -> Option<String> {
+    let (mut has_reward, mut divider) = (false, None);
     for key in keys.iter_mut() {
         let name = key.key.as_str();
         let fits = match key.meaning.value {
@@ -133,8 +166,13 @@ fn demote_misfits(keys: &mut [KeyInfo], lane: &Lane, mapping: &Mapping, budget: 
                 key.meaning.value.label()
             ));
         }
+        let divides = names::marks_boundaries(key.meaning.value) || key.meaning.value == Meaning::Lengths;
+        if divides && key.shape[0] > 1 && key.shape[0] != lane.rows {
+            divider = Some(key.key.clone());
+        }
         key.meaning = Decided::new(Meaning::Other, "its values do not fit its name");
     }
+    divider
 }
 
 /// Whether a key has one whole number per row. Those of environments must also repeat.
@@ -225,32 +263,6 @@ fn rows_before_mask(lane: &Lane, budget: &Budget) -> Option<usize> {
     (mask.width == 1 && mask.values[len..].iter().all(|&flag| flag == 0.0)).then_some(len)
 }
 
-fn guess_reset_rows(
-    marks: &[Marks],
-    boundaries: Boundaries,
-    time_axis: TimeAxis,
-    notes: &mut Notes,
-) -> Decided<bool> {
-    if boundaries != Boundaries::Flags {
-        return Decided::new(false, "the episodes are not cut by flags");
-    }
-    let evidence: Vec<_> = marks.iter().map(Marks::reset_evidence).collect();
-    let after_end: usize = evidence.iter().map(|lane| lane.after_end).sum();
-    if after_end == 0 {
-        Decided::new(false, "no row follows an end")
-    } else if evidence.iter().any(|lane| lane.rewarded_after_end > 0) {
-        Decided::new(false, "a row after an end has a reward")
-    } else if evidence.iter().any(|lane| lane.other_zeros > 0) {
-        if time_axis != TimeAxis::Single {
-            notes.say("if a Gymnasium 1.x vector environment made this, drop the reset rows; the rewards cannot tell");
-        }
-        Decided::new(false, "other rows have reward 0 too, so the rewards cannot tell")
-    } else {
-        notes.say(format!("dropped {} that a vector environment added", counted(after_end, "reset row")));
-        Decided::new(true, "every row after an end has reward 0, and no other row has")
-    }
-}
-
 fn sum_rewards(spans: &[Span], marks: &[Marks], notes: &mut Notes) -> Result<Episodes> {
     let (mut episodes, mut gaps) = (Episodes::default(), 0);
     for (index, span) in spans.iter().enumerate() {
@@ -297,12 +309,9 @@ fn sum_rewards(spans: &[Span], marks: &[Marks], notes: &mut Notes) -> Result<Epi
     if spans.is_empty() { unclear("it has no steps") } else { Ok(episodes) }
 }
 
-fn note_doubts(keys: &[KeyInfo], spans: &[Span], lanes: &[Lane], marks: &[Marks], notes: &mut Notes) {
+fn note_omissions(keys: &[KeyInfo], spans: &[Span], lanes: &[Lane], notes: &mut Notes) {
     if with_meaning(keys, Meaning::Reward).next().is_none() {
         notes.say("no key is known to hold rewards, so there are no returns; choose one if it does");
-    }
-    if keys.len() == 1 && spans.len() == 1 && keys[0].meaning.value == Meaning::Reward {
-        notes.say("the file has only rewards, which are read as the steps of one episode");
     }
     let unfinished = spans.iter().filter(|span| span.ending == Ending::Unfinished).count();
     if unfinished > 0 {
@@ -310,21 +319,6 @@ fn note_doubts(keys: &[KeyInfo], spans: &[Span], lanes: &[Lane], marks: &[Marks]
             "the statistics leave out {}, of which the file has only a part",
             counted(unfinished, "unfinished episode")
         ));
-    }
-    let inside: usize = spans.iter().map(|span| marks[span.lane].ends_inside(span)).sum();
-    if inside > 0 {
-        notes.say(format!(
-            "ignored {} inside episodes; cut by flags to use them",
-            counted(inside, "end flag")
-        ));
-    }
-    let has = |meaning| with_meaning(keys, meaning).next().is_some();
-    let is_cut_by_flags = spans.len() > lanes.len() && !has(Meaning::Episode) && !has(Meaning::Lengths);
-    if is_cut_by_flags
-        && has(Meaning::Terminated)
-        && ![Meaning::Truncated, Meaning::Done, Meaning::Start].into_iter().any(has)
-    {
-        notes.say("no flag marks time limits, so an episode that timed out is joined to the next");
     }
     let (span, lane) = (&spans[0], &lanes[spans[0].lane]);
     for key in

@@ -1,6 +1,8 @@
 //! A rollout that stays in its file, and the reading of it that is in force.
 
 mod axes;
+mod continuity;
+mod doubts;
 mod episodes;
 mod frames;
 mod goals;
@@ -47,8 +49,8 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    pub(crate) fn new(stored: Stored) -> Result<Self> {
-        let layout = Layout::infer(&stored, Mapping::default())?;
+    pub(crate) fn new(stored: Stored, mapping: Mapping) -> Result<Self> {
+        let layout = Layout::infer(&stored, mapping)?;
         let mut rollout =
             Self { layout, stored, goal_keys: GoalKeys::default(), scoring: Scoring::default() };
         rollout.score();

@@ -124,10 +124,6 @@ impl Rollout {
         if lacks_verdicts && !goes_by_reward {
             warnings.push("the file does not say which steps succeeded; set a radius".into());
         }
-        if scoring.protocol == Protocol::FixedGoal && self.layout.info.mapping.scoring.get("radius").is_none()
-        {
-            warnings.push("the file does not give the fixed goal's radius, so SMORe's 0.5 is taken".into());
-        }
         let (mut table, mut open_ends) =
             (EpisodeTable { measures: scoring.blank_measures(all.len()), ..all.clone() }, 0);
         for episode in 0..all.len() {

@@ -1,7 +1,11 @@
 //! Numbers with decimal commas or groups of digits, and which of the two a file means by `1,234`.
 
-use crate::error::{Result, unclear};
-use crate::notes::{Notes, quoted};
+use episcope_core::choice::Choice;
+use episcope_core::question::Question;
+use episcope_core::rollout::DecimalMark;
+
+use crate::error::{Result, ask};
+use crate::notes::quoted;
 
 /// Marks that only ever separate groups of digits.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -79,26 +83,22 @@ impl Survey {
     }
 
     /// Whether the comma is the decimal mark.
-    pub fn prefers_comma(&self, separator: u8, notes: &mut Notes) -> Result<bool> {
+    pub fn prefers_comma(&self, separator: u8) -> Result<bool> {
         match (self.has_points, self.has_commas, &self.doubts) {
             (true, false, _) => Ok(false),
             (false, true, _) | (_, _, [None, None]) => Ok(self.has_commas),
-            (false, false, [Some((_, text)), None]) if separator == b';' => {
-                notes.say(format!("the comma in {} is read as a decimal mark", quoted(text)));
-                Ok(true)
-            }
-            (false, false, [None, Some((_, text))]) => {
-                notes.say(format!(
-                    "the point in {} is read as a decimal mark, not as a thousands separator",
+            // Spreadsheets separate by semicolons where the comma is the decimal mark.
+            (false, false, [Some(_), None]) if separator == b';' => Ok(true),
+            (_, _, [Some((line, text)), _] | [_, Some((line, text))]) => {
+                let text = format!(
+                    "{} on line {line} could have a decimal mark or a thousands separator. Which is the decimal mark?",
                     quoted(text)
-                ));
-                Ok(false)
+                );
+                let marks = DecimalMark::ALL.iter();
+                ask(marks.fold(Question::new("decimal-mark", text), |question, mark| {
+                    question.or(mark.name(), mark.label())
+                }))
             }
-            (_, _, [Some((line, text)), _] | [_, Some((line, text))]) => unclear(format!(
-                "{} on line {line} could have a decimal mark or a thousands separator; \
-                 save the table with decimal points and no thousands separators",
-                quoted(text)
-            )),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use csv::{ByteRecord, Position};
+use episcope_core::rollout::DecimalMark;
 use episcope_formats::FormatError;
 use episcope_formats::blob::Blob;
 
@@ -17,7 +18,12 @@ use crate::table::{Cell, Table};
 const HEAD_BYTES: usize = 1 << 20;
 const SUMMARY_WORDS: &[&str] = &["total", "totals", "grandtotal", "sum", "mean", "average", "avg", "summary"];
 
-pub(super) fn read(text: &Blob, later_header: Option<&str>, notes: &mut Notes) -> Result<Text> {
+pub(super) fn read(
+    text: &Blob,
+    later_header: Option<&str>,
+    mark: Option<DecimalMark>,
+    notes: &mut Notes,
+) -> Result<Text> {
     let Some(dialect) = dialect::detect(&text.head(HEAD_BYTES)?) else {
         return not_records("it holds no table of numbers");
     };
@@ -25,23 +31,20 @@ pub(super) fn read(text: &Blob, later_header: Option<&str>, notes: &mut Notes) -
         Parser::new(&dialect, later_header, prefers_comma)?.run(text, notes)
     };
     let mut trial_notes = Notes::default();
-    let table = match attempt(None, &mut trial_notes)? {
+    let table = match attempt(mark.map(|mark| mark == DecimalMark::Comma), &mut trial_notes)? {
         Some(table) => {
             *notes = trial_notes;
             table
         }
         None => {
-            let prefers_comma = survey(text, &dialect)?.prefers_comma(dialect.separator, notes)?;
+            let prefers_comma = survey(text, &dialect)?.prefers_comma(dialect.separator)?;
             attempt(Some(prefers_comma), notes)?.unwrap_or_default()
         }
     };
     for _ in dialect.preamble.iter().filter(|line| !line.contains("t_start")) {
         notes.skip("line", "above the table", None);
     }
-    if dialect.header.is_none() {
-        notes.say("the table has no header, so its columns are numbered");
-    }
-    Ok(Text::Table { table, preamble: dialect.preamble.join("\n") })
+    Ok(Text::Table { table, preamble: dialect.preamble.join("\n"), has_header: dialect.header.is_some() })
 }
 
 fn broken(error: csv::Error) -> FormatError {
@@ -179,7 +182,7 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         if let Some(survey) = &self.doubted_points {
-            survey.prefers_comma(dialect.separator, notes)?;
+            survey.prefers_comma(dialect.separator)?;
         }
         if self.too_long > self.table.rows {
             return unclear(format!(

@@ -73,7 +73,7 @@ fn read_lines(text: &Blob, notes: &mut Notes) -> Result<Text> {
         }
     }
     Ok(if held.is_empty() {
-        Text::Table { table: table.finish()?, preamble: String::new() }
+        Text::Table { table: table.finish()?, preamble: String::new(), has_header: true }
     } else {
         Text::Document(Value::List(held.into()))
     })

@@ -1,5 +1,6 @@
 //! Text files: tables, JSON and JSON Lines.
 
+mod boxes;
 mod cell;
 mod decimal;
 mod delimited;
@@ -9,6 +10,7 @@ mod json;
 mod plain_rows;
 pub(crate) mod results;
 
+use episcope_core::rollout::DecimalMark;
 use episcope_formats::Value;
 use episcope_formats::blob::Blob;
 use episcope_formats::sniff::{decode_utf16, utf16_byte_order};
@@ -23,17 +25,28 @@ pub(crate) enum Text {
     Table {
         table: Table,
         preamble: String,
+        has_header: bool,
     },
+    /// What a trainer printed, with a row for each box.
+    Printed(Table),
     Document(Value),
 }
 
 /// `later_header` is the last line of torchbeast's `fields.csv`, if there is one beside the file.
-pub(crate) fn read(file: &Blob, later_header: Option<&str>, notes: &mut Notes) -> Result<Text> {
+pub(crate) fn read(
+    file: &Blob,
+    later_header: Option<&str>,
+    mark: Option<DecimalMark>,
+    notes: &mut Notes,
+) -> Result<Text> {
     let text = as_utf8(file)?;
-    if json::is_json(&text.head(1 << 16)?) {
+    let head = text.head(1 << 18)?;
+    if boxes::recognises(&head) {
+        boxes::read(&text, notes).map(Text::Printed)
+    } else if json::is_json(&head) {
         json::read(&text, notes)
     } else {
-        delimited::read(&text, later_header, notes)
+        delimited::read(&text, later_header, mark, notes)
     }
 }
 

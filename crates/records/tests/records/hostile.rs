@@ -20,9 +20,9 @@ fn a_pickle_that_names_os_system_runs_nothing() {
 #[test]
 fn bombs_absurd_shapes_and_cycles_are_refused_by_name() {
     for (path, cause) in [
-        ("logs/bomb.zip", "exceeds the limit of 500 to 1"),
+        ("logs/bomb.zip", "exceeds the limit of 1100 to 1"),
         ("logs/nested.gz", "nesting of archives"),
-        ("rollouts/absurd.hdf5", "exceeds the limit of 500 to 1"),
+        ("rollouts/absurd.hdf5", "exceeds the limit of 1100 to 1"),
         ("rollouts/absurd.pt", "does not fit"),
         ("rollouts/cyclic.hdf5", "nesting of groups"),
         ("rollouts/cyclic.pkl", "contains itself"),

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+mod contents;
 mod curves;
 mod export;
 mod fuzz;

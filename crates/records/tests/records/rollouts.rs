@@ -1,9 +1,9 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use episcope_core::rollout::{Boundaries, Ending, FrameLayout, Mapping, Meaning, TimeAxis};
+use episcope_core::rollout::{Boundaries, Ending, FrameLayout, Mapping, Meaning, Rewards, TimeAxis};
 use episcope_formats::blob::{Blob, ReadAt};
-use episcope_records::{InputFile, open};
+use episcope_records::{InputFile, open, open_with};
 use episcope_testing::{assert_close, example, numbers};
 
 use crate::support::*;
@@ -40,15 +40,15 @@ fn a_final_observation_is_kept_where_the_file_has_one() {
 }
 
 #[test]
-fn one_array_is_taken_as_rewards_and_says_so() {
-    let rollout = only_rollout(&fixtures("rollouts/one_array.npy"));
+fn one_array_is_an_episode_if_the_user_says_so() {
+    let steps = Mapping { rewards: Some(Rewards::Steps), ..Mapping::default() };
+    let rollout = open_with(&fixtures("rollouts/one_array.npy"), &|_| steps.clone()).rollouts.remove(0);
     assert_close(
         &rollout.table().returns,
         &numbers(&expected("rollouts")["same"]["returns"][0]),
         1e-9,
         "return",
     );
-    assert_says(&rollout.info().warnings, "taken to be rewards");
 }
 
 #[test]
@@ -85,7 +85,6 @@ fn rows_after_an_end_stay_when_other_rewards_are_zero_too() {
 fn the_time_axis_can_be_swapped() {
     let mut rollout = only_rollout(&fixtures("rollouts/vector_env.npz"));
     assert_eq!(rollout.info().time_axis.value, TimeAxis::First);
-    assert_says(&rollout.info().warnings, "cannot prove which axis is time");
     let swapped = Mapping {
         time_axis: Some(TimeAxis::Second),
         boundaries: Some(Boundaries::Structure),

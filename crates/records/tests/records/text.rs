@@ -39,10 +39,10 @@ fn decimal_commas_and_groups_of_digits_are_read() {
 
 #[test]
 fn a_number_that_can_be_read_in_two_ways_is_named() {
-    assert!(error_of(&[file("a.csv", "step,reward\n1,2\n\"1,234\",3\n")]).contains("\"1,234\" on line 3"));
+    let asked = episcope_records::open(&[file("a.csv", "step,reward\n1,2\n\"1,234\",3\n")]).questions;
+    assert!(asked[0].1.text.contains("\"1,234\" on line 3"));
     assert!(error_of(&[file("a.csv", "step,reward\n1,2,5\n2,3,5\n")]).contains("decimal commas"));
-    assert_says(&only_run(&[file("a.csv", "step;reward\n1;1,234\n")]).warnings, "read as a decimal mark");
-    assert_says(&only_run(&[file("a.csv", "step;reward\n1.000;3\n")]).warnings, "read as a decimal mark");
+    assert_eq!(return_points(&only_run(&[file("a.csv", "step;reward\n1;1,234\n")])), [(1.0, 1.234)]);
 }
 
 #[test]

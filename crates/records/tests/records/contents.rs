@@ -230,7 +230,7 @@ fn a_decimal_mark_that_does_not_show_is_asked() {
 #[test]
 fn settings_and_totals_are_no_tasks_or_methods() {
     let shape = |files: &[InputFile]| {
-        let tasks = |tasks: Vec<episcope_core::suite::TaskScores>| {
+        let tasks = |tasks: Vec<(String, Vec<f64>, Vec<f64>)>| {
             tasks.into_iter().map(|task| task.0).collect::<Vec<_>>().join(" ")
         };
         let tables = open_all(files).scores.into_iter();

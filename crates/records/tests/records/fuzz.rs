@@ -110,6 +110,9 @@ fn read_everything(rollout: &Rollout) {
 fn random_mapping(rollout: &Rollout, random: &mut Random) -> Mapping {
     let keys: Vec<&str> = rollout.info().keys.iter().map(|key| key.key.as_str()).collect();
     Mapping {
+        time_limit: None,
+        rewards: None,
+        decimal_mark: None,
         meanings: (0..random.below(3))
             .map(|_| (random.pick(&keys).into(), random.pick(Meaning::ALL)))
             .collect(),

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::support::{assert_says, file, files_under, only_rollout};
 
 fn metrics(rollout: &Rollout) -> BTreeMap<String, f64> {
-    inspect_some([rollout], []).files.into_values().next().unwrap().metrics
+    inspect_some([rollout], [], []).files.into_values().next().unwrap().metrics
 }
 
 fn rescore(rollout: &mut Rollout, answers: &[(&str, &str)]) {

@@ -238,7 +238,7 @@ fn table_content(table: Table, rewards: Option<Rewards>, notes: &mut Notes) -> R
     }
     table.note_stray_text(notes);
     let is_rollout = rewards != Some(Rewards::Totals) && table.is_rollout();
-    Ok(if is_rollout { Content::Rollout(vec![table.into_fields()?]) } else { Content::Log(table) })
+    Ok(if is_rollout { Content::Rollout(vec![structure::steps_of(table)?]) } else { Content::Log(table) })
 }
 
 fn table_log(path: &str, table: Table, preamble: &str, mut notes: Notes) -> Result<LogFile> {

@@ -15,6 +15,8 @@ pub(crate) type Fields = Vec<(String, Value)>;
 
 /// Among the fields of a part, the keys that it was found under.
 pub(crate) const PART_NAME: &str = "(name)";
+/// Marks a part that was stored a step at a time.
+pub(crate) const BY_STEP: &str = "(by step)";
 
 const KEY_BYTES: usize = 1024;
 const USUAL_ACTION_COMPONENTS: usize = 64;
@@ -258,7 +260,7 @@ fn find_parts(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Optio
         Value::Cycle => tensor::cyclic(),
         Value::List(items) if are_steps(items, budget)? => {
             let table = records_table(items, budget)?;
-            Ok(if table.is_rollout() { Some(vec![table.into_fields()?]) } else { None })
+            Ok(if table.is_rollout() { Some(vec![steps_of(table)?]) } else { None })
         }
         Value::List(items) if is_container(value) => {
             parts_of_each(items.iter().map(|item| ("", item)), budget, notes)
@@ -266,6 +268,10 @@ fn find_parts(value: &Value, budget: &Budget, notes: &mut Notes) -> Result<Optio
         Value::List(items) if matches!(items.first(), Some(Value::Cycle)) => tensor::cyclic(),
         _ => parts_of_record(value, budget, notes),
     }
+}
+
+pub(crate) fn steps_of(table: Table) -> Result<Fields> {
+    Ok([table.into_fields()?, vec![(BY_STEP.into(), Value::Bool(true))]].concat())
 }
 
 /// Whether each record of a list is one step, rather than one episode.

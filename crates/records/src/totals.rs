@@ -8,7 +8,7 @@ use episcope_formats::Value;
 
 use crate::error::{Result, ask};
 use crate::limits::Budget;
-use crate::structure::{Fields, PART_NAME};
+use crate::structure::{BY_STEP, Fields, PART_NAME};
 use crate::{buffers, names, tensor};
 
 /// In a file's name or a key, without separators.
@@ -27,66 +27,22 @@ pub(crate) struct Surroundings<'a> {
 }
 
 pub(crate) fn judge(parts: &[Fields], surroundings: &Surroundings, budget: &Budget) -> Result<Rewards> {
-    let Some((part, rewards)) = parts.iter().find_map(|part| Some((part, rewards_of(part)?))) else {
+    let Some((part, shape)) = parts.iter().find_map(|part| Some((part, reward_shape(part)?))) else {
         return Ok(Rewards::Steps);
     };
-    let shape = tensor::squeezed_shape(rewards).unwrap_or_default();
-    let others = || part.iter().filter(|(key, _)| names::meaning(key) != Some(Meaning::Reward));
-    let name = letters_and_digits(surroundings.stem);
-    let is_named = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if shape.len() > 2 || others().any(|(key, value)| follows_steps(key, value, &shape)) {
-        return Ok(Rewards::Steps);
-    }
-    if let Some((_, lengths)) = others().find(|(key, _)| names::exact_meaning(key) == Some(Meaning::Lengths))
-    {
-        let lengths = tensor::numbers(lengths, budget).unwrap_or_default();
-        let sum: f64 = lengths.iter().sum();
-        match shape[..] {
-            [rows] if sum == rows as f64 => return Ok(Rewards::Steps),
-            [rows] if lengths.len() == rows => return Ok(Rewards::Totals),
-            [rows, columns] if [rows, columns].contains(&lengths.len()) => return Ok(Rewards::Steps),
-            _ => {}
-        }
-    }
-    let has_episodes_of_steps = |(key, value): &(String, Value)| {
-        is_input(key) && shape.len() == 1 && tensor::len(value) == Some(shape[0]) && is_ragged(value)
-    };
-    if others().any(has_episodes_of_steps) {
-        return Ok(Rewards::Totals);
-    }
-    let is_marker = |key: &str| names::exact_meaning(key).is_some_and(names::marks_boundaries);
-    if others().any(|(key, value)| is_marker(key) && tensor::len(value) == shape.first().copied())
-        || others().any(|(key, value)| key == PART_NAME && value.as_str().is_some_and(names_an_episode))
-        || is_named(STEP_WORDS)
-    {
-        return Ok(Rewards::Steps);
-    }
-    let is_of_training = |(key, value): &(String, Value)| {
-        let own = tensor::squeezed_shape(value).unwrap_or_default();
-        names::is_q_table(key)
-            || (names::is_of_training(key) && !own.is_empty() && (shape.len() == 1 || own == shape))
-    };
-    if others().any(is_of_training)
-        || is_named(TOTAL_WORDS)
-        || (shape.len() == 1 && (is_named(EPISODE_WORDS) || surroundings.has_training_arrays))
-    {
-        return Ok(Rewards::Totals);
-    }
-    ask(question(&shape, parts.len()))
+    let evidence = Evidence { part, shape: &shape, budget };
+    let verdict = evidence.of_steps().or_else(|| evidence.of_lengths()).or_else(|| evidence.of_flags());
+    verdict.or_else(|| evidence.of_names(surroundings)).map_or_else(|| ask(question(&shape, parts.len())), Ok)
 }
 
-fn rewards_of(part: &Fields) -> Option<&Value> {
-    let named = part.iter().filter(|(key, _)| names::meaning(key) == Some(Meaning::Reward));
-    let lists = named.map(|(_, value)| value).filter(|value| tensor::len(value) > Some(0));
-    lists
-        .max_by_key(|value| tensor::shape(value).map(|shape| shape.len()))
-        .filter(|value| tensor::shape(value).is_some())
+fn meaning(key: &str) -> Option<Meaning> {
+    names::meaning(key).or_else(|| names::prefix_meaning(key)).or_else(|| names::letter_meaning(key))
 }
 
-fn is_input(key: &str) -> bool {
-    let meaning =
-        names::meaning(key).or_else(|| names::prefix_meaning(key)).or_else(|| names::letter_meaning(key));
-    matches!(meaning, Some(Meaning::Observation | Meaning::Action | Meaning::Frames))
+fn reward_shape(part: &Fields) -> Option<Vec<usize>> {
+    let named = part.iter().filter(|(key, _)| meaning(key) == Some(Meaning::Reward));
+    let shapes = named.filter_map(|(_, value)| tensor::squeezed_shape(value));
+    shapes.filter(|shape| shape.first() > Some(&0)).max_by_key(Vec::len)
 }
 
 fn is_ragged(value: &Value) -> bool {
@@ -94,17 +50,103 @@ fn is_ragged(value: &Value) -> bool {
     lengths().min() != lengths().max()
 }
 
-/// Whether a key has what only steps have, such as an observation, for each of the rewards.
-fn follows_steps(key: &str, value: &Value, rewards: &[usize]) -> bool {
-    if key == buffers::RING {
-        return true;
+struct Evidence<'a> {
+    part: &'a Fields,
+    /// Of the rewards.
+    shape: &'a [usize],
+    budget: &'a Budget,
+}
+
+impl Evidence<'_> {
+    /// The values that have a row for each of the rewards, or one more.
+    fn alongside(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &Value> {
+        let fits = |value: &Value| {
+            tensor::len(value).is_some_and(|len| len == self.shape[0] || len == self.shape[0] + 1)
+        };
+        self.part.iter().filter(move |(key, value)| is_wanted(key) && fits(value)).map(|(_, value)| value)
     }
-    let (Some(len), Some(&rows)) = (tensor::len(value), rewards.first()) else { return false };
-    let axes = tensor::squeezed_shape(value).map_or(0, |shape| shape.len());
-    let is_vector = axes > rewards.len() && !names::is_q_table(key) && !names::is_of_training(key);
-    let is_of_steps =
-        is_input(key) || is_vector || ["mask", "valid", "filled"].contains(&key) || key.contains("goal");
-    is_of_steps && (len == rows || len == rows + 1) && (rewards.len() > 1 || !is_ragged(value))
+
+    fn having(&self, wanted: Meaning) -> impl Iterator<Item = &Value> {
+        self.alongside(move |key| meaning(key) == Some(wanted))
+    }
+
+    /// Observations, actions and the like, unless each reward has a whole episode of them.
+    fn of_steps(&self) -> Option<Rewards> {
+        let is_input = |key: &str| {
+            matches!(meaning(key), Some(Meaning::Observation | Meaning::Action | Meaning::Frames))
+                || names::is_joint_positions(key)
+                || ["mask", "valid", "filled", "ag"].contains(&key)
+                || key.contains("achieved_goal")
+        };
+        let has_markers =
+            self.alongside(|key| meaning(key).is_some_and(names::marks_boundaries)).next().is_some();
+        if self.shape.len() > 2 || self.part.iter().any(|(key, _)| key == buffers::RING || key == BY_STEP) {
+            return Some(Rewards::Steps);
+        }
+        if self.shape.len() == 1 && !has_markers {
+            if self.having(Meaning::Action).any(is_ragged) {
+                return Some(Rewards::Totals);
+            }
+            let second_axis = |wanted, axes: usize| {
+                self.having(wanted)
+                    .filter_map(tensor::shape)
+                    .find(|shape| shape.len() >= axes)
+                    .map(|shape| shape[1])
+            };
+            // This axis could count an episode's steps as well as a team's agents.
+            let shared = second_axis(Meaning::Action, 2).zip(second_axis(Meaning::Observation, 3));
+            if shared
+                .is_some_and(|(actions, states)| actions >= 8 && [actions, actions + 1].contains(&states))
+            {
+                return None;
+            }
+        }
+        self.alongside(is_input).next().map(|_| Rewards::Steps)
+    }
+
+    fn of_lengths(&self) -> Option<Rewards> {
+        let (_, lengths) =
+            self.part.iter().find(|(key, _)| meaning(key) == Some(Meaning::Lengths) || key == "l")?;
+        let lengths = tensor::numbers(lengths, self.budget).ok()?;
+        match *self.shape {
+            [rows] if lengths.iter().sum::<f64>() == rows as f64 => Some(Rewards::Steps),
+            [rows] => (lengths.len() == rows).then_some(Rewards::Totals),
+            _ => self.shape.contains(&lengths.len()).then_some(Rewards::Steps),
+        }
+    }
+
+    /// Few steps end an episode. Flags that are often set may say how each episode ended.
+    fn of_flags(&self) -> Option<Rewards> {
+        if self.having(Meaning::Episode).chain(self.having(Meaning::Start)).next().is_some() {
+            return Some(Rewards::Steps);
+        }
+        let flags = self.alongside(|key| meaning(key).is_some_and(names::is_end_flag));
+        let shares = flags
+            .filter_map(|flags| tensor::numbers(flags, self.budget).ok())
+            .map(|flags| flags.iter().filter(|flag| flag.abs() > 0.0).count() as f64 / flags.len() as f64);
+        let share = shares.reduce(f64::max)?;
+        (self.shape.len() > 1 || (share > 0.0 && share <= 0.25)).then_some(Rewards::Steps)
+    }
+
+    fn of_names(&self, surroundings: &Surroundings) -> Option<Rewards> {
+        let name = letters_and_digits(surroundings.stem);
+        let is_named = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        let is_episode =
+            |(key, value): &(String, Value)| key == PART_NAME && value.as_str().is_some_and(names_an_episode);
+        if self.part.iter().any(is_episode) || is_named(STEP_WORDS) {
+            return Some(Rewards::Steps);
+        }
+        let is_list = self.shape.len() == 1;
+        let is_of_training = |(key, value): &(String, Value)| {
+            let own = tensor::squeezed_shape(value).unwrap_or_default();
+            !own.is_empty()
+                && (names::is_q_table(key) || names::is_of_training(key) && (is_list || own == self.shape))
+        };
+        let are_totals = self.part.iter().any(is_of_training)
+            || is_named(TOTAL_WORDS)
+            || (is_list && (is_named(EPISODE_WORDS) || surroundings.has_training_arrays));
+        are_totals.then_some(Rewards::Totals)
+    }
 }
 
 /// As in `episode_3`, `data/demo_0` and `trajectories`.
@@ -119,11 +161,11 @@ fn names_an_episode(path: &str) -> bool {
 fn question(shape: &[usize], parts: usize) -> Question {
     let text = match shape {
         [rows] if parts == 1 => format!(
-            "It holds {} numbers, and no observations, actions or end flags to show what they are. \
+            "It holds {} numbers, and nothing that shows what they are. \
              Is each the total of an episode, or the reward of a step in one episode?",
             grouped(*rows as u64)
         ),
-        _ => "It holds lists of numbers, and no observations, actions or end flags to show what they are. \
+        _ => "It holds lists of numbers, and nothing that shows what they are. \
               Is each list a training run, with a total for each episode, or an episode, with a reward for each step?"
             .into(),
     };

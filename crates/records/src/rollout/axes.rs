@@ -12,7 +12,7 @@ use super::{continuity, doubts};
 use crate::error::{Result, not_records, over_limit, unclear};
 use crate::limits::{self, Budget};
 use crate::notes::quoted;
-use crate::structure::Fields;
+use crate::structure::{BY_STEP, Fields};
 use crate::{names, tensor};
 
 const USUAL_ENVIRONMENTS: usize = 64;
@@ -139,6 +139,7 @@ pub(super) fn guess_time_axis(
             .or_else(|| Some((smooth()?, "the values change smoothly along it")))
         {
             Some(shown) => shown,
+            None if has_flags && field(part, BY_STEP).is_some() => (TimeAxis::First, "each record is a step"),
             // Simulators on a GPU step thousands of environments at once.
             None if !has_flags
                 && rows <= columns

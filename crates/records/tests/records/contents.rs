@@ -101,7 +101,16 @@ fn a_bare_array_is_a_question() {
         answered(&files, "rewards", "steps").rollouts[0].table().returns,
         [totals().iter().sum::<f64>()]
     );
-    answered(&[file("a.json", r#"{"rewards": [1, 2, 3], "gamma": 0.9}"#)], "rewards", "totals");
+    let episode = "[0, 0, 0, 0, 0, 0, 0, 0]";
+    let states = episode.replace('0', "[0]");
+    for beside in [
+        r#""gamma": 0.9"#.into(),
+        r#""terminated": [true, false]"#.into(),
+        r#""final_position": [[0, 1], [2, 3]]"#.into(),
+        format!(r#""actions": [{episode}, {episode}], "obs": [{states}, {states}]"#),
+    ] {
+        answered(&[file("a.json", format!(r#"{{"rewards": [9, 7], {beside}}}"#))], "rewards", "totals");
+    }
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn read_everything(rollout: &Rollout) {
 fn random_mapping(rollout: &Rollout, random: &mut Random) -> Mapping {
     let keys: Vec<&str> = rollout.info().keys.iter().map(|key| key.key.as_str()).collect();
     Mapping {
-        time_limit: None,
+        time_limit: random.pick(&[None, Some(0), Some(2)]),
         rewards: None,
         decimal_mark: None,
         meanings: (0..random.below(3))

@@ -122,12 +122,14 @@ pub(crate) fn read(path: &str, table: &mut Table, notes: &mut Notes) -> Result<V
         [runs, tasks, methods].map(|key| key.map(|key| labels(key, table.rows)).transpose());
     let (runs, tasks, methods, own_method) = (runs?, tasks?, methods?, method(path));
 
-    // A method may well be called "mean", but then it has several rows.
-    let is_total = |row: &usize| {
-        [&runs, &tasks].iter().copied().flatten().any(|labels| is_summary(&labels[*row]))
+    // A method may well be called "mean", but then it has several rows, each with its run and task.
+    let is_total = |&row: &usize| {
+        let mut places = [&runs, &tasks].into_iter().flatten().map(|labels| labels[row].as_str());
+        let is_alone =
+            |labels: &[String]| labels.iter().filter(|other| **other == labels[row]).nth(1).is_none();
+        places.clone().any(is_summary)
             || methods.as_ref().is_some_and(|labels| {
-                is_summary(&labels[*row])
-                    && labels.iter().filter(|other| **other == labels[*row]).nth(1).is_none()
+                is_summary(&labels[row]) && (places.any(|place| place == "none") || is_alone(labels))
             })
     };
     let (totals, rows): (Vec<_>, Vec<_>) = (0..table.rows).partition(is_total);

@@ -9,8 +9,8 @@ use crate::table::Table;
 pub(crate) fn name_columns(table: &mut Table, path: &str) -> bool {
     let [_, lengths, times, more @ ..] = &table.columns[..] else { return false };
     let (lengths, times) = (&lengths.numbers, &times.numbers);
-    let are_lengths =
-        !lengths.is_empty() && lengths.iter().all(|length| *length >= 1.0 && length.fract() == 0.0);
+    let are_lengths = !lengths.is_empty()
+        && lengths.iter().all(|length| length.is_nan() || (*length >= 1.0 && length.fract() == 0.0));
     // A count of steps would rise, and the clock starts again only where training was resumed.
     let looks_so = more.is_empty()
         && !lengths.is_sorted_by(|a, b| a < b)

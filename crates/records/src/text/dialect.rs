@@ -108,7 +108,9 @@ fn find_header(rows: &[Row], width: usize) -> Option<usize> {
     let end = rows.iter().position(is_surely_data).unwrap_or(rows.len());
     let is_known = |name: &&String| names::meaning(name).is_some() || logs::is_step_name(name);
     let candidates = rows[..end].iter().enumerate().filter(|(_, row)| {
-        !row.cells[0].trim_start_matches(['#', ' ']).starts_with('{')
+        let is_title = width >= 3 && row.numbers + row.texts == 1;
+        !is_title
+            && !row.cells[0].trim_start_matches(['#', ' ']).starts_with('{')
             && (row.numbers == 0 || row.cells.iter().any(|name| is_known(&name)))
     });
     let rank = |index: usize, row: &Row| {
@@ -123,7 +125,10 @@ fn find_header(rows: &[Row], width: usize) -> Option<usize> {
     // Columns can be named by numbers, as pandas names them by default.
     best.or_else(|| {
         let (first, second) = (rows.first()?, rows.get(1)?);
-        let is_named = !is_number(&first.cells[0]) && is_number(&second.cells[0]);
+        let is_named = !is_number(&first.cells[0])
+            && is_number(&second.cells[0])
+            && (width < 3 || first.numbers + first.texts > 1)
+            && !first.cells[1..].iter().any(|cell| cell.contains('.') && is_number(cell));
         is_named.then_some(0)
     })
 }

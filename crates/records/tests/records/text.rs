@@ -133,6 +133,10 @@ fn an_unnamed_first_column_is_an_index() {
 fn a_table_without_a_header_keeps_its_first_row() {
     let run = only_run(&[file("a.txt", "1.5\n2.5\n")]);
     assert_eq!(return_points(&run), [(0.0, 1.5), (1.0, 2.5)]);
+    for start in ["Results\n", "n/a,9,0.1\n"] {
+        let run = only_run(&[file("monitor.csv", format!("{start}1.5,9,0.2\n2.5,9,0.3\n"))]);
+        assert_eq!(curve(&run, "r").y, [1.5, 2.5]);
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod portrait;
 mod suite;
 
 use episcope_core::choice::Choice;
+use episcope_core::inspection::FileQuestion;
 use episcope_core::policy::Pairing;
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::question::{Asked, in_words};
@@ -104,7 +105,11 @@ async fn open(workspace: Workspace, files: JsValue) -> Reply {
     let asked = selected
         .iter()
         .flat_map(|policy| policy.questions.iter().map(|one| Asked::new(&policy.files.model, one)));
-    let questions: Vec<_> = asked.collect();
+    let of_files = workspace
+        .selected_questions()
+        .into_iter()
+        .map(|file| json!(FileQuestion::new(&file.path, &file.question)));
+    let questions: Vec<_> = asked.map(|asked| json!(asked)).chain(of_files).collect();
     let rollouts: Vec<_> =
         workspace.selected_rollouts().into_iter().map(|rollout| rollout.info.path.clone()).collect();
     let logs: Vec<_> = workspace.selected_logs().into_iter().map(|log| log.info.name.clone()).collect();

@@ -2,7 +2,6 @@
 //! change it through its methods, as the page API does.
 
 mod add_policies;
-mod asked;
 mod backend;
 mod benchmark;
 mod dynamics;
@@ -23,6 +22,7 @@ mod snapshot;
 mod suite;
 mod task;
 mod viewing;
+mod waiting;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -32,7 +32,6 @@ use episcope_core::request::RunSettings;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
 
-pub use asked::Asked;
 pub use benchmark::{BENCHMARK_HEADER, Benchmark};
 pub use evaluate::{Activity, Outcome};
 pub use keeping::Keeping;
@@ -44,6 +43,7 @@ pub use run::{Evaluated, Imported, Origin, Run};
 pub use shared::Shared;
 pub use snapshot::{LinkContents, Purpose};
 pub use viewing::{Viewing, x_axis};
+pub use waiting::Waiting;
 
 use crate::files::Dropped;
 
@@ -63,7 +63,7 @@ pub struct Workspace {
     pub rollouts: RwSignal<Vec<Rollout>>,
     pub logs: RwSignal<Vec<Log>>,
     /// Files that await an answer.
-    pub asked: RwSignal<Vec<Asked>>,
+    pub waiting: RwSignal<Vec<Waiting>>,
     /// Why each file of the last drop that gave no source was passed over.
     pub skipped: RwSignal<Vec<String>>,
     pub shared: RwSignal<Vec<Shared>>,
@@ -123,7 +123,7 @@ impl Workspace {
             policies,
             rollouts,
             logs: RwSignal::default(),
-            asked: RwSignal::default(),
+            waiting: RwSignal::default(),
             skipped: RwSignal::default(),
             shared,
             shared_curves: RwSignal::default(),
@@ -177,7 +177,7 @@ impl Workspace {
         self.policies.read().is_empty()
             && self.rollouts.read().is_empty()
             && self.logs.read().is_empty()
-            && self.asked.read().is_empty()
+            && self.waiting.read().is_empty()
             && self.shared.read().is_empty()
     }
 
@@ -218,14 +218,17 @@ impl Workspace {
             .iter_mut()
             .for_each(|shared| shared.source.selected = choose(shared.id, shared.source.selected));
         self.logs.write().iter_mut().for_each(|log| log.selected = choose(log.id, log.selected));
-        self.asked.write().iter_mut().for_each(|asked| asked.selected = choose(asked.id, asked.selected));
+        self.waiting
+            .write()
+            .iter_mut()
+            .for_each(|waiting| waiting.selected = choose(waiting.id, waiting.selected));
     }
 
     pub fn remove(self, id: u32) {
         self.rollouts.write().retain(|rollout| rollout.id != id);
         self.shared.write().retain(|shared| shared.id != id);
         self.logs.write().retain(|log| log.id != id);
-        self.asked.write().retain(|asked| asked.id != id);
+        self.waiting.write().retain(|waiting| waiting.id != id);
         self.policies.update(|policies| policies.retain(|policy| policy.id != id));
         self.forget_runs(id);
     }

@@ -12,6 +12,7 @@ mod episode_list;
 mod episode_plots;
 mod episodes;
 mod export_menu;
+mod file_questions;
 mod header;
 mod intentions;
 mod keeping;
@@ -82,6 +83,7 @@ pub fn App() -> impl IntoView {
         can_run.get()
             && workspace.policies.read().iter().any(|policy| policy.selected && !policy.questions.is_empty())
     });
+    let has_waiting_files = Memo::new(move |_| workspace.waiting.read().iter().any(|file| file.selected));
     let panel = NodeRef::<leptos::html::Div>::new();
     Effect::new(move || {
         workspace.tab.track();
@@ -99,6 +101,7 @@ pub fn App() -> impl IntoView {
                     <div class="panel" role="tabpanel" node_ref=panel>
                         <Notices />
                         {move || has_questions.get().then(|| parts::on_demand(Part::Questions))}
+                        {move || has_waiting_files.get().then(|| parts::on_demand(Part::FileQuestions))}
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),
                             tab => parts::on_demand(Part::Tab(tab)),

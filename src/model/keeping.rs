@@ -91,7 +91,7 @@ impl Workspace {
             &self.policies,
             &self.rollouts,
             &self.logs,
-            &self.asked,
+            &self.waiting,
             &self.shared,
             &self.shared_curves,
             &self.runs,
@@ -115,7 +115,7 @@ impl Workspace {
         self.policies.set(Vec::new());
         self.rollouts.set(Vec::new());
         self.logs.set(Vec::new());
-        self.asked.set(Vec::new());
+        self.waiting.set(Vec::new());
         self.shared.set(Vec::new());
         self.shared_curves.set(None);
         self.runs.set(Vec::new());

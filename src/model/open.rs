@@ -109,8 +109,8 @@ impl Workspace {
         let (rollouts, logs) =
             (self.add_rollouts(&dataset, records.rollouts), self.add_logs(&dataset, records.logs));
         let tables = self.add_score_tables(records.scores, &records.score_warnings);
-        let asked = self.add_questions(&dataset, records.questions);
-        let ids = [&policies[..], &rollouts, &logs, &tables, &asked].concat();
+        let waiting = self.add_questions(&dataset, records.questions);
+        let ids = [&policies[..], &rollouts, &logs, &tables, &waiting].concat();
         self.report_unread(records.errors, records.skipped, ids.is_empty() && discovery.plants.is_empty());
         if !discovery.policies.is_empty() || ids.len() > policies.len() {
             self.cancel();
@@ -119,7 +119,7 @@ impl Workspace {
             for name in CHOICE_FLAGS.iter().map(|flag| flag.name).chain(["compare", "against", "methods"]) {
                 self.viewing.answers.write().set(name, None);
             }
-            let tab = if logs.is_empty() || ids.len() > logs.len() + asked.len() {
+            let tab = if logs.is_empty() || ids.len() > logs.len() + waiting.len() {
                 Tab::Results
             } else {
                 Tab::Training
@@ -223,8 +223,8 @@ impl Workspace {
     pub async fn inspect(self) -> Result<Inspection, String> {
         let (rollouts, logs) = (self.selected_rollouts(), self.selected_logs());
         let tables = untrack(|| self.score_tables());
-        let asked = self.selected_questions();
-        if rollouts.is_empty() && logs.is_empty() && tables.is_empty() && asked.is_empty() {
+        let waiting = self.selected_questions();
+        if rollouts.is_empty() && logs.is_empty() && tables.is_empty() && waiting.is_empty() {
             return Err("Open or select a rollout or a log first.".into());
         }
         let datasets = rollouts
@@ -240,7 +240,7 @@ impl Workspace {
             inspection.files.insert(table.file.clone(), table.report());
         }
         inspection.questions =
-            asked.iter().map(|asked| FileQuestion::new(&asked.path, &asked.question)).collect();
+            waiting.iter().map(|waiting| FileQuestion::new(&waiting.path, &waiting.question)).collect();
         inspection.warnings.extend(self.unread_files());
         Ok(inspection)
     }

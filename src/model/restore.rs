@@ -170,7 +170,8 @@ impl Workspace {
                 let (dataset, records) = self.read_bundle(bundle, bundles).await?;
                 let Some(index) = records.logs.iter().position(|info| run.is_empty() || info.name == run)
                 else {
-                    let is_new = self.asked.read_untracked().iter().all(|asked| asked.dataset != *dataset);
+                    let is_new =
+                        self.waiting.read_untracked().iter().all(|waiting| waiting.dataset != *dataset);
                     if is_new {
                         self.add_questions(dataset, records.questions.clone());
                     }

@@ -11,7 +11,7 @@ use episcope_dynamics::sketch;
 use episcope_saved::{self as saved, Bundle, Content, Curves, Snapshot, Source};
 use leptos::prelude::*;
 
-use super::{Asked, Log, Policy, Rollout, Run, Workspace};
+use super::{Log, Policy, Rollout, Run, Waiting, Workspace};
 use crate::files::{Dropped, bytes_of};
 use crate::workers::{Dataset, ask_engine, ask_records, expect_reply};
 
@@ -103,9 +103,9 @@ impl Workspace {
         for log in self.logs.get_untracked().into_iter().filter(|_| !is_link) {
             sources.extend(log_source(&log, purpose, &mut draft).await?.map(|source| (log.id, source)));
         }
-        let is_kept = |asked: &Asked| purpose == Purpose::Browser && !asked.dataset.has_secrets();
-        for asked in self.asked.get_untracked().into_iter().filter(is_kept) {
-            sources.extend(asked_source(&asked, &mut draft).map(|source| (asked.id, source)));
+        let is_kept = |waiting: &Waiting| purpose == Purpose::Browser && !waiting.dataset.has_secrets();
+        for waiting in self.waiting.get_untracked().into_iter().filter(is_kept) {
+            sources.extend(waiting_source(&waiting, &mut draft).map(|source| (waiting.id, source)));
         }
         sources.extend(
             self.shared
@@ -312,11 +312,11 @@ async fn rollout_source(
 }
 
 /// It is kept as a rollout, and asks again when it is restored.
-fn asked_source(asked: &Asked, draft: &mut Draft) -> Option<Source> {
+fn waiting_source(waiting: &Waiting, draft: &mut Draft) -> Option<Source> {
     Some(Source {
-        bundle: Some(draft.dataset(&asked.dataset, &asked.path)?),
-        corrections: saved::from_mapping(&asked.dataset.answers()),
-        ..Source::new(&asked.path, 0, asked.selected, Content::Rollout { path: asked.path.clone() })
+        bundle: Some(draft.dataset(&waiting.dataset, &waiting.path)?),
+        corrections: saved::from_mapping(&waiting.dataset.answers()),
+        ..Source::new(&waiting.path, 0, waiting.selected, Content::Rollout { path: waiting.path.clone() })
     })
 }
 

@@ -14,6 +14,7 @@ pub enum Part {
     RolloutDetails(Memo<Rollout>),
     Measures,
     Questions,
+    FileQuestions,
     Scoring,
 }
 
@@ -27,6 +28,7 @@ pub fn build_part(part: Part) -> AnyView {
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
         Part::Tab(Tab::Results) => ().into_any(),
         Part::Measures => super::measures::measures(),
+        Part::FileQuestions => super::file_questions::file_questions(),
         Part::Questions => super::question::policy_questions(),
         Part::Scoring => super::measures::scoring_settings(),
         Part::Dialog(dialog) => dialogs::modal(dialog),

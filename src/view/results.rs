@@ -68,6 +68,9 @@ pub fn NoResults() -> impl IntoView {
     let text = move || match () {
         () if workspace.activity.read().is_some() => "Running…",
         () if workspace.is_opening() => "Reading…",
+        () if workspace.waiting.read().iter().any(|file| file.selected) => {
+            "There is no score until this is answered."
+        }
         () if !workspace.has_selected_policy() => "Open or tick a policy or a rollout to see its episodes.",
         () if workspace
             .policies

@@ -36,7 +36,7 @@ pub fn Sidebar() -> impl IntoView {
         }
     };
     let rollouts = move || workspace.rollouts.read().iter().map(|rollout| rollout.id).collect::<Vec<_>>();
-    let asked = move || workspace.asked.read().iter().map(|asked| asked.id).collect::<Vec<_>>();
+    let waiting = move || workspace.waiting.read().iter().map(|waiting| waiting.id).collect::<Vec<_>>();
     let shared = move || workspace.shared.read().iter().map(|shared| shared.id).collect::<Vec<_>>();
     let skipped = move || {
         let reasons = Some(workspace.skipped.get()).filter(|reasons| !reasons.is_empty())?;
@@ -50,8 +50,8 @@ pub fn Sidebar() -> impl IntoView {
             <h2 hidden=move || policies().is_empty()>"Policies"</h2>
             <ul><For each=policies key=|id| *id children=policy_row /></ul>
             <button class="small spares" hidden=move || spares() == 0 on:click=move |_| shows_spares.set(!shows_spares.get())>{spares_label}</button>
-            <h2 hidden=move || asked().is_empty()>"Awaiting an answer"</h2>
-            <ul><For each=asked key=|id| *id children=asked_row /></ul>
+            <h2 hidden=move || waiting().is_empty()>"Awaiting an answer"</h2>
+            <ul><For each=waiting key=|id| *id children=waiting_row /></ul>
             <h2 hidden=move || rollouts().is_empty()>"Rollouts"</h2>
             <ul><For each=rollouts key=|id| *id children=rollout_row /></ul>
             <h2 hidden=move || workspace.logs.read().is_empty()>"Logs"</h2>
@@ -130,31 +130,16 @@ fn shared_row(id: u32) -> Option<impl IntoView> {
     Some(view! { <SourceRow row><p class="details">{about}</p></SourceRow> })
 }
 
-fn asked_row(id: u32) -> Option<impl IntoView> {
-    let workspace = workspace();
-    let asked = workspace.asked.read_untracked().iter().find(|asked| asked.id == id)?.clone();
-    let (name, question) = (episcope_core::text::file_name(&asked.path).to_owned(), asked.question);
-    let option = StoredValue::new(question.option);
-    let button = move |(value, label): (String, String)| {
-        let answer = move |_| {
-            let (option, value) = (option.get_value(), value.clone());
-            leptos::task::spawn_local(async move {
-                let outcome = workspace.reread(id, |mapping| mapping.correct(&option, Some(&value))).await;
-                outcome.unwrap_or_else(|error| workspace.notify(error));
-            })
-        };
-        view! { <button class="small" on:click=answer>{label}</button> }
-    };
-    let remove = format!("Remove {name}");
-    Some(view! {
-        <li class="source">
-            <div class="row">
-                <label title=asked.path><span class="name">{name}</span></label>
-                <button class="icon" aria-label=remove on:click=move |_| workspace.remove(id)>"×"</button>
-            </div>
-            <div class="question"><p>{question.text}</p> {question.choices.into_iter().map(button).collect_view()}</div>
-        </li>
-    })
+fn waiting_row(id: u32) -> Option<impl IntoView> {
+    let file = follow(workspace().waiting, move |file| file.id == id)?;
+    let row = Signal::derive(move || {
+        let crate::model::Waiting { path, selected, .. } = file.get();
+        let name = episcope_core::text::file_name(&path).into();
+        Row { ids: vec![id], name, path, selected, has_question: true, ..Row::default() }
+    });
+    Some(
+        view! { <SourceRow row><p class="details">{move || file.read().question.text.clone()}</p></SourceRow> },
+    )
 }
 
 fn rollout_row(id: u32) -> Option<impl IntoView> {

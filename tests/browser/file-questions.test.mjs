@@ -8,8 +8,8 @@ const visit = useSite();
 const bare = fixture("records/contents/rewards.npy");
 const { totals } = readJson(fixture("records/contents/expected.json"));
 const sum = totals.reduce((all, total) => all + total, 0);
-const question = (page) => page.getByRole("complementary", { name: "Sources" }).locator(".question");
-const kept = (page) => page.getByText(/kept in this browser/i).waitFor();
+const question = (page) => page.getByRole("group", { name: "Question about rewards.npy" });
+const kept = (page) => page.getByText("Kept in this browser.").waitFor();
 
 test("a bare array gives a question and no number, until a button answers it", async () => {
   const page = await visit();

@@ -27,7 +27,7 @@ pub struct FileQuestion {
 
 impl FileQuestion {
     pub fn new(file: &str, question: &Question) -> Self {
-        let choices = question.choices.iter().map(|(value, _)| value.clone()).collect();
+        let choices = question.values();
         Self { file: file.into(), option: question.option.clone(), text: question.text.clone(), choices }
     }
 }

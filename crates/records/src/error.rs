@@ -1,4 +1,4 @@
-use episcope_core::question::Question;
+use episcope_core::question::{Question, in_words};
 use episcope_formats::FormatError;
 
 /// Why a file gave no rollout or log. Each message is a sentence fragment that names the cause.
@@ -13,7 +13,7 @@ pub enum RecordError {
     #[error("{0}")]
     Unclear(String),
     /// It can be read in several ways, and an option chooses one.
-    #[error("{} Set '{}'.", .0.text, .0.option)]
+    #[error("{}", in_words(std::slice::from_ref(&**.0)))]
     Question(Box<Question>),
 }
 

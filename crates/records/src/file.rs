@@ -45,7 +45,7 @@ impl<'a> Folders<'a> {
         let can_help = |(file, kind): &(&InputFile, Kind)| {
             ["fields.csv", "logs.csv", "metadata.json"].contains(&file_name(&file.path))
                 || *kind == Kind::Hdf5
-                || (*kind == Kind::Npy && names::exact_meaning(stem(&file.path)).is_some())
+                || (*kind == Kind::Npy && (has_meaning(file) || is_curve(file)))
         };
         for entry @ (file, kind) in files {
             if can_help(&entry) {
@@ -73,6 +73,14 @@ impl<'a> Folders<'a> {
     fn arrays_with(&self, file: &InputFile) -> Vec<&'a InputFile> {
         let mut arrays: Vec<_> =
             self.beside(file).filter(|(_, kind)| *kind == Kind::Npy).map(|(file, _)| file).collect();
+        // Beside a rollout's arrays, a curve is a log of its own.
+        let is_of_steps = |file: &&InputFile| {
+            names::exact_meaning(stem(&file.path))
+                .is_some_and(|meaning| ![Meaning::Reward, Meaning::Lengths].contains(&meaning))
+        };
+        if arrays.iter().any(is_of_steps) {
+            arrays.retain(|file| has_meaning(file));
+        }
         let is_reward = |file: &InputFile| names::exact_meaning(stem(&file.path)) == Some(Meaning::Reward);
         arrays.sort_by_key(|file| !is_reward(file));
         let is_set = arrays.iter().filter(|file| is_reward(file)).count() == 1
@@ -88,6 +96,16 @@ impl<'a> Folders<'a> {
             _ => self.arrays_with(file).first().is_some_and(|first| first.path != file.path),
         }
     }
+}
+
+fn has_meaning(file: &InputFile) -> bool {
+    names::exact_meaning(stem(&file.path)).is_some()
+}
+
+/// Such as `epsilons.npy`.
+fn is_curve(file: &InputFile) -> bool {
+    let name = stem(&file.path);
+    name.chars().all(char::is_alphabetic) && names::is_of_training(name)
 }
 
 /// torchbeast's writer, and those derived from it, put every environment variable in `meta.json`.

@@ -79,7 +79,7 @@ fn totals_are_a_learning_curve_where_anything_shows_it() {
     ] {
         let opened = open_all(&fixtures(&format!("contents/curves/{name}")));
         assert!(opened.rollouts.is_empty() && opened.questions.is_empty(), "{name}");
-        assert_eq!(values(return_points(opened.logs.last().unwrap())), totals(), "{name}");
+        assert_eq!(values(return_points(&opened.logs[0])), totals(), "{name}");
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Tab, Workspace};
 use crate::workers::{Dataset, open_dataset};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Asked {
+pub struct Waiting {
     pub id: u32,
     pub path: String,
     pub selected: bool,
@@ -20,8 +20,8 @@ pub struct Asked {
 }
 
 impl Workspace {
-    pub fn selected_questions(self) -> Vec<Asked> {
-        self.asked.read_untracked().iter().filter(|asked| asked.selected).cloned().collect()
+    pub fn selected_questions(self) -> Vec<Waiting> {
+        self.waiting.read_untracked().iter().filter(|waiting| waiting.selected).cloned().collect()
     }
 
     pub(super) fn add_questions(
@@ -29,10 +29,16 @@ impl Workspace {
         dataset: &Arc<Dataset>,
         questions: Vec<(String, Question)>,
     ) -> Vec<u32> {
-        self.asked.write().retain(|old| !old.dataset.has_files_of(dataset));
+        self.waiting.write().retain(|old| !old.dataset.has_files_of(dataset));
         let add = |(path, question)| {
             let id = self.next_id();
-            self.asked.write().push(Asked { id, path, selected: true, question, dataset: dataset.clone() });
+            self.waiting.write().push(Waiting {
+                id,
+                path,
+                selected: true,
+                question,
+                dataset: dataset.clone(),
+            });
             id
         };
         questions.into_iter().map(add).collect()
@@ -64,8 +70,8 @@ impl Workspace {
         if let Some(rollout) = self.rollouts.read_untracked().iter().find(|rollout| rollout.id == id) {
             return Some((rollout.dataset.clone(), rollout.info.path.clone(), rollout.info.mapping.clone()));
         }
-        let (dataset, path) = match self.asked.read_untracked().iter().find(|asked| asked.id == id) {
-            Some(asked) => (asked.dataset.clone(), asked.path.clone()),
+        let (dataset, path) = match self.waiting.read_untracked().iter().find(|waiting| waiting.id == id) {
+            Some(waiting) => (waiting.dataset.clone(), waiting.path.clone()),
             None => {
                 let log = self.logs.read_untracked().iter().find(|log| log.id == id)?.clone();
                 (log.dataset, log.info.files.first().filter(|_| log.info.files.len() == 1)?.clone())

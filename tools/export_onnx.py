@@ -90,7 +90,7 @@ def belongs_to(normalizer: Any, model: Any) -> bool:
     if not normalizer.norm_obs or model._last_obs is None or type(model).__name__ == "ARS":
         return bool(normalizer.norm_obs) or saw_raw_observations(model)
     raw = model._last_original_obs if is_off_policy(model) else normalizer.old_obs
-    is_alike = np.shape(raw) == model._last_obs.shape
+    is_alike = np.shape(raw) == model._last_obs.shape and raw.shape[1:] == normalizer.obs_rms.mean.shape
     return is_alike and np.allclose(normalizer.normalize_obs(raw), model._last_obs, rtol=0.02, atol=0.02)
 
 

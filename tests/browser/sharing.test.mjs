@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -217,6 +217,21 @@ for (const format of FORMATS) {
     const other = await visit(STILL);
     assert.equal((await open(other, [frozen("workspace.episcope")])).logs.length, logs);
     await assertFrozen(other, format);
+  });
+}
+
+for (const format of FORMATS.filter((number) => existsSync(fixture(`saved/v${number}/views.json`)))) {
+  test(`the frozen link to each view of format ${format} shows its numbers`, async () => {
+    for (const { tab, shown, fragment: frozen } of readJson(fixture(`saved/v${format}/views.json`))) {
+      const { page } = await follow(frozen);
+      await page.getByRole("tab", { name: tab, selected: true }).waitFor();
+      await page.locator(".panel :is(canvas, table):visible").first().waitFor();
+      for (const text of shown.filter((own) => /\d/.test(own))) {
+        await page.locator(".panel").getByText(text).first().waitFor();
+      }
+      assert.equal(await page.getByRole("alert").count(), 0, tab);
+      await page.context().close();
+    }
   });
 }
 

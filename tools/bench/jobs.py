@@ -30,7 +30,7 @@ def pendulum(folder: Path) -> Path:
 
 def prepare(folder: Path, env_id: str, path: Path, episodes: int) -> dict[str, Any]:
     onnx = folder / f"{env_id}.onnx"
-    export(load(path, env_id), env_id, onnx)
+    export(load(path, env_id), env_id, onnx, is_raw=True)
     return {"env": env_id, "zip": str(path), "onnx": str(onnx), "episodes": episodes}
 
 

@@ -53,9 +53,14 @@ const folder = mkdtempSync(join(tmpdir(), "episcope-bench-"));
 const baselines = json(PYTHON, ["-m", "tools.bench.racing_baselines", folder]);
 const site = await launch();
 const page = await site.visit({ reducedMotion: "reduce" });
-const options = { episodes: EPISODES, horizon: HORIZON, workers: 1 };
-const flags = Object.entries(options).map(([name, value]) => `--${name}=${value}`);
 for (const { name, file, work, target } of JOBS) {
+  const options = {
+    episodes: EPISODES,
+    horizon: HORIZON,
+    workers: 1,
+    "pixel-scale": name === "study" ? "bytes" : "unit",
+  };
+  const flags = Object.entries(options).map(([option, value]) => `--${option}=${value}`);
   await open(page, [join(folder, file)]);
   // As in Python, loading is not timed: both the run's worker and the player's have the policy first.
   await call(page, "evaluate", { ...options, horizon: 2, workers: 2 });

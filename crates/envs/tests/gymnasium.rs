@@ -7,7 +7,9 @@ use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json,
 
 fn check_every_environment(folder: &Path) {
     for env in episcope_envs::all().iter().filter(|env| env.family == "Classic control") {
-        let recorded = read_json(&folder.join(format!("{}.json", env.id.replace("NoVel", ""))));
+        let recorded = read_json(
+            &folder.join(format!("{}.json", env.id.replace("NoVel", "").replace("Pole-v0", "Pole-v1"))),
+        );
         let masked = |mut observation: Vec<f64>| {
             env.hidden.iter().for_each(|&index| observation[index] = 0.0);
             observation

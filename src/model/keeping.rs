@@ -105,6 +105,7 @@ impl Workspace {
     async fn store(self) -> Result<Vec<String>, String> {
         let draft = self.draft(Purpose::Browser).await?;
         let sealed = (!untrack(|| self.is_empty())).then(|| seal(WORKSPACE, &draft.snapshot));
+        let sealed = sealed.transpose().map_err(|error| error.to_string())?;
         let keys = draft.snapshot.bundles.iter().map(|bundle| bundle.key.clone());
         storage::write(sealed, keys.zip(draft.bundles).collect()).await.map(|()| draft.left_out)
     }

@@ -28,7 +28,16 @@ impl Log {
     }
 
     pub async fn chart(logs: &[Self], request: ChartRequest) -> Result<Chart, String> {
-        let request = ReaderRequest::Chart(logs.iter().map(Self::reference).collect(), request);
+        Self::ask_for_chart(logs, ReaderRequest::Chart(logs.iter().map(Self::reference).collect(), request))
+            .await
+    }
+
+    pub(super) async fn sampled_chart(logs: &[Self], request: ChartRequest) -> Result<Chart, String> {
+        let request = ReaderRequest::SampledChart(logs.iter().map(Self::reference).collect(), request);
+        Self::ask_for_chart(logs, request).await
+    }
+
+    async fn ask_for_chart(logs: &[Self], request: ReaderRequest) -> Result<Chart, String> {
         expect_reply!(ask_records(logs.iter().map(|log| log.dataset.clone()).collect(), request).await, ReaderReply::Chart(chart) => chart)
     }
 }

@@ -72,6 +72,19 @@ impl Draft {
             .bundle(&[Dropped::from_bytes(&format!("source-{source}"), bytes)?], purpose == Purpose::Browser))
     }
 
+    /// A packed log holds its names too, so this comes after they have been made private.
+    async fn pack_log(&mut self, source: usize, log: &Log, purpose: Purpose) -> Result<(), String> {
+        let Source { name, content: Content::Log { group, .. }, .. } = &self.snapshot.sources[source] else {
+            return Ok(());
+        };
+        let request =
+            ReaderRequest::PackLog { log: log.reference(), name: name.clone(), group: group.clone() };
+        let answer = ask_records(vec![log.dataset.clone()], request).await;
+        let bytes = expect_reply!(answer, ReaderReply::Bytes(bytes) => bytes)?;
+        self.snapshot.sources[source].bundle = Some(self.rewritten(log.id, &bytes, purpose)?);
+        Ok(())
+    }
+
     fn dataset(&mut self, dataset: &Dataset, name: &str) -> Option<usize> {
         if dataset.files.iter().map(|file| file.file.size()).sum::<f64>() > MOST_STORED_BYTES {
             self.left_out.push(name.into());
@@ -100,8 +113,12 @@ impl Workspace {
                 rollout_source(&rollout, purpose, &mut draft).await?.map(|source| (rollout.id, source)),
             );
         }
-        for log in self.logs.get_untracked().into_iter().filter(|_| !is_link) {
-            sources.extend(log_source(&log, purpose, &mut draft).await?.map(|source| (log.id, source)));
+        let (logs, mut to_pack) = (self.logs.get_untracked(), Vec::new());
+        for log in logs.iter().filter(|_| !is_link) {
+            let is_raw =
+                purpose == Purpose::Browser && !log.dataset.has_secrets() && !log.dataset.is_narrowed();
+            to_pack.extend((!is_raw).then_some((sources.len(), log)));
+            sources.extend(log_source(log, is_raw, &mut draft).map(|source| (log.id, source)));
         }
         let is_kept = |waiting: &Waiting| purpose == Purpose::Browser && !waiting.dataset.has_secrets();
         for waiting in self.waiting.get_untracked().into_iter().filter(is_kept) {
@@ -145,7 +162,15 @@ impl Workspace {
             _ => self.shared_curves.get_untracked(),
         };
         if purpose != Purpose::Browser {
-            draft.snapshot.make_private();
+            let (policies, rollouts) = (self.policies.read_untracked(), self.rollouts.read_untracked());
+            let mut paths: Vec<&str> = Vec::new();
+            policies.iter().for_each(|policy| paths.push(&policy.files.model));
+            rollouts.iter().for_each(|rollout| paths.push(&rollout.info.path));
+            logs.iter().flat_map(|log| &log.info.files).for_each(|path| paths.push(path));
+            draft.snapshot.make_private(&paths);
+        }
+        for (index, log) in to_pack {
+            draft.pack_log(index, log, purpose).await?;
         }
         Ok(draft)
     }
@@ -230,7 +255,7 @@ impl Workspace {
         let label = series.clone().unwrap_or_else(|| "return".into());
         let request = untrack(|| viewing.chart_request(series, CURVE_WIDTH));
         let (centre, spread, smoothing) = (request.centre.label(), request.spread.label(), request.smoothing);
-        let chart = Log::chart(logs, request).await?;
+        let chart = Log::sampled_chart(logs, request).await?;
         let band = chart
             .lines
             .iter()
@@ -271,8 +296,8 @@ impl Workspace {
     /// The parts of a workspace file, in order.
     pub async fn workspace_file(self) -> Result<Vec<Dropped>, String> {
         let Draft { snapshot, bundles, .. } = self.draft(Purpose::File).await?;
-        let sealed =
-            Dropped::from_bytes("snapshot", &saved::envelope::seal(saved::envelope::WORKSPACE, &snapshot))?;
+        let sealed = saved::envelope::seal(saved::envelope::WORKSPACE, &snapshot);
+        let sealed = Dropped::from_bytes("snapshot", &sealed.map_err(|error| error.to_string())?)?;
         Ok(std::iter::once(sealed).chain(bundles.into_iter().flatten()).collect())
     }
 }
@@ -320,16 +345,12 @@ fn waiting_source(waiting: &Waiting, draft: &mut Draft) -> Option<Source> {
     })
 }
 
-async fn log_source(log: &Log, purpose: Purpose, draft: &mut Draft) -> Result<Option<Source>, String> {
-    let is_raw = purpose == Purpose::Browser && !log.dataset.has_secrets() && !log.dataset.is_narrowed();
-    let (run, bundle) = if is_raw {
-        (log.info.name.clone(), draft.dataset(&log.dataset, &log.info.name))
-    } else {
-        let bytes = expect_reply!(ask_records(vec![log.dataset.clone()], ReaderRequest::PackLog(log.reference())).await, ReaderReply::Bytes(bytes) => bytes)?;
-        (String::new(), Some(draft.rewritten(log.id, &bytes, purpose)?))
+/// Unless it `is_raw`, it still lacks its bundle.
+fn log_source(log: &Log, is_raw: bool, draft: &mut Draft) -> Option<Source> {
+    let (run, bundle) = match is_raw {
+        true => (log.info.name.clone(), Some(draft.dataset(&log.dataset, &log.info.name)?)),
+        false => (String::new(), None),
     };
     let content = Content::Log { run, group: log.group.clone() };
-    Ok(bundle
-        .is_some()
-        .then(|| Source { bundle, ..Source::new(&log.info.name, log.colour, log.selected, content) }))
+    Some(Source { bundle, ..Source::new(&log.info.name, log.colour, log.selected, content) })
 }

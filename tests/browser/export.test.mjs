@@ -130,6 +130,45 @@ test("replays have one frame for each step, as MP4, GIF and a batch", async () =
   assert.deepEqual(probe(await exportEpisodes(page, "Video")), ["h264", 103]);
 });
 
+test("a large MP4 shows the pictures of its rollout", async () => {
+  // The encoder cuts pictures of this size into several slices.
+  const [side, steps, file] = [640, 8, join(scratch(), "large.npz")];
+  const write = `import sys, numpy
+rows, steps = numpy.arange(${side})[None, :, None, None] // 160, numpy.arange(${steps})[:, None, None, None]
+frames = numpy.broadcast_to(30 + 20 * steps + 15 * rows, (${steps}, ${side}, ${side}, 3)).astype("uint8")
+numpy.savez(sys.argv[1], frames=frames, reward=numpy.ones(${steps}), done=numpy.arange(${steps}) == ${steps - 1})`;
+  python(write, file);
+  const page = await visit({ reducedMotion: "reduce" });
+  await open(page, [file]);
+  await page.getByText(`return ${steps}`).first().waitFor();
+  const video = await exportEpisodes(page, "Video");
+  assert.deepEqual(probe(video), ["h264", steps]);
+  const flags = [
+    "-v",
+    "error",
+    "-xerror",
+    "-i",
+    video,
+    "-vsync",
+    "0",
+    "-pix_fmt",
+    "rgb24",
+    "-f",
+    "rawvideo",
+    "-",
+  ];
+  const pixels = execFileSync("ffmpeg", flags, { maxBuffer: 1 << 26 });
+  assert.equal(pixels.length, steps * side * side * 3);
+  for (let step = 0; step < steps; step++)
+    for (let stripe = 0; stripe < 4; stripe++) {
+      const green = pixels[((step * side + stripe * 160 + 80) * side + side / 2) * 3 + 1];
+      assert.ok(
+        Math.abs(green - (30 + 20 * step + 15 * stripe)) < 7,
+        `step ${step}, stripe ${stripe}: ${green}`,
+      );
+    }
+});
+
 test("video falls back to WebM where H.264 fails, and to GIF without WebCodecs", async () => {
   const refuseH264 = `const { configure } = VideoEncoder.prototype;
     VideoEncoder.prototype.configure = function (settings) { configure.call(this, { ...settings, codec: settings.codec.replace("avc1", "none") }); };`;

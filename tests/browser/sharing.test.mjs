@@ -202,6 +202,22 @@ test("a workspace keeps rollouts, logs and corrections, and no host, address or 
   );
 });
 
+test("a link and a workspace name no folder above what was opened, and no host", async () => {
+  const page = await visit(STILL);
+  const buffer = readFileSync(fixture("records/logs/sb3/events.out.tfevents.0"));
+  const runs = ["ppo/seed_1", "ppo/seed_2", "Dec31_11-08-23_babbage1", "Dec31_11-08-23_babbage2"];
+  await open(
+    page,
+    runs.map((run) => ({ name: `/scratch/lovelace/${run}/events.out.tfevents.1.babbage1.0`, buffer })),
+  );
+  const names = (target, list) => JSON.parse(run("show", target, "--json"))[list].map(({ name }) => name);
+  const times = ["Dec31_11-08-23", "Dec31_11-08-23 (2)"];
+  assert.deepEqual(names(await call(page, "link"), "curves").sort(), [...times, "ppo"]);
+  const file = await saved(page, "Save the workspace");
+  assert.deepEqual(names(file, "logs").sort(), [...times, ...runs.slice(0, 2)]);
+  assert.doesNotMatch(readFileSync(file, "latin1"), /scratch|lovelace|babbage/);
+});
+
 for (const format of FORMATS) {
   test(`the frozen link and workspace of format ${format} open whole`, async () => {
     const frozen = (name) => fixture(`saved/v${format}/${name}`);

@@ -74,7 +74,7 @@ pub enum Command {
         #[command(flatten)]
         curves: crate::inspect::Curves,
     },
-    /// Print the results in a workspace file or a link
+    /// Print the results, rollouts and logs in a workspace file or a link
     Show {
         #[arg(value_name = "FILE|LINK")]
         target: String,

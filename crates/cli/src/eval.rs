@@ -13,9 +13,9 @@ use episcope_core::suite::{Chooser, Place, places};
 use episcope_engine::{Agent, Loaded, Simulator};
 
 use episcope_policy::PolicyError;
-use episcope_saved::Content;
 
 use crate::arguments::{Corrections, EvalArguments, RunChoice};
+use crate::eval_files::EvalFiles;
 use crate::evaluator::Evaluator;
 use crate::inputs::{self, Found};
 use crate::questions::Questions;
@@ -31,7 +31,7 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
         bail!("no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given");
     }
     let chosen = choose(&arguments.paths, &arguments.corrections, &arguments.choice, &mut found)?;
-    let csv = arguments.csv.as_deref().map(output::create_csv).transpose()?;
+    let outputs = EvalFiles::check(arguments, &found)?;
 
     let (mut evaluator, mut evaluations) = (Evaluator::new(settings.clone(), arguments.workers), Vec::new());
     let (mut draft, environments) = (Draft::default(), settings.environments());
@@ -94,16 +94,12 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
     errors.extend(
         pool::is_interrupted().then(|| "The run was interrupted; only its finished results follow.".into()),
     );
+    draft.show_statistics(&arguments.suite.statistics.answers);
+    draft.name_policies_within(&arguments.paths);
+    errors.extend(outputs.write(&evaluations, &mut draft, errors.is_empty() && questions.is_empty()));
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     errors.iter().for_each(|error| eprintln!("error: {error}"));
     questions.print();
-    if let Some(csv) = csv {
-        output::write_csv(csv, &evaluations)?;
-    }
-    draft.show_statistics(&arguments.suite.statistics.answers);
-    if let Some(path) = &arguments.save {
-        draft.save(path)?;
-    }
     let link =
         (arguments.link && !evaluations.is_empty()).then(|| draft.link(&arguments.site)).transpose()?;
     let scores = evaluations
@@ -174,11 +170,8 @@ fn add_policy(
     whole: bool,
 ) -> Result<()> {
     let actions = draft.snapshot.settings.actions;
-    let source = draft.add(
-        name,
-        Content::Policy { hash: loaded.model.info.hash.clone() },
-        whole.then(|| loaded.pack()).transpose()?,
-    );
+    let packed = whole.then(|| loaded.pack()).transpose()?;
+    let source = draft.add_policy(&loaded.files.model, name, &loaded.model.info.hash, packed);
     source.corrections = episcope_saved::from_options(options);
     evaluations.first().into_iter().for_each(|evaluation| source.set_place(&evaluation.place));
     for evaluation in evaluations {

@@ -49,12 +49,17 @@ struct Chosen {
     settings: RunSettings,
     policies: Vec<(PolicyFiles, PolicyOptions)>,
     problems: Vec<String>,
+    /// Those among the problems that set the status.
+    errors: Vec<String>,
 }
 
 fn choose(arguments: &EvalArguments) -> Result<Chosen> {
     ensure!(
-        arguments.csv.is_none() && arguments.save.is_none() && !arguments.link,
-        "only eval has --csv, --save and --link"
+        arguments.csv.is_none()
+            && arguments.save.is_none()
+            && arguments.suite.results.is_none()
+            && !arguments.link,
+        "only eval has --csv, --save, --results and --link"
     );
     let settings = arguments.settings()?.0;
     ensure!(settings.env.len() < 2, "give one environment at most");
@@ -64,9 +69,9 @@ fn choose(arguments: &EvalArguments) -> Result<Chosen> {
         (files.clone(), arguments.options(settings.env.first().cloned(), &found.options(files)))
     };
     let policies: Vec<_> = chosen.iter().map(|(index, _)| with_options(&found.policies[*index])).collect();
-    let problems = [found.warnings, found.errors].concat();
+    let problems = [found.warnings, found.errors.clone()].concat();
     ensure!(!policies.is_empty(), "no policy was found in the paths given. {}", problems.join(" "));
-    Ok(Chosen { settings, policies, problems })
+    Ok(Chosen { settings, policies, problems, errors: found.errors })
 }
 
 fn fitted(
@@ -81,7 +86,7 @@ fn fitted(
 }
 
 fn saved_episode(path: &PathBuf, episode: usize) -> Result<Recording> {
-    let opened = episcope_records::open(&inputs::read_all(std::slice::from_ref(path), |_| true)?.0);
+    let opened = episcope_records::open(&inputs::read_all(std::slice::from_ref(path), |_| true)?.files);
     let why =
         opened.errors.iter().chain(&opened.skipped).map(ToString::to_string).collect::<Vec<_>>().join("; ");
     let rollout =
@@ -101,7 +106,7 @@ fn saved_episode(path: &PathBuf, episode: usize) -> Result<Recording> {
 }
 
 pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
-    let Chosen { settings, policies, problems } = choose(&arguments.run)?;
+    let Chosen { settings, policies, problems, errors } = choose(&arguments.run)?;
     let mut report = ExaminationReport::default();
     report.warnings = problems;
     let recording = match (&arguments.source, &policies[0]) {
@@ -154,7 +159,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
     } else {
         report.results.iter().try_for_each(|entry| print_finding(&entry.policy, &entry.finding))?;
     }
-    Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.errors.is_empty() && errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn print_finding(policy: &str, finding: &Finding) -> Result<()> {
@@ -197,7 +202,7 @@ fn print_finding(policy: &str, finding: &Finding) -> Result<()> {
 }
 
 pub fn tasks(arguments: &EvalArguments) -> Result<ExitCode> {
-    let Chosen { settings, policies, problems } = choose(arguments)?;
+    let Chosen { settings, policies, problems, errors } = choose(arguments)?;
     let mut report = TasksReport { results: Vec::new(), warnings: problems };
     for (files, options) in &policies {
         let crossed = fitted(files, options, &settings).and_then(|(loaded, agent, job)| {
@@ -222,7 +227,11 @@ pub fn tasks(arguments: &EvalArguments) -> Result<ExitCode> {
     } else {
         report.results.iter().try_for_each(print_matrix)?;
     }
-    Ok(if report.results.len() == policies.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.results.len() == policies.len() && errors.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn print_matrix(matrix: &TaskMatrix) -> Result<()> {

@@ -1,6 +1,6 @@
 //! From paths on the command line to files and policies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,9 +12,9 @@ use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::checkpoint::Family;
 use episcope_policy::discover::{discover, is_named_after, may_accompany};
 use episcope_saved::{Content, Pairs};
-use walkdir::WalkDir;
 
 use crate::arguments::Corrections;
+use crate::walk::{self, Unread};
 use crate::workspace;
 
 #[derive(Clone, Default)]
@@ -59,7 +59,7 @@ fn plant_id(path: &str, read: Result<String, String>) -> Result<String> {
         .map_err(|why| anyhow::Error::msg(about(path, &why)))
 }
 
-fn path_text(path: &Path) -> String {
+pub fn path_text(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
@@ -73,38 +73,37 @@ pub fn open(path: &str) -> Result<InputFile> {
             .find(|file| file.path == path)
             .with_context(|| format!("cannot read {path}"));
     }
-    let data = Blob::from_path(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
+    let data = Blob::from_path(Path::new(path)).with_context(|| {
+        match path.contains(char::REPLACEMENT_CHARACTER) {
+            true => format!("cannot read {path}, whose name is not UTF-8; rename it"),
+            false => format!("cannot read {path}"),
+        }
+    })?;
     Ok(InputFile { path: path.into(), data })
 }
 
 fn files_under(folder: &Path, depth: usize) -> impl Iterator<Item = String> + use<> {
-    let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
-    let visible = entries
-        .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'));
-    visible.flatten().filter(|entry| entry.file_type().is_file()).map(|entry| path_text(entry.path()))
+    walk::under(folder, depth).flatten().map(|path| path_text(&path))
 }
 
-/// Every file under the paths, in order, each once.
-fn list(paths: &[PathBuf]) -> Result<Vec<String>> {
-    let (mut listed, mut seen) = (Vec::new(), BTreeSet::new());
-    for path in paths {
-        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-        listed.extend(files_under(path, usize::MAX).filter(|file| seen.insert(file.clone())));
-    }
-    Ok(listed)
+pub struct Read {
+    pub files: Vec<InputFile>,
+    /// Of the sources from a workspace, by path.
+    pub corrections: BTreeMap<String, Pairs>,
+    pub unread: Vec<Unread>,
 }
 
 /// The files under the paths. A workspace that is named gives its sources of one kind, with their corrections.
-pub fn read_all(
-    paths: &[PathBuf],
-    is_wanted: fn(&Content) -> bool,
-) -> Result<(Vec<InputFile>, BTreeMap<String, Pairs>)> {
-    let (mut files, mut corrections) = (Vec::new(), BTreeMap::new());
-    for path in list(paths)? {
-        let file = open(&path)?;
+pub fn read_all(paths: &[PathBuf], is_wanted: fn(&Content) -> bool) -> Result<Read> {
+    let ((listed, mut unread), mut files, mut corrections) =
+        (walk::list(paths)?, Vec::new(), BTreeMap::new());
+    for path in listed {
+        let fail = |error| unread.push(Unread::of(&path, Some(&error), paths.contains(&path)));
+        let Ok(data) = Blob::from_path(&path).map_err(fail) else { continue };
+        let file = InputFile { path: path_text(&path), data };
         if !workspace::is_workspace(&file.data) {
             files.push(file);
-        } else if is_named(paths, &path) {
+        } else if is_named(paths, &file.path) {
             for (source, member) in
                 workspace::members(&file)?.into_iter().filter(|(source, _)| is_wanted(&source.content))
             {
@@ -113,11 +112,12 @@ pub fn read_all(
             }
         }
     }
-    Ok((files, corrections))
+    Ok(Read { files, corrections, unread })
 }
 
 pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Found> {
-    let (files, saved) = read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
+    let Read { files, corrections: saved, unread } =
+        read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
 
     let is_named = |path: &str| is_named(paths, path);
     let discovery = discover(&files);
@@ -157,6 +157,11 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
             .filter(|(path, reason)| is_reported(path, reason))
             .map(|(path, reason)| about(path, reason)),
     );
+    found.errors.extend(walk::errors(&unread, walk::is_named_as_policy));
+    // Even if a later checkpoint is the one that runs.
+    let is_policy = |file: &&InputFile| found.policies.iter().any(|policy| policy.model == file.path);
+    let empty = files.iter().filter(|file| file.data.is_empty()).filter(is_policy);
+    found.errors.extend(empty.map(|file| about(&file.path, episcope_policy::discover::EMPTY)));
     let unused = discovery.strays.iter().filter(|path| {
         is_named(path) && !found.policies.iter().any(|policy| policy.paths().any(|used| used == *path))
     });

@@ -17,8 +17,10 @@ use episcope_records::Opened;
 use episcope_saved::Content;
 
 use crate::answer_flags::{AnswerFlags, FlagList};
-use crate::workspace::Draft;
-use crate::{inputs, output};
+use crate::destination::Destination;
+use crate::inputs::{self, Read};
+use crate::workspace::{Draft, WORKSPACE_FILE};
+use crate::{output, walk};
 
 #[derive(Args)]
 #[command(next_help_heading = "Corrections to how the files are read")]
@@ -82,7 +84,11 @@ pub fn run(
     curves: &Curves,
 ) -> Result<ExitCode> {
     reading.correct(&mut Mapping::default()).map_err(Error::msg)?;
-    let (files, corrections) = inputs::read_all(paths, |content| !matches!(content, Content::Policy { .. }))?;
+    let Read { files, corrections, unread } =
+        inputs::read_all(paths, |content| !matches!(content, Content::Policy { .. }))?;
+    let read = paths.iter().map(PathBuf::as_path).chain(files.iter().map(|file| Path::new(&file.path)));
+    let save =
+        save.map(|path| Destination::check(WORKSPACE_FILE, path, &read.collect::<Vec<_>>())).transpose()?;
     let mut opened = episcope_records::open_with(&files, &|path| {
         let mut mapping = corrections.get(path).map(episcope_saved::to_mapping).unwrap_or_default();
         mapping.scoring = scoring.or(&mapping.scoring);
@@ -95,8 +101,10 @@ pub fn run(
         }
     }
     let x_axis = curves.apply(&mut opened)?;
-    let inspection = episcope_records::inspect(&opened);
-    let errors: Vec<_> = opened.errors.iter().map(ToString::to_string).collect();
+    let (mut inspection, mut errors) =
+        (episcope_records::inspect(&opened), walk::errors(&unread, walk::is_named_as_record));
+    inspection.warnings.extend(errors.clone());
+    errors.extend(opened.errors.iter().map(ToString::to_string));
     for message in &inspection.warnings {
         eprintln!("{}: {message}", if errors.contains(message) { "error" } else { "warning" });
     }
@@ -107,11 +115,11 @@ pub fn run(
     if inspection.files.is_empty() && is_sound {
         bail!("no rollout or log was found in the paths given");
     }
-    if let Some(path) = save.filter(|_| opened.questions.is_empty()) {
+    if let Some(destination) = save.filter(|_| opened.questions.is_empty() && !inspection.files.is_empty()) {
         let mut draft = Draft::default();
-        draft.add_records(&opened)?;
+        draft.add_records(&opened, paths)?;
         draft.snapshot.view.options.extend(x_axis);
-        draft.save(path)?;
+        draft.save(&destination, is_sound)?;
     }
     if json {
         output::print_json(&inspection)?;
@@ -128,7 +136,7 @@ pub fn run(
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn print_file(path: &str, report: &FileReport) -> Result<()> {
+pub fn print_file(path: &str, report: &FileReport) -> Result<()> {
     let mut out = std::io::stdout();
     if report.kind == FileKind::Rollout {
         let steps = counted(report.steps as usize, "step");

@@ -2,7 +2,9 @@
 
 mod answer_flags;
 mod arguments;
+mod destination;
 mod eval;
+mod eval_files;
 mod evaluator;
 mod examine;
 mod inputs;
@@ -12,8 +14,11 @@ mod output;
 mod pool;
 mod portrait;
 mod questions;
+mod relative;
+mod show;
 mod suite;
 mod trials;
+mod walk;
 mod workspace;
 
 use std::process::ExitCode;
@@ -30,7 +35,7 @@ fn main() -> ExitCode {
             scoring.flags.answers.set("horizon", horizon.map(|steps| steps.to_string()));
             inspect::run(&paths, json, save.as_deref(), &scoring.flags.answers, &reading, &curves)
         }
-        Command::Show { target, json } => workspace::show(&target, json),
+        Command::Show { target, json } => show::run(&target, json),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Stats { paths, json, decimal_mark, suite } => {
             suite::of_tables(&paths, json, decimal_mark, &suite)

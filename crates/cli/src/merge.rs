@@ -10,19 +10,20 @@ use clap::Args;
 use episcope_core::choice::Choice;
 use episcope_core::episode::{End, EpisodeTable};
 use episcope_core::measure::{Measure, Metric};
-use episcope_core::report::{Shard, metrics};
+use episcope_core::report::{Shard, about, metrics};
 use episcope_core::request::{Backend, Job, MAX_EPISODES, MAX_SEED};
 use episcope_core::setting::Answers;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{Analysis, Place, Score};
 use episcope_core::text::natural_order;
-use episcope_saved::{Content, Run};
+use episcope_saved::Run;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::destination::Destination;
 use crate::output;
 use crate::suite::{self, SuiteArguments};
-use crate::workspace::Draft;
+use crate::workspace::{Draft, WORKSPACE_FILE};
 
 #[derive(Args)]
 pub struct MergeArguments {
@@ -45,7 +46,17 @@ struct Piece {
     warnings: Vec<String>,
     #[serde(default)]
     errors: Vec<String>,
+    #[serde(default)]
+    questions: Vec<Unanswered>,
     shard: Option<Shard>,
+}
+
+#[derive(Deserialize, PartialEq, Serialize)]
+struct Unanswered {
+    policy: String,
+    text: String,
+    #[serde(flatten)]
+    answers: Map<String, Value>,
 }
 
 #[derive(Serialize)]
@@ -53,6 +64,7 @@ struct Merged {
     results: Vec<Entry>,
     warnings: Vec<String>,
     errors: Vec<String>,
+    questions: Vec<Unanswered>,
     statistics: Analysis,
 }
 
@@ -85,6 +97,12 @@ fn read(path: &Path) -> Result<Piece> {
     let text = episcope_policy::text::decode(&std::fs::read(path)?);
     let mut piece: Piece =
         serde_json::from_str(&text).context("it is not the whole output of `episcope eval --json`")?;
+    // A policy that awaited an answer is missing from the whole.
+    for question in &piece.questions {
+        let error = about(&question.policy, &format!("it did not run. {}", question.text));
+        piece.warnings.push(error.clone());
+        piece.errors.push(error);
+    }
     // Older versions wrote no such list.
     piece
         .results
@@ -111,10 +129,26 @@ impl Entry {
         fields.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.into()))).collect()
     }
 
+    /// For shards of one file that lay in different folders, as on the disks of different nodes: how many of
+    /// the last names of their paths agree.
+    fn likeness(&self, parts: &[Self]) -> Option<usize> {
+        let first = &parts[0];
+        let is_apart = |part: &Self| part.shard.zip(self.shard).is_some_and(|(a, b)| a.index != b.index);
+        let names = first.policy.rsplit('/').zip(self.policy.rsplit('/'));
+        (first.conditions.get("hash") == self.conditions.get("hash") && parts.iter().all(is_apart))
+            .then(|| names.take_while(|(a, b)| a == b).count())
+            .filter(|count| *count > 0)
+    }
+
     fn join(mut self, next: Self) -> Result<Self> {
-        if let Some((name, _)) =
-            self.conditions.iter().find(|(name, value)| next.conditions.get(*name) != Some(value))
-        {
+        let statistics = |entry: &Self| entry.conditions.get("made_with")?.get("statistics").cloned();
+        ensure!(
+            statistics(&self) == statistics(&next)
+                || self.conditions.get("hash") != next.conditions.get("hash"),
+            "the pieces were normalised with different statistics, so they are not of one run"
+        );
+        let mut names = self.conditions.keys().chain(next.conditions.keys());
+        if let Some(name) = names.find(|name| self.conditions.get(*name) != next.conditions.get(*name)) {
             bail!("the pieces differ in '{name}', so they are not of one run");
         }
         ensure!(next.seed >= self.end(), "seed {} is in more than one piece", next.seed);
@@ -182,27 +216,41 @@ impl Entry {
 
 pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     arguments.suite.check()?;
+    let pieces: Vec<_> = arguments.pieces.iter().map(PathBuf::as_path).collect();
+    let save =
+        arguments.save.as_ref().map(|path| Destination::check(WORKSPACE_FILE, path, &pieces)).transpose()?;
     let (mut cells, mut warnings, mut errors) = (Vec::<Vec<Entry>>::new(), Vec::new(), Vec::new());
+    let mut questions = Vec::new();
     for path in &arguments.pieces {
         let piece = read(path).with_context(|| path.display().to_string())?;
         for entry in piece.results.into_iter().map(|entry| Entry { shard: piece.shard, ..entry }) {
-            match cells.iter_mut().find(|parts| parts[0].policy == entry.policy && parts[0].env == entry.env)
+            let likeness = |parts: &[Entry]| match parts.iter().any(|part| part.policy == entry.policy) {
+                true => Some(usize::MAX),
+                false => entry.likeness(parts),
+            };
+            let on_its_env = cells.iter_mut().filter(|parts| parts[0].env == entry.env);
+            match on_its_env
+                .filter_map(|parts| Some((likeness(parts)?, parts)))
+                .max_by_key(|(likeness, _)| *likeness)
             {
-                Some(parts) => parts.push(entry),
+                Some((_, parts)) => parts.push(entry),
                 None => cells.push(vec![entry]),
             }
+        }
+        for question in piece.questions {
+            questions.extend(Some(question).filter(|question| !questions.contains(question)));
         }
         for (all, own) in [(&mut warnings, piece.warnings), (&mut errors, piece.errors)] {
             own.into_iter().for_each(|text| all.extend(Some(text).filter(|text| !all.contains(text))));
         }
     }
+    cells.iter_mut().for_each(|parts| parts.sort_by_key(|part| part.seed));
     cells.sort_by(|a, b| natural_order(&a[0].place.run, &b[0].place.run));
 
     let (mut entries, mut scores, mut draft) = (Vec::new(), Vec::new(), Draft::default());
     let paths: Vec<String> = cells.iter().map(|parts| parts[0].policy.clone()).collect();
     let paths: Vec<_> = paths.iter().map(String::as_str).collect();
     for mut parts in cells {
-        parts.sort_by_key(|part| part.seed);
         let (first, whose) =
             (parts.remove(0), parts.first().map(|part| format!("{} on {}", part.policy, part.env)));
         let whose = whose.unwrap_or_else(|| format!("{} on {}", first.policy, first.env));
@@ -212,8 +260,8 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
             Score::of_run(&name, &entry.place, &entry.env, job, &entry.summary, &entry.returns)
         }));
         if draft.snapshot.sources.last().is_none_or(|source| source.name != name) {
-            let hash = entry.conditions.get("hash").and_then(Value::as_str).unwrap_or_default().into();
-            let source = draft.add(&name, Content::Policy { hash }, None);
+            let hash = entry.conditions.get("hash").and_then(Value::as_str).unwrap_or_default();
+            let source = draft.add_policy(&entry.policy, &name, hash, None);
             source.set_place(&entry.place);
             source.warnings = warnings
                 .iter()
@@ -223,8 +271,9 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
         draft.snapshot.sources.last_mut().into_iter().for_each(|source| source.runs.push(run.clone()));
         entries.push((name, entry));
     }
-    if let Some(path) = &arguments.save {
-        draft.save(path)?;
+    if let Some(destination) = save.filter(|_| !entries.is_empty()) {
+        draft.name_policies_within(&paths.iter().map(PathBuf::from).collect::<Vec<_>>());
+        draft.save(&destination, errors.is_empty())?;
     }
     let agent =
         entries.first().and_then(|(_, entry)| entry.conditions.get("settings")?.get("agent")?.as_str());
@@ -235,7 +284,7 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     let is_sound = suite::report_problems(&analysis) && errors.is_empty();
     if arguments.json {
         let results = entries.into_iter().map(|(_, entry)| entry).collect();
-        output::print_json(&Merged { results, warnings, errors, statistics: analysis })?;
+        output::print_json(&Merged { results, warnings, errors, questions, statistics: analysis })?;
     } else {
         output::print_summaries(
             entries.iter().map(|(name, entry)| (name.clone(), entry.env.as_str(), &entry.summary)),

@@ -1,10 +1,8 @@
 //! Tables, JSON and CSV.
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use episcope_core::choice::Choice;
 use episcope_core::episode::End;
 use episcope_core::measure::Metric;
@@ -12,6 +10,8 @@ use episcope_core::report::Evaluation;
 use episcope_core::statistics::Summary;
 use episcope_core::text::{abbreviated, brief, counted, fixed, percent, spreadsheet_safe};
 use serde::Serialize;
+
+use crate::destination::Kind;
 
 pub fn print_json(report: &impl Serialize) -> Result<()> {
     let mut out = BufWriter::new(std::io::stdout().lock());
@@ -157,19 +157,26 @@ pub fn print_environments() -> Result<()> {
     print_table(&["id", "observation", "action", "horizon"], episcope_envs::all().iter().map(row), 3)
 }
 
-/// Called before the run, so that a bad path costs no time.
-pub fn create_csv(path: &Path) -> Result<csv::Writer<File>> {
-    csv::Writer::from_path(path).with_context(|| format!("cannot write {}", path.display()))
-}
+const CSV_COLUMNS: [&str; 6] = ["policy", "env", "seed", "return", "length", "terminated"];
 
-pub fn write_csv(mut csv: csv::Writer<File>, evaluations: &[Evaluation]) -> Result<()> {
+pub const CSV: Kind = Kind {
+    flag: "--csv",
+    noun: "a CSV of episodes",
+    recognises: |file| {
+        file.head(256)
+            .is_ok_and(|head| episcope_policy::text::decode(&head).starts_with(&CSV_COLUMNS.join(",")))
+    },
+};
+
+pub fn write_csv(sink: &mut dyn Write, evaluations: &[Evaluation]) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(sink);
     let has = |metric: &Metric| evaluations.iter().any(|run| run.table.measure(*metric).is_some());
     let (metrics, has_failures): (Vec<_>, _) = (
         Metric::ALL.iter().copied().filter(has).collect(),
         evaluations.iter().any(|run| run.summary.failed > 0),
     );
     let more = has_failures.then_some("failed").into_iter().chain(metrics.iter().map(|metric| metric.name()));
-    csv.write_record(["policy", "env", "seed", "return", "length", "terminated"].into_iter().chain(more))?;
+    csv.write_record(CSV_COLUMNS.into_iter().chain(more))?;
     for Evaluation { policy, setup, job, table, .. } in evaluations {
         let name = spreadsheet_safe(policy);
         let columns: Vec<_> = metrics.iter().map(|&metric| table.measure(metric)).collect();

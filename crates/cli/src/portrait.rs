@@ -16,7 +16,6 @@ use episcope_core::setting::Flag;
 use episcope_dynamics::{FLAGS, PREFIX, Plan, Subject, report, sketch};
 use episcope_engine::{Agent, Loaded};
 use episcope_gpu::{Gpu, GpuError};
-use episcope_saved::Content;
 
 use crate::answer_flags::{AnswerFlags, FlagList};
 use crate::arguments::{Corrections, RunChoice, choice};
@@ -108,7 +107,7 @@ pub fn run(arguments: &PortraitArguments) -> Result<ExitCode> {
         let saved = found.options(files);
         let (name, options) = (place.name(&files.model, &paths), arguments.corrections.options(None, &saved));
         let Ok(loaded) = inputs::load(files, &options).map(Rc::new).map_err(&mut report) else { continue };
-        draft.add(&name, Content::Policy { hash: loaded.model.info.hash.clone() }, None).corrections =
+        draft.add_policy(&files.model, &name, &loaded.model.info.hash, None).corrections =
             episcope_saved::from_options(&options);
         for env in studier.settings.environments() {
             let subject = studier.study(files, &loaded, &arguments.corrections.options(env, &saved), &name);
@@ -194,8 +193,14 @@ impl Studier<'_> {
             .map(|(name, value)| (format!("set:{PREFIX}{name}"), value.clone()));
         draft.snapshot.settings = self.settings.clone();
         draft.snapshot.view.options.extend(answers.chain([("tab".into(), "dynamics".into())]));
-        draft.snapshot.make_private();
-        let findings: Vec<_> = subjects.iter().map(Subject::finding).collect();
+        let names = draft.name_policies_within(&self.arguments.paths);
+        draft.snapshot.make_private(&[]);
+        let mut findings: Vec<_> = subjects.iter().map(Subject::finding).collect();
+        for finding in &mut findings {
+            let policy = finding.name.rsplit_once(" on ").filter(|_| self.settings.env.len() > 1);
+            let old = policy.map_or(finding.name.as_str(), |(policy, _)| policy);
+            finding.name = finding.name.replacen(old, names.get(old).map_or(old, String::as_str), 1);
+        }
         Ok(sketch::link(&findings, &draft.snapshot, &|snapshot| {
             episcope_saved::link::summary(&self.arguments.site, snapshot)
         })?)

@@ -1,7 +1,6 @@
 //! A suite's statistics and result files, for `eval`, `merge` and `stats`.
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,7 +14,7 @@ use episcope_core::text::{brief, decimals_for, fixed, percent};
 
 use crate::answer_flags::{AnswerFlags, FlagList};
 use crate::arguments::choice;
-use crate::{inputs, output};
+use crate::{destination, inputs, output, walk};
 
 #[derive(Args)]
 #[command(next_help_heading = "Statistics over runs")]
@@ -24,7 +23,7 @@ pub struct SuiteArguments {
     pub statistics: AnswerFlags<Self>,
     /// Write a result CSV for each method into this folder; no file is overwritten
     #[arg(long, value_name = "FOLDER")]
-    results: Option<PathBuf>,
+    pub results: Option<PathBuf>,
     /// Their layout: mean has a column for each run, none one for each episode
     #[arg(long, default_value = "mean", value_parser = choice::<Accumulator>())]
     accumulator: Accumulator,
@@ -41,13 +40,17 @@ impl SuiteArguments {
             .error
             .map_or(Ok(()), |error| Err(Error::msg(error)))?;
         let create = |folder: &PathBuf| {
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))
+            let created = std::fs::create_dir_all(folder).map_err(Error::from);
+            created
+                .and_then(|()| destination::check_writable(folder))
+                .with_context(|| format!("--results cannot write to the folder {}", folder.display()))
         };
         self.results.iter().try_for_each(create)
     }
 
     /// Writes the result files, and computes the statistics.
     pub fn finish(&self, scores: Vec<Score>, tables: &[ScoreTable], agent: Option<&str>) -> Result<Analysis> {
+        let mut failure = None;
         if let Some(folder) = &self.results {
             let files = result_csv::write(
                 scores.clone(),
@@ -56,29 +59,27 @@ impl SuiteArguments {
                 self.accumulator,
                 agent.unwrap_or("agent"),
             );
-            files.map_err(Error::msg)?.iter().try_for_each(|file| write_new(folder, file))?;
+            failure = files.map_err(Error::msg)?.iter().try_for_each(|file| write_new(folder, file)).err();
         }
-        Ok(analyse(scores, tables, &self.statistics.answers))
+        // A full disk must not cost the results that can still be printed.
+        let analysis = analyse(scores, tables, &self.statistics.answers);
+        Ok(Analysis { error: failure.map(|error| format!("{error:#}")).or(analysis.error), ..analysis })
     }
 }
 
 fn write_new(folder: &Path, file: &ResultFile) -> Result<()> {
-    for attempt in 0.. {
+    let path_of = |attempt| {
         let suffix = match attempt {
             0 => String::new(),
             1 => "_redo".into(),
             _ => format!("_redo{attempt}"),
         };
-        let path = folder.join(format!("{}{suffix}.csv", file.name));
-        match File::create_new(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
-            created => created
-                .and_then(|mut new| new.write_all(file.text.as_bytes()))
-                .with_context(|| format!("cannot write {}", path.display()))?,
-        }
-        eprintln!("wrote {}; its columns follow {}", path.display(), file.runs.join(", ").escape_debug());
-        break;
-    }
+        folder.join(format!("{}{suffix}.csv", file.name))
+    };
+    let path = destination::written_in(folder, &|sink| Ok(sink.write_all(file.text.as_bytes())?))
+        .and_then(|written| Ok(destination::keep_as_new(written, path_of)?))
+        .with_context(|| format!("cannot write {}", path_of(0).display()))?;
+    eprintln!("wrote {}; its columns follow {}", path.display(), file.runs.join(", ").escape_debug());
     Ok(())
 }
 
@@ -90,9 +91,11 @@ pub fn of_tables(
     arguments: &SuiteArguments,
 ) -> Result<ExitCode> {
     arguments.check()?;
-    let files = inputs::read_all(paths, |_| false)?.0;
-    let opened = episcope_records::open_with(&files, &|_| Mapping { decimal_mark, ..Mapping::default() });
-    let mut errors: Vec<_> = opened.errors.iter().map(ToString::to_string).collect();
+    let read = inputs::read_all(paths, |_| false)?;
+    let opened =
+        episcope_records::open_with(&read.files, &|_| Mapping { decimal_mark, ..Mapping::default() });
+    let mut errors = walk::errors(&read.unread, walk::is_named_as_record);
+    errors.extend(opened.errors.iter().map(ToString::to_string));
     let is_named = |path: &&String| paths.iter().any(|named| named == Path::new(path));
     let others = opened
         .skipped

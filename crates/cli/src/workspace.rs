@@ -1,63 +1,126 @@
 //! Workspace files and links: writing them after a run, and reading them.
 
-use std::collections::BTreeMap;
-use std::io::Write;
-use std::path::Path;
-use std::process::ExitCode;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use episcope_core::episode::End;
-
-use episcope_core::setting::Answers;
+use episcope_core::setting::{Answers, Form};
+use episcope_core::suite::{Place, Score, ScoreTable, places, regroup};
 use episcope_core::text::distinct_name;
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_records::Opened;
 use episcope_saved::envelope::{self, HEADER_BYTES, WORKSPACE};
-use episcope_saved::{Bundle, Content, Run, Snapshot, Source, link};
-use serde_json::json;
+use episcope_saved::{Bundle, Content, Renaming, Snapshot, Source, link};
 
-use crate::output;
+use crate::destination::{Destination, Kind};
+use crate::relative;
+
+pub const WORKSPACE_FILE: Kind = Kind { flag: "--save", noun: "a workspace", recognises: is_workspace };
 
 /// A snapshot being put together, with the one file of each of its bundles.
 #[derive(Default)]
 pub struct Draft {
     pub snapshot: Snapshot,
     files: Vec<Vec<u8>>,
+    /// The path of each source, if they are policies.
+    policies: Vec<String>,
 }
 
 impl Draft {
-    pub fn add(&mut self, name: &str, content: Content, file: Option<Vec<u8>>) -> &mut Source {
-        let Snapshot { sources, bundles, .. } = &mut self.snapshot;
-        let bundle = file.map(|bytes| {
-            bundles.push(Bundle {
-                key: String::new(),
-                files: vec![(format!("{}.bin", bundles.len()), bytes.len() as u64)],
-            });
-            self.files.push(bytes);
-            bundles.len() - 1
-        });
-        let colour = sources.len();
-        sources.push(Source { bundle, ..Source::new(name, colour, true, content) });
-        &mut sources[colour]
+    fn bundle(&mut self, file: Vec<u8>) -> usize {
+        let index = self.files.len();
+        let files = vec![(format!("{index}.bin"), file.len() as u64)];
+        self.snapshot.bundles.push(Bundle { key: String::new(), files });
+        self.files.push(file);
+        index
     }
 
-    pub fn add_records(&mut self, opened: &Opened) -> Result<()> {
-        let paths: Vec<_> = opened.rollouts.iter().map(|rollout| rollout.info().path.as_str()).collect();
+    fn add(&mut self, name: &str, content: Content, file: Option<Vec<u8>>) -> &mut Source {
+        let (bundle, colour) = (file.map(|file| self.bundle(file)), self.snapshot.sources.len());
+        self.snapshot.sources.push(Source { bundle, ..Source::new(name, colour, true, content) });
+        &mut self.snapshot.sources[colour]
+    }
+
+    pub fn add_policy(&mut self, path: &str, name: &str, hash: &str, packed: Option<Vec<u8>>) -> &mut Source {
+        self.policies.push(path.into());
+        self.add(name, Content::Policy { hash: hash.into() }, packed)
+    }
+
+    /// Names the policies, their runs and their methods anew, by their paths within what was `given`.
+    pub fn name_policies_within(&mut self, given: &[PathBuf]) -> Renaming {
+        let whole: Vec<_> = self.policies.iter().map(String::as_str).collect();
+        let paths = relative::paths(&whole, given);
+        let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        let [mut names, mut runs, mut methods]: [Renaming; 3] = Default::default();
+        let (mut kept, mut is_changed) = (Vec::new(), false);
+        for (index, (source, new)) in self.snapshot.sources.iter_mut().zip(places(&paths)).enumerate() {
+            let old = source.place();
+            // A source of a workspace has a place that its path does not give.
+            let is_cut = whole[index].contains(&old.run) && !paths[index].contains(&old.run);
+            let Place { run, method, .. } = if is_cut { &new } else { &old };
+            let place = Place {
+                run: runs.give(&old.run, run),
+                method: methods.give(&old.method, method),
+                ..old.clone()
+            };
+            if !paths[index].ends_with(&source.name) && whole[index] != paths[index] {
+                source.name = names.give(&source.name, &place.name(paths[index], &paths));
+            } else {
+                source.name = names.give(&source.name, &source.name);
+            }
+            is_changed |= place != old;
+            source.set_place(&place);
+            kept.push(old);
+        }
+        if is_changed {
+            self.fix_methods(kept);
+        }
+        self.snapshot.view.follow(&names);
+        names
+    }
+
+    /// The patterns of `--methods` were for the old names, so their outcome is stored in their stead.
+    fn fix_methods(&mut self, old: Vec<Place>) {
+        let Snapshot { view, sources, .. } = &mut self.snapshot;
+        let mut scores: Vec<_> =
+            old.iter().map(|place| Score { place: place.clone(), ..Score::default() }).collect();
+        regroup(&mut scores, &mut Form::new(&episcope_saved::to_answers(&view.options)));
+        view.options.retain(|(name, _)| name != "set:methods");
+        for ((source, old), Score { place, .. }) in sources.iter_mut().zip(old).zip(scores) {
+            if place.method != old.method {
+                source.set_place(&Place { method: place.method, ..source.place() });
+            }
+        }
+    }
+
+    pub fn add_records(&mut self, opened: &Opened, given: &[PathBuf]) -> Result<()> {
+        let within = |paths: Vec<&str>| relative::paths(&paths, given);
+        let paths = within(opened.rollouts.iter().map(|rollout| rollout.info().path.as_str()).collect());
+        let (paths, mut names): (Vec<_>, _) =
+            (paths.iter().map(String::as_str).collect(), Renaming::default());
         for (rollout, path) in opened.rollouts.iter().zip(&paths) {
+            let whole = &rollout.info().path;
             let (bytes, mapping) =
-                episcope_records::export::rollout_npz(rollout, None).with_context(|| path.to_string())?;
+                episcope_records::export::rollout_npz(rollout, None).with_context(|| whole.clone())?;
             let content = Content::Rollout { path: String::new() };
-            self.add(&distinct_name(path, &paths), content, Some(bytes)).corrections =
+            self.add(&names.give(whole, &distinct_name(path, &paths)), content, Some(bytes)).corrections =
                 episcope_saved::from_mapping(&mapping);
         }
-        for run in &opened.logs {
-            let content = Content::Log { run: String::new(), group: run.group.clone() };
+        for (run, (name, group)) in opened.logs.iter().zip(relative::logs(&opened.logs, given)) {
             let colour =
                 paths.len() + opened.logs.iter().position(|other| other.group == run.group).unwrap_or(0);
-            self.add(&run.name, content, Some(episcope_saved::packed::seal_log(run))).colour = colour;
+            self.add(&name, Content::Log { run: String::new(), group }, None).colour = colour;
         }
-        for table in &opened.scores {
-            self.add(&table.method, Content::Scores(table.clone()), None);
+        let files = within(opened.scores.iter().map(|table| table.file.as_str()).collect());
+        for (table, file) in opened.scores.iter().zip(files) {
+            self.add(&table.method, Content::Scores(ScoreTable { file, ..table.clone() }), None);
+        }
+        // A packed log holds its names too, so they must be private by then.
+        self.snapshot.make_private(&[]);
+        for (index, run) in (paths.len()..).zip(&opened.logs) {
+            if let Source { name, content: Content::Log { group, .. }, .. } = &self.snapshot.sources[index] {
+                let packed = episcope_saved::packed::seal_log(run, name, group)?;
+                self.snapshot.sources[index].bundle = Some(self.bundle(packed));
+            }
         }
         if opened.rollouts.is_empty() && opened.scores.is_empty() {
             self.snapshot.view.options.push(("tab".into(), "training".into()));
@@ -70,20 +133,17 @@ impl Draft {
     }
 
     pub fn link(&mut self, site: &str) -> Result<String> {
-        self.snapshot.make_private();
+        self.snapshot.make_private(&[]);
         self.snapshot.add_histograms();
         Ok(link::summary(site, self.snapshot.clone())?)
     }
 
-    pub fn save(&mut self, path: &Path) -> Result<()> {
-        self.snapshot.make_private();
-        let sealed = envelope::seal(WORKSPACE, &self.snapshot);
-        let write = |mut file: std::fs::File| {
-            std::iter::once(&sealed).chain(&self.files).try_for_each(|bytes| file.write_all(bytes))
-        };
-        std::fs::File::create(path)
-            .and_then(write)
-            .with_context(|| format!("cannot write {}", path.display()))
+    pub fn save(&mut self, destination: &Destination, is_whole: bool) -> Result<()> {
+        self.snapshot.make_private(&[]);
+        let sealed = envelope::seal(WORKSPACE, &self.snapshot)?;
+        destination.write(is_whole, &|sink| {
+            Ok(std::iter::once(&sealed).chain(&self.files).try_for_each(|bytes| sink.write_all(bytes))?)
+        })
     }
 }
 
@@ -91,7 +151,7 @@ pub fn is_workspace(file: &Blob) -> bool {
     file.head(WORKSPACE.len()).is_ok_and(|head| head == WORKSPACE)
 }
 
-fn read(file: &InputFile) -> Result<(Snapshot, u64)> {
+pub fn read(file: &InputFile) -> Result<(Snapshot, u64)> {
     let read = || {
         let len = envelope::sealed_len(WORKSPACE, &file.data.head(HEADER_BYTES)?)?;
         anyhow::Ok((envelope::unseal_snapshot(&file.data.head(len as usize)?)?, len))
@@ -109,48 +169,4 @@ pub fn members(file: &InputFile) -> Result<Vec<(Source, InputFile)>> {
         Some((source, InputFile { path, data: file.data.slice(start, len).ok()? }))
     };
     Ok(snapshot.sources.into_iter().filter_map(with_file).collect())
-}
-
-/// Prints the results that a workspace file or a link holds, without running anything.
-pub fn show(target: &str, json: bool) -> Result<ExitCode> {
-    let is_link = target.rsplit_once('#').is_some_and(|(_, fragment)| link::is_link(fragment));
-    let snapshot = if is_link { link::decode(target)?.0 } else { read(&crate::inputs::open(target)?)?.0 };
-    let runs =
-        || snapshot.sources.iter().flat_map(|source| source.runs.iter().map(move |run| (&source.name, run)));
-    let warnings = snapshot
-        .sources
-        .iter()
-        .flat_map(|source| source.warnings.iter().map(|warning| format!("{}: {warning}", source.name)));
-    let warnings: Vec<_> = warnings.inspect(|warning| eprintln!("warning: {warning}")).collect();
-    if json {
-        output::print_json(
-            &json!({ "results": runs().map(|(name, run)| result(name, run)).collect::<Vec<_>>(), "warnings": warnings }),
-        )?;
-    } else {
-        output::print_summaries(
-            runs().filter_map(|(name, run)| Some((name.clone(), run.env.as_str(), run.summary.as_ref()?))),
-        )?;
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn result(name: &str, run: &Run) -> serde_json::Value {
-    let (job, table) = (run.job.map(|(job, _)| job), run.table.as_ref());
-    let success = episcope_envs::find(&run.env).ok().and_then(|env| env.success);
-    json!({
-        "policy": name,
-        "env": run.env,
-        "backend": run.job.map(|(_, backend)| backend),
-        "seed": job.map(|job| job.first_seed),
-        "stochastic": job.map(|job| job.stochastic),
-        "horizon": job.map(|job| job.horizon),
-        "returns": table.map(|table| &table.returns),
-        "lengths": table.map(|table| &table.lengths),
-        "terminated": table.map(|table| table.ends.iter().map(|&end| end == End::Terminated).collect::<Vec<_>>()),
-        "failed": table.map(|table| table.ends.iter().map(|&end| end == End::Failed).collect::<Vec<_>>()),
-        "scoring": BTreeMap::from_iter(run.scoring.0.clone()),
-        "made_with": BTreeMap::from_iter(run.made_with.clone()),
-        "metrics": run.summary.as_ref().map(|summary| episcope_core::report::metrics(summary, success)).unwrap_or_default(),
-        "summary": run.summary,
-    })
 }

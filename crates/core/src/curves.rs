@@ -2,11 +2,13 @@
 
 mod band;
 mod curve;
+mod sample;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::band::{Aggregate, Centre, Spread, aggregate};
 pub use self::curve::{Curve, Overlap};
+pub use self::sample::sampled_chart;
 use crate::log::Run;
 
 /// The most restarts that one line marks.

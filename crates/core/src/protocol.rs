@@ -115,8 +115,15 @@ pub enum ReaderRequest {
         step: usize,
     },
     Chart(Vec<LogRef>, ChartRequest),
+    /// For a link.
+    SampledChart(Vec<LogRef>, ChartRequest),
     Inspect(Vec<RolloutRef>, Vec<LogRef>),
-    PackLog(LogRef),
+    /// The log, under the names that it is to be stored with.
+    PackLog {
+        log: LogRef,
+        name: String,
+        group: String,
+    },
     /// The chosen episodes of a rollout, or all, as an `.npz`.
     ExportRollout(RolloutRef, Option<Vec<u32>>),
     /// Episodes of the named environment, as an `.npz`.

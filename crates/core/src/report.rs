@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::episode::{End, EpisodeTable, Success};
 use crate::measure::{Measure, Metric};
-use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup};
+use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup, Spread};
 use crate::question::Asked;
 use crate::request::{Backend, Job};
 use crate::statistics::Summary;
@@ -99,7 +99,9 @@ struct ResultEntry<'a> {
     stochastic: bool,
     horizon: u32,
     head: HeadKind,
+    outputs: &'a [String],
     scaling: Option<Scaling>,
+    spread: Option<Spread>,
     normalize: bool,
     /// Absent on the GPU, which runs a generated shader.
     runtime: Option<Runtime>,
@@ -182,7 +184,9 @@ impl<'a> ResultEntry<'a> {
             stochastic: job.stochastic,
             horizon: job.horizon,
             head: setup.head.value,
+            outputs: &setup.outputs,
             scaling: setup.scaling.as_ref().map(|scaling| scaling.value),
+            spread: setup.spread.as_ref().map(|spread| spread.value),
             normalize: setup.normalize.value,
             runtime: (*backend == Backend::Cpu).then_some(setup.runtime.value),
             returns: &table.returns,

@@ -90,12 +90,17 @@ fn is_in_fraction(pieces: &[&str], index: usize) -> bool {
     }
 }
 
+/// As in TensorBoard's `Dec20_11-08-23`, which must stay whole for the host after it to be recognised.
+fn is_day_of_month(pieces: &[&str], index: usize) -> bool {
+    pieces[index].len() == 2 && pieces[..index].last().is_some_and(|before| !is_gap(before))
+}
+
 /// Drops a Unix time, or a date with its time of day.
 fn drop_date(pieces: &[&str], index: usize, dropped: &mut [bool]) {
     let first = pieces[index];
     if first.len() == 10 && first.starts_with('1') && !first.ends_with("00000") {
         dropped[index] = true;
-    } else if first.starts_with("20") {
+    } else if first.starts_with("20") && !is_day_of_month(pieces, index) {
         let (mut digits, mut end) = (first.len(), index);
         while let [gap, next, ..] = pieces[end + 1..]
             && digits < 14

@@ -16,7 +16,7 @@ pub use analysis::{Analysis, analyse};
 pub use cell::{Cell, Spread};
 pub use choose::{CHOICE_FLAGS, Chooser};
 pub use curve::Curve;
-pub use options::STATISTICS_FLAGS;
+pub use options::{STATISTICS_FLAGS, regroup};
 pub use paired::Paired;
 pub use place::{Place, places};
 pub use scores::{Score, ScoreTable};

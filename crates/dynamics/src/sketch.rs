@@ -4,6 +4,7 @@
 //! as a whole, and base64 here would hide the patterns from that.
 
 use episcope_core::setting::{Answers, Form};
+use episcope_saved::SavedError;
 use serde::{Deserialize, Serialize};
 
 use crate::{Finding, Line, Measure, Plan, View};
@@ -161,9 +162,10 @@ fn sketch(finding: &Finding, coarseness: u32) -> Sketch {
     }
 }
 
-pub fn encode(findings: &[Finding], coarseness: u32) -> String {
+pub fn encode(findings: &[Finding], coarseness: u32) -> Result<String, SavedError> {
     let sketches: Vec<_> = findings.iter().map(|finding| sketch(finding, coarseness.min(COARSEST))).collect();
-    postcard::to_stdvec(&sketches).unwrap_or_default().into_iter().map(char::from).collect()
+    let bytes = postcard::to_stdvec(&sketches).map_err(|error| SavedError::Unwritable("link", error))?;
+    Ok(bytes.into_iter().map(char::from).collect())
 }
 
 /// `answers` are the settings under which it was made. What does not fit them is left out.
@@ -193,17 +195,17 @@ pub fn decode(text: &str, answers: &Answers) -> Vec<Finding> {
 }
 
 /// The link with the finest sketch that keeps it short, or else with the coarsest.
-pub fn link<E>(
+pub fn link(
     findings: &[Finding],
     snapshot: &episcope_saved::Snapshot,
-    make: &dyn Fn(episcope_saved::Snapshot) -> Result<String, E>,
-) -> Result<String, E> {
+    make: &dyn Fn(episcope_saved::Snapshot) -> Result<String, SavedError>,
+) -> Result<String, SavedError> {
     let mut coarseness = 0;
     loop {
         let mut snapshot = snapshot.clone();
         if !findings.is_empty() {
             snapshot.view.options.retain(|(name, _)| !name.ends_with(NAME));
-            snapshot.view.options.push((format!("set:{NAME}"), encode(findings, coarseness)));
+            snapshot.view.options.push((format!("set:{NAME}"), encode(findings, coarseness)?));
         }
         let link = make(snapshot)?;
         if link.len() <= episcope_saved::link::SHORT_CHARACTERS

@@ -90,9 +90,11 @@ fn a_map_is_whole_from_its_first_trials_and_a_click_finds_its_cell() {
 fn a_sketch_keeps_a_portraits_flags_and_a_maps_shape() {
     let sketched = |settings: &str, coarseness| {
         let finding = subject(settings, usize::MAX).finding();
-        let copy =
-            sketch::decode(&sketch::encode(std::slice::from_ref(&finding), coarseness), &answers(settings))
-                .remove(0);
+        let copy = sketch::decode(
+            &sketch::encode(std::slice::from_ref(&finding), coarseness).unwrap(),
+            &answers(settings),
+        )
+        .remove(0);
         assert_eq!(copy.headline, finding.headline);
         (finding.values, copy.values)
     };
@@ -106,7 +108,7 @@ proptest! {
 
     #[test]
     fn a_damaged_sketch_never_panics(view in prop::sample::select(vec!["portrait", "map", "comparison", "sweep", "sweep versus=noise"]), edits in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..3)) {
-        let mut letters: Vec<_> = sketch::encode(&[subject("view=map resolution=4", 16).finding()], 0).chars().collect();
+        let mut letters: Vec<_> = sketch::encode(&[subject("view=map resolution=4", 16).finding()], 0).unwrap().chars().collect();
         edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut letters) = byte.into());
         let findings = sketch::decode(&String::from_iter(letters), &answers(&format!("view={view}")));
         let shown = panels(&findings);

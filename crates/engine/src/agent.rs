@@ -24,6 +24,7 @@ use episcope_policy::{PolicyError, Result, refusal};
 use crate::arrange::Arrangement;
 use crate::convolutional::through_tract;
 use crate::doubts::Doubts;
+use crate::pack::statistics_digest;
 use crate::{Loaded, action_bounds, bridged, choose_env, statistics, wrappers};
 
 pub struct Agent {
@@ -117,6 +118,7 @@ impl Agent {
         let arithmetic = arithmetic(&mut Form::new(&options.answers));
         let rounding = if network.is_some() { arithmetic.name() } else { Runtime::Tract.name() };
         let without = (!left_out.is_empty()).then(|| ("without".into(), left_out.join(", "))).into_iter();
+        let digest = normalizer.value.as_ref().map(|own| statistics_digest(own, &loaded.goal_deviations()));
         let setup = Setup {
             env: Decided::new(env.value.id.clone(), env.reason),
             head: meaning.kind,
@@ -150,6 +152,7 @@ impl Agent {
                 env.value.made_with.clone(),
                 vec![(ARITHMETIC.into(), rounding.into())],
                 without.collect(),
+                Vec::from_iter(digest),
             ]
             .concat(),
             warnings,

@@ -54,6 +54,9 @@ impl Loaded {
             inputs.iter().find(|input| input.path == *path).ok_or_else(|| refusal!("'{path}' is missing"))
         };
         let main = &find(&files.model)?.data;
+        if main.is_empty() {
+            return Err(refusal!("{}", episcope_policy::discover::EMPTY));
+        }
         let parts: Vec<InputFile> =
             files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
         let read = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));

@@ -28,6 +28,14 @@ pub(crate) fn hash(model: &Blob, parts: &[InputFile]) -> Result<String> {
     Ok(hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
+/// The fact of a result that tells the statistics that were applied from any others.
+pub(crate) fn statistics_digest(normalizer: &Normalizer, goal_deviations: &[f64]) -> (String, String) {
+    let Normalizer { mean, deviation, clip, .. } = normalizer;
+    let values = mean.iter().chain(deviation).chain([clip]).chain(goal_deviations);
+    let digest = Sha256::digest(values.flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
+    ("statistics".into(), digest[..4].iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
 /// Even a model that awaits answers has a hash.
 pub(crate) fn with_hash(mut model: Result<Model>, hash: String) -> Result<Model> {
     match &mut model {
@@ -47,7 +55,7 @@ impl Loaded {
             .flat_map(|normalizer| normalizer.entries.clone())
             .collect();
         let statistics = readable.map(|((path, _), normalizer)| Statistics {
-            name: file_name(path).into(),
+            name: episcope_saved::scrub(file_name(path)),
             pairing: crate::statistics::judged_pairing(self),
             values: normalizer.map(|Normalizer { mean, deviation, clip, .. }| (mean, deviation, clip)),
         });
@@ -60,14 +68,14 @@ impl Loaded {
             statistics,
             config: (env.as_deref().map(episcope_saved::scrub), *normalizes_observations, changes?),
         };
-        let sealed = seal_policy(&policy, &keys);
-        Ok(match &self.critic {
+        let sealed = seal_policy(&policy, &keys).and_then(|sealed| match &self.critic {
             Some(Ok(critic)) => {
                 let weights = Weights::WithCritic { policy: sealed, critic: critic.packed() };
                 seal_policy(&packed::Policy { weights, statistics: None, ..policy }, &Vec::new())
             }
-            _ => sealed,
-        })
+            _ => Ok(sealed),
+        });
+        sealed.map_err(|error| refusal!("{error}"))
     }
 
     pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &Answers) -> Result<Self> {

@@ -1,16 +1,17 @@
 //! Sorts a heap of files into policies, each with the files that belong to it.
 
 mod critics;
+mod damaged;
 mod statistics;
 
 use episcope_core::policy::{PolicyFiles, PolicyFormat};
 use episcope_core::protocol::Discovery;
 use episcope_core::text::{file_name, folder, stem};
-use episcope_formats::archive::Archive;
 use episcope_formats::blob::InputFile;
 use episcope_formats::sniff::{Kind, sniff};
 use episcope_saved::envelope::POLICY;
 
+pub use self::damaged::{EMPTY, format_by_name};
 pub use self::statistics::is_named_after;
 use crate::checkpoint::{self, Family};
 use crate::normalizer::Normalizer;
@@ -111,7 +112,12 @@ fn sibling(path: &str, name: &str) -> String {
 
 fn role(file: &InputFile, all: &[InputFile]) -> Role {
     let name = file_name(&file.path).to_lowercase();
-    let kind = match sniff(&file.data) {
+    let kind = sniff(&file.data);
+    // It becomes a source all the same, so that its run is not left out in silence.
+    if let Some(format) = format_by_name(&name).filter(|_| damaged::is_damaged(&file.data, &kind)) {
+        return Role::Policy(format);
+    }
+    let kind = match kind {
         Ok(kind) => kind,
         Err(error) => return Role::Other(error.to_string()),
     };
@@ -144,10 +150,10 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
             Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),
             // A broken checkpoint becomes a source all the same, so that its error has a place.
             Err(_) if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
+            Err(error) if damaged::is_cut_short(&error) && format_by_name(&name).is_some() => Role::Policy(PolicyFormat::Checkpoint),
             Err(error) => Role::Other(error.to_string()),
         },
         Kind::Zip | Kind::Unknown if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
-        Kind::Zip if name.ends_with(".zip") && Archive::open(&file.data).is_err() => Role::Policy(PolicyFormat::Sb3Zip),
         Kind::Zip => Role::Other("this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model; if it holds one, unpack it".into()),
         Kind::Text if ["config.yml", "args.yml", "data"].contains(&name.as_str()) => Role::Companion,
         Kind::Text if name.ends_with(".json") && is_meant_as_statistics(file, &name) => Role::Statistics,

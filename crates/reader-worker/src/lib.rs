@@ -2,7 +2,6 @@
 
 mod datasets;
 mod gif;
-mod video;
 
 use std::cell::RefCell;
 
@@ -10,7 +9,7 @@ use episcope_core::histogram::Histogram;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{analyse, result_csv};
-use episcope_records::export;
+use episcope_records::export::{self, video};
 use episcope_worker::{decode, encode, input_files};
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
@@ -55,8 +54,14 @@ fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Resu
         Request::Chart(logs, request) => {
             Reply::Chart(episcope_core::curves::chart(&datasets.logs(&logs)?, &request))
         }
+        Request::SampledChart(logs, request) => {
+            Reply::Chart(episcope_core::curves::sampled_chart(&datasets.logs(&logs)?, &request))
+        }
         Request::Inspect(rollouts, logs) => Reply::Inspected(datasets.inspect(&rollouts, &logs)?),
-        Request::PackLog(log) => Reply::Bytes(episcope_saved::packed::seal_log(datasets.logs(&[log])?[0])),
+        Request::PackLog { log, name, group } => {
+            let sealed = episcope_saved::packed::seal_log(datasets.logs(&[log])?[0], &name, &group);
+            Reply::Bytes(sealed.map_err(|error| error.to_string())?)
+        }
         Request::ExportRollout(rollout, chosen) => {
             let (bytes, mapping) =
                 export::rollout_npz(datasets.rollout(&rollout)?, chosen.as_deref()).map_err(explain)?;
@@ -68,7 +73,7 @@ fn reply(request: ReaderRequest, files: &Array, datasets: &mut Datasets) -> Resu
         }
         Request::Zip(files) => Reply::Bytes(export::zip(&files).map_err(explain)?),
         Request::Gif(frame) => Reply::Bytes(gif::piece(frame).map_err(|error| error.to_string())?),
-        Request::Mp4(frames) => Reply::Bytes(video::mp4(&frames).map_err(|error| error.to_string())?),
+        Request::Mp4(frames) => Reply::Bytes(video::mp4(&frames)?),
         Request::WebM(frames) => Reply::Bytes(video::webm(&frames)),
         Request::Summarise(table, success) => Reply::Summarised(Summary::of(&table, success)),
         Request::Bin(samples, bins) => {

@@ -1,6 +1,7 @@
 //! Writes episodes as an `.npz` that NumPy opens, and that reads back with the same episodes.
 
 mod goals;
+pub mod video;
 
 use std::io::{Cursor, Write};
 

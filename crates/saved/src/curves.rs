@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// Coordinates are stored as a step from 0 to this along their range.
 const LEVELS: f64 = 1_000.0;
+/// A line with no more than this is not thinned.
+const FEWEST_POINTS: usize = 12;
 
 type Points = Vec<(u16, u16)>;
 
@@ -29,7 +31,7 @@ pub(crate) struct ReducedLine {
 }
 
 impl Curves {
-    /// `colours` has one entry for each run of the chart, which should have been asked for at a small width.
+    /// `colours` has one entry for each run of the chart, which should be a small [`episcope_core::curves::sampled_chart`].
     pub fn of(chart: &Chart, colours: &[usize], y_label: String, note: String) -> Option<Self> {
         let curves = || {
             chart
@@ -86,17 +88,29 @@ impl Curves {
         (chart, self.lines.iter().map(|line| line.colour).collect())
     }
 
-    /// Drops every other point of long lines, but never an end.
+    /// Drops every other point of long lines, but never an end. Bands all lose the same steps, so that those
+    /// that were apart stay so.
     pub(crate) fn halve(&mut self) {
-        for line in &mut self.lines {
-            for points in line.band.iter_mut().flat_map(|(low, high)| [low, high]).chain([&mut line.centre]) {
-                let last = points.len().saturating_sub(1);
-                *points = points
-                    .iter()
-                    .enumerate()
-                    .filter(|(index, _)| index % 2 == 0 || *index == last || last < 12)
-                    .map(|(_, point)| *point)
-                    .collect();
+        let (mut steps, mut is_dropped) = ([false; LEVELS as usize + 1], [false; LEVELS as usize + 1]);
+        let bands = || self.lines.iter().filter_map(|line| Some(&line.band.as_ref()?.0));
+        let index = |point: &(u16, u16)| usize::from(point.0).min(LEVELS as usize);
+        bands().flatten().for_each(|point| steps[index(point)] = true);
+        let used = || (0..steps.len()).filter(|&step| steps[step]);
+        if used().count() > FEWEST_POINTS {
+            used().skip(1).step_by(2).for_each(|step| is_dropped[step] = true);
+        }
+        let ends = bands().flat_map(|points| points.first().into_iter().chain(points.last()));
+        ends.for_each(|point| is_dropped[index(point)] = false);
+        for ReducedLine { centre, band, .. } in &mut self.lines {
+            let (count, mut seen) = (centre.len(), 0);
+            match band {
+                Some((low, high)) => [low, high, centre]
+                    .into_iter()
+                    .for_each(|points| points.retain(|point| !is_dropped[index(point)])),
+                None => centre.retain(|_| {
+                    seen += 1;
+                    seen % 2 == 1 || seen == count || count <= FEWEST_POINTS
+                }),
             }
         }
     }

@@ -15,15 +15,17 @@ pub const HEADER_BYTES: usize = 24;
 const MOST_BYTES: u64 = 1 << 30;
 const DAMAGED: SavedError = SavedError::Damaged("file");
 
-pub fn seal(mark: Mark, value: &impl Serialize) -> Vec<u8> {
-    let mut bytes =
-        postcard::to_extend(value, vec![0; HEADER_BYTES]).unwrap_or_else(|_| vec![0; HEADER_BYTES]);
+pub fn seal(mark: Mark, value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = postcard::to_extend(value, vec![0; HEADER_BYTES])
+        .map_err(|error| SavedError::Unwritable("file", error))?;
     let (header, body) = bytes.split_at_mut(HEADER_BYTES);
     let (len, checksum) = (body.len() as u64, crc32fast::hash(body));
     header.copy_from_slice(
         &[&mark[..], &VERSION.to_le_bytes(), &len.to_le_bytes(), &checksum.to_le_bytes()].concat(),
     );
-    bytes
+    // What could not be opened again must not pass for saved.
+    sealed_len(mark, &bytes)?;
+    Ok(bytes)
 }
 
 /// The length of the sealed value that starts with these bytes, its header included.

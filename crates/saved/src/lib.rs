@@ -11,13 +11,14 @@ mod format_2;
 pub mod link;
 pub mod packed;
 mod privacy;
+mod private_snapshot;
 mod snapshot;
 
 pub use corrections::{
     Pairs, from_answers, from_mapping, from_options, to_answers, to_mapping, to_options, to_place,
 };
 pub use curves::Curves;
-pub use privacy::scrub;
+pub use privacy::{Renaming, scrub, user_folder_end};
 pub use snapshot::{Bins, Bundle, Content, Run, Selection, Snapshot, Source, View};
 
 pub const VERSION: u32 = 3;
@@ -33,6 +34,8 @@ pub enum SavedError {
     Newer(&'static str, u32),
     #[error("the {0} holds more than the limit of {1}")]
     TooLarge(&'static str, &'static str),
+    #[error("the {0} could not be put together ({1})")]
+    Unwritable(&'static str, postcard::Error),
 }
 
 pub type Result<T> = std::result::Result<T, SavedError>;

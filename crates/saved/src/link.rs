@@ -5,12 +5,12 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use miniz_oxide::inflate::TINFLStatus;
 
-use crate::{Result, SavedError, Snapshot, VERSION};
+use crate::{Renaming, Result, SavedError, Snapshot, VERSION};
 
 /// Where Discord cuts a message.
 pub const SHORT_CHARACTERS: usize = 2_000;
-/// Chrome opens addresses of up to 2 MiB.
-pub const MOST_CHARACTERS: usize = 2_000_000;
+/// The longest address that Firefox opens. Links that were made longer are still read.
+pub const MOST_CHARACTERS: usize = 1 << 20;
 const MOST_INFLATED_BYTES: usize = 16 << 20;
 const DAMAGED: SavedError = SavedError::Damaged("link");
 
@@ -19,15 +19,18 @@ pub type Attachments = Vec<Vec<Vec<u8>>>;
 
 /// `site` is the page's address, without a fragment.
 pub fn encode(site: &str, snapshot: &Snapshot, attachments: &Attachments) -> Result<String> {
-    let plain = postcard::to_stdvec(&(snapshot, attachments)).map_err(|_| DAMAGED)?;
-    let too_large = SavedError::TooLarge("link", "2,000,000 characters; save a workspace file instead");
+    let plain = postcard::to_stdvec(&(snapshot, attachments))
+        .map_err(|error| SavedError::Unwritable("link", error))?;
+    let too_large = SavedError::TooLarge("link", "1,048,576 characters; save a workspace file instead");
     if plain.len() > MOST_INFLATED_BYTES {
         return Err(too_large);
     }
     let deflated = miniz_oxide::deflate::compress_to_vec(&plain, if plain.len() < 1 << 16 { 9 } else { 2 });
     let checked = [&crc32fast::hash(&deflated).to_le_bytes()[..], &deflated].concat();
+    // A browser writes such a byte as three characters.
+    let escaped = site.bytes().filter(|byte| !byte.is_ascii_graphic()).count();
     Some(format!("{site}#e{VERSION}.{}", URL_SAFE_NO_PAD.encode(checked)))
-        .filter(|link| link.len() <= MOST_CHARACTERS)
+        .filter(|link| link.len() + 2 * escaped <= MOST_CHARACTERS)
         .ok_or(too_large)
 }
 
@@ -56,13 +59,12 @@ pub fn summary(site: &str, mut snapshot: Snapshot) -> Result<String> {
 
 /// A name keeps its end, which tells checkpoints apart; a warning keeps its start.
 fn shorten_text(snapshot: &mut Snapshot, name_bytes: usize, warning_bytes: usize, warnings: usize) {
+    let mut names = Renaming::default();
     for source in &mut snapshot.sources {
-        if source.name.len() > name_bytes {
-            source.name = format!(
-                "…{}",
-                &source.name[source.name.ceil_char_boundary(source.name.len() + 3 - name_bytes)..]
-            );
-        }
+        let name = &source.name;
+        let end = (name.len() > name_bytes)
+            .then(|| format!("…{}", &name[name.ceil_char_boundary(name.len() + 3 - name_bytes)..]));
+        source.name = names.give(name, end.as_ref().unwrap_or(name));
         if source.warnings.len() > warnings + 1 {
             source.warnings.truncate(warnings);
             source.warnings.push("More warnings did not fit the link.".into());
@@ -71,6 +73,7 @@ fn shorten_text(snapshot: &mut Snapshot, name_bytes: usize, warning_bytes: usize
             *warning = format!("{}…", &warning[..warning.floor_char_boundary(warning_bytes - 3)]);
         }
     }
+    snapshot.view.follow(&names);
 }
 
 /// Whether a fragment is meant as a link of ours, whole or not.

@@ -5,7 +5,7 @@ use episcope_core::policy::Pairing;
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::{self, LOGS, POLICY};
-use crate::{Result, SavedError, scrub};
+use crate::{Result, SavedError};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Policy {
@@ -51,7 +51,7 @@ pub struct Statistics {
 pub type StatisticsKeys = Vec<(String, usize)>;
 
 /// Since format 3, the keys follow the policy.
-pub fn seal_policy(policy: &Policy, keys: &StatisticsKeys) -> Vec<u8> {
+pub fn seal_policy(policy: &Policy, keys: &StatisticsKeys) -> Result<Vec<u8>> {
     envelope::seal(POLICY, &(policy, keys))
 }
 
@@ -64,11 +64,12 @@ pub fn unseal_policy(bytes: &[u8]) -> Result<(Policy, StatisticsKeys)> {
 }
 
 /// A run's numbers and the names of its series. Its notes, which may quote the file, are only counted.
-pub fn seal_log(run: &log::Run) -> Vec<u8> {
+/// `name` and `group` are those of its source, once that has been made private.
+pub fn seal_log(run: &log::Run, name: &str, group: &str) -> Result<Vec<u8>> {
     let notes = Some(run.warnings.len()).filter(|count| *count > 0);
     let warnings =
         notes.map(|count| format!("Notes on how the original files were read are not kept ({count})."));
-    let (name, group) = (scrub(&run.name), scrub(&run.group));
+    let (name, group) = (name.into(), group.into());
     envelope::seal(
         LOGS,
         &log::Run { name, group, files: Vec::new(), warnings: warnings.into_iter().collect(), ..run.clone() },

@@ -11,7 +11,7 @@ use episcope_core::statistics::Summary;
 use episcope_core::suite::{Place, ScoreTable, places};
 use serde::{Deserialize, Serialize};
 
-use crate::{Curves, Pairs, scrub};
+use crate::{Curves, Pairs};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -96,6 +96,8 @@ impl Source {
 
     /// A place that the name gives anyway is left out, which keeps links short.
     pub fn set_place(&mut self, place: &Place) {
+        self.corrections
+            .retain(|(name, _)| !["method", "run", "checkpoint", "step"].contains(&name.as_str()));
         if *place != self.place() {
             self.corrections.extend(crate::corrections::from_place(place));
         }
@@ -215,34 +217,5 @@ impl Snapshot {
                 run.bins = Some(Bins { range: (edges[0], edges[edges.len() - 1]), counts });
             }
         }
-    }
-
-    /// Takes home folders and host names out of all free text. Call it on whatever leaves the machine.
-    pub fn make_private(&mut self) {
-        for source in &mut self.sources {
-            let group = match &mut source.content {
-                Content::Log { group, .. } => Some(group),
-                Content::Scores(table) => Some(&mut table.file),
-                _ => None,
-            };
-            let place = source
-                .corrections
-                .iter_mut()
-                .filter(|(name, _)| name == "run" || name == "method")
-                .map(|(_, value)| value);
-            let envs = source.runs.iter_mut().flat_map(|run| {
-                std::iter::once(&mut run.env).chain(run.made_with.iter_mut().map(|(_, value)| value))
-            });
-            std::iter::once(&mut source.name)
-                .chain(group)
-                .chain(&mut source.warnings)
-                .chain(place)
-                .chain(envs)
-                .for_each(|text| *text = scrub(text));
-        }
-        self.curves
-            .iter_mut()
-            .flat_map(|curves| &mut curves.lines)
-            .for_each(|line| line.name = scrub(&line.name));
     }
 }

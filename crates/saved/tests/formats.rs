@@ -97,7 +97,7 @@ proptest! {
     #[test]
     fn snapshots_come_back_equal(sources in vec(policy(), 0..3)) {
         let snapshot = Snapshot { sources, ..Snapshot::default() };
-        prop_assert_eq!(&envelope::unseal_snapshot(&envelope::seal(WORKSPACE, &snapshot)).unwrap(), &snapshot);
+        prop_assert_eq!(&envelope::unseal_snapshot(&envelope::seal(WORKSPACE, &snapshot).unwrap()).unwrap(), &snapshot);
         prop_assert_eq!(link::decode(&link::encode("https://example.org/", &snapshot, &Vec::new()).unwrap()).unwrap().0, snapshot);
     }
 

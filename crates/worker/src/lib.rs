@@ -62,5 +62,7 @@ pub fn decode<T: DeserializeOwned>(request: &[u8]) -> Result<T, String> {
 }
 
 pub fn encode<T: Serialize>(reply: &Result<T, String>) -> Vec<u8> {
-    postcard::to_stdvec(reply).unwrap_or_default()
+    let failure =
+        |error| postcard::to_stdvec(&Err::<T, _>(format!("the reply could not be written ({error})")));
+    postcard::to_stdvec(reply).or_else(failure).expect("text can always be written")
 }

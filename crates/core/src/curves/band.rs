@@ -125,7 +125,7 @@ fn grid(curves: &[Curve], (low, high): (f64, f64)) -> Vec<f64> {
 }
 
 /// `cursor` only moves forwards, so x must not decrease between calls.
-fn value_at(curve: &Curve, cursor: &mut usize, x: f64) -> Option<f64> {
+pub(super) fn value_at(curve: &Curve, cursor: &mut usize, x: f64) -> Option<f64> {
     while *curve.x.get(*cursor)? < x {
         *cursor += 1;
     }

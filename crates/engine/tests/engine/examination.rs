@@ -136,7 +136,7 @@ fn a_policy_packed_without_its_critic_says_so() {
         tensors.retain(|tensor| {
             !tensor.name.starts_with("critic") && !tensor.name.contains("extractor.value_net")
         });
-        let finding = ask(&mut examiner(&[file(name, seal(POLICY, &policy))]), Question::default());
+        let finding = ask(&mut examiner(&[file(name, seal(POLICY, &policy).unwrap())]), Question::default());
         assert!(finding.value.is_none() && finding.entropy.is_some());
         assert!(finding.notes[0].contains("an earlier version of Episcope saved it without its critic"));
     }

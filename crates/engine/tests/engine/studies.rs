@@ -111,7 +111,7 @@ fn every_plant_moves_alike_on_both_backends() {
             statistics: None,
             config: (None, None, Vec::new()),
         };
-        let files = [crate::support::file("linear", seal(POLICY, &policy))];
+        let files = [crate::support::file("linear", seal(POLICY, &policy).unwrap())];
         let agent = agent(&files, &PolicyOptions { env: Some(env.id.clone()), ..PolicyOptions::default() });
         let comparison = study(&agent, "view=comparison episodes=2 length=8");
         let [cpu, gpu] =

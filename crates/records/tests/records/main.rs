@@ -16,3 +16,4 @@ mod rollouts;
 mod scores;
 mod support;
 mod text;
+mod video;

@@ -1,20 +1,10 @@
 //! Puts the frames that a browser's encoder gives into a file.
 
-use std::io::Cursor;
+mod mp4;
 
 use episcope_core::protocol::Video;
 
-/// The frames are H.264 in Annex B form.
-pub fn mp4(video: &Video) -> std::io::Result<Vec<u8>> {
-    let mut file = Cursor::new(Vec::new());
-    let mut muxer = mp4e::Mp4e::new(&mut file);
-    muxer.set_video_track(video.size.0, video.size.1, mp4e::Codec::AVC);
-    video.frames.iter().try_for_each(|(bytes, _)| {
-        muxer.encode_video(&pictures_and_parameters(bytes), video.frame_milliseconds)
-    })?;
-    muxer.flush()?;
-    Ok(file.into_inner())
-}
+pub use self::mp4::mp4;
 
 /// The frames are VP9. Each key frame starts a cluster.
 pub fn webm(video: &Video) -> Vec<u8> {
@@ -59,19 +49,4 @@ fn element(id: u32, content: &[u8]) -> Vec<u8> {
         content,
     ]
     .concat()
-}
-
-/// Drops the other units, such as comments and delimiters, which the muxer would count as frames.
-fn pictures_and_parameters(stream: &[u8]) -> Vec<u8> {
-    let starts: Vec<_> = stream
-        .windows(3)
-        .enumerate()
-        .filter(|(_, bytes)| *bytes == [0, 0, 1])
-        .map(|(start, _)| start)
-        .collect();
-    let ends = starts.iter().skip(1).copied().chain([stream.len()]);
-    let units = starts.iter().zip(ends).filter_map(|(start, end)| stream.get(start + 3..end));
-    let wanted =
-        units.filter(|unit| unit.first().is_some_and(|header| [1, 5, 7, 8].contains(&(header & 0x1f))));
-    wanted.flat_map(|unit| [&[0, 0, 0, 1], unit.strip_suffix(&[0]).unwrap_or(unit)].concat()).collect()
 }

@@ -1,0 +1,74 @@
+//! Takes the folders above what was opened, and host names, out of every field of a snapshot.
+
+use crate::privacy::Roots;
+use crate::{Content, Pairs, Renaming, Snapshot, View, scrub};
+
+/// Of the settings and corrections, those whose values can hold a path. Others name outputs and keys, such as
+/// `/actor/Gemm`, which must stay as they are.
+const MAY_HOLD_PATHS: [&str; 5] = ["env", "set:plant", "set:methods", "set:runs", "set:prefix"];
+
+impl View {
+    /// Keeps the paired comparison on the sources that it named.
+    pub fn follow(&mut self, names: &Renaming) {
+        let named = self.options.iter_mut().filter(|(key, _)| key == "set:compare" || key == "set:against");
+        named.for_each(|(_, name)| *name = names.get(name).cloned().unwrap_or_else(|| scrub(name)));
+    }
+}
+
+impl Snapshot {
+    /// Call it on whatever leaves the machine. `paths` are those from which its names were made, if they are known.
+    pub fn make_private(&mut self, paths: &[&str]) {
+        let roots = self.roots(paths);
+        let [mut names, mut runs, mut methods, mut groups, mut files]: [Renaming; 5] = Default::default();
+        let scrub_all =
+            |texts: &mut dyn Iterator<Item = &mut String>| texts.for_each(|text| *text = scrub(text));
+        for source in &mut self.sources {
+            let mut place = source.place();
+            names.shorten(&mut source.name, &roots);
+            match &mut source.content {
+                Content::Policy { .. } => {
+                    runs.shorten(&mut place.run, &roots);
+                    methods.shorten(&mut place.method, &roots);
+                    place.checkpoint = scrub(&place.checkpoint);
+                    source.set_place(&place);
+                }
+                Content::Log { group, .. } => groups.shorten(group, &roots),
+                Content::Scores(table) => {
+                    methods.shorten(&mut table.method, &roots);
+                    files.shorten(&mut table.file, &roots);
+                    table.runs.iter_mut().for_each(|run| runs.shorten(run, &roots));
+                }
+                Content::Rollout { .. } => {}
+            }
+            scrub_all(&mut source.warnings.iter_mut().chain(paths_in(&mut source.corrections)));
+            for run in &mut source.runs {
+                scrub_all(&mut run.made_with.iter_mut().map(|(_, value)| value).chain([&mut run.env]));
+            }
+        }
+        scrub_all(&mut self.settings.env.iter_mut().chain(paths_in(&mut self.view.options)));
+        self.view.follow(&names);
+        let lines = self.curves.iter_mut().flat_map(|curves| &mut curves.lines);
+        lines.for_each(|line| groups.shorten(&mut line.name, &roots));
+    }
+
+    fn roots(&self, paths: &[&str]) -> Roots {
+        let mut paths = paths.to_vec();
+        let places: Vec<_> = self.sources.iter().map(|source| source.place().run).collect();
+        for (source, run) in self.sources.iter().zip(&places) {
+            paths.push(&source.name);
+            match &source.content {
+                Content::Policy { .. } => paths.push(run),
+                Content::Scores(table) => {
+                    paths.extend(table.runs.iter().chain([&table.file]).map(String::as_str))
+                }
+                _ => {}
+            }
+        }
+        paths.extend(self.curves.iter().flat_map(|curves| &curves.lines).map(|line| line.name.as_str()));
+        Roots::of(&paths)
+    }
+}
+
+fn paths_in(pairs: &mut Pairs) -> impl Iterator<Item = &mut String> {
+    pairs.iter_mut().filter(|(key, _)| MAY_HOLD_PATHS.contains(&key.as_str())).map(|(_, value)| value)
+}

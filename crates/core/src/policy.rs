@@ -95,6 +95,7 @@ pub const POLICY_FLAGS: &[Flag] = &[
         "KIND",
         "What an ONNX input for the previous action gets: applied or chosen",
     ),
+    Flag::new("feed", "INPUT=SOURCE,…", "What inputs of an ONNX graph get: observation, zeros, an output, …"),
     Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
     Flag::new(
         "inputs",

@@ -79,6 +79,7 @@ impl Agent {
             left_out: Vec::new(),
         };
         let (env, unmade) = wrappers::apply(loaded, choose_env::choose(loaded, options, &mut doubts)?);
+        doubts.questions.extend(bridged::about_action_mask(env.value, model, &options.answers));
         let arrangement = Arrangement::of(loaded, env.value, options);
         doubts.questions.extend(arrangement.iter().flat_map(|own| own.questions.clone()));
         let normalizer =

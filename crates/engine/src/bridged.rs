@@ -1,6 +1,7 @@
 //! What is different about fitting a policy to an environment that runs in Python.
 
 use episcope_core::policy::{Decided, PolicyOptions};
+use episcope_core::question::Question;
 use episcope_core::setting::{Answers, Form};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
@@ -15,6 +16,16 @@ type Env = &'static EnvSpec;
 
 /// With so many inputs the network outweighs the environment, and is better shared among workers.
 const LARGE_INPUT_LEN: usize = 1_000;
+
+/// No built-in environment forbids an action, but one in Python may, and the bridge does not pass that on.
+pub(crate) fn about_action_mask(env: Env, model: &Model, answers: &Answers) -> Option<Question> {
+    let input = env.bridged().and(model.declared.action_mask.as_ref())?;
+    let text = format!(
+        "Its input '{input}' takes the legal actions, which the environment's observation does not hold. If they vary, put them in the observation under that name. Is every action always legal?"
+    );
+    let answer = format!("{},{input}=ones", answers.get("feed").unwrap_or_default());
+    Some(Question::new("feed", text).or(answer.trim_start_matches(','), "Every action is always legal"))
+}
 
 /// Someone who started a bridge means its environments, unless the policy names a built-in one that it lacks.
 pub(crate) fn infer(mention: Option<&Mention>, fits: &dyn Fn(Env) -> bool) -> Result<Option<Decided<Env>>> {

@@ -115,6 +115,7 @@ impl Loaded {
             "factor",
             "state-size",
             "previous-action",
+            "feed",
             "record",
             "temperature",
         ]

@@ -7,11 +7,12 @@ use episcope_policy::{Result, refusal};
 use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::tensor_shape_proto::Dimension;
 use tract_onnx::pb::tensor_shape_proto::dimension::Value as Size;
-use tract_onnx::pb::{AttributeProto, NodeProto, TensorProto, ValueInfoProto, attribute_proto, type_proto};
+use tract_onnx::pb::{ValueInfoProto, type_proto};
 
+use crate::draft::Draft;
 use crate::proto::Proto;
 
-const ROW: &str = "observation (all entries)";
+pub const ROW: &str = "observation (all entries)";
 const WIDEST_VIEW: i64 = 15;
 
 episcope_core::choice! {
@@ -57,97 +58,24 @@ impl Input {
             .map(|(axis, &size)| if Some(axis) == batch { -1 } else { size.max(1) })
             .collect()
     }
-}
 
-#[derive(Default)]
-pub struct Prelude {
-    nodes: Vec<NodeProto>,
-    constants: Vec<TensorProto>,
-}
-
-impl Prelude {
-    fn constant(&mut self, tensor: TensorProto) -> String {
-        let name = format!("{ROW} constant {}", self.constants.len());
-        self.constants.push(TensorProto { name: name.clone(), ..tensor });
-        name
-    }
-
-    fn integers(&mut self, values: Vec<i64>) -> String {
-        let dims = vec![values.len() as i64];
-        self.constant(TensorProto {
-            dims,
-            data_type: DataType::Int64 as i32,
-            int64_data: values,
-            ..Default::default()
-        })
-    }
-
-    fn reals(&mut self, values: Vec<f32>) -> String {
-        let dims = vec![values.len() as i64];
-        self.constant(TensorProto {
-            dims,
-            data_type: DataType::Float as i32,
-            float_data: values,
-            ..Default::default()
-        })
-    }
-
-    fn node(&mut self, operator: &str, inputs: &[&str], attribute: Option<(&str, i64)>) -> String {
-        let (name, kind) =
-            (format!("{ROW} step {}", self.nodes.len()), attribute_proto::AttributeType::Int as i32);
-        let attribute = attribute.map(|(name, i)| AttributeProto {
-            name: name.into(),
-            r#type: kind,
-            i,
-            ..Default::default()
-        });
-        self.nodes.push(NodeProto {
-            op_type: operator.into(),
-            input: inputs.iter().map(|&input| input.into()).collect(),
-            output: vec![name.clone()],
-            attribute: attribute.into_iter().collect(),
-            ..Default::default()
-        });
-        name
-    }
-
-    fn with_reals(&mut self, operator: &str, value: &str, operand: Vec<f32>) -> String {
-        let operand = self.reals(operand);
-        self.node(operator, &[value, &operand], None)
-    }
-
-    fn columns(&mut self, columns: Vec<i64>) -> String {
-        let columns = self.integers(columns);
-        self.node("Gather", &[ROW, &columns], Some(("axis", 1)))
-    }
-
-    pub fn slice(&mut self, start: i64, end: i64) -> String {
-        let [start, end, axis] = [start, end, 1].map(|value| self.integers(vec![value]));
-        self.node("Slice", &[ROW, &start, &end, &axis], None)
-    }
-
-    /// The graph with these nodes before it, and `row` in place of the inputs that they feed.
-    pub fn before(self, proto: &Proto, row: ValueInfoProto, fed: &[Input]) -> Proto {
-        let mut flat = proto.clone();
-        flat.graph.input.retain(|input| fed.iter().all(|fed| fed.declaration.name != input.name));
-        flat.graph.input.insert(0, row);
-        flat.graph.node.splice(..0, self.nodes);
-        flat.graph.initializer.extend(self.constants);
-        flat
-    }
-
-    pub fn feed(&mut self, input: &Input, value: &str) {
-        let shape = self.integers(input.shape());
-        let shaped = self.node("Reshape", &[value, &shape], None);
-        if input.element != DataType::Float as i32 {
-            self.node("Cast", &[&shaped], Some(("to", input.element.into())));
-        }
-        self.nodes.last_mut().into_iter().for_each(|node| node.output = vec![input.declaration.name.clone()]);
+    pub fn feed(&self, draft: &Draft, value: &str) {
+        let shaped = draft.reshape(value, self.shape());
+        draft.name(&draft.op_with("Cast", &[&shaped], "to", self.element.into()), &self.declaration.name);
     }
 }
 
-/// Gives the graph that takes a flat row, and any warning; `None` if it is no maze agent.
-pub fn flatten(proto: &Proto, form: &mut Form) -> Result<Option<(Proto, Option<String>)>> {
+/// The graph with the draft's nodes before it, and `row` in place of the inputs that they feed.
+pub fn with_row(proto: &Proto, draft: Draft, row: ValueInfoProto, fed: &[Input]) -> Proto {
+    let mut flat = proto.clone();
+    flat.graph.input.retain(|input| fed.iter().all(|fed| fed.declaration.name != input.name));
+    flat.graph.input.insert(0, row);
+    flat.graph.node.splice(..0, draft.finish());
+    flat
+}
+
+/// Gives the graph that takes a flat row; `None` if it is no maze agent.
+pub fn flatten(proto: &Proto, form: &mut Form) -> Result<Option<Proto>> {
     let Some(image) = Input::find(proto, |name| name.contains("image") || name.contains("img")) else {
         return Ok(None);
     };
@@ -162,65 +90,58 @@ pub fn flatten(proto: &Proto, form: &mut Form) -> Result<Option<(Proto, Option<S
         ));
     }
     let direction = Input::find(proto, |name| name.contains("dir") || name.contains("heading"));
-    let mask = Input::find(proto, |name| name.contains("mask"));
 
-    let scales_itself = scales_itself(proto, &image.declaration.name);
-    let is_certain = scales_itself || !image.is_real();
-    let usual = if !is_certain && channels_first { ImageScale::Tenths } else { ImageScale::Codes };
-    let is_stated = form.is_answered("image-scale");
-    let scale = form.choice("image-scale", "Its image input takes", usual);
-    form.because(match (scales_itself, is_certain) {
-        (true, _) => "the graph scales the image itself",
-        (_, true) => "it takes whole numbers",
-        _ => "a guess from the order of its axes",
-    });
-    let warning = (!is_certain && !is_stated).then(|| {
-        let given = episcope_core::choice::Choice::label(scale).replacen("The", "the", 1);
-        format!("The file does not say how its image is scaled; it is given {given}. Set 'image-scale' to be sure.")
-    });
+    let scale = image_scale(proto, &image, channels_first, form)?;
 
-    let (mut prelude, cells) = (Prelude::default(), side * side);
+    let (draft, cells) = (Draft::new(ROW), side * side);
     let order = (0..3 * cells).map(|at| if channels_first { at % cells * 3 + at / cells } else { at });
-    let mut codes = prelude.columns(order.collect());
+    let mut codes = draft.gather(ROW, 1, order.collect());
     if scale == ImageScale::Tenths {
-        codes = prelude.with_reals("Div", &codes, vec![10.0]);
+        codes = draft.with_number("Div", &codes, 10.0);
     }
-    prelude.feed(&image, &codes);
+    image.feed(&draft, &codes);
     if let Some(direction) = &direction {
-        let heading = prelude.columns(vec![3 * cells]);
-        let heading = if direction.sizes.last() == Some(&4) {
-            one_hot(&mut prelude, &heading)
-        } else {
-            bounded(&mut prelude, &heading)
-        };
-        prelude.feed(direction, &heading);
-    }
-    // The state is zeroed at the start of an episode, which is all that a mask is for.
-    if let Some(mask) = &mask {
-        let any = prelude.columns(vec![0]);
-        let zero = prelude.with_reals("Mul", &any, vec![0.0]);
-        let one = prelude.with_reals("Add", &zero, vec![1.0]);
-        prelude.feed(mask, &one);
+        let heading = draft.gather(ROW, 1, vec![3 * cells]);
+        // The graph is also tried on random rows, and may use the heading as an index.
+        let is_one_hot = direction.sizes.last() == Some(&4);
+        direction.feed(
+            &draft,
+            &if is_one_hot { one_hot(&draft, &heading) } else { draft.clamp(&heading, 0.0, 3.0) },
+        );
     }
 
     let row = row_declaration(&image, 3 * cells + i64::from(direction.is_some()));
-    let fed: Vec<_> = [Some(image), direction, mask].into_iter().flatten().collect();
-    Ok(Some((prelude.before(proto, row, &fed), warning)))
+    let fed: Vec<_> = [Some(image), direction].into_iter().flatten().collect();
+    Ok(Some(with_row(proto, draft, row, &fed)))
+}
+
+fn image_scale(proto: &Proto, image: &Input, channels_first: bool, form: &mut Form) -> Result<ImageScale> {
+    let known = match crate::declared_choice(proto, "episcope.image-scale")? {
+        Some(stated) => Some((stated, "stated in the file")),
+        None if !image.is_real() => Some((ImageScale::Codes, "it takes whole numbers")),
+        None => scales_itself(proto, &image.declaration.name)
+            .then_some((ImageScale::Codes, "the graph scales the image itself")),
+    };
+    // The trainer's wrapper both moves the channels and divides.
+    let likeliest = if channels_first { ImageScale::Tenths } else { ImageScale::Codes };
+    let scale =
+        form.choice("image-scale", "Its image input takes", known.map_or(likeliest, |(scale, _)| scale));
+    match known {
+        Some((_, reason)) => form.because(reason),
+        None => {
+            let question = form
+                .question("The file does not say how its image is scaled. What does its image input take?");
+            question.into_iter().for_each(|question| question.is_worth_trying = true);
+        }
+    }
+    Ok(scale)
 }
 
 /// 1 − |heading − k|, but not below 0.
-fn one_hot(prelude: &mut Prelude, heading: &str) -> String {
-    let offsets = prelude.with_reals("Sub", heading, vec![0.0, 1.0, 2.0, 3.0]);
-    let distances = prelude.node("Abs", &[&offsets], None);
-    let one = prelude.reals(vec![1.0]);
-    let closeness = prelude.node("Sub", &[&one, &distances], None);
-    prelude.node("Relu", &[&closeness], None)
-}
-
-/// The graph is also tried on random rows, and may use the heading as an index.
-fn bounded(prelude: &mut Prelude, heading: &str) -> String {
-    let raised = prelude.node("Relu", &[heading], None);
-    prelude.with_reals("Min", &raised, vec![3.0])
+fn one_hot(draft: &Draft, heading: &str) -> String {
+    let offsets = draft.op("Sub", &[heading, &draft.reals_shaped(vec![4], vec![0.0, 1.0, 2.0, 3.0])]);
+    let closeness = draft.op("Sub", &[&draft.number(1.0, heading), &draft.op("Abs", &[&offsets])]);
+    draft.op("Relu", &[&closeness])
 }
 
 /// Whether the first arithmetic on the image multiplies or divides it.

@@ -19,8 +19,8 @@ fn behind(proto: &Proto, value: &str, depth: usize) -> Ending {
         "Sigmoid" => Ending::Sigmoid,
         "Softmax" => Ending::Softmax,
         "Exp" | "Softplus" => Ending::Positive,
-        "Cast" | "Expand" | "Flatten" | "Identity" | "Reshape" | "Slice" | "Split" | "Squeeze"
-        | "Transpose" | "Unsqueeze" => first(),
+        "Cast" | "CastLike" | "Expand" | "Flatten" | "Identity" | "Reshape" | "Slice" | "Split"
+        | "Squeeze" | "Transpose" | "Unsqueeze" => first(),
         "Clip" | "Min" | "Max" => {
             Some(first()).filter(|ending| *ending != Ending::Unbounded).unwrap_or(Ending::Bounded)
         }

@@ -6,7 +6,8 @@ use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_policy::{Result, refusal};
 
-use crate::dictionary::{Input, Prelude, row_declaration};
+use crate::dictionary::{Input, ROW, row_declaration, with_row};
+use crate::draft::Draft;
 use crate::proto::Proto;
 
 /// Lists the inputs that hold the observation, with commas between them.
@@ -75,14 +76,14 @@ pub fn are_stated(proto: &Proto) -> bool {
 pub fn flatten(proto: &Proto) -> Result<Option<(Proto, Option<Space>)>> {
     let inputs = entries(proto)?;
     let Some(first) = inputs.first() else { return Ok(None) };
-    let (mut prelude, mut entries, mut len) = (Prelude::default(), Vec::new(), 0);
+    let (draft, mut entries, mut len) = (Draft::new(ROW), Vec::new(), 0);
     for input in &inputs {
         let size = size_of(input);
         if size > MOST_ELEMENTS - len {
             return Err(refusal!("its observation has over four million elements"));
         }
-        let part = prelude.slice(len, len + size);
-        prelude.feed(input, &part);
+        let [start, end, axis] = [len, len + size, 1].map(|value| draft.integers(vec![value]));
+        input.feed(&draft, &draft.op("Slice", &[ROW, &start, &end, &axis]));
         len += size;
         let unbounded = Space::symmetric(&vec![f32::INFINITY; size as usize]);
         let key = goal_key(input)
@@ -93,5 +94,5 @@ pub fn flatten(proto: &Proto) -> Result<Option<(Proto, Option<Space>)>> {
     // One episode at a time: the graph's other inputs need not have their batch where these do.
     let row = row_declaration(&Input { sizes: Vec::new(), ..first.clone() }, len);
     let is_whole = inputs.len() == 1 && first.declaration.name == WHOLE;
-    Ok(Some((prelude.before(proto, row, &inputs), (!is_whole).then_some(Space::Dict(entries)))))
+    Ok(Some((with_row(proto, draft, row, &inputs), (!is_whole).then_some(Space::Dict(entries)))))
 }

@@ -4,13 +4,18 @@
 mod compare;
 mod critic;
 mod dictionary;
+mod draft;
 mod ending;
 mod entries;
+mod inline;
+mod lower;
+mod operators;
 mod pixels;
 mod proto;
 mod runner;
 mod signature;
 mod translate;
+mod wiring;
 
 use std::rc::Rc;
 
@@ -27,38 +32,56 @@ use episcope_policy::{Result, refusal};
 use episcope_saved::packed::Weights;
 
 pub use crate::critic::CriticFile;
+use crate::lower::Target;
+pub use crate::operators::accepted;
 pub use crate::pixels::trunk;
 use crate::proto::Proto;
 use crate::runner::Runner;
-use crate::signature::{Fed, Signature};
+use crate::signature::Signature;
+use crate::wiring::Given;
+
+episcope_core::choice! {
+    /// Whether the policy was trained on normalised observations, and where their statistics are.
+    Statistics {
+        Required = "required", "In a file of their own";
+        Inside = "inside", "In the graph";
+        None = "none", "It was trained without";
+    }
+}
 
 /// `parts` are the files beside the model that may hold its weights.
 pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model> {
     let (saved, mut form) = (Proto::read(file, parts)?, Form::new(answers));
     let maze = if entries::are_stated(&saved) { None } else { dictionary::flatten(&saved, &mut form)? };
-    let (flat, warning, observation_space) = match maze {
-        Some((flat, warning)) => (Some(flat), warning, None),
-        None => {
-            entries::flatten(&saved)?.map_or((None, None, None), |(flat, space)| (Some(flat), None, space))
-        }
+    let (flat, observation_space) = match maze {
+        Some(flat) => (Some(flat), None),
+        None => entries::flatten(&saved)?.map_or((None, None), |(flat, space)| (Some(flat), space)),
     };
-    let (proto, saved) = if let Some(flat) = flat { (flat, Some(saved)) } else { (saved, None) };
-    let signature = Signature::of(&proto)?;
+    let flat = flat.or_else(|| (saved.inputs().count() > 1).then(|| saved.clone()));
+    let (mut proto, saved) = if let Some(flat) = flat { (flat, Some(saved)) } else { (saved, None) };
+    let wiring = wiring::decide(&mut proto, &mut form)?;
+    let (action_mask, signature) = (wiring.action_mask.clone(), Signature::of(wiring)?);
     let fed = signature.fed();
-    let has_action = fed.iter().any(|(.., kind)| *kind == Fed::Action);
+    let has_action = fed.iter().any(|(.., kind)| *kind == Given::Action);
     let previous =
         has_action.then(|| form.choice("previous-action", "Previous action", PreviousAction::Applied));
     let fed_input = |(name, places, kind): (&str, _, _)| FedInput {
         name: name.into(),
         places,
-        action: previous.filter(|_| kind == Fed::Action),
+        action: previous.filter(|_| kind == Given::Action),
     };
     let fed_inputs = fed.into_iter().map(fed_input).collect();
     form.check().map_err(|why| refusal!("{why}"))?;
+    // An output ends as the branch does that is taken.
+    let branches = proto.graph.node.iter().any(|node| matches!(&*node.op_type, "If" | "Where"));
+    let names: Vec<_> = signature.outputs.iter().map(|port| port.name.as_str()).collect();
+    let taken = branches
+        .then(|| proto.lowered(&signature.inputs(), signature.batch, &names, Target::Kernels).ok())
+        .flatten();
     let describe = |port: &signature::Port| Output {
         name: port.name.clone(),
         width: port.row_len(),
-        ending: ending::of(&proto, &port.name, port.datum_type),
+        ending: ending::of(taken.as_ref().unwrap_or(&proto), &port.name, port.datum_type),
     };
     let outputs: Vec<_> = signature.outputs.iter().map(describe).collect();
     let declared = Declared {
@@ -67,7 +90,9 @@ pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model
         scaling: declared_choice(&proto, "episcope.scaling")?,
         image: ImageInput::of(&signature.observation.shape),
         preprocessing: pixels::preprocessing(&proto, &signature.observation),
-        warnings: warning.into_iter().collect(),
+        trained_with_statistics: declared_choice(&proto, "episcope.normalize")?
+            .map(|statistics: Statistics| statistics == Statistics::Required),
+        action_mask,
         observation_space,
         fed_inputs,
         actor_critic_export: signature.is_actor_critic(),

@@ -15,6 +15,7 @@ use tract_onnx::pb::tensor_shape_proto::{Dimension, dimension};
 use tract_onnx::pb::*;
 use tract_onnx::prelude::DatumType;
 
+use crate::draft::attribute_of;
 use crate::proto::Proto;
 use crate::runner::Runner;
 use crate::signature::Port;
@@ -70,21 +71,17 @@ pub fn trunk(trunk: &Trunk, lanes: usize) -> Result<Box<dyn Inference>> {
     for layer in &trunk.convolutions {
         let strides = AttributeProto {
             ints: vec![layer.stride as i64; 2],
-            ..attribute("strides", AttributeType::Ints)
+            ..attribute_of("strides", AttributeType::Ints)
         };
         chain.add("Conv", &[(&layer.shape, &layer.weights), (&layer.shape[..1], &layer.bias)], Some(strides));
         chain.add("Relu", &[], None);
     }
     chain.add("Flatten", &[], None);
     let shape = [trunk.features(), trunk.dense.weights.len() / trunk.features()];
-    let transposed = AttributeProto { i: 1, ..attribute("transB", AttributeType::Int) };
+    let transposed = AttributeProto { i: 1, ..attribute_of("transB", AttributeType::Int) };
     chain.add("Gemm", &[(&shape, &trunk.dense.weights), (&shape[..1], &trunk.dense.bias)], Some(transposed));
     chain.add("Relu", &[], None);
     crate::load(&Blob::from_bytes(chain.finish()), &[], &Answers::default())?.graph.tract(&[0], lanes)
-}
-
-fn attribute(name: &str, kind: AttributeType) -> AttributeProto {
-    AttributeProto { name: name.into(), r#type: kind as i32, ..Default::default() }
 }
 
 /// A graph in which each node reads the one before.
@@ -147,7 +144,7 @@ pub fn convolving_by_picture(proto: &Proto) -> Proto {
         let names =
             |part: &str| (0..PIXEL_LANES).map(|lane| format!("{result}/{part}{lane}")).collect::<Vec<_>>();
         let along_batch = |operator: &str, input: Vec<String>, output: Vec<String>| {
-            let attribute = vec![attribute("axis", AttributeType::Int)];
+            let attribute = vec![attribute_of("axis", AttributeType::Int)];
             NodeProto { op_type: operator.into(), input, output, attribute, ..Default::default() }
         };
         rewritten.graph.node.push(along_batch("Split", vec![picture.clone()], names("picture")));

@@ -1,6 +1,6 @@
 //! The model as saved, with its external weights put in, and the parts of it that tract is given.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use episcope_core::text::file_name;
@@ -11,11 +11,15 @@ use prost::Message;
 use tract_onnx::pb::{GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto};
 use tract_onnx::prelude::*;
 
+use crate::inline;
+use crate::lower::{self, Target, datum_type};
+use crate::operators::is_standard;
 use crate::signature::Port;
 
 const LARGEST_FILE_BYTES: u64 = 512 << 20;
-const RANDOM_OPERATORS: [&str; 6] =
-    ["RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli"];
+const OLDEST_OPSET: i64 = 7;
+/// What may follow `episcope.` in the metadata, besides the settings of preprocessing.
+const KEYS: [&str; 6] = ["env", "head", "scaling", "normalize", "observation", "image-scale"];
 
 #[derive(Clone)]
 pub struct Proto {
@@ -38,19 +42,28 @@ impl Proto {
         if header.opset_import.is_empty() {
             return Err(refusal!("the ONNX file names no operator set; it may be cut short"));
         }
+        inline::functions(&mut graph, &std::mem::take(&mut header.functions))?;
         complete_tensors(&mut graph, parts)?;
-        Ok(Self { header, graph })
+        // All else is dropped here, so that loading cannot read what saving would lose.
+        header.metadata_props.retain(|entry| {
+            entry
+                .key
+                .strip_prefix("episcope.")
+                .is_some_and(|name| KEYS.contains(&name) || NAMES.contains(&name))
+        });
+        let proto = Self { header, graph };
+        match proto.opset() {
+            OLDEST_OPSET.. => Ok(proto),
+            opset => {
+                Err(refusal!("its operator set, {opset}, is older than {OLDEST_OPSET}; export it again"))
+            }
+        }
     }
 
     /// The model as one file, without the documentation and metadata in which exporters leave stack traces.
     pub fn essentials(&self) -> Vec<u8> {
-        let ModelProto {
-            ir_version, opset_import, producer_name, producer_version, mut metadata_props, ..
-        } = self.header.clone();
-        metadata_props.retain(|entry| {
-            let is_read = |name: &str| ["env", "head", "scaling"].contains(&name) || NAMES.contains(&name);
-            entry.key.strip_prefix("episcope.").is_some_and(is_read)
-        });
+        let ModelProto { ir_version, opset_import, producer_name, producer_version, metadata_props, .. } =
+            self.header.clone();
         let mut graph = self.graph.clone();
         drop_documentation(&mut graph);
         ModelProto {
@@ -70,8 +83,7 @@ impl Proto {
     }
 
     pub fn opset(&self) -> i64 {
-        let standard =
-            self.header.opset_import.iter().find(|set| matches!(set.domain.as_str(), "" | "ai.onnx"));
+        let standard = self.header.opset_import.iter().find(|set| is_standard(&set.domain));
         standard.map_or(0, |set| set.version)
     }
 
@@ -97,40 +109,23 @@ impl Proto {
             .filter(|input| self.graph.initializer.iter().all(|tensor| tensor.name != input.name))
     }
 
+    pub fn reads(&self, value: &str) -> bool {
+        self.graph.node.iter().flat_map(read_by).any(|name| name == value)
+    }
+
     /// The nodes that `values` depend on, in order. A value head or log-probability that tract cannot run
     /// is thereby no obstacle.
     pub fn nodes_for(&self, values: &[&str]) -> Vec<&NodeProto> {
-        let mut needed: HashSet<&str> = values.iter().copied().collect();
-        let mut nodes = Vec::new();
-        for node in self.graph.node.iter().rev() {
-            if node.output.iter().any(|output| !output.is_empty() && needed.contains(output.as_str())) {
-                needed.extend(with_nested(node).into_iter().flat_map(|node| &node.input).map(String::as_str));
-                nodes.push(node);
-            }
-        }
-        nodes.reverse();
-        nodes
+        needed(&self.graph.node, values)
     }
 
-    /// A plan from `inputs`, at this batch size, to `values`.
-    pub fn plan(&self, inputs: &[&Port], batch: usize, values: &[&str], optimise: bool) -> Result<Plan> {
-        let onnx = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_output_types(true);
-        let nodes = self.nodes_for(values);
-        refuse_operators(&nodes, |operator| onnx.op_register.0.contains_key(operator))?;
-        let is_source = |name: &str| {
-            self.graph.input.iter().any(|input| input.name == name)
-                || self.graph.initializer.iter().any(|tensor| tensor.name == name)
-        };
-        if let Some(missing) =
-            values.iter().find(|value| self.producer_of(value).is_none() && !is_source(value))
-        {
-            return Err(refusal!("the graph never computes '{missing}'"));
-        }
+    /// The same model with only what computes `values`, in a form that is fit to be run at this batch size.
+    pub fn lowered(&self, inputs: &[&Port], batch: usize, values: &[&str], target: Target) -> Result<Self> {
+        let nodes = lower::nodes(self, inputs, batch, values, target)?;
         let declaration =
             |port: &&Port| self.graph.input.iter().find(|input| input.name == port.name).cloned();
         let graph = GraphProto {
-            // Names may repeat in a file, but not in tract.
-            node: nodes.into_iter().map(|node| NodeProto { name: String::new(), ..node.clone() }).collect(),
+            node: needed(&nodes, values).into_iter().cloned().collect(),
             initializer: self.graph.initializer.clone(),
             input: inputs.iter().filter_map(declaration).map(without_shape).collect(),
             output: values
@@ -139,7 +134,14 @@ impl Proto {
                 .collect(),
             ..Default::default()
         };
-        let proto = ModelProto { graph: Some(graph), ..self.header.clone() };
+        Ok(Self { header: self.header.clone(), graph })
+    }
+
+    /// A plan from `inputs`, at this batch size, to `values`.
+    pub fn plan(&self, inputs: &[&Port], batch: usize, values: &[&str], optimise: bool) -> Result<Plan> {
+        let onnx = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_output_types(true);
+        let Self { header, graph } = self.lowered(inputs, batch, values, Target::Tract)?;
+        let proto = ModelProto { graph: Some(graph), ..header };
         guarded(|| {
             let mut model = onnx.model_for_proto_model(&proto)?;
             for (index, port) in inputs.iter().enumerate() {
@@ -185,28 +187,27 @@ fn without_shape(mut input: ValueInfoProto) -> ValueInfoProto {
     input
 }
 
-/// A node, and those in the bodies of its branches and loops.
-fn with_nested(node: &NodeProto) -> Vec<&NodeProto> {
-    let bodies = node.attribute.iter().filter_map(|attribute| attribute.g.as_ref());
-    std::iter::once(node).chain(bodies.flat_map(|body| &body.node).flat_map(with_nested)).collect()
+fn needed<'a>(all: &'a [NodeProto], values: &[&str]) -> Vec<&'a NodeProto> {
+    let mut needed: HashSet<&str> = values.iter().copied().collect();
+    let mut nodes = Vec::new();
+    for node in all.iter().rev() {
+        if node.output.iter().any(|output| !output.is_empty() && needed.contains(output.as_str())) {
+            needed.extend(read_by(node));
+            nodes.push(node);
+        }
+    }
+    nodes.reverse();
+    nodes
 }
 
-fn refuse_operators(nodes: &[&NodeProto], is_known: impl Fn(&str) -> bool) -> Result<()> {
-    let operators: BTreeSet<&str> =
-        nodes.iter().flat_map(|node| with_nested(node)).map(|node| node.op_type.as_str()).collect();
-    if let Some(random) = operators.iter().find(|operator| RANDOM_OPERATORS.contains(operator)) {
-        return Err(refusal!(
-            "the graph draws random numbers ({random}), so its episodes could not be repeated; export the distribution's parameters, or the deterministic action"
-        ));
+/// The values that a node reads, also within its branches.
+fn read_by(node: &NodeProto) -> Vec<&str> {
+    let mut names: Vec<_> = node.input.iter().map(String::as_str).collect();
+    for body in node.attribute.iter().filter_map(|attribute| attribute.g.as_ref()) {
+        names.extend(body.node.iter().flat_map(read_by));
+        names.extend(body.output.iter().map(|output| output.name.as_str()));
     }
-    let unknown: Vec<_> = operators.into_iter().filter(|operator| !is_known(operator)).collect();
-    if unknown.is_empty() {
-        return Ok(());
-    }
-    Err(refusal!(
-        "the graph uses an unsupported operator: {}; export it again without that operation",
-        unknown.join(", ")
-    ))
+    names
 }
 
 fn drop_documentation(graph: &mut GraphProto) {
@@ -248,8 +249,12 @@ fn complete(tensor: &mut TensorProto, parts: &[InputFile]) -> Result<()> {
     }
     let count =
         tensor.dims.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?));
-    let is_short = |count: u64| {
-        !tensor.raw_data.is_empty() && tensor.data_type == FLOAT && tensor.raw_data.len() as u64 != 4 * count
+    let listed = tensor.float_data.len() + tensor.double_data.len() + tensor.uint64_data.len();
+    let listed = listed + tensor.int32_data.len() + tensor.int64_data.len();
+    let is_short = |count: u64| match (datum_type(tensor.data_type), tensor.raw_data.len() as u64) {
+        (None, _) => false,
+        (_, 0) => listed as u64 != count,
+        (Some(kind), bytes) => bytes != kind.size_of() as u64 * count,
     };
     if count.is_none_or(|count| count > LARGEST_FILE_BYTES || is_short(count)) {
         return Err(refusal!(
@@ -264,7 +269,7 @@ fn complete(tensor: &mut TensorProto, parts: &[InputFile]) -> Result<()> {
         .iter()
         .map(|bytes| f32::from_le_bytes(*bytes))
         .chain(tensor.float_data.iter().copied());
-    if tensor.data_type == FLOAT && !tensor.dims.is_empty() && values.any(f32::is_nan) {
+    if tensor.data_type == FLOAT && count > Some(1) && values.any(f32::is_nan) {
         return Err(refusal!("the weights in '{}' hold NaN; training probably diverged", tensor.name));
     }
     Ok(())

@@ -1,15 +1,15 @@
-//! Which input is the observation, which outputs feed back as state, and where the batch axes are.
+//! The inputs and outputs of a graph as it is run, and where their batch axes are.
 
 use std::fmt;
 
-use episcope_core::text::letters_and_digits;
+use episcope_core::choice::Choice;
 use episcope_policy::{Result, refusal};
-use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::tensor_shape_proto::dimension::Value as Size;
 use tract_onnx::pb::{ValueInfoProto, type_proto};
 use tract_onnx::prelude::*;
 
-use crate::proto::{Proto, at_zero};
+use crate::lower::datum_type;
+use crate::wiring::{Given, Source, Wiring};
 
 const MOST_ELEMENTS: usize = 1 << 22;
 
@@ -23,6 +23,9 @@ pub struct Port {
 }
 
 impl Port {
+    /// Ends the name of a state that counts steps on behalf of an input.
+    pub const COUNTED: &str = " (steps)";
+
     pub fn row_len(&self) -> usize {
         self.shape.iter().product()
     }
@@ -52,16 +55,7 @@ impl Port {
         else {
             return Err(unusable("is not a tensor"));
         };
-        let datum_type =
-            DataType::try_from(tensor.elem_type).ok().and_then(|kind| DatumType::try_from(kind).ok());
-        let datum_type = datum_type.filter(|kind| {
-            kind.is_float()
-                || *kind == DatumType::U8
-                || (kind.is_integer() && Fed::named(&input.name) == Some(Fed::Action))
-        });
-        let datum_type = datum_type.ok_or_else(|| {
-            unusable("is neither an observation nor a state: it does not take real numbers")
-        })?;
+        let datum_type = datum_type(tensor.elem_type).ok_or_else(|| unusable("does not take numbers"))?;
         let sizes: Vec<_> = tensor
             .shape
             .as_ref()
@@ -94,35 +88,15 @@ impl Port {
     }
 }
 
-/// What the environment puts in an input after each step.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fed {
-    Action,
-    Reward,
-}
-
-impl Fed {
-    fn named(name: &str) -> Option<Self> {
-        let name = letters_and_digits(name);
-        let rest = ["previous", "prev", "last", "input"]
-            .iter()
-            .fold(name.clone(), |name, word| name.replace(word, ""));
-        match rest.trim_end_matches(|letter: char| letter.is_ascii_digit()) {
-            "action" | "actions" | "act" | "actiononehot" | "actionin" => Some(Self::Action),
-            "reward" | "rewards" | "rew" | "rewardin" => Some(Self::Reward),
-            "a" | "u" if rest != name => Some(Self::Action),
-            "r" if rest != name => Some(Self::Reward),
-            _ => None,
-        }
-    }
-}
-
 #[derive(Debug)]
 pub struct Signature {
     pub observation: Port,
-    /// Each state input, with the name of the output that feeds it on the next step. One that the environment
+    /// Each state input, with the name of the value that feeds it on the next step. One that the environment
     /// feeds has its own name there.
     pub states: Vec<(Port, String)>,
+    /// What each state gets.
+    sources: Vec<Source>,
+    constants: Vec<(Port, Given)>,
     pub outputs: Vec<Port>,
     /// The batch size as saved; 1 if it is dynamic.
     pub batch: usize,
@@ -130,37 +104,13 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub fn of(proto: &Proto) -> Result<Self> {
-        let mut inputs: Vec<Port> = proto.inputs().map(Port::declared).collect::<Result<_>>()?;
-        if inputs.is_empty() || proto.graph.output.is_empty() {
-            return Err(refusal!("the graph has no input, or no output"));
+    pub fn of(wiring: Wiring) -> Result<Self> {
+        let Wiring { mut observation, states, constants, mut outputs, .. } = wiring;
+        if !observation.datum_type.is_float() && observation.datum_type != DatumType::U8 {
+            return Err(refusal!("its observation, '{}', does not take real numbers", observation.name));
         }
-        let observation = inputs
-            .iter()
-            .position(|port| port.name.to_lowercase().contains("obs"))
-            .or_else(|| inputs.iter().position(|port| Fed::named(&port.name).is_none()))
-            .unwrap_or(0);
-        inputs[..=observation].rotate_right(1);
-        let (mut outputs, failure) = computable_outputs(proto, &inputs)?;
-
-        let mut observation = inputs.remove(0);
-        let mut states = Vec::new();
-        for input in inputs {
-            if Fed::named(&input.name).is_some() {
-                states.push((input.clone(), input.name));
-                continue;
-            }
-            let Some(position) = feedback(&input, &outputs) else {
-                return Err(failure.unwrap_or_else(|| {
-                    refusal!("its input '{}' is neither the observation nor a state that an output of the same shape feeds", input.name)
-                }));
-            };
-            states.push((input, outputs.remove(position).name));
-        }
-        if outputs.is_empty() {
-            return Err(failure.unwrap_or_else(|| refusal!("the graph has no output besides its state")));
-        }
-
+        let (mut states, sources): (Vec<_>, Vec<_>) =
+            states.into_iter().map(|(port, source, next)| ((port, next), source)).unzip();
         let is_dynamic =
             observation.batch_axis.is_some() && states.iter().all(|(port, _)| port.batch_axis.is_some());
         let is_batch = |size: &usize| observation.shape.len() > 1 && outputs[0].shape.first() == Some(size);
@@ -172,17 +122,25 @@ impl Signature {
                 port.fix_batch(batch, usize::from(port.shape.len() == 3))?;
             }
         }
-        Ok(Self { observation, states, outputs, batch, is_dynamic: is_dynamic && batch == 1 })
+        Ok(Self {
+            observation,
+            states,
+            sources,
+            constants,
+            outputs,
+            batch,
+            is_dynamic: is_dynamic && batch == 1,
+        })
     }
 
     /// Each input that the environment feeds, with its place in the state.
-    pub fn fed(&self) -> Vec<(&str, std::ops::Range<usize>, Fed)> {
+    pub fn fed(&self) -> Vec<(&str, std::ops::Range<usize>, Given)> {
         let (mut fed, mut end) = (Vec::new(), 0);
-        for (port, _) in &self.states {
+        for ((port, _), source) in self.states.iter().zip(&self.sources) {
             end += port.row_len();
-            fed.extend(
-                Fed::named(&port.name).map(|kind| (port.name.as_str(), end - port.row_len()..end, kind)),
-            );
+            if let Source::Given(given @ (Given::Action | Given::Reward)) = source {
+                fed.push((port.name.as_str(), end - port.row_len()..end, *given));
+            }
         }
         fed
     }
@@ -203,65 +161,17 @@ impl Signature {
     }
 }
 
-/// The outputs that tract can compute, and why another could not be. The first is never left out, since a
-/// value estimate might then be taken for the action.
-fn computable_outputs(
-    proto: &Proto,
-    inputs: &[Port],
-) -> Result<(Vec<Port>, Option<episcope_policy::PolicyError>)> {
-    let inputs: Vec<_> = inputs.iter().collect();
-    let compute = |names: &[&str]| -> Result<Vec<Port>> {
-        let tensors = at_zero(proto, &inputs, names)?;
-        let port = |(name, tensor): (&&str, TValue)| Port {
-            name: (*name).into(),
-            datum_type: tensor.datum_type(),
-            shape: tensor.shape().to_vec(),
-            batch_axis: None,
-        };
-        Ok(names.iter().zip(tensors).map(port).collect())
-    };
-    let names: Vec<_> = proto.graph.output.iter().map(|output| output.name.as_str()).collect();
-    if let Ok(all) = compute(&names) {
-        return Ok((all, None));
-    }
-    let (mut outputs, mut failure) = (compute(&names[..1])?, None);
-    for name in &names[1..] {
-        match compute(&[name]) {
-            Ok(ports) => outputs.extend(ports),
-            Err(error) => failure = failure.or(Some(error)),
-        }
-    }
-    Ok((outputs, failure))
-}
-
-/// The output that feeds a state input: of its shape, and of its name if there is one such.
-fn feedback(input: &Port, outputs: &[Port]) -> Option<usize> {
-    let root = |name: &str| {
-        let directions = ["input", "output", "next", "prev", "new", "out", "in"];
-        let root = directions.iter().fold(letters_and_digits(name), |name, word| name.replace(word, ""));
-        if matches!(root.as_str(), "h0" | "hn" | "hx" | "c0" | "cn" | "cx") {
-            root[..1].to_owned()
-        } else {
-            root
-        }
-    };
-    let fitting = || outputs.iter().enumerate().filter(|(_, output)| output.shape == input.shape);
-    let by_name = fitting().find(|(_, output)| root(&output.name) == root(&input.name));
-    by_name
-        .or(fitting().find(|(position, _)| *position > 0))
-        .or(fitting().next())
-        .map(|(position, _)| position)
-}
-
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let describe = |port: &Port| format!("{} ({})", port.name, port.row_len());
+        let describe =
+            |port: &Port| format!("{} ({})", port.name.trim_end_matches(Port::COUNTED), port.row_len());
         let outputs: Vec<_> = self.outputs.iter().map(describe).collect();
         write!(f, "{} → {}", describe(&self.observation), outputs.join(", "))?;
-        self.states.iter().try_for_each(|(port, next)| match Fed::named(&port.name) {
-            Some(Fed::Action) => write!(f, "; previous action → {}", describe(port)),
-            Some(Fed::Reward) => write!(f, "; previous reward → {}", describe(port)),
-            None => write!(f, "; state {next} → {}", describe(port)),
-        })
+        let mut given = |source: &Source, port: &Port| match source {
+            Source::Given(given) => write!(f, "; {} → {}", given.name().replace('-', " "), describe(port)),
+            Source::Output(next) => write!(f, "; state {next} → {}", describe(port)),
+        };
+        self.states.iter().zip(&self.sources).try_for_each(|((port, _), source)| given(source, port))?;
+        self.constants.iter().try_for_each(|(port, value)| given(&Source::Given(*value), port))
     }
 }

@@ -11,10 +11,12 @@ use std::collections::{HashMap, HashSet};
 
 use episcope_policy::network::{Builder, Id, Network};
 use episcope_policy::{PolicyError, Result, refusal};
-use tract_onnx::pb::{AttributeProto, NodeProto};
+use tract_onnx::pb::NodeProto;
 use tract_onnx::prelude::tract_ndarray::ArrayD;
 use tract_onnx::prelude::*;
 
+use crate::lower::Target;
+use crate::operators::{attribute, from_start, input, integer, real};
 use crate::proto::{Proto, at_zero, explain};
 use crate::runner::floats;
 use crate::signature::Signature;
@@ -36,11 +38,8 @@ struct Translator<'a> {
 
 pub fn network(proto: &Proto, signature: &Signature, outputs: &[usize]) -> Result<Network> {
     let results = signature.results(outputs);
+    let proto = &proto.lowered(&signature.inputs(), 1, &results, Target::Kernels)?;
     let nodes = proto.nodes_for(&results);
-    if let Some(node) = nodes.iter().find(|node| node.attribute.iter().any(|attribute| attribute.g.is_some()))
-    {
-        return Err(unsupported(node));
-    }
     let state_len = signature.states.iter().map(|(port, _)| port.row_len()).sum();
     let builder = Builder::new(signature.observation.row_len(), state_len);
     let traced = trace(proto, signature, &nodes, &results)?;
@@ -52,8 +51,7 @@ pub fn network(proto: &Proto, signature: &Signature, outputs: &[usize]) -> Resul
         translator.define(&port.name, state.by_ref().take(port.row_len()).collect())?;
     }
     for node in nodes {
-        let reads_only_shape = matches!(node.op_type.as_str(), "Shape" | "Size");
-        if !reads_only_shape && node.input.iter().any(|input| translator.live.contains_key(input.as_str())) {
+        if node.input.iter().any(|input| translator.live.contains_key(input.as_str())) {
             translator.add(node)?;
         }
     }
@@ -85,28 +83,6 @@ fn trace<'a>(
 
 fn unsupported(node: &NodeProto) -> PolicyError {
     refusal!("the kernels do not cover its {} operation", node.op_type)
-}
-
-fn attribute<'a>(node: &'a NodeProto, name: &str) -> Option<&'a AttributeProto> {
-    node.attribute.iter().find(|attribute| attribute.name == name)
-}
-
-fn integer(node: &NodeProto, name: &str, default: i64) -> i64 {
-    attribute(node, name).map_or(default, |attribute| attribute.i)
-}
-
-fn real(node: &NodeProto, name: &str, default: f32) -> f32 {
-    attribute(node, name).map_or(default, |attribute| attribute.f)
-}
-
-/// The name of an input, or the empty name if it is left out.
-fn input(node: &NodeProto, position: usize) -> &str {
-    node.input.get(position).map_or("", String::as_str)
-}
-
-/// Counts a negative position from the end.
-fn from_start(position: i64, len: usize) -> usize {
-    (if position < 0 { position.saturating_add(len as i64) } else { position }).clamp(0, len as i64) as usize
 }
 
 impl<'a> Translator<'a> {

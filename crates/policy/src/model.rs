@@ -126,6 +126,8 @@ pub struct Declared {
     /// The first numbers of the observation to examine when there is no episode.
     pub usual_observation: Vec<f32>,
     pub fed_inputs: Vec<crate::feed::FedInput>,
+    /// The name of an input for the legal actions, which is told that all are.
+    pub action_mask: Option<String>,
     pub controller: Option<std::rc::Rc<crate::controller::Controller>>,
     pub warnings: Vec<String>,
 }

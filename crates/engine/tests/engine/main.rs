@@ -11,6 +11,7 @@ mod gpu;
 mod inference;
 mod mazes;
 mod multitask;
+mod onnx_inputs;
 mod packing;
 mod parity;
 mod pixels;

@@ -158,16 +158,13 @@ fn agents_match_torch_also_once_packed() {
 #[test]
 fn exports_with_dictionary_inputs_match_torch() {
     let case = &read_json(&fixture("mazes/expected.json"))["agents"][0];
-    for (name, warnings) in [("raw.onnx", 0), ("scaled.onnx", 1)] {
+    for name in ["raw.onnx", "scaled.onnx"] {
         for runtime in [None, Some(Runtime::Tract)] {
             let agent = agent(
                 &[read(&fixture("mazes").join(name))],
                 &PolicyOptions { runtime, ..Default::default() },
             );
-            assert_eq!(
-                (agent.env.id.as_str(), agent.setup.warnings.len()),
-                ("MultiGrid-Labyrinth-v0", warnings)
-            );
+            assert_eq!((agent.env.id.as_str(), agent.setup.warnings.len()), ("MultiGrid-Labyrinth-v0", 0));
             let reply = Runner::cpu(&agent).probe(
                 items(&case["observations"]).iter().map(floats).collect(),
                 true,
@@ -176,6 +173,24 @@ fn exports_with_dictionary_inputs_match_torch() {
             assert_close(&reply.outputs.concat(), &numbers(&case["logits"]), 1e-5, name);
         }
     }
+}
+
+#[test]
+fn an_image_scale_that_the_file_does_not_state_is_a_question() {
+    let case = &read_json(&fixture("mazes/expected.json"))["agents"][0];
+    let mut bytes = std::fs::read(fixture("mazes/scaled.onnx")).expect("a fixture");
+    let key = bytes.windows(9).position(|window| window == b"episcope.").expect("metadata");
+    bytes[key] = b'_';
+    let files = [crate::support::file("scaled.onnx", bytes)];
+    let unanswered = crate::support::try_agent(&files, &PolicyOptions::default());
+    assert!(unanswered.is_err_and(|why| why.contains("how its image is scaled")));
+    let observations = items(&case["observations"]).iter().map(floats).collect();
+    let reply = Runner::cpu(&agent(&files, &crate::support::answering("image-scale=tenths"))).probe(
+        observations,
+        true,
+        false,
+    );
+    assert_close(&reply.outputs.concat(), &numbers(&case["logits"]), 1e-5, "answered");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use episcope_policy::Result;
 use episcope_policy::network::{Activation, Binary, Id, Linear, Reduce, Unary};
 use tract_onnx::pb::NodeProto;
+use tract_onnx::prelude::DatumType;
 use tract_onnx::prelude::tract_ndarray::Axis;
 
 use super::{Translator, attribute, from_start, input, integer, real, unsupported};
@@ -37,8 +38,8 @@ fn binary(node: &NodeProto) -> Option<Binary> {
         "Sub" => Binary::Sub,
         "Mul" => Binary::Mul,
         "Div" => Binary::Div,
-        "Min" => Binary::Min,
-        "Max" => Binary::Max,
+        "Min" | "And" => Binary::Min,
+        "Max" | "Or" => Binary::Max,
         "Greater" | "Less" => Binary::Greater,
         _ => return None,
     })
@@ -46,8 +47,13 @@ fn binary(node: &NodeProto) -> Option<Binary> {
 
 impl Translator<'_> {
     pub(super) fn arithmetic(&mut self, node: &NodeProto) -> Result<Id> {
-        let is_real = self.tensor(input(node, 0))?.datum_type().is_float();
-        if let Some(op) = binary(node).filter(|_| node.input.len() == 2 && is_real) {
+        let datum_type = self.tensor(input(node, 0))?.datum_type();
+        let is_cast = node.op_type.starts_with("Cast");
+        // Whole numbers divide and overflow in their own way, and half precision rounds.
+        if !is_cast && !matches!(datum_type, DatumType::F32 | DatumType::F64 | DatumType::Bool) {
+            return Err(unsupported(node));
+        }
+        if let Some(op) = binary(node).filter(|_| node.input.len() == 2) {
             let (left, right) = (self.operand(node, 0)?, self.operand(node, 1)?);
             let (left, right) = if node.op_type == "Less" { (right, left) } else { (left, right) };
             return Ok(self.builder.binary(op, left, right));
@@ -64,6 +70,14 @@ impl Translator<'_> {
         let is_reduced_whole = self.tensor(&node.output[0])?.len() == 1;
         Ok(match node.op_type.as_str() {
             "Gemm" | "MatMul" => self.dense(node, x)?,
+            _ if is_cast && self.tensor(&node.output[0])?.datum_type() == DatumType::Bool => {
+                let (one, zero) = (self.builder.constant(vec![1.0]), self.builder.constant(vec![0.0]));
+                self.builder.select(x, one, zero)
+            }
+            "Not" => {
+                let one = self.builder.constant(vec![1.0]);
+                self.builder.binary(Binary::Sub, one, x)
+            }
             "Neg" => self.builder.with_scalar(Binary::Mul, x, -1.0),
             "Pow" if self.fixed_reals(input(node, 1))? == [2.0] => self.builder.binary(Binary::Mul, x, x),
             "Clip" => self.clip(node, x)?,

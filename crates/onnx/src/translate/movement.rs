@@ -3,23 +3,28 @@
 use episcope_policy::Result;
 
 use tract_onnx::pb::NodeProto;
+use tract_onnx::prelude::DatumType;
 use tract_onnx::prelude::tract_ndarray::{Axis, Slice, concatenate};
 
 use super::{Elements, Flat, Translator, attribute, from_start, input, integer, unsupported};
+
+/// The kernels hold whole numbers, and truth as 0 or 1, in real numbers.
+fn keeps_values(from: DatumType, to: DatumType) -> bool {
+    use DatumType::{Bool, F32, F64, I32, I64};
+    from == to || from == Bool || matches!(to, F32 | F64) || (from.is_integer() && matches!(to, I32 | I64))
+}
 
 impl Translator<'_> {
     /// The elements of each output in C order, or `None` if the operation computes something.
     pub(super) fn movement(&mut self, node: &NodeProto) -> Result<Option<Vec<Flat>>> {
         let source = self.elements(input(node, 0))?;
         let result = self.tensor(node.output.first().map_or("", String::as_str))?;
-        let (result_shape, result_is_real) = (result.shape().to_vec(), result.datum_type().is_float());
+        let (result_shape, to) = (result.shape().to_vec(), result.datum_type());
+        let from = self.tensor(input(node, 0))?.datum_type();
         let axis = Axis(from_start(integer(node, "axis", 0), source.ndim()));
         let moved: Vec<Elements> = match node.op_type.as_str() {
             "Identity" | "Flatten" | "Reshape" | "Squeeze" | "Unsqueeze" => vec![source],
-            "Dropout" if input(node, 2).is_empty() || self.fixed_reals(input(node, 2))? == [0.0] => {
-                vec![source]
-            }
-            "Cast" if result_is_real || !self.tensor(input(node, 0))?.datum_type().is_float() => vec![source],
+            "Cast" | "CastLike" if keeps_values(from, to) => vec![source],
             "Expand" => vec![source.broadcast(result_shape).ok_or_else(|| unsupported(node))?.to_owned()],
             "Transpose" => match attribute(node, "perm") {
                 Some(order) => vec![
@@ -60,22 +65,11 @@ impl Translator<'_> {
         Ok(Some(moved.iter().map(|elements| elements.iter().copied().collect()).collect()))
     }
 
+    /// Lowering has left only steps of 1, between bounds that lie within the axes.
     fn slice(&self, node: &NodeProto, mut elements: Elements) -> Result<Elements> {
-        let list = |position: usize, name: &str| match input(node, position) {
-            "" => Ok(attribute(node, name).map(|attribute| attribute.ints.clone()).unwrap_or_default()),
-            given => self.fixed_integers(given),
-        };
-        let (starts, ends, axes, steps) =
-            (list(1, "starts")?, list(2, "ends")?, list(3, "axes")?, list(4, "steps")?);
-        for (index, (&start, &end)) in starts.iter().zip(&ends).enumerate() {
-            let axis = Axis(axes.get(index).map_or(index, |&axis| from_start(axis, elements.ndim())));
-            let (len, step) = (elements.len_of(axis), steps.get(index).copied().unwrap_or(1));
-            if step < 1 {
-                return Err(unsupported(node));
-            }
-            let positions: Vec<_> =
-                (from_start(start, len)..from_start(end, len)).step_by(step as usize).collect();
-            elements = elements.select(axis, &positions);
+        let list = |position: usize| self.fixed_integers(input(node, position));
+        for ((start, end), axis) in list(1)?.into_iter().zip(list(2)?).zip(list(3)?) {
+            elements.slice_axis_inplace(Axis(axis as usize), Slice::from(start as usize..end as usize));
         }
         Ok(elements)
     }

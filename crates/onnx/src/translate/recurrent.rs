@@ -1,10 +1,10 @@
-//! One step of an LSTM or GRU, in the forms that torch exports.
+//! One step of an LSTM or GRU, in the forms that torch exports. Lowering has written out every other.
 
 use episcope_policy::Result;
 use episcope_policy::network::{Id, Linear};
 use tract_onnx::pb::NodeProto;
 
-use super::{Flat, Translator, attribute, input, integer, unsupported};
+use super::{Flat, Translator, input, integer, unsupported};
 
 impl Translator<'_> {
     pub(super) fn recurrent(&mut self, node: &NodeProto) -> Result<Vec<Flat>> {
@@ -17,17 +17,12 @@ impl Translator<'_> {
         let biases =
             if input(node, 3).is_empty() { vec![0.0; 2 * gates] } else { self.fixed_reals(input(node, 3))? };
 
-        let has_peepholes = !input(node, 7).is_empty();
-        let is_plain = ["activations", "clip"].iter().all(|name| attribute(node, name).is_none())
-            && !has_peepholes
-            && integer(node, "input_forget", 0) == 0
-            && (is_lstm || integer(node, "linear_before_reset", 0) == 1);
         // These sizes hold only for one step in one direction.
         let is_one_step = size > 0
             && input_weights.len() == gates * self.builder.width(x)
             && hidden_weights.len() == gates * size
             && biases.len() == 2 * gates;
-        if !is_plain || !is_one_step {
+        if !is_one_step {
             return Err(unsupported(node));
         }
 

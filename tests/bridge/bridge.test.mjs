@@ -141,13 +141,13 @@ test("a multi-task log's parameters and sub-task become arguments", async () => 
   const { page } = await serve("own_envs:Pointer");
   const env_params = { costs: [1, 10], subtask: 1, robot: "arm", seed: 3, render: false };
   const variant = JSON.stringify({ env_name: "pointer", env_params, algo_params: { max_horizon: 4 } });
-  const { warnings } = await open(page, [
+  const { questions } = await open(page, [
     ...tree(example("navigation/models/last_itr"), "log/models/last_itr"),
     { name: "log/variant.json", buffer: Buffer.from(variant) },
   ]);
-  const report = await call(page, "evaluate", { episodes: 2 });
+  assert.match(questions[0].text, /do not reach own_envs.Pointer: robot/);
+  const report = await call(page, "evaluate", { episodes: 2, unused: "ignore" });
   assert.deepEqual(report.results[0].returns, [-40, -40]);
-  assert.match([...warnings, ...report.warnings].join(), /do not reach own_envs.Pointer: robot/);
   const [{ returns }] = (await call(page, "tasks", { episodes: 2 })).results;
   assert.deepEqual(
     returns[0].map(([mean]) => mean),

@@ -71,6 +71,21 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
     Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
     Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
+    Flag::new(
+        "norms",
+        "PLACE",
+        "Where a state dict's norm layers lie: before or after the activation, or unused",
+    ),
+    Flag::new(
+        "unused",
+        "ignore",
+        "Run a checkpoint without the tensors or parameters that have no known use",
+    ),
+    Flag::new(
+        "obs-clip",
+        "LIMIT",
+        "The limit of observations normalised by a checkpoint's own statistics, or none",
+    ),
     Flag::new("grey", "KIND", "How pictures are made grey: no, opencv or gymnasium"),
     Flag::new("resize", "HxW", "The size to which pictures are reduced"),
     Flag::new("frame-skip", "N", "The steps for which each action is held"),

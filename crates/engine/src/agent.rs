@@ -88,6 +88,9 @@ impl Agent {
         let Adaptation { preprocessing, action_mapping, .. } = loaded.adaptation;
         let (meaning, stretch) = action_bounds::interpret(loaded, env.value, options, &mut doubts)?;
         doubts.questions.extend(meaning.questions.iter().cloned().chain(squashing_question(model, &meaning)));
+        doubts.questions.extend(model.declared.open_doubts(&env.value.action_space, options));
+        let ignores_parts = model.info.settings.iter().any(|setting| setting.name == "unused");
+        doubts.left_out.extend(ignores_parts.then_some("unused parts"));
         let Doubts { mut warnings, questions, left_out } = doubts;
         warnings.extend(bridged::warning(env.value, options));
         let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::Refused)?;

@@ -74,7 +74,7 @@ impl Loaded {
         }
         let model = match (files.format, parts.first()) {
             (PolicyFormat::Onnx, _) => (crate::Onnx::get()?.load)(main, &parts, answers),
-            (PolicyFormat::Checkpoint, _) => Checkpoint::read(main, &parts)?.build(answers),
+            (PolicyFormat::Checkpoint, _) => Checkpoint::read(find(&files.model)?, &parts)?.build(answers),
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
             _ => sb3::from_zip(main),
         };
@@ -108,6 +108,9 @@ impl Loaded {
             "layers",
             "activation",
             "last",
+            "norms",
+            "unused",
+            "obs-clip",
             "agent",
             "image-scale",
             "plant",

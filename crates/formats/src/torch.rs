@@ -10,17 +10,29 @@ use crate::blob::{Blob, ReadAt};
 use crate::pickle::{self, Context};
 use crate::{Array, ByteOrder, Element, FormatError, Object, Value, inflate};
 
+/// A dict whose keys name every module of a state dict, even those without tensors.
+pub const MODULES: &str = "_metadata";
+
 const FORMAT: &str = "torch.save file";
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 const NOT_MINE: FormatError = FormatError::NotMine { expected: "a torch.save file" };
 
 /// Reads the saved object. Tensors become lazy arrays, whatever device they were on.
 pub fn load(file: &Blob) -> Result<Value, FormatError> {
+    read(file, false)
+}
+
+/// As [`load`], and each state dict has an entry [`MODULES`].
+pub fn load_with_modules(file: &Blob) -> Result<Value, FormatError> {
+    read(file, true)
+}
+
+fn read(file: &Blob, keeps_modules: bool) -> Result<Value, FormatError> {
     let head = file.head(32)?;
     if is_legacy(&head) {
-        load_legacy(file, 0)
+        load_legacy(file, 0, keeps_modules)
     } else if head.starts_with(b"PK") {
-        load_zip(file)
+        load_zip(file, keeps_modules)
     } else {
         Err(NOT_MINE)
     }
@@ -40,7 +52,7 @@ pub(crate) fn folder(archive: &Archive) -> Option<String> {
     (has("data.pkl") && (has("version") || has(".data/version"))).then(|| folder.to_owned())
 }
 
-fn load_zip(file: &Blob) -> Result<Value, FormatError> {
+fn load_zip(file: &Blob, keeps_modules: bool) -> Result<Value, FormatError> {
     let archive = Archive::open(file)?;
     inflate::check_ratio(file.len(), archive.inflated_size())?;
     let folder = folder(&archive).ok_or(NOT_MINE)?;
@@ -60,7 +72,7 @@ fn load_zip(file: &Blob) -> Result<Value, FormatError> {
         })
     };
     let mut reader = archive.member(&format!("{folder}/data.pkl"))?.reader();
-    pickle::read(&mut reader, Context { depth: 0, persistent: Some(&mut storage) })
+    pickle::read(&mut reader, Context { depth: 0, persistent: Some(&mut storage), keeps_modules })
 }
 
 /// A storage of the legacy container, whose place is known only once the pickles have been read.
@@ -81,9 +93,9 @@ impl ReadAt for LateStorage {
     }
 }
 
-fn load_legacy(file: &Blob, depth: usize) -> Result<Value, FormatError> {
+fn load_legacy(file: &Blob, depth: usize, keeps_modules: bool) -> Result<Value, FormatError> {
     let mut reader = file.reader();
-    let plain = || Context { depth, persistent: None };
+    let plain = || Context { depth, persistent: None, keeps_modules };
     // The magic number, the version, and facts about the platform.
     for _ in 0..3 {
         pickle::read(&mut reader, plain())?;
@@ -96,7 +108,7 @@ fn load_legacy(file: &Blob, depth: usize) -> Result<Value, FormatError> {
             Ok(Blob::uncached(late.clone()))
         })
     };
-    let saved = pickle::read(&mut reader, Context { depth, persistent: Some(&mut storage) })?;
+    let saved = pickle::read(&mut reader, Context { depth, persistent: Some(&mut storage), keeps_modules })?;
     let keys = pickle::read(&mut reader, plain())?;
     for key in keys.as_list().unwrap_or_default() {
         let storage = key.as_str().and_then(|key| storages.remove(key));
@@ -180,7 +192,7 @@ pub(crate) fn rebuild(call: &Object, depth: usize) -> Option<Result<Value, Forma
         ) => Some(Ok(data.clone())),
         // Plain `pickle.dump` embeds each storage as a whole legacy file.
         ("storage._load_from_bytes", [Value::Bytes(file)]) => {
-            Some(load_legacy(file, depth + pickle::EMBEDDING_DEPTH))
+            Some(load_legacy(file, depth + pickle::EMBEDDING_DEPTH, false))
         }
         _ => None,
     }

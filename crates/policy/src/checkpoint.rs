@@ -8,12 +8,16 @@
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
 mod assembly;
+mod contents;
 mod flax;
 mod hiu;
 mod maze;
 mod mlp;
+mod modules;
 mod pixel_ppo;
 mod rllib;
+mod sb3_policy;
+mod statistics;
 
 use std::rc::Rc;
 
@@ -62,6 +66,7 @@ families! {
     Hiu = "hiu-sac", "HIU-SAC policy", hiu;
     Rllib = "rllib", "RNN or REN controller", rllib;
     Flax = "flax", "Flax actor", flax;
+    Sb3Policy = "sb3-policy", "Stable-Baselines3 policy", sb3_policy;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }
@@ -79,7 +84,7 @@ pub fn load(file: &Blob) -> Result<Value> {
         Kind::Safetensors => safetensors::load(file)?,
         Kind::Flax => episcope_formats::flax::load(file)?,
         Kind::Pickle => pickle::load(file)?,
-        _ => torch::load(file)?,
+        _ => torch::load_with_modules(file)?,
     })
 }
 
@@ -91,11 +96,19 @@ pub fn may_be_pickled(file: &Blob) -> bool {
         .any(|word| head.windows(word.len()).any(|window| window == word.as_bytes()))
 }
 
+/// Asks whether to run without `parts` of the files, for which no use is known.
+fn ask_to_ignore(form: &mut Form, parts: &str, question: &str) {
+    form.among("unused", "Unused parts", vec![("ignore".into(), "Run without them".into())], Some("ignore"));
+    form.because(parts);
+    form.question(question);
+}
+
 impl Checkpoint {
-    pub fn read(file: &Blob, companions: &[InputFile]) -> Result<Self> {
-        let root = load(file)?;
+    pub fn read(file: &InputFile, companions: &[InputFile]) -> Result<Self> {
+        let root = load(&file.data)?;
         let family = Family::of(&root).ok_or_else(|| refusal!("it holds no network of a known layout"))?;
-        let (facts, state_dict) = family.extract(&root, companions)?;
+        let (mut facts, state_dict) = family.extract(&root, companions)?;
+        facts.set(mlp::SAVED_BY_CLEANRL, file.path.ends_with(".cleanrl_model").then(|| "true".into()));
         Ok(Self { family, facts, state_dict })
     }
 

@@ -1,6 +1,7 @@
 //! What an importer makes of a file.
 
-use episcope_core::policy::{Decided, HeadKind, ModelInfo, Scaling};
+use episcope_core::policy::{Decided, HeadKind, ModelInfo, PolicyOptions, Scaling};
+use episcope_core::question::Question;
 use episcope_core::setting::Answers;
 use episcope_core::space::Space;
 
@@ -97,6 +98,8 @@ pub struct Declared {
     pub preprocessing: Vec<Decided<Answers>>,
     pub head: Option<HeadKind>,
     pub scaling: Option<Scaling>,
+    /// Questions that do not always arise; see [`Self::open_doubts`].
+    pub doubts: Vec<Question>,
     /// See [`crate::head::Head::keeps_tiny_actions`].
     pub keeps_tiny_actions: bool,
     pub exploration_rate: Option<f32>,
@@ -130,4 +133,17 @@ pub struct Declared {
     pub action_mask: Option<String>,
     pub controller: Option<std::rc::Rc<crate::controller::Controller>>,
     pub warnings: Vec<String>,
+}
+
+impl Declared {
+    /// The doubts that matter for these actions, and that the user's corrections do not settle.
+    pub fn open_doubts(&self, actions: &Space, options: &PolicyOptions) -> Vec<Question> {
+        let is_open = |doubt: &&Question| match doubt.option.as_str() {
+            "env" => options.env.is_none(),
+            "scaling" => options.scaling.is_none(),
+            // What follows the last layer changes no choice among discrete actions, and a distribution implies it.
+            _ => actions.options().is_empty() && options.head.is_none_or(|head| head == HeadKind::Action),
+        };
+        self.doubts.iter().filter(is_open).cloned().collect()
+    }
 }

@@ -7,6 +7,7 @@ mod dictionary;
 mod last_steps;
 mod lstm;
 mod pixels;
+pub(crate) mod policy_file;
 mod unread;
 
 use episcope_core::policy::ModelInfo;

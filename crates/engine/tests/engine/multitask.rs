@@ -234,11 +234,14 @@ fn a_folder_gives_each_iteration_once_and_what_is_missing_is_named() {
         files.extend((!text.is_empty()).then(|| file("run/variant.json", text)));
         try_agent(&files, &PolicyOptions::default()).map(|agent| agent.setup.warnings.concat())
     };
-    assert!(with_variant("").is_ok_and(|warnings| warnings.contains("There is no variant.json")));
+    assert!(
+        with_variant("")
+            .is_err_and(|why| why.contains("There is no variant.json") && why.contains("Set 'env'"))
+    );
     let variant = |parameters: &str| {
         with_variant(&format!(r#"{{"env_name": "Navigation2D", "env_params": {{{parameters}}}}}"#))
     };
-    assert!(variant(r#""wind": 3"#).is_ok_and(|warnings| warnings.contains("not used: wind")));
+    assert!(variant(r#""wind": 3"#).is_err_and(|why| why.contains("wind") && why.contains("Set 'unused'")));
     assert!(
         variant(r#""goal_position": [1]"#)
             .is_err_and(|why| why.contains("'goal_position' must be a list of two numbers"))

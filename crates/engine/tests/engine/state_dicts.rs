@@ -1,50 +1,79 @@
-//! MLPs from state dicts against torch, and the statistics of numbered checkpoints.
+//! State dicts, whole modules and SB3 policy files against torch, and the statistics of numbered checkpoints.
 
 use episcope_core::policy::{Pairing, PolicyOptions};
-use episcope_core::setting::Answers;
+use episcope_engine::Loaded;
+use episcope_formats::blob::InputFile;
 use episcope_policy::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value as Json;
 
-use crate::support::{Runner, agent, file, job, policy_bytes, read, try_agent};
+use crate::support::{Runner, agent, asked, file, job, policy_bytes, read, try_agent};
+
+fn expected() -> Json {
+    read_json(&fixture("state_dicts/expected.json"))
+}
+
+/// A case's file as it was saved, and as a link holds it before any question is answered.
+fn forms(case: &Json) -> [[InputFile; 1]; 2] {
+    let saved = [read(&fixture("state_dicts").join(text(&case["file"])))];
+    let loaded = Loaded::read(&discover(&saved).policies[0], &saved, &Default::default());
+    let packed = loaded.and_then(|loaded| loaded.pack());
+    let packed = packed.unwrap_or_else(|error| panic!("{}: {error}", saved[0].path));
+    [saved, [file("packed", packed)]]
+}
+
+/// A case's answers, less one.
+fn options(case: &Json, left_out: &str) -> PolicyOptions {
+    let env = if items(&case["observations"][0]).len() == 4 { "CartPole-v1" } else { "Pendulum-v1" };
+    let mut options = PolicyOptions { env: Some(env.into()), ..PolicyOptions::default() };
+    for (name, value) in
+        case["answers"].as_object().into_iter().flatten().filter(|(name, _)| *name != left_out)
+    {
+        match name.as_str() {
+            "normalize" => options.normalize = Some(value == "true"),
+            _ => options.answers.set(name, Some(text(value).into())),
+        }
+    }
+    options
+}
 
 #[test]
-fn outputs_and_actions_match_torch() {
-    for case in items(&read_json(&fixture("state_dicts/expected.json"))["cases"]) {
+fn outputs_and_actions_match_torch_on_the_cpu_and_gpu_and_after_packing() {
+    for case in items(&expected()["cases"]) {
         let (name, observations) = (text(&case["file"]), items(&case["observations"]));
-        let answers = case["answers"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .fold(Answers::default(), |all, (key, value)| all.with(key, text(value)));
-        let agent = agent(
-            &[read(&fixture("state_dicts").join(name))],
-            &PolicyOptions { answers, ..Default::default() },
-        );
-        let reply = Runner::cpu(&agent).probe(observations.iter().map(floats).collect(), false, false);
-        assert_close(&reply.outputs.concat(), &numbers(&case["outputs"]), 1e-5, name);
-        assert_close(&reply.actions.concat(), &numbers(&case["actions"]), 1e-5, name);
+        let [saved, packed] = forms(case).map(|files| agent(&files, &options(case, "")));
+        assert!(saved.setup.warnings.is_empty(), "{name}: {:?}", saved.setup.warnings);
+        for mut runner in [Runner::cpu(&saved), Runner::gpu(&saved), Runner::cpu(&packed)] {
+            let reply = runner.probe(observations.iter().map(floats).collect(), false, false);
+            if case["outputs"][0].is_array() {
+                assert_close(&reply.outputs.concat(), &numbers(&case["outputs"]), 2e-5, name);
+            }
+            assert_close(&reply.actions.concat(), &numbers(&case["actions"]), 2e-5, name);
+        }
     }
 }
 
 #[test]
 fn what_the_file_cannot_tell_is_asked() {
-    let load =
-        |name: &str, options: &PolicyOptions| try_agent(&[read(&fixture("state_dicts").join(name))], options);
-    let usual = PolicyOptions::default();
-    assert!(load("deep.safetensors", &usual).err().unwrap().contains("set 'activation'"));
-    assert!(load("forked.pth", &usual).err().unwrap().contains("set 'layers' from model.trunk.0 (3 → 6)"));
-    let says_so = |options: &PolicyOptions| {
-        load("ppo_continuous_action.cleanrl_model", options)
-            .unwrap()
-            .setup
-            .warnings
-            .iter()
-            .any(|warning| warning.contains("statistics"))
-    };
-    assert!(says_so(&usual) && !says_so(&PolicyOptions { normalize: Some(false), ..usual }));
+    for case in items(&expected()["cases"]) {
+        for (option, _) in case["answers"].as_object().unwrap() {
+            for files in forms(case) {
+                let asked = asked(&files, &options(case, option));
+                assert!(asked.contains(option), "{}: {option}, {asked:?}", case["file"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_run_is_refused_by_name() {
+    for (name, cause) in expected()["refusals"].as_object().unwrap() {
+        let why = try_agent(&[read(&fixture("state_dicts").join(name))], &PolicyOptions::default()).err();
+        assert!(why.as_ref().is_some_and(|why| why.contains(text(cause))), "{name}: {why:?}");
+    }
 }
 
 #[test]
@@ -67,7 +96,7 @@ proptest! {
 
     #[test]
     fn a_damaged_checkpoint_runs_or_is_refused(
-        name in select(&["state_dicts/sac.pt", "state_dicts/dqn.safetensors", "mazes/runs/tiny_1/model.tar"][..]),
+        name in select(&["state_dicts/sac.pt", "state_dicts/dqn.safetensors", "state_dicts/norm_named.pth", "state_dicts/whole_tanh.pt", "state_dicts/statistics_lists.pt", "state_dicts/sb3_ppo_saved.pth", "mazes/runs/tiny_1/model.tar"][..]),
         place in any::<Index>(),
         byte in prop_oneof![0..9u8, any::<u8>()],
     ) {

@@ -43,6 +43,13 @@ pub fn try_agent(files: &[InputFile], options: &PolicyOptions) -> Result<Rc<Agen
     Agent::new(&Rc::new(loaded), options).map(Rc::new).map_err(|error| error.to_string())
 }
 
+/// The options that must be set before it runs.
+pub fn asked(files: &[InputFile], options: &PolicyOptions) -> Vec<String> {
+    let loaded = Loaded::read(&discover(files).policies[0], files, &options.answers);
+    let error = loaded.and_then(|loaded| Agent::new(&Rc::new(loaded), options)).err();
+    error.iter().flat_map(|error| error.questions()).map(|question| question.option.clone()).collect()
+}
+
 pub fn agent(files: &[InputFile], options: &PolicyOptions) -> Rc<Agent> {
     try_agent(files, options).unwrap_or_else(|error| panic!("{}: {error}", files[0].path))
 }

@@ -70,7 +70,17 @@ impl Freezer<'_> {
             Node::Dict(items) => Value::Dict(self.pairs(items, depth)?.into()),
             Node::LongText(text) => Value::Str(Rc::from(String::from_utf8_lossy(&text.to_vec()?))),
             Node::Decoded(bytes) => bytes.into(),
-            Node::Call(call) => recognise(self.call(*call, depth)?, depth)?,
+            Node::Call(call) => {
+                let mut call = self.call(*call, depth)?;
+                if self.context.keeps_modules
+                    && call.class.ends_with(".OrderedDict")
+                    && !call.pairs.is_empty()
+                {
+                    let modules = call.state.get(torch::MODULES).cloned();
+                    call.pairs.extend(modules.map(|modules| (Value::Str(torch::MODULES.into()), modules)));
+                }
+                recognise(call, depth)?
+            }
             Node::Persistent(id) => {
                 let id = self.item(id, depth)?;
                 let resolve = self.context.persistent.as_mut();

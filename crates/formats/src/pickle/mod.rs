@@ -20,6 +20,8 @@ pub(crate) struct Context<'a> {
     /// How deep the pickle itself lies.
     pub depth: usize,
     pub persistent: Option<ResolveId<'a>>,
+    /// See [`crate::torch::load_with_modules`].
+    pub keeps_modules: bool,
 }
 
 /// Reads the first pickle in a file.
@@ -29,7 +31,7 @@ pub fn load(file: &Blob) -> Result<Value, FormatError> {
 
 /// Reads the pickle at the cursor, and leaves the cursor after it.
 pub fn load_next(reader: &mut BlobReader) -> Result<Value, FormatError> {
-    read(reader, Context { depth: 0, persistent: None })
+    read(reader, Context { depth: 0, persistent: None, keeps_modules: false })
 }
 
 pub(crate) fn read(reader: &mut BlobReader, context: Context) -> Result<Value, FormatError> {

@@ -12,7 +12,7 @@ use episcope_formats::blob::InputFile;
 
 use super::Checkpoint;
 use super::assembly::Assembly;
-use super::mlp::Nonlinearity;
+use super::modules::Nonlinearity;
 use crate::model::{Declared, Ending, Model};
 use crate::network::{Activation, Binary, Builder, Id, Linear, Unary};
 use crate::{Result, refusal};
@@ -73,7 +73,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     form.because("as in SMORe; the file does not say");
     let temperature = form.number("temperature", "Temperature", 1.0, 1e-6..=1e3);
     form.because("it scales the noise of sampled actions");
-    let activation = Activation::from_torch(nonlinearity.label()).unwrap_or(Activation::Identity);
+    let activation = nonlinearity.activation();
 
     let first = checkpoint.state_dict.get(&format!("{HIDDEN}0/kernel")).and_then(Value::as_array);
     let Some(&[input_len @ (1..), (1..)]) = first.map(|kernel| kernel.shape()) else {
@@ -100,9 +100,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         scaling: Some(Scaling::Rescale),
         action_space: Some(Space::symmetric(&vec![1.0; actions])),
         takes_goal_last: true,
-        statistics_doubt: Some(
-            "A Flax file does not say whether observations and goals were normalised; they are not. Add their statistics, or say that it needs none.",
-        ),
+        statistics_doubt: Some("A Flax file does not say whether observations and goals were normalised."),
         ..Declared::default()
     };
     let architecture = format!("{architecture} → {actions}, {}", nonlinearity.label());

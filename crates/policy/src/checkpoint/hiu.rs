@@ -17,7 +17,7 @@ use episcope_formats::blob::InputFile;
 use self::composition::Combination;
 use self::networks::CRITIC;
 use super::Checkpoint;
-use super::mlp::flatten;
+use super::contents::flatten;
 use crate::model::{Declared, Model};
 use crate::{Result, refusal};
 
@@ -91,7 +91,7 @@ fn module(root: &Value, prefix: &str, facts: &mut Answers) -> Vec<(String, Value
         .collect()
 }
 
-pub fn build(checkpoint: &Rc<Checkpoint>, _: &mut Form) -> Result<Model> {
+pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     let facts = &checkpoint.facts;
     let method = facts.get("combination_method").unwrap_or("convex");
     let method: Combination = method.parse().map_err(|why| refusal!("its combination method {why}"))?;
@@ -108,7 +108,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, _: &mut Form) -> Result<Model> {
         discount: Some(facts.get("discount").and_then(|text| text.parse().ok()).unwrap_or(0.99)),
         ..Declared::default()
     };
-    variant::declare(facts, (shape.observations, shape.actions), &mut declared);
+    variant::declare(facts, (shape.observations, shape.actions), form, &mut declared);
     let origin = match shape.intentions {
         1 => "SAC, from an HIU-SAC log".into(),
         count => format!("HIU-SAC, {method} of {}", counted(count, "intention"), method = method.phrase()),

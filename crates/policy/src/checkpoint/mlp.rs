@@ -1,50 +1,44 @@
-//! A plain MLP in a state dict: one of CleanRL's agents, or layers that the user picks.
+//! An MLP in a state dict or a module saved whole: one of CleanRL's agents, or any chain of dense layers.
 
 mod cleanrl;
 mod critic;
+mod ending;
+mod gaps;
 mod layers;
+mod leftovers;
+mod route;
+mod steps;
 
 use std::rc::Rc;
 
+use episcope_core::choice::Choice;
 use episcope_core::setting::{Answers, Form};
 use episcope_formats::Value;
 use episcope_formats::blob::InputFile;
 
 use self::cleanrl::Agent;
-use self::layers::Layers;
-pub(super) use self::layers::flatten;
+use self::ending::Ends;
+use self::layers::{Layer, Layers};
+use self::steps::Step;
 use super::Checkpoint;
 use super::assembly::Assembly;
-use crate::model::{Declared, Ending, Model};
-use crate::network::{Activation, Builder, Id, Unary};
+use super::contents::{self, Contents, is_within};
+use super::modules::{self, Nonlinearity};
+use super::statistics::Statistics;
+use crate::model::Model;
+use crate::network::Builder;
 use crate::{Result, refusal};
 
-episcope_core::choice! {
-    Nonlinearity {
-        Tanh = "tanh", "Tanh";
-        Relu = "relu", "ReLU";
-        LeakyRelu = "leaky-relu", "LeakyReLU";
-        Elu = "elu", "ELU";
-        Selu = "selu", "SELU";
-        Gelu = "gelu", "GELU";
-        Silu = "silu", "SiLU";
-        Mish = "mish", "Mish";
-        Sigmoid = "sigmoid", "Sigmoid";
-        Softplus = "softplus", "Softplus";
-        Identity = "none", "Identity";
-    }
-}
+/// The fact that the file's name ends as CleanRL's scripts end it.
+pub const SAVED_BY_CLEANRL: &str = "saved-by-cleanrl";
 
-episcope_core::choice! {
-    /// What follows the last layer.
-    Last {
-        Linear = "none", "Nothing";
-        Tanh = "tanh", "tanh";
-    }
+fn is_torchscript(root: &Value) -> bool {
+    root.class_name().is_some_and(|class| class.starts_with("__torch__."))
 }
 
 pub fn recognises(root: &Value) -> bool {
-    layers::flatten(root).iter().any(|(key, value)| layers::is_dense_weight(key, value))
+    is_torchscript(root)
+        || contents::flatten(root).iter().any(|(key, value)| layers::is_dense_weight(key, value))
 }
 
 pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
@@ -52,97 +46,98 @@ pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
-    Ok((Answers::default(), Value::dict(layers::flatten(root))))
+    if is_torchscript(root) {
+        return Err(refusal!(
+            "this is a TorchScript file, whose code cannot be read here; export the module to ONNX, or save it with torch.save"
+        ));
+    }
+    // A lone layer has no name of its own.
+    let root = if root.get("_parameters").unwrap_or(root).get("weight").is_some() {
+        Value::dict([("linear", root.clone())])
+    } else {
+        root.clone()
+    };
+    let contents = Contents::complete(&root)?;
+    Ok((contents.facts(), Value::dict(contents.tensors)))
 }
 
 pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
-    let layers = Layers::new(&checkpoint.state_dict);
-    let known = Agent::recognise(&layers);
-    let proposed = known.as_ref().map(|(_, path)| path.clone()).or_else(|| layers.likely_actor());
-    let picked = form.text("layers", "Layers", proposed.as_ref().map(|path| path.join(", ")).as_deref());
-    form.because(&format!("in order, from {}", layers.describe()));
-    let path = picked.map(|text| layers.pick(&text)).transpose();
-    let agent = known.filter(|(_, own)| path.as_ref().is_ok_and(|path| path.as_ref() == Some(own)));
-    let agent = agent.map(|(agent, _)| agent);
-
-    let is_linear = path.as_ref().is_ok_and(|path| path.as_ref().is_some_and(|path| path.len() == 1));
-    let usual = agent.map(Agent::activation).or(is_linear.then_some(Nonlinearity::Identity));
-    let activation = form.ask("activation", "Activation", usual);
-    form.because(if agent.is_some() {
-        "as in CleanRL; the file does not say"
-    } else {
-        "the file does not say"
-    });
-    let last = if agent.is_some() {
-        Last::Linear
-    } else {
-        form.choice("last", "After the last layer", Last::Linear)
-    };
-
-    let path = path?.ok_or_else(|| {
-        refusal!("it is not clear which layers give the action; set 'layers' from {}", layers.describe())
-    })?;
-    let activation = activation.ok_or_else(|| {
-        refusal!(
-            "a state dict does not say which activation its layers use; set 'activation' (tanh, relu, …)"
-        )
-    })?;
-    let label = episcope_core::choice::Choice::label(activation);
-    let activation = Activation::from_torch(label).unwrap_or(Activation::Identity);
-
-    let mut assembly = Assembly::new(checkpoint, layers.inputs(&path[0]), 0);
-    let (mut features, mut x) = (Builder::INPUT, Builder::INPUT);
-    let mut architecture = assembly.builder.width(x).to_string();
-    for (index, layer) in path.iter().enumerate() {
-        features = if index == 0 { x } else { assembly.builder.activate(activation, x) };
-        x = assembly.dense(layer, features)?;
-        architecture += &format!(" → {}", assembly.builder.width(x));
-    }
-    let (origin, declared) = match agent {
-        Some(agent) => {
-            let owner = cleanrl::owner(agent, &path[0]);
-            if matches!(agent, Agent::Ppo | Agent::ContinuousPpo)
-                && activation == Activation::Plain(Unary::Tanh)
-            {
-                assembly.critic = Some(critic::cleanrl_value);
-            }
-            let mut declared = cleanrl::head(&mut assembly, agent, &owner, features, x)?;
-            if [&path[1], &path[2]].map(|layer| layers.inputs(layer)) != agent.widths()
-                && !form.is_answered("activation")
-            {
-                declared.warnings.push(format!("Its layers have CleanRL's names but other sizes. The activation is taken to be {label}, as there; set 'activation' if it was changed too."));
-            }
-            (format!("{}, laid out as CleanRL's", agent.name()), declared)
-        }
-        None => ("MLP from a state dict".into(), plain_head(&mut assembly, &layers, &path, last, x)?),
-    };
-    Ok(assembly.finish(origin, format!("{architecture}, {label}"), declared))
+    // No answer to a question would mend a refusal.
+    assemble(checkpoint, form).inspect_err(|_| form.questions.clear())
 }
 
-fn plain_head(
-    assembly: &mut Assembly,
-    layers: &Layers,
-    path: &[String],
-    last: Last,
-    x: Id,
-) -> Result<Declared> {
-    match last {
-        Last::Linear => assembly.expose("output", x, Ending::Unbounded),
-        Last::Tanh => {
-            let squashed = assembly.builder.unary(Unary::Tanh, x);
-            assembly.expose("output", squashed, Ending::Tanh);
+fn assemble(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
+    let (facts, modules) = (&checkpoint.facts, modules::stored(&checkpoint.facts));
+    let layers = Layers::new(&checkpoint.state_dict, modules.as_deref().unwrap_or_default());
+    if layers.dense().next().is_none() {
+        leftovers::refuse_unsupported(&layers, &[])?;
+    }
+    let layout = Agent::recognise(&layers);
+    let placed = route::choose(&layers, layout.as_ref().map(|(_, path)| path.clone()), form)?;
+    let dense: Vec<_> = placed.iter().copied().filter(|name| layers.sizes(name).inputs > 0).collect();
+    leftovers::refuse_unsupported(&layers, &dense)?;
+    let inputs = layers.sizes(dense[0]).inputs;
+    let statistics = Statistics::find(checkpoint, dense[0], inputs);
+    let mut gaps = gaps::find(&layers, &dense, &placed);
+    let is_normaliser =
+        |layer: &Layer| statistics.module().is_some_and(|module| is_within(layer.name, module));
+    gaps[0].layers.retain(|layer| !is_normaliser(layer));
+    gaps[0].seam = Some(0);
+
+    let layout = layout.filter(|(_, own)| *own == dense && cleanrl::is_plain(&gaps)).map(|(agent, _)| agent);
+    let is_cleanrl_file = facts.get(SAVED_BY_CLEANRL).is_some() || modules.is_none();
+    let original = layout.filter(|agent| agent.is_unchanged(&layers, &dense, is_cleanrl_file));
+    let stated = facts.get(contents::ACTIVATION).and_then(|name| Nonlinearity::parse(name).ok());
+    let known = stated.map(|kind| (kind, "stated in the file"));
+    let known =
+        known.or(original.map(|agent| (agent.activation(), "as in CleanRL, whose names and sizes it has")));
+    let mut steps = steps::arrange(&layers, &dense, &gaps, known, form)?;
+
+    let mut assembly = Assembly::new(checkpoint, inputs, 0);
+    let (mut features, mut x) = (Builder::INPUT, Builder::INPUT);
+    for step in &steps {
+        (features, x) = (x, step.run(&mut assembly, x)?);
+    }
+    let is_tanh = steps.iter().filter_map(|step| step.label(&layers)).eq(["Tanh"; 2]);
+    if is_tanh && matches!(layout, Some(Agent::Ppo | Agent::ContinuousPpo)) {
+        assembly.critic = Some(critic::cleanrl_value);
+    }
+    // Many other networks have the names of CleanRL's discrete agents.
+    let agent = original.or(layout.filter(|agent| !matches!(agent, Agent::Ppo | Agent::Dqn)));
+    let mut declared = match agent {
+        Some(agent) => cleanrl::head(&mut assembly, agent, &cleanrl::owner(agent, dense[0]), features, x)?,
+        None => {
+            let (gap, has_statistics) = (&gaps[dense.len()], statistics.module().is_some());
+            let ends =
+                Ends { layers: &layers, dense: &dense, gap, has_statistics, is_settled: modules.is_none() };
+            let (declared, added) = ends.finish(&mut assembly, x, form)?;
+            steps.extend(added);
+            declared
         }
-    }
-    let log_std = layers.log_std(assembly.builder.width(x));
-    if let Some(key) = log_std {
-        let values = assembly.weights.take(key)?;
-        let values = assembly.builder.constant(values);
-        assembly.expose("log_std", values, Ending::Unbounded);
-    }
-    let skipped = layers.skipped_by(path).into_iter().filter(|key| Some(*key) != log_std).take(6);
-    let skipped = skipped.collect::<Vec<_>>().join(", ");
-    let warning = format!(
-        "These tensors are not used, and may belong to the action's path: {skipped}. If they do, export the policy to ONNX."
-    );
-    Ok(Declared { warnings: Vec::from_iter((!skipped.is_empty()).then_some(warning)), ..Declared::default() })
+    };
+    let usual_clip = cleanrl::doubt_statistics(&layers, &mut declared);
+    statistics.declare(usual_clip, form, &mut declared)?;
+    declared.env = facts.get(contents::ENV).map(Into::into);
+
+    let is_placed =
+        |key: &str| gaps.iter().flat_map(|gap| &gap.loose_norms).any(|norm| is_within(key, norm.name));
+    let unused: Vec<_> =
+        assembly.weights.unused().filter(|key| !is_placed(key) && !statistics.accounts_for(key)).collect();
+    leftovers::ask(&layers, &dense, &unused, &gaps::loose(&layers, &dense, &gaps), form);
+
+    let is_whole = layers.module(dense[0]).is_some_and(|module| module.is_torchs());
+    let origin = match agent {
+        Some(agent) => format!("{}, laid out as CleanRL's", agent.name()),
+        None => format!("MLP from a {}", if is_whole { "saved module" } else { "state dict" }),
+    };
+    Ok(assembly.finish(origin, describe(&layers, &dense, &steps), declared))
+}
+
+fn describe(layers: &Layers, dense: &[&str], steps: &[Step]) -> String {
+    let mut text = layers.sizes(dense[0]).inputs.to_string();
+    text.extend(dense.iter().map(|name| format!(" → {}", layers.sizes(name).outputs)));
+    let labels: Vec<_> = steps.iter().filter_map(|step| step.label(layers)).collect();
+    let distinct = labels.iter().enumerate().filter(|(index, label)| !labels[..*index].contains(label));
+    text.extend(distinct.map(|(_, label)| format!(", {label}")));
+    text
 }

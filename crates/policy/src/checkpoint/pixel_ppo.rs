@@ -45,7 +45,7 @@ pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
     let env = arguments.and_then(|arguments| arguments.get("env_name")?.as_str());
     let mut facts = Answers::default();
     facts.set("env", env.map(episcope_saved::scrub));
-    Ok((facts, Value::dict(super::mlp::flatten(policy(root)))))
+    Ok((facts, Value::dict(super::contents::flatten(policy(root)))))
 }
 
 /// A whole object also names its layers without weights, so a changed network need not pass for the usual one.

@@ -11,7 +11,7 @@ use crate::preprocess::settings::ImageInput;
 use crate::{Result, refusal};
 
 /// Fields of our own, which keep what a packed policy can no longer show.
-const IS_PICTURE: &str = "is_picture";
+pub(super) const IS_PICTURE: &str = "is_picture";
 const INPUT_POWERS: &str = "input_powers";
 
 pub struct Data(Json);

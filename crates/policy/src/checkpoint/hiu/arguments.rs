@@ -1,11 +1,13 @@
 //! A log's `env_params`, as arguments for an environment that runs in Python.
 
+use episcope_core::setting::Form;
 use episcope_core::task::{TASK, needs_of};
 use episcope_core::text::letters_and_digits;
 use episcope_envs::{EnvSpec, bridged};
 use serde_json::Value as Json;
 
 use super::variant::{FILE, plain};
+use crate::checkpoint::ask_to_ignore;
 use crate::model::Declared;
 
 const MOST_ARGUMENTS: usize = 100;
@@ -34,7 +36,13 @@ pub fn of(variant: &Json) -> String {
 }
 
 /// Chooses the bridge's environment of these sizes, preferring one with the log's name, and gives it what it takes.
-pub fn declare(env_name: &str, settings: &str, sizes: (usize, usize), declared: &mut Declared) {
+pub fn declare(
+    env_name: &str,
+    settings: &str,
+    sizes: (usize, usize),
+    form: &mut Form,
+    declared: &mut Declared,
+) {
     let fitting =
         || bridged::all().filter(|env| (env.observation_space.flat_len(), env.actions.len()) == sizes);
     let is_named = |env: &&EnvSpec| letters_and_digits(&env.id).contains(&letters_and_digits(env_name));
@@ -52,11 +60,12 @@ pub fn declare(env_name: &str, settings: &str, sizes: (usize, usize), declared: 
         }
     }
     if !unused.is_empty() {
-        declared.warnings.push(format!(
-            "These parameters in {FILE} do not reach {}: {}. The bridge's --variant passes them all.",
-            env.id,
-            unused.join(", ")
-        ));
+        let names = unused.join(", ");
+        let text = format!(
+            "These parameters in {FILE} do not reach {}: {names}. The bridge's --variant passes them all. Should it run without them?",
+            env.id
+        );
+        ask_to_ignore(form, &names, &text);
     }
     declared.env = Some(id);
 }

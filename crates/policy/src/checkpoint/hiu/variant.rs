@@ -1,10 +1,12 @@
 //! `variant.json`, which names the environment, its parameters and the horizon.
 
-use episcope_core::setting::Answers;
+use episcope_core::question::Question;
+use episcope_core::setting::{Answers, Form};
 use episcope_formats::blob::InputFile;
 use episcope_formats::json;
 use serde_json::Value as Json;
 
+use crate::checkpoint::ask_to_ignore;
 use crate::model::Declared;
 use crate::{Result, refusal};
 
@@ -74,24 +76,29 @@ fn settings(key: &str, value: &Json, names: &[&str]) -> Result<String> {
 }
 
 /// `sizes` are those of the observation and the action.
-pub fn declare(facts: &Answers, sizes: (usize, usize), declared: &mut Declared) {
+pub fn declare(facts: &Answers, sizes: (usize, usize), form: &mut Form, declared: &mut Declared) {
     match (facts.get("env"), facts.get("env-name")) {
         (Some(id), _) => declared.env = Some(id.into()),
         (None, Some(name)) => {
-            super::arguments::declare(name, facts.get("arguments").unwrap_or_default(), sizes, declared)
+            super::arguments::declare(name, facts.get("arguments").unwrap_or_default(), sizes, form, declared)
         }
         (None, None) if sizes == (2, 2) => {
             declared.env = Some(NAVIGATION.into());
-            declared.warnings.push(format!(
-                "There is no {FILE}, so the paper's navigation task is assumed. Open the whole log directory to use its parameters."
-            ));
+            let text = format!(
+                "There is no {FILE} to give the parameters of its task; open the whole log directory to use them. Should it run on the paper's navigation task?"
+            );
+            let id = episcope_envs::find(NAVIGATION).map_or(NAVIGATION, |env| &env.id);
+            declared.doubts.push(Question::new("env", text).or(id, "The paper's task"));
         }
         (None, None) => {
             declared.needs =
                 Some(format!("there is no {FILE} to name its environment; open the whole log directory"));
         }
     }
-    let unused =
-        facts.get("unknown").map(|names| format!("These parameters in {FILE} are not used: {names}."));
-    declared.warnings.extend(unused);
+    if let Some(names) = facts.get("unknown") {
+        let text = format!(
+            "The navigation task here has no such parameters as these in {FILE}: {names}. Should it run without them?"
+        );
+        ask_to_ignore(form, names, &text);
+    }
 }

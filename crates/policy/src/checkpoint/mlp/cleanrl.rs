@@ -2,9 +2,10 @@
 
 use episcope_core::policy::{HeadKind, Scaling};
 
-use super::Nonlinearity;
-use super::layers::Layers;
+use super::gaps::Gap;
+use super::layers::{Kind, Layer, Layers, is_aside};
 use crate::checkpoint::assembly::Assembly;
+use crate::checkpoint::modules::Nonlinearity;
 use crate::model::{Declared, Ending};
 use crate::network::{Binary, Id, Unary};
 use crate::{Result, refusal};
@@ -20,7 +21,7 @@ pub enum Agent {
 
 impl Agent {
     /// With the layers that give the action or its mean.
-    pub fn recognise(layers: &Layers) -> Option<(Self, Vec<String>)> {
+    pub fn recognise<'a>(layers: &Layers<'a>) -> Option<(Self, Vec<&'a str>)> {
         let kinds: [(Self, [&str; 3], &[&str]); 5] = [
             (Self::ContinuousPpo, ["actor_mean.0", "actor_mean.2", "actor_mean.4"], &["actor_logstd"]),
             (Self::Ppo, ["actor.0", "actor.2", "actor.4"], &["critic.0.weight"]),
@@ -28,20 +29,36 @@ impl Agent {
             (Self::Sac, ["fc1", "fc2", "fc_mean"], &["fc_logstd.weight", "action_scale", "action_bias"]),
             (Self::Td3, ["fc1", "fc2", "fc_mu"], &["action_scale", "action_bias"]),
         ];
-        layers.owners().into_iter().find_map(|owner| {
-            kinds.iter().find_map(|(agent, path, others)| {
-                let path: Vec<_> = path.iter().map(|layer| format!("{owner}{layer}")).collect();
-                let is_explained = |key: &str| {
-                    path.iter().any(|layer| key.rsplit_once('.').is_some_and(|(own, _)| own == layer))
-                        || key.strip_prefix(owner).is_none_or(|key| {
-                            others.contains(&key) || key.starts_with("critic.") || key == "fc_logstd.bias"
-                        })
+        let mut found = layers.dense().filter(|(name, _)| !is_aside(name)).flat_map(|(first, _)| {
+            kinds.iter().filter_map(move |(agent, path, others)| {
+                let owner =
+                    first.strip_suffix(path[0]).filter(|owner| owner.is_empty() || owner.ends_with('.'))?;
+                let dense = |name: &&str| layers.get(&format!("{owner}{name}")).filter(Layer::is_dense);
+                let path: Vec<_> = path.iter().map(|name| Some(dense(name)?.name)).collect::<Option<_>>()?;
+                let is_explained = |(name, _): (&str, _)| {
+                    path.contains(&name)
+                        || name
+                            .strip_prefix(owner)
+                            .is_none_or(|name| name.starts_with("critic.") || name == "fc_logstd")
                 };
-                let is_whole = path.iter().all(|layer| layers.has(&format!("{layer}.weight")))
-                    && others.iter().all(|key| layers.has(&format!("{owner}{key}")));
-                (is_whole && layers.keys().all(is_explained)).then_some((*agent, path))
+                let is_whole = others.iter().all(|key| layers.tensor(&format!("{owner}{key}")).is_some());
+                (is_whole && layers.dense().all(is_explained)).then_some((*agent, path))
             })
-        })
+        });
+        // A second one may be its target network.
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    /// Whether nothing suggests that the script was edited, or that it is another with the same names.
+    pub fn is_unchanged(self, layers: &Layers, path: &[&str], is_cleanrl_file: bool) -> bool {
+        let (hidden, last) = (layers.sizes(path[1]), layers.sizes(path[2]));
+        [hidden.inputs, hidden.outputs] == self.widths()
+            && match self {
+                // Countless networks have an `actor` and a `critic` of 64 units.
+                Self::Ppo => is_cleanrl_file && last.outputs > 1,
+                Self::Dqn => last.outputs > 1,
+                _ => true,
+            }
     }
 
     pub fn name(self) -> &'static str {
@@ -54,7 +71,7 @@ impl Agent {
     }
 
     /// Those of its hidden layers, as its script has them.
-    pub fn widths(self) -> [usize; 2] {
+    fn widths(self) -> [usize; 2] {
         match self {
             Self::Ppo | Self::ContinuousPpo => [64, 64],
             Self::Dqn => [120, 84],
@@ -65,6 +82,22 @@ impl Agent {
     pub fn activation(self) -> Nonlinearity {
         if matches!(self, Self::Ppo | Self::ContinuousPpo) { Nonlinearity::Tanh } else { Nonlinearity::Relu }
     }
+}
+
+/// Whether only activations lie between the layers, and nothing follows them.
+pub fn is_plain(gaps: &[Gap]) -> bool {
+    gaps.iter()
+        .all(|gap| gap.loose_norms.is_empty() && gap.layers.iter().all(|layer| layer.kind == Kind::Bare))
+        && gaps.last().is_some_and(|gap| gap.layers.is_empty())
+}
+
+/// For the continuous PPO and its descendants, which also gives the limit of their normalised observations.
+pub fn doubt_statistics(layers: &Layers, declared: &mut Declared) -> Option<f64> {
+    layers.keys().find(|key| key.ends_with("actor_logstd"))?;
+    declared.trained_with_statistics = None;
+    declared.statistics_doubt =
+        Some("CleanRL's continuous PPO normalises observations, but does not save the statistics.");
+    Some(10.0)
 }
 
 /// What precedes the agent's own names, given its first layer.
@@ -96,9 +129,6 @@ pub fn head(assembly: &mut Assembly, agent: Agent, owner: &str, features: Id, x:
             let log_std = assembly.builder.constant(log_std);
             assembly.expose("mean", x, Ending::Unbounded);
             assembly.expose("log_std", log_std, Ending::Unbounded);
-            declared.trained_with_statistics = None;
-            declared.statistics_doubt =
-                Some("CleanRL's continuous PPO normalises observations, but does not save the statistics.");
             (HeadKind::Gaussian, Scaling::Clip)
         }
         Agent::Sac | Agent::Td3 => {

@@ -10,11 +10,11 @@ use crate::network::{Builder, Unary};
 use crate::{Result, refusal};
 
 pub fn cleanrl_value(checkpoint: &Rc<Checkpoint>) -> Result<Critic> {
-    let layers = Layers::new(&checkpoint.state_dict);
+    let layers = Layers::new(&checkpoint.state_dict, &[]);
     let owner = layers.keys().find_map(|key| key.strip_suffix("critic.0.weight"));
     let module = format!("{}critic", owner.ok_or_else(|| refusal!("its critic was not saved"))?);
     let (mut assembly, mut x) =
-        (Assembly::new(checkpoint, layers.inputs(&format!("{module}.0")), 0), Builder::INPUT);
+        (Assembly::new(checkpoint, layers.sizes(&format!("{module}.0")).inputs, 0), Builder::INPUT);
     for (index, layer) in assembly.weights.layers(&module)?.iter().enumerate() {
         let features = if index == 0 { x } else { assembly.builder.unary(Unary::Tanh, x) };
         x = assembly.dense(layer, features)?;

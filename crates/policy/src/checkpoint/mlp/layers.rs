@@ -1,149 +1,201 @@
-//! The dense layers of a state dict, however it is wrapped, and which of them give the action.
+//! The layers of a state dict or module, by kind.
 
-use episcope_core::text::natural_order;
+use std::collections::{HashMap, HashSet};
+
 use episcope_formats::{Array, Value};
 
-use crate::{Result, refusal};
+use crate::checkpoint::contents::{has_text, has_word, last_part, parent};
+use crate::checkpoint::modules::Module;
 
-/// Parts of a checkpoint can be shared, so a walk over it needs a budget.
-const MOST_VALUES: usize = 20_000;
-const DEEPEST: usize = 6;
-/// Names that mark a module as off the action's path.
-const ASIDE: [&str; 9] = ["critic", "value", "target", "optim", "qf", "vf", "q1", "q2", "std"];
-
-/// The tensors under their dotted names. A state dict may lie in a dict or tuple, or be a whole module.
-pub fn flatten(root: &Value) -> Vec<(String, Value)> {
-    let (mut tensors, mut budget) = (Vec::new(), MOST_VALUES);
-    walk(root, "", DEEPEST * 2, &mut budget, &mut tensors);
-    tensors
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sizes {
+    pub inputs: usize,
+    pub outputs: usize,
 }
 
-fn walk(value: &Value, prefix: &str, depth: usize, budget: &mut usize, tensors: &mut Vec<(String, Value)>) {
-    let is_top = prefix.is_empty() && depth == DEEPEST * 2;
-    let items = value.as_list().filter(|items| is_top && items.len() <= 8).unwrap_or_default();
-    let numbered = items.iter().enumerate().map(|(index, item)| (index.to_string(), item));
-    let named = value.pairs().filter_map(|(key, item)| Some((key.as_str()?.to_owned(), item)));
-    for (key, item) in numbered.chain(named) {
-        if *budget == 0 || depth == 0 {
-            return;
-        }
-        *budget -= 1;
-        match item {
-            Value::Array(_) => tensors.push((format!("{prefix}{key}"), item.clone())),
-            _ if key.to_lowercase().contains("optim") => {}
-            _ if ["_modules", "_parameters", "_buffers"].contains(&key.as_str()) => {
-                walk(item, prefix, depth - 1, budget, tensors)
-            }
-            _ => walk(item, &format!("{prefix}{key}."), depth - 1, budget, tensors),
-        }
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Dense(Sizes),
+    /// Layer, batch or RMS normalisation, of this width.
+    Norm(usize),
+    Prelu,
+    /// It holds neither tensors nor modules.
+    Bare,
+    /// It holds other modules.
+    Container,
+    /// It holds tensors that are not understood.
+    Foreign,
 }
 
-pub fn is_dense_weight(key: &str, value: &Value) -> bool {
-    key.ends_with(".weight") && value.as_array().is_some_and(|array| array.shape().len() == 2)
+#[derive(Clone, Copy, Debug)]
+pub struct Layer<'a> {
+    pub name: &'a str,
+    pub kind: Kind,
+    pub module: Option<&'a Module>,
 }
 
 pub struct Layers<'a> {
     tensors: Vec<(&'a str, &'a Array)>,
-    /// Names, with outputs and inputs, in the file's order.
-    dense: Vec<(&'a str, [usize; 2])>,
+    /// In the file's order.
+    pub all: Vec<Layer<'a>>,
+    places: HashMap<&'a str, usize>,
 }
 
-fn is_aside(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ASIDE.iter().any(|word| name.contains(word)) || name.split('.').any(|part| part == "v" || part == "q")
+/// Whether a name marks a critic, a target network or the like, which is off the action's path.
+pub fn is_aside(name: &str) -> bool {
+    let name = name.to_lowercase().replace("actor_critic", "").replace("actorcritic", "");
+    has_text(&name, &["critic", "privileged", "value", "target", "optim", "qf", "vf", "q1", "q2"])
+        || has_word(&name, &["old", "targ", "tgt"])
+        || name.split('.').any(|part| part == "v" || part == "q")
+        || is_spread(&name)
+}
+
+/// Whether a name is that of a distribution's spread, on which the greedy action does not depend.
+pub fn is_spread(name: &str) -> bool {
+    has_text(name, &["std", "sigma", "logvar", "log_var", "action_var", "cov_var", "cov_mat"])
+}
+
+pub fn is_dense_weight(key: &str, value: &Value) -> bool {
+    last_part(key) == "weight" && value.as_array().is_some_and(|array| array.shape().len() == 2)
+}
+
+pub fn is_numbered(name: &str) -> bool {
+    last_part(name).parse::<u32>().is_ok()
+}
+
+pub fn ancestors(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| (!name.is_empty()).then(|| parent(name))).skip(1)
+}
+
+fn kind(name: &str, own: &[(&str, &Array)], module: Option<&Module>) -> Kind {
+    let shape = |wanted: &str| own.iter().find(|(key, _)| *key == wanted).map(|(_, array)| array.shape());
+    let has_only = |known: &[&str]| own.iter().all(|(key, _)| known.contains(key));
+    let class = module.map_or("", Module::class);
+    let may_be = |classes: &[&str]| {
+        class.is_empty() || (classes.contains(&class) && module.is_some_and(Module::is_torchs))
+    };
+    let is_affine = has_only(&["weight", "bias"]);
+    match (shape("weight"), shape("running_mean")) {
+        _ if own.is_empty() => Kind::Bare,
+        (Some(&[outputs, inputs]), _) if is_affine && may_be(&["Linear"]) && inputs.min(outputs) > 0 => {
+            let is_table = class.is_empty() && shape("bias").is_none() && has_text(name, &["emb"]);
+            if is_table { Kind::Foreign } else { Kind::Dense(Sizes { inputs, outputs }) }
+        }
+        (_, Some(&[width]))
+            if has_only(&["weight", "bias", "running_mean", "running_var", "num_batches_tracked"])
+                && shape("weight").or(shape("num_batches_tracked")).is_some()
+                && may_be(&["BatchNorm1d", "SyncBatchNorm"]) =>
+        {
+            Kind::Norm(width)
+        }
+        (Some([_]), _) if is_affine && class == "PReLU" => Kind::Prelu,
+        // Without a bias or a class, it could as well be a PReLU or an RMS norm.
+        (Some(&[width]), _)
+            if is_affine
+                && may_be(&["LayerNorm", "RMSNorm"])
+                && (shape("bias").is_some() || !class.is_empty()) =>
+        {
+            Kind::Norm(width)
+        }
+        _ => Kind::Foreign,
+    }
 }
 
 impl<'a> Layers<'a> {
-    pub fn new(state_dict: &'a Value) -> Self {
+    pub fn new(state_dict: &'a Value, modules: &'a [Module]) -> Self {
         let entries = state_dict.entries().into_iter();
         let tensors: Vec<_> = entries.filter_map(|(key, value)| Some((key, value.as_array()?))).collect();
-        let layer = |&(key, array): &(&'a str, &Array)| {
-            Some((key.strip_suffix(".weight")?, <[usize; 2]>::try_from(array.shape()).ok()?))
-        };
-        Self { dense: tensors.iter().filter_map(layer).collect(), tensors }
+        let mut own: HashMap<&str, Vec<_>> = HashMap::new();
+        for &(key, array) in &tensors {
+            own.entry(parent(key)).or_default().push((last_part(key), array));
+        }
+        let by_name: HashMap<_, _> = modules.iter().map(|module| (module.name.as_str(), module)).collect();
+        let named = modules.iter().map(|module| module.name.as_str());
+        let mut names: Vec<&str> = named.chain(tensors.iter().map(|(key, _)| parent(key))).collect();
+        let mut containers = HashSet::new();
+        for index in 0..names.len() {
+            names.extend(ancestors(names[index]).filter(|name| containers.insert(*name)));
+        }
+        let (mut all, mut places) = (Vec::new(), HashMap::new());
+        for name in names {
+            places.entry(name).or_insert_with(|| {
+                let (module, own) =
+                    (by_name.get(name).copied(), own.get(name).map_or(&[][..], Vec::as_slice));
+                let kind = if containers.contains(name) { Kind::Container } else { kind(name, own, module) };
+                all.push(Layer { name, kind, module });
+                all.len() - 1
+            });
+        }
+        Self { tensors, all, places }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &'a str> {
         self.tensors.iter().map(|(key, _)| *key)
     }
 
-    pub fn has(&self, key: &str) -> bool {
-        self.keys().any(|other| other == key)
+    pub fn tensor(&self, key: &str) -> Option<&'a Array> {
+        self.tensors.iter().find(|(other, _)| *other == key).map(|(_, array)| *array)
     }
 
-    pub fn inputs(&self, layer: &str) -> usize {
-        self.dense.iter().find(|(name, _)| *name == layer).map_or(0, |(_, [_, inputs])| *inputs)
+    pub fn place(&self, name: &str) -> Option<usize> {
+        self.places.get(name).copied()
     }
 
-    /// Every prefix under which a network may lie, shortest first. Target networks are left out.
-    pub fn owners(&self) -> Vec<&'a str> {
-        let mut owners = vec![""];
-        for (name, _) in self.dense.iter().filter(|(name, _)| !name.contains("target")) {
-            for (dot, _) in name.match_indices('.') {
-                owners.extend(Some(&name[..=dot]).filter(|owner| !owners.contains(owner)));
-            }
+    pub fn get(&self, name: &str) -> Option<Layer<'a>> {
+        self.place(name).map(|place| self.all[place])
+    }
+
+    pub fn module(&self, name: &str) -> Option<&'a Module> {
+        self.get(name)?.module
+    }
+
+    /// Zero for what is no dense layer.
+    pub fn sizes(&self, name: &str) -> Sizes {
+        match self.get(name).map(|layer| layer.kind) {
+            Some(Kind::Dense(sizes)) => sizes,
+            _ => Sizes::default(),
         }
-        owners
+    }
+
+    pub fn dense(&self) -> impl Iterator<Item = (&'a str, Sizes)> {
+        self.all.iter().filter_map(|layer| match layer.kind {
+            Kind::Dense(sizes) => Some((layer.name, sizes)),
+            _ => None,
+        })
     }
 
     pub fn describe(&self) -> String {
-        let layer = |(name, [outputs, inputs]): &(&str, [usize; 2])| format!("{name} ({inputs} → {outputs})");
-        self.dense.iter().take(24).map(layer).collect::<Vec<_>>().join(", ")
+        let layer =
+            |(name, Sizes { inputs, outputs }): (&str, Sizes)| format!("{name} ({inputs} → {outputs})");
+        self.dense().take(24).map(layer).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Layer<'_> {
+    pub fn is_dense(&self) -> bool {
+        matches!(self.kind, Kind::Dense(_))
     }
 
-    /// The layers that are no critic's, if they form one chain. safetensors sorts names, so the file's order
-    /// may not be the network's.
-    pub fn likely_actor(&self) -> Option<Vec<String>> {
-        let mut layers: Vec<_> = self.dense.iter().filter(|(name, _)| !is_aside(name)).collect();
-        let is_chain =
-            |layers: &[&(&str, [usize; 2])]| layers.windows(2).all(|pair| pair[0].1[0] == pair[1].1[1]);
-        if layers.is_sorted_by_key(|(name, _)| *name) || !is_chain(&layers) {
-            layers.sort_by(|a, b| natural_order(a.0, b.0));
+    pub fn is_norm(&self) -> bool {
+        matches!(self.kind, Kind::Norm(_))
+    }
+
+    pub fn is_activation(&self) -> bool {
+        self.module.is_some_and(Module::is_activation)
+    }
+
+    /// It has no weights, and the file does not say what it computes.
+    pub fn is_blank(&self) -> bool {
+        self.kind == Kind::Bare
+            && !self.module.is_some_and(Module::is_torchs)
+            && self.module.and_then(Module::function).is_none()
+    }
+
+    /// Its name, with its class if that is known.
+    pub fn describe(&self) -> String {
+        match self.module.map_or("", Module::class) {
+            "" => format!("'{}'", self.name),
+            class => format!("'{}' ({class})", self.name),
         }
-        (!layers.is_empty() && is_chain(&layers))
-            .then(|| layers.iter().map(|(name, _)| (*name).into()).collect())
-    }
-
-    /// Each name is that of a layer, or of a module whose layers are all meant.
-    pub fn pick(&self, names: &str) -> Result<Vec<String>> {
-        let mut path = Vec::new();
-        for wanted in names.split([',', ' ']).filter(|name| !name.is_empty()) {
-            let wanted = wanted.trim_end_matches(".weight");
-            let is_meant = |name: &&str| {
-                name.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
-            let mut found: Vec<_> = self.dense.iter().map(|(name, _)| *name).filter(is_meant).collect();
-            if found.is_empty() {
-                return Err(refusal!("it has no dense layer '{wanted:.60}', only {}", self.describe()));
-            }
-            found.sort_by(|a, b| natural_order(a, b));
-            path.extend(found.into_iter().map(String::from));
-        }
-        if path.is_empty() { Err(refusal!("'layers' names no layer")) } else { Ok(path) }
-    }
-
-    /// A Gaussian's own parameter, if there is just one.
-    pub fn log_std(&self, actions: usize) -> Option<&'a str> {
-        let is_it = |(key, array): &&(&str, &Array)| {
-            let name = key.rsplit('.').next().unwrap_or_default().replace('_', "");
-            name.ends_with("logstd") && array.count() == actions as u64
-        };
-        if let [(key, _)] = self.tensors.iter().filter(is_it).collect::<Vec<_>>()[..] {
-            Some(key)
-        } else {
-            None
-        }
-    }
-
-    /// Tensors that are neither on the path, nor a critic's, nor another dense layer's: normalisation layers,
-    /// convolutions, recurrent cells and buffers.
-    pub fn skipped_by(&self, path: &[String]) -> Vec<&'a str> {
-        let is_dense = |key: &str| {
-            let layer = key.rsplit_once('.').map_or("", |(layer, _)| layer);
-            path.iter().any(|own| own == layer) || self.dense.iter().any(|(name, _)| *name == layer)
-        };
-        let is_critics = |key: &str| is_aside(&key.replace("std", ""));
-        self.keys().filter(|key| !is_dense(key) && !is_critics(key)).collect()
     }
 }

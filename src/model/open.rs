@@ -104,6 +104,11 @@ impl Workspace {
     async fn add_sources(self, dataset: Arc<Dataset>, prepare: fn(Self)) -> Result<Vec<String>, String> {
         let opened = open_dataset(&dataset).await.map_err(|error| sentence(&error));
         let (discovery, records) = opened.inspect_err(|error| self.notify(error.clone()))?;
+        // A policy that came with a broken plant must not run on another.
+        for (path, read) in &discovery.plants {
+            let found = read.clone().and_then(|id| episcope_envs::find(&id));
+            found.map_err(|why| about(path, &why)).inspect_err(|error| self.notify(error.clone()))?;
+        }
         let policies = self.add_policies(&discovery, &dataset.files);
 
         let (rollouts, logs) =

@@ -209,10 +209,24 @@ test("without params.json the page asks, and the answers give the portrait", asy
     ["Controller states", "2"],
   ];
   for (const [label, value] of answers) await page.getByRole("combobox", { name: label }).selectOption(value);
+  await page
+    .getByRole("button", { name: /^Used as they are/ })
+    .first()
+    .click();
   await page.getByLabel("Grid", { exact: true }).fill("5");
   await page.getByLabel("Grid", { exact: true }).press("Enter");
   await page.getByRole("heading", { name: /7 of 25 converge/ }).waitFor();
   await page.getByText(/action scaling off/).waitFor();
+});
+
+test("a broken plant is named, and the policy that came with it does not run", async () => {
+  const page = await visit(STILL);
+  const broken = {
+    name: "mine.json",
+    buffer: Buffer.from('{"A": [[1]], "B": [[1]], "dt": 0.1, "x_max": 1,}'),
+  };
+  await assert.rejects(open(page, [...own("rnn/weights.pt", "rnn/params.json"), broken]), /trailing comma/);
+  await assert.rejects(call(page, "portrait"));
 });
 
 test("a dropped plant becomes the environment, and a Gymnasium task has the views too", async () => {

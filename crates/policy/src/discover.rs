@@ -137,7 +137,7 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
             Err(_) if name.starts_with("checkpoint") => Role::Policy(PolicyFormat::Checkpoint),
             _ => Role::Other("it holds no network of a known layout; export the policy to ONNX".into()),
         },
-        Kind::Text if name.ends_with(".json") && plant_file::recognises(&file.data) => Role::Plant(plant_file::read(&file.data)),
+        Kind::Text if name.ends_with(".json") && plant_file::recognises(&file.data, &name) => Role::Plant(plant_file::read(&file.data)),
         Kind::Flax => match checkpoint::load(&file.data).map(|root| Family::of(&root)) {
             Ok(Some(family)) => Role::Checkpoint(family),
             Ok(None) if name.starts_with("critic") || name.starts_with("value") => Role::Companion,

@@ -13,14 +13,29 @@ const KEYS: &str =
 
 /// A small document that describes a controller or a plant.
 pub(crate) fn json(file: &Blob) -> Result<Json, String> {
+    episcope_formats::json::parse(&text(file)?).map_err(|error| error.to_string())
+}
+
+fn text(file: &Blob) -> Result<String, String> {
     if file.len() > LARGEST_BYTES {
         return Err("it is larger than 1 MiB".into());
     }
-    let bytes = file.to_vec().map_err(|error| error.to_string())?;
-    episcope_formats::json::parse(&String::from_utf8_lossy(&bytes)).map_err(|error| error.to_string())
+    Ok(crate::text::decode(&file.to_vec().map_err(|error| error.to_string())?).to_string())
 }
 
-pub fn recognises(file: &Blob) -> bool {
+/// A plant that was typed wrongly is still a plant, so that it is reported and no other runs in its place.
+fn resembles_plant(text: &str) -> bool {
+    let squeezed: String =
+        text.chars().filter(|letter| !letter.is_whitespace() && !"\"'“”".contains(*letter)).collect();
+    let count = |key: &str| {
+        ["{", ",", "]"].iter().map(|mark| squeezed.matches(&format!("{mark}{key}:")).count()).sum::<usize>()
+    };
+    // A log of JSON lines repeats its keys.
+    squeezed.matches("A:[").count() == 1
+        && ["B", "dt", "x_max", "u_max", "limits"].iter().filter(|key| count(key) == 1).count() >= 2
+}
+
+pub fn recognises(file: &Blob, name: &str) -> bool {
     // Logs and rollouts may have columns A and B too.
     let is_plant = |plant: Json| {
         let is_matrix = plant["A"][0].is_array()
@@ -29,7 +44,10 @@ pub fn recognises(file: &Blob) -> bool {
             && (["x_max", "u_max", "limits"].iter().any(|key| plant.get(key).is_some())
                 || (is_matrix && plant["dt"].is_number()))
     };
-    json(file).is_ok_and(is_plant)
+    json(file).map_or_else(
+        |_| name == "plant.json" || text(file).is_ok_and(|text| resembles_plant(&text)),
+        is_plant,
+    )
 }
 
 /// A flat list is one row.

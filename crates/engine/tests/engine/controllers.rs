@@ -12,7 +12,7 @@ use episcope_testing::{assert_close, fixture, items, numbers, read_json, referen
 use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{Runner, agent, answering, answers, file, job, run_files, study, try_agent};
+use crate::support::{Runner, agent, answering, answers, asked, file, job, run_files, study, try_agent};
 
 const REN: &str = "ren/checkpoint_000010/checkpoint-10";
 
@@ -134,13 +134,8 @@ fn missing_or_wrong_params_get_a_question() {
     };
     let (weights, params) =
         (own(REN)[0].clone(), std::fs::read_to_string(fixture("controllers/ren/params.json")).unwrap());
-    let asked = refusal(std::slice::from_ref(&weights), "");
-    assert!(
-        ["missing", "'plant'", "'normed'", "'activation'", "'state-size'"]
-            .iter()
-            .all(|word| asked.contains(word)),
-        "{asked}"
-    );
+    let open = asked(std::slice::from_ref(&weights), &answering(""));
+    assert_eq!(open, ["plant", "normed", "activation", "state-size", "scaling"]);
     for (old, new, cause) in [
         ("\"hidden_size\": 6", "\"hidden_size\": 8", "hidden_size is 8"),
         ("\"state_size\": 2", "\"state_size\": 3", "state_size is 3"),
@@ -149,8 +144,8 @@ fn missing_or_wrong_params_get_a_question() {
         ("InvertedPendulumEnv", "RocketEnv", "RocketEnv"),
         ("partial", "full", "has 2 observations"),
         ("Tanh", "ReLU", "ReLU"),
-        ("\"normed\": true,", "", "set 'normed'"),
-        ("}", "", "params.json is not used"),
+        ("\"normed\": true,", "", "Set 'normed'"),
+        ("}", ",}", "trailing comma"),
     ] {
         let why = refusal(&[weights.clone(), file("ren/params.json", params.replace(old, new))], "");
         assert!(why.contains(cause), "{new}: {why}");
@@ -160,9 +155,12 @@ fn missing_or_wrong_params_get_a_question() {
     let (bare, settings) =
         ([weights.clone()], "plant=InvertedPendulumPlant-v0 normed=true activation=tanh state-size=2");
     assert_eq!(load(&bare, settings).controller(&[]), load(&own(REN), "").controller(&[]));
-    assert!(agent(&bare, &answering(settings)).setup.warnings[0].contains("actions are not scaled"));
-    let unstable = agent(&own(REN), &answering("plant=LinearizedPendulumPlant-v0"));
-    assert!(unstable.setup.warnings[0].contains("does not stabilise"), "{:?}", unstable.setup.warnings);
+    assert_eq!(asked(&bare, &answering(settings)), ["scaling"]);
+    let linearised = params.replace("InvertedPendulumEnv", "LinearizedInvertedPendulumEnv");
+    let unstable = [weights.clone(), file("ren/params.json", linearised)];
+    assert!(refusal(&unstable, "").contains("does not stabilise"), "{}", refusal(&unstable, ""));
+    let confirmed = agent(&unstable, &answering("plant=LinearizedPendulumPlant-v0"));
+    assert!(confirmed.setup.warnings[0].contains("does not stabilise"), "{:?}", confirmed.setup.warnings);
 }
 
 #[test]
@@ -176,7 +174,10 @@ fn a_root_that_substitution_misses_is_found_and_a_missing_one_is_reported() {
 
     let rootless = agent(
         &own("rootless.pt"),
-        &answering("activation=leaky-relu plant=InvertedPendulumPlant-v0 normed=true"),
+        &PolicyOptions {
+            scaling: Some(Scaling::Clip),
+            ..answering("activation=leaky-relu plant=InvertedPendulumPlant-v0 normed=true")
+        },
     );
     assert!(Runner::cpu(&rootless).run(&job(&rootless, 4)).unwrap_err().contains("no root"));
     let portrait = study(&rootless, "grid=3");
@@ -196,6 +197,9 @@ fn a_plant_file_is_held_as_scipy_holds_it() {
     assert_close(&design.a.values, &numbers(&expected["linear_pendulum"]["A"]), 1e-12, "A");
     assert_close(&design.b.values, &numbers(&expected["linear_pendulum"]["B"]), 1e-12, "B");
     assert_eq!(env.state[1].name, "rate");
+    let broken = |text: &str| discover(&[file("mine.json", text)]).plants.remove(0).1.unwrap_err();
+    assert!(broken(&format!("{},}}", text.trim_end().trim_end_matches('}'))).contains("trailing comma"));
+    assert!(broken(&text.replace('"', "'")).contains("key must be a string"));
     assert!(plant(&text.replace("continuous", "continous")).unwrap_err().contains("no field 'continous'"));
     assert!(plant(r#"{"A": [[1]], "B": [[1]], "x_max": 1, "u_max": 1}"#).unwrap_err().contains("'dt'"));
 }

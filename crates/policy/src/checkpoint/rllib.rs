@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, Scaling};
+use episcope_core::question::Question;
 use episcope_core::setting::{Answers, Form};
 use episcope_core::text::{brief, counted, file_name, folder};
 use episcope_envs::plants::design;
@@ -54,7 +55,9 @@ pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(Answers, Value
         |name: &str| companions.iter().find(|file| file_name(&file.path) == name).map(|file| &file.data);
     let own_plant = companion("plant.json").map(crate::plant_file::read).transpose();
     let own_plant = own_plant.map_err(|why| refusal!("plant.json: {why}"))?;
-    let mut facts = match companion("params.json").map(|file| params::read(file, own_plant.is_some())) {
+    let params = companion("params.json").map(crate::plant_file::json).transpose();
+    let params = params.map_err(|why| refusal!("params.json: {why}"))?;
+    let mut facts = match params.map(|params| params::read(&params, own_plant.is_some())) {
         Some(Ok(facts)) => facts.with("params", "read"),
         Some(Err(why)) => Answers::default().with("problem", why),
         None => Answers::default(),
@@ -116,33 +119,18 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         _ => "params.json is incomplete".into(),
     };
 
-    let mut warnings = Vec::new();
-    let plants = plant::choose(facts, sizes, form, &mut warnings);
-    let activation = form.ask(
-        "activation",
-        "Activation",
-        facts.get("activation").and_then(|name| Recentred::parse(name).ok()),
-    );
-    explain(form);
-    let mut own_states = Some(sizes.states);
+    let plants = plant::choose(facts, sizes, &situation, form);
+    let stated = facts.get("activation").and_then(|name| Recentred::parse(name).ok());
+    let activation = form.choice("activation", "Activation", stated.unwrap_or(Recentred::Tanh));
+    ask_unless(stated.is_some(), &situation, "Which activation does the controller have?", form);
+    let mut own_states = sizes.states;
     if sizes.is_convex {
         let choices = (1..=sizes.states).map(|size| (size.to_string(), size.to_string())).collect();
-        own_states = form
-            .among("state-size", "Controller states", choices, facts.get("state-size"))
-            .and_then(|size| size.parse().ok());
-        explain(form);
+        let (stated, all) = (facts.get("state-size"), sizes.states.to_string());
+        let size = form.among("state-size", "Controller states", choices, stated.or(Some(&all)));
+        own_states = size.and_then(|size| size.parse().ok()).unwrap_or(own_states);
+        ask_unless(stated.is_some(), &situation, "How many states does the controller have?", form);
     }
-    let is_open = |setting: &&episcope_core::setting::Setting| {
-        setting.value.is_none() && (sizes.is_convex || setting.name != "plant")
-    };
-    let open: Vec<_> =
-        form.settings.iter().filter(is_open).map(|setting| format!("'{}'", setting.name)).collect();
-    let (Some(activation), Some(own_states), true) = (activation, own_states, open.is_empty()) else {
-        return Err(refusal!(
-            "{situation}, and the weights do not say all; open it together with its run's params.json, or set {}",
-            open.join(", ")
-        ));
-    };
     let plants = plants?;
 
     let model = plants.as_ref().and_then(|plants| design(plants.design));
@@ -152,15 +140,20 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         }
         _ => Controller::direct(&mut weights, sizes, activation)?,
     };
-    if let Some(growth) = model
-        .and_then(|model| controller.growth_near_origin(&model))
-        .filter(|growth| sizes.is_convex && *growth > 1.0001)
-    {
-        warnings.push(format!("It does not stabilise its own design plant near the origin (growth of {} a step), so the plant or its settings may be wrong.", brief(growth)));
+    let growth = model.and_then(|model| controller.growth_near_origin(&model));
+    let instability = growth.filter(|growth| sizes.is_convex && *growth > 1.0001).map(|growth| {
+        format!(
+            "It does not stabilise its design plant near the origin (growth of {} a step).",
+            brief(growth)
+        )
+    });
+    if let Some(instability) = &instability {
+        confirm("plant", &format!("{instability} Was it designed on this plant, with these settings?"), form);
     }
-    if facts.get("params").is_none() {
-        warnings.push(format!("{situation}, so actions are not scaled unless you say so, though RLlib scales them by default, and the plant has its usual settings (such as a factor of 1) unless you change them."));
-    }
+    let scaling = format!(
+        "{situation}, and the weights do not say how actions are scaled. Were they rescaled to the plant's limits, as RLlib does by default?"
+    );
+    let scaling = Question::new("scaling", scaling).or("rescale", "Rescaled").or("clip", "Used as they are");
 
     let declared = Declared {
         env: plants.map(|plants| plants.episodes.id.clone()),
@@ -170,7 +163,9 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
             .map(|scaled| if scaled == "true" { Scaling::Rescale } else { Scaling::Clip }),
         keeps_tiny_actions: true,
         trained_with_statistics: Some(false),
-        warnings,
+        doubts: Vec::from_iter(facts.get("scaled").is_none().then_some(scaling)),
+        // The user has chosen or confirmed the plant.
+        warnings: Vec::from_iter(instability.filter(|_| form.is_answered("plant"))),
         ..Declared::default()
     };
     let origin = format!(
@@ -185,10 +180,22 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     Ok(assembly.finish(origin, architecture, Declared { controller: Some(Rc::new(controller)), ..declared }))
 }
 
-/// Says where the default of the last setting came from.
-fn explain(form: &mut Form) {
-    let is_stated = form.settings.last().is_some_and(|setting| setting.default.is_some());
+/// Makes a question of the last setting, unless the run's files state it.
+fn ask_unless(is_stated: bool, situation: &str, question: &str, form: &mut Form) {
     form.because(if is_stated { "stated beside the weights" } else { "the weights do not say" });
+    if !is_stated {
+        form.question(&format!("{situation}, and the weights do not say all. {question}"));
+    }
+}
+
+/// Asks about a setting that other evidence contradicts, unless other questions come first.
+fn confirm(name: &str, question: &str, form: &mut Form) {
+    let place = form.settings.iter().position(|setting| setting.name == name);
+    if let Some(place) = place.filter(|_| form.questions.is_empty()) {
+        form.settings[place..].rotate_left(1);
+        form.question(question);
+        form.settings[place..].rotate_right(1);
+    }
 }
 
 fn assemble(assembly: &mut Assembly, controller: &Controller, sizes: Sizes) -> Result<()> {

@@ -3,7 +3,6 @@
 use episcope_core::choice::Choice;
 use episcope_core::setting::Answers;
 use episcope_envs::plants::{LEARNED_MATRICES, LEARNED_PENDULUM, Matrix, RESEARCH_CLASSES};
-use episcope_formats::blob::Blob;
 use serde_json::Value as Json;
 
 use crate::controller::Sizes;
@@ -17,8 +16,7 @@ fn last_name(object: &Json) -> Option<&str> {
 }
 
 /// The facts, or why the file is of no use. Plants are given as ids with just the stated settings.
-pub fn read(file: &Blob, has_own_plant: bool) -> Result<Answers, String> {
-    let params = crate::plant_file::json(file)?;
+pub fn read(params: &Json, has_own_plant: bool) -> Result<Answers, String> {
     let model = &params["model"]["custom_model_config"];
     let class = last_name(&params["model"]["custom_model"]).ok_or("it names no custom model")?;
     if !class.contains("REN") && !class.contains("RNN") {

@@ -6,7 +6,7 @@ use episcope_core::text::counted;
 use episcope_envs::plants::{INVERTED_PENDULUM, LEARNED_PENDULUM, Matrix, RESEARCH_CLASSES};
 use episcope_envs::{EnvSpec, find, label};
 
-use super::explain;
+use super::{ask_unless, confirm};
 use crate::controller::Sizes;
 use crate::{PolicyError, Result};
 
@@ -49,28 +49,28 @@ pub fn fitting(id: &str, sizes: Sizes) -> std::result::Result<&'static EnvSpec, 
     }
 }
 
-/// `None` while the plant is not known. What is unanswered is left in the form.
-pub fn choose(
-    facts: &Answers,
-    sizes: Sizes,
-    form: &mut Form,
-    warnings: &mut Vec<String>,
-) -> Result<Option<Plants>> {
+/// `None` if the plant is not known, which only the direct form can do without.
+pub fn choose(facts: &Answers, sizes: Sizes, situation: &str, form: &mut Form) -> Result<Option<Plants>> {
     let given = facts.get("own-plant").or(facts.get("plant"));
     let research = RESEARCH_CLASSES.iter().map(|(_, id)| *id).filter(|id| fitting(id, sizes).is_ok());
     let choices =
         facts.get("own-plant").map(name).into_iter().chain(research).map(|id| (id.into(), id.into()));
-    let choices: Vec<_> = choices.collect();
+    let choices: Vec<(String, String)> = choices.collect();
     if choices.is_empty() {
         let advice = "no plant here has its sizes; describe the plant in a plant.json beside it";
         return if sizes.is_convex { Err(PolicyError::Refused(advice.into())) } else { Ok(None) };
     }
-    let chosen = form.among("plant", "Designed on", choices, given.map(name));
-    explain(form);
+    let stand_in = sizes.is_convex.then(|| choices[0].0.clone());
+    let chosen = form.among("plant", "Designed on", choices, given.map(name).or(stand_in.as_deref()));
+    if given.is_some() || sizes.is_convex {
+        ask_unless(given.is_some(), situation, "Which plant was it designed on?", form);
+    } else {
+        form.because("the weights do not say");
+    }
     let mut id = match (chosen, given) {
         (Some(chosen), Some(given)) if chosen == name(given) => given.to_owned(),
         (Some(chosen), _) => chosen,
-        (None, _) if sizes.is_convex => String::new(),
+
         (None, _) => return Ok(None),
     };
 
@@ -78,13 +78,13 @@ pub fn choose(
     let has = |setting: &str| {
         !is_own && find(name(&id)).is_ok_and(|env| env.settings.iter().any(|own| own.name == setting))
     };
-    let (has_normed, has_factor, known) =
-        (has("normed") || id.is_empty(), has("factor"), given.unwrap_or_default());
+    let (has_normed, has_factor, known) = (has("normed"), has("factor"), given.unwrap_or_default());
     if has_normed {
         let choices = vec![("true".into(), "Yes".into()), ("false".into(), "No".into())];
+        let saved = stated(known, "normed");
         let normed =
-            form.among("normed", "Observations divided by the limits", choices, stated(known, "normed"));
-        explain(form);
+            form.among("normed", "Observations divided by the limits", choices, saved.or(Some("true")));
+        ask_unless(saved.is_some(), situation, "Were its observations divided by their limits?", form);
         id.extend(normed.map(|normed| format!(":normed={normed}")));
     }
     if has_factor {
@@ -95,13 +95,11 @@ pub fn choose(
         } else {
             "as in the paper; the weights do not say"
         });
-        if factor.is_none() && facts.get("params").is_some() {
-            warnings.push("params.json gives no factor, so it is 1 unless you set it.".into());
-        }
     }
     let design = fitting(&id, sizes).map_err(PolicyError::Refused)?;
-    if design.base_id() == LEARNED_PENDULUM && stated(&id, "A").is_some() {
-        warnings.push("params.json gives the learned plant to about four digits, so the recovered matrices are imprecise.".into());
+    if sizes.is_convex && design.base_id() == LEARNED_PENDULUM && stated(&id, "A").is_some() {
+        let text = "params.json gives the learned plant to about four digits, so the controller's matrices can be recovered only roughly. Should that plant be used?";
+        confirm("plant", text, form);
     }
 
     let is_as_stated = form.settings.iter().all(|setting| !setting.is_changed());
@@ -113,7 +111,15 @@ pub fn choose(
         .and_then(Matrix::parse)
         .is_some_and(|saved| !has_limits(episodes, &saved.values))
     {
-        warnings.push(format!("The checkpoint saved other observation limits than {}'s, so the plant or its factor may be wrong.", label(&episodes.id)));
+        let name = if has_factor { "factor" } else { "plant" };
+        let plant = label(&episodes.id);
+        confirm(
+            name,
+            &format!(
+                "The checkpoint saved other observation limits than {plant}'s. Which {name} was it trained with?"
+            ),
+            form,
+        );
     }
     Ok(Some(Plants { design, episodes }))
 }

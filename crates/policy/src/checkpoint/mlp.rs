@@ -85,12 +85,13 @@ fn assemble(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     gaps[0].seam = Some(0);
 
     let layout = layout.filter(|(_, own)| *own == dense && cleanrl::is_plain(&gaps)).map(|(agent, _)| agent);
-    let is_cleanrl_file = facts.get(SAVED_BY_CLEANRL).is_some() || modules.is_none();
-    let original = layout.filter(|agent| agent.is_unchanged(&layers, &dense, is_cleanrl_file));
+    let is_cleanrl_file = facts.get(SAVED_BY_CLEANRL).is_some();
+    // A policy that was stored without its modules keeps the activation that gave its stored results.
+    let original =
+        layout.filter(|agent| modules.is_none() || agent.is_unchanged(&layers, &dense, is_cleanrl_file));
     let stated = facts.get(contents::ACTIVATION).and_then(|name| Nonlinearity::parse(name).ok());
     let known = stated.map(|kind| (kind, "stated in the file"));
-    let known =
-        known.or(original.map(|agent| (agent.activation(), "as in CleanRL, whose names and sizes it has")));
+    let known = known.or(original.map(|agent| (agent.activation(), "as in CleanRL, whose layout it has")));
     let mut steps = steps::arrange(&layers, &dense, &gaps, known, form)?;
 
     let mut assembly = Assembly::new(checkpoint, inputs, 0);

@@ -9,13 +9,17 @@ use crate::workers::{ask_engine, expect_reply};
 
 impl Workspace {
     pub fn answer(self, ids: Vec<u32>, option: &str, value: &str) {
-        if option == "env" {
-            // The toolbar's environments would otherwise override this choice.
-            self.settings.write().env.clear();
+        for &id in &ids {
+            self.correct(id, |options| options.answer(option, value));
+            self.edit(id, |policy| policy.questions.retain(|question| question.option != option));
         }
-        ids.iter().for_each(|&id| self.correct(id, |options| options.answer(option, value)));
+        if option != "env" {
+            return self.run_in_background();
+        }
+        // The toolbar's environments would otherwise override this choice.
+        self.settings.write().env.clear();
         leptos::task::spawn_local(async move {
-            for &id in &ids {
+            for id in ids {
                 self.refresh(id).await;
             }
             self.suit_episodes(&self.selected_policies());

@@ -129,6 +129,7 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
     for policy in found.policies.iter_mut().filter(|policy| is_named(&policy.model)) {
         add_neighbours(policy);
     }
+    found.policies.iter_mut().for_each(add_unreadable_configs);
     if let Some(path) = corrections.critic.as_deref().map(path_text) {
         open(&path)?;
         anyhow::ensure!(
@@ -169,6 +170,17 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
         .map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize"))
         .collect();
     Ok(found)
+}
+
+/// A configuration that is there but cannot be opened then fails its policy.
+fn add_unreadable_configs(policy: &mut PolicyFiles) {
+    let prefix = &policy.model[..policy.model.len() - file_name(&policy.model).len()];
+    let folders = [prefix.to_owned(), format!("{prefix}{}/", stem(&policy.model))];
+    let paths =
+        folders.iter().flat_map(|folder| ["config.yml", "args.yml"].map(|name| format!("{folder}{name}")));
+    policy
+        .configs
+        .extend(paths.filter(|path| Path::new(path).symlink_metadata().is_ok() && open(path).is_err()));
 }
 
 /// A controller's description may lie outside the paths that were named.

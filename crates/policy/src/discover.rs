@@ -117,6 +117,13 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
     if let Some(format) = format_by_name(&name).filter(|_| damaged::is_damaged(&file.data, &kind)) {
         return Role::Policy(format);
     }
+    // Even a broken one belongs to its policy, which must not run as if it were not there.
+    if ["config.yml", "args.yml"].contains(&name.as_str()) {
+        return Role::Companion;
+    }
+    if name.ends_with(".pkl") && name.replace('_', "").contains("vecnormalize") {
+        return Role::Statistics;
+    }
     let kind = match kind {
         Ok(kind) => kind,
         Err(error) => return Role::Other(error.to_string()),
@@ -154,8 +161,9 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
             Err(error) => Role::Other(error.to_string()),
         },
         Kind::Zip | Kind::Unknown if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
+        Kind::Zip | Kind::Hdf5 if name.ends_with(".keras") || name.ends_with(".weights.h5") => Role::Other("this is a Keras model, which cannot be run; export it to ONNX".into()),
         Kind::Zip => Role::Other("this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model; if it holds one, unpack it".into()),
-        Kind::Text if ["config.yml", "args.yml", "data"].contains(&name.as_str()) => Role::Companion,
+        Kind::Text if name == "data" => Role::Companion,
         Kind::Text if name.ends_with(".json") && is_meant_as_statistics(file, &name) => Role::Statistics,
         Kind::Unknown if name.ends_with(".onnx") => Role::Policy(PolicyFormat::Onnx),
         Kind::Unknown if name.ends_with(".bin") => Role::Weights,

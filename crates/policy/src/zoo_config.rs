@@ -98,7 +98,8 @@ fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, String> {
             Event::Alias(_) => aliases += 1,
             Event::StreamEnd => {
                 let documents = YamlLoader::load_from_str(&text).map_err(broken)?;
-                return Ok(documents.first().map(pairs).unwrap_or_default());
+                let settings = documents.first().filter(|first| first.is_hash() || first.is_array());
+                return settings.map(pairs).ok_or_else(|| "it holds no settings".into());
             }
             _ => {}
         }

@@ -76,6 +76,7 @@ pub struct Workspace {
     /// Packed policies, by version.
     packs: StoredValue<HashMap<u32, Dropped>>,
     pub keeping: RwSignal<Keeping>,
+    known_store: StoredValue<keeping::KnownStore>,
     /// The download in progress, in words.
     pub downloading: RwSignal<Option<String>>,
     pub viewing: Viewing,
@@ -131,6 +132,7 @@ impl Workspace {
             expected: StoredValue::default(),
             packs: StoredValue::default(),
             keeping: RwSignal::new(Keeping::Starting),
+            known_store: StoredValue::default(),
             downloading: RwSignal::default(),
             viewing: Viewing::default(),
             settings: RwSignal::default(),

@@ -64,8 +64,17 @@ pub async fn read_bundles(bundles: &[Bundle]) -> Result<Vec<Vec<Dropped>>, Strin
 }
 
 /// One transaction, so that a failure leaves what was stored before. Without a snapshot, all is deleted.
-pub async fn write(snapshot: Option<Vec<u8>>, bundles: Vec<(String, Vec<Dropped>)>) -> Result<(), String> {
+/// Tells whether it wrote, which it does only if `may_replace` accepts the snapshot that is there.
+pub async fn write(
+    snapshot: Option<Vec<u8>>,
+    bundles: Vec<(String, Vec<Dropped>)>,
+    may_replace: &dyn Fn(&Uint8Array) -> bool,
+) -> Result<bool, String> {
     let (transaction, store) = begin(TransactionMode::ReadWrite).await?;
+    if store.get(SNAPSHOT.into()).await.map_err(explain)?.is_some_and(|old| !may_replace(old.unchecked_ref()))
+    {
+        return Ok(false);
+    }
     let changes = async {
         let stored: Vec<_> =
             store.get_all_keys(None, None).await?.iter().filter_map(JsValue::as_string).collect();
@@ -86,5 +95,9 @@ pub async fn write(snapshot: Option<Vec<u8>>, bundles: Vec<(String, Vec<Dropped>
         transaction.abort().await.ok();
         return Err(explain(error));
     }
-    if transaction.done().await.map_err(explain)?.is_committed() { Ok(()) } else { Err("it is full".into()) }
+    if transaction.done().await.map_err(explain)?.is_committed() {
+        Ok(true)
+    } else {
+        Err("it is full".into())
+    }
 }

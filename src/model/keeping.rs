@@ -1,8 +1,10 @@
 //! What the page starts with, and keeping the workspace in the browser from then on.
 
-use episcope_saved::envelope::{WORKSPACE, seal, unseal_snapshot};
+use episcope_saved::Snapshot;
+use episcope_saved::envelope::{HEADER_BYTES, WORKSPACE, seal, unseal_snapshot};
 use episcope_saved::link::is_link;
 use gloo::timers::future::TimeoutFuture;
+use js_sys::Uint8Array;
 use leptos::prelude::*;
 
 use super::{Purpose, Workspace};
@@ -22,8 +24,40 @@ pub enum Keeping {
     Kept(Vec<String>),
     /// The last attempt failed; the next change tries again.
     Failed(String),
-    /// What is stored could not be read, and must not be overwritten.
+    /// What is stored could not be read or is another tab's work, and must not be overwritten.
     Suspended(String),
+}
+
+/// What this tab knows to be stored. It may replace that, and nothing else.
+#[derive(Clone, Default)]
+pub struct KnownStore {
+    /// Those of the snapshots that it has read or written last. A write may be under way.
+    headers: Vec<Vec<u8>>,
+    /// Another tab that only looks at the same sources and results has done no work that could be lost.
+    work: Vec<u8>,
+    is_to_be_replaced: bool,
+}
+
+impl KnownStore {
+    fn work_in(snapshot: &Snapshot) -> Vec<u8> {
+        let sources = snapshot.sources.iter().map(|source| {
+            let runs: Vec<_> = source.runs.iter().map(|run| (&run.env, run.job, &run.scoring)).collect();
+            (&source.name, &source.content, runs)
+        });
+        postcard::to_stdvec(&sources.collect::<Vec<_>>()).unwrap_or_default()
+    }
+
+    fn note(&mut self, sealed: &[u8]) {
+        const MOST_HEADERS: usize = 16;
+        self.headers.insert(0, sealed[..HEADER_BYTES].to_vec());
+        self.headers.truncate(MOST_HEADERS);
+    }
+
+    fn knows(&self, stored: &Uint8Array) -> bool {
+        self.is_to_be_replaced
+            || self.headers.contains(&stored.slice(0, HEADER_BYTES as u32).to_vec())
+            || unseal_snapshot(&stored.to_vec()).is_ok_and(|snapshot| Self::work_in(&snapshot) == self.work)
+    }
 }
 
 impl Workspace {
@@ -43,7 +77,11 @@ impl Workspace {
         let suspended =
             |why: &str| Keeping::Suspended(format!("The stored workspace is left as it is, because {why}."));
         let snapshot = match storage::read_snapshot().await {
-            Ok(Some(bytes)) => unseal_snapshot(&bytes),
+            Ok(Some(bytes)) => unseal_snapshot(&bytes).inspect(|snapshot| {
+                let mut known = self.known_store.write_value();
+                known.note(&bytes);
+                known.work = KnownStore::work_in(snapshot);
+            }),
             Ok(None) => return Keeping::Kept(Vec::new()),
             Err(error) => return suspended(&format!("this browser's storage is blocked ({error})")),
         };
@@ -75,7 +113,7 @@ impl Workspace {
             async move {
                 TimeoutFuture::new(SETTLING_MILLISECONDS).await;
                 if is_due && is_on.get_untracked() && change == changes.get_value() {
-                    let outcome = self.store().await.map_or_else(Keeping::Failed, Keeping::Kept);
+                    let outcome = self.store().await.unwrap_or_else(Keeping::Failed);
                     // With a later change waiting, it would be too early to say "kept".
                     if change == changes.get_value() {
                         self.keeping.set(outcome);
@@ -102,12 +140,26 @@ impl Workspace {
         self.view_options();
     }
 
-    async fn store(self) -> Result<Vec<String>, String> {
+    async fn store(self) -> Result<Keeping, String> {
         let draft = self.draft(Purpose::Browser).await?;
         let sealed = (!untrack(|| self.is_empty())).then(|| seal(WORKSPACE, &draft.snapshot));
         let sealed = sealed.transpose().map_err(|error| error.to_string())?;
         let keys = draft.snapshot.bundles.iter().map(|bundle| bundle.key.clone());
-        storage::write(sealed, keys.zip(draft.bundles).collect()).await.map(|()| draft.left_out)
+        sealed.iter().for_each(|sealed| self.known_store.write_value().note(sealed));
+        let (work, is_empty) = (KnownStore::work_in(&draft.snapshot), sealed.is_none());
+        let is_known = |stored: &Uint8Array| self.known_store.read_value().knows(stored);
+        if storage::write(sealed, keys.zip(draft.bundles).collect(), &is_known).await? {
+            self.known_store.update_value(|known| (known.work, known.is_to_be_replaced) = (work, false));
+        } else if !is_empty || !self.known_store.read_value().headers.is_empty() {
+            return Ok(Keeping::Suspended("Another tab has changed the stored workspace, so this one is not kept. Reload to see that one.".into()));
+        }
+        Ok(Keeping::Kept(draft.left_out))
+    }
+
+    /// Keeps this workspace in the place of whatever is stored.
+    pub fn replace_stored(self) {
+        self.known_store.write_value().is_to_be_replaced = true;
+        self.keeping.set(Keeping::Saving);
     }
 
     /// Empties the page, and with it what is stored.

@@ -41,7 +41,7 @@ pub fn KeepingNotice() -> impl IntoView {
         Keeping::Suspended(why) => view! {
             <p class="message warning" role="alert">
                 <span>{format!("{why} {advice}")}</span>
-                <button class="small" on:click=move |_| workspace.keeping.set(Keeping::Saving)>"Replace it"</button>
+                <button class="small" on:click=move |_| workspace.replace_stored()>"Replace it"</button>
             </p>
         }.into_any(),
         _ => ().into_any(),

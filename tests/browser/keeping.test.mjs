@@ -16,6 +16,7 @@ import {
   readJson,
   scratch,
   summaryText,
+  until,
   useSite,
 } from "./support.mjs";
 
@@ -23,6 +24,15 @@ const visit = useSite();
 const STILL = { reducedMotion: "reduce" };
 const CARTPOLE = example("ppo_CartPole-v1.zip");
 const kept = (page) => page.getByText("Kept in this browser.").waitFor();
+
+function storedKeys(page) {
+  return page.evaluate(async () => {
+    const result = (request) =>
+      new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
+    const database = await result(indexedDB.open(`episcope:${location.pathname}`));
+    return result(database.transaction("workspace").objectStore("workspace").count());
+  });
+}
 
 async function load(page, url) {
   await page.goto("about:blank");
@@ -57,7 +67,7 @@ test("a reload restores the workspace, a link leaves it alone, and it can be cle
   await page.getByRole("heading", { name: "Worst episode" }).waitFor();
 
   await page.getByRole("button", { name: "Clear all" }).click();
-  await page.waitForTimeout(1000);
+  await until(async () => (await storedKeys(page)) === 0);
   await load(page, home);
   await page.getByRole("button", { name: "Choose files" }).waitFor();
 });
@@ -86,7 +96,7 @@ for (const [state, script] of [
 
 /** Puts the frozen records into the page's database, with the snapshot's version byte set. */
 async function store(page, format, version = format) {
-  await page.waitForTimeout(500);
+  await page.getByRole("button", { name: "Choose files" }).waitFor();
   await page.evaluate(
     async ([records, byte]) => {
       const decode = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -116,6 +126,33 @@ for (const format of FORMATS) {
   });
 }
 
+test("an older tab does not overwrite what a newer one has loaded, unless told to", async () => {
+  const older = await visit(STILL);
+  await open(older, [CARTPOLE]);
+  await call(older, "evaluate", { episodes: 3 });
+  await kept(older);
+  const newer = await older.context().newPage();
+  await load(newer, older.url());
+  await newer.getByRole("tab", { name: "Episodes" }).click();
+  await kept(newer);
+  await call(older, "evaluate", { episodes: 4 });
+  await kept(older);
+
+  await load(newer, older.url());
+  await open(newer, [example("logs.zip")]);
+  await kept(newer);
+  await older.getByRole("tab", { name: "Episodes" }).click();
+  await older.getByRole("alert").filter({ hasText: "Another tab has changed" }).waitFor();
+  await load(newer, older.url());
+  await newer.getByRole("heading", { name: "Logs" }).waitFor();
+
+  await older.getByRole("button", { name: "Replace it" }).click();
+  await kept(older);
+  await load(newer, older.url());
+  await newer.getByRole("heading", { name: "Policies" }).waitFor();
+  assert.equal(await newer.getByRole("heading", { name: "Logs" }).count(), 0);
+});
+
 test("storage of a newer format is not overwritten", async () => {
   const page = await visit(STILL);
   await store(page, 1, 200);
@@ -143,12 +180,6 @@ test("after one visit the site works offline, and a new deployment replaces it w
       );
       return requests.flat().some(({ url }) => url.includes(wanted));
     }, part);
-  const until = async (holds) => {
-    for (let attempt = 0; !(await holds()); attempt++) {
-      assert.ok(attempt < 300);
-      await page.waitForTimeout(100);
-    }
-  };
   const evaluate = async () => {
     await open(page, [CARTPOLE]);
     return (await call(page, "evaluate", { episodes: 3 })).results[0].returns;

@@ -8,10 +8,10 @@ import {
   assertClose,
   CONFORMANCE,
   call,
+  changes,
   fixture,
   open,
   PROGRAM,
-  pixels,
   REFERENCE,
   readJson,
   saved,
@@ -132,10 +132,7 @@ test("a maze is drawn, run at once, played and mapped", async () => {
   await page.getByRole("tab", { name: "Episodes" }).click();
   await page.getByText("Steps per episode in each cell").waitFor();
   const stage = page.locator(".player canvas");
-  const before = await pixels(stage);
-  await page.keyboard.press("End");
-  await page.waitForTimeout(300);
-  assert.notEqual((await pixels(stage)).checksum, before.checksum);
+  await changes(stage, () => page.keyboard.press("End"));
   const map = page.locator(".board canvas").first();
   await map.focus();
   await page.keyboard.press("ArrowUp");

@@ -19,6 +19,7 @@ import {
   saved,
   scratch,
   summaryText,
+  until,
   useSite,
 } from "./support.mjs";
 
@@ -60,8 +61,7 @@ test("the default link of three policies is short, shows the same numbers, and n
   await page.getByText(/Add vecnormalize\.pkl/).waitFor();
   await page.getByText("20,000 episodes · seeds 0–19999 · greedy · horizon 20 · CPU").waitFor();
   await page.locator(".legend span").nth(2).waitFor();
-  await page.waitForTimeout(200);
-  assert.ok((await pixels(page.locator(".histogram canvas"))).drawn > 10_000);
+  await until(async () => (await pixels(page.locator(".histogram canvas"))).drawn > 10_000);
   assert.deepEqual(workers(), []);
 });
 

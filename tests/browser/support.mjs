@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } 
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, afterEach, before } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { launch, PROGRAM, ROOT } from "../../tools/site/driver.mjs";
 
 export { call, open, PROGRAM } from "../../tools/site/driver.mjs";
@@ -156,19 +157,26 @@ export async function type(page, label, text) {
   await page.keyboard.press("Enter");
 }
 
+/** Waits for a condition that no locator can express, and gives what satisfied it. */
+export async function until(holds, what = "the condition never held") {
+  for (let attempt = 0; attempt < 600; attempt++) {
+    const value = await holds();
+    if (value) return value;
+    await setTimeout(100);
+  }
+  assert.fail(what);
+}
+
 /** Waits until a canvas is drawn, acts, and waits until it shows something else. */
 export async function changes(canvas, act) {
-  const until = async (isDone) => {
-    for (let attempt = 0; attempt < 300; attempt++) {
+  const drawnOtherThan = (checksum) =>
+    until(async () => {
       const now = await pixels(canvas);
-      if (now.drawn > 0 && isDone(now)) return now;
-      await canvas.page().waitForTimeout(100);
-    }
-    assert.fail("the canvas did not change");
-  };
-  const before = await until(() => true);
+      return now.drawn > 0 && now.checksum !== checksum && now;
+    }, "the canvas did not change");
+  const before = await drawnOtherThan(undefined);
   await act();
-  await until((now) => now.checksum !== before.checksum);
+  await drawnOtherThan(before.checksum);
 }
 
 /** Opens the export dialog with a button, and gives the path of the SVG in the paper style. */

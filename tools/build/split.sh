@@ -29,10 +29,10 @@ cp "$work/app.wasm" "$site/${app}_bg.wasm"
 for part in "$work"/optimised/*; do
   cp "$part" "$site/episcope-$(basename "$part" .wasm)-$hash.wasm"
 done
-sed "s|from \"./__wasm_split.js\"|from \"./$app-link.js\"|" "$work/app.js" >"$site/$app.js"
+tools/build/patch.sh "$work/app.js" "s|from \"./__wasm_split.js\"|from \"./$app-link.js\"|" >"$site/$app.js"
 # Not streamed: a plain file server may not give WebAssembly its media type.
-sed -E -e "s|\./app\.js|./$app.js|; s#\./(split_|(chunk_))([a-z0-9]+)\.wasm#./episcope-\2\3-$hash.wasm#" \
-  -e 's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' \
-  "$work/parts/__wasm_split.js" >"$site/$app-link.js"
+tools/build/patch.sh "$work/parts/__wasm_split.js" "s|\./app\.js|./$app.js|" \
+  "s#\./(split_|(chunk_))([a-z0-9]+)\.wasm#./episcope-\2\3-$hash.wasm#" \
+  's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$site/$app-link.js"
 sed "s/APP_NAME/$app/g" "$site/index.html" >"$work/index.html"
 cp "$work/index.html" "$site/index.html"

@@ -36,11 +36,10 @@ if compile engine; then
   rm -rf "$work" "$bound"/engine*
   RUST_LOG=error wasm-split-cli "$module" "$work/parts" --out-name engine
   bind --keep-lld-exports --no-demangle --out-dir "$work" "$work/parts/engine.wasm"
-  sed 's|from "./__wasm_split.js"|from "./engine-link.js"|' "$work/engine.js" >"$bound/engine.js"
+  tools/build/patch.sh "$work/engine.js" 's|from "./__wasm_split.js"|from "./engine-link.js"|' >"$bound/engine.js"
   # Not streamed: a plain file server may not give WebAssembly its media type.
-  sed -E -e 's#"\./(split_|(chunk))#"./engine-\2#' \
-    -e 's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' \
-    "$work/parts/__wasm_split.js" >"$bound/engine-link.js"
+  tools/build/patch.sh "$work/parts/__wasm_split.js" 's#"\./(split_|(chunk))#"./engine-\2#' \
+    's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$bound/engine-link.js"
   for part in "$work"/parts/{split,chunk}_*.wasm; do
     name=${part##*/}
     [[ ! -f $part ]] || tidy "$part" "$bound/engine-${name#split_}"
@@ -50,7 +49,7 @@ fi
 cp public/worker.js public/bridge.js public/bridge-start.js "$bound"
 robots=$(tools/build/robots.sh)
 node_modules/.bin/esbuild public/boot.js --bundle --format=esm --minify --log-level=error |
-  sed "s/ROBOTS_FOLDER/$robots/" >"$bound/boot.js"
+  tools/build/patch.sh - "s/ROBOTS_FOLDER/$robots/" >"$bound/boot.js"
 
 folder=workers-$(cat "$bound"/* | cksum | cut -d ' ' -f 1)
 cp -R "$bound" "$TRUNK_STAGING_DIR/$folder"

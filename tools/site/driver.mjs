@@ -47,11 +47,12 @@ export async function launch({ webgpu = false } = {}) {
      * @param {string} address Relative to the site.
      */
     async visit(options = {}, prepare = () => {}, address = "") {
-      const page = await browser.newPage({
+      const context = await browser.newContext({
         viewport: { width: 1280, height: 800 },
         serviceWorkers: "block",
         ...options,
       });
+      const page = await context.newPage();
       await prepare(page);
       await page.goto(new URL(address, server.url).href);
       await page.waitForFunction(() => "episcope" in globalThis);

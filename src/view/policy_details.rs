@@ -1,7 +1,7 @@
 //! What was inferred about a policy and why, each with the means to correct it.
 
 use episcope_core::choice::Choice;
-use episcope_core::policy::{ARITHMETIC, Decided, ModelInfo, Pairing, PolicyOptions, Setup};
+use episcope_core::policy::{ARITHMETIC, Decided, ModelInfo, NORMALIZE, Pairing, PolicyOptions, Setup};
 use episcope_core::setting::{Setting, choices};
 use episcope_core::task::{ENV_TASK, TASK};
 use episcope_envs::EnvSpec;
@@ -79,7 +79,9 @@ impl Guess {
             label: "Observations",
             choices: vec![("true".into(), "Normalised".into()), ("false".into(), "Not normalised".into())],
             in_force: Box::new(|setup| {
-                Some(Decided::new(setup.normalize.value.to_string(), &setup.normalize.reason))
+                let is_open = setup.questions.iter().any(|question| question.option == NORMALIZE);
+                let value = if is_open { String::new() } else { setup.normalize.value.to_string() };
+                Some(Decided::new(value, &setup.normalize.reason))
             }),
             corrected: Box::new(|options| options.normalize.map(|normalize| normalize.to_string())),
             correct: Box::new(|options, value| options.normalize = value.map(|value| value == "true")),

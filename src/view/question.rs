@@ -2,7 +2,6 @@
 
 use episcope_core::policy::{NORMALIZE, Pairing};
 use episcope_core::question::Question;
-use episcope_core::text::brief;
 use leptos::prelude::*;
 
 use super::controls::{FileButton, Select, minus};
@@ -55,9 +54,14 @@ pub fn policy_questions() -> AnyView {
 
 /// `more` holds any further way to answer.
 pub fn question_card(who: String, question: Question, on_answer: Callback<String>, more: AnyView) -> AnyView {
+    let decimals = if question.scores.iter().flatten().all(|score| score.abs() < 10.0) { 2 } else { 1 };
     let button = |(index, (value, label)): (usize, &(String, String))| {
-        let score =
-            question.scores.get(index).copied().flatten().map(|score| view! { <b>{minus(brief(score))}</b> });
+        let score = question
+            .scores
+            .get(index)
+            .copied()
+            .flatten()
+            .map(|score| view! { <b>{minus(format!("{score:.decimals$}"))}</b> });
         let value = value.clone();
         view! { <button on:click=move |_| on_answer.run(value.clone())>{label.clone()} {score}</button> }
     };

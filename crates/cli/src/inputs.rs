@@ -9,8 +9,8 @@ use episcope_core::report::about;
 use episcope_core::text::{file_name, stem};
 use episcope_engine::Loaded;
 use episcope_formats::blob::{Blob, InputFile};
-use episcope_policy::checkpoint::Family;
-use episcope_policy::discover::{discover, is_named_after, may_accompany};
+use episcope_importers::checkpoint::Family;
+use episcope_importers::discover::{discover, is_named_after, may_accompany};
 use episcope_saved::{Content, Pairs};
 
 use crate::arguments::Corrections;
@@ -44,7 +44,7 @@ impl Found {
 /// The id of an environment that is named by an id, or by a plant's file.
 pub fn environment(name: &str) -> Result<String> {
     match name.ends_with(".json") {
-        true => plant_id(name, episcope_policy::plant_file::read(&open(name)?.data)),
+        true => plant_id(name, episcope_importers::plant_file::read(&open(name)?.data)),
         false => Ok(episcope_envs::find(name).map_err(anyhow::Error::msg)?.id.clone()),
     }
 }
@@ -162,7 +162,7 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
     // Even if a later checkpoint is the one that runs.
     let is_policy = |file: &&InputFile| found.policies.iter().any(|policy| policy.model == file.path);
     let empty = files.iter().filter(|file| file.data.is_empty()).filter(is_policy);
-    found.errors.extend(empty.map(|file| about(&file.path, episcope_policy::discover::EMPTY)));
+    found.errors.extend(empty.map(|file| about(&file.path, episcope_importers::discover::EMPTY)));
     let unused = discovery.strays.iter().filter(|path| {
         is_named(path) && !found.policies.iter().any(|policy| policy.paths().any(|used| used == *path))
     });
@@ -186,7 +186,7 @@ fn add_unreadable_configs(policy: &mut PolicyFiles) {
 /// A controller's description may lie outside the paths that were named.
 fn add_run_files(policy: &mut PolicyFiles) {
     let is_controller = || {
-        let root = episcope_policy::checkpoint::load(&open(&policy.model).ok()?.data).ok()?;
+        let root = episcope_importers::checkpoint::load(&open(&policy.model).ok()?.data).ok()?;
         Family::of(&root).filter(|family| *family == Family::Rllib)
     };
     let Some(folder) =

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use episcope_core::report::about;
 use episcope_core::text::file_name;
-use episcope_policy::discover::{format_by_name, may_accompany};
+use episcope_importers::discover::{format_by_name, may_accompany};
 use walkdir::WalkDir;
 
 use crate::inputs::path_text;

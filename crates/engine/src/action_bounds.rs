@@ -5,9 +5,9 @@ use episcope_core::policy::{Decided, PolicyOptions, Scaling};
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
+use episcope_importers::zoo_config::Change;
 use episcope_policy::Result;
 use episcope_policy::interpret::{self, Interpretation, question_among};
-use episcope_policy::zoo_config::Change;
 
 use crate::doubts::Doubts;
 use crate::{Loaded, adapt};

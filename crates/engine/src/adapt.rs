@@ -5,10 +5,11 @@ use episcope_core::preprocess::ActionMapping;
 use episcope_core::setting::{Answers, Form};
 use episcope_core::space::Space;
 use episcope_envs::{EnvSpec, car_racing};
+use episcope_importers::sb3;
+use episcope_importers::zoo_config::{Change, ZooConfig};
 use episcope_policy::model::Model;
 use episcope_policy::preprocess::settings::{self, Adaptation};
-use episcope_policy::zoo_config::{Change, ZooConfig};
-use episcope_policy::{PolicyError, Result, refusal, sb3};
+use episcope_policy::{PolicyError, Result, refusal};
 
 /// Adds the settings to the model's own, so that even a bad answer can be seen and put right. Also gives what
 /// the configuration and the model's metadata say of training, less what the user has switched off.

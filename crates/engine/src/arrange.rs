@@ -11,9 +11,9 @@ use episcope_core::scoring::Scoring;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
+use episcope_importers::zoo_config::Change;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Entries;
-use episcope_policy::zoo_config::Change;
 
 use crate::Loaded;
 

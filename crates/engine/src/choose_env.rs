@@ -189,7 +189,7 @@ fn named(
 }
 
 fn unknown_wrappers(loaded: &Loaded) -> String {
-    use episcope_policy::zoo_config::Change;
+    use episcope_importers::zoo_config::Change;
     let names = loaded.training.changes.iter().filter(|change| matches!(change, Change::Unknown(_)));
     names.map(|name| format!("; it was trained with {name}, which cannot be done here")).take(1).collect()
 }

@@ -4,14 +4,15 @@ use episcope_core::policy::{PolicyFiles, PolicyFormat};
 use episcope_core::setting::{Answers, Form};
 use episcope_core::text::file_name;
 use episcope_formats::blob::InputFile;
+use episcope_importers::checkpoint::Checkpoint;
+use episcope_importers::sb3;
+use episcope_importers::zoo_config::{self, ZooConfig};
 use episcope_onnx::CriticFile;
-use episcope_policy::checkpoint::Checkpoint;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::normalizer::evidence::Moment;
 use episcope_policy::preprocess::settings::Adaptation;
-use episcope_policy::zoo_config::{self, ZooConfig};
-use episcope_policy::{Result, refusal, sb3};
+use episcope_policy::{Result, refusal};
 
 use crate::agent::arithmetic;
 
@@ -55,7 +56,7 @@ impl Loaded {
         };
         let main = &find(&files.model)?.data;
         if main.is_empty() {
-            return Err(refusal!("{}", episcope_policy::discover::EMPTY));
+            return Err(refusal!("{}", episcope_importers::discover::EMPTY));
         }
         let parts: Vec<InputFile> =
             files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;

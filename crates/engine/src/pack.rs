@@ -4,11 +4,12 @@ use episcope_core::policy::PolicyFiles;
 use episcope_core::setting::Answers;
 use episcope_core::text::file_name;
 use episcope_formats::blob::{Blob, InputFile};
-use episcope_policy::checkpoint::Checkpoint;
+use episcope_importers::checkpoint::Checkpoint;
+use episcope_importers::sb3;
+use episcope_importers::zoo_config::{Change, ZooConfig};
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
-use episcope_policy::zoo_config::{Change, ZooConfig};
-use episcope_policy::{PolicyError, Result, refusal, sb3};
+use episcope_policy::{PolicyError, Result, refusal};
 
 use episcope_saved::packed::{self, Statistics, Weights, seal_policy, unseal_policy};
 use sha2::{Digest, Sha256};

@@ -4,7 +4,7 @@ use episcope_core::policy::{Decided, PolicyOptions, WRAPPERS};
 use episcope_core::question::Question;
 use episcope_core::setting::Form;
 use episcope_envs::EnvSpec;
-use episcope_policy::zoo_config::{Change, ZooConfig};
+use episcope_importers::zoo_config::{Change, ZooConfig};
 
 use crate::Loaded;
 use crate::arrange::Arrangement;

@@ -6,7 +6,7 @@
 //! ξ⁺ = A_K ξ + B_K1 z + B_K2 y
 //! ```
 
-pub(crate) mod algebra;
+pub mod algebra;
 mod recover;
 
 use std::rc::Rc;

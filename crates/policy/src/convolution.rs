@@ -102,7 +102,7 @@ impl Graph for Convolutional {
 
 impl Model {
     /// Puts a trunk before a model that takes its features.
-    pub(crate) fn behind(mut self, trunk: Trunk) -> Self {
+    pub fn behind(mut self, trunk: Trunk) -> Self {
         let [planes, height, width] = trunk.input;
         self.declared.image = Some(ImageInput { height, width, planes, order: ChannelOrder::First });
         self.info.has_tract = true;

@@ -1,11 +1,9 @@
 //! A policy is preprocessing, a network and an action head. Importers turn files into a [`model::Model`];
 //! [`interpret`] decides what its outputs mean.
 
-pub mod checkpoint;
 pub mod controller;
 pub mod convolution;
 pub mod critic;
-pub mod discover;
 pub mod distribution;
 pub mod feed;
 pub mod head;
@@ -15,13 +13,10 @@ pub mod model;
 pub mod network;
 
 pub mod normalizer;
-pub mod plant_file;
 pub mod preprocess;
-pub mod sb3;
 pub mod tasks;
 pub mod text;
 pub mod weights;
-pub mod zoo_config;
 
 pub use episcope_core::noise;
 use episcope_core::question::Question;

@@ -9,7 +9,7 @@ use episcope_core::report::about;
 use episcope_core::rollout::Mapping;
 use episcope_core::text::folder;
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_records::{Opened, Rejected, Rollout};
 
 const CHANGED: &str = "the file has changed since it was opened; open it again";

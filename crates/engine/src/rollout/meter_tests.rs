@@ -10,7 +10,7 @@ use episcope_core::setting::Answers;
 use episcope_core::statistics::Summary;
 use episcope_envs::Environment;
 use episcope_formats::blob::{Blob, InputFile};
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 
 use crate::{Agent, Loaded, Simulator};
 

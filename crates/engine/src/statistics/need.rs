@@ -2,8 +2,8 @@
 
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
+use episcope_importers::zoo_config::Change;
 use episcope_policy::normalizer::evidence::{LastSteps, Learner};
-use episcope_policy::zoo_config::Change;
 
 use crate::Loaded;
 

@@ -7,7 +7,7 @@ use episcope_core::policy::{PolicyFormat, PolicyOptions, Scaling};
 use episcope_core::study::{Breakdown, ControllerReport};
 use episcope_engine::{Agent, Loaded};
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
 use serde_json::Value;

@@ -10,7 +10,7 @@ use episcope_core::setting::Answers;
 use episcope_core::space::Space;
 use episcope_engine::{Examiner, Loaded};
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_policy::head::{Head, Sampler};
 use episcope_saved::envelope::{POLICY, seal, unseal};
 use episcope_saved::packed::{self, Weights};

@@ -7,7 +7,7 @@ use episcope_core::request::{Job, RunSettings};
 use episcope_core::statistics::Summary;
 use episcope_engine::{Loaded, Simulator};
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, text};
 use proptest::collection::vec;
 use proptest::prelude::*;

@@ -2,7 +2,7 @@
 
 use episcope_core::policy::{HeadKind, Pairing, PolicyOptions};
 use episcope_core::request::Actions;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{fixture, items, read_json, reference, text};
 
 use crate::support::{agent, file, fixture_agent, policy_bytes, try_agent};

@@ -10,7 +10,7 @@ use episcope_core::setting::Answers;
 use episcope_engine::{Loaded, Simulator, watch};
 use episcope_envs::maze::{Map, Tile};
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::Inference;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};

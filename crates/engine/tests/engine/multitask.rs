@@ -10,7 +10,7 @@ use episcope_core::setting::Answers;
 use episcope_core::task;
 use episcope_engine::{Agent, Examiner, Loaded, task_matrix};
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

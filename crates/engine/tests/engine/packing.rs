@@ -6,7 +6,7 @@ use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::request::Job;
 use episcope_engine::Loaded;
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{fixture, items, read_json, reference, text};
 
 use crate::support::{Runner, agent, file, files};

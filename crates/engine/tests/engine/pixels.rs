@@ -10,7 +10,7 @@ use episcope_core::rollout::{Frame, FrameSize};
 use episcope_core::setting::Answers;
 use episcope_engine::{Agent, Feed, Loaded, Retrace, Sights, Simulator};
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, example, fixture, items, numbers, png, read_json, reference, text};
 
 use crate::support::{Runner, agent, file, fixture_agent, read, try_agent};

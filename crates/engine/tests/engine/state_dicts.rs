@@ -3,7 +3,7 @@
 use episcope_core::policy::{Pairing, PolicyOptions};
 use episcope_engine::Loaded;
 use episcope_formats::blob::InputFile;
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -12,7 +12,7 @@ use episcope_core::study::{Fate, Study};
 use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_gpu::{Gpu, Program};
-use episcope_policy::discover::discover;
+use episcope_importers::discover::discover;
 
 use episcope_testing::fixture;
 use pollster::block_on;

@@ -1,0 +1,146 @@
+//! Files that hold tensors and no graph: state dicts, pickled modules and trainers' checkpoints.
+//!
+//! Each family has a module with these items, and a line in `families!`:
+//! - `recognises(&Value) -> bool`, which the reader also calls, so it must be quick and small;
+//! - `companions(model, others) -> Vec<String>`, the other files that belong to one;
+//! - `extract(&Value, &[InputFile]) -> Result<(Answers, Value)>`: the facts and the flat state dict that
+//!   matter. Only these are ever stored or shared, so they hold no path, host name or secret;
+//! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
+
+mod assembly;
+mod contents;
+mod flax;
+mod hiu;
+mod maze;
+mod mlp;
+mod modules;
+mod pixel_ppo;
+mod rllib;
+mod sb3_policy;
+mod statistics;
+
+use std::rc::Rc;
+
+use episcope_core::policy::ModelInfo;
+use episcope_core::setting::{Answers, Form};
+use episcope_formats::blob::{Blob, InputFile};
+use episcope_formats::sniff::{Kind, sniff};
+use episcope_formats::{Value, pickle, safetensors, torch};
+use episcope_saved::packed::{Tensor, Weights};
+
+pub(crate) use self::hiu::is_critic;
+use episcope_policy::model::Model;
+use episcope_policy::{PolicyError, Result, refusal, weights};
+
+macro_rules! families {
+    ($($variant:ident = $name:literal, $label:literal, $module:ident;)+) => {
+        episcope_core::choice! {
+            /// The first that recognises a file reads it. The names are stored with packed policies.
+            Family { $($variant = $name, $label;)+ }
+        }
+
+        impl Family {
+            pub fn of(root: &Value) -> Option<Self> {
+                $(if $module::recognises(root) { return Some(Self::$variant); })+
+                None
+            }
+
+            pub fn companions(self, model: &str, others: &[&str]) -> Vec<String> {
+                match self { $(Self::$variant => $module::companions(model, others)),+ }
+            }
+
+            fn extract(self, root: &Value, companions: &[InputFile]) -> Result<(Answers, Value)> {
+                match self { $(Self::$variant => $module::extract(root, companions)),+ }
+            }
+
+            fn build(self, checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
+                match self { $(Self::$variant => $module::build(checkpoint, form)),+ }
+            }
+        }
+    };
+}
+
+families! {
+    Maze = "maze", "Maze agent", maze;
+    PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
+    Hiu = "hiu-sac", "HIU-SAC policy", hiu;
+    Rllib = "rllib", "RNN or REN controller", rllib;
+    Flax = "flax", "Flax actor", flax;
+    Sb3Policy = "sb3-policy", "Stable-Baselines3 policy", sb3_policy;
+    // Last, since it takes any state dict.
+    Mlp = "mlp", "State dict", mlp;
+}
+
+pub struct Checkpoint {
+    pub family: Family,
+    /// What the file and its companions say, apart from tensors.
+    pub facts: Answers,
+    pub state_dict: Value,
+}
+
+/// The content of a file that may be a checkpoint.
+pub fn load(file: &Blob) -> Result<Value> {
+    Ok(match sniff(file)? {
+        Kind::Safetensors => safetensors::load(file)?,
+        Kind::Flax => episcope_formats::flax::load(file)?,
+        Kind::Pickle => pickle::load(file)?,
+        _ => torch::load_with_modules(file)?,
+    })
+}
+
+/// Whether a plain pickle is worth reading as a checkpoint; most are rollouts, and may be huge.
+pub fn may_be_pickled(file: &Blob) -> bool {
+    let head = file.head(256).unwrap_or_default();
+    ["worker", "log_stds", "X_cstor", "AK_tT"]
+        .iter()
+        .any(|word| head.windows(word.len()).any(|window| window == word.as_bytes()))
+}
+
+/// Asks whether to run without `parts` of the files, for which no use is known.
+fn ask_to_ignore(form: &mut Form, parts: &str, question: &str) {
+    form.among("unused", "Unused parts", vec![("ignore".into(), "Run without them".into())], Some("ignore"));
+    form.because(parts);
+    form.question(question);
+}
+
+impl Checkpoint {
+    pub fn read(file: &InputFile, companions: &[InputFile]) -> Result<Self> {
+        let root = load(&file.data)?;
+        let family = Family::of(&root).ok_or_else(|| refusal!("it holds no network of a known layout"))?;
+        let (mut facts, state_dict) = family.extract(&root, companions)?;
+        facts.set(mlp::SAVED_BY_CLEANRL, file.path.ends_with(".cleanrl_model").then(|| "true".into()));
+        Ok(Self { family, facts, state_dict })
+    }
+
+    pub fn unpack(family: &str, facts: Vec<(String, String)>, tensors: Vec<Tensor>) -> Result<Self> {
+        let family = family.parse().map_err(|_| refusal!("it was saved by a newer version of Episcope"))?;
+        Ok(Self { family, facts: Answers(facts), state_dict: weights::state_dict(tensors)? })
+    }
+
+    pub fn packed(&self) -> Result<Weights> {
+        Ok(Weights::Checkpoint {
+            family: episcope_core::choice::Choice::name(self.family).into(),
+            facts: self.facts.0.clone(),
+            tensors: weights::tensors(&self.state_dict, |_| true)?,
+        })
+    }
+
+    /// A failure that other answers might mend comes with the settings.
+    pub fn build(self, answers: &Answers) -> Result<Model> {
+        let (checkpoint, mut form) = (Rc::new(self), Form::new(answers));
+        let built = checkpoint.family.build(&checkpoint, &mut form);
+        match form.check().map_err(PolicyError::Refused).and(built) {
+            Ok(mut model) => {
+                (model.info.settings, model.info.questions) = (form.settings, form.questions);
+                Ok(model)
+            }
+            Err(error) if form.settings.is_empty() => Err(error),
+            Err(error) => {
+                let origin = episcope_core::choice::Choice::label(checkpoint.family).into();
+                let Form { settings, questions, .. } = form;
+                let info = ModelInfo { origin, settings, questions, ..ModelInfo::default() };
+                Err(PolicyError::Unsettled(error.to_string(), Box::new(info)))
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Which file of observation statistics goes with which policy.
+
+use episcope_core::policy::{Pairing, PolicyFormat};
+use episcope_core::text::{file_name, folder, letters_and_digits, stem};
+use episcope_formats::blob::InputFile;
+
+use super::distance;
+use crate::sb3;
+use episcope_policy::normalizer::Normalizer;
+use episcope_policy::normalizer::evidence::Match;
+
+const MOST_COMPARED: usize = 32;
+
+/// Names decide, unless there are several files near a zip and its last observations single one out.
+pub fn of(
+    model: &str,
+    format: PolicyFormat,
+    statistics: &[&str],
+    models: &[&str],
+    files: &[InputFile],
+) -> Option<(String, Pairing)> {
+    if format == PolicyFormat::Packed {
+        return None;
+    }
+    let by_name = pair(model, statistics, models);
+    let is_near = |path: &&&str| models.len() == 1 || distance(model, path).is_some();
+    let near: Vec<_> = statistics.iter().filter(is_near).take(MOST_COMPARED).collect();
+    let is_named = by_name.as_ref().is_some_and(|(path, _)| is_named_after(path, model));
+    if format != PolicyFormat::Sb3Zip || is_named || near.len() <= usize::from(by_name.is_some()) {
+        return by_name;
+    }
+    let content = |path: &str| files.iter().find(|file| file.path == path).map(|file| &file.data);
+    let last_steps = content(model).and_then(sb3::last_steps_of);
+    let is_proven = |path: &&&str| match (&last_steps, content(path).map(Normalizer::read)) {
+        (Some(last), Some(Ok((Some(normalizer), moment)))) => {
+            last.compare(&normalizer, &moment) == Match::Proven
+        }
+        _ => false,
+    };
+    near.into_iter().find(is_proven).map(|path| ((*path).into(), Pairing::Certain)).or(by_name)
+}
+
+/// What is left of a file's name once the usual words are taken out.
+fn own_words(path: &str) -> String {
+    let usual = [
+        "vecnormalize",
+        "normalization",
+        "normalisation",
+        "normalizer",
+        "normalize",
+        "statistics",
+        "obsrms",
+        "stats",
+    ];
+    usual.iter().fold(letters_and_digits(stem(path)), |name, word| name.replace(word, ""))
+}
+
+/// Whether statistics bear a model's name, or lie in a folder that does.
+pub fn is_named_after(statistics: &str, model: &str) -> bool {
+    let (name, words) = (letters_and_digits(stem(model)), own_words(statistics));
+    let folder_name = letters_and_digits(file_name(folder(statistics)));
+    distance(model, statistics).is_some()
+        && if words.is_empty() { folder_name == name } else { words == own_words(model) }
+}
+
+fn pair(model: &str, statistics: &[&str], models: &[&str]) -> Option<(String, Pairing)> {
+    let certain = |path: &str| Some((path.to_owned(), Pairing::Certain));
+    if let Some(path) = statistics.iter().find(|path| is_named_after(path, model)) {
+        return certain(path);
+    }
+    if let ([path], [_]) = (statistics, models) {
+        return if [path, &model].iter().any(|name| own_words(name).contains("steps")) {
+            Some(((*path).into(), Pairing::Nearby))
+        } else {
+            certain(path)
+        };
+    }
+    // A file that bears another policy's name is that policy's; one with a general name may be shared.
+    let is_free =
+        |path: &&&str| own_words(path).is_empty() || !models.iter().any(|other| is_named_after(path, other));
+    let near = statistics
+        .iter()
+        .filter(is_free)
+        .filter_map(|path| Some((!own_words(path).is_empty(), distance(model, path)?, *path)));
+    let Some((is_specific, _, path)) = near.min() else { return nearest_in_steps(model, statistics) };
+    let is_only_user = models.iter().filter(|other| distance(other, path).is_some()).count() == 1;
+    let pairing = match (is_specific, is_only_user) {
+        (true, _) => Pairing::Unlikely,
+        (false, true) if !own_words(model).contains("steps") => Pairing::Certain,
+        (false, _) => Pairing::Nearby,
+    };
+    Some((path.into(), pairing))
+}
+
+/// For a `CheckpointCallback` file whose own statistics are missing: those of its run's closest checkpoint.
+fn nearest_in_steps(model: &str, statistics: &[&str]) -> Option<(String, Pairing)> {
+    let split = |path: &str| {
+        let words = own_words(path);
+        let numbered = words.strip_suffix("steps")?;
+
+        let step: u64 = stem(path).rsplit('_').nth(1)?.parse().ok()?;
+        Some((numbered.strip_suffix(&step.to_string())?.to_owned(), step))
+    };
+    let (run, step) = split(model)?;
+    let siblings = statistics.iter().filter(|path| folder(path) == folder(model));
+    let gaps = siblings
+        .filter_map(|path| Some((split(path).filter(|(other, _)| *other == run)?.1.abs_diff(step), *path)));
+    gaps.min().map(|(_, path)| (path.into(), Pairing::Nearby))
+}

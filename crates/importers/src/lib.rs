@@ -1,0 +1,9 @@
+//! Finds the policies among files, and turns each into an [`episcope_policy::model::Model`].
+//!
+//! Nothing here runs during an episode, so the page's workers compile this crate for size.
+
+pub mod checkpoint;
+pub mod discover;
+pub mod plant_file;
+pub mod sb3;
+pub mod zoo_config;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use episcope_core::choice::Choice;
 use episcope_core::measure::Metric;
+use episcope_core::policy::WITHOUT;
 use episcope_figures::table::{Cell, Table};
 
 use crate::model::Run;
@@ -21,8 +22,10 @@ pub fn summaries(runs: &[Arc<Run>]) -> Table {
         let (summary, job) = (run.summary()?, run.job());
         let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));
         let actions = job.map_or("", |(job, _)| if job.stochastic { "sampled" } else { "greedy" });
+        let without = run.made_with().into_iter().find(|(name, _)| name == WITHOUT);
+        let name = without.map_or(run.name.clone(), |(_, what)| format!("{} (without {what})", run.name));
         let texts =
-            [run.name.as_str(), run.env_id(), actions, job.map_or("", |(_, backend)| backend.label())]
+            [name.as_str(), run.env_id(), actions, job.map_or("", |(_, backend)| backend.label())]
                 .map(|text| Cell::Text(text.into()));
         let returns = [
             summary.mean,

@@ -36,6 +36,7 @@ test("an option answers it, and the question and the answer outlast a reload", a
   assert.deepEqual((await call(page, "inspect", { rewards: "steps" })).files["rewards.npy"].returns, [sum]);
   await kept(page);
   await page.reload();
+  await page.waitForFunction(() => window.episcope);
   assert.deepEqual((await call(page, "inspect")).files["rewards.npy"].returns, [sum]);
   assert.equal((await call(page, "inspect", { rewards: "totals" })).files["rewards.npy"].kind, "log");
   await assert.rejects(call(page, "inspect", { timeAxis: "third" }), /not one of single, first, second/);

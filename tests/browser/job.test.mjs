@@ -96,7 +96,8 @@ test("a dropped file opens, and its guesses can be corrected", async () => {
     return transfer;
   }, bytes);
   await page.dispatchEvent("body", "drop", { dataTransfer });
-  await page.locator(".warning", { hasText: "<b>pendulum.onnx" }).waitFor();
+  await page.locator(".question", { hasText: "<b>pendulum.onnx" }).waitFor();
+  await page.getByRole("button", { name: "Gaussian", exact: true }).click();
   await run(page, 5);
   await page.getByLabel("Output", { exact: true }).selectOption("squashed-gaussian");
   const { returns } = readJson(fixture("policies/onnx/expected.json")).policies.find(({ file }) =>

@@ -53,12 +53,12 @@ test("the default link of three policies is short, shows the same numbers, and n
     name: `${"a_long_name_".repeat(9)}pendulum.zip`,
     buffer: readFileSync(fixture("policies/sb3/ppo_normalized_Pendulum-v1.zip")),
   };
-  const from = await sender([...POLICIES, third], { episodes: 20_000, horizon: 20 });
+  const from = await sender([...POLICIES, third], { episodes: 20_000, horizon: 20, normalize: false });
   const link = await call(from, "link");
   assert.ok(link.length <= 2000, `${link.length} characters`);
   const { page, workers } = await follow(link);
   assert.equal(await summaryText(page), await summaryText(from));
-  await page.getByText(/Add vecnormalize\.pkl/).waitFor();
+  await page.getByText(/without statistics/).waitFor();
   await page.getByText("20,000 episodes · seeds 0–19999 · greedy · horizon 20 · CPU").waitFor();
   await page.locator(".legend span").nth(2).waitFor();
   await until(async () => (await pixels(page.locator(".histogram canvas"))).drawn > 10_000);

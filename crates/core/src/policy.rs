@@ -245,6 +245,8 @@ pub struct ModelInfo {
 /// A setting, and the fact in [`Setup::made_with`] that holds only on the CPU.
 pub const ARITHMETIC: &str = "arithmetic";
 pub const NORMALIZE: &str = "normalize";
+/// The fact in [`Setup::made_with`] that names what training had and the user left out.
+pub const WITHOUT: &str = "without";
 pub const WRAPPERS: &str = "wrappers";
 
 /// How a policy will be run on one environment.

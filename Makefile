@@ -11,10 +11,8 @@ WASM_CRATES := episcope-app episcope-engine-worker episcope-reader-worker episco
 NATIVE_CRATES := --workspace $(addprefix --exclude=,$(WASM_CRATES))
 # One selection of crates and targets for the program and the tests, so that tract is compiled once.
 NATIVE := --locked --release $(NATIVE_CRATES) --lib --bins --tests
-# `env` makes old versions of make, such as that of macOS, search the PATH above.
-RUN := env
 # Type-erased views make the app a tenth smaller. The flag is not in .cargo/config.toml, where it would apply to tract.
-TRUNK := $(RUN) RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
+TRUNK := RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
 .PHONY: wheel install-bridge test-bridge
@@ -32,7 +30,7 @@ site: setup-rust
 	$(TRUNK) build
 
 program: setup-rust
-	$(RUN) cargo build $(NATIVE)
+	cargo build $(NATIVE)
 	@mkdir -p target/release
 	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
 
@@ -42,10 +40,10 @@ serve: setup-rust
 test: test-native test-browser
 
 test-native: program setup-browser
-	$(RUN) cargo test $(NATIVE) --no-fail-fast
+	cargo test $(NATIVE) --no-fail-fast
 
 test-browser: build setup-browser
-	$(RUN) node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
+	node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
 
 wheel: site
 	@tools/build/setup.sh linters
@@ -59,30 +57,30 @@ install-bridge: wheel
 
 test-bridge: install-bridge setup-browser
 	$(EPISCOPE_CACHE)/bridge/bin/pytest --quiet -p no:cacheprovider
-	$(RUN) node --test --test-concurrency=1 --test-reporter=spec tests/bridge/*.test.mjs
+	node --test --test-concurrency=1 --test-reporter=spec tests/bridge/*.test.mjs
 
 lint: setup-rust setup-browser
-	$(RUN) cargo fmt --all --check
-	$(RUN) cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
-	$(RUN) cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings
-	$(RUN) npx biome ci
-	$(RUN) npx tsc -p public
-	$(RUN) npx tsc -p tools
+	cargo fmt --all --check
+	cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
+	cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings
+	npx biome ci
+	npx tsc -p public
+	npx tsc -p tools
 	$(EPISCOPE_CACHE)/linters/bin/ruff check
 	$(EPISCOPE_CACHE)/linters/bin/ruff format --check
 	$(EPISCOPE_CACHE)/linters/bin/mypy tools python
 
 budgets: site setup-browser
-	$(RUN) node tools/budgets.mjs
+	node tools/budgets.mjs
 
 bench: build setup-browser install-bridge
 	@tools/build/setup.sh baselines
-	$(RUN) node tools/bench/rollouts.mjs $(POLICY)
-	$(RUN) node tools/bench/scaling.mjs $(POLICY)
-	$(RUN) node tools/bench/racing.mjs
-	$(RUN) node tools/bench/mujoco.mjs
-	$(RUN) node tools/bench/files.mjs
-	$(RUN) node tools/bench/suites.mjs
-	$(RUN) node tools/bench/outcome_map.mjs
-	$(RUN) node tools/bench/policy.mjs
-	$(RUN) node tools/bench/bridge.mjs
+	node tools/bench/rollouts.mjs $(POLICY)
+	node tools/bench/scaling.mjs $(POLICY)
+	node tools/bench/racing.mjs
+	node tools/bench/mujoco.mjs
+	node tools/bench/files.mjs
+	node tools/bench/suites.mjs
+	node tools/bench/outcome_map.mjs
+	node tools/bench/policy.mjs
+	node tools/bench/bridge.mjs

@@ -50,11 +50,7 @@ impl Options {
         let named = Object::new();
         for key in keys.iter().filter_map(|key| key.as_string()) {
             // `max-seeds` may be written `maxSeeds` or `max_seeds`.
-            let usual = episcope_core::suite::CHOICE_FLAGS
-                .iter()
-                .find(|flag| flag.other_name() == Some(&key))
-                .map_or(key.as_str(), |flag| flag.name);
-            let name = known.iter().find(|name| letters_and_digits(name) == letters_and_digits(usual));
+            let name = known.iter().find(|name| letters_and_digits(name) == letters_and_digits(&key));
             let name =
                 name.ok_or_else(|| format!("There is no option '{key}'. Choose from {}.", known.join(", ")))?;
             Reflect::set(&named, &(*name).into(), &field(&object, &key)).ok();

@@ -30,7 +30,7 @@ impl<L: FlagList> Args for AnswerFlags<L> {
     fn augment_args(command: Command) -> Command {
         command.args(L::FLAGS.iter().map(|flag| {
             let argument = Arg::new(flag.name).long(flag.name).value_name(flag.value_name).help(flag.help);
-            argument.allow_hyphen_values(true).visible_aliases(flag.other_name())
+            argument.allow_hyphen_values(true)
         }))
     }
 

@@ -225,11 +225,6 @@ impl Flag {
     pub const fn new(name: &'static str, value_name: &'static str, help: &'static str) -> Self {
         Self { name, value_name, help }
     }
-
-    /// What some trainers call it.
-    pub fn other_name(&self) -> Option<&'static str> {
-        (self.name == "checkpoint").then_some("iteration")
-    }
 }
 
 #[cfg(test)]

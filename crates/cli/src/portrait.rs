@@ -36,9 +36,6 @@ pub struct PortraitArguments {
     /// Sample actions
     #[arg(long)]
     stochastic: bool,
-    /// Take the greedy action (the default)
-    #[arg(long, conflicts_with = "stochastic")]
-    deterministic: bool,
     /// Auto takes a hardware GPU for large jobs; gpu also accepts a software adapter
     #[arg(long, default_value = "auto", value_parser = choice::<BackendChoice>())]
     backend: BackendChoice,

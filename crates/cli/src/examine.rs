@@ -48,8 +48,7 @@ impl FlagList for ExamineArguments {
 struct Chosen {
     settings: RunSettings,
     policies: Vec<(PolicyFiles, PolicyOptions)>,
-    problems: Vec<String>,
-    /// Those among the problems that set the status.
+    warnings: Vec<String>,
     errors: Vec<String>,
 }
 
@@ -69,9 +68,9 @@ fn choose(arguments: &EvalArguments) -> Result<Chosen> {
         (files.clone(), arguments.options(settings.env.first().cloned(), &found.options(files)))
     };
     let policies: Vec<_> = chosen.iter().map(|(index, _)| with_options(&found.policies[*index])).collect();
-    let problems = [found.warnings, found.errors.clone()].concat();
+    let problems = [&found.warnings[..], &found.errors].concat();
     ensure!(!policies.is_empty(), "no policy was found in the paths given. {}", problems.join(" "));
-    Ok(Chosen { settings, policies, problems, errors: found.errors })
+    Ok(Chosen { settings, policies, warnings: found.warnings, errors: found.errors })
 }
 
 fn fitted(
@@ -106,9 +105,9 @@ fn saved_episode(path: &PathBuf, episode: usize) -> Result<Recording> {
 }
 
 pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
-    let Chosen { settings, policies, problems, errors } = choose(&arguments.run)?;
+    let Chosen { settings, policies, warnings, errors } = choose(&arguments.run)?;
     let mut report = ExaminationReport::default();
-    report.warnings = problems;
+    (report.warnings, report.errors) = (warnings, errors);
     let recording = match (&arguments.source, &policies[0]) {
         (Some(path), _) => Some(saved_episode(path, arguments.episode.unwrap_or(0) as usize)?),
         (None, (files, options)) => {
@@ -148,18 +147,19 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
         };
         report.add(&files.model, examine().map_err(|why| format!("{why:#}")));
     }
-    report
-        .warnings
-        .iter()
-        .filter(|_| !report.results.is_empty())
-        .for_each(|warning| eprintln!("warning: {warning}"));
+    // A policy that cannot play the episode may fail again when it is examined.
+    report.warnings.retain(|warning| !report.errors.contains(warning));
+    if !report.results.is_empty() {
+        report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        report.errors.iter().for_each(|error| eprintln!("error: {error}"));
+    }
     report.check().map_err(Error::msg)?;
     if arguments.run.json {
         output::print_json(&report)?;
     } else {
         report.results.iter().try_for_each(|entry| print_finding(&entry.policy, &entry.finding))?;
     }
-    Ok(if report.errors.is_empty() && errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn print_finding(policy: &str, finding: &Finding) -> Result<()> {
@@ -202,8 +202,8 @@ fn print_finding(policy: &str, finding: &Finding) -> Result<()> {
 }
 
 pub fn tasks(arguments: &EvalArguments) -> Result<ExitCode> {
-    let Chosen { settings, policies, problems, errors } = choose(arguments)?;
-    let mut report = TasksReport { results: Vec::new(), warnings: problems };
+    let Chosen { settings, policies, warnings, errors } = choose(arguments)?;
+    let mut report = TasksReport { results: Vec::new(), warnings: [&warnings[..], &errors].concat() };
     for (files, options) in &policies {
         let crossed = fitted(files, options, &settings).and_then(|(loaded, agent, job)| {
             report.warnings.extend(

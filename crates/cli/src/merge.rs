@@ -99,9 +99,7 @@ fn read(path: &Path) -> Result<Piece> {
         serde_json::from_str(&text).context("it is not the whole output of `episcope eval --json`")?;
     // A policy that awaited an answer is missing from the whole.
     for question in &piece.questions {
-        let error = about(&question.policy, &format!("it did not run. {}", question.text));
-        piece.warnings.push(error.clone());
-        piece.errors.push(error);
+        piece.errors.push(about(&question.policy, &format!("it did not run. {}", question.text)));
     }
     // Older versions wrote no such list.
     piece
@@ -265,6 +263,7 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
             source.set_place(&entry.place);
             source.warnings = warnings
                 .iter()
+                .chain(&errors)
                 .filter_map(|warning| Some(warning.strip_prefix(&entry.policy)?.strip_prefix(": ")?.into()))
                 .collect();
         }
@@ -278,9 +277,8 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     let agent =
         entries.first().and_then(|(_, entry)| entry.conditions.get("settings")?.get("agent")?.as_str());
     let analysis = arguments.suite.finish(scores, &[], agent)?;
-    warnings
-        .iter()
-        .for_each(|text| eprintln!("{}: {text}", if errors.contains(text) { "error" } else { "warning" }));
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    errors.iter().for_each(|error| eprintln!("error: {error}"));
     let is_sound = suite::report_problems(&analysis) && errors.is_empty();
     if arguments.json {
         let results = entries.into_iter().map(|(_, entry)| entry).collect();

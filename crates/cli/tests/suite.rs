@@ -125,6 +125,7 @@ fn an_unreadable_checkpoint_is_reported_and_the_rest_run() {
     let output = episcope(&folder, "eval runs --prefix tiny --max-seeds 1 --episodes 2 --json");
     let report = report(&output);
     assert!(!output.status.success() && text(&report["errors"][0]).starts_with("runs/tiny_0/model.tar"));
+    assert!(!report["warnings"].as_array().unwrap().contains(&report["errors"][0]));
     assert_eq!(
         items(&report["results"]).iter().map(|result| text(&result["run"])).collect::<Vec<_>>(),
         ["tiny_1"]

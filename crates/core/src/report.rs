@@ -122,21 +122,13 @@ struct ResultEntry<'a> {
 }
 
 impl<'a> EvalReport<'a> {
-    /// Errors are repeated among the warnings, so that a script that reads only those misses nothing.
     pub fn new(
         evaluations: impl IntoIterator<Item = &'a Evaluation>,
         warnings: &[String],
         errors: &'a [String],
     ) -> Self {
         let results = evaluations.into_iter().map(ResultEntry::of).collect();
-        Self {
-            results,
-            questions: Vec::new(),
-            warnings: [warnings, errors].concat(),
-            errors,
-            link: None,
-            shard: None,
-        }
+        Self { results, questions: Vec::new(), warnings: warnings.to_vec(), errors, link: None, shard: None }
     }
 }
 

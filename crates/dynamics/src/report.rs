@@ -88,12 +88,11 @@ fn entry(subject: &Subject) -> Value {
     entry.into()
 }
 
-/// Errors are repeated among the warnings, so that a script that reads only those misses nothing.
 pub fn json(subjects: &[Subject], warnings: &[String], errors: &[String]) -> Value {
     let texts = |texts: &[String]| texts.iter().map(String::as_str).collect();
     object([
         ("portraits", subjects.iter().map(entry).collect()),
-        ("warnings", texts(&[warnings, errors].concat())),
+        ("warnings", texts(warnings)),
         ("errors", texts(errors)),
     ])
     .into()

@@ -16,7 +16,6 @@ pub struct TasksReport {
 #[derive(Debug, Default, Serialize)]
 pub struct ExaminationReport {
     pub results: Vec<Entry>,
-    /// With the errors.
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
     #[serde(skip)]
@@ -40,10 +39,7 @@ impl ExaminationReport {
                 self.warnings.extend(finding.notes.iter().chain(&states.notes).map(|note| about(path, note)));
                 self.results.push(Entry { policy: path.into(), finding, states });
             }
-            Err(error) => {
-                self.warnings.push(about(path, &error));
-                self.errors.push(about(path, &error));
-            }
+            Err(error) => self.errors.push(about(path, &error)),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use episcope_formats::Value;
 
-use super::digits::short_decimal;
 use crate::table::Cell;
 
 const GAPS: &[&str] = &["", "null", "none", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "—", "–"];
@@ -10,10 +9,7 @@ const GAPS: &[&str] = &["", "null", "none", "na", "n/a", "#n/a", "<na>", "nat", 
 /// A number as a program writes it.
 #[inline]
 pub(super) fn plain_number(bytes: &[u8]) -> Option<f64> {
-    match short_decimal(bytes) {
-        (Some(number), len) if len == bytes.len() => Some(number),
-        _ => std::str::from_utf8(bytes).ok()?.parse().ok(),
-    }
+    fast_float2::parse(bytes).ok()
 }
 
 /// Reads anything but a number with a comma or with groups of digits.

@@ -5,7 +5,6 @@ mod cell;
 mod decimal;
 mod delimited;
 mod dialect;
-mod digits;
 mod json;
 mod plain_rows;
 pub(crate) mod results;

@@ -1,11 +1,11 @@
 //! The fast path for tables that a program wrote: rows of bare numbers and labels, split and parsed in one pass.
+//! Through `csv` alone, a long table takes a quarter longer.
 
 use csv::Position;
 use episcope_formats::blob::Blob;
 
 use super::cell;
 use super::decimal::Readings;
-use super::digits::short_decimal;
 use crate::error::Result;
 use crate::table::{Cell, Table};
 
@@ -96,7 +96,8 @@ fn row<'a>(chunk: &'a str, mut start: usize, separator: u8, cells: &mut [Bare<'a
     let (bytes, last) = (chunk.as_bytes(), cells.len().checked_sub(1)?);
     let is_end = |byte: u8| byte == separator || byte == b'\n' || byte == b'\r';
     for (index, cell) in cells.iter_mut().enumerate() {
-        let (number, len) = short_decimal(&bytes[start..]);
+        let (number, len) = fast_float2::parse_partial(&bytes[start..])
+            .map_or((None, 0), |(number, len)| (Some(number), len));
         let end = start + len + bytes[start + len..].iter().position(|&byte| is_end(byte))?;
         *cell = match (number, chunk.get(start..end)?) {
             (Some(number), text) if text.len() == len => Bare::Number(number),
@@ -104,7 +105,7 @@ fn row<'a>(chunk: &'a str, mut start: usize, separator: u8, cells: &mut [Bare<'a
             (_, text) if matches!(*cell, Bare::Label(above) if above == text) => *cell,
             (_, "False") => Bare::Number(0.0),
             (_, "True") => Bare::Number(1.0),
-            (_, text) => text.parse().map(Bare::Number).ok().or_else(|| label(text))?,
+            (_, text) => label(text)?,
         };
         if (bytes[end] == separator) == (index == last) {
             return None;

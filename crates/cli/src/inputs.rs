@@ -11,6 +11,7 @@ use episcope_engine::Loaded;
 use episcope_formats::blob::{Blob, InputFile};
 use episcope_importers::checkpoint::Family;
 use episcope_importers::discover::{discover, is_named_after, may_accompany};
+use episcope_formats::sniff::{Kind, sniff};
 use episcope_saved::{Content, Pairs};
 
 use crate::arguments::Corrections;
@@ -209,6 +210,10 @@ fn add_run_files(policy: &mut PolicyFiles) {
     }
 }
 
+fn is_vec_normalize(path: &str) -> bool {
+    open(path).is_ok_and(|file| matches!(sniff(&file.data), Ok(Kind::VecNormalize)))
+}
+
 /// Completes a policy that was named alone with what it would get if its whole folder had been named.
 fn add_neighbours(policy: &mut PolicyFiles) {
     let prefix = &policy.model[..policy.model.len() - file_name(&policy.model).len()];
@@ -219,6 +224,7 @@ fn add_neighbours(policy: &mut PolicyFiles) {
         }
         None => {
             may_accompany(relative)
+                || (relative.ends_with(".pkl") && is_vec_normalize(&format!("{prefix}{relative}")))
                 || relative.ends_with(".zip")
                 || relative.ends_with(".onnx")
                 || relative == file_name(&policy.model)

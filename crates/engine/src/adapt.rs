@@ -34,7 +34,13 @@ pub(crate) fn decide(
     if model.declared.image.is_none() && !episcope_envs::all().iter().any(is_stacked) {
         configured.set("frame-stack", None);
     }
-    let stated = [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
+    let mut stated =
+        [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
+    if let Some(frames) = frames_in_bounds(model) {
+        let mut stack = Answers::default();
+        stack.set("frame-stack", Some(frames.to_string()));
+        stated.push(Decided::new(stack, "its saved bounds repeat those of one observation"));
+    }
     crate::arrange::describe(model, training.has(&Change::TimeFeature), &mut form);
     let adaptation = settings::decide(model, &stated, answers, &mut form);
     model.info.settings.extend(form.settings);
@@ -43,6 +49,27 @@ pub(crate) fn decide(
         Ok(adaptation) => Ok((training, adaptation)),
         Err(why) => Err(PolicyError::Unsettled(why.to_string(), Box::new(ModelInfo::clone(&model.info)))),
     }
+}
+
+/// The frames of a stack, if the saved bounds are a classic task's, repeated as `VecFrameStack` repeats them or in
+/// the rows of `FrameStackObservation`.
+fn frames_in_bounds(model: &Model) -> Option<usize> {
+    let saved = model.declared.observation_space.as_ref()?;
+    let Space::Box { shape, .. } = saved else { return None };
+    let bounds = saved.bounds();
+    let is_same = |a: f32, b: f32| (a.clamp(-1e30, 1e30) - b.clamp(-1e30, 1e30)).abs() < 1e-5;
+    let frames_of = |env: &EnvSpec| {
+        let own = env.observation_space.bounds();
+        let frames =
+            bounds.len().checked_div(own.len()).filter(|frames| frames * own.len() == bounds.len())?;
+        let repeats = bounds.iter().enumerate().all(|(index, (low, high))| {
+            let (own_low, own_high) = own[if shape.len() == 1 { index / frames } else { index % own.len() }];
+            is_same(*low, own_low) && is_same(*high, own_high)
+        });
+        // Bounds that are all alike would fit any size.
+        (frames > 1 && repeats && own.iter().any(|other| *other != own[0])).then_some(frames)
+    };
+    episcope_envs::all().iter().filter(|env| !env.velocities.is_empty()).find_map(frames_of)
 }
 
 /// The space in which the policy itself acts.

@@ -7,7 +7,7 @@ use episcope_core::policy::{Decided, NORMALIZE, Pairing, PolicyOptions};
 use episcope_core::preprocess::Preprocessing;
 use episcope_core::question::Question;
 use episcope_core::space::Space;
-use episcope_core::text::{counted, file_name, folder};
+use episcope_core::text::{counted, file_name, folder, stem};
 use episcope_envs::EnvSpec;
 use episcope_importers::discover::is_named_after;
 use episcope_policy::normalizer::Normalizer;
@@ -54,6 +54,10 @@ pub(crate) fn decide(
             );
         }
         Err(why) if is_meant => return Err(refusal!("{name}: {why}")),
+        Err(why) if read.is_err() && matches!(need, Need::NoSign) => {
+            let need = Need::Perhaps("A file beside it seems to hold observation statistics.");
+            return without_file(loaded, need, &format!(" {name} cannot be used: {why}."), options, doubts);
+        }
         Err(_) => return without_file(loaded, need, &format!(" {name} does not fit it."), options, doubts),
     };
     let doubt = match (compare(loaded), need) {
@@ -125,20 +129,33 @@ fn compare(loaded: &Loaded) -> Match {
 /// How sure it is that the file is the policy's, by its content as well as by where it lay.
 pub(crate) fn judged_pairing(loaded: &Loaded) -> Pairing {
     let Some((path, pairing)) = &loaded.files.statistics else { return Pairing::Unlikely };
+    let last_steps = loaded.model.declared.last_steps.as_ref();
+    let steps = last_steps.and_then(|last_steps| last_steps.steps);
+    let count = loaded.statistics_moment.as_ref().and_then(|moment| moment.count);
+    let name = stem(&loaded.files.model);
+    let is_best = name == "best_model";
     // The Zoo keeps one file for a run, its last, and plays all the run's checkpoints with it.
     let is_the_zoos = || {
-        let steps = loaded.model.declared.last_steps.as_ref().and_then(|last_steps| last_steps.steps);
-        let count = loaded.statistics_moment.as_ref().and_then(|moment| moment.count);
+        let is_later = |(count, steps): (f64, f64)| {
+            count > if is_best || name.ends_with("_steps") { steps } else { steps * 1.001 + 64.0 }
+        };
         loaded.files.configs.iter().any(|config| folder(config) == folder(path))
             && folder(path) != folder(&loaded.files.model)
-            && count.zip(steps).is_some_and(|(count, steps)| count > steps * 1.001 + 64.0)
+            && count.zip(steps).is_some_and(is_later)
     };
     // `CheckpointCallback` saves both in the middle of a step, under one name.
     let is_its_twin = || is_named_after(path, &loaded.files.model) && file_name(path).contains("_steps");
+    // So does `EvalCallback` on a new best. The statistics have then counted each step, and each environment's first reset.
+    let is_of_its_best = || {
+        let envs = last_steps.and_then(|last| last.seen.first()).map_or(0, |seen| seen.rows().count());
+        is_best
+            && folder(path) == folder(&loaded.files.model)
+            && count.zip(steps).is_some_and(|(count, steps)| (count - steps - envs as f64).abs() < 0.5)
+    };
     match compare(loaded) {
         Match::Proven => Pairing::Certain,
         Match::Unknown => *pairing,
-        Match::OtherStep if is_its_twin() => Pairing::Certain,
+        Match::OtherStep if is_its_twin() || is_of_its_best() => Pairing::Certain,
         _ if is_the_zoos() => Pairing::Certain,
         _ => Pairing::Nearby,
     }

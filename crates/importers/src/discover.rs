@@ -99,11 +99,21 @@ pub fn may_accompany(path: &str) -> bool {
     ["config.yml", "args.yml", "data", "meta.json", "qf1.pt", "variant.json"].contains(&name.as_str())
         || [".data", ".onnx_data"].iter().any(|end| name.ends_with(end))
         || is_named_as_statistics(&name)
+        || is_named_as_a_moment(&name)
+}
+
+/// As `obs_mean.npy`, which cannot be used alone, but shows that observations were normalised.
+fn is_named_as_a_moment(name: &str) -> bool {
+    let words: Vec<_> = name.split(['_', '-', '.']).collect();
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
+    name.ends_with(".npy")
+        && has(&["obs", "observation", "state", "rms", "norm", "normalizer"])
+        && has(&["mean", "var", "std"])
 }
 
 fn is_named_as_statistics(name: &str) -> bool {
-    ["norm", "stat", "rms"].iter().any(|part| name.contains(part))
-        && (name.ends_with(".pkl") || name.ends_with(".json"))
+    ["norm", "stat", "rms"].iter().any(|part| name.replace("state_dict", "").contains(part))
+        && [".pkl", ".json", ".npz", ".pt", ".pth"].iter().any(|end| name.ends_with(end))
 }
 
 fn sibling(path: &str, name: &str) -> String {
@@ -128,6 +138,8 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
         Ok(kind) => kind,
         Err(error) => return Role::Other(error.to_string()),
     };
+    let holds_statistics =
+        || is_named_as_statistics(&name) && file.data.len() < 1 << 20 && Normalizer::read(&file.data).is_ok();
     let has_sibling = |name: &str| all.iter().any(|other| other.path == sibling(&file.path, name));
     match kind {
         Kind::GitLfsPointer => Role::Other("this is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`".into()),
@@ -151,9 +163,13 @@ fn role(file: &InputFile, all: &[InputFile]) -> Role {
             Ok(None) => Role::Other("this Flax file holds no actor of a known layout; export the policy to ONNX".into()),
             Err(_) => Role::Policy(PolicyFormat::Checkpoint),
         },
-        Kind::Pickle if is_named_as_statistics(&name) && file.data.len() < 1 << 20 && Normalizer::read(&file.data).is_ok() => Role::Statistics,
+        Kind::Pickle if holds_statistics() => Role::Statistics,
+        // A training log may have a mean and a deviation too, and be named `stats`.
+        Kind::Npz if ["norm", "rms", "obs", "state"].iter().any(|part| name.contains(part)) && holds_statistics() => Role::Statistics,
+        Kind::Npy if is_named_as_a_moment(&name) => Role::Statistics,
         Kind::TorchSave | Kind::Safetensors => match checkpoint::load(&file.data) {
             Ok(root) if checkpoint::is_critic(&root) => Role::Companion,
+            Ok(root) if Family::of(&root).is_none() && holds_statistics() => Role::Statistics,
             Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),
             // A broken checkpoint becomes a source all the same, so that its error has a place.
             Err(_) if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),

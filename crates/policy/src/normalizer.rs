@@ -5,7 +5,7 @@ mod keyed;
 
 use episcope_formats::blob::Blob;
 use episcope_formats::sniff::{Kind, sniff};
-use episcope_formats::{Value, json, pickle};
+use episcope_formats::{Value, json, numpy, pickle, torch};
 
 use self::evidence::{Moment, Rows};
 pub use self::keyed::Entries;
@@ -23,12 +23,16 @@ pub struct Normalizer {
 }
 
 impl Normalizer {
-    /// Reads a pickled `VecNormalize` or running mean, or JSON with `mean` and either `var` or `std`. A
+    /// Reads a pickled `VecNormalize` or running mean, or `mean` with `var` or `std` in JSON, `.npz` or a torch file. A
     /// `VecNormalize` that scaled only rewards gives `None`.
     pub fn read(file: &Blob) -> Result<(Option<Self>, Moment)> {
         match sniff(file)? {
-            Kind::VecNormalize | Kind::Pickle => {
-                let saved = pickle::load(file)?;
+            kind @ (Kind::VecNormalize | Kind::Pickle | Kind::Npz | Kind::TorchSave) => {
+                let saved = match kind {
+                    Kind::Npz => numpy::load_npz(file)?,
+                    Kind::TorchSave => torch::load(file)?,
+                    _ => pickle::load(file)?,
+                };
                 let running = saved.get("obs_rms").unwrap_or(&saved);
                 let counts =
                     std::iter::once(running).chain(running.entries().into_iter().map(|(_, own)| own));
@@ -39,6 +43,7 @@ impl Normalizer {
                 Ok((Self::from_pickle(&saved, running)?, moment))
             }
             Kind::Text => Ok((Self::from_json(file)?, Moment::default())),
+            Kind::Npy => Err(refusal!("'mean' and 'var' must be in one file, as np.savez writes it")),
             _ => Err(refusal!("this is neither a pickled VecNormalize nor JSON with 'mean' and 'var'")),
         }
     }
@@ -57,11 +62,14 @@ impl Normalizer {
         if !parts.is_empty() {
             return Self::keyed(&parts, epsilon, clip.unwrap_or(f64::INFINITY));
         }
-        let list = |key: &str| keyed::pickled_list(running, key);
+        let list = |key: &str| {
+            let mut names = ["", "obs_", "state_"].into_iter().map(|prefix| format!("{prefix}{key}"));
+            names.find_map(|name| keyed::pickled_list(running, &name))
+        };
         let variances =
             list("var").map(|all| all.iter().map(|variance| (variance + epsilon).sqrt()).collect());
         let Some((mean, deviation)) = list("mean").zip(variances.or_else(|| list("std"))) else {
-            return Err(refusal!("this pickle holds no VecNormalize, and no 'mean' with a 'var' or 'std'"));
+            return Err(refusal!("this file holds no VecNormalize, and no 'mean' with a 'var' or 'std'"));
         };
         // Gymnasium's wrapper does not clip; Stable-Baselines3's keeps its limit apart from the running mean.
         let is_sb3s = running.class_name().is_some_and(|class| class.starts_with("stable_baselines"));

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod companions;
 mod folders;
 mod merging;
 mod names;

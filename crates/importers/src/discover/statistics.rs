@@ -22,7 +22,11 @@ pub fn of(
     if format == PolicyFormat::Packed {
         return None;
     }
-    let by_name = pair(model, statistics, models);
+    // Half of the statistics is only a reason to ask.
+    let (halves, statistics): (Vec<&str>, Vec<&str>) =
+        statistics.iter().partition(|path| path.ends_with(".npy"));
+    let half = halves.iter().find(|path| distance(model, path).is_some());
+    let by_name = pair(model, &statistics, models).or(half.map(|path| ((*path).into(), Pairing::Unlikely)));
     let is_near = |path: &&&str| models.len() == 1 || distance(model, path).is_some();
     let near: Vec<_> = statistics.iter().filter(is_near).take(MOST_COMPARED).collect();
     let is_named = by_name.as_ref().is_some_and(|(path, _)| is_named_after(path, model));

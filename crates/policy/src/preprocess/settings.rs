@@ -228,7 +228,10 @@ pub fn decide(
         let ask = Ask(
             "The file does not say how a stack of observations begins. What does it hold at an episode's first step?",
         );
-        let is_vec_frame_stack = pixels.is_none() && model.declared.observation_space.is_some();
+        // Gymnasium's wrapper keeps a row for each frame, and can begin either way.
+        let has_rows = |space: &Space| matches!(space, Space::Box { shape, .. } if shape.len() == 2 && shape[0] == stack);
+        let is_vec_frame_stack = pixels.is_none()
+            && model.declared.observation_space.as_ref().is_some_and(|space| !has_rows(space));
         decider.choice(
             "stack-start",
             "Stack starts as",

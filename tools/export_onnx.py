@@ -7,13 +7,15 @@ import argparse
 import importlib
 import itertools
 import pickle
+import re
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 import stable_baselines3
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 from stable_baselines3.common.vec_env import VecNormalize
 
 OUTPUT_NAMES = {
@@ -23,6 +25,8 @@ OUTPUT_NAMES = {
     "squashed-gaussian": ["mean", "log_std"],
     "action": ["action"],
 }
+# These record or check, or show in the zip's action bounds.
+UNSTATED = {"ClipAction", "Monitor", "RecordEpisodeStatistics", "RescaleAction", "VecCheckNan", "VecMonitor"}
 
 
 def run_policy(policy: Any, obs: Any) -> tuple[str, Any]:
@@ -96,9 +100,63 @@ def belongs_to(normalizer: Any, model: Any) -> bool:
 
 def statistics_beside(model: Any, path: Path) -> Any:
     """Looks in the zip's folder, and in the one that the RL Zoo names after the environment."""
-    paths = [*path.parent.glob("*norm*.pkl"), *path.parent.glob("*-v*/vecnormalize.pkl")]
-    saved = (pickle.loads(own.read_bytes()) for own in sorted(paths))
-    return next((own for own in saved if isinstance(own, VecNormalize) and belongs_to(own, model)), None)
+    for own in sorted([*path.parent.glob("*.pkl"), *path.parent.glob("*-v*/vecnormalize.pkl")]):
+        with own.open("rb") as file:
+            if b"VecNormalize" not in file.read(256):
+                continue
+        saved = pickle.loads(own.read_bytes())
+        if isinstance(saved, VecNormalize) and belongs_to(saved, model):
+            return saved
+    return None
+
+
+def configured_changes(path: Path, env_id: str) -> list[str]:
+    """The arguments and wrappers in the RL Zoo's files beside a zip, as words such as `g=5.0`."""
+    settings: dict[str, Any] = {}
+    for name, folder in itertools.product(["config.yml", "args.yml"], [path.parent, path.parent / env_id]):
+        if (folder / name).is_file():
+            yaml = importlib.import_module("yaml")
+            saved = yaml.load((folder / name).read_text(), yaml.BaseLoader) or {}
+            pairs = saved.items() if isinstance(saved, dict) else saved[0]
+            settings |= {key: value for key, value in pairs if value not in ("null", "", {})}
+    # Any other value could hold a path.
+    words = [
+        f"{key}={value}" if re.fullmatch(r"[-+.e\d]+|true|false|dense|sparse", str(value)) else key
+        for key, value in settings.get("env_kwargs", {}).items()
+        if key != "render_mode"
+    ]
+    for listed in (settings.get(key, []) for key in ("env_wrapper", "vec_env_wrapper")):
+        for wrapper in listed if isinstance(listed, list) else [listed]:
+            name = (wrapper if isinstance(wrapper, str) else next(iter(wrapper))).rpartition(".")[2]
+            words += [] if name in UNSTATED else [name]
+    return words
+
+
+def has_other_bounds(saved: Any, usual: Any) -> bool:
+    if not (isinstance(saved, Box) and isinstance(usual, Box) and saved.shape == usual.shape):
+        return False
+    return not np.allclose(*(np.clip([space.low, space.high], -1e30, 1e30) for space in (saved, usual)))
+
+
+def changes_in_bounds(model: Any, env_id: str) -> list[str]:
+    """The wrappers that the zip's spaces give away."""
+    try:
+        usual = gymnasium.make(env_id)
+    except (gymnasium.error.Error, ImportError):
+        return []
+    observations, actions, words = model.observation_space, model.action_space, []
+    if has_other_bounds(observations, usual.observation_space):
+        is_unbounded = np.isinf([observations.low, observations.high]).all()
+        words.append("NormalizeObservation" if is_unbounded else "TransformObservation")
+    if has_other_bounds(actions, usual.action_space) and not rescales(model.policy):
+        words.append("RescaleAction")
+    return words
+
+
+def rescales(policy: Any) -> bool:
+    """Bounds of ±1 are the environment's own or `RescaleAction`'s, and rescaling is right for both."""
+    space = policy.action_space
+    return bool(policy.squash_output or ((space.low == -1).all() and (space.high == 1).all()))
 
 
 def export(model: Any, env_id: str, path: Path, normalizer: Any = None, is_raw: bool | None = None) -> None:
@@ -128,9 +186,7 @@ def export(model: Any, env_id: str, path: Path, normalizer: Any = None, is_raw: 
     is_complete = normalizer or (saw_raw_observations(model) if is_raw is None else is_raw)
     metadata["episcope.normalize"] = "inside" if normalizer else "none" if is_complete else "required"
     if not isinstance(policy.action_space, Discrete):
-        # Bounds of ±1 are the environment's own or `RescaleAction`'s, and rescaling is right for both.
-        is_unit = (policy.action_space.low == -1).all() and (policy.action_space.high == 1).all()
-        metadata["episcope.scaling"] = "rescale" if policy.squash_output or is_unit else "clip"
+        metadata["episcope.scaling"] = "rescale" if rescales(policy) else "clip"
     program.save(path, external_data=False)
 
 
@@ -164,7 +220,9 @@ def main() -> None:
             "it seems to have been trained on normalised observations; pass --vecnormalize FILE, "
             "or --normalize false to export it without"
         )
-    export(model, args.env_id, args.output, normalizer, is_raw)
+    changes = dict.fromkeys(configured_changes(args.zip, args.env_id) + changes_in_bounds(model, args.env_id))
+    env_id = f"{args.env_id} with {' '.join(changes)}" if changes else args.env_id
+    export(model, env_id, args.output, normalizer, is_raw)
 
 
 if __name__ == "__main__":

@@ -113,8 +113,13 @@ fn conformance_of_the_inputs_without_a_case() {
 #[test]
 fn a_question_gives_no_result_and_stops_no_other_policy() {
     let (asking, other) = ("SAC_observations_Pendulum-v1.zip", "DQN_nothing_CartPole-v1.zip");
+    // Away from the statistics, which would be found.
+    let folder = tempfile::tempdir().unwrap();
+    for name in [asking, other] {
+        std::fs::copy(fixture("training").join(name), folder.path().join(name)).unwrap();
+    }
     let eval = |more: &[&str]| {
-        run(&fixture("training"), [&["eval", asking, other, "--episodes", "2", "--json"], more].concat())
+        run(folder.path(), [&["eval", asking, other, "--episodes", "2", "--json"], more].concat())
     };
     let Outcome { status, json, stderr } = eval(&[]);
     assert_eq!((status, items(&json["results"]).len()), (Some(1), 1), "{stderr}");

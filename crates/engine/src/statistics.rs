@@ -154,7 +154,7 @@ pub(crate) fn judged_pairing(loaded: &Loaded) -> Pairing {
     };
     match compare(loaded) {
         Match::Proven => Pairing::Certain,
-        Match::Unknown => *pairing,
+        Match::Unknown if !is_the_zoos() => *pairing,
         Match::OtherStep if is_its_twin() || is_of_its_best() => Pairing::Certain,
         _ if is_the_zoos() => Pairing::Certain,
         _ => Pairing::Nearby,

@@ -115,15 +115,17 @@ impl Evidence<'_> {
         }
     }
 
-    /// Few steps end an episode. Flags that are often set may say how each episode ended.
+    /// Few steps end an episode. Flags that are often set, or mostly in a row, may say how each episode ended.
     fn of_flags(&self) -> Option<Rewards> {
         if self.having(Meaning::Episode).chain(self.having(Meaning::Start)).next().is_some() {
             return Some(Rewards::Steps);
         }
         let flags = self.alongside(|key| meaning(key).is_some_and(names::is_end_flag));
-        let shares = flags
-            .filter_map(|flags| tensor::numbers(flags, self.budget).ok())
-            .map(|flags| flags.iter().filter(|flag| flag.abs() > 0.0).count() as f64 / flags.len() as f64);
+        let shares = flags.filter_map(|flags| tensor::numbers(flags, self.budget).ok()).map(|flags| {
+            let set = flags.iter().filter(|flag| flag.abs() > 0.0).count();
+            let in_a_row = flags.windows(2).filter(|pair| (pair[0] * pair[1]).abs() > 0.0).count();
+            if in_a_row * 2 > set { 1.0 } else { set as f64 / flags.len() as f64 }
+        });
         let share = shares.reduce(f64::max)?;
         (self.shape.len() > 1 || (share > 0.0 && share <= 0.25)).then_some(Rewards::Steps)
     }

@@ -116,6 +116,19 @@ impl LastSteps {
         &self.bounds[self.bounds.len().saturating_sub(row.len())..]
     }
 
+    /// `VecFrameStack` repeats each bound in place, although its frames follow each other.
+    fn is_within_bounds(&self, row: &[f64]) -> bool {
+        const MOST_FRAMES: usize = 64;
+        let is_within = |(&value, &(low, high)): (&f64, &(f32, f32))| {
+            value >= f64::from(low) - 1e-4 && value <= f64::from(high) + 1e-4
+        };
+        let fits_as_stack = |frames: usize| {
+            self.bounds.chunks(frames).all(|run| run.len() == frames && run.iter().all(|own| *own == run[0]))
+                && row.iter().zip(self.bounds.iter().step_by(frames).cycle()).all(is_within)
+        };
+        row.iter().zip(self.bounds_of(row)).all(is_within) || (2..=MOST_FRAMES).any(fits_as_stack)
+    }
+
     /// Whether the policy saw normalised observations, if its file alone can tell.
     pub fn were_normalised(&self) -> Option<bool> {
         self.pairs().next()?;
@@ -123,14 +136,8 @@ impl LastSteps {
             return Some(false);
         }
         let is_impossible = |(raw, seen): (&[f64], &[f64])| {
-            let is_within = |row: &[f64]| {
-                let margins = row.iter().zip(self.bounds_of(row));
-                { margins }.all(|(&value, &(low, high))| {
-                    value >= f64::from(low) - 1e-4 && value <= f64::from(high) + 1e-4
-                })
-            };
             circles(raw, self.bounds_of(raw)).any(|index| off_circle(seen, index) > 1e-5)
-                || (is_within(raw) && !is_within(seen))
+                || (self.is_within_bounds(raw) && !self.is_within_bounds(seen))
         };
         let has_changed_type = self.entries().any(|(raw, seen)| raw.element != seen.element);
         let has_kept_type =

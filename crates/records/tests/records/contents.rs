@@ -114,6 +114,14 @@ fn a_bare_array_is_a_question() {
 }
 
 #[test]
+fn flags_in_a_row_may_mark_the_episodes_that_reached_the_limit() {
+    let totals = [vec![20.0; 17], vec![500.0; 3]].concat();
+    let flags: Vec<_> = totals.iter().map(|total| *total == 500.0).collect();
+    let files = [file("a.json", format!(r#"{{"rewards": {totals:?}, "truncated": {flags:?}}}"#))];
+    assert_eq!(values(return_points(&answered(&files, "rewards", "totals").logs[0])), totals);
+}
+
+#[test]
 fn the_totals_of_several_runs_stay_apart() {
     let runs = open_all(&fixtures("contents/two_seeds.npy")).logs;
     assert_eq!((runs.len(), &runs[0].group), (2, &runs[1].group));

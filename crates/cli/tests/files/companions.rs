@@ -7,7 +7,7 @@ use crate::Folder;
 fn holding(names: &[&str]) -> Folder {
     let folder = Folder::with_policies(&[]);
     for name in names {
-        folder.write(&format!("run/{name}"), &std::fs::read(fixture("companions").join(name)).unwrap());
+        folder.copy(&fixture("companions").join(name), &format!("run/{name}"));
     }
     folder
 }

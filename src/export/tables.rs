@@ -24,9 +24,8 @@ pub fn summaries(runs: &[Arc<Run>]) -> Table {
         let actions = job.map_or("", |(job, _)| if job.stochastic { "sampled" } else { "greedy" });
         let without = run.made_with().into_iter().find(|(name, _)| name == WITHOUT);
         let name = without.map_or(run.name.clone(), |(_, what)| format!("{} (without {what})", run.name));
-        let texts =
-            [name.as_str(), run.env_id(), actions, job.map_or("", |(_, backend)| backend.label())]
-                .map(|text| Cell::Text(text.into()));
+        let texts = [name.as_str(), run.env_id(), actions, job.map_or("", |(_, backend)| backend.label())]
+            .map(|text| Cell::Text(text.into()));
         let returns = [
             summary.mean,
             low,

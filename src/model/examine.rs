@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use episcope_core::examination::{
-    Examined, Finding, MOST_EXAMINED, MOST_FRAME_BYTES, Question, Recording, StateMaps, TaskMatrix,
+    Examined, Finding, MOST_EXAMINED, MOST_FRAME_BYTES, Recording, StateMaps, StepQuery, TaskMatrix,
 };
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
 use episcope_core::request::{Job, RunSettings};
@@ -39,7 +39,7 @@ impl Policy {
         let mut recording = None;
         loop {
             let episode = replay.map(|replay| key(&replay.selection));
-            let question = Question { answers: answers.clone(), episode, recording, step };
+            let question = StepQuery { answers: answers.clone(), episode, recording, step };
             let answer = ask_examiner(
                 EngineRequest::Examine(self.on_episode(replay), Box::new(question)),
                 &self.contents,

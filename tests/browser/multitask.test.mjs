@@ -42,7 +42,7 @@ test("the example opens whole, and its matrix, curves and maps work by hand", as
 
   await page.getByRole("tab", { name: "Episodes" }).click();
   await page.getByRole("img", { name: "sub-task 1 reward by step" }).waitFor();
-  assert.equal(await board(page, "How the main policy mixes").locator("canvas").nth(1).isVisible(), true);
+  await board(page, "How the main policy mixes").locator("canvas").nth(1).waitFor();
   await page.locator("header summary", { hasText: "Export" }).click();
   await page.getByRole("button", { name: /^Episodes as/ }).click();
   const video = await downloaded(page, page.getByRole("dialog").getByRole("button", { name: "Video" }));

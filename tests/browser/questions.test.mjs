@@ -2,12 +2,13 @@
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import {
   assertClose,
   CONFORMANCE,
   call,
+  example,
   fixture,
   mean,
   open,
@@ -114,29 +115,43 @@ function check(name, expect, found) {
   } else assertClose(mean(found.returns), expect.mean, expect.tolerance, name);
 }
 
-test("every reference fault gives the right value, a question or a refusal", CONFORMANCE, async (context) => {
+async function checkCase(page, folder, { name, args: [command, path, ...flags], expect }) {
+  const options = optionsOf(flags);
+  const pattern = new RegExp((expect.question ?? expect.refusal ?? "").replace("(?i)", ""), "i");
+  const opened = await open(page, filesOf(folder, path, options)).catch((error) => ({ error }));
+  if (expect.refusal) {
+    const shown = page.getByRole("alert").filter({ hasText: pattern });
+    const broken = page.locator(".source:has([role=alert])").filter({ hasText: pattern });
+    return shown.or(broken).first().waitFor();
+  }
+  if (opened.error) return assert.match(name, UNREAD, `${name}: ${opened.error.message}`);
+  if (command === "inspect") {
+    const { files } = await call(page, "inspect");
+    return check(name, expect, Object.values(files)[0]);
+  }
+  const report = await call(page, "evaluate", options).catch((error) => ({ error }));
+  if (expect.question) return assert.ok(report.error && pattern.test(opened.questions[0].text), name);
+  if (report.error) return assert.match(name, UNREAD, `${name}: ${report.error.message}`);
+  check(name, expect, report.results[0]);
+}
+
+test("every reference fault gives the right value, a question or a refusal", CONFORMANCE, async () => {
   const folder = join(REFERENCE, "faults");
+  for (const fault of readJson(join(folder, "cases.json"))) {
+    const page = await visit({ reducedMotion: "reduce" });
+    await checkCase(page, folder, fault);
+    await page.context().close();
+  }
+});
+
+test("no example raises a question or a warning", async () => {
   const page = await visit({ reducedMotion: "reduce" });
-  for (const { name, args, expect } of readJson(join(folder, "cases.json"))) {
-    await context.test(name, async () => {
-      const [command, path, ...flags] = args;
-      const options = optionsOf(flags);
-      const pattern = new RegExp((expect.question ?? expect.refusal ?? "").replace("(?i)", ""), "i");
-      const opened = await open(page, filesOf(folder, path, options)).catch((error) => ({ error }));
-      if (expect.refusal) {
-        const shown = page.getByRole("alert").filter({ hasText: pattern });
-        const broken = page.locator(".source:has([role=alert])").filter({ hasText: pattern });
-        return shown.or(broken).first().waitFor();
-      }
-      if (opened.error) return assert.match(name, UNREAD, opened.error.message);
-      if (command === "inspect") {
-        const { files } = await call(page, "inspect");
-        return check(name, expect, files[basename(path)] ?? Object.values(files)[0]);
-      }
-      const report = await call(page, "evaluate", options).catch((error) => ({ error }));
-      if (expect.question) return assert.ok(report.error && pattern.test(opened.questions[0].text));
-      if (report.error) return assert.match(name, UNREAD, report.error.message);
-      check(name, expect, report.results[0]);
-    });
+  for (const name of readdirSync(example("")).filter((own) => own !== "README.md")) {
+    const path = example(name);
+    const { questions, warnings } = await open(
+      page,
+      statSync(path).isDirectory() ? tree(path, name) : [path],
+    );
+    assert.deepEqual([questions, warnings], [[], []], name);
   }
 });

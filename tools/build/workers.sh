@@ -27,7 +27,10 @@ tidy() {
 }
 
 if compile reader; then
-  bind --remove-name-section --out-dir "$bound" --out-name reader "$module"
+  work=$target/bound-reader
+  bind --no-demangle --out-dir "$work" --out-name reader "$module"
+  cp "$work/reader.js" "$bound"
+  tidy "$work/reader_bg.wasm" "$bound/reader_bg.wasm"
 fi
 
 # The engine leaves tract and the relaxed kernels to modules of their own; see crates/engine-worker/src/parts.rs.

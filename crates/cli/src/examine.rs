@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
 use episcope_core::examination::{
-    EXAMINATION_FLAGS, ExaminationReport, Examined, Finding, Question, Recording, StateMaps, TaskMatrix,
+    EXAMINATION_FLAGS, ExaminationReport, Examined, Finding, Recording, StateMaps, StepQuery, TaskMatrix,
     TasksReport,
 };
 use episcope_core::policy::{PolicyFiles, PolicyOptions};
@@ -127,7 +127,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
     };
     let env = recording.as_ref().and_then(|recording| episcope_envs::find(&recording.env).ok());
     let state = recording.as_ref().and_then(|recording| recording.trace.state_at(arguments.step));
-    let question = Question {
+    let question = StepQuery {
         answers: arguments.view.answers.clone(),
         episode: recording.is_some().then_some(0),
         recording,

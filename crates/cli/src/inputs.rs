@@ -9,9 +9,9 @@ use episcope_core::report::about;
 use episcope_core::text::{file_name, stem};
 use episcope_engine::Loaded;
 use episcope_formats::blob::{Blob, InputFile};
+use episcope_formats::sniff::{Kind, sniff};
 use episcope_importers::checkpoint::Family;
 use episcope_importers::discover::{discover, is_named_after, may_accompany};
-use episcope_formats::sniff::{Kind, sniff};
 use episcope_saved::{Content, Pairs};
 
 use crate::arguments::Corrections;

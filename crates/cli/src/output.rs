@@ -132,7 +132,11 @@ fn how_it_ran(evaluation: &Evaluation) -> String {
         } else {
             "not normalised".into()
         }),
-        setup.made_with.iter().find(|(name, _)| name == episcope_core::policy::WITHOUT).map(|(_, what)| format!("without {what}")),
+        setup
+            .made_with
+            .iter()
+            .find(|(name, _)| name == episcope_core::policy::WITHOUT)
+            .map(|(_, what)| format!("without {what}")),
         Some(
             setup
                 .sampling

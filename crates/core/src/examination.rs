@@ -57,7 +57,7 @@ pub struct Recording {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Question {
+pub struct StepQuery {
     pub answers: Answers,
     /// Tells episodes apart, so that a worker goes through each only once. Absent without an episode.
     pub episode: Option<u64>,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::curves::{Chart, ChartRequest};
 use crate::episode::{Channel, EpisodeTable, RowOrder, Success, Trace};
-use crate::examination::{self, Examined, StateMaps, TaskMatrix};
+use crate::examination::{Examined, StateMaps, StepQuery, TaskMatrix};
 use crate::histogram::Histogram;
 use crate::inspection::Inspection;
 use crate::log::RunInfo;
@@ -46,7 +46,7 @@ pub enum EngineRequest {
     /// Some trials of a study.
     Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
     See(Sight),
-    Examine(PolicyRef, Box<examination::Question>),
+    Examine(PolicyRef, Box<StepQuery>),
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
     MapStates(PolicyRef, Answers, Option<Vec<f64>>, RunSettings),
     CrossTasks(PolicyRef, Job),

@@ -121,7 +121,9 @@ impl Agent {
         };
         let arithmetic = arithmetic(&mut Form::new(&options.answers));
         let rounding = if network.is_some() { arithmetic.name() } else { Runtime::Tract.name() };
-        let without = (!left_out.is_empty()).then(|| (episcope_core::policy::WITHOUT.into(), left_out.join(", "))).into_iter();
+        let without = (!left_out.is_empty())
+            .then(|| (episcope_core::policy::WITHOUT.into(), left_out.join(", ")))
+            .into_iter();
         let digest = normalizer.value.as_ref().map(|own| statistics_digest(own, &loaded.goal_deviations()));
         let setup = Setup {
             env: Decided::new(env.value.id.clone(), env.reason),

@@ -11,7 +11,7 @@ mod state_maps;
 
 use std::rc::Rc;
 
-use episcope_core::examination::{Examined, Finding, Question};
+use episcope_core::examination::{Examined, Finding, StepQuery};
 use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::setting::Form;
 
@@ -190,7 +190,7 @@ impl Examiner {
         Ok(action)
     }
 
-    pub fn examine(&mut self, question: &Question) -> Result<Examined> {
+    pub fn examine(&mut self, question: &StepQuery) -> Result<Examined> {
         let mut form = Form::new(&question.answers);
         let settings = Settings::read(self, &mut form, question.episode.is_some());
         let mut finding = Finding { notes: self.notes.clone(), ..Finding::default() };

@@ -49,7 +49,10 @@ pub(crate) fn with_hash(mut model: Result<Model>, hash: String) -> Result<Model>
 
 impl Loaded {
     pub fn pack(&self) -> Result<Vec<u8>> {
-        let readable = self.files.statistics.as_ref().zip(self.statistics.clone().and_then(Result::ok));
+        // Unreadable statistics stay so, or the saved policy would run as if it had come with none.
+        let unusable = Normalizer { mean: Vec::new(), deviation: Vec::new(), clip: 0.0, entries: Vec::new() };
+        let read = self.statistics.clone().map(|read| read.unwrap_or(Some(unusable)));
+        let readable = self.files.statistics.as_ref().zip(read);
         let keys = readable
             .iter()
             .flat_map(|(_, normalizer)| normalizer)

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use episcope_core::episode::{Channel, End, Trace};
-use episcope_core::examination::{Examined, Finding, Question, Recording};
+use episcope_core::examination::{Examined, Finding, Recording, StepQuery};
 use episcope_core::policy::{HeadKind, PolicyOptions, Scaling, Spread};
 use episcope_core::request::{Job, RunSettings};
 use episcope_core::setting::Answers;
@@ -31,19 +31,19 @@ fn examiner(files: &[InputFile]) -> Examiner {
     Examiner::new(&loaded(files), &PolicyOptions::default()).expect("it can be examined")
 }
 
-pub fn ask(examiner: &mut Examiner, question: Question) -> Finding {
+pub fn ask(examiner: &mut Examiner, question: StepQuery) -> Finding {
     match examiner.examine(&question).expect("it is examined") {
         Examined::Found(finding) => *finding,
         other => panic!("{other:?}"),
     }
 }
 
-pub fn typed(observation: &Value) -> Question {
-    Question { answers: Answers::default().with("observation", observation), ..Question::default() }
+pub fn typed(observation: &Value) -> StepQuery {
+    StepQuery { answers: Answers::default().with("observation", observation), ..StepQuery::default() }
 }
 
 /// A rollout that holds these observations, and a reward of 1 for each.
-pub fn saved(observations: &Value, step: usize) -> Question {
+pub fn saved(observations: &Value, step: usize) -> StepQuery {
     let rows: Vec<_> = items(observations).iter().map(numbers).collect();
     let channel = |values: Vec<f64>| Channel { values, ..Channel::default() };
     let states =
@@ -53,7 +53,7 @@ pub fn saved(observations: &Value, step: usize) -> Question {
         Trace { total_return: rows.len() as f64, end: End::Terminated, rewards, actions: Vec::new(), states };
     let recording =
         Recording { env: String::new(), seed: None, trace, frames: Vec::new(), observations: Vec::new() };
-    Question { episode: Some(1), recording: Some(recording), step, ..Question::default() }
+    StepQuery { episode: Some(1), recording: Some(recording), step, ..StepQuery::default() }
 }
 
 fn check_critic(files: &[InputFile], case: &Value) {
@@ -69,7 +69,7 @@ fn check_critic(files: &[InputFile], case: &Value) {
         assert_close(&finding.course.entropy, &numbers(&case["entropy"]), 1e-3, what);
     }
     // The recording is not needed again.
-    let later = ask(&mut examiner, Question { episode: Some(1), step: 2, ..Question::default() });
+    let later = ask(&mut examiner, StepQuery { episode: Some(1), step: 2, ..StepQuery::default() });
     assert_eq!(later.value, Some(finding.course.value[2]));
     let choices = later.choices.unwrap_or_default();
     for (key, ours) in [("probabilities", choices.probabilities), ("q_values", choices.q_values)] {
@@ -118,7 +118,7 @@ fn an_onnx_critic_takes_the_place_of_the_policys_own() {
     }
     let misfit =
         [read(&fixture("policies/sb3/ppo_CartPole-v1.zip")), read(&fixture("examination/sac_twins.onnx"))];
-    let finding = ask(&mut examiner(&misfit), Question::default());
+    let finding = ask(&mut examiner(&misfit), StepQuery::default());
     assert!(
         finding.choices.is_some() && finding.notes[0].contains("the policy's observation has 4"),
         "{:?}",
@@ -136,7 +136,7 @@ fn a_policy_packed_without_its_critic_says_so() {
         tensors.retain(|tensor| {
             !tensor.name.starts_with("critic") && !tensor.name.contains("extractor.value_net")
         });
-        let finding = ask(&mut examiner(&[file(name, seal(POLICY, &policy).unwrap())]), Question::default());
+        let finding = ask(&mut examiner(&[file(name, seal(POLICY, &policy).unwrap())]), StepQuery::default());
         assert!(finding.value.is_none() && finding.entropy.is_some());
         assert!(finding.notes[0].contains("an earlier version of Episcope saved it without its critic"));
     }
@@ -210,7 +210,7 @@ fn a_recurrent_policy_chooses_at_each_step_what_it_chose_in_the_episode() {
     for step in [149, 0, 64, 7] {
         let finding = ask(
             &mut examiner,
-            Question { episode: Some(1), recording: Some(recording.clone()), step, ..Question::default() },
+            StepQuery { episode: Some(1), recording: Some(recording.clone()), step, ..StepQuery::default() },
         );
         assert_eq!(finding.components[0].greedy, trace.actions[0].values[step]);
     }
@@ -236,7 +236,7 @@ fn a_pixel_policy_is_given_what_it_saw_in_the_episode_even_under_frame_skip() {
     for step in [0, 4, 38] {
         let finding = ask(
             &mut examiner,
-            Question { episode: Some(1), recording: Some(recording.clone()), step, ..Question::default() },
+            StepQuery { episode: Some(1), recording: Some(recording.clone()), step, ..StepQuery::default() },
         );
         assert_close(&[finding.components[0].greedy], &[trace.actions[0].values[step]], 1e-5, "the steering");
         assert_eq!(finding.frame.map(|frame| frame.pixels.len()), Some(agent.input_len()));
@@ -266,7 +266,7 @@ fn a_bad_setting_is_named_and_the_rest_still_works() {
     {
         let finding = ask(
             &mut examiner,
-            Question { answers: Answers::default().with(name, value), ..Question::default() },
+            StepQuery { answers: Answers::default().with(name, value), ..StepQuery::default() },
         );
         assert!(
             finding.refusal.is_some_and(|why| why.starts_with(&format!("'{name}' must be")))

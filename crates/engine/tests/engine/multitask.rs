@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use episcope_core::examination::Question;
+use episcope_core::examination::StepQuery;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::request::Job;
 use episcope_core::setting::Answers;
@@ -88,7 +88,7 @@ fn conformance_of_policies_weights_and_q_functions() {
             assert_near(&weights.collect::<Vec<_>>(), &numbers(&case["weights"]), &what);
         }
         let Some(grid) = case.get("q_grid") else { continue };
-        let finding = ask(&mut examiner, Question::default());
+        let finding = ask(&mut examiner, StepQuery::default());
         assert_near(&finding.observation, &numbers(&grid["obs"]), "the usual observation");
         for (map, (title, head)) in finding.q_maps.iter().zip([
             ("Compound Task", 2),
@@ -217,7 +217,7 @@ fn a_folder_gives_each_iteration_once_and_what_is_missing_is_named() {
             .collect::<Vec<_>>(),
     );
     let finding =
-        ask(&mut Examiner::new(&early, &PolicyOptions::default()).expect("it runs"), Question::default());
+        ask(&mut Examiner::new(&early, &PolicyOptions::default()).expect("it runs"), StepQuery::default());
     assert!(
         finding.components.len() == 2 && finding.notes[0].contains("there is no qf1.pt"),
         "{:?}",
@@ -259,7 +259,7 @@ proptest! {
             *own = file(&own.path, crate::properties::damaged(own.data.to_vec().unwrap(), &changes));
         }
         for policy in discover(&files).policies {
-            let question = Question { answers: Answers::default().with("samples", 20).with("q-step", 0.5), ..Question::default() };
+            let question = StepQuery { answers: Answers::default().with("samples", 20).with("q-step", 0.5), ..StepQuery::default() };
             let examiner = Loaded::read(&policy, &files, &Answers::default()).and_then(|loaded| Examiner::new(&Rc::new(loaded), &PolicyOptions::default()));
             if let Err(why) = examiner.and_then(|mut examiner| examiner.examine(&question)) {
                 prop_assert!(!why.to_string().is_empty());

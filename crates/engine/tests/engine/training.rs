@@ -145,10 +145,7 @@ fn an_unknown_change_is_a_question_and_hides_no_known_one() {
     }
     assert!(asked(&[zip.clone(), file("config.yml", "")]).contains("holds no settings"));
     let loaded = [zip.clone(), file("vecnormalize.pkl", "")];
-    assert!(
-        crate::support::try_agent(&loaded, &PolicyOptions::default())
-            .is_err_and(|why| why.starts_with("vecnormalize.pkl: "))
-    );
+    assert!(fit(&loaded, &PolicyOptions::default()).is_err_and(|why| why.starts_with("vecnormalize.pkl: ")));
     assert!(asked(&[zip, file("config.yml", "env_kwargs: {g: 1\n")]).contains("is not valid YAML"));
 }
 

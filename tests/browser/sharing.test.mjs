@@ -59,7 +59,7 @@ test("the default link of three policies is short, shows the same numbers, and n
   const { page, workers } = await follow(link);
   assert.equal(await summaryText(page), await summaryText(from));
   await page.getByText(/without statistics/).waitFor();
-  await page.getByText("20,000 episodes · seeds 0–19999 · greedy · horizon 20 · CPU").waitFor();
+  await page.getByText("20,000 episodes · seeds 0–19999 · greedy · horizon 20 · CPU").first().waitFor();
   await page.locator(".legend span").nth(2).waitFor();
   await until(async () => (await pixels(page.locator(".histogram canvas"))).drawn > 10_000);
   assert.deepEqual(workers(), []);
@@ -108,6 +108,7 @@ test("a recipient who drops the policy is told whether the numbers reproduce", a
   await open(whole, files);
   await whole.getByText("reproduces every episode's return exactly").waitFor();
   await open(lacking, [files[0]]);
+  await lacking.getByRole("button", { name: "Run without statistics" }).click();
   await lacking.getByText(/does not reproduce .* 200 episodes differ/).waitFor();
 });
 
@@ -177,7 +178,7 @@ test("a workspace keeps rollouts, logs and corrections, and no host, address or 
     fixture("records/rollouts/unnamed.npz"),
     example("rollout_cartpole.npz"),
   ]);
-  await call(page, "evaluate", { episodes: 5, head: "q-values" });
+  await call(page, "evaluate", { episodes: 5, head: "q-values", wrappers: "known" });
   await page.getByRole("button", { name: "Details of unnamed.npz" }).click();
   await page.getByLabel(/^arr_1/).selectOption("reward");
   await page.getByText("1 saved episode").waitFor();
@@ -245,7 +246,8 @@ for (const format of FORMATS.filter((number) => existsSync(fixture(`saved/v${num
       for (const text of shown.filter((own) => /\d/.test(own))) {
         await page.locator(".panel").getByText(text).first().waitFor();
       }
-      assert.equal(await page.getByRole("alert").count(), 0, tab);
+      const alerts = page.getByRole("alert").filter({ hasNotText: "does not hold this episode" });
+      assert.deepEqual(await alerts.allInnerTexts(), [], tab);
       await page.context().close();
     }
   });

@@ -141,7 +141,7 @@ test("the episodes in which two policies differ most play side by side", async (
 test("a state dict asks for its activation, and runs once it is told", async () => {
   const page = await visit(STILL);
   await open(page, [fixture("state_dicts/deep.safetensors")]);
-  await page.locator("aside").getByText("does not say which activation").waitFor();
+  await page.locator(".question").getByText("does not say which activation").waitFor();
   await page.getByLabel("Activation").first().selectOption("elu");
   await page.locator("tbody td").first().waitFor();
   const expected = readJson(fixture("state_dicts/expected.json")).cases.find(

@@ -43,6 +43,7 @@ if compile engine; then
   # Not streamed: a plain file server may not give WebAssembly its media type.
   tools/build/patch.sh "$work/parts/__wasm_split.js" 's#"\./(split_|(chunk))#"./engine-\2#' \
     's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$bound/engine-link.js"
+  node tools/build/drop_fft.mjs "$work/parts/split_onnx.wasm"
   for part in "$work"/parts/{split,chunk}_*.wasm; do
     name=${part##*/}
     [[ ! -f $part ]] || tidy "$part" "$bound/engine-${name#split_}"

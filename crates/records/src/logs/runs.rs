@@ -80,7 +80,7 @@ fn complete(mut run: Run, pieces: Vec<Piece>) -> Run {
     let (monitors, mut pieces): (Vec<_>, Vec<_>) = rest
         .into_iter()
         .partition(|piece| piece.writer == writers::MONITOR && is_parallel_monitor(&piece.path));
-    pieces.extend(merge_monitors(monitors, &mut run.warnings));
+    pieces.extend(merge_monitors(monitors));
     pieces.extend(merge_events(events));
     // Printed numbers are rounded, so any other file's come first.
     pieces.sort_by_key(|piece| piece.writer == writers::PRINTED);
@@ -150,15 +150,11 @@ fn is_copy(a: &Series, b: &Series) -> bool {
 }
 
 /// One piece for each environment id, as the files of different tasks are not parallel copies.
-fn merge_monitors(mut monitors: Vec<Piece>, warnings: &mut Vec<String>) -> Vec<Piece> {
+fn merge_monitors(mut monitors: Vec<Piece>) -> Vec<Piece> {
     let mut merged = Vec::new();
     while let Some(env) = monitors.first().map(|first| first.env.clone()) {
         let mut same: Vec<Piece> = monitors.extract_if(.., |piece| piece.env == env).collect();
         if same.len() > 1 {
-            warnings.push(format!(
-                "{} are merged as parallel environments of one run",
-                counted(same.len(), "monitor file")
-            ));
             let start = same.iter().filter_map(|piece| piece.started).fold(f64::INFINITY, f64::min);
             let delayed = |piece: &mut Piece| {
                 Some((piece.started.map_or(0.0, |time| time - start), piece.blocks.pop()?))

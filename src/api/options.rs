@@ -104,10 +104,7 @@ impl Options {
             ids.push(Map::parse(&text).map_err(|why| sentence(&why))?.id());
         }
         let settings = RunSettings {
-            env: ids
-                .iter()
-                .map(|id| episcope_envs::find(id).map(|env| env.id.clone()))
-                .collect::<Result<_, _>>()?,
+            env: ids.iter().map(|id| episcope_envs::requested(id)).collect::<Result<_, _>>()?,
             episodes: self.count("episodes")?.map_or(DEFAULT_EPISODES, |count| count as u32),
             seed: self.count("seed")?.unwrap_or(0.0) as u64,
             actions: Actions::of(stochastic.or(deterministic.map(|deterministic| !deterministic))),

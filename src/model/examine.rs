@@ -26,7 +26,9 @@ impl Policy {
 
     /// On the episode's environment, if it has one.
     fn on_episode(&self, replay: Option<&Replay>) -> PolicyRef {
-        self.reference(replay.and_then(|replay| replay.selection.run.env()).map(|env| env.id.clone()))
+        self.reference(
+            replay.and_then(|replay| replay.selection.run.env()).map(|env| episcope_envs::exactly(&env.id)),
+        )
     }
 
     pub async fn examine(

@@ -149,10 +149,16 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
         let untasked = |env: &'static EnvSpec| {
             if chooses_task() { episcope_envs::find(&env.id_with(TASK, None)).ok() } else { Some(env) }
         };
-        match env().and_then(untasked).map(|env| episcope_envs::find(&env.id_with(&name, value.as_deref()))) {
+        // A default is named too, or the value of training would come back.
+        let changed = |env: &'static EnvSpec| {
+            let default =
+                env.settings.iter().find(|setting| setting.name == name).and_then(|own| own.default.clone());
+            episcope_envs::requested(&env.id_with(&name, value.or(default).as_deref()))
+        };
+        match env().and_then(untasked).map(changed) {
             Some(Ok(env)) => {
                 workspace.settings.write().env.clear();
-                workspace.correct(id, |options| options.env = Some(env.id.clone()));
+                workspace.correct(id, |options| options.env = Some(env));
                 workspace.reconsider(id);
             }
             Some(Err(error)) => workspace.notify(error),

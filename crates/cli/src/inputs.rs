@@ -46,7 +46,7 @@ impl Found {
 pub fn environment(name: &str) -> Result<String> {
     match name.ends_with(".json") {
         true => plant_id(name, episcope_importers::plant_file::read(&open(name)?.data)),
-        false => Ok(episcope_envs::find(name).map_err(anyhow::Error::msg)?.id.clone()),
+        false => episcope_envs::requested(name).map_err(anyhow::Error::msg),
     }
 }
 

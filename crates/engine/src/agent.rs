@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use episcope_core::choice::Choice;
-use episcope_core::policy::{ARITHMETIC, Arithmetic, Decided, HeadKind, PolicyOptions, Runtime, Setup};
+use episcope_core::policy::{
+    ARITHMETIC, Arithmetic, Decided, HeadKind, PolicyOptions, Runtime, Setup, WITHOUT,
+};
 use episcope_core::preprocess::{ActionMapping, Preprocessing};
 use episcope_core::question::Question;
 use episcope_core::scoring::{Protocol, Scoring};
@@ -78,7 +80,8 @@ impl Agent {
             questions: model.info.questions.clone(),
             left_out: Vec::new(),
         };
-        let (env, unmade) = wrappers::apply(loaded, choose_env::choose(loaded, options, &mut doubts)?);
+        let (env, unmade) =
+            wrappers::apply(loaded, choose_env::choose(loaded, options, &mut doubts)?, options);
         doubts.questions.extend(bridged::about_action_mask(env.value, model, &options.answers));
         let arrangement = Arrangement::of(loaded, env.value, options);
         doubts.questions.extend(arrangement.iter().flat_map(|own| own.questions.clone()));
@@ -121,9 +124,7 @@ impl Agent {
         };
         let arithmetic = arithmetic(&mut Form::new(&options.answers));
         let rounding = if network.is_some() { arithmetic.name() } else { Runtime::Tract.name() };
-        let without = (!left_out.is_empty())
-            .then(|| (episcope_core::policy::WITHOUT.into(), left_out.join(", ")))
-            .into_iter();
+        let without = (!left_out.is_empty()).then(|| (WITHOUT.into(), left_out.join(", "))).into_iter();
         let digest = normalizer.value.as_ref().map(|own| statistics_digest(own, &loaded.goal_deviations()));
         let setup = Setup {
             env: Decided::new(env.value.id.clone(), env.reason),

@@ -7,7 +7,7 @@ use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_envs::bridged::{self, RECORD};
 use episcope_policy::model::{Model, PIXEL_LANES};
-use episcope_policy::{Result, refusal};
+use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::choose_env::{Mention, question};
 use crate::rollout::is_recorded;
@@ -37,12 +37,23 @@ pub(crate) fn infer(mention: Option<&Mention>, fits: &dyn Fn(Env) -> bool) -> Re
             _ => Err(question("It fits several of the bridge's environments.", &fitting)),
         };
     };
-    let has_id = |env: &&Env| env.bridged().is_some_and(|own| own.description.name == mention.id());
+    // A stated id may have settings, without which it is another task.
+    if mention.text.contains('=') && episcope_envs::find(&mention.id()).is_ok() && mention.text.contains(':')
+    {
+        let env = episcope_envs::find(mention.text).map_err(PolicyError::Refused)?;
+        return Ok(env.bridged().map(|_| Decided::new(env, &mention.reason)));
+    }
+    let has_id = |env: &&Env| {
+        env.bridged().is_some_and(|own| [&mention.id(), mention.text].contains(&&*own.description.name))
+    };
     if let Some(env) = fitting.iter().find(has_id).or(fitting.iter().find(|env| mention.names(env))) {
         return Ok(Some(Decided::new(env, &mention.reason)));
     }
     if episcope_envs::all().iter().any(|env| mention.names(env) && fits(env)) {
         return Ok(None);
+    }
+    if let [env] = fitting.iter().filter(|env| mention.may_mean(env)).collect::<Vec<_>>()[..] {
+        return Ok(Some(Decided::new(env, &mention.reason)));
     }
     Err(question(
         &format!("It was trained on {}, which the bridge does not serve under that name.", mention.id()),

@@ -12,6 +12,8 @@ use crate::doubts::Doubts;
 
 type Env = &'static EnvSpec;
 
+const LEFT_OUT: &str = "training's wrappers";
+
 episcope_core::choice! {
     Wrappers {
         Known = "known", "Those that are known";
@@ -31,12 +33,22 @@ pub(crate) fn describe(training: &mut ZooConfig, form: &mut Form) {
     }
 }
 
+/// Whether training made changes, which the setting lists, and the user wants none.
+fn are_switched_off(loaded: &Loaded) -> bool {
+    let setting = loaded.model.info.settings.iter().find(|setting| setting.name == WRAPPERS);
+    setting.is_some_and(|setting| setting.is_changed() && !setting.reason.is_empty())
+}
+
 fn listed(changes: &[Change]) -> String {
     changes.iter().take(12).map(Change::to_string).collect::<Vec<_>>().join(", ")
 }
 
 /// Also gives the changes to the environment itself that could not be made.
-pub(crate) fn apply(loaded: &Loaded, chosen: Decided<Env>) -> (Decided<Env>, Vec<Change>) {
+pub(crate) fn apply(
+    loaded: &Loaded,
+    chosen: Decided<Env>,
+    options: &PolicyOptions,
+) -> (Decided<Env>, Vec<Change>) {
     let trained = loaded.model.declared.env.as_ref().or(loaded.training.env.as_ref());
     let is_its_task =
         trained.is_none_or(|id| id.to_lowercase().contains(&chosen.value.task_name().to_lowercase()));
@@ -46,7 +58,9 @@ pub(crate) fn apply(loaded: &Loaded, chosen: Decided<Env>) -> (Decided<Env>, Vec
             Change::Unknown(_) => None,
             // Another task's parameters mean nothing in the one that the user chose.
             _ if !is_its_task => continue,
-            Change::Argument(name, value) => env.with_argument(name, value),
+            Change::Argument(name, value) => {
+                env.with_argument(name, value, options.env.as_deref().unwrap_or_default())
+            }
             Change::TimeLimit(steps) if *steps < env.horizon => {
                 episcope_envs::find(&env.id_with("max-horizon", Some(&steps.to_string()))).ok()
             }
@@ -55,7 +69,10 @@ pub(crate) fn apply(loaded: &Loaded, chosen: Decided<Env>) -> (Decided<Env>, Vec
         };
         match changed {
             Some(changed) if changed.id == env.id => {}
-            Some(changed) => (env, _) = (changed, made.push(change.clone())),
+            Some(changed) => {
+                env = changed;
+                made.push(change.clone());
+            }
             None => unmade.push(change.clone()),
         }
     }
@@ -103,11 +120,10 @@ pub(crate) fn ask(
             "Its observations had other bounds in training than those of {}, so a wrapper or another environment gave them.",
             env.base_id()
         ),
-        () if loaded.training.changes.is_empty() && !loaded.config.changes.is_empty() => String::new(),
-        () => return,
+        () => return doubts.left_out.extend(are_switched_off(loaded).then_some(LEFT_OUT)),
     };
     if options.answers.get(WRAPPERS).is_some() {
-        return doubts.left_out.push("training's wrappers");
+        return doubts.left_out.push(LEFT_OUT);
     }
     let advice =
         if env.bridged().is_some() { "" } else { " episcope-bridge can serve the environment as it was." };

@@ -106,7 +106,7 @@ pub(crate) fn spec<E: Analytic>(
     const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
     EnvSpec {
         id: id.into(),
-        family: "Classic control",
+        family: crate::classic::FAMILY,
         settings: Vec::new(),
         configure: None,
         data: Arc::new(equations),

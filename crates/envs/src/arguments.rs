@@ -35,8 +35,8 @@ impl EnvSpec {
         self.name().trim_end_matches("NoVel").trim_end_matches("Dense")
     }
 
-    /// `None` if the argument cannot be applied. A setting that the id has already stays.
-    pub fn with_argument(&'static self, name: &str, value: &str) -> Option<&'static Self> {
+    /// `None` if the argument cannot be applied. A setting stays if this id or the `requested` one names it.
+    pub fn with_argument(&'static self, name: &str, value: &str, requested: &str) -> Option<&'static Self> {
         let setting = match (name, self.bridged()) {
             ("max_episode_steps", _) if value == "null" => return Some(self),
             ("max_episode_steps", _) if self.maze().is_none() => HORIZON,
@@ -49,7 +49,7 @@ impl EnvSpec {
             _ if DEFAULTS.contains(&(name, value)) => return Some(self),
             _ => SETTINGS.iter().find(|(task, own, _)| (*task, *own) == (self.task_name(), name))?.2,
         };
-        if self.id.contains(&format!(":{setting}=")) {
+        if [&self.id, requested].iter().any(|id| id.contains(&format!(":{setting}="))) {
             return Some(self);
         }
         find(&self.id_with(setting, Some(value))).ok()

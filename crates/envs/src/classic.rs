@@ -15,6 +15,8 @@ use crate::real::Real;
 use crate::rng::NumpyRng;
 use crate::{EnvSpec, Moment, Quantity};
 
+pub(crate) const FAMILY: &str = "Classic control";
+
 struct Outcome<R: Real> {
     reward: R,
     terminated: R::Bool,

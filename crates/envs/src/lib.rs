@@ -18,7 +18,7 @@ pub mod rng;
 mod spec;
 pub mod wgsl;
 
-pub use registry::{all, find, label};
+pub use registry::{all, exactly, find, label, requested};
 pub use spec::{EnvSpec, Environment, Moment, Quantity};
 
 /// Wraps code that only the engine runs, so that a build without the `simulation` feature leaves it out.

@@ -6,7 +6,7 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use episcope_core::request::MAX_HORIZON;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Answers, Form, Setting};
 
 use crate::{EnvSpec, classic, maze};
 
@@ -56,6 +56,31 @@ pub fn find(id: &str) -> Result<&'static EnvSpec, String> {
     Ok(env)
 }
 
+/// The id in its usual spelling, but with any of a classic task's settings that was given its default. That
+/// overrules the value that a policy was trained with.
+pub fn requested(id: &str) -> Result<String, String> {
+    Ok(with_defaults(find(id)?, &|name| id.contains(&format!(":{name}="))))
+}
+
+/// Requests the very environment that a result bears, whatever its policy was trained with.
+pub fn exactly(id: &str) -> String {
+    find(id).map_or_else(|_| id.into(), |env| with_defaults(env, &|_| true))
+}
+
+fn with_defaults(env: &EnvSpec, is_named: &dyn Fn(&str) -> bool) -> String {
+    let is_kept = |setting: &&Setting| {
+        env.family == classic::FAMILY
+            && !setting.is_changed()
+            && setting.value.is_some()
+            && is_named(&setting.name)
+    };
+    env.settings.iter().filter(is_kept).fold(env.id.clone(), with_setting)
+}
+
+fn with_setting(id: String, setting: &Setting) -> String {
+    format!("{id}:{}={}", setting.name, setting.value.as_deref().unwrap_or_default())
+}
+
 fn unknown(name: &str) -> String {
     if let Some(why) = maze::refusal(name) {
         return format!("{name:.80} {why}.");
@@ -90,9 +115,7 @@ fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {
         return Err(format!("it has no setting '{name:.40}', only {names}"));
     }
     let changed = form.settings.iter().filter(|setting| setting.is_changed());
-    let id = changed.fold(usual.id.clone(), |id, setting| {
-        format!("{id}:{}={}", setting.name, setting.value.as_deref().unwrap_or_default())
-    });
+    let id = changed.fold(usual.id.clone(), with_setting);
     Ok(EnvSpec { id, settings: form.settings, configure: usual.configure, ..env })
 }
 

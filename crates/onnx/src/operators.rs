@@ -38,6 +38,7 @@ Trilu upper, Unsqueeze axes,
 AveragePool auto_pad=NOTSET|VALID|SAME_UPPER ceil_mode count_include_pad dilations kernel_shape pads strides,
 Conv auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape pads strides,
 GlobalAveragePool, GlobalMaxPool,
+GridSample align_corners mode=bilinear|linear|nearest padding_mode=zeros|border|reflection,
 MaxPool auto_pad=NOTSET|VALID|SAME_UPPER ceil_mode dilations kernel_shape pads storage_order=0 strides,
 Resize antialias=0 coordinate_transformation_mode=asymmetric|half_pixel|pytorch_half_pixel|align_corners
     cubic_coeff_a exclude_outside=0 extrapolation_value keep_aspect_ratio_policy=stretch mode=nearest|linear

@@ -43,7 +43,7 @@ impl Run {
                         Err("Press Run to repeat these episodes and watch them.".into())
                     }
                     (None, Some((policy, job))) => {
-                        let mut reference = policy.reference(Some(run.env.clone()));
+                        let mut reference = policy.reference(Some(episcope_envs::exactly(&run.env)));
                         reference.options.scoring = run.scoring.clone();
                         replay(&reference, &policy.contents, job, episode).await
                     }

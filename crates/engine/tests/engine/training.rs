@@ -119,6 +119,15 @@ fn the_zoos_arguments_and_wrappers_are_applied() {
     }
     let plain = fit(&configured("masked"), &answering("wrappers=none")).expect("an agent");
     assert_eq!(plain.env.id, "Pendulum-v1");
+    assert!(plain.setup.made_with.iter().any(|(name, _)| name == "without"));
+    let env = episcope_envs::requested("pendulum-v1:gravity=10.0").ok();
+    let overruled = fit(&configured("arguments"), &PolicyOptions { env, ..PolicyOptions::default() });
+    assert_eq!(overruled.expect("an agent").env.id, "Pendulum-v1:max-horizon=250");
+    for id in ["Pendulum-v1:max-horizon=250", "Pendulum-v1:gravity=3:max-horizon=250"] {
+        let env = Some(episcope_envs::exactly(id));
+        let again = fit(&configured("arguments"), &PolicyOptions { env, ..PolicyOptions::default() });
+        assert_eq!(again.expect("an agent").env.id, id);
+    }
 }
 
 #[test]

@@ -7,15 +7,15 @@ use tract_onnx::pb::{AttributeProto, NodeProto};
 
 /// An operator and its attributes, then a comma. `name=a|b` accepts only those values.
 const ACCEPTED: &str = "
-Abs, Acos, Add, And, Asin, Atan, Atanh, Ceil, Cos, Cosh, Div, Equal, Erf, Exp, Floor, Greater, GreaterOrEqual,
-IsNaN, Less, LessOrEqual, Log, MatMul, Max, Mean, Min, Mul, Neg, Not, Or, Pow, Reciprocal, Round, Sign, Sin, Sinh,
-Sqrt, Sub, Sum, Tan, Where, Xor,
+Abs, Acos, Acosh, Add, And, Asin, Asinh, Atan, Atanh, Ceil, Cos, Cosh, Div, Equal, Erf, Exp, Floor, Greater,
+GreaterOrEqual, IsNaN, Less, LessOrEqual, Log, MatMul, Max, Mean, Min, Mul, Neg, Not, Or, Pow, Reciprocal, Round,
+Sign, Sin, Sinh, Sqrt, Sub, Sum, Tan, Where, Xor,
 Cast to=1|2|3|5|6|7|9|10|11 saturate, CastLike saturate, Clip min max, CumSum exclusive reverse, Einsum equation,
 Gemm alpha beta transA transB, IsInf detect_negative detect_positive, Mod fmod,
 
 Celu alpha, Elu alpha, Gelu approximate=none|tanh, HardSigmoid alpha beta, HardSwish, LeakyRelu alpha,
 LogSoftmax axis, Mish, PRelu, Relu, Selu alpha gamma, Sigmoid, Softmax axis, Softplus, Softsign, Swish alpha, Tanh,
-ThresholdedRelu alpha,
+Hardmax axis, Shrink bias lambd, ThresholdedRelu alpha,
 
 BatchNormalization epsilon momentum spatial=1 training_mode=0, Dropout ratio seed,
 GroupNormalization epsilon num_groups stash_type=1, InstanceNormalization epsilon,
@@ -30,13 +30,15 @@ ReduceSum axes keepdims noop_with_empty_axes, ReduceSumSquare axes keepdims noop
 
 Concat axis, Constant value value_float value_floats value_int value_ints, ConstantOfShape value,
 DepthToSpace blocksize mode=DCR|CRD, Expand, Flatten axis, Gather axis, GatherElements axis, GatherND batch_dims,
-Identity, If then_branch else_branch, Loop body, NonZero, OneHot axis, Pad mode=constant|edge|reflect pads value, Range,
+EyeLike dtype k, Identity, If then_branch else_branch, Loop body, NonZero, OneHot axis,
+Pad mode=constant|edge|reflect pads value, Range,
 Reshape allowzero, ScatterElements axis reduction=none|add, ScatterND reduction=none|add, Shape start end, Size,
 Slice axes starts ends, SpaceToDepth blocksize, Split axis split num_outputs, Squeeze axes, Tile, Transpose perm,
 Trilu upper, Unsqueeze axes,
 
 AveragePool auto_pad=NOTSET|VALID|SAME_UPPER ceil_mode count_include_pad dilations kernel_shape pads strides,
 Conv auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape pads strides,
+ConvTranspose dilations group kernel_shape output_padding pads strides,
 GlobalAveragePool, GlobalMaxPool,
 GridSample align_corners mode=bilinear|linear|nearest padding_mode=zeros|border|reflection,
 MaxPool auto_pad=NOTSET|VALID|SAME_UPPER ceil_mode dilations kernel_shape pads storage_order=0 strides,

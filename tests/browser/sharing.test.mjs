@@ -247,7 +247,10 @@ for (const format of FORMATS.filter((number) => existsSync(fixture(`saved/v${num
         await page.locator(".panel").getByText(text).first().waitFor();
       }
       const alerts = page.getByRole("alert").filter({ hasNotText: "does not hold this episode" });
-      assert.deepEqual(await alerts.allInnerTexts(), [], tab);
+      // That link holds its policy but not each episode's return, and its release prompts likewise.
+      const prompts = tab === "Policy" ? ["Press Run to repeat these episodes and watch them."] : [];
+      if (prompts.length > 0) await alerts.first().waitFor();
+      assert.deepEqual(await alerts.allInnerTexts(), prompts, tab);
       await page.context().close();
     }
   });

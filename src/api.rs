@@ -191,7 +191,7 @@ async fn probe(workspace: Workspace, options: JsValue) -> Reply {
             .await
             .and_then(|(_, setup)| setup)
             .map_err(|error| about(path, &error))?;
-        let own = setup.check(settings.actions).map_err(|asked| about(path, &in_words(&asked)))?;
+        let own = setup.check(settings.actions).map_err(|asked| about(path, in_words(&asked)))?;
         warnings.extend(own.iter().map(|warning| about(path, warning)));
         let reply = match ask_engine(
             EngineRequest::Probe(policy.reference(env), backend, probe.clone()),

@@ -29,7 +29,7 @@ pub fn install() -> Result<(), String> {
     let catalogue = field(&state(), "catalogue").dyn_into::<Uint8Array>().map_err(|_| {
         "The Python environments are missing: the bridge has stopped, or this tab lacks its token. Open the whole address that episcope-bridge printed."
     })?;
-    episcope_envs::bridged::install(&catalogue.to_vec())
+    Ok(episcope_envs::bridged::install(&catalogue.to_vec())?)
 }
 
 /// For the first screen.
@@ -46,5 +46,5 @@ pub async fn frame(env: &EnvSpec, seed: u64, trace: &Trace, step: usize) -> Resu
     let request = Request::Picture(&Episode::of(env, seed, trace), step).encode();
     let reply =
         JsFuture::from(exchange(0, &request)).await.map_err(|why| why.as_string().unwrap_or_default())?;
-    messages::frame(&reply.unchecked_into::<Uint8Array>().to_vec())
+    Ok(messages::frame(&reply.unchecked_into::<Uint8Array>().to_vec())?)
 }

@@ -13,7 +13,7 @@ use web_sys::{Blob, HtmlAnchorElement, Url};
 
 pub use self::replay::{ReplayFormat, replays, still, stills};
 use crate::files::{Dropped, describe};
-use crate::model::{Run, Workspace};
+use crate::model::{RunResult, Workspace};
 use crate::workers::{ask_reader, expect_reply};
 
 /// Letters, digits and a little punctuation, which every file system takes.
@@ -46,7 +46,7 @@ pub fn offer_bytes(name: &str, bytes: &[u8]) -> Result<(), String> {
 
 pub async fn npz(
     workspace: Workspace,
-    run: &Run,
+    run: &RunResult,
     episodes: &[u32],
     on_progress: &dyn Fn(f64),
 ) -> Result<(), String> {

@@ -39,7 +39,7 @@ pub use logs::Log;
 pub use playback::{Playback, Replay, Selection};
 pub use policy::Policy;
 pub use rollouts::Rollout;
-pub use run::{Evaluated, Imported, Origin, Run};
+pub use run::{Evaluated, Imported, Origin, RunResult};
 pub use shared::Shared;
 pub use snapshot::{LinkContents, Purpose};
 pub use viewing::{Viewing, x_axis};
@@ -72,7 +72,7 @@ pub struct Workspace {
     /// The shared sources that were ticked when they came.
     shared_ids: StoredValue<Vec<u32>>,
     /// Results from a link or a file, by source, against which reruns are checked.
-    expected: StoredValue<Vec<(u32, Arc<episcope_saved::Run>)>>,
+    expected: StoredValue<Vec<(u32, Arc<episcope_saved::StoredResult>)>>,
     /// Packed policies, by version.
     packs: StoredValue<HashMap<u32, Dropped>>,
     pub keeping: RwSignal<Keeping>,
@@ -83,9 +83,9 @@ pub struct Workspace {
     pub settings: RwSignal<RunSettings>,
     /// CPU workers, if not one for each core.
     pub workers: RwSignal<Option<usize>>,
-    runs: RwSignal<Vec<Arc<Run>>>,
+    runs: RwSignal<Vec<Arc<RunResult>>>,
     /// The runs of the selected sources.
-    pub shown_runs: Memo<Vec<Arc<Run>>>,
+    pub shown_runs: Memo<Vec<Arc<RunResult>>>,
     pub activity: RwSignal<Option<Activity>>,
     /// The sets of files that are being read.
     opening: RwSignal<Vec<(u32, AbortHandle)>>,
@@ -105,7 +105,8 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new() -> Self {
-        let (policies, runs) = (RwSignal::new(Vec::<Policy>::new()), RwSignal::new(Vec::<Arc<Run>>::new()));
+        let (policies, runs) =
+            (RwSignal::new(Vec::<Policy>::new()), RwSignal::new(Vec::<Arc<RunResult>>::new()));
         let (rollouts, shared) = (RwSignal::new(Vec::<Rollout>::new()), RwSignal::new(Vec::<Shared>::new()));
         let shown_runs = Memo::new(move |_| {
             let (policies, rollouts, runs) = (policies.read(), rollouts.read(), runs.read());
@@ -247,7 +248,7 @@ impl Workspace {
     }
 
     /// Shows a run's episodes, worst first, or just those whose return lies in a range.
-    pub fn open_episodes(self, run: &Arc<Run>, returns: Option<(f64, f64)>) {
+    pub fn open_episodes(self, run: &Arc<RunResult>, returns: Option<(f64, f64)>) {
         self.order.set(RowOrder { returns, ..RowOrder::default() });
         self.playback.select(run, run.worst_episode(returns));
         self.tab.set(Tab::Episodes);

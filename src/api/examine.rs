@@ -2,7 +2,7 @@
 
 use episcope_core::examination::{EXAMINATION_FLAGS, ExaminationReport, LOOK_FLAGS, TasksReport};
 use episcope_core::report::about;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
@@ -13,7 +13,7 @@ use crate::model::{Replay, Tab, Workspace};
 pub async fn examine(workspace: Workspace, options: JsValue) -> Reply {
     let flags = || EXAMINATION_FLAGS.iter().chain(LOOK_FLAGS).map(|flag| flag.name);
     let options = Options::among(options, &flags().chain(["source", "episode", "step"]).collect::<Vec<_>>())?;
-    let (playback, mut answers): (_, Answers) =
+    let (playback, mut answers): (_, SettingValues) =
         (workspace.playback, workspace.viewing.answers.get_untracked());
     flags().for_each(|name| answers.set(name, None));
     options.answer(EXAMINATION_FLAGS, &mut answers);

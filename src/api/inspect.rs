@@ -4,7 +4,7 @@ use episcope_core::reading::{CURVE_FLAGS, READING_FLAGS, chosen_group, stored_x_
 use episcope_core::report::about;
 use episcope_core::rollout::Mapping;
 use episcope_core::scoring::SCORING_FLAGS;
-use episcope_core::setting::{Answers, Flag};
+use episcope_core::setting::{Flag, SettingValues};
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
@@ -22,9 +22,12 @@ pub async fn inspect(workspace: Workspace, options: JsValue) -> Reply {
         Options::among(options, &flags.into_iter().flatten().map(|flag| flag.name).collect::<Vec<_>>())?;
     let readings = options.given(READING_FLAGS);
     let read = |mapping: &mut Mapping| {
-        readings.iter().try_for_each(|(name, value)| mapping.correct(name, value.as_deref()))
+        readings
+            .iter()
+            .try_for_each(|(name, value)| mapping.correct(name, value.as_deref()))
+            .map_err(String::from)
     };
-    read(&mut Mapping::default()).map_err(|error| sentence(&error))?;
+    read(&mut Mapping::default()).map_err(|error| sentence(&error.to_string()))?;
 
     let mut unread: Vec<_> = workspace.selected_questions().iter().map(|asked| asked.id).collect();
     // These can change what kind of source a file is.
@@ -50,13 +53,13 @@ pub async fn inspect(workspace: Workspace, options: JsValue) -> Reply {
     {
         info.scoring.error.as_ref().map_or(Ok(()), |why| Err(about(&info.path, why)))?;
     }
-    let mut curves = Answers::default();
+    let mut curves = SettingValues::default();
     options.answer(CURVE_FLAGS, &mut curves);
     arrange_curves(workspace, &curves)?;
     to_js(&workspace.inspect().await?)
 }
 
-fn arrange_curves(workspace: Workspace, answers: &Answers) -> Result<(), String> {
+fn arrange_curves(workspace: Workspace, answers: &SettingValues) -> Result<(), String> {
     let logs = workspace.selected_logs();
     if let Some(axis) = answers.get("x-axis").map(stored_x_axis) {
         let is_absent =
@@ -70,7 +73,9 @@ fn arrange_curves(workspace: Workspace, answers: &Answers) -> Result<(), String>
     }
     for log in logs {
         let rules = answers.get("groups").unwrap_or_default();
-        if let Some(group) = chosen_group(rules, &log.info.name).map_err(|error| sentence(&error))? {
+        if let Some(group) =
+            chosen_group(rules, &log.info.name).map_err(|error| sentence(&error.to_string()))?
+        {
             workspace.regroup(log.id, group);
         }
     }

@@ -4,7 +4,7 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{POLICY_FLAGS, PolicyOptions};
 use episcope_core::request::{Actions, DEFAULT_EPISODES, RunSettings};
 use episcope_core::scoring::SCORING_FLAGS;
-use episcope_core::setting::{Answers, Flag};
+use episcope_core::setting::{Flag, SettingValues};
 use episcope_core::text::{letters_and_digits, sentence};
 use episcope_envs::maze::Map;
 use js_sys::{Array, Object, Reflect};
@@ -101,7 +101,7 @@ impl Options {
         }
         let mut ids = self.names("env")?.unwrap_or_default();
         if let Some(text) = self.read("maze", "text", |value| value.as_string())? {
-            ids.push(Map::parse(&text).map_err(|why| sentence(&why))?.id());
+            ids.push(Map::parse(&text).map_err(|why| sentence(&why.to_string()))?.id());
         }
         let settings = RunSettings {
             env: ids.iter().map(|id| episcope_envs::requested(id)).collect::<Result<_, _>>()?,
@@ -112,11 +112,11 @@ impl Options {
             backend: self.choice("backend")?.unwrap_or_default(),
             scoring: self.scoring(),
         };
-        settings.validate().map(|()| settings)
+        Ok(settings.validate().map(|()| settings)?)
     }
 
-    pub fn scoring(&self) -> Answers {
-        let mut answers = Answers::default();
+    pub fn scoring(&self) -> SettingValues {
+        let mut answers = SettingValues::default();
         self.answer(SCORING_FLAGS, &mut answers);
         answers
     }
@@ -152,7 +152,7 @@ impl Options {
     }
 
     /// Numbers, truth values and lists become the text that the flag would take.
-    pub fn answer(&self, flags: &[Flag], answers: &mut Answers) {
+    pub fn answer(&self, flags: &[Flag], answers: &mut SettingValues) {
         self.given(flags).into_iter().for_each(|(name, value)| answers.set(name, value));
     }
 

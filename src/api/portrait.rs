@@ -3,9 +3,9 @@
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::report::about;
 
-use episcope_core::setting::{Answers, Flag};
+use episcope_core::setting::{Flag, SettingValues};
 use episcope_core::suite::CHOICE_FLAGS;
-use episcope_dynamics::{FLAGS, Plan, report};
+use episcope_studies::{FLAGS, Plan, report};
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
@@ -16,7 +16,7 @@ use crate::workers::{ask_engine, expect_reply};
 
 pub async fn portrait(workspace: Workspace, options: JsValue) -> Reply {
     let names: Vec<_> = FLAGS.iter().chain(CHOICE_FLAGS).map(|flag| flag.name).chain(["probes"]).collect();
-    let (options, mut answers) = (Options::new(options, &names)?, Answers::default());
+    let (options, mut answers) = (Options::new(options, &names)?, SettingValues::default());
     options.answer(FLAGS, &mut answers);
     options.answer(&[Flag::new("probes", "", "")], &mut answers);
     let probes = report::probes(answers.get("probes").unwrap_or_default())?;

@@ -1,7 +1,7 @@
 //! The choice of runs, and `episcope.statistics`.
 
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
-use episcope_core::setting::{Answers, Flag};
+use episcope_core::setting::{Flag, SettingValues};
 use episcope_core::suite::{CHOICE_FLAGS, STATISTICS_FLAGS};
 use episcope_core::text::sentence;
 use leptos::prelude::*;
@@ -13,7 +13,7 @@ use crate::workers::{ask_reader, expect_reply};
 
 /// What is left out takes its default, as on the command line.
 fn put_on_screen(workspace: Workspace, options: &Options, flags: &[Flag]) {
-    let answers: &mut Answers = &mut workspace.viewing.answers.write();
+    let answers: &mut SettingValues = &mut workspace.viewing.answers.write();
     flags.iter().for_each(|flag| answers.set(flag.name, None));
     options.answer(flags, answers);
 }

@@ -14,7 +14,7 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 use super::video::{self, Codec};
 use super::{file_stem, offer_bytes};
 use crate::files::describe;
-use crate::model::{Policy, Replay, Run, Selection, Viewing, Workspace};
+use crate::model::{Policy, Replay, RunResult, Selection, Viewing, Workspace};
 use crate::view::{Appearance, drawing, film_robot, paint_picture, paint_scene, picture_source, pose};
 use crate::workers::{ask_reader, expect_reply};
 
@@ -154,7 +154,7 @@ impl Film {
 }
 
 /// An evaluated episode is filmed in its sharp view, even if it has pictures too.
-fn is_drawn(run: &Run) -> bool {
+fn is_drawn(run: &RunResult) -> bool {
     (run.job().is_some() && run.bridged().is_none()) || run.pictures().is_empty()
 }
 
@@ -201,7 +201,7 @@ pub async fn stills(
 }
 
 /// A policy from an HIU-SAC log names its videos as that trainer's evaluator does.
-fn video_stem(policy: Option<Policy>, run: &Run, episode: u32, position: usize) -> String {
+fn video_stem(policy: Option<Policy>, run: &RunResult, episode: u32, position: usize) -> String {
     let from_log = || {
         let policy = policy?;
         let (env_name, seed) = policy.info?.training_run?;
@@ -220,7 +220,7 @@ fn video_stem(policy: Option<Policy>, run: &Run, episode: u32, position: usize) 
 pub async fn replays(
     workspace: Workspace,
     appearance: Appearance,
-    run: &Arc<Run>,
+    run: &Arc<RunResult>,
     episodes: &[u32],
     format: ReplayFormat,
     on_progress: &dyn Fn(f64),

@@ -7,18 +7,18 @@ use episcope_core::measure::Metric;
 use episcope_core::policy::WITHOUT;
 use episcope_figures::table::{Cell, Table};
 
-use crate::model::Run;
+use crate::model::RunResult;
 
 /// The measures that any of the runs has, and whether any has a failed episode.
-fn more_columns(runs: &[Arc<Run>]) -> (Vec<Metric>, bool) {
+fn more_columns(runs: &[Arc<RunResult>]) -> (Vec<Metric>, bool) {
     let summaries = || runs.iter().filter_map(|run| run.summary());
     let has = |metric: &Metric| summaries().any(|summary| summary.measure(*metric).is_some());
     (Metric::ALL.iter().copied().filter(has).collect(), summaries().any(|summary| summary.failed > 0))
 }
 
-pub fn summaries(runs: &[Arc<Run>]) -> Table {
+pub fn summaries(runs: &[Arc<RunResult>]) -> Table {
     let (metrics, has_failures) = more_columns(runs);
-    let row = |run: &Arc<Run>| {
+    let row = |run: &Arc<RunResult>| {
         let (summary, job) = (run.summary()?, run.job());
         let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));
         let actions = job.map_or("", |(job, _)| if job.stochastic { "sampled" } else { "greedy" });
@@ -77,7 +77,7 @@ pub fn summaries(runs: &[Arc<Run>]) -> Table {
 }
 
 /// One row for each episode, in pieces, so that a million of them never exist as cells at once.
-pub fn episodes_csv(runs: &[Arc<Run>]) -> impl Iterator<Item = String> {
+pub fn episodes_csv(runs: &[Arc<RunResult>]) -> impl Iterator<Item = String> {
     const ROWS: usize = 10_000;
     let metrics = more_columns(runs).0;
     let names: String = metrics.iter().map(|metric| format!(",{}", metric.name())).collect();

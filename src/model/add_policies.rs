@@ -3,7 +3,7 @@
 use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
 use episcope_core::protocol::Discovery;
 use episcope_core::report::about;
-use episcope_core::suite::{Place, places};
+use episcope_core::suite::{CheckpointId, places};
 use episcope_core::text::{file_name, natural_order};
 use leptos::prelude::*;
 
@@ -49,8 +49,9 @@ impl Workspace {
             );
         }
         // Methods are told apart by colour once there are several, and one has several runs.
-        let has_seeds =
-            |place: &Place| places.iter().any(|other| other.method == place.method && other.run != place.run);
+        let has_seeds = |place: &CheckpointId| {
+            places.iter().any(|other| other.method == place.method && other.run != place.run)
+        };
         let by_method =
             places.iter().any(has_seeds) && places.iter().any(|place| place.method != places[0].method);
         let mut ids = Vec::new();
@@ -73,7 +74,7 @@ impl Workspace {
         self,
         files: &PolicyFiles,
         name: &str,
-        (place, colour): (&Place, Option<usize>),
+        (place, colour): (&CheckpointId, Option<usize>),
         dropped: &[Dropped],
     ) -> u32 {
         let contents: Vec<_> = files

@@ -2,7 +2,7 @@
 
 use episcope_core::policy::Setup;
 use episcope_core::protocol::{EngineReply, EngineRequest, GpuInfo, PolicyRef};
-use episcope_core::request::{Audition, Backend, BackendChoice, Job};
+use episcope_core::request::{Backend, BackendChoice, BackendTest, Job};
 use leptos::prelude::*;
 
 use super::Workspace;
@@ -13,10 +13,14 @@ pub(super) async fn find_gpu() -> Result<Option<GpuInfo>, String> {
     expect_reply!(ask_engine(EngineRequest::FindGpu, &[], &drop).await, EngineReply::Gpu(gpu) => gpu)
 }
 
-pub(super) async fn audition(policy: &PolicyRef, contents: &[Dropped], job: Job) -> Result<Audition, String> {
-    match ask_engine(EngineRequest::Audition(policy.clone(), job), contents, &drop).await {
-        Ok(EngineReply::GpuFailed(why)) => Ok(Audition::failed(why)),
-        answer => expect_reply!(answer, EngineReply::Auditioned(audition) => audition),
+pub(super) async fn test_backends(
+    policy: &PolicyRef,
+    contents: &[Dropped],
+    job: Job,
+) -> Result<BackendTest, String> {
+    match ask_engine(EngineRequest::TestBackends(policy.clone(), job), contents, &drop).await {
+        Ok(EngineReply::GpuFailed(why)) => Ok(BackendTest::failed(why)),
+        answer => expect_reply!(answer, EngineReply::BackendsTested(audition) => audition),
     }
 }
 
@@ -38,7 +42,7 @@ impl Workspace {
         let (mut backend, mut warning) = (choice.resolve(setup, gpu.as_ref())?, None);
         if (choice, backend) == (BackendChoice::Auto, Backend::Gpu) {
             let workers = self.workers.get_untracked().unwrap_or_else(cores);
-            (backend, warning) = audition(policy, contents, job).await?.verdict(workers);
+            (backend, warning) = test_backends(policy, contents, job).await?.verdict(workers);
         }
         Ok(Chosen { backend, is_software: gpu.is_some_and(|gpu| gpu.software), warning })
     }

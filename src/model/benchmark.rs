@@ -6,7 +6,7 @@ use episcope_core::request::{Job, MAX_EPISODES};
 use episcope_core::text::{abbreviated, counted};
 use leptos::prelude::*;
 
-use super::backend::{audition, find_gpu};
+use super::backend::{find_gpu, test_backends};
 use super::evaluate::seconds_now;
 use super::task::Task;
 use super::{Policy, Workspace};
@@ -117,7 +117,7 @@ impl Workspace {
         let (on_gpu, test) = match (gpu, &setup.gpu_obstacle) {
             (None, _) => ("no adapter".into(), "–".into()),
             (_, Some(why)) => (why.clone(), "–".into()),
-            (Some(gpu), None) => match audition(&reference, &policy.contents, first).await?.fault {
+            (Some(gpu), None) => match test_backends(&reference, &policy.contents, first).await?.fault {
                 Some(why) => ("not timed".into(), format!("failed: {why}")),
                 None if gpu.software => ("not timed: a software adapter".into(), "passed".into()),
                 None => (speed(true).await?, "passed".into()),

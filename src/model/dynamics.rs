@@ -7,15 +7,15 @@ use std::sync::Arc;
 use episcope_core::episode::{End, EpisodeTable};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
 use episcope_core::report::about;
-use episcope_core::setting::{Answers, Setting};
+use episcope_core::setting::{Setting, SettingValues};
 use episcope_core::text::brief;
-use episcope_dynamics::panels::Picked;
-use episcope_dynamics::{Finding, PREFIX, Subject, sketch};
+use episcope_studies::panels::Picked;
+use episcope_studies::{PREFIX, PolicyStudy, StudySummary, thumbnail};
 use futures::FutureExt;
 use futures::future::{AbortHandle, LocalBoxFuture, Shared, abortable};
 use leptos::prelude::*;
 
-use super::{Origin, Policy, Run, Workspace};
+use super::{Origin, Policy, RunResult, Workspace};
 use crate::files::Dropped;
 use crate::workers::{ask_engine, expect_reply};
 
@@ -31,13 +31,13 @@ pub struct Source {
     id: u32,
     pub reference: PolicyRef,
     pub contents: Vec<Dropped>,
-    /// Equal keys mean equal fates.
+    /// Equal keys mean equal outcomes.
     key: Vec<u8>,
 }
 
 #[derive(Default)]
 pub struct Board {
-    pub subjects: Vec<Subject>,
+    pub subjects: Vec<PolicyStudy>,
     pub sources: Vec<Source>,
     pub settings: Vec<Setting>,
     pub warnings: Vec<String>,
@@ -67,16 +67,16 @@ impl Policy {
 
 impl Workspace {
     /// The tab's own settings, under their plain names.
-    pub fn study_answers(self) -> Answers {
+    pub fn study_answers(self) -> SettingValues {
         let all = self.viewing.answers.read();
-        let own = all.0.iter().filter(|(name, _)| name != sketch::NAME);
-        Answers(
+        let own = all.0.iter().filter(|(name, _)| name != thumbnail::NAME);
+        SettingValues(
             own.filter_map(|(name, value)| Some((name.strip_prefix(PREFIX)?.into(), value.clone())))
                 .collect(),
         )
     }
 
-    pub fn set_study_answers(self, answers: &Answers) {
+    pub fn set_study_answers(self, answers: &SettingValues) {
         let mut all = self.viewing.answers.write();
         all.0.retain(|(name, _)| !name.starts_with(PREFIX));
         answers.0.iter().for_each(|(name, value)| all.set(&format!("{PREFIX}{name}"), Some(value.clone())));
@@ -95,7 +95,10 @@ impl Workspace {
     }
 
     /// Puts the selected policies on the plants in dropped files. Tells whether that changed anything.
-    pub(super) fn choose_plants(self, plants: &[(String, Result<String, String>)]) -> bool {
+    pub(super) fn choose_plants(
+        self,
+        plants: &[(String, Result<String, episcope_core::problem::Problem>)],
+    ) -> bool {
         let (mut ids, policies) = (Vec::new(), self.selected_policies());
         for (path, read) in plants {
             match read.clone().and_then(|id| episcope_envs::find(&id)) {
@@ -122,15 +125,15 @@ impl Workspace {
     }
 
     /// Those of the selected policies, or else those that came in a link.
-    pub fn findings(self) -> Vec<Finding> {
-        match self.viewing.answers.read().get(sketch::NAME) {
-            Some(text) if !self.has_selected_policy() => sketch::decode(text, &self.study_answers()),
-            _ => self.own_findings(),
+    pub fn summaries(self) -> Vec<StudySummary> {
+        match self.viewing.answers.read().get(thumbnail::NAME) {
+            Some(text) if !self.has_selected_policy() => thumbnail::decode(text, &self.study_answers()),
+            _ => self.own_summaries(),
         }
     }
 
-    pub(super) fn own_findings(self) -> Vec<Finding> {
-        self.dynamics.board.read().subjects.iter().map(Subject::finding).collect()
+    pub(super) fn own_summaries(self) -> Vec<StudySummary> {
+        self.dynamics.board.read().subjects.iter().map(PolicyStudy::summary).collect()
     }
 
     pub fn stop_study(self) {
@@ -168,7 +171,7 @@ impl Workspace {
         }
         let (request, source, mut run) = {
             let board = self.dynamics.board.read_untracked();
-            let Some((subject, source)) = board.subjects.iter().zip(&board.sources).nth(picked.finding)
+            let Some((subject, source)) = board.subjects.iter().zip(&board.sources).nth(picked.summary)
             else {
                 return Err("The link holds only the picture. Drop the policy to watch its episodes.".into());
             };
@@ -181,14 +184,14 @@ impl Workspace {
                 name += &format!(", {} {}", plan.quantity(span).name, brief(value));
             }
             name.extend(study.start.is_none().then(|| format!(", seed {seed}")));
-            let origin = Origin::Saved(Arc::new(episcope_saved::Run {
+            let origin = Origin::Saved(Arc::new(episcope_saved::StoredResult {
                 env: plan.env.id.clone(),
                 ..Default::default()
             }));
             (
                 EngineRequest::Study(source.reference.clone(), subject.backend, Box::new(study), vec![trial]),
                 source.clone(),
-                Run {
+                RunResult {
                     id: self.next_id(),
                     source: source.id,
                     place: Default::default(),
@@ -199,14 +202,17 @@ impl Workspace {
             )
         };
         let answer = ask_engine(request, &source.contents, &drop).await;
-        let fate = expect_reply!(answer, EngineReply::Studied(mut fates) => fates.pop())
+        let outcome = expect_reply!(answer, EngineReply::Studied(mut outcomes) => outcomes.pop())
             .map_err(|why| about(&run.name, &why))?;
-        if let (Some(fate), Origin::Saved(saved)) = (fate, &mut run.origin) {
+        if let (Some(outcome), Origin::Saved(saved)) = (outcome, &mut run.origin) {
             let saved = Arc::make_mut(saved);
-            let (returns, lengths, ends) =
-                (vec![fate.total_return], vec![fate.length], vec![fate.end.unwrap_or(End::Terminated)]);
+            let (returns, lengths, ends) = (
+                vec![outcome.total_return],
+                vec![outcome.length],
+                vec![outcome.end.unwrap_or(End::Terminated)],
+            );
             saved.table = Some(EpisodeTable { returns, lengths, ends, ..EpisodeTable::default() });
-            saved.traces.extend(fate.trace.map(|trace| (0, *trace)));
+            saved.traces.extend(outcome.trace.map(|trace| (0, *trace)));
         }
         let run = Arc::new(run);
         self.playback.guest.set(Some(run.clone()));

@@ -6,14 +6,14 @@ use episcope_core::protocol::{EngineReply, Progress, ReaderReply, ReaderRequest}
 use episcope_core::question::{Question, in_words};
 use episcope_core::report::{Evaluation, about, redone_on_cpu};
 use episcope_core::request::{Backend, RunSettings};
-use episcope_core::suite::Place;
+use episcope_core::suite::CheckpointId;
 use episcope_core::text::sentence;
 use futures::future::abortable;
 use leptos::prelude::*;
 
 use super::backend::Chosen;
 use super::task::Task;
-use super::{Evaluated, Origin, Policy, Run, Workspace};
+use super::{Evaluated, Origin, Policy, RunResult, Workspace};
 use crate::workers::{ask_reader, expect_reply};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,7 +40,7 @@ pub struct Plan {
 
 #[derive(Default)]
 pub struct Outcome {
-    pub runs: Vec<Arc<Run>>,
+    pub runs: Vec<Arc<RunResult>>,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
     /// Each with its policy's path.
@@ -97,7 +97,11 @@ impl Workspace {
     ) -> Result<Outcome, String> {
         let has_policy =
             if policies.is_empty() { Err("Open or select a policy first.".into()) } else { Ok(()) };
-        settings.validate().and(has_policy).inspect_err(|error| self.notify(error.clone()))?;
+        settings
+            .validate()
+            .map_err(String::from)
+            .and(has_policy)
+            .inspect_err(|error| self.notify(error.clone()))?;
         self.playback.playing.set(false);
         for policy in &mut policies {
             policy.scoring = settings.scoring.clone();
@@ -158,7 +162,7 @@ impl Workspace {
         }
         let Some(first) = outcome.runs.first() else {
             let asked =
-                outcome.questions.into_iter().map(|(path, question)| about(&path, &in_words(&[question])));
+                outcome.questions.into_iter().map(|(path, question)| about(&path, in_words(&[question])));
             return Err(outcome.errors.into_iter().chain(asked).collect::<Vec<_>>().join("\n"));
         };
         self.order.update(|order| order.returns = None);
@@ -174,7 +178,7 @@ impl Workspace {
         env: Option<String>,
         settings: &RunSettings,
         Problems { warnings, errors, questions }: &mut Problems,
-    ) -> Result<Option<Arc<Run>>, String> {
+    ) -> Result<Option<Arc<RunResult>>, String> {
         let (reference, (info, setup)) = (policy.reference(env.clone()), policy.describe(env).await?);
         self.edit(policy.id, |policy| (policy.info, policy.setup) = (Some(info.clone()), setup.clone().ok()));
         let checked = match &setup {
@@ -229,7 +233,7 @@ impl Workspace {
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
         warnings.extend(summary.failure_warning(env.base_id()));
         let seconds = seconds_now() - task.started;
-        let place = Place { step: policy.place.step.or(info.step), ..policy.place.clone() };
+        let place = CheckpointId { step: policy.place.step.or(info.step), ..policy.place.clone() };
         let evaluation = Evaluation {
             policy: policy.files.model.clone(),
             place: place.clone(),
@@ -242,7 +246,7 @@ impl Workspace {
             success: env.success,
             seconds,
         };
-        Ok(Some(Arc::new(Run {
+        Ok(Some(Arc::new(RunResult {
             id: self.next_id(),
             source: policy.id,
             name: policy.name.clone(),

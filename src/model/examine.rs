@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use episcope_core::examination::{
-    Examined, Finding, MOST_EXAMINED, MOST_FRAME_BYTES, Recording, StateMaps, StepQuery, TaskMatrix,
+    Examined, MOST_EXAMINED, MOST_FRAME_BYTES, Recording, StateMaps, StepQuery, StepReport, TaskMatrix,
 };
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
 use episcope_core::request::{Job, RunSettings};
 use episcope_core::rollout::Frame;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::task::{ENV_TASK, POLICY_TASK};
 use leptos::prelude::*;
 
-use super::{Origin, Policy, Replay, Run, Selection, Workspace};
+use super::{Origin, Policy, Replay, RunResult, Selection, Workspace};
 use crate::workers::{ask_engine, ask_examiner, expect_reply};
 
 /// Each cell of a task matrix is a run of its own, which nobody has asked for.
@@ -35,8 +35,8 @@ impl Policy {
         &self,
         replay: Option<&Replay>,
         step: usize,
-        answers: &Answers,
-    ) -> Result<Finding, String> {
+        answers: &SettingValues,
+    ) -> Result<StepReport, String> {
         let key = |Selection { run, episode }: &Selection| u64::from(run.id) << 32 | u64::from(*episode);
         let mut recording = None;
         loop {
@@ -62,7 +62,7 @@ impl Policy {
         &self,
         replay: Option<&Replay>,
         step: usize,
-        answers: &Answers,
+        answers: &SettingValues,
         settings: &RunSettings,
     ) -> Result<StateMaps, String> {
         let (reference, state) =
@@ -104,7 +104,7 @@ impl Replay {
     }
 }
 
-impl Run {
+impl RunResult {
     pub async fn task_matrix(&self) -> Result<TaskMatrix, String> {
         let run = self.evaluated().ok_or("run it first")?;
         let job =
@@ -122,8 +122,8 @@ impl Workspace {
         policies.iter().filter(|policy| policy.is_examinable()).take(MOST_EXAMINED).cloned().collect()
     }
 
-    pub fn runs_with_tasks(self) -> Vec<Arc<Run>> {
-        let has_tasks = |run: &Arc<Run>| run.evaluated().is_some_and(|run| !run.env.tasks().is_empty());
+    pub fn runs_with_tasks(self) -> Vec<Arc<RunResult>> {
+        let has_tasks = |run: &Arc<RunResult>| run.evaluated().is_some_and(|run| !run.env.tasks().is_empty());
         self.shown_runs.get().into_iter().filter(has_tasks).take(MOST_EXAMINED).collect()
     }
 

@@ -7,12 +7,12 @@ use episcope_core::rollout::Frame;
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 
-use super::{Policy, Run};
+use super::{Policy, RunResult};
 use crate::latest::latest;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
-    pub run: Arc<Run>,
+    pub run: Arc<RunResult>,
     pub episode: u32,
 }
 
@@ -39,7 +39,7 @@ impl Replay {
         Ok(Arc::new(Self { cumulative_rewards: trace.cumulative_rewards(), trace, extras, selection }))
     }
 
-    /// `source` is a position in [`Run::pictures`].
+    /// `source` is a position in [`RunResult::pictures`].
     pub async fn frame(&self, source: usize, step: usize) -> Result<Frame, String> {
         let Selection { run, episode } = &self.selection;
         match run.bridged() {
@@ -61,7 +61,7 @@ pub struct Playback {
     /// The run and episode asked for; `selection` falls back from it to what is shown.
     wanted: RwSignal<Option<(u32, u32)>>,
     /// An episode that belongs to no run of the workspace, such as a pixel of a map.
-    pub guest: RwSignal<Option<Arc<Run>>>,
+    pub guest: RwSignal<Option<Arc<RunResult>>>,
     pub selection: Memo<Option<Selection>>,
     pub replay: Memo<Option<Result<Arc<Replay>, String>>>,
     pinned: RwSignal<Vec<Arc<Replay>>>,
@@ -83,8 +83,8 @@ impl Playback {
     const SECONDS_BETWEEN_EPISODES: f64 = 0.4;
     const MOST_PINNED: usize = 5;
 
-    pub(super) fn new(shown_runs: Memo<Vec<Arc<Run>>>, policies: RwSignal<Vec<Policy>>) -> Self {
-        let (wanted, guest) = (RwSignal::new(None), RwSignal::new(None::<Arc<Run>>));
+    pub(super) fn new(shown_runs: Memo<Vec<Arc<RunResult>>>, policies: RwSignal<Vec<Policy>>) -> Self {
+        let (wanted, guest) = (RwSignal::new(None), RwSignal::new(None::<Arc<RunResult>>));
         let selection = Memo::new(move |_| {
             let (runs, guest) = (shown_runs.read(), guest.read());
             let chosen = wanted.get().and_then(|(id, episode)| {
@@ -143,7 +143,7 @@ impl Playback {
     }
 
     /// Shows an episode, and plays it unless the user has asked their system for less motion.
-    pub fn select(self, run: &Run, episode: u32) {
+    pub fn select(self, run: &RunResult, episode: u32) {
         let stillness = gloo::utils::window().match_media("(prefers-reduced-motion: reduce)").ok().flatten();
         self.wanted.set(Some((run.id, episode)));
         self.step.set(0);
@@ -151,7 +151,7 @@ impl Playback {
     }
 
     /// Goes back to a saved place, without playing.
-    pub(super) fn resume(self, run: &Run, episode: u32, step: usize) {
+    pub(super) fn resume(self, run: &RunResult, episode: u32, step: usize) {
         if run.evaluated().is_some() || run.saved().is_some() || (episode as usize) < run.table().len() {
             self.wanted.set(Some((run.id, episode)));
             self.resumed_step.set_value(step);
@@ -159,7 +159,7 @@ impl Playback {
     }
 
     /// Goes to a step of the episode with this seed or number, without playing.
-    pub fn show(self, run: &Arc<Run>, number: u64, step: usize) -> Result<(), String> {
+    pub fn show(self, run: &Arc<RunResult>, number: u64, step: usize) -> Result<(), String> {
         let count = if run.job().is_some() { u32::MAX } else { run.table().len() as u32 };
         let episode = number.checked_sub(run.number(0)).filter(|episode| *episode < count.into());
         let episode = episode

@@ -3,8 +3,8 @@
 use episcope_core::policy::{ModelInfo, Pairing, PolicyFiles, PolicyFormat, PolicyOptions, Setup};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
 use episcope_core::question::Question;
-use episcope_core::setting::Answers;
-use episcope_core::suite::Place;
+use episcope_core::setting::SettingValues;
+use episcope_core::suite::CheckpointId;
 use episcope_core::text::sentence;
 use leptos::prelude::*;
 
@@ -20,7 +20,7 @@ pub struct Policy {
     pub selected: bool,
     /// Passed over by the choice of runs, rather than unticked.
     pub is_spare: bool,
-    pub place: Place,
+    pub place: CheckpointId,
     pub files: PolicyFiles,
     pub contents: Vec<Dropped>,
     /// Changes with the files.
@@ -29,7 +29,7 @@ pub struct Policy {
     pub hash: Option<String>,
     pub options: PolicyOptions,
     /// That of its last run, which every view then uses: a fixed goal may be part of its input.
-    pub scoring: Answers,
+    pub scoring: SettingValues,
     /// Absent until the file has been read, or if it cannot be.
     pub info: Option<ModelInfo>,
     pub setup: Option<Setup>,
@@ -43,7 +43,7 @@ impl Policy {
         id: u32,
         name: String,
         colour: usize,
-        place: Place,
+        place: CheckpointId,
         files: PolicyFiles,
         contents: Vec<Dropped>,
     ) -> Self {
@@ -83,7 +83,7 @@ impl Policy {
 
     pub async fn describe(&self, env: Option<String>) -> Result<(ModelInfo, Result<Setup, String>), String> {
         let answer = ask_engine(EngineRequest::Describe(self.reference(env)), &self.contents, &drop).await;
-        expect_reply!(answer, EngineReply::Described(info, setup) => (info, *setup))
+        expect_reply!(answer, EngineReply::Described(info, setup) => (info, setup.map_err(Into::into)))
     }
 
     /// Adds a file, under a path that none of its other files has.

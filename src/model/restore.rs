@@ -40,7 +40,7 @@ impl Workspace {
     }
 
     pub(super) async fn open_workspace_file(self, file: &Dropped) -> Result<(), String> {
-        let explain = |error: SavedError| about(&file.path, &error.to_string());
+        let explain = |error: SavedError| about(&file.path, error.to_string());
         let len = envelope::sealed_len(WORKSPACE, &bytes_of(&file.part(0, HEADER_BYTES as u64)?.file).await?)
             .map_err(explain)?;
         let snapshot =
@@ -113,7 +113,7 @@ impl Workspace {
             .filter(|file| file.path.is_empty())
             .for_each(|file| file.path.clone_from(&source.name));
         match source.content.clone() {
-            Content::Scores(_) => return Err("it is damaged".into()),
+            Content::Scores(_) | Content::PolicyFiles(_) => return Err("it is damaged".into()),
             Content::Policy { hash } => {
                 source.name = unused_name(&source.name, |name| {
                     self.policies.read_untracked().iter().any(|other| other.name == name)

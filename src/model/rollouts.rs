@@ -7,7 +7,7 @@ use episcope_core::rollout::{Mapping, RolloutInfo};
 use episcope_core::text::{distinct_name, sentence};
 use leptos::prelude::*;
 
-use super::{Imported, Origin, Run, Workspace, unused_name};
+use super::{Imported, Origin, RunResult, Workspace, unused_name};
 use crate::workers::{Dataset, ask_records, expect_reply};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +81,7 @@ impl Workspace {
         let origin = Origin::Imported(Box::new(imported));
         self.forget_runs(id);
         self.order.write().returns = None;
-        self.runs.write().push(Arc::new(Run {
+        self.runs.write().push(Arc::new(RunResult {
             id: self.next_id(),
             source: id,
             name: rollout.name,

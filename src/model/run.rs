@@ -10,9 +10,9 @@ use episcope_core::protocol::{PolicyRef, RolloutRef};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::rollout::{Ending, Episodes, FrameSource, RolloutInfo};
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::Place;
+use episcope_core::suite::CheckpointId;
 use episcope_envs::EnvSpec;
 use episcope_saved as saved;
 
@@ -23,12 +23,12 @@ use crate::workers::Dataset;
 const USUAL_STEP_SECONDS: f64 = 1.0 / 30.0;
 
 #[derive(Debug)]
-pub struct Run {
+pub struct RunResult {
     pub id: u32,
     pub source: u32,
     pub name: String,
     pub colour: usize,
-    pub place: Place,
+    pub place: CheckpointId,
     pub origin: Origin,
 }
 
@@ -37,7 +37,7 @@ pub enum Origin {
     Evaluated(Box<Evaluated>),
     Imported(Box<Imported>),
     /// From a link, a workspace file or browser storage.
-    Saved(Arc<saved::Run>),
+    Saved(Arc<saved::StoredResult>),
 }
 
 /// One policy on one environment, with all that a replay needs.
@@ -67,13 +67,13 @@ pub struct Imported {
     pub(super) dataset: Arc<Dataset>,
 }
 
-impl PartialEq for Run {
+impl PartialEq for RunResult {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
     }
 }
 
-impl Run {
+impl RunResult {
     pub fn evaluated(&self) -> Option<&Evaluated> {
         if let Origin::Evaluated(evaluated) = &self.origin { Some(evaluated) } else { None }
     }
@@ -82,7 +82,7 @@ impl Run {
         if let Origin::Imported(imported) = &self.origin { Some(imported) } else { None }
     }
 
-    pub fn saved(&self) -> Option<&Arc<saved::Run>> {
+    pub fn saved(&self) -> Option<&Arc<saved::StoredResult>> {
         if let Origin::Saved(saved) = &self.origin { Some(saved) } else { None }
     }
 
@@ -92,7 +92,7 @@ impl Run {
     }
 
     /// The settings of its measures.
-    pub fn scoring(&self) -> &Answers {
+    pub fn scoring(&self) -> &SettingValues {
         match &self.origin {
             Origin::Evaluated(evaluated) => &evaluated.evaluation.setup.scoring.answers,
             Origin::Imported(imported) => &imported.info.scoring.in_force,
@@ -105,7 +105,7 @@ impl Run {
         self.evaluated().map(|run| run.evaluation.made_with()).or_else(saved).unwrap_or_default()
     }
 
-    pub(super) fn to_saved(&self) -> saved::Run {
+    pub(super) fn to_saved(&self) -> saved::StoredResult {
         match &self.origin {
             Origin::Evaluated(evaluated) => (&evaluated.evaluation).into(),
             Origin::Saved(saved) => (**saved).clone(),
@@ -113,12 +113,12 @@ impl Run {
                 let mut table =
                     EpisodeTable { returns: vec![f64::NAN; self.table().len()], ..self.table().clone() };
                 self.scored().for_each(|(episode, value)| table.returns[episode as usize] = value);
-                saved::Run {
+                saved::StoredResult {
                     env: self.env_id().into(),
                     summary: imported.summary.clone(),
                     table: Some(table),
                     scoring: self.scoring().clone(),
-                    ..saved::Run::default()
+                    ..saved::StoredResult::default()
                 }
             }
         }

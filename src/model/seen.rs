@@ -7,7 +7,7 @@ use episcope_core::rollout::{Frame, FrameLayout, FrameSize, FrameSource};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 
-use super::Run;
+use super::RunResult;
 use crate::workers::{ask_engine, expect_reply};
 
 /// The policy's input, and then the observation.
@@ -25,7 +25,7 @@ pub(super) fn pictures(env: &EnvSpec, preprocessing: &Preprocessing) -> Vec<Fram
     ]
 }
 
-impl Run {
+impl RunResult {
     /// A step as a policy with this preprocessing would see it, or else as the environment gave it.
     pub async fn seen_with(
         &self,

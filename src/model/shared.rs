@@ -9,7 +9,7 @@ use episcope_core::text::grouped;
 use episcope_saved::{self as saved, Content};
 use leptos::prelude::*;
 
-use super::{Origin, Run, Workspace};
+use super::{Origin, RunResult, Workspace};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shared {
@@ -29,8 +29,13 @@ impl Shared {
 }
 
 impl Workspace {
-    pub(super) fn add_saved_run(self, source: u32, saved: &saved::Source, run: Arc<saved::Run>) -> Arc<Run> {
-        let run = Arc::new(Run {
+    pub(super) fn add_saved_run(
+        self,
+        source: u32,
+        saved: &saved::Source,
+        run: Arc<saved::StoredResult>,
+    ) -> Arc<RunResult> {
+        let run = Arc::new(RunResult {
             id: self.next_id(),
             source,
             name: saved.name.clone(),
@@ -77,7 +82,7 @@ impl Workspace {
 
     /// Whether a run gives the numbers that were saved for the same episodes, and a sentence on it.
     pub(super) fn reproduction(self, source: u32, ours: &Evaluation) -> Option<(bool, String)> {
-        let is_same_job = |run: &saved::Run| {
+        let is_same_job = |run: &saved::StoredResult| {
             run.env == ours.setup.env.value
                 && run.scoring.get("action-noise") == ours.setup.scoring.answers.get("action-noise")
                 && run.job.is_some_and(|(job, _)| job == ours.job)

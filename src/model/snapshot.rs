@@ -7,11 +7,11 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::PolicyFormat;
 use episcope_core::protocol::{EngineReply, EngineRequest, ReaderReply, ReaderRequest};
 use episcope_core::report::about;
-use episcope_dynamics::sketch;
 use episcope_saved::{self as saved, Bundle, Content, Curves, Snapshot, Source};
+use episcope_studies::thumbnail;
 use leptos::prelude::*;
 
-use super::{Log, Policy, Rollout, Run, Waiting, Workspace};
+use super::{Log, Policy, Rollout, RunResult, Waiting, Workspace};
 use crate::files::{Dropped, bytes_of};
 use crate::workers::{Dataset, ask_engine, ask_records, expect_reply};
 
@@ -218,10 +218,10 @@ impl Workspace {
 
     async fn saved_run(
         self,
-        run: &Arc<Run>,
+        run: &Arc<RunResult>,
         selected: Option<u32>,
         purpose: Purpose,
-    ) -> Result<saved::Run, String> {
+    ) -> Result<saved::StoredResult, String> {
         let mut saved = run.to_saved();
         let wanted: Vec<u32> = match purpose {
             Purpose::Link(contents) => {
@@ -268,10 +268,10 @@ impl Workspace {
     pub async fn link(self, contents: LinkContents) -> Result<String, String> {
         let Draft { mut snapshot, bundles, .. } = self.draft(Purpose::Link(contents)).await?;
         let is_dynamics = self.tab.get_untracked() == super::Tab::Dynamics && !contents.policies;
-        let findings = if is_dynamics { untrack(|| self.own_findings()) } else { Vec::new() };
+        let summaries = if is_dynamics { untrack(|| self.own_summaries()) } else { Vec::new() };
         if snapshot.runs_mut().next().is_none()
             && snapshot.curves.is_none()
-            && untrack(|| self.findings()).is_empty()
+            && untrack(|| self.summaries()).is_empty()
             && untrack(|| self.score_tables()).is_empty()
         {
             return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());
@@ -285,8 +285,8 @@ impl Workspace {
             attachments.push(vec![bytes_of(&bundle[0].file).await?]);
         }
         let link = match contents == LinkContents::default() {
-            true => sketch::link(&findings, &snapshot, &|snapshot| saved::link::summary(&site, snapshot)),
-            false => sketch::link(&findings, &snapshot, &|snapshot| {
+            true => thumbnail::link(&summaries, &snapshot, &|snapshot| saved::link::summary(&site, snapshot)),
+            false => thumbnail::link(&summaries, &snapshot, &|snapshot| {
                 saved::link::encode(&site, &snapshot, &attachments)
             }),
         };

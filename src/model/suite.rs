@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use episcope_core::protocol::Suite;
-use episcope_core::setting::{Answers, Flag, Setting};
+use episcope_core::setting::{Flag, Setting, SettingValues};
 use episcope_core::suite::{CHOICE_FLAGS, Chooser, STATISTICS_FLAGS, Score, ScoreTable};
 use episcope_core::text::sentence;
 use episcope_saved::{Content, Source};
 use leptos::prelude::*;
 
-use super::{Policy, Run, Shared, Workspace, unused_name};
+use super::{Policy, RunResult, Shared, Workspace, unused_name};
 
-fn only(answers: &Answers, flags: &[Flag]) -> Answers {
-    Answers(
+fn only(answers: &SettingValues, flags: &[Flag]) -> SettingValues {
+    SettingValues(
         answers.0.iter().filter(|(name, _)| flags.iter().any(|flag| flag.name == name)).cloned().collect(),
     )
 }
@@ -23,7 +23,7 @@ impl Workspace {
         self.policies.read().iter().filter(|policy| policy.selected || policy.is_spare).cloned().collect()
     }
 
-    pub fn choice(self) -> Answers {
+    pub fn choice(self) -> SettingValues {
         only(&self.viewing.answers.read(), CHOICE_FLAGS)
     }
 
@@ -50,7 +50,7 @@ impl Workspace {
             let chosen = chooser.choose(&|index| candidates[index].is_stored(), &mut |index| {
                 candidates[index].errors.is_empty()
             });
-            let chosen = chosen.map_err(|why| sentence(&why))?;
+            let chosen = chosen.map_err(|why| sentence(&why.to_string()))?;
             for policy in self.policies.write().iter_mut().filter(|policy| policy.selected || policy.is_spare)
             {
                 policy.selected = chosen.iter().any(|&index| candidates[index].id == policy.id);
@@ -109,13 +109,13 @@ impl Workspace {
         selected.filter_map(|shared| Some((shared.table()?.clone(), shared.source.colour))).collect()
     }
 
-    pub fn statistics_answers(self) -> Answers {
+    pub fn statistics_answers(self) -> SettingValues {
         only(&self.viewing.answers.read(), STATISTICS_FLAGS)
     }
 
     /// What the statistics are computed from, and the run behind each score.
-    pub fn suite(self) -> (Suite, Vec<Arc<Run>>) {
-        let scored = |run: Arc<Run>| {
+    pub fn suite(self) -> (Suite, Vec<Arc<RunResult>>) {
+        let scored = |run: Arc<RunResult>| {
             let score = Score::of_run(
                 &run.name,
                 &run.place,
@@ -132,7 +132,7 @@ impl Workspace {
     }
 
     /// Plays one seed of two runs side by side.
-    pub fn compare_episodes(self, runs: [Arc<Run>; 2], seed: u64) {
+    pub fn compare_episodes(self, runs: [Arc<RunResult>; 2], seed: u64) {
         leptos::task::spawn_local(async move {
             let [first, second] =
                 runs.map(|run| super::Selection { episode: (seed - run.number(0)) as u32, run });

@@ -2,7 +2,7 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::curves::{Centre, ChartRequest, Overlap, Spread, XAxis};
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_figures::picture::{ColourMap, Planes};
 use episcope_saved::Pairs;
 use leptos::prelude::*;
@@ -27,7 +27,7 @@ pub struct Viewing {
     pub search: RwSignal<String>,
     pub training_zoom: RwSignal<Option<(f64, f64)>>,
     /// The settings of the views that read theirs through a form, which ignores the names of others.
-    pub answers: RwSignal<Answers>,
+    pub answers: RwSignal<SettingValues>,
 }
 
 impl Default for Viewing {

@@ -15,7 +15,7 @@ const SHORTEST_DRAG: f64 = 6.0;
 /// How far an arrow key moves the pointer, in pixels; ten times as far with Shift.
 const KEY_STEP: f64 = 3.0;
 
-type Place = (f64, f64);
+type Point = (f64, f64);
 pub type Zoom = RwSignal<Option<(f64, f64)>>;
 
 #[component]
@@ -55,16 +55,16 @@ pub fn Chart(
         pending.set_value(Some(Timeout::new(0, move || draw().unwrap_or_default())));
     });
 
-    let (pointer, pressed) = (RwSignal::new(None::<Place>), RwSignal::new(None::<Place>));
+    let (pointer, pressed) = (RwSignal::new(None::<Point>), RwSignal::new(None::<Point>));
     let is_planar = move || shown.read().0.is_planar();
-    let zoom_to = move |from: Place, to: Place| {
+    let zoom_to = move |from: Point, to: Point| {
         let Layout { x, y, .. } = layout();
         let across = (x.value(from.0.min(to.0)), x.value(from.0.max(to.0)));
         let up = (y.value(from.1.max(to.1)), y.value(from.1.min(to.1)));
         y_zoom.set((is_planar() && (to.1 - from.1).abs() >= SHORTEST_DRAG && up.0 != up.1).then_some(up));
         zoom.update(|zoom| *zoom = Some(across).filter(|(low, high)| low < high).or(*zoom));
     };
-    let pick = move |place: Place| {
+    let pick = move |place: Point| {
         let pick = shown.with(|(figure, layout)| figure.pick(layout, place));
         on_pick.iter().for_each(|on_pick| on_pick.run(pick));
     };
@@ -154,7 +154,7 @@ fn pixels(value: f64) -> String {
     format!("{value:.1}px")
 }
 
-fn overlay(class: &'static str, from: Place, to: Place) -> AnyView {
+fn overlay(class: &'static str, from: Point, to: Point) -> AnyView {
     let [left, top, width, height] =
         [from.0.min(to.0), from.1.min(to.1), (to.0 - from.0).abs(), (to.1 - from.1).abs()].map(pixels);
     view! { <div class=class style:left=left style:top=top style:width=width style:height=height></div> }
@@ -185,7 +185,7 @@ fn legend(figure: &Figure) -> Option<AnyView> {
     (!entries.is_empty()).then(|| view! { <figcaption class="legend">{entries}</figcaption> }.into_any())
 }
 
-fn tooltip(Hover { heading, rows }: Hover, (x, _): Place, width: f64) -> AnyView {
+fn tooltip(Hover { heading, rows }: Hover, (x, _): Point, width: f64) -> AnyView {
     let row = |(colour, name, value)| {
         view! { <div>{key(colour, Glyph::Symbol(Symbol::Dot))} <span>{name}</span> <b>{minus(value)}</b></div> }
     };

@@ -2,8 +2,8 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::text::brief;
-use episcope_dynamics::panels::{panels, picked, title};
-use episcope_dynamics::{Subject, View};
+use episcope_studies::panels::{panels, picked, title};
+use episcope_studies::{PolicyStudy, View};
 use leptos::prelude::*;
 
 use super::board::Board;
@@ -29,10 +29,11 @@ pub fn Dynamics() -> impl IntoView {
         move |_| if board.read().is_running { workspace.stop_study() } else { drop(workspace.study()) };
     let share = move || {
         let board = board.read();
-        let fates = || board.subjects.iter().flat_map(|subject| &subject.fates);
-        fates().flatten().count() as f64 / fates().count().max(1) as f64
+        let outcomes = || board.subjects.iter().flat_map(|subject| &subject.outcomes);
+        outcomes().flatten().count() as f64 / outcomes().count().max(1) as f64
     };
-    let is_idle = move || !board.read().is_running && board.read().subjects.iter().all(Subject::is_complete);
+    let is_idle =
+        move || !board.read().is_running && board.read().subjects.iter().all(PolicyStudy::is_complete);
     let messages = move || {
         let board = board.read();
         let all = board
@@ -71,7 +72,7 @@ pub fn Dynamics() -> impl IntoView {
     }
 }
 
-fn matrices(subject: &Subject) -> String {
+fn matrices(subject: &PolicyStudy) -> String {
     let mut text = String::new();
     for (name, rows) in subject.controller.iter().flat_map(|controller| &controller.matrices) {
         text += &format!("{}: {name}\n", subject.name);
@@ -88,13 +89,13 @@ fn Figures() -> impl IntoView {
     let workspace = workspace();
     let shown = Memo::new_with_compare(
         move |_| {
-            let findings = workspace.findings();
-            (panels(&findings), findings)
+            let summaries = workspace.summaries();
+            (panels(&summaries), summaries)
         },
         |_, _| true,
     );
     let on_pick = Callback::new(move |(panel, pick)| {
-        let Some(picked) = shown.with(|(panels, findings)| picked(findings, panels, panel, pick)) else {
+        let Some(picked) = shown.with(|(panels, summaries)| picked(summaries, panels, panel, pick)) else {
             return;
         };
         leptos::task::spawn_local(async move {
@@ -112,8 +113,8 @@ fn Figures() -> impl IntoView {
     });
     // The zoom starts afresh with each view and pair of axes.
     let frame = Memo::new(move |_| {
-        let (panels, findings) = &*shown.read();
-        let plan = &findings.first()?.plan;
+        let (panels, summaries) = &*shown.read();
+        let plan = &summaries.first()?.plan;
         let (columns, height) = match plan.view {
             View::Comparison => (1, 150),
             _ if panels.len() == 3 => (3, 330),

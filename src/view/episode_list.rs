@@ -15,7 +15,7 @@ use super::controls::{Select, minus};
 
 use super::workspace;
 use crate::latest::latest;
-use crate::model::Run;
+use crate::model::RunResult;
 use crate::workers::{ask_reader, expect_reply};
 
 /// As in the style sheet.
@@ -23,7 +23,7 @@ const ROW_HEIGHT: f64 = 26.0;
 /// Browsers limit an element's height, so beyond this a pixel of scrolling moves the rows further.
 const TALLEST: f64 = 8e6;
 
-type Sorted = (Arc<Run>, Arc<[u32]>);
+type Sorted = (Arc<RunResult>, Arc<[u32]>);
 
 #[component]
 pub fn EpisodeList() -> impl IntoView {
@@ -129,7 +129,7 @@ fn Rows(sorted: ReadSignal<Option<Sorted>>) -> impl IntoView {
         let row_top = position as f64 * ROW_HEIGHT;
         scroll_to(top().max(row_top + ROW_HEIGHT - size.get().1).min(row_top));
     };
-    let row = move |run: Arc<Run>, episode: u32| {
+    let row = move |run: Arc<RunResult>, episode: u32| {
         let (table, index) = (run.table(), episode as usize);
         let cells = [
             run.number(episode).to_string(),

@@ -31,7 +31,7 @@ pub fn file_questions() -> AnyView {
             leptos::task::spawn_local(async move {
                 for id in ids {
                     let outcome =
-                        workspace.reread(id, |mapping| mapping.correct(&option, Some(&value))).await;
+                        workspace.reread(id, |mapping| Ok(mapping.correct(&option, Some(&value))?)).await;
                     outcome.unwrap_or_else(|error| workspace.notify(error));
                 }
             });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use episcope_core::curves::ChartRequest;
-use episcope_core::suite::Place;
+use episcope_core::suite::CheckpointId;
 use episcope_core::task::{self, LOG_WRITER};
 use episcope_core::text::folder;
 use episcope_figures::intentions::{self, ITERATION};
@@ -40,7 +40,7 @@ struct Drawn {
 fn saved_iterations(workspace: Workspace, logs: &[Log]) -> Vec<Saved> {
     let saved = |policy: &Policy| {
         // A saved workspace has the names of runs, but no paths.
-        let (Place { run, checkpoint, .. }, home) =
+        let (CheckpointId { run, checkpoint, .. }, home) =
             (&policy.place, folder(folder(folder(&policy.files.model))));
         let is_beside = |log: &Log| {
             policy.files.model.contains("models/") && log.info.files.iter().any(|path| folder(path) == home)

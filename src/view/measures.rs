@@ -16,7 +16,7 @@ use super::controls::{Swatch, minus};
 use super::environment_menu::environments_in_use;
 use super::settings::SettingFields;
 use super::workspace;
-use crate::model::{Run, Tab};
+use crate::model::{RunResult, Tab};
 
 /// The columns of the table; the export has every run.
 const MOST_RUNS: usize = 12;
@@ -50,13 +50,13 @@ pub fn scoring_settings() -> AnyView {
 
 pub fn measures() -> AnyView {
     let workspace = workspace();
-    let has_plots = |run: &Arc<Run>| !run.table().approaches.is_empty();
+    let has_plots = |run: &Arc<RunResult>| !run.table().approaches.is_empty();
     let plotted = Memo::new(move |_| {
         let selected = workspace.playback.selection.get().map(|selection| selection.run);
         selected.into_iter().chain(workspace.shown_runs.get()).find(has_plots)
     });
     let panels = Signal::derive(move || {
-        let panels = |run: Arc<Run>| Some(GoalPlots::of(run.table())?.panels(Colour::Text));
+        let panels = |run: Arc<RunResult>| Some(GoalPlots::of(run.table())?.panels(Colour::Text));
         plotted.get().and_then(panels).unwrap_or_default()
     });
     let title = Signal::derive(move || {
@@ -84,12 +84,12 @@ pub fn measures() -> AnyView {
     .into_any()
 }
 
-fn find(run: &Run, metric: Metric) -> Option<&MeasureSummary> {
+fn find(run: &RunResult, metric: Metric) -> Option<&MeasureSummary> {
     run.summary()?.measure(metric)
 }
 
 /// A mean, and what qualifies it.
-fn cell(run: &Run, metric: Metric) -> (String, String) {
+fn cell(run: &RunResult, metric: Metric) -> (String, String) {
     let Some(measure) = find(run, metric) else { return ("–".into(), String::new()) };
     let margin = measure.ci95.map_or(0.0, |(_, high)| f64::from(high) - measure.mean);
     let decimals = decimals_for(margin, 1).max(decimals_for(measure.mean, 3)).clamp(1, 6);
@@ -107,7 +107,7 @@ fn cell(run: &Run, metric: Metric) -> (String, String) {
     (number(measure.mean), interval.into_iter().chain(count).collect())
 }
 
-fn table(mut runs: Vec<Arc<Run>>) -> AnyView {
+fn table(mut runs: Vec<Arc<RunResult>>) -> AnyView {
     runs.retain(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()));
     let left_out = (runs.len() > MOST_RUNS)
         .then(|| format!("The first {MOST_RUNS} runs; the exported summary has all."));
@@ -118,7 +118,7 @@ fn table(mut runs: Vec<Arc<Run>>) -> AnyView {
             || (all_have_fixed_goals && matches!(metric, Metric::Discounted | Metric::Undiscounted))
     };
     let row = |&metric: &Metric| {
-        let figures = |run: &Arc<Run>| {
+        let figures = |run: &Arc<RunResult>| {
             let (mean, rest) = cell(run, metric);
             view! { <td><b>{mean}</b> <span class="muted">{rest}</span></td> }
         };
@@ -132,7 +132,7 @@ fn table(mut runs: Vec<Arc<Run>>) -> AnyView {
         let is_headed = wanted && !rows.is_empty();
         view! { <tbody><tr hidden=!is_headed><th class="group" colspan=runs.len() + 1>"SMORe-compatible"</th></tr> {rows}</tbody> }
     };
-    let heading = |run: &Arc<Run>| {
+    let heading = |run: &Arc<RunResult>| {
         let settings =
             run.scoring().0.iter().map(|(name, value)| format!("{name} {value}")).collect::<Vec<_>>();
         let subtitle = std::iter::once(episcope_envs::label(run.env_id()))

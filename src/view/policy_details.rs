@@ -161,7 +161,7 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
                 workspace.correct(id, |options| options.env = Some(env));
                 workspace.reconsider(id);
             }
-            Some(Err(error)) => workspace.notify(error),
+            Some(Err(error)) => workspace.notify(error.into()),
             None => {}
         }
     });

@@ -4,11 +4,11 @@ mod settings;
 
 use std::sync::Arc;
 
-use episcope_core::examination::{Finding, MOST_EXAMINED, StateMaps};
+use episcope_core::examination::{MOST_EXAMINED, StateMaps, StepReport};
 use episcope_core::setting::Form;
 use episcope_core::text::{brief, sentence};
 use episcope_figures::picture::Picture;
-use episcope_figures::policy::{self, Grid, Subject};
+use episcope_figures::policy::{self, Grid, NamedReport};
 use episcope_figures::{Colour, Pick};
 use leptos::prelude::*;
 
@@ -25,9 +25,9 @@ use crate::model::{Playback, Workspace};
 /// A policy's name and colour, and what was found of it.
 type Found<T> = Arc<Vec<(String, usize, Result<T, String>)>>;
 
-fn subjects<T>(found: &Found<T>) -> Vec<Subject<'_, T>> {
+fn subjects<T>(found: &Found<T>) -> Vec<NamedReport<'_, T>> {
     let sound = found.iter().filter_map(|(name, colour, found)| Some((name, colour, found.as_ref().ok()?)));
-    sound.map(|(name, colour, found)| Subject { name, colour: Colour::Source(*colour), found }).collect()
+    sound.map(|(name, colour, found)| NamedReport { name, colour: Colour::Source(*colour), found }).collect()
 }
 
 #[component]
@@ -88,7 +88,7 @@ pub fn PolicyTab() -> impl IntoView {
     let actions = move || {
         let (answers, map) = (viewing.answers.get(), viewing.colour_map.get());
         let look = Look::read(&mut Form::new(&answers), true, true);
-        let picture = |found: &Finding| {
+        let picture = |found: &StepReport| {
             Some(Picture::of(&found.frame.clone()?.stretched_if(look.stretches), look.planes?, map))
         };
         policy::actions(&subjects(&findings()), &picture, look.limit)
@@ -147,7 +147,7 @@ pub fn grid(
 /// Each with its class.
 fn messages(
     workspace: Workspace,
-    findings: &Found<Finding>,
+    findings: &Found<StepReport>,
     maps: &Found<StateMaps>,
 ) -> Vec<(&'static str, String)> {
     let selected = workspace.policies.read().iter().filter(|policy| policy.is_examinable()).count();
@@ -184,7 +184,7 @@ fn messages(
 }
 
 /// The observation, and each policy's value and entropy.
-fn readings(findings: &Found<Finding>) -> String {
+fn readings(findings: &Found<StepReport>) -> String {
     const MOST_NUMBERS: usize = 12;
     let subjects = subjects(findings);
     let observation = subjects
@@ -195,7 +195,7 @@ fn readings(findings: &Found<Finding>) -> String {
         numbers.iter().map(|&number| minus(brief(number.into()))).collect::<Vec<_>>().join(", ")
     };
     let mut lines = Vec::from_iter(observation.map(|numbers| format!("Observation {}", listed(numbers))));
-    for Subject { name, found, .. } in subjects {
+    for NamedReport { name, found, .. } in subjects {
         let part = |(label, value): (&str, Option<f64>)| Some(format!("{label} {}", minus(brief(value?))));
         let parts: Vec<_> =
             [("value", found.value), ("entropy", found.entropy)].into_iter().filter_map(part).collect();

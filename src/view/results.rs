@@ -14,7 +14,7 @@ use super::player::Player;
 use super::returns::ReturnHistogram;
 use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
 use super::workspace;
-use crate::model::{Origin, Run};
+use crate::model::{Origin, RunResult};
 
 /// With more environments, only that of the selected episode has one.
 const MOST_HISTOGRAMS: usize = 3;
@@ -107,7 +107,7 @@ fn Warnings() -> impl IntoView {
             .map(|source| (&source.name, &source.warnings));
         warning_list(of_policies.chain(of_rollouts).chain(of_shared))
     };
-    let verdict = |run: Arc<Run>| {
+    let verdict = |run: Arc<RunResult>| {
         let (is_same, text) = run.evaluated()?.reproduction.clone()?;
         Some(
             view! { <p class="message" class:good=is_same class:warning=!is_same><span><b>{run.name.clone()} ":"</b> " " {text}</span></p> },
@@ -133,7 +133,7 @@ pub fn warning_list<'a>(sources: impl Iterator<Item = (&'a String, &'a Vec<Strin
 }
 
 /// The settings that a run was made with, which the toolbar may no longer show.
-fn conditions(run: &Run) -> String {
+fn conditions(run: &RunResult) -> String {
     let Some((job, backend)) = run.job() else {
         let scored = run.summary().map_or(0, |summary| summary.episodes);
         let rest = match &run.origin {
@@ -232,7 +232,7 @@ fn SummaryTable() -> impl IntoView {
 }
 
 #[component]
-fn SummaryRow(run: Arc<Run>, shows_conditions: bool, shows_success: bool) -> impl IntoView {
+fn SummaryRow(run: Arc<RunResult>, shows_conditions: bool, shows_success: bool) -> impl IntoView {
     let (workspace, name, colour) = (workspace(), run.name.clone(), run.colour);
     let parts =
         [episcope_envs::label(run.env_id()), if shows_conditions { conditions(&run) } else { String::new() }];

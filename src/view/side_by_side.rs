@@ -1,6 +1,6 @@
 //! The selected episode beside the pinned ones, and a composed policy's mixing weights along it.
 
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_figures::episode::{self, Action};
 use episcope_figures::{Colour, Figure, Panel, policy};
 use leptos::prelude::*;
@@ -96,7 +96,7 @@ pub fn MixingWeights() -> impl IntoView {
             let has_tasks = replay.as_ref()?.selection.run.env().is_some_and(|env| !env.tasks().is_empty());
             let policy =
                 policy.filter(|policy| policy.info.as_ref().map_or(has_tasks, |info| info.sub_tasks > 0))?;
-            let finding = policy.examine(replay.as_deref(), 0, &Answers::default()).await.ok()?;
+            let finding = policy.examine(replay.as_deref(), 0, &SettingValues::default()).await.ok()?;
             Some(policy::weights(&policy.name, &finding.course.weights))
         }
     });

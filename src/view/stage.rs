@@ -5,7 +5,7 @@ use std::sync::Arc;
 use episcope_core::episode::Channel;
 use episcope_core::rollout::FrameSource;
 use episcope_core::scene::Scene;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::{brief, sentence};
 use episcope_envs::Moment;
 use episcope_figures::picture::{Picture, Planes};
@@ -19,7 +19,7 @@ use super::scene::SceneView;
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Replay, Run};
+use crate::model::{Replay, RunResult};
 
 /// An episode, and the colour in which it is drawn.
 pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
@@ -49,11 +49,11 @@ pub fn can_be_seen(replay: &Replay) -> bool {
 }
 
 fn shows_robot(replay: &Replay) -> bool {
-    footage(replay, &mut Form::new(&Answers::default())).is_some()
+    footage(replay, &mut Form::new(&SettingValues::default())).is_some()
 }
 
 /// The position of the chosen key among a run's pictures.
-pub fn picture_source(run: &Run, key: &str) -> usize {
+pub fn picture_source(run: &RunResult, key: &str) -> usize {
     run.pictures().iter().position(|source| source.key == key).unwrap_or(0)
 }
 

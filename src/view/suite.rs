@@ -18,7 +18,7 @@ use super::board::Board;
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::Run;
+use crate::model::RunResult;
 use crate::workers::{ask_reader, expect_reply};
 
 type Drawing = fn(&Analysis, &dyn Fn(&str) -> Colour) -> Vec<Panel>;
@@ -27,7 +27,7 @@ type Drawing = fn(&Analysis, &dyn Fn(&str) -> Colour) -> Vec<Panel>;
 pub struct Analysed {
     pub analysis: Analysis,
     /// Behind each score that was evaluated; those of tables follow them.
-    pub runs: Vec<Arc<Run>>,
+    pub runs: Vec<Arc<RunResult>>,
 }
 
 /// Follows the selected results and score tables.
@@ -40,7 +40,7 @@ impl Statistics {
         Self(latest(move || {
             // The summaries in a link need no worker, unless they make a suite.
             let runs = workspace.shown_runs.get();
-            let is_comparable = |(index, run): (usize, &Arc<Run>)| {
+            let is_comparable = |(index, run): (usize, &Arc<RunResult>)| {
                 runs[..index]
                     .iter()
                     .any(|other| other.place.method == run.place.method || !run.table().is_empty())

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use super::controls::minus;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Run, Workspace};
+use crate::model::{RunResult, Workspace};
 
 #[component]
 pub fn TaskMatrices() -> impl IntoView {
@@ -25,7 +25,7 @@ pub fn TaskMatrices() -> impl IntoView {
             Some(matrices)
         }
     });
-    let card = move |(matrix, run): (Result<TaskMatrix, String>, Arc<Run>)| match matrix {
+    let card = move |(matrix, run): (Result<TaskMatrix, String>, Arc<RunResult>)| match matrix {
         Ok(matrix) => table(workspace, &run, &matrix),
         Err(error) => {
             view! { <p class="message error">{format!("{}: {}", run.name, sentence(&error))}</p> }.into_any()
@@ -34,7 +34,7 @@ pub fn TaskMatrices() -> impl IntoView {
     move || matrices.get().unwrap_or_default().into_iter().map(card).collect_view()
 }
 
-fn table(workspace: Workspace, run: &Run, matrix: &TaskMatrix) -> AnyView {
+fn table(workspace: Workspace, run: &RunResult, matrix: &TaskMatrix) -> AnyView {
     let answers = workspace.policy(run.source).map(|policy| policy.options.answers).unwrap_or_default();
     let shown = (task::acting(&answers), run.env().map_or(task::MAIN, |env| env.task()));
     let row = |(acting, cells): (&String, &Vec<[f64; 3]>)| {

@@ -13,16 +13,16 @@ use super::controls::{Swatch, minus};
 use super::scene::SceneView;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Replay, Run, Selection};
+use crate::model::{Replay, RunResult, Selection};
 
 const MOST_MAPS: usize = 6;
 
-fn is_racing(run: &Run) -> bool {
+fn is_racing(run: &RunResult) -> bool {
     run.env_id().starts_with(car_racing::ID)
 }
 
 /// A run's episode on the track of a seed.
-fn on_track(run: &Arc<Run>, seed: u64) -> Option<Selection> {
+fn on_track(run: &Arc<RunResult>, seed: u64) -> Option<Selection> {
     let (job, _) = run.job().filter(|_| is_racing(run))?;
     Some(Selection { run: run.clone(), episode: seed.checked_sub(job.first_seed)?.try_into().ok()? })
 }

@@ -72,7 +72,10 @@ impl Worker {
     ) -> Result<Result<Reply, String>, String> {
         let bytes = postcard::to_stdvec(&request).map_err(|error| error.to_string())?;
         drop(request);
-        postcard::from_bytes(&self.call(bytes, files, on_progress).await?).map_err(|error| error.to_string())
+        let reply: Result<Reply, episcope_core::problem::Problem> =
+            postcard::from_bytes(&self.call(bytes, files, on_progress).await?)
+                .map_err(|error| error.to_string())?;
+        Ok(reply.map_err(Into::into))
     }
 
     async fn call(

@@ -3,20 +3,20 @@
 use std::marker::PhantomData;
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use episcope_core::setting::{Answers, Flag};
+use episcope_core::setting::{Flag, SettingValues};
 
 pub trait FlagList {
     const FLAGS: &'static [Flag];
 }
 
 pub struct AnswerFlags<L> {
-    pub answers: Answers,
+    pub answers: SettingValues,
     list: PhantomData<L>,
 }
 
 impl<L: FlagList> FromArgMatches for AnswerFlags<L> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut answers = Answers::default();
+        let mut answers = SettingValues::default();
         L::FLAGS.iter().for_each(|flag| answers.set(flag.name, matches.get_one(flag.name).cloned()));
         Ok(Self { answers, list: PhantomData })
     }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use episcope_formats::blob::Blob;
+use episcope_containers::blob::Blob;
 use same_file::Handle;
 use tempfile::NamedTempFile;
 

@@ -9,7 +9,7 @@ use anyhow::{Error, Result, bail};
 use episcope_core::policy::{PolicyFormat, PolicyOptions};
 use episcope_core::report::{EvalReport, Evaluation, about};
 use episcope_core::request::Backend;
-use episcope_core::suite::{Chooser, Place, places};
+use episcope_core::suite::{CheckpointId, Chooser, places};
 use episcope_engine::{Agent, Loaded, Simulator};
 
 use episcope_policy::PolicyError;
@@ -65,7 +65,7 @@ pub fn run(arguments: &EvalArguments) -> Result<ExitCode> {
         };
         let loaded = inputs::load(files, &options).map(Rc::new).map_err(|error| report(error, &options));
         let Ok(loaded) = loaded else { continue };
-        let place = Place { step: place.step.or(loaded.model.info.step), ..place.clone() };
+        let place = CheckpointId { step: place.step.or(loaded.model.info.step), ..place.clone() };
         for (column, env) in environments.iter().enumerate().take_while(|_| !pool::is_interrupted()) {
             let (position, count) =
                 (row * environments.len() + column + 1, chosen.len() * environments.len());
@@ -138,9 +138,9 @@ pub fn choose(
     corrections: &Corrections,
     choice: &RunChoice,
     found: &mut Found,
-) -> Result<Vec<(usize, Place)>> {
+) -> Result<Vec<(usize, CheckpointId)>> {
     let paths: Vec<_> = found.policies.iter().map(|files| files.model.as_str()).collect();
-    let own = |(place, path): (Place, &&str)| {
+    let own = |(place, path): (CheckpointId, &&str)| {
         found.saved.get(*path).and_then(episcope_saved::to_place).unwrap_or(place)
     };
     let places: Vec<_> = places(&paths).into_iter().zip(&paths).map(own).collect();
@@ -185,7 +185,7 @@ fn add_policy(
             .warnings
             .extend(evaluation.summary.failure_warning(&episcope_envs::label(&evaluation.setup.env.value)));
         source.warnings.dedup();
-        let mut run = episcope_saved::Run::from(evaluation);
+        let mut run = episcope_saved::StoredResult::from(evaluation);
         // The page replays GPU episodes itself, and says if they come out differently.
         if whole && evaluation.backend == Backend::Cpu {
             let agent = Agent::new(loaded, &PolicyOptions { env: Some(run.env.clone()), ..options.clone() })?;

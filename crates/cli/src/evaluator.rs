@@ -8,10 +8,10 @@ use anyhow::{Context, Error, Result};
 use episcope_core::episode::EpisodeTable;
 use episcope_core::policy::{PolicyFiles, PolicyOptions};
 use episcope_core::report::{Evaluation, about, redone_on_cpu};
-use episcope_core::request::{Audition, Backend, BackendChoice, Job, RunSettings};
+use episcope_core::request::{Backend, BackendChoice, BackendTest, Job, RunSettings};
 use episcope_core::statistics::Summary;
-use episcope_core::suite::Place;
-use episcope_engine::{Agent, Loaded, Simulator, audition};
+use episcope_core::suite::CheckpointId;
+use episcope_engine::{Agent, Loaded, Simulator, test_backends};
 use episcope_gpu::{Gpu, GpuError};
 use episcope_policy::PolicyError;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -45,7 +45,7 @@ impl Evaluator {
     /// `caption` stands beside the progress bar.
     pub fn evaluate(
         &mut self,
-        (files, place): (&PolicyFiles, &Place),
+        (files, place): (&PolicyFiles, &CheckpointId),
         caption: String,
         loaded: &Rc<Loaded>,
         options: &PolicyOptions,
@@ -117,13 +117,14 @@ pub fn choose_backend(
         return Ok((backend, None));
     };
     let mut simulator = Simulator::of(agent.clone())?;
-    let audition =
-        match pollster::block_on(async { audition(&mut simulator, &agent.compile(gpu).await?, job).await }) {
-            Err(GpuError::Device(why)) => Audition::failed(why),
-            outcome => outcome?,
-        };
+    let test = match pollster::block_on(async {
+        test_backends(&mut simulator, &agent.compile(gpu).await?, job).await
+    }) {
+        Err(GpuError::Device(why)) => BackendTest::failed(why),
+        outcome => outcome?,
+    };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    Ok(audition.verdict(workers.map_or(cores, usize::from)))
+    Ok(test.verdict(workers.map_or(cores, usize::from)))
 }
 
 async fn run_on_gpu(

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
 use episcope_core::examination::{
-    EXAMINATION_FLAGS, ExaminationReport, Examined, Finding, Recording, StateMaps, StepQuery, TaskMatrix,
+    EXAMINATION_FLAGS, ExaminationReport, Examined, Recording, StateMaps, StepQuery, StepReport, TaskMatrix,
     TasksReport,
 };
 use episcope_core::policy::{PolicyFiles, PolicyOptions};
@@ -122,7 +122,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
                     observations: Vec::new(),
                 })
             });
-            played.map_err(|why| report.warnings.push(about(&files.model, &format!("{why:#}")))).ok()
+            played.map_err(|why| report.warnings.push(about(&files.model, format!("{why:#}")))).ok()
         }
     };
     let env = recording.as_ref().and_then(|recording| episcope_envs::find(&recording.env).ok());
@@ -134,7 +134,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
         step: arguments.step,
     };
     for (files, options) in &policies {
-        let examine = || -> Result<(Finding, StateMaps)> {
+        let examine = || -> Result<(StepReport, StateMaps)> {
             let options = PolicyOptions {
                 env: env.map(|env| env.id.clone()).or(options.env.clone()),
                 ..options.clone()
@@ -145,7 +145,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
             };
             Ok((*finding, examiner.map_states(&question.answers, state.as_deref(), &settings)?))
         };
-        report.add(&files.model, examine().map_err(|why| format!("{why:#}")));
+        report.add(&files.model, examine().map_err(|why| format!("{why:#}").into()));
     }
     // A policy that cannot play the episode may fail again when it is examined.
     report.warnings.retain(|warning| !report.errors.contains(warning));
@@ -162,7 +162,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
     Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn print_finding(policy: &str, finding: &Finding) -> Result<()> {
+fn print_finding(policy: &str, finding: &StepReport) -> Result<()> {
     let place = finding.step.map_or("the given observation".into(), |step| format!("step {step}"));
     let number = |label: &str, value: Option<f64>| {
         value.map(|value| format!(", {label} {}", brief(value))).unwrap_or_default()
@@ -218,7 +218,7 @@ pub fn tasks(arguments: &EvalArguments) -> Result<ExitCode> {
         });
         match crossed {
             Ok(matrix) => report.results.push(TaskMatrix { policy: files.model.clone(), ..matrix }),
-            Err(why) => report.warnings.push(about(&files.model, &format!("{why:#}"))),
+            Err(why) => report.warnings.push(about(&files.model, format!("{why:#}"))),
         }
     }
     report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));

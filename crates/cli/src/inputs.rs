@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use episcope_containers::blob::{Blob, InputFile};
+use episcope_containers::sniff::{Kind, sniff};
 use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
+use episcope_core::problem::Problem;
 use episcope_core::report::about;
 use episcope_core::text::{file_name, stem};
 use episcope_engine::Loaded;
-use episcope_formats::blob::{Blob, InputFile};
-use episcope_formats::sniff::{Kind, sniff};
 use episcope_importers::checkpoint::Family;
 use episcope_importers::discover::{discover, is_named_after, may_accompany};
 use episcope_saved::{Content, Pairs};
@@ -55,7 +56,7 @@ pub fn is_named(paths: &[PathBuf], path: &str) -> bool {
     paths.iter().any(|named| path_text(named) == path)
 }
 
-fn plant_id(path: &str, read: Result<String, String>) -> Result<String> {
+fn plant_id(path: &str, read: Result<String, Problem>) -> Result<String> {
     read.and_then(|id| Ok(episcope_envs::find(&id)?.id.clone()))
         .map_err(|why| anyhow::Error::msg(about(path, &why)))
 }

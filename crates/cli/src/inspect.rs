@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Error, Result, bail};
 use clap::Args;
 use episcope_core::inspection::{FileKind, FileReport, SeriesSummary};
+use episcope_core::problem::Problem;
 use episcope_core::question::Question;
 use episcope_core::reading::{CURVE_FLAGS, READING_FLAGS, chosen_group, stored_x_axis};
 use episcope_core::rollout::Mapping;
-use episcope_core::setting::{Answers, Flag};
+use episcope_core::setting::{Flag, SettingValues};
 use episcope_core::statistics::mean;
 use episcope_core::text::{brief, counted, grouped};
 use episcope_records::Opened;
@@ -34,7 +35,7 @@ impl FlagList for Reading {
 }
 
 impl Reading {
-    fn correct(&self, mapping: &mut Mapping) -> Result<(), String> {
+    fn correct(&self, mapping: &mut Mapping) -> Result<(), Problem> {
         self.flags.answers.0.iter().try_for_each(|(name, value)| mapping.correct(name, Some(value)))
     }
 }
@@ -79,7 +80,7 @@ pub fn run(
     paths: &[PathBuf],
     json: bool,
     save: Option<&Path>,
-    scoring: &Answers,
+    scoring: &SettingValues,
     reading: &Reading,
     curves: &Curves,
 ) -> Result<ExitCode> {

@@ -12,11 +12,11 @@ use episcope_core::episode::{End, EpisodeTable};
 use episcope_core::measure::{Measure, Metric};
 use episcope_core::report::{Shard, about, metrics};
 use episcope_core::request::{Backend, Job, MAX_EPISODES, MAX_SEED};
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::{Analysis, Place, Score};
+use episcope_core::suite::{Analysis, CheckpointId, Score};
 use episcope_core::text::natural_order;
-use episcope_saved::Run;
+use episcope_saved::StoredResult;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -82,7 +82,7 @@ struct Entry {
     #[serde(default)]
     measures: BTreeMap<String, Vec<Option<f64>>>,
     #[serde(flatten)]
-    place: Place,
+    place: CheckpointId,
     metrics: Map<String, Value>,
     summary: Summary,
     seconds: f64,
@@ -99,7 +99,7 @@ fn read(path: &Path) -> Result<Piece> {
         serde_json::from_str(&text).context("it is not the whole output of `episcope eval --json`")?;
     // A policy that awaited an answer is missing from the whole.
     for question in &piece.questions {
-        piece.errors.push(about(&question.policy, &format!("it did not run. {}", question.text)));
+        piece.errors.push(about(&question.policy, format!("it did not run. {}", question.text)));
     }
     // Older versions wrote no such list.
     piece
@@ -168,7 +168,7 @@ impl Entry {
     }
 
     /// Recomputes the figures of the joined episodes.
-    fn finish(&mut self) -> Result<Run> {
+    fn finish(&mut self) -> Result<StoredResult> {
         if let Some(Shard { seed, episodes, .. }) = self.shard {
             let last = seed.saturating_add(episodes.into());
             ensure!(self.seed <= seed, "seeds {seed} to {} are in no piece", self.seed - 1);
@@ -200,14 +200,14 @@ impl Entry {
             ["horizon", "stochastic", "backend"].map(|name| self.conditions.get(name))
         ))?;
         let job = Job { first_seed: self.seed, episodes: table.len() as u32, horizon, stochastic };
-        Ok(Run {
+        Ok(StoredResult {
             env: self.env.clone(),
             job: Some((job, backend)),
             summary: Some(self.summary.clone()),
             table: Some(table),
-            scoring: Answers(self.pairs("scoring")),
+            scoring: SettingValues(self.pairs("scoring")),
             made_with: self.pairs("made_with"),
-            ..Run::default()
+            ..StoredResult::default()
         })
     }
 }

@@ -13,9 +13,9 @@ use episcope_core::report::{about, redone_on_cpu};
 use episcope_core::request::{Actions, Backend, BackendChoice, RunSettings};
 use episcope_core::setting::Flag;
 
-use episcope_dynamics::{FLAGS, PREFIX, Plan, Subject, report, sketch};
 use episcope_engine::{Agent, Loaded};
 use episcope_gpu::{Gpu, GpuError};
+use episcope_studies::{FLAGS, PREFIX, Plan, PolicyStudy, report, thumbnail};
 
 use crate::answer_flags::{AnswerFlags, FlagList};
 use crate::arguments::{Corrections, RunChoice, choice};
@@ -100,7 +100,7 @@ pub fn run(arguments: &PortraitArguments) -> Result<ExitCode> {
     let paths: Vec<_> = chosen.iter().map(|(index, _)| found.policies[*index].model.as_str()).collect();
     for (colour, (index, place)) in chosen.iter().enumerate() {
         let files = &found.policies[*index];
-        let mut report = |error: Error| errors.push(about(&files.model, &format!("{error:#}")));
+        let mut report = |error: Error| errors.push(about(&files.model, format!("{error:#}")));
         let saved = found.options(files);
         let (name, options) = (place.name(&files.model, &paths), arguments.corrections.options(None, &saved));
         let Ok(loaded) = inputs::load(files, &options).map(Rc::new).map_err(&mut report) else { continue };
@@ -108,7 +108,7 @@ pub fn run(arguments: &PortraitArguments) -> Result<ExitCode> {
             episcope_saved::from_options(&options);
         for env in studier.settings.environments() {
             let subject = studier.study(files, &loaded, &arguments.corrections.options(env, &saved), &name);
-            subjects.extend(subject.map(|subject| Subject { colour, ..subject }).map_err(&mut report));
+            subjects.extend(subject.map(|subject| PolicyStudy { colour, ..subject }).map_err(&mut report));
         }
     }
 
@@ -135,7 +135,7 @@ impl Studier<'_> {
         loaded: &Rc<Loaded>,
         options: &PolicyOptions,
         name: &str,
-    ) -> Result<Subject> {
+    ) -> Result<PolicyStudy> {
         let (path, agent) = (&files.model, Rc::new(Agent::new(loaded, options)?));
         let setup = &agent.setup;
         let mut warnings = setup.check(self.settings.actions).map_err(episcope_policy::PolicyError::Asks)?;
@@ -156,7 +156,7 @@ impl Studier<'_> {
             self.arguments.workers,
         )?;
         warnings.extend(warning);
-        let mut subject = Subject::new(path, &name, 0, plan, setup);
+        let mut subject = PolicyStudy::new(path, &name, 0, plan, setup);
         subject.backend = backend;
         subject.controller = loaded.controller(&self.probes)?;
 
@@ -164,7 +164,7 @@ impl Studier<'_> {
         if let Some(gpu) = gpu.filter(|_| subject.backend == Backend::Gpu) {
             let all: Vec<_> = (0..study.trials()).collect();
             match pollster::block_on(async { agent.compile(&gpu).await?.study(&study, &all).await }) {
-                Ok(fates) => subject.record(&all, fates),
+                Ok(outcomes) => subject.record(&all, outcomes),
                 Err(GpuError::Device(why)) => {
                     warnings.push(redone_on_cpu(&why));
                     subject.backend = Backend::Cpu;
@@ -180,7 +180,7 @@ impl Studier<'_> {
         Ok(subject)
     }
 
-    fn link(&self, mut draft: Draft, subjects: &[Subject]) -> Result<String> {
+    fn link(&self, mut draft: Draft, subjects: &[PolicyStudy]) -> Result<String> {
         let answers = self
             .arguments
             .view
@@ -192,13 +192,13 @@ impl Studier<'_> {
         draft.snapshot.view.options.extend(answers.chain([("tab".into(), "dynamics".into())]));
         let names = draft.name_policies_within(&self.arguments.paths);
         draft.snapshot.make_private(&[]);
-        let mut findings: Vec<_> = subjects.iter().map(Subject::finding).collect();
-        for finding in &mut findings {
-            let policy = finding.name.rsplit_once(" on ").filter(|_| self.settings.env.len() > 1);
-            let old = policy.map_or(finding.name.as_str(), |(policy, _)| policy);
-            finding.name = finding.name.replacen(old, names.get(old).map_or(old, String::as_str), 1);
+        let mut summaries: Vec<_> = subjects.iter().map(PolicyStudy::summary).collect();
+        for summary in &mut summaries {
+            let policy = summary.name.rsplit_once(" on ").filter(|_| self.settings.env.len() > 1);
+            let old = policy.map_or(summary.name.as_str(), |(policy, _)| policy);
+            summary.name = summary.name.replacen(old, names.get(old).map_or(old, String::as_str), 1);
         }
-        Ok(sketch::link(&findings, &draft.snapshot, &|snapshot| {
+        Ok(thumbnail::link(&summaries, &draft.snapshot, &|snapshot| {
             episcope_saved::link::summary(&self.arguments.site, snapshot)
         })?)
     }

@@ -69,10 +69,10 @@ fn lengthen_namesakes(cuts: &mut [Cut]) -> bool {
 }
 
 /// The name and the group of each run. Those that shared a group still do, and no others.
-pub fn logs(runs: &[log::Run], given: &[PathBuf]) -> Vec<(String, String)> {
+pub fn logs(runs: &[log::TrainingRun], given: &[PathBuf]) -> Vec<(String, String)> {
     let originals: Vec<_> = runs.iter().map(|run| run.name.as_str()).collect();
     let (mut names, mut groups) = (Renaming::default(), Renaming::default());
-    let rename = |(run, rest): (&log::Run, String)| {
+    let rename = |(run, rest): (&log::TrainingRun, String)| {
         let cut = parts(&run.name).len() - rest.split_terminator('/').count();
         let name = if rest.is_empty() {
             run.files.first().map_or("run", |file| own_name(file)).into()

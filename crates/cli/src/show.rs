@@ -5,11 +5,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use episcope_containers::blob::InputFile;
 use episcope_core::episode::End;
 use episcope_core::inspection::{FileKind, FileReport, SeriesSummary};
 use episcope_core::text::counted;
-use episcope_formats::blob::InputFile;
-use episcope_saved::{Content, Run, Snapshot, Source, link};
+use episcope_saved::{Content, Snapshot, Source, StoredResult, link};
 use serde::Serialize;
 use serde_json::json;
 
@@ -134,7 +134,7 @@ fn curves(snapshot: &Snapshot) -> Vec<Curve> {
     curves.chart().0.lines.into_iter().map(curve).collect()
 }
 
-fn result(name: &str, run: &Run) -> serde_json::Value {
+fn result(name: &str, run: &StoredResult) -> serde_json::Value {
     let (job, table) = (run.job.map(|(job, _)| job), run.table.as_ref());
     let success = episcope_envs::find(&run.env).ok().and_then(|env| env.success);
     json!({

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, anyhow};
 use episcope_core::policy::{PolicyFiles, PolicyOptions};
 use episcope_core::text::brief;
-use episcope_dynamics::{Measure, Subject, View};
 use episcope_engine::{Agent, Simulator};
 use episcope_policy::model::LANES;
+use episcope_studies::{Measure, PolicyStudy, View};
 use indicatif::ProgressBar;
 
 const CHUNK: usize = 8 * LANES;
@@ -17,7 +17,7 @@ const CHUNK: usize = 8 * LANES;
 const MOST_PRINTED: usize = 32;
 
 pub fn play(
-    subject: &mut Subject,
+    subject: &mut PolicyStudy,
     files: &PolicyFiles,
     options: &PolicyOptions,
     workers: Option<u16>,
@@ -44,19 +44,19 @@ pub fn play(
     bar.finish_and_clear();
     for outcome in outcomes {
         let done = outcome.map_err(|_| anyhow!("a worker thread crashed"))??;
-        done.into_iter().for_each(|(chunk, fates)| subject.record(chunk, fates));
+        done.into_iter().for_each(|(chunk, outcomes)| subject.record(chunk, outcomes));
     }
     Ok(())
 }
 
-pub fn print(subject: &Subject) -> Result<()> {
-    let (finding, plan, mut out) = (subject.finding(), &subject.plan, std::io::stdout());
+pub fn print(subject: &PolicyStudy) -> Result<()> {
+    let (summary, plan, mut out) = (subject.summary(), &subject.plan, std::io::stdout());
     let study = &plan.study;
     let headline =
-        if plan.view == View::Comparison { String::new() } else { format!(": {}", finding.headline) };
-    writeln!(out, "{}{headline}\n{}", finding.name, finding.note)?;
+        if plan.view == View::Comparison { String::new() } else { format!(": {}", summary.headline) };
+    writeln!(out, "{}{headline}\n{}", summary.name, summary.note)?;
     let is_verdict = plan.measure == Measure::Convergence && plan.view != View::Sweep;
-    let cell = |index: u32| match finding.values[index as usize] {
+    let cell = |index: u32| match summary.values[index as usize] {
         value if is_verdict => if value == 1.0 { "o" } else { "x" }.into(),
         value => brief(value.into()),
     };
@@ -86,7 +86,7 @@ pub fn print(subject: &Subject) -> Result<()> {
         }
         [x] => {
             let row = |index: u32| {
-                vec![brief(x.value(index)), cell(index), brief(finding.extras[index as usize].into())]
+                vec![brief(x.value(index)), cell(index), brief(summary.extras[index as usize].into())]
             };
             let measure = episcope_core::choice::Choice::name(plan.measure);
             (
@@ -95,17 +95,17 @@ pub fn print(subject: &Subject) -> Result<()> {
             )
         }
         _ => {
-            let row = |(trial, fate): (u32, &episcope_core::study::Fate)| {
+            let row = |(trial, outcome): (u32, &episcope_core::study::EpisodeOutcome)| {
                 vec![
                     study.seed(trial).to_string(),
-                    brief(fate.total_return),
-                    fate.length.to_string(),
-                    brief(fate.distance),
+                    brief(outcome.total_return),
+                    outcome.length.to_string(),
+                    brief(outcome.distance),
                 ]
             };
             (
                 ["seed", "return", "steps", "final distance"].map(Into::into).into(),
-                (0..).zip(subject.fates.iter().flatten()).map(row).collect(),
+                (0..).zip(subject.outcomes.iter().flatten()).map(row).collect(),
             )
         }
     };

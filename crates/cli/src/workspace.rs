@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use episcope_core::setting::{Answers, Form};
-use episcope_core::suite::{Place, Score, ScoreTable, places, regroup};
+use episcope_containers::blob::{Blob, InputFile};
+use episcope_core::setting::{Form, SettingValues};
+use episcope_core::suite::{CheckpointId, Score, ScoreTable, places, regroup};
 use episcope_core::text::distinct_name;
-use episcope_formats::blob::{Blob, InputFile};
 use episcope_records::Opened;
 use episcope_saved::envelope::{self, HEADER_BYTES, WORKSPACE};
 use episcope_saved::{Bundle, Content, Renaming, Snapshot, Source, link};
@@ -56,8 +56,8 @@ impl Draft {
             let old = source.place();
             // A source of a workspace has a place that its path does not give.
             let is_cut = whole[index].contains(&old.run) && !paths[index].contains(&old.run);
-            let Place { run, method, .. } = if is_cut { &new } else { &old };
-            let place = Place {
+            let CheckpointId { run, method, .. } = if is_cut { &new } else { &old };
+            let place = CheckpointId {
                 run: runs.give(&old.run, run),
                 method: methods.give(&old.method, method),
                 ..old.clone()
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// The patterns of `--methods` were for the old names, so their outcome is stored in their stead.
-    fn fix_methods(&mut self, old: Vec<Place>) {
+    fn fix_methods(&mut self, old: Vec<CheckpointId>) {
         let Snapshot { view, sources, .. } = &mut self.snapshot;
         let mut scores: Vec<_> =
             old.iter().map(|place| Score { place: place.clone(), ..Score::default() }).collect();
@@ -87,7 +87,7 @@ impl Draft {
         view.options.retain(|(name, _)| name != "set:methods");
         for ((source, old), Score { place, .. }) in sources.iter_mut().zip(old).zip(scores) {
             if place.method != old.method {
-                source.set_place(&Place { method: place.method, ..source.place() });
+                source.set_place(&CheckpointId { method: place.method, ..source.place() });
             }
         }
     }
@@ -128,7 +128,7 @@ impl Draft {
         Ok(())
     }
 
-    pub fn show_statistics(&mut self, answers: &Answers) {
+    pub fn show_statistics(&mut self, answers: &SettingValues) {
         self.snapshot.view.options.extend(episcope_saved::from_answers(answers));
     }
 

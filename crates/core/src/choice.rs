@@ -1,5 +1,6 @@
 //! Settings with a fixed list of values, named alike in flags, page options and menus.
 
+use crate::problem::Problem;
 pub trait Choice: Copy + PartialEq + 'static {
     const ALL: &'static [Self];
 
@@ -10,13 +11,13 @@ pub trait Choice: Copy + PartialEq + 'static {
     fn label(self) -> &'static str;
 
     /// Ignores letter case and separators, so `Q_values` names `q-values`.
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, Problem> {
         let wanted = crate::text::letters_and_digits(text);
         let found = Self::ALL.iter().find(|value| crate::text::letters_and_digits(value.name()) == wanted);
-        found.copied().ok_or_else(|| {
+        Ok(found.copied().ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(|value| value.name()).collect();
             format!("'{text}' is not one of {}", names.join(", "))
-        })
+        })?)
     }
 }
 
@@ -41,9 +42,9 @@ macro_rules! choice {
         }
 
         impl std::str::FromStr for $type {
-            type Err = String;
+            type Err = $crate::problem::Problem;
 
-            fn from_str(text: &str) -> std::result::Result<Self, String> {
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
                 $crate::choice::Choice::parse(text)
             }
         }

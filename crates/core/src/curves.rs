@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use self::band::{Aggregate, Centre, Spread, aggregate};
 pub use self::curve::{Curve, Overlap};
 pub use self::sample::sampled_chart;
-use crate::log::Run;
+use crate::log::TrainingRun;
 
 /// The most restarts that one line marks.
 const RESTARTS_MARKED: usize = 100;
@@ -88,7 +88,7 @@ pub struct Line {
 }
 
 /// A series against an axis, without its gaps, and the name of that axis.
-pub fn curve_of<'a>(run: &'a Run, series: &str, axis: &'a XAxis) -> Option<(Curve, &'a str)> {
+pub fn curve_of<'a>(run: &'a TrainingRun, series: &str, axis: &'a XAxis) -> Option<(Curve, &'a str)> {
     let (block, series) = run.find(series)?;
     let (x, label) = match (axis, &block.steps) {
         (XAxis::Steps, Some(steps)) => (Some(&steps.values), steps.name.as_str()),
@@ -111,7 +111,7 @@ pub fn curve_of<'a>(run: &'a Run, series: &str, axis: &'a XAxis) -> Option<(Curv
     (!curve.is_empty()).then_some((curve, label))
 }
 
-pub fn chart(runs: &[&Run], request: &ChartRequest) -> Chart {
+pub fn chart(runs: &[&TrainingRun], request: &ChartRequest) -> Chart {
     let mut chart = Chart::default();
     let mut labels = Vec::new();
     let mut members: Vec<(&str, Vec<u32>, Vec<Curve>)> = Vec::new();

@@ -8,7 +8,7 @@ pub use self::report::{ExaminationReport, TasksReport};
 use crate::episode::{Channel, Trace};
 
 use crate::rollout::Frame;
-use crate::setting::{Answers, Flag, Setting};
+use crate::setting::{Flag, Setting, SettingValues};
 use crate::text::{decimals_for, fixed};
 
 /// Of an episode's pictures, for one policy.
@@ -58,7 +58,7 @@ pub struct Recording {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StepQuery {
-    pub answers: Answers,
+    pub answers: SettingValues,
     /// Tells episodes apart, so that a worker goes through each only once. Absent without an episode.
     pub episode: Option<u64>,
     /// Left out until the worker asks for it.
@@ -68,7 +68,7 @@ pub struct StepQuery {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Examined {
-    Found(Box<Finding>),
+    Found(Box<StepReport>),
     /// Ask again with the recording.
     NeedsRecording {
         with_frames: bool,
@@ -77,7 +77,7 @@ pub enum Examined {
 
 /// What one policy would do. Numbers are in the units of its actions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
+pub struct StepReport {
     pub settings: Vec<Setting>,
     /// What is missing or assumed.
     pub notes: Vec<String>,
@@ -97,7 +97,7 @@ pub struct Finding {
     /// For a multi-discrete action, each of its choices.
     pub choice_groups: Vec<Choices>,
     pub q_maps: Vec<Map>,
-    pub course: Course,
+    pub course: EpisodeEstimates,
 }
 
 /// The distribution of one continuous action component, before it is clipped.
@@ -164,7 +164,7 @@ pub struct Map {
 
 /// One value for each step of an episode. What the policy does not give is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Course {
+pub struct EpisodeEstimates {
     pub value: Vec<f64>,
     /// The discounted sum of the episode's rewards from each step on.
     pub followed: Vec<f64>,

@@ -12,6 +12,7 @@ pub mod measure;
 pub mod noise;
 pub mod policy;
 pub mod preprocess;
+pub mod problem;
 pub mod protocol;
 pub mod question;
 pub mod reading;

@@ -21,7 +21,7 @@ pub struct Block {
 
 /// One training run, which can come from several files or from a part of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct TrainingRun {
     pub name: String,
     /// Runs of one group differ only by seed. This is a guess: overwrite it to regroup.
     pub group: String,
@@ -49,7 +49,7 @@ pub struct RunInfo {
     pub warnings: Vec<String>,
 }
 
-impl Run {
+impl TrainingRun {
     pub fn series_names(&self) -> impl Iterator<Item = &str> {
         self.blocks.iter().flat_map(|block| &block.series).map(|series| series.name.as_str())
     }

@@ -7,7 +7,7 @@ use crate::preprocess::{ActionMapping, Preprocessing};
 use crate::question::Question;
 use crate::request::Actions;
 use crate::scoring::Scoring;
-use crate::setting::{Answers, Flag, Setting};
+use crate::setting::{Flag, Setting, SettingValues};
 
 choice! {
     /// What the network's output means.
@@ -135,9 +135,9 @@ pub struct PolicyOptions {
     pub normalize: Option<bool>,
     pub runtime: Option<Runtime>,
     /// Settings that only some kinds of policy have.
-    pub answers: Answers,
+    pub answers: SettingValues,
     /// No correction: the run's [`crate::request::RunSettings::scoring`], on its way to the engine.
-    pub scoring: Answers,
+    pub scoring: SettingValues,
 }
 
 impl PolicyOptions {

@@ -11,13 +11,14 @@ use crate::inspection::Inspection;
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::preprocess::Sight;
+use crate::problem::Problem;
 use crate::question::Question;
-use crate::request::{Audition, Backend, Job, Probe, ProbeReply, RunSettings};
+use crate::request::{Backend, BackendTest, Job, Probe, ProbeReply, RunSettings};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
-use crate::setting::Answers;
+use crate::setting::SettingValues;
 use crate::statistics::Summary;
 
-use crate::study::{ControllerReport, Fate, Study};
+use crate::study::{ControllerReport, EpisodeOutcome, Study};
 use crate::suite::result_csv::Accumulator;
 use crate::suite::{Analysis, Score, ScoreTable};
 
@@ -39,7 +40,7 @@ pub enum EngineRequest {
     Visits(PolicyRef, Job),
     Pack(PolicyRef),
     FindGpu,
-    Audition(PolicyRef, Job),
+    TestBackends(PolicyRef, Job),
     Run(PolicyRef, Backend, Job),
     Replay(PolicyRef, Backend, Job),
     Probe(PolicyRef, Backend, Probe),
@@ -48,7 +49,7 @@ pub enum EngineRequest {
     See(Sight),
     Examine(PolicyRef, Box<StepQuery>),
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
-    MapStates(PolicyRef, Answers, Option<Vec<f64>>, RunSettings),
+    MapStates(PolicyRef, SettingValues, Option<Vec<f64>>, RunSettings),
     CrossTasks(PolicyRef, Job),
     /// With the states and observations to probe it at.
     Controller(PolicyRef, Vec<Vec<f64>>),
@@ -57,19 +58,19 @@ pub enum EngineRequest {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineReply {
     /// A file can be sound and yet fit no environment. The first part lists every open question.
-    Described(ModelInfo, Box<Result<Setup, String>>),
+    Described(ModelInfo, Box<Result<Setup, Problem>>),
     Tried(Vec<Question>),
     Json(String),
     Visited(Vec<u32>),
     Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
-    Auditioned(Audition),
+    BackendsTested(BackendTest),
     Ran(EpisodeTable),
     /// The first episodes of a run in Python, and why the rest were not finished.
     Interrupted(EpisodeTable, String),
     Replayed(Trace),
     Probed(ProbeReply),
-    Studied(Vec<Fate>),
+    Studied(Vec<EpisodeOutcome>),
     Seen(Frame),
     Examined(Examined),
     StatesMapped(Box<StateMaps>),
@@ -168,7 +169,7 @@ pub enum ReaderReply {
 pub struct Suite {
     pub scores: Vec<Score>,
     pub tables: Vec<ScoreTable>,
-    pub answers: Answers,
+    pub answers: SettingValues,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -234,7 +235,7 @@ pub struct Discovery {
     /// Statistics and weights that belong to none of the policies.
     pub strays: Vec<String>,
     /// Files that describe a plant, each with its id or what is wrong with it.
-    pub plants: Vec<(String, Result<String, String>)>,
+    pub plants: Vec<(String, Result<String, Problem>)>,
     /// The other files, each with the reason why it is no policy.
     pub others: Vec<(String, String)>,
 }

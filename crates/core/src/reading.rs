@@ -3,6 +3,7 @@
 use glob::Pattern;
 
 use crate::choice::Choice;
+use crate::problem::Problem;
 use crate::rollout::Mapping;
 use crate::setting::Flag;
 
@@ -28,11 +29,12 @@ pub const CURVE_FLAGS: &[Flag] = &[
 
 impl Mapping {
     /// Applies one of [`READING_FLAGS`]. `None` takes it back.
-    pub fn correct(&mut self, name: &str, text: Option<&str>) -> Result<(), String> {
-        self.try_correct(name, text.map(str::trim)).map_err(|why| format!("the option '{name}': {why}"))
+    pub fn correct(&mut self, name: &str, text: Option<&str>) -> Result<(), Problem> {
+        self.try_correct(name, text.map(str::trim))
+            .map_err(|why| why.worded(|why| format!("the option '{name}': {why}")))
     }
 
-    fn try_correct(&mut self, name: &str, text: Option<&str>) -> Result<(), String> {
+    fn try_correct(&mut self, name: &str, text: Option<&str>) -> Result<(), Problem> {
         match name {
             "rewards" => self.rewards = text.map(Choice::parse).transpose()?,
             "time-axis" => self.time_axis = text.map(Choice::parse).transpose()?,
@@ -64,7 +66,7 @@ impl Mapping {
     }
 }
 
-fn assignments(text: &str) -> Result<Vec<(&str, &str)>, String> {
+fn assignments(text: &str) -> Result<Vec<(&str, &str)>, Problem> {
     let items = text.split(',').filter(|item| !item.trim().is_empty());
     items
         .map(|item| {
@@ -75,8 +77,8 @@ fn assignments(text: &str) -> Result<Vec<(&str, &str)>, String> {
 }
 
 /// The group that the option `groups` gives a run. A pattern may match its name or any folder in it.
-pub fn chosen_group<'a>(rules: &'a str, run: &str) -> Result<Option<&'a str>, String> {
-    let explain = |why: String| format!("the option 'groups': {why}");
+pub fn chosen_group<'a>(rules: &'a str, run: &str) -> Result<Option<&'a str>, Problem> {
+    let explain = |why: Problem| why.worded(|why| format!("the option 'groups': {why}"));
     for (group, pattern) in assignments(rules).map_err(explain)? {
         let pattern = Pattern::new(pattern).map_err(|error| explain(error.msg.into()))?;
         if pattern.matches(run) || run.split('/').any(|part| pattern.matches(part)) {

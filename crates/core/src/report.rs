@@ -10,13 +10,13 @@ use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup, Sp
 use crate::question::Asked;
 use crate::request::{Backend, Job};
 use crate::statistics::Summary;
-use crate::suite::{Place, Score};
+use crate::suite::{CheckpointId, Score};
 
 /// The finished run of one policy on one environment.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evaluation {
     pub policy: String,
-    pub place: Place,
+    pub place: CheckpointId,
     pub info: ModelInfo,
     pub setup: Setup,
     pub job: Job,
@@ -62,8 +62,8 @@ pub struct Shard {
 }
 
 /// A problem as it is shown: the file that it concerns, then the cause.
-pub fn about(path: &str, message: &str) -> String {
-    format!("{path}: {}", crate::text::sentence(message))
+pub fn about(path: &str, message: impl std::fmt::Display) -> String {
+    format!("{path}: {}", crate::text::sentence(&message.to_string()))
 }
 
 /// The warning that goes with a run that the CPU took over.

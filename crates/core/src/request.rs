@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice;
 use crate::policy::Setup;
+use crate::problem::Problem;
 use crate::protocol::GpuInfo;
-use crate::setting::Answers;
+use crate::setting::SettingValues;
 use crate::text::grouped;
 
 pub const DEFAULT_EPISODES: u32 = 1_000;
@@ -45,10 +46,10 @@ impl BackendChoice {
     }
 
     /// `gpu` is the adapter that was found, if [`Self::may_use_gpu`].
-    pub fn resolve(self, setup: &Setup, gpu: Option<&GpuInfo>) -> Result<Backend, String> {
+    pub fn resolve(self, setup: &Setup, gpu: Option<&GpuInfo>) -> Result<Backend, Problem> {
         match (self, &setup.gpu_obstacle, gpu) {
             (Self::Gpu, Some(obstacle), _) => {
-                Err(format!("the GPU cannot run it, because {obstacle}; use the CPU backend"))
+                Err(format!("the GPU cannot run it, because {obstacle}; use the CPU backend").into())
             }
             (Self::Gpu, None, None) => Err("there is no WebGPU adapter here; use the CPU backend".into()),
             (Self::Gpu, None, Some(_)) | (Self::Auto, None, Some(GpuInfo { software: false, .. })) => {
@@ -61,7 +62,7 @@ impl BackendChoice {
 
 /// What a short trial of both backends showed. Auto goes by it, once [`BackendChoice::resolve`] allows the GPU.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Audition {
+pub struct BackendTest {
     /// Why the GPU is not to be trusted with this policy.
     pub fault: Option<String>,
     /// Of one worker.
@@ -69,7 +70,7 @@ pub struct Audition {
     pub gpu_steps_per_second: f64,
 }
 
-impl Audition {
+impl BackendTest {
     pub fn failed(why: String) -> Self {
         Self { fault: Some(why), ..Self::default() }
     }
@@ -119,7 +120,7 @@ pub struct RunSettings {
     pub horizon: Option<u32>,
     pub backend: BackendChoice,
     /// Named as in [`crate::scoring::SCORING_FLAGS`].
-    pub scoring: Answers,
+    pub scoring: SettingValues,
 }
 
 impl Default for RunSettings {
@@ -131,24 +132,27 @@ impl Default for RunSettings {
             actions: Actions::Usual,
             horizon: None,
             backend: BackendChoice::Auto,
-            scoring: Answers::default(),
+            scoring: SettingValues::default(),
         }
     }
 }
 
 impl RunSettings {
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Problem> {
         if !(1..=MAX_EPISODES).contains(&self.episodes) {
             return Err(format!(
                 "The number of episodes must be from 1 to {}.",
                 grouped(MAX_EPISODES.into())
-            ));
+            )
+            .into());
         }
         if self.horizon.is_some_and(|horizon| !(1..=MAX_HORIZON).contains(&horizon)) {
-            return Err(format!("The horizon must be from 1 to {} steps.", grouped(MAX_HORIZON.into())));
+            return Err(
+                format!("The horizon must be from 1 to {} steps.", grouped(MAX_HORIZON.into())).into()
+            );
         }
         if self.seed.saturating_add(u64::from(self.episodes) - 1) > MAX_SEED {
-            return Err(format!("Seeds must be from 0 to {}.", grouped(MAX_SEED)));
+            return Err(format!("Seeds must be from 0 to {}.", grouped(MAX_SEED)).into());
         }
         Ok(())
     }
@@ -251,13 +255,15 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn validate(&self, observation_len: usize) -> Result<(), String> {
+    pub fn validate(&self, observation_len: usize) -> Result<(), Problem> {
         const MOST_OBSERVATIONS: usize = 100_000;
         if !(1..=MOST_OBSERVATIONS).contains(&self.observations.len()) || self.seed > MAX_SEED {
             return Err("a probe takes from 1 to 100,000 observations, and a seed below 2^53".into());
         }
         match self.observations.iter().find(|row| row.len() != observation_len) {
-            Some(row) => Err(format!("an observation has {} numbers, not {observation_len}", row.len())),
+            Some(row) => {
+                Err(format!("an observation has {} numbers, not {observation_len}", row.len()).into())
+            }
             None => Ok(()),
         }
     }

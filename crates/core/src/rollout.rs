@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::episode::{End, EpisodeTable};
 use crate::measure::Measure;
 use crate::policy::Decided;
-use crate::setting::{Answers, Setting};
+use crate::setting::{Setting, SettingValues};
 
 crate::choice! {
     /// What a key or column holds.
@@ -100,7 +100,7 @@ pub struct Mapping {
     pub rewards: Option<Rewards>,
     pub decimal_mark: Option<DecimalMark>,
     /// Named as in [`crate::scoring::SCORING_FLAGS`], and `horizon`.
-    pub scoring: Answers,
+    pub scoring: SettingValues,
 }
 
 impl Mapping {
@@ -157,7 +157,7 @@ pub struct RolloutInfo {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RecordedScoring {
     pub settings: Vec<Setting>,
-    pub in_force: Answers,
+    pub in_force: SettingValues,
     /// Why there are no measures. It is also among the warnings.
     pub error: Option<String>,
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 pub use self::tally::{Gap, Tally};
 use crate::choice::Choice;
 use crate::measure::{Measure, Metric};
-use crate::setting::{Answers, Flag, Form};
+use crate::problem::Problem;
+use crate::setting::{Flag, Form, SettingValues};
 
 crate::choice! {
     #[derive(Default)]
@@ -81,17 +82,17 @@ pub struct Scoring {
     pub action_noise: f64,
     pub reports_success: bool,
     /// The settings in force, which give the same scoring when they are read again.
-    pub answers: Answers,
+    pub answers: SettingValues,
     pub warnings: Vec<String>,
 }
 
 impl Scoring {
     /// For callers that do not show the settings.
-    pub fn of(answers: &Answers, scored: Scored) -> Result<Self, String> {
+    pub fn of(answers: &SettingValues, scored: Scored) -> Result<Self, Problem> {
         Self::read(&mut Form::new(answers), scored)
     }
 
-    pub fn read(form: &mut Form, scored: Scored) -> Result<Self, String> {
+    pub fn read(form: &mut Form, scored: Scored) -> Result<Self, Problem> {
         let has_own_goal = form.is_answered("goal") || form.is_answered("goal-indices");
         let usual = if has_own_goal { Protocol::FixedGoal } else { scored.usual };
         let protocol = form.choice("protocol", "Protocol", usual);
@@ -166,7 +167,7 @@ impl Scoring {
         form.because("it is added to each reward in the measures; the return itself never changes");
     }
 
-    fn check_goals(&self, scored: Scored) -> Result<(), String> {
+    fn check_goals(&self, scored: Scored) -> Result<(), Problem> {
         let achieved_len = Some(self.goal_indices.len()).filter(|len| *len > 0).or(scored.achieved_len);
         let desired_len = Some(self.goal.len())
             .filter(|len| *len > 0)
@@ -178,7 +179,7 @@ impl Scoring {
             }
             (_, None) => Err("a fixed goal needs 'goal-indices' and 'goal'".into()),
             (_, Some((ours, theirs))) if ours != theirs => {
-                Err(format!("the goal has length {theirs}, but what is to reach it has length {ours}"))
+                Err(format!("the goal has length {theirs}, but what is to reach it has length {ours}").into())
             }
             _ => Ok(()),
         }

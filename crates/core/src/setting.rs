@@ -6,14 +6,15 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use crate::choice::Choice;
+use crate::problem::Problem;
 use crate::question::Question;
 use crate::text::{brief, letters_and_digits};
 
 /// What the user has set, by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Answers(pub Vec<(String, String)>);
+pub struct SettingValues(pub Vec<(String, String)>);
 
-impl Answers {
+impl SettingValues {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
     }
@@ -66,18 +67,18 @@ impl Setting {
 /// A bad answer reads as the default and is kept in [`Self::problem`], so that every setting is still listed
 /// and can be put right. Call [`Self::check`] before using the values.
 pub struct Form<'a> {
-    answers: &'a Answers,
+    answers: &'a SettingValues,
     pub settings: Vec<Setting>,
-    pub problem: Option<String>,
+    pub problem: Option<Problem>,
     pub questions: Vec<Question>,
 }
 
 impl<'a> Form<'a> {
-    pub fn new(answers: &'a Answers) -> Self {
+    pub fn new(answers: &'a SettingValues) -> Self {
         Self { answers, settings: Vec::new(), problem: None, questions: Vec::new() }
     }
 
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Problem> {
         self.problem.clone().map_or(Ok(()), Err)
     }
 
@@ -85,7 +86,7 @@ impl<'a> Form<'a> {
     pub fn refuse(&mut self, expected: &str) {
         if let (None, Some(Setting { name, value, .. })) = (&self.problem, self.settings.last()) {
             let value = value.as_deref().unwrap_or_default();
-            self.problem = Some(format!("'{name}' must be {expected}, not '{value:.60}'"));
+            self.problem = Some(format!("'{name}' must be {expected}, not '{value:.60}'").into());
         }
     }
 
@@ -117,7 +118,7 @@ impl<'a> Form<'a> {
         self.settings.last_mut().into_iter().for_each(|setting| setting.blank = meaning.into());
     }
 
-    /// Answers that no setting has read.
+    /// SettingValues that no setting has read.
     pub fn unread(&self) -> Option<&'a str> {
         let names = self.answers.0.iter().map(|(name, _)| name.as_str());
         { names }.find(|name| self.settings.iter().all(|setting| setting.name != *name))
@@ -234,7 +235,8 @@ mod tests {
 
     #[test]
     fn a_bad_answer_is_named_and_every_setting_is_still_listed() {
-        let answers = Answers::default().with("size", "2.5").with("scaling", "RESCALE").with("other", 1);
+        let answers =
+            SettingValues::default().with("size", "2.5").with("scaling", "RESCALE").with("other", 1);
         let mut form = Form::new(&answers);
         assert_eq!(form.count("size", "Size", 7, 1..=9), 7);
         assert_eq!(form.choice("scaling", "Scaling", Scaling::Clip), Scaling::Rescale);

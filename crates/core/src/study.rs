@@ -88,22 +88,22 @@ impl Goal {
         }
     }
 
-    pub fn is_met(&self, fate: &Fate) -> bool {
-        match (fate.end, self.success) {
+    pub fn is_met(&self, outcome: &EpisodeOutcome) -> bool {
+        match (outcome.end, self.success) {
             (Err(_), _) => false,
             (Ok(end), Some(Success::Ends(wanted))) => end == wanted,
-            (_, Some(_)) => fate.total_return > 0.0,
-            (_, None) => fate.distance <= self.tolerance,
+            (_, Some(_)) => outcome.total_return > 0.0,
+            (_, None) => outcome.distance <= self.tolerance,
         }
     }
 
     /// Steps until it arrived for good, if it did.
-    pub fn settling_steps(&self, fate: &Fate) -> Option<u32> {
+    pub fn settling_steps(&self, outcome: &EpisodeOutcome) -> Option<u32> {
         let steps = match self.success {
-            Some(Success::Ends(End::Terminated)) => Some(fate.length),
-            _ => (fate.distance <= self.tolerance).then_some(fate.last_away),
+            Some(Success::Ends(End::Terminated)) => Some(outcome.length),
+            _ => (outcome.distance <= self.tolerance).then_some(outcome.last_away),
         };
-        steps.filter(|_| self.is_met(fate))
+        steps.filter(|_| self.is_met(outcome))
     }
 }
 
@@ -198,14 +198,14 @@ impl Study {
     }
 
     /// `last_away` counts the states up to the last one, before the final one, that was not at the target.
-    pub fn fate(
+    pub fn outcome(
         &self,
         trace: Trace,
         end: Result<End, Breakdown>,
         [length, last_away]: [u32; 2],
         state: &[f64],
-    ) -> Fate {
-        Fate {
+    ) -> EpisodeOutcome {
+        EpisodeOutcome {
             total_return: trace.total_return,
             length,
             end,
@@ -228,7 +228,7 @@ pub enum Breakdown {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fate {
+pub struct EpisodeOutcome {
     pub total_return: f64,
     pub length: u32,
     pub end: Result<End, Breakdown>,

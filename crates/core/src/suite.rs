@@ -3,20 +3,20 @@
 mod aggregate;
 mod analysis;
 mod cell;
+mod checkpoint_id;
 mod choose;
 mod curve;
 mod options;
 mod paired;
-mod place;
 pub mod result_csv;
 mod scores;
 
 pub use aggregate::{Aggregate, Estimate, Improvement};
 pub use analysis::{Analysis, analyse};
 pub use cell::{Cell, Spread};
+pub use checkpoint_id::{CheckpointId, places};
 pub use choose::{CHOICE_FLAGS, Chooser};
 pub use curve::Curve;
 pub use options::{STATISTICS_FLAGS, regroup};
 pub use paired::Paired;
-pub use place::{Place, places};
 pub use scores::{Score, ScoreTable};

@@ -1,6 +1,6 @@
 //! Tasks. A policy may act for several, and an environment may score several; the two are chosen apart.
 
-use crate::setting::{Answers, Form};
+use crate::setting::{Form, SettingValues};
 
 pub const MAIN: &str = "main";
 /// The policy's settings.
@@ -30,7 +30,7 @@ pub fn canonical(name: &str) -> &str {
 }
 
 /// The policy task that a policy's answers choose.
-pub fn acting(answers: &Answers) -> &str {
+pub fn acting(answers: &SettingValues) -> &str {
     answers.get(POLICY_TASK).map_or(MAIN, canonical)
 }
 

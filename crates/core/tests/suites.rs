@@ -1,13 +1,13 @@
 //! Runs, methods and checkpoints from paths, the choice among them, and paired differences.
 
 use episcope_core::request::Job;
-use episcope_core::setting::Answers;
-use episcope_core::suite::{Chooser, Place, Score, analyse, places};
+use episcope_core::setting::SettingValues;
+use episcope_core::suite::{CheckpointId, Chooser, Score, analyse, places};
 use episcope_testing::{assert_close, fixture, numbers, read_json};
 
 fn described(paths: &[&str]) -> Vec<String> {
     let describe =
-        |place: Place| format!("{} {} {} {:?}", place.method, place.run, place.checkpoint, place.step);
+        |place: CheckpointId| format!("{} {} {} {:?}", place.method, place.run, place.checkpoint, place.step);
     places(paths).into_iter().map(describe).collect()
 }
 
@@ -64,7 +64,8 @@ fn runs_are_chosen_by_name_checkpoint_and_number() {
     let places = places(&paths);
     let places: Vec<_> = places.iter().collect();
     let choose = |answers: &[(&str, &str)]| {
-        let answers = answers.iter().fold(Answers::default(), |all, (name, value)| all.with(name, value));
+        let answers =
+            answers.iter().fold(SettingValues::default(), |all, (name, value)| all.with(name, value));
         Chooser::new(&places, &answers).choose(&|_| true, &mut |index| index != 3)
     };
     assert_eq!(choose(&[]), Ok(vec![5, 3, 2, 0]));
@@ -74,8 +75,8 @@ fn runs_are_chosen_by_name_checkpoint_and_number() {
     assert_eq!(choose(&[("checkpoint", "9")]), choose(&[("checkpoint", "model_9.tar")]));
     // The unreadable first seed is reported, and the next takes its place.
     assert_eq!(choose(&[("prefix", "run"), ("max-seeds", "1")]), Ok(vec![3, 2]));
-    assert!(choose(&[("prefix", "walk")]).unwrap_err().contains("run_10"));
-    assert!(choose(&[("checkpoint", "77")]).unwrap_err().contains("model_9"));
+    assert!(choose(&[("prefix", "walk")]).unwrap_err().cause.contains("run_10"));
+    assert!(choose(&[("checkpoint", "77")]).unwrap_err().cause.contains("model_9"));
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn the_paired_interval_matches_scipy_on_the_seeds_that_both_played() {
     };
     let (first, second) = (numbers(&expected["first"]), numbers(&expected["second"]));
     let scores = vec![score("a", 3, [&[9.0, 9.0], &first[..]].concat()), score("b", 5, second.clone())];
-    let paired = analyse(scores, &[], &Answers::default()).paired.remove(0);
+    let paired = analyse(scores, &[], &SettingValues::default()).paired.remove(0);
     assert_close(
         &<[f64; 2]>::from(paired.difference.ci95.unwrap()),
         &numbers(&expected["ci95"]),

@@ -1,20 +1,20 @@
 //! The engine worker: it loads policies and runs episodes, on the CPU or through WebGPU.
 
-mod bridge;
 mod mujoco;
 mod parts;
-mod session;
+mod platform;
 
 use std::cell::RefCell;
 
+use episcope_containers::blob::InputFile;
+use episcope_core::problem::Problem;
 use episcope_core::protocol::{EngineReply, Progress};
-use episcope_engine::Onnx;
-use episcope_formats::blob::InputFile;
+use episcope_engine::{Onnx, Session};
 use episcope_worker::{decode, encode, input_files};
 use js_sys::{Array, Date, Function};
 use wasm_bindgen::prelude::*;
 
-use crate::session::Session;
+use crate::platform::Browser;
 
 /// Each report repaints the page, on a core that a worker could use.
 const MILLISECONDS_BETWEEN_REPORTS: f64 = 200.0;
@@ -46,10 +46,10 @@ async fn serve_with_parts(
     request: &[u8],
     files: &[InputFile],
     report: &mut dyn FnMut(Progress),
-) -> Result<EngineReply, String> {
+) -> Result<EngineReply, Problem> {
     parts::load_relaxed_kernels().await?;
     loop {
-        let reply = session.serve(decode(request)?, files, report).await;
+        let reply = session.serve(&Browser, decode(request)?, files, report).await;
         if !Onnx::was_missed() {
             return reply;
         }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use episcope_core::choice::Choice;
+use episcope_core::problem::Problem;
 use episcope_envs::EnvSpec;
 use episcope_envs::mujoco::{self, Array, ENGINE_VERSION, Function, Part, Physics};
 use wasm_bindgen::prelude::*;
@@ -62,7 +63,7 @@ fn names<T: Choice>() -> String {
 }
 
 /// Fetches and compiles an environment's model, if it has one. After a failure the next call tries again.
-pub async fn load(env: &EnvSpec) -> Result<(), String> {
+pub async fn load(env: &EnvSpec) -> Result<(), Problem> {
     let Some(model) = env.mujoco().map(|task| task.model()).filter(|model| !mujoco::is_provided(model))
     else {
         return Ok(());
@@ -72,7 +73,9 @@ pub async fn load(env: &EnvSpec) -> Result<(), String> {
         .map_err(|error| String::from(error.unchecked_into::<js_sys::Error>().message()))?
         .unchecked_into();
     if simulation.version() != ENGINE_VERSION {
-        return Err(format!("this site has MuJoCo {}, but needs {ENGINE_VERSION}", simulation.version()));
+        return Err(
+            format!("this site has MuJoCo {}, but needs {ENGINE_VERSION}", simulation.version()).into()
+        );
     }
     mujoco::provide(model, Rc::new(simulation));
     Ok(())

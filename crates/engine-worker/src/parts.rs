@@ -1,5 +1,6 @@
 //! The parts of the engine that the build moves into modules of their own; see `tools/build/workers.sh`.
 
+use episcope_core::problem::Problem;
 use std::sync::LazyLock;
 
 use episcope_engine::Onnx;
@@ -35,15 +36,15 @@ fn onnx() -> Result<Onnx, SplitLoaderError> {
 }
 
 /// A failed download is an error, since the workers of one run must share an arithmetic.
-pub async fn load_relaxed_kernels() -> Result<(), String> {
+pub async fn load_relaxed_kernels() -> Result<(), Problem> {
     if *HAS_RELAXED_SIMD && let Some(kernels) = relaxed().await.map_err(not_loaded)? {
         kernels.install();
     }
     Ok(())
 }
 
-pub async fn load_onnx() -> Result<(), String> {
-    onnx().await.map(Onnx::install).map_err(not_loaded)
+pub async fn load_onnx() -> Result<(), Problem> {
+    Ok(onnx().await.map(Onnx::install).map_err(not_loaded)?)
 }
 
 fn not_loaded(_: SplitLoaderError) -> String {

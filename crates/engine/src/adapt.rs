@@ -2,7 +2,7 @@
 
 use episcope_core::policy::{Decided, ModelInfo};
 use episcope_core::preprocess::ActionMapping;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
 use episcope_envs::{EnvSpec, car_racing};
 use episcope_importers::sb3;
@@ -16,7 +16,7 @@ use episcope_policy::{PolicyError, Result, refusal};
 pub(crate) fn decide(
     model: &mut Model,
     config: &ZooConfig,
-    answers: &Answers,
+    answers: &SettingValues,
 ) -> Result<(ZooConfig, Adaptation)> {
     crate::bridged::describe(model, answers);
     let (mut form, mut training) = (Form::new(answers), config.clone());
@@ -37,7 +37,7 @@ pub(crate) fn decide(
     let mut stated =
         [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
     if let Some(frames) = frames_in_bounds(model) {
-        let mut stack = Answers::default();
+        let mut stack = SettingValues::default();
         stack.set("frame-stack", Some(frames.to_string()));
         stated.push(Decided::new(stack, "its saved bounds repeat those of one observation"));
     }

@@ -96,7 +96,7 @@ impl Agent {
         doubts.left_out.extend(ignores_parts.then_some("unused parts"));
         let Doubts { mut warnings, questions, left_out } = doubts;
         warnings.extend(bridged::warning(env.value, options));
-        let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::Refused)?;
+        let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::from)?;
         warnings.extend(scoring.warnings.clone());
         if !scoring.goal.is_empty() && !arrangement.as_ref().is_some_and(Arrangement::takes_goal) {
             warnings.push(

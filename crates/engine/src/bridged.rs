@@ -2,7 +2,7 @@
 
 use episcope_core::policy::{Decided, PolicyOptions};
 use episcope_core::question::Question;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
 use episcope_envs::EnvSpec;
 use episcope_envs::bridged::{self, RECORD};
@@ -18,7 +18,7 @@ type Env = &'static EnvSpec;
 const LARGE_INPUT_LEN: usize = 1_000;
 
 /// No built-in environment forbids an action, but one in Python may, and the bridge does not pass that on.
-pub(crate) fn about_action_mask(env: Env, model: &Model, answers: &Answers) -> Option<Question> {
+pub(crate) fn about_action_mask(env: Env, model: &Model, answers: &SettingValues) -> Option<Question> {
     let input = env.bridged().and(model.declared.action_mask.as_ref())?;
     let text = format!(
         "Its input '{input}' takes the legal actions, which the environment's observation does not hold. If they vary, put them in the observation under that name. Is every action always legal?"
@@ -40,7 +40,7 @@ pub(crate) fn infer(mention: Option<&Mention>, fits: &dyn Fn(Env) -> bool) -> Re
     // A stated id may have settings, without which it is another task.
     if mention.text.contains('=') && episcope_envs::find(&mention.id()).is_ok() && mention.text.contains(':')
     {
-        let env = episcope_envs::find(mention.text).map_err(PolicyError::Refused)?;
+        let env = episcope_envs::find(mention.text).map_err(PolicyError::from)?;
         return Ok(env.bridged().map(|_| Decided::new(env, &mention.reason)));
     }
     let has_id = |env: &&Env| {
@@ -71,7 +71,7 @@ fn has_prepared_pictures(model: &Model) -> bool {
 }
 
 /// Adds the bridge's setting to a model's own, and takes away the guesses that suit only CarRacing.
-pub(crate) fn describe(model: &mut Model, answers: &Answers) {
+pub(crate) fn describe(model: &mut Model, answers: &SettingValues) {
     if bridged::all().next().is_none() {
         return;
     }
@@ -88,7 +88,7 @@ pub(crate) fn describe(model: &mut Model, answers: &Answers) {
             .iter_mut()
             .for_each(|stated| stated.value.0.retain(|(name, _)| name == "pixel-scale"));
     } else if bridged::all().any(|env| matches!(env.observation_space, Space::Image { .. })) {
-        let unmerged = Answers::default().with("action-mapping", "unmerged");
+        let unmerged = SettingValues::default().with("action-mapping", "unmerged");
         model.declared.preprocessing.push(Decided::new(unmerged, "as the Python environment takes them"));
     }
 }

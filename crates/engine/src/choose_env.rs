@@ -25,7 +25,7 @@ pub(crate) fn choose(loaded: &Loaded, options: &PolicyOptions, doubts: &mut Doub
     let warnings = &mut doubts.warnings;
     let chosen = match &options.env {
         Some(id) => {
-            let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::Refused)?, warnings);
+            let env = with_its_view(model, episcope_envs::find(id).map_err(PolicyError::from)?, warnings);
             let env =
                 robots::with_its_version(loaded, with_its_actions(loaded, env, options), options, warnings);
             check_fit(loaded, env, options).map_err(|why| refusal!("it does not fit {}: {why}", env.id))?;
@@ -86,11 +86,8 @@ fn infer(
     if let Some(mention) =
         mention.filter(|mention| mention.text.contains(':') && episcope_envs::find(&mention.id()).is_ok())
     {
-        let env = with_its_actions(
-            loaded,
-            episcope_envs::find(mention.text).map_err(PolicyError::Refused)?,
-            options,
-        );
+        let env =
+            with_its_actions(loaded, episcope_envs::find(mention.text).map_err(PolicyError::from)?, options);
         check_fit(loaded, env, options)
             .map_err(|why| refusal!("it does not fit {}: {why}", env.base_id()))?;
         return Ok(Decided::new(env, &mention.reason));
@@ -115,7 +112,7 @@ fn infer(
     if chosen.value.maze().is_some() {
         with_its_view(
             model,
-            episcope_envs::find(chosen.value.base_id()).map_err(PolicyError::Refused)?,
+            episcope_envs::find(chosen.value.base_id()).map_err(PolicyError::from)?,
             warnings,
         );
     }
@@ -162,7 +159,7 @@ fn named(
         _ if newest.mujoco().is_some() => robots::version(mention, &versions),
         (Some(env), _) => env,
         (None, Some(0)) if newest.base_id() == car_racing::ID => {
-            episcope_envs::find(&newest.id_with("camera", Some("v0"))).map_err(PolicyError::Refused)?
+            episcope_envs::find(&newest.id_with("camera", Some("v0"))).map_err(PolicyError::from)?
         }
         (None, Some(_)) if mention.is_id && newest.base_id() != car_racing::ID => {
             return Err(question(

@@ -1,6 +1,6 @@
 //! What a policy would do, without acting: at one observation, along an episode, or over a grid.
 
-mod course;
+mod along_episode;
 mod estimates;
 mod histograms;
 mod maze_view;
@@ -11,7 +11,7 @@ mod state_maps;
 
 use std::rc::Rc;
 
-use episcope_core::examination::{Examined, Finding, StepQuery};
+use episcope_core::examination::{Examined, StepQuery, StepReport};
 use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::setting::Form;
 
@@ -24,11 +24,11 @@ use episcope_policy::normalizer::Normalizer;
 
 use episcope_policy::{PolicyError, Result, refusal};
 
-use self::course::Followed;
+use self::along_episode::Followed;
 use self::rows::{Order, Pass};
 use self::settings::Settings;
 use crate::doubts::Doubts;
-use crate::{Agent, Feed, Loaded};
+use crate::{Agent, InputPipeline, Loaded};
 
 pub struct Examiner {
     loaded: Rc<Loaded>,
@@ -177,7 +177,7 @@ impl Examiner {
             return inputs;
         };
         let rows = observations.chunks_exact(self.observation_len());
-        let mut feed = Feed::new(agent, rows.len());
+        let mut feed = InputPipeline::new(agent, rows.len());
         rows.enumerate().for_each(|(lane, row)| feed.push(lane, row, true));
         feed.inputs().to_vec()
     }
@@ -193,8 +193,8 @@ impl Examiner {
     pub fn examine(&mut self, question: &StepQuery) -> Result<Examined> {
         let mut form = Form::new(&question.answers);
         let settings = Settings::read(self, &mut form, question.episode.is_some());
-        let mut finding = Finding { notes: self.notes.clone(), ..Finding::default() };
-        (finding.refusal, finding.settings) = (form.problem, form.settings);
+        let mut finding = StepReport { notes: self.notes.clone(), ..StepReport::default() };
+        (finding.refusal, finding.settings) = (form.problem.map(|why| why.cause), form.settings);
 
         let mut moment = None;
         if let Some(episode) = question.episode {
@@ -235,7 +235,7 @@ impl Examiner {
         &mut self,
         observation: &[f32],
         settings: &Settings,
-        finding: &mut Finding,
+        finding: &mut StepReport,
     ) -> Result<(Vec<f32>, Vec<f32>)> {
         let input = self.prepared(observation);
         let output = self.actor.run(&input, Order::Apart)?;

@@ -1,9 +1,9 @@
 //! A policy's files, read but not yet fitted to an environment.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{PolicyFiles, PolicyFormat};
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::file_name;
-use episcope_formats::blob::InputFile;
 use episcope_importers::checkpoint::Checkpoint;
 use episcope_importers::sb3;
 use episcope_importers::zoo_config::{self, ZooConfig};
@@ -36,7 +36,7 @@ pub struct Loaded {
 
 impl Loaded {
     /// `inputs` must hold every file that `files` names.
-    pub fn read(files: &PolicyFiles, inputs: &[InputFile], answers: &Answers) -> Result<Self> {
+    pub fn read(files: &PolicyFiles, inputs: &[InputFile], answers: &SettingValues) -> Result<Self> {
         let mut loaded = Self::read_files(files, inputs, answers)?;
         let env = loaded.model.declared.env.as_deref().and_then(|id| episcope_envs::find(id).ok());
         let env_tasks = env.map_or(0, |env| env.tasks().len().saturating_sub(1));
@@ -50,7 +50,7 @@ impl Loaded {
         Ok(loaded)
     }
 
-    fn read_files(files: &PolicyFiles, inputs: &[InputFile], answers: &Answers) -> Result<Self> {
+    fn read_files(files: &PolicyFiles, inputs: &[InputFile], answers: &SettingValues) -> Result<Self> {
         let find = |path: &String| {
             inputs.iter().find(|input| input.path == *path).ok_or_else(|| refusal!("'{path}' is missing"))
         };
@@ -100,7 +100,7 @@ impl Loaded {
     }
 
     /// A warning for each answer that only another kind of file could take.
-    pub(crate) fn ignored(&self, answers: &Answers) -> Vec<String> {
+    pub(crate) fn ignored(&self, answers: &SettingValues) -> Vec<String> {
         let is_ignored = |name: &&str| {
             answers.get(name).is_some()
                 && self.model.info.settings.iter().all(|setting| setting.name != *name)

@@ -4,8 +4,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use episcope_core::setting::Answers;
-use episcope_formats::blob::{Blob, InputFile};
+use episcope_containers::blob::{Blob, InputFile};
+use episcope_core::setting::SettingValues;
 use episcope_onnx::CriticFile;
 use episcope_policy::convolution::Trunk;
 use episcope_policy::critic::Critic;
@@ -13,7 +13,7 @@ use episcope_policy::model::{Inference, Model};
 use episcope_policy::{Result, refusal};
 
 pub struct Onnx {
-    pub(crate) load: fn(&Blob, &[InputFile], &Answers) -> Result<Model>,
+    pub(crate) load: fn(&Blob, &[InputFile], &SettingValues) -> Result<Model>,
     pub(crate) trunk: fn(&Trunk, usize) -> Result<Box<dyn Inference>>,
     pub(crate) critic: fn(&CriticFile, usize, usize) -> Result<Critic>,
 }

@@ -1,9 +1,9 @@
 //! A policy as links and workspaces hold it.
 
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_core::policy::PolicyFiles;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::text::file_name;
-use episcope_formats::blob::{Blob, InputFile};
 use episcope_importers::checkpoint::Checkpoint;
 use episcope_importers::sb3;
 use episcope_importers::zoo_config::{Change, ZooConfig};
@@ -82,7 +82,7 @@ impl Loaded {
         sealed.map_err(|error| refusal!("{error}"))
     }
 
-    pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &Answers) -> Result<Self> {
+    pub(crate) fn unpack(files: &PolicyFiles, file: &Blob, answers: &SettingValues) -> Result<Self> {
         let open = |bytes: &[u8]| unseal_policy(bytes).map_err(|error| refusal!("{error}"));
         let ((policy, keys), critic) = match open(&file.to_vec()?)? {
             (packed::Policy { weights: Weights::WithCritic { policy, critic }, .. }, _) => {

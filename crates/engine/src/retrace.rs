@@ -71,7 +71,7 @@ impl Sights {
     /// Under frame skip, a policy's input is the one on which it chose the action that it is holding.
     pub fn frame(&mut self, sight: Sight) -> Result<Frame> {
         let Sight { env, seed, actions, step, preprocessing } = sight;
-        let env = episcope_envs::find(&env).map_err(PolicyError::Refused)?;
+        let env = episcope_envs::find(&env).map_err(PolicyError::from)?;
         let Space::Image { height, width, channels, channels_first: false } = env.observation_space else {
             return Err(refusal!("{} gives no pictures", env.id));
         };

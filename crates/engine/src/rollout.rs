@@ -1,8 +1,8 @@
 //! A policy at work in an environment: a batch of lanes, each taking the next episode as soon as its own ends.
 
-mod meter;
+mod metrics;
 #[cfg(test)]
-mod meter_tests;
+mod metrics_tests;
 mod play;
 mod remote;
 mod study;
@@ -20,10 +20,10 @@ use episcope_policy::model::Inference;
 use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
 
-use self::meter::Meter;
+use self::metrics::MetricRecorder;
 pub(crate) use self::remote::is_recorded;
 pub use self::remote::{Interrupted, Link, Remote, fetch_observations};
-use crate::{Agent, Feed};
+use crate::{Agent, InputPipeline};
 
 #[derive(Clone, Default)]
 struct Lane {
@@ -41,8 +41,8 @@ pub struct Simulator {
     active: Vec<bool>,
     observations: Vec<f32>,
     /// Absent if observations reach the network as they are.
-    feed: Option<Feed>,
-    meter: Option<Meter>,
+    feed: Option<InputPipeline>,
+    recorder: Option<MetricRecorder>,
     outputs: Vec<f32>,
     /// In the policy's own terms.
     own_action: Vec<f32>,
@@ -55,7 +55,7 @@ pub struct Simulator {
 impl Simulator {
     /// The number of lanes changes the speed, never a result.
     pub fn new(agent: Rc<Agent>, lanes: usize) -> Result<Self> {
-        agent.env.check_runnable().map_err(episcope_policy::PolicyError::Refused)?;
+        agent.env.check_runnable().map_err(episcope_policy::PolicyError::from)?;
         Ok(Self {
             inference: agent.inference(lanes)?,
             env: agent.env.lanes(lanes),
@@ -64,8 +64,8 @@ impl Simulator {
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],
             outputs: vec![0.0; lanes * agent.head.width],
             feed: (!agent.setup.preprocessing.keeps_observations() || agent.arrangement.is_some())
-                .then(|| Feed::new(&agent, lanes)),
-            meter: Meter::new(&agent, lanes),
+                .then(|| InputPipeline::new(&agent, lanes)),
+            recorder: MetricRecorder::new(&agent, lanes),
             own_action: vec![0.0; agent.head.bounds.len()],
             chosen: vec![0.0; lanes * agent.env.actions.len()],
             actions: vec![0.0; lanes * agent.env.actions.len()],
@@ -102,7 +102,7 @@ impl Simulator {
         self.lanes[lane] = Lane { episode, seed, step: 0, episode_noise };
         self.env.reset(lane, seed);
         self.inference.reset(lane);
-        self.meter.iter_mut().for_each(|meter| meter.start(lane, seed));
+        self.recorder.iter_mut().for_each(|recorder| recorder.start(lane, seed));
     }
 
     /// From the inputs to `chosen` and `actions`.
@@ -132,7 +132,7 @@ impl Simulator {
     }
 
     fn infer(&mut self) -> Result<()> {
-        let inputs = self.feed.as_mut().map_or(&self.observations[..], Feed::inputs);
+        let inputs = self.feed.as_mut().map_or(&self.observations[..], InputPipeline::inputs);
         self.inference.run(&self.active, inputs, &mut self.outputs)
     }
 

@@ -61,7 +61,7 @@ pub(crate) fn scored(
         None => return Ok(env),
     };
     episcope_envs::find(&env.id_with(TASK, Some(wanted).filter(|name| *name != MAIN)))
-        .map_err(PolicyError::Refused)
+        .map_err(PolicyError::from)
 }
 
 /// Every cell has the same seeds.

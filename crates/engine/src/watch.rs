@@ -52,7 +52,7 @@ pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
 
 /// Takes the given actions, with no policy, until they or the episode end. With `states`, each is taken from its own.
 pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>], states: &[Vec<f64>]) -> Result<Played> {
-    env.check_runnable().map_err(PolicyError::Refused)?;
+    env.check_runnable().map_err(PolicyError::from)?;
     crate::bridged::refuse(env)?;
     let (mut lane, mut played, bounds) = (env.lanes(1), Played::default(), env.action_space.bounds());
     let look = |lane: &dyn Environment, played: &mut Played| {

@@ -5,6 +5,7 @@ mod wide;
 
 use std::sync::Arc;
 
+use episcope_core::problem::Problem;
 use episcope_core::scene::Scene;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
@@ -136,7 +137,7 @@ pub(crate) fn spec<E: Analytic>(
 }
 
 /// Makes each physical parameter a setting.
-pub(crate) fn with_parameters_from(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+pub(crate) fn with_parameters_from(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let mut env = usual.clone();
     for (quantity, value) in env.dynamics.iter_mut().flat_map(|dynamics| &mut dynamics.parameters) {
         *value = form.number(&quantity.key(), &quantity.label(), *value, quantity.least_value()..=1e9);

@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use episcope_core::episode::Success;
 use episcope_core::policy::Decided;
+use episcope_core::problem::Problem;
 use episcope_core::rollout::{FrameLayout, FrameSize, FrameSource};
 use episcope_core::scene::Scene;
 use episcope_core::space::Space;
@@ -71,7 +72,7 @@ pub struct Bridged {
 }
 
 /// Takes the bridge's reply to [`messages::Request::List`]. Only the first call has any effect.
-pub fn install(reply: &[u8]) -> Result<(), String> {
+pub fn install(reply: &[u8]) -> Result<(), Problem> {
     let descriptions = messages::decode(reply)?;
     DESCRIPTIONS.get_or_init(|| descriptions);
     Ok(())

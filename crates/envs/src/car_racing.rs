@@ -17,6 +17,7 @@ mod view;
 use std::sync::Arc;
 
 use episcope_core::episode::Success;
+use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
@@ -88,7 +89,7 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
     vec![spec.with_settings(configure)]
 }
 
-fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let is_continuous = form.flag("continuous", "Continuous actions", true);
     let camera = form.choice("camera", "Camera", Camera::Hull);
     let spec = EnvSpec { data: Arc::new(camera), ..usual.clone() };

@@ -19,7 +19,7 @@ mod spec;
 pub mod wgsl;
 
 pub use registry::{all, exactly, find, label, requested};
-pub use spec::{EnvSpec, Environment, Moment, Quantity};
+pub use spec::{Env, EnvSpec, Environment, Moment, Quantity};
 
 /// Wraps code that only the engine runs, so that a build without the `simulation` feature leaves it out.
 #[inline(always)]

@@ -14,6 +14,7 @@ mod sight;
 use std::sync::Arc;
 
 use episcope_core::episode::Success;
+use episcope_core::problem::Problem;
 use episcope_core::request::{Job, MAX_HORIZON};
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
@@ -83,7 +84,7 @@ pub(crate) fn refusal(id: &str) -> Option<&'static str> {
     }
 }
 
-fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let mut maze: Maze = usual.data::<Maze>().clone();
     if usual.id == CUSTOM_ID {
         let map = Map::parse(
@@ -186,14 +187,14 @@ impl EnvSpec {
     }
 
     /// Refuses a job that would give wrong numbers, and gives a warning for one whose numbers may mislead.
-    pub fn check(&self, job: &Job) -> Result<Option<String>, String> {
+    pub fn check(&self, job: &Job) -> Result<Option<String>, Problem> {
         let Some(maze) = self.maze() else { return Ok(None) };
         if job.horizon > maze.limit {
             let (name, limit) = (self.base_id(), grouped(maze.limit.into()));
             return Err(format!(
                 "the reward in {name} depends on its step limit, {limit}, so the horizon cannot be longer; use {name}:limit={}",
                 job.horizon
-            ));
+            ).into());
         }
         let Plan::Fixed(map) = &maze.plan else { return Ok(None) };
         if !map.is_solvable() {

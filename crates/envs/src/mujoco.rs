@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use episcope_core::episode::Success;
 use episcope_core::goal::GoalLayout;
+use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
@@ -115,7 +116,7 @@ impl Task {
 }
 
 /// mujoco-py 2.0 and later left the forces at zero, so most agents for Ant-v3 never saw any.
-fn with_forces(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+fn with_forces(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let feels_forces = form.flag("contact-forces", "Real contact forces", false);
     Ok(EnvSpec { data: Arc::new(Task { feels_forces, ..*usual.data() }), ..usual.clone() })
 }
@@ -126,12 +127,13 @@ impl EnvSpec {
     }
 
     /// Fails for a MuJoCo task outside the page.
-    pub fn check_runnable(&self) -> Result<(), String> {
+    pub fn check_runnable(&self) -> Result<(), Problem> {
         match self.mujoco() {
             Some(task) if !is_provided(task.model()) => Err(format!(
                 "{} needs MuJoCo, which runs only in the page; open the policy there",
                 self.base_id()
-            )),
+            )
+            .into()),
             _ => Ok(()),
         }
     }

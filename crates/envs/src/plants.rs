@@ -13,6 +13,7 @@ mod matrix;
 mod motion;
 
 use episcope_core::episode::{End, Success};
+use episcope_core::problem::Problem;
 use episcope_core::scene::Scene;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
@@ -130,7 +131,7 @@ impl Plant {
         self.sensor.values.chunks(self.sensor.columns).map(reach).collect()
     }
 
-    fn spec(self, id: &str, form: &mut Form) -> Result<EnvSpec, String> {
+    fn spec(self, id: &str, form: &mut Form) -> Result<EnvSpec, Problem> {
         let space =
             |limits: &[f64]| Space::symmetric(&limits.iter().map(|&limit| limit as f32).collect::<Vec<_>>());
         let region = Region {
@@ -163,7 +164,7 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
     ids.filter_map(usual).collect()
 }
 
-fn describe(id: &str, form: &mut Form) -> Result<EnvSpec, String> {
+fn describe(id: &str, form: &mut Form) -> Result<EnvSpec, Problem> {
     let plant = if id == LINEAR { custom::linear(form) } else { catalogue::plant(id, form) };
     plant?.spec(id, form)
 }

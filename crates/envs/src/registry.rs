@@ -5,8 +5,9 @@
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use episcope_core::problem::Problem;
 use episcope_core::request::MAX_HORIZON;
-use episcope_core::setting::{Answers, Form, Setting};
+use episcope_core::setting::{Form, Setting, SettingValues};
 
 use crate::{EnvSpec, classic, maze};
 
@@ -37,7 +38,7 @@ pub fn all() -> &'static [EnvSpec] {
 }
 
 /// Finds an environment by its id, whose name may be in any letter case.
-pub fn find(id: &str) -> Result<&'static EnvSpec, String> {
+pub fn find(id: &str) -> Result<&'static EnvSpec, Problem> {
     let (name, settings) = id.trim().split_once(':').unwrap_or((id.trim(), ""));
     let usual = all().iter().find(|env| env.id.eq_ignore_ascii_case(name)).ok_or_else(|| unknown(name))?;
     if settings.is_empty() {
@@ -58,7 +59,7 @@ pub fn find(id: &str) -> Result<&'static EnvSpec, String> {
 
 /// The id in its usual spelling, but with any of a classic task's settings that was given its default. That
 /// overrules the value that a policy was trained with.
-pub fn requested(id: &str) -> Result<String, String> {
+pub fn requested(id: &str) -> Result<String, Problem> {
     Ok(with_defaults(find(id)?, &|name| id.contains(&format!(":{name}="))))
 }
 
@@ -92,8 +93,8 @@ fn unknown(name: &str) -> String {
     )
 }
 
-fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {
-    let mut answers = Answers::default();
+fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, Problem> {
+    let mut answers = SettingValues::default();
     for setting in settings.split(':') {
         let (name, value) =
             setting.split_once('=').ok_or_else(|| format!("'{setting:.40}' is not NAME=VALUE"))?;
@@ -112,7 +113,7 @@ fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {
     if let Some(name) = form.unread() {
         let names: Vec<_> = form.settings.iter().map(|setting| setting.name.as_str()).collect();
         let names = if names.is_empty() { HORIZON.into() } else { names.join(", ") };
-        return Err(format!("it has no setting '{name:.40}', only {names}"));
+        return Err(format!("it has no setting '{name:.40}', only {names}").into());
     }
     let changed = form.settings.iter().filter(|setting| setting.is_changed());
     let id = changed.fold(usual.id.clone(), with_setting);
@@ -122,7 +123,7 @@ fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, String> {
 impl EnvSpec {
     /// Gives an environment settings. `configure` reads them, and may start from the usual environment.
     pub(crate) fn with_settings(self, configure: crate::spec::Configure) -> Self {
-        let answers = Answers::default();
+        let answers = SettingValues::default();
         let mut form = Form::new(&answers);
         let usual = configure(&self, &mut form).unwrap_or_else(|_| self.clone());
         Self { id: self.id, settings: form.settings, configure: Some(configure), ..usual }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use episcope_core::episode::{Channel, End, Success, Trace};
 use episcope_core::goal::GoalLayout;
+use episcope_core::problem::Problem;
 use episcope_core::scene::Scene;
 use episcope_core::scoring::{Protocol, Scored};
 use episcope_core::setting::{Form, Setting};
@@ -77,8 +78,10 @@ pub struct Moment<'a> {
     pub action: Option<&'a [f64]>,
 }
 
+pub type Env = &'static EnvSpec;
+
 pub(crate) type Make = fn(&EnvSpec, usize) -> Box<dyn Environment>;
-pub(crate) type Configure = fn(&EnvSpec, &mut Form) -> Result<EnvSpec, String>;
+pub(crate) type Configure = fn(&EnvSpec, &mut Form) -> Result<EnvSpec, Problem>;
 
 #[derive(Clone, Debug)]
 pub struct EnvSpec {

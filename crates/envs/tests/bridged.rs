@@ -2,6 +2,7 @@
 
 use std::sync::Once;
 
+use episcope_core::problem::Problem;
 use episcope_core::space::Space;
 use episcope_envs::bridged::messages::{self, Move, Taping};
 use episcope_envs::bridged::{self, Mirror};
@@ -13,7 +14,7 @@ fn reply(value: impl serde::Serialize) -> Vec<u8> {
     postcard::to_stdvec(&Ok::<_, String>(value)).expect("it is plain data")
 }
 
-fn find(id: &str) -> Result<&'static EnvSpec, String> {
+fn find(id: &str) -> Result<&'static EnvSpec, Problem> {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let described = |name: &'static str| {
@@ -40,8 +41,8 @@ fn settings_become_arguments() {
     assert_eq!((env.id.as_str(), env.horizon), ("Own-v0:task=1:max-horizon=7:size=[1;2]", 7));
     let opening = String::from_utf8_lossy(&env.opening(1, Taping::Live, "")).into_owned();
     assert!(opening.contains("Own-v0:subtask=1:size=[1;2]"), "{opening}");
-    assert!(find("Own-v0:level=3").is_err_and(|why| why.contains("cannot set")));
-    assert!(find("Own-v0:size=big").is_err_and(|why| why.contains("--kwargs")));
+    assert!(find("Own-v0:level=3").is_err_and(|why| why.cause.contains("cannot set")));
+    assert!(find("Own-v0:size=big").is_err_and(|why| why.cause.contains("--kwargs")));
 }
 
 #[test]

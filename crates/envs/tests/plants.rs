@@ -85,10 +85,10 @@ fn a_linear_plant_follows_its_settings() {
     assert_eq!(env.observation_of(&[1.0, 0.5]), Some(vec![2.0]));
     assert_eq!(find(&env.id).map(|again| &again.id), Ok(&env.id));
     let refusal = |settings: &str| find(&format!("LinearPlant-v0:{settings}")).expect_err("it is unsound");
-    assert!(refusal("A=1 2").contains("square"));
-    assert!(refusal("B=1").contains("'B' has 1 rows, but needs 2"));
-    assert!(refusal("x_max=1 0").contains("positive"));
-    assert!(refusal("A=nan").contains("finite"));
+    assert!(refusal("A=1 2").cause.contains("square"));
+    assert!(refusal("B=1").cause.contains("'B' has 1 rows, but needs 2"));
+    assert!(refusal("x_max=1 0").cause.contains("positive"));
+    assert!(refusal("A=nan").cause.contains("finite"));
     assert_eq!(Matrix::parse("1 2;3 4.5").map(|matrix| matrix.to_string()).as_deref(), Some("1 2;3 4.5"));
 }
 

@@ -7,7 +7,7 @@ use plotters::style::text_anchor::HPos;
 
 use crate::heat::in_view;
 use crate::layout::visible;
-use crate::pen::{PaintPicture, Pen, Pixel, Place, Theme, Type, text_width};
+use crate::pen::{PaintPicture, Pen, Pixel, Point, Theme, Type, text_width};
 use crate::picture::Picture;
 use crate::{Figure, Layout, Mark, Series, Symbol};
 
@@ -85,7 +85,7 @@ impl Pen<'_> {
         let placed: Vec<_> =
             visible(points, layout.x.values).iter().map(|&point| layout.place(point)).collect();
         let unbroken = placed.split(|(_, y)| !y.is_finite()).filter(|stretch| !stretch.is_empty());
-        let pixel = |&(x, y): &Place| self.pixel((x, y.clamp(top, bottom)));
+        let pixel = |&(x, y): &Point| self.pixel((x, y.clamp(top, bottom)));
         unbroken.map(|stretch| thinned(&stretch.iter().map(pixel).collect::<Vec<_>>())).collect()
     }
 

@@ -30,7 +30,7 @@ impl Theme {
 }
 
 pub(crate) type Pixel = (i32, i32);
-pub(crate) type Place = (f64, f64);
+pub(crate) type Point = (f64, f64);
 
 /// Stretches a picture over a left, top, width and height in the backend's pixels. plotters would set them
 /// one at a time.
@@ -74,15 +74,15 @@ pub(crate) struct Pen<'a> {
     pub pictures: PaintPicture<'a>,
     pub theme: &'a Theme,
     pub ratio: f64,
-    pub origin: Place,
+    pub origin: Point,
 }
 
 impl Pen<'_> {
-    pub fn pixel(&self, (x, y): Place) -> Pixel {
+    pub fn pixel(&self, (x, y): Point) -> Pixel {
         (((x + self.origin.0) * self.ratio).round() as i32, ((y + self.origin.1) * self.ratio).round() as i32)
     }
 
-    fn pixels(&self, places: &[Place]) -> Vec<Pixel> {
+    fn pixels(&self, places: &[Point]) -> Vec<Pixel> {
         places.iter().map(|&place| self.pixel(place)).collect()
     }
 
@@ -90,15 +90,15 @@ impl Pen<'_> {
         colour.stroke_width((width * self.ratio).round().max(1.0) as u32)
     }
 
-    pub fn path(&mut self, places: &[Place], colour: RGBAColor, width: f64) {
+    pub fn path(&mut self, places: &[Point], colour: RGBAColor, width: f64) {
         let (points, style) = (self.pixels(places), self.stroke(colour, width));
         self.surface.path(points, style);
     }
 
-    pub fn dashed(&mut self, places: &[Place], colour: RGBAColor, width: f64) {
+    pub fn dashed(&mut self, places: &[Point], colour: RGBAColor, width: f64) {
         const DASH: f64 = 4.0;
         let (mut left, mut is_down) = (DASH, true);
-        let mut dash: Vec<Place> = places.first().copied().into_iter().collect();
+        let mut dash: Vec<Point> = places.first().copied().into_iter().collect();
         for pair in places.windows(2) {
             let (mut from, to) = (pair[0], pair[1]);
             let mut length = (to.0 - from.0).hypot(to.1 - from.1);
@@ -119,11 +119,11 @@ impl Pen<'_> {
     }
 
     /// A sharp line along one axis.
-    pub fn hairline(&mut self, ends: [Place; 2], colour: RGBColor) {
+    pub fn hairline(&mut self, ends: [Point; 2], colour: RGBColor) {
         self.path(&ends.map(|(x, y)| (x.floor() + 0.5, y.floor() + 0.5)), colour.into(), 1.0);
     }
 
-    pub fn rectangle(&mut self, from: Place, to: Place, colour: RGBAColor) {
+    pub fn rectangle(&mut self, from: Point, to: Point, colour: RGBAColor) {
         let (from, to) = (self.pixel(from), self.pixel(to));
         self.surface.rectangle(
             (from.0.min(to.0), from.1.min(to.1)),
@@ -132,8 +132,8 @@ impl Pen<'_> {
         );
     }
 
-    pub fn symbol(&mut self, symbol: Symbol, (x, y): Place, colour: RGBAColor) {
-        let around = |corners: usize, radius: &dyn Fn(usize) -> f64| -> Vec<Place> {
+    pub fn symbol(&mut self, symbol: Symbol, (x, y): Point, colour: RGBAColor) {
+        let around = |corners: usize, radius: &dyn Fn(usize) -> f64| -> Vec<Point> {
             let angle = |corner: usize| std::f64::consts::TAU * corner as f64 / corners as f64;
             (0..=corners)
                 .map(|at| (x + radius(at) * angle(at).sin(), y - radius(at) * angle(at).cos()))
@@ -157,18 +157,18 @@ impl Pen<'_> {
         }
     }
 
-    pub fn styled_text(&mut self, text: &str, at: Place, style: Type) {
+    pub fn styled_text(&mut self, text: &str, at: Point, style: Type) {
         let font = (self.theme.font, style.size * self.ratio * self.theme.font_scale).into_font();
         let font = if style.upright { font.transform(FontTransform::Rotate270) } else { font };
         let at = self.pixel(at);
         self.surface.text(text, at, &font.color(&style.colour).pos(Pos::new(style.side, VPos::Center)));
     }
 
-    pub fn text(&mut self, text: &str, at: Place, side: HPos, colour: RGBColor) {
+    pub fn text(&mut self, text: &str, at: Point, side: HPos, colour: RGBColor) {
         self.styled_text(text, at, Type { size: 11.0, side, colour, upright: false });
     }
 
-    pub fn picture(&mut self, picture: &Picture, from: Place, to: Place) {
+    pub fn picture(&mut self, picture: &Picture, from: Point, to: Point) {
         let (from, to) = (self.pixel(from), self.pixel(to));
         (self.pictures)(picture, [from.0, from.1, to.0 - from.0, to.1 - from.1].map(f64::from));
     }

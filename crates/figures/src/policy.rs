@@ -1,12 +1,12 @@
 //! What policies would do: at one observation, and along an episode.
 
-mod course;
+mod along_episode;
 mod maps;
 
-use episcope_core::examination::{Choices, Component, Finding, Region};
+use episcope_core::examination::{Choices, Component, Region, StepReport};
 use episcope_core::text::{counted, decimals_for, fixed, percent};
 
-pub use self::course::{calibration, courses, weights};
+pub use self::along_episode::{calibration, courses, weights};
 pub use self::maps::{q_maps, state_maps};
 use crate::picture::Picture;
 use crate::{Axis, Colour, Figure, Mark, Panel, Rule, Series, Span};
@@ -14,7 +14,7 @@ use crate::{Axis, Colour, Figure, Mark, Panel, Rule, Series, Span};
 const MOST_COLUMNS: usize = 4;
 
 /// A policy, and what was found of it.
-pub struct Subject<'a, T> {
+pub struct NamedReport<'a, T> {
     pub name: &'a str,
     pub colour: Colour,
     pub found: &'a T,
@@ -30,18 +30,18 @@ fn short(value: f64) -> String {
 /// A row for each policy: the picture that it saw, if `picture` gives one, and its action's distribution.
 /// `limit` fixes the range of the histograms at ± that.
 pub fn actions(
-    subjects: &[Subject<Finding>],
-    picture: &dyn Fn(&Finding) -> Option<Picture>,
+    subjects: &[NamedReport<StepReport>],
+    picture: &dyn Fn(&StepReport) -> Option<Picture>,
     limit: Option<f64>,
 ) -> Grid {
-    let width = |subject: &Subject<Finding>| {
+    let width = |subject: &NamedReport<StepReport>| {
         subject.found.components.len().max(subject.found.choice_groups.len()).max(1)
     };
     let columns = subjects.iter().map(width).max().unwrap_or(1).min(MOST_COLUMNS);
     let is_shared = subjects.iter().all(|subject| subject.found.frame == subjects[0].found.frame);
     let (mut panels, mut has_pictures) = (Vec::new(), false);
     for (row, subject) in subjects.iter().enumerate() {
-        let Subject { name, colour, found } = *subject;
+        let NamedReport { name, colour, found } = *subject;
         if let Some(picture) = (row == 0 || !is_shared).then(|| picture(found)).flatten() {
             let (who, rows) =
                 if is_shared && subjects.len() > 1 { ("the policies", subjects.len()) } else { (name, 1) };
@@ -178,12 +178,13 @@ mod tests {
                 ..Component::default()
             };
             let frame = Some(Frame { size, pixels: vec![7], range: (0.0, 255.0) });
-            Finding { frame, components: vec![component; 2], ..Finding::default() }
+            StepReport { frame, components: vec![component; 2], ..StepReport::default() }
         };
         let findings = [finding(0.0), finding(2.5)];
-        let subjects = findings.each_ref().map(|found| Subject { name: "p", colour: Colour::Muted, found });
+        let subjects =
+            findings.each_ref().map(|found| NamedReport { name: "p", colour: Colour::Muted, found });
         let picture =
-            |found: &Finding| Some(Picture::of(found.frame.as_ref()?, Planes::Last, ColourMap::Grey));
+            |found: &StepReport| Some(Picture::of(found.frame.as_ref()?, Planes::Last, ColourMap::Grey));
         let (panels, columns) = actions(&subjects, &picture, None);
         assert_eq!((panels.len(), columns, panels[0].span), (5, 3, (1, 2)));
         assert!(

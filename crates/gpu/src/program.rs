@@ -11,7 +11,7 @@ use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_core::scoring::{Scoring, Tally};
-use episcope_core::study::{Breakdown, Detail, Fate, Study};
+use episcope_core::study::{Breakdown, Detail, EpisodeOutcome, Study};
 use episcope_envs::EnvSpec;
 use episcope_policy::head::BadOutput;
 use web_time::Instant;
@@ -133,13 +133,13 @@ impl Program {
         Ok(Trace { end: episode.scored_end()?, ..self.trace(&episode, &records) })
     }
 
-    /// Gives the fates in the order of `trials`.
-    pub async fn study(&self, study: &Study, trials: &[u32]) -> Result<Vec<Fate>, GpuError> {
+    /// Gives the outcomes in the order of `trials`.
+    pub async fn study(&self, study: &Study, trials: &[u32]) -> Result<Vec<EpisodeOutcome>, GpuError> {
         let keeps_steps = study.detail == Detail::Steps;
         let record_len = if keeps_steps { study.job.horizon as usize * self.step_len() } else { 0 };
         let queue_len = batch::longest_delay(study) as usize * self.env.actions.len();
         let most = (MOST_BUFFER_WORDS / record_len.max(queue_len).max(1)).clamp(1, self.batch as usize);
-        let mut fates = Vec::new();
+        let mut outcomes = Vec::new();
         for trials in trials.chunks(most) {
             let job = Job { episodes: trials.len() as u32, ..study.job };
             let (mode, records) =
@@ -156,10 +156,15 @@ impl Program {
                     true => self.trace(&episode, &records[index * record_len..]),
                     false => Trace { total_return: episode.total(0), ..Trace::blank() },
                 };
-                fates.push(study.fate(trace, end, [episode.length(), episode.last_away()], &episode.state()));
+                outcomes.push(study.outcome(
+                    trace,
+                    end,
+                    [episode.length(), episode.last_away()],
+                    &episode.state(),
+                ));
             }
         }
-        Ok(fates)
+        Ok(outcomes)
     }
 
     fn step_len(&self) -> usize {
@@ -178,7 +183,7 @@ impl Program {
 
     pub async fn probe(&self, probe: &Probe) -> Result<ProbeReply, GpuError> {
         let observation_len = self.env.observation_space.flat_len();
-        probe.validate(observation_len).map_err(GpuError::Policy)?;
+        probe.validate(observation_len).map_err(|why| GpuError::Policy(why.cause))?;
         let reply_len = self.output_len + self.env.actions.len();
         let padded = |row: &Vec<f32>| [row.as_slice(), &vec![0.0; reply_len]].concat();
         let most = if probe.sequential { probe.observations.len() } else { self.batch as usize };

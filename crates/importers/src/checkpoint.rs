@@ -3,7 +3,7 @@
 //! Each family has a module with these items, and a line in `families!`:
 //! - `recognises(&Value) -> bool`, which the reader also calls, so it must be quick and small;
 //! - `companions(model, others) -> Vec<String>`, the other files that belong to one;
-//! - `extract(&Value, &[InputFile]) -> Result<(Answers, Value)>`: the facts and the flat state dict that
+//! - `extract(&Value, &[InputFile]) -> Result<(SettingValues, Value)>`: the facts and the flat state dict that
 //!   matter. Only these are ever stored or shared, so they hold no path, host name or secret;
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
@@ -21,11 +21,11 @@ mod statistics;
 
 use std::rc::Rc;
 
+use episcope_containers::blob::{Blob, InputFile};
+use episcope_containers::sniff::{Kind, sniff};
+use episcope_containers::{Value, pickle, safetensors, torch};
 use episcope_core::policy::ModelInfo;
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::blob::{Blob, InputFile};
-use episcope_formats::sniff::{Kind, sniff};
-use episcope_formats::{Value, pickle, safetensors, torch};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_saved::packed::{Tensor, Weights};
 
 pub(crate) use self::hiu::is_critic;
@@ -49,7 +49,7 @@ macro_rules! families {
                 match self { $(Self::$variant => $module::companions(model, others)),+ }
             }
 
-            fn extract(self, root: &Value, companions: &[InputFile]) -> Result<(Answers, Value)> {
+            fn extract(self, root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {
                 match self { $(Self::$variant => $module::extract(root, companions)),+ }
             }
 
@@ -74,7 +74,7 @@ families! {
 pub struct Checkpoint {
     pub family: Family,
     /// What the file and its companions say, apart from tensors.
-    pub facts: Answers,
+    pub facts: SettingValues,
     pub state_dict: Value,
 }
 
@@ -82,7 +82,7 @@ pub struct Checkpoint {
 pub fn load(file: &Blob) -> Result<Value> {
     Ok(match sniff(file)? {
         Kind::Safetensors => safetensors::load(file)?,
-        Kind::Flax => episcope_formats::flax::load(file)?,
+        Kind::Flax => episcope_containers::flax::load(file)?,
         Kind::Pickle => pickle::load(file)?,
         _ => torch::load_with_modules(file)?,
     })
@@ -114,7 +114,7 @@ impl Checkpoint {
 
     pub fn unpack(family: &str, facts: Vec<(String, String)>, tensors: Vec<Tensor>) -> Result<Self> {
         let family = family.parse().map_err(|_| refusal!("it was saved by a newer version of Episcope"))?;
-        Ok(Self { family, facts: Answers(facts), state_dict: weights::state_dict(tensors)? })
+        Ok(Self { family, facts: SettingValues(facts), state_dict: weights::state_dict(tensors)? })
     }
 
     pub fn packed(&self) -> Result<Weights> {
@@ -126,10 +126,10 @@ impl Checkpoint {
     }
 
     /// A failure that other answers might mend comes with the settings.
-    pub fn build(self, answers: &Answers) -> Result<Model> {
+    pub fn build(self, answers: &SettingValues) -> Result<Model> {
         let (checkpoint, mut form) = (Rc::new(self), Form::new(answers));
         let built = checkpoint.family.build(&checkpoint, &mut form);
-        match form.check().map_err(PolicyError::Refused).and(built) {
+        match form.check().map_err(PolicyError::from).and(built) {
             Ok(mut model) => {
                 (model.info.settings, model.info.questions) = (form.settings, form.questions);
                 Ok(model)

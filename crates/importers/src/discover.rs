@@ -4,11 +4,12 @@ mod critics;
 mod damaged;
 mod statistics;
 
+use episcope_containers::blob::InputFile;
+use episcope_containers::sniff::{Kind, sniff};
 use episcope_core::policy::{PolicyFiles, PolicyFormat};
+use episcope_core::problem::Problem;
 use episcope_core::protocol::Discovery;
 use episcope_core::text::{file_name, folder, stem};
-use episcope_formats::blob::InputFile;
-use episcope_formats::sniff::{Kind, sniff};
 use episcope_saved::envelope::POLICY;
 
 pub use self::damaged::{EMPTY, format_by_name};
@@ -26,7 +27,7 @@ enum Role {
     /// An ONNX critic.
     Critic,
     /// With its id, or what is wrong with it.
-    Plant(Result<String, String>),
+    Plant(Result<String, Problem>),
     /// Read only as part of a policy.
     Companion,
     /// With the reason why it is no policy.

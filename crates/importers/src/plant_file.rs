@@ -1,7 +1,8 @@
 //! A user's linear plant as JSON, which becomes the id of an environment.
 
+use episcope_containers::blob::Blob;
+use episcope_core::problem::Problem;
 use episcope_envs::plants::{LINEAR, Matrix};
-use episcope_formats::blob::Blob;
 use serde_json::Value as Json;
 
 use episcope_policy::controller::algebra::{Algebra, beside, stacked};
@@ -12,11 +13,11 @@ const KEYS: &str =
     "A, B, C, D, dt, continuous, x_max, u_max, reset, steps, T, states, inputs, name, description";
 
 /// A small document that describes a controller or a plant.
-pub(crate) fn json(file: &Blob) -> Result<Json, String> {
-    episcope_formats::json::parse(&text(file)?).map_err(|error| error.to_string())
+pub(crate) fn json(file: &Blob) -> Result<Json, Problem> {
+    Ok(episcope_containers::json::parse(&text(file)?).map_err(|error| error.to_string())?)
 }
 
-fn text(file: &Blob) -> Result<String, String> {
+fn text(file: &Blob) -> Result<String, Problem> {
     if file.len() > LARGEST_BYTES {
         return Err("it is larger than 1 MiB".into());
     }
@@ -51,7 +52,7 @@ pub fn recognises(file: &Blob, name: &str) -> bool {
 }
 
 /// A flat list is one row.
-fn matrix(value: &Json, name: &str) -> Result<Option<Matrix>, String> {
+fn matrix(value: &Json, name: &str) -> Result<Option<Matrix>, Problem> {
     if value.is_null() {
         return Ok(None);
     }
@@ -59,24 +60,25 @@ fn matrix(value: &Json, name: &str) -> Result<Option<Matrix>, String> {
     let matrix =
         Matrix::parse(&text).ok_or_else(|| format!("'{name}' must be equal rows of finite numbers"))?;
     if matrix.rows.max(matrix.columns) > MOST_ROWS {
-        return Err(format!("'{name}' may have at most {MOST_ROWS} rows and columns"));
+        return Err(format!("'{name}' may have at most {MOST_ROWS} rows and columns").into());
     }
     Ok(Some(matrix))
 }
 
 /// The id is not yet checked; finding it does that.
-pub fn read(file: &Blob) -> Result<String, String> {
+pub fn read(file: &Blob) -> Result<String, Problem> {
     let Json::Object(mut fields) = json(file)? else { return Err("a plant is a JSON object".into()) };
     if let Some(Json::Object(limits)) = fields.get("limits").cloned() {
         fields.remove("limits");
         fields.extend(limits);
     }
     if let Some(key) = fields.keys().find(|key| KEYS.split(", ").all(|known| known != *key)) {
-        return Err(format!("a plant has no field '{key:.40}', only {KEYS}"));
+        return Err(format!("a plant has no field '{key:.40}', only {KEYS}").into());
     }
     let plant = Json::Object(fields);
     let optional = |name: &str| matrix(&plant[name], name);
-    let required = |name: &str| optional(name)?.ok_or_else(|| format!("a plant needs '{name}'"));
+    let required =
+        |name: &str| optional(name)?.ok_or_else(|| Problem::from(format!("a plant needs '{name}'")));
     let (mut a, mut b) = (required("A")?, required("B")?);
     if b.rows == 1 && b.columns == a.rows {
         b = b.transposed();

@@ -10,11 +10,11 @@ mod pixels;
 pub(crate) mod policy_file;
 mod unread;
 
+use episcope_containers::archive::Archive;
+use episcope_containers::blob::Blob;
+use episcope_containers::{Value, torch};
 use episcope_core::policy::ModelInfo;
 use episcope_core::setting::Form;
-use episcope_formats::archive::Archive;
-use episcope_formats::blob::Blob;
-use episcope_formats::{Value, torch};
 use episcope_saved::packed::{Tensor, Weights};
 
 use episcope_policy::model::{Graph, Model};

@@ -4,7 +4,8 @@ mod change;
 mod wrappers;
 
 use episcope_core::choice::Choice;
-use episcope_core::setting::Answers;
+use episcope_core::problem::Problem;
+use episcope_core::setting::SettingValues;
 use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, Yaml, YamlLoader};
 
@@ -69,14 +70,15 @@ impl ZooConfig {
     }
 
     /// The preprocessing that its changes amount to.
-    pub fn preprocessing(&self) -> Answers {
-        let mut answers = self.changes.iter().fold(Answers::default(), |answers, change| match change {
-            Change::Stack(frames, start) => {
-                answers.with("frame-stack", frames).with("stack-start", start.name())
-            }
-            Change::Grey(grey) => answers.with("grey", grey.name()),
-            _ => answers,
-        });
+    pub fn preprocessing(&self) -> SettingValues {
+        let mut answers =
+            self.changes.iter().fold(SettingValues::default(), |answers, change| match change {
+                Change::Stack(frames, start) => {
+                    answers.with("frame-stack", frames).with("stack-start", start.name())
+                }
+                Change::Grey(grey) => answers.with("grey", grey.name()),
+                _ => answers,
+            });
         let skip = change::skip(&self.changes);
         answers.set("frame-skip", (skip > 1 || answers.get("grey").is_some()).then(|| skip.to_string()));
         answers
@@ -84,7 +86,7 @@ impl ZooConfig {
 }
 
 /// The top-level settings, from a mapping or from the list of pairs in which an ordered dict is saved.
-fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, String> {
+fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, Problem> {
     if bytes.len() > LARGEST_BYTES {
         return Err("it has over 256 KiB".into());
     }
@@ -104,7 +106,7 @@ fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, String> {
             _ => {}
         }
     }
-    Err(format!("it is nested over {DEEPEST} deep, or has over {MOST_ALIASES} aliases"))
+    Err(format!("it is nested over {DEEPEST} deep, or has over {MOST_ALIASES} aliases").into())
 }
 
 fn pairs(dictionary: &Yaml) -> Vec<(String, Yaml)> {

@@ -1,6 +1,6 @@
 //! A critic in a file of its own: a Q function of one or two inputs, or a value function.
 
-use episcope_formats::blob::{Blob, InputFile};
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_policy::critic::{Critic, Pooling, Reads};
 use episcope_policy::model::{Inference, LANES};
 use episcope_policy::{Result, refusal};

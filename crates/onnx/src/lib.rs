@@ -19,10 +19,10 @@ mod wiring;
 
 use std::rc::Rc;
 
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_core::choice::Choice;
 use episcope_core::policy::ModelInfo;
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::blob::{Blob, InputFile};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_policy::feed::{FedInput, PreviousAction};
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::{Declared, Graph, Inference, LANES, Model, Output, PIXEL_LANES};
@@ -50,7 +50,7 @@ episcope_core::choice! {
 }
 
 /// `parts` are the files beside the model that may hold its weights.
-pub fn load(file: &Blob, parts: &[InputFile], answers: &Answers) -> Result<Model> {
+pub fn load(file: &Blob, parts: &[InputFile], answers: &SettingValues) -> Result<Model> {
     let (saved, mut form) = (Proto::read(file, parts)?, Form::new(answers));
     let maze = if entries::are_stated(&saved) { None } else { dictionary::flatten(&saved, &mut form)? };
     let (flat, observation_space) = match maze {

@@ -1,8 +1,8 @@
 //! Convolutional networks: what an ONNX graph tells of its pictures, and graphs made from checkpoints.
 
+use episcope_containers::blob::Blob;
 use episcope_core::policy::Decided;
-use episcope_core::setting::Answers;
-use episcope_formats::blob::Blob;
+use episcope_core::setting::SettingValues;
 use episcope_policy::Result;
 use episcope_policy::convolution::Trunk;
 use episcope_policy::model::{Inference, PIXEL_LANES};
@@ -21,12 +21,12 @@ use crate::runner::Runner;
 use crate::signature::Port;
 
 /// What the metadata states, then what the first operations suggest.
-pub fn preprocessing(proto: &Proto, observation: &Port) -> Vec<Decided<Answers>> {
-    let mut stated = Answers::default();
+pub fn preprocessing(proto: &Proto, observation: &Port) -> Vec<Decided<SettingValues>> {
+    let mut stated = SettingValues::default();
     NAMES
         .iter()
         .for_each(|name| stated.set(name, proto.metadata(&format!("episcope.{name}")).map(Into::into)));
-    let bytes = |reason: &str| Decided::new(Answers::default().with("pixel-scale", "bytes"), reason);
+    let bytes = |reason: &str| Decided::new(SettingValues::default().with("pixel-scale", "bytes"), reason);
     let suggested = match () {
         () if observation.datum_type == DatumType::U8 => Some(bytes("the input takes bytes")),
         () => scales_down(proto, &observation.name).then(|| bytes("the graph scales its input down")),
@@ -81,7 +81,7 @@ pub fn trunk(trunk: &Trunk, lanes: usize) -> Result<Box<dyn Inference>> {
     let transposed = AttributeProto { i: 1, ..attribute_of("transB", AttributeType::Int) };
     chain.add("Gemm", &[(&shape, &trunk.dense.weights), (&shape[..1], &trunk.dense.bias)], Some(transposed));
     chain.add("Relu", &[], None);
-    crate::load(&Blob::from_bytes(chain.finish()), &[], &Answers::default())?.graph.tract(&[0], lanes)
+    crate::load(&Blob::from_bytes(chain.finish()), &[], &SettingValues::default())?.graph.tract(&[0], lanes)
 }
 
 /// A graph in which each node reads the one before.

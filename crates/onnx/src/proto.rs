@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_core::text::file_name;
-use episcope_formats::blob::{Blob, InputFile};
 use episcope_policy::preprocess::settings::NAMES;
 use episcope_policy::{PolicyError, Result, refusal};
 use prost::Message;

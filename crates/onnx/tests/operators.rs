@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use episcope_core::setting::Answers;
-use episcope_formats::blob::Blob;
+use episcope_containers::blob::Blob;
+use episcope_core::setting::SettingValues;
 use episcope_policy::Result;
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::{Inference, Model};
@@ -46,7 +46,7 @@ fn floats(tensor: &TensorProto) -> Vec<f32> {
 }
 
 fn load(bytes: Vec<u8>) -> Result<Model> {
-    episcope_onnx::load(&Blob::from_bytes(bytes), &[], &Answers::default())
+    episcope_onnx::load(&Blob::from_bytes(bytes), &[], &SettingValues::default())
 }
 
 fn reloaded(model: &Model) -> Result<Model> {

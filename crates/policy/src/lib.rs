@@ -18,15 +18,16 @@ pub mod tasks;
 pub mod text;
 pub mod weights;
 
+use episcope_containers::ContainerError;
 pub use episcope_core::noise;
+use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::question::Question;
-use episcope_formats::FormatError;
 
 /// Why a policy cannot be loaded or run. The caller adds the file's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum PolicyError {
     #[error(transparent)]
-    Format(#[from] FormatError),
+    Format(#[from] ContainerError),
     #[error("{0}")]
     Refused(String),
     /// Other answers to the settings might let it load.
@@ -52,4 +53,24 @@ pub type Result<T> = std::result::Result<T, PolicyError>;
 #[macro_export]
 macro_rules! refusal {
     ($($message:tt)+) => { $crate::PolicyError::Refused(format!($($message)+)) };
+}
+
+impl From<Problem> for PolicyError {
+    fn from(problem: Problem) -> Self {
+        match problem.kind {
+            ProblemKind::Asks(questions) => Self::Asks(questions),
+            _ => Self::Refused(problem.to_string()),
+        }
+    }
+}
+
+impl From<PolicyError> for Problem {
+    fn from(error: PolicyError) -> Self {
+        match error {
+            PolicyError::Asks(questions) => Self::asking(questions),
+            PolicyError::Unsettled(_, info) if !info.questions.is_empty() => Self::asking(info.questions),
+            PolicyError::Unsettled(why, _) => Self::new(ProblemKind::Unsettled, why),
+            other => Self::invalid(other),
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use episcope_core::policy::{Decided, HeadKind, ModelInfo, PolicyOptions, Scaling};
 use episcope_core::question::Question;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::space::Space;
 
 use crate::Result;
@@ -95,7 +95,7 @@ pub struct Declared {
     /// Instead of `image`, where the environment gives pictures that need no preprocessing.
     pub ready_pictures: Option<ImageInput>,
     /// Values for [`crate::preprocess::settings::NAMES`], each group with its source.
-    pub preprocessing: Vec<Decided<Answers>>,
+    pub preprocessing: Vec<Decided<SettingValues>>,
     pub head: Option<HeadKind>,
     pub scaling: Option<Scaling>,
     /// Questions that do not always arise; see [`Self::open_doubts`].

@@ -3,9 +3,9 @@
 pub mod evidence;
 mod keyed;
 
-use episcope_formats::blob::Blob;
-use episcope_formats::sniff::{Kind, sniff};
-use episcope_formats::{Value, json, numpy, pickle, torch};
+use episcope_containers::blob::Blob;
+use episcope_containers::sniff::{Kind, sniff};
+use episcope_containers::{Value, json, numpy, pickle, torch};
 
 use self::evidence::{Moment, Rows};
 pub use self::keyed::Entries;

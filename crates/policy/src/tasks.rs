@@ -1,6 +1,6 @@
 //! Policies that act for several tasks, each through some of the model's outputs.
 
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::task::{self, ENV_TASK, MAIN, POLICY_TASK};
 
 use crate::model::Model;
@@ -20,7 +20,7 @@ impl Tasks {
     }
 
     /// The outputs of the task that the answers choose.
-    pub fn acting(&self, answers: &Answers) -> Result<Option<&Vec<usize>>> {
+    pub fn acting(&self, answers: &SettingValues) -> Result<Option<&Vec<usize>>> {
         let (names, wanted) = (self.names(), task::acting(answers));
         match names.iter().position(|name| name == wanted) {
             Some(index) => Ok(self.outputs.get(index)),
@@ -31,9 +31,9 @@ impl Tasks {
 }
 
 /// Lists the choice of tasks among a model's settings. `env_tasks` counts its environment's sub-tasks.
-pub fn describe(model: &mut Model, answers: &Answers, env_tasks: usize) {
+pub fn describe(model: &mut Model, answers: &SettingValues, env_tasks: usize) {
     let spelt = |(name, value): &(String, String)| (name.clone(), task::canonical(value).to_owned());
-    let answers = Answers(answers.0.iter().map(spelt).collect());
+    let answers = SettingValues(answers.0.iter().map(spelt).collect());
     let mut form = Form::new(&answers);
     let sub_tasks = model.declared.tasks.outputs.len().saturating_sub(1);
     if sub_tasks > 0 {

@@ -1,6 +1,6 @@
 //! The small text files beside a policy, however an editor saved them.
 
-use episcope_formats::sniff::{decode_utf16, utf16_byte_order};
+use episcope_containers::sniff::{decode_utf16, utf16_byte_order};
 
 pub fn decode(bytes: &[u8]) -> String {
     let text = match utf16_byte_order(bytes) {

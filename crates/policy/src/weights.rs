@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use episcope_formats::blob::Blob;
-use episcope_formats::{Array, ByteOrder, Element, Value};
+use episcope_containers::blob::Blob;
+use episcope_containers::{Array, ByteOrder, Element, Value};
 use episcope_saved::packed::Tensor;
 
 use crate::network::Linear;

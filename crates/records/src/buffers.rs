@@ -1,6 +1,6 @@
 //! Replay buffers, which are saved whole: rings with empty rows, and a stretch for each environment.
 
-use episcope_formats::Value;
+use episcope_containers::Value;
 
 use crate::error::{Result, unclear};
 use crate::limits::Budget;

@@ -1,11 +1,11 @@
+use episcope_containers::ContainerError;
 use episcope_core::question::{Question, in_words};
-use episcope_formats::FormatError;
 
 /// Why a file gave no rollout or log. Each message is a sentence fragment that names the cause.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum RecordError {
     #[error(transparent)]
-    Format(#[from] FormatError),
+    Format(#[from] ContainerError),
     /// The file is something else, such as a policy or a settings file.
     #[error("{0}")]
     NotRecords(String),
@@ -32,5 +32,5 @@ pub(crate) fn not_records<T>(cause: impl Into<String>) -> Result<T> {
 }
 
 pub(crate) fn over_limit<T>(what: &str, limit: impl std::fmt::Display) -> Result<T> {
-    Err(FormatError::over_limit(what, limit).into())
+    Err(ContainerError::over_limit(what, limit).into())
 }

@@ -5,10 +5,10 @@ pub mod video;
 
 use std::io::{Cursor, Write};
 
+use episcope_containers::ContainerError;
 use episcope_core::episode::Channel;
 use episcope_core::protocol::ExportedEpisode;
 use episcope_core::rollout::{Ending, FrameLayout, FrameSize, Mapping, Meaning};
-use episcope_formats::FormatError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -36,11 +36,11 @@ impl Archive {
             (CompressionMethod::Stored, None)
         };
         let options = SimpleFileOptions::default().compression_method(method).compression_level(level);
-        Ok(self.0.start_file(name, options).map_err(|error| FormatError::Io(error.to_string()))?)
+        Ok(self.0.start_file(name, options).map_err(|error| ContainerError::Io(error.to_string()))?)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        Ok(self.0.write_all(bytes).map_err(FormatError::from)?)
+        Ok(self.0.write_all(bytes).map_err(ContainerError::from)?)
     }
 
     /// Starts an array in NumPy's format 1.0.
@@ -70,7 +70,7 @@ impl Archive {
     }
 
     fn finish(self) -> Result<Vec<u8>> {
-        Ok(self.0.finish().map_err(|error| FormatError::Io(error.to_string()))?.into_inner())
+        Ok(self.0.finish().map_err(|error| ContainerError::Io(error.to_string()))?.into_inner())
     }
 }
 

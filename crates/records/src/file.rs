@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use episcope_containers::blob::InputFile;
+use episcope_containers::sniff::Kind;
+use episcope_containers::{ContainerError, Value, numpy, torch};
 use episcope_core::inspection::SeriesSummary;
 use episcope_core::rollout::{Mapping, Meaning, Rewards};
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::{file_name, folder, stem};
-use episcope_formats::blob::InputFile;
-use episcope_formats::sniff::Kind;
-use episcope_formats::{FormatError, Value, numpy, torch};
 
 use crate::containers::{hdf5, pickles};
 use crate::error::{RecordError, Result, not_records, unclear};
@@ -186,7 +186,7 @@ fn read_content(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mappin
         Kind::Npz => interpret(nested(numpy::load_npz(data)?, 0), &mut notes)?,
         Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
         Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
-        Kind::Safetensors => interpret(nested(episcope_formats::safetensors::load(data)?, 0), &mut notes)?,
+        Kind::Safetensors => interpret(nested(episcope_containers::safetensors::load(data)?, 0), &mut notes)?,
         Kind::Hdf5 => match hdf5::load(data, &mut notes)? {
             root if policies::is_keras(&root) => return policies::keras_model(),
             root => interpret(root, &mut notes)?,
@@ -311,7 +311,7 @@ fn refuse(kind: Kind) -> Result<Record> {
         }
         Kind::Arrow => unclear(format!(
             "{}; save it as CSV, or a Minari dataset with data_format=\"hdf5\"",
-            FormatError::Unsupported("an Arrow or Parquet table".into())
+            ContainerError::Unsupported("an Arrow or Parquet table".into())
         )),
         _ => not_records("its format is not one of a rollout or log"),
     }

@@ -25,12 +25,12 @@ mod unpack;
 
 use std::collections::BTreeMap;
 
+pub use episcope_containers::blob::InputFile;
 use episcope_core::inspection::{FileKind, FileQuestion, FileReport, Inspection, SeriesSummary};
-use episcope_core::log::Run;
+use episcope_core::log::TrainingRun;
 use episcope_core::question::Question;
 use episcope_core::rollout::{Ending, Mapping};
 use episcope_core::suite::ScoreTable;
-pub use episcope_formats::blob::InputFile;
 use episcope_saved::envelope::LOGS;
 use episcope_saved::packed::unseal_log;
 
@@ -43,7 +43,7 @@ pub use self::rollout::Rollout;
 #[derive(Default)]
 pub struct Opened {
     pub rollouts: Vec<Rollout>,
-    pub logs: Vec<Run>,
+    pub logs: Vec<TrainingRun>,
     pub scores: Vec<ScoreTable>,
     pub score_warnings: Vec<String>,
     /// See [`may_hold_secrets`].
@@ -146,7 +146,7 @@ impl Opened {
             .filter_map(|series| Some((series.name.clone(), SeriesSummary::of(&series.values)?)))
             .collect();
         self.log_files.push(LogSummary { path: file.path.clone(), series, warnings: run.warnings.clone() });
-        self.logs.push(Run { files: vec![file.path.clone()], ..run });
+        self.logs.push(TrainingRun { files: vec![file.path.clone()], ..run });
         Ok(())
     }
 }
@@ -162,10 +162,10 @@ pub fn inspect(opened: &Opened) -> Inspection {
     inspection
 }
 
-/// Reports on a selection. The files of a run are those whose path is in [`Run::files`].
+/// Reports on a selection. The files of a run are those whose path is in [`TrainingRun::files`].
 pub fn inspect_some<'a>(
     rollouts: impl IntoIterator<Item = &'a Rollout>,
-    runs: impl IntoIterator<Item = &'a Run>,
+    runs: impl IntoIterator<Item = &'a TrainingRun>,
     log_files: impl IntoIterator<Item = &'a LogSummary>,
 ) -> Inspection {
     let mut inspection = Inspection::default();

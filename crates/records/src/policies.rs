@@ -1,7 +1,7 @@
 //! Policies that would pass for a rollout or log, since they are only arrays.
 
+use episcope_containers::Value;
 use episcope_core::text::stem;
-use episcope_formats::Value;
 
 use crate::error::{Result, not_records};
 use crate::{names, tensor};

@@ -1,7 +1,7 @@
 //! Finds the steps of a rollout, or the rows of a log, in a tree of Python values.
 
+use episcope_containers::Value;
 use episcope_core::rollout::Meaning;
-use episcope_formats::Value;
 
 use crate::error::{Result, not_records, over_limit, unclear};
 use crate::limits::{self, Budget};

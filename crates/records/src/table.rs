@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use episcope_containers::{ContainerError, Value};
 use episcope_core::rollout::Meaning;
 use episcope_core::text::counted;
-use episcope_formats::{FormatError, Value};
 
 use crate::error::{Result, over_limit};
 use crate::notes::{Notes, quoted};
@@ -226,7 +226,7 @@ impl Column {
     pub fn categories(&self, rows: usize) -> Result<(Vec<u32>, Vec<String>)> {
         if self.texts.len() < self.text_count {
             let what = format!("the number or length of the labels in {}", quoted(&self.name));
-            return Err(FormatError::over_limit(what, format!("{MOST_LABELS} of 256 bytes")).into());
+            return Err(ContainerError::over_limit(what, format!("{MOST_LABELS} of 256 bytes")).into());
         }
         let mut labels = vec![String::new(); self.labels.len()];
         for (text, &code) in &self.labels {

@@ -1,7 +1,7 @@
 //! Treats arrays and nested lists alike, as numbers along axes.
 
-use episcope_formats::blob::Blob;
-use episcope_formats::{Array, ByteOrder, Element, Value};
+use episcope_containers::blob::Blob;
+use episcope_containers::{Array, ByteOrder, Element, Value};
 
 use crate::error::{Result, unclear};
 use crate::limits::Budget;
@@ -90,7 +90,7 @@ pub(crate) fn numbers(value: &Value, budget: &Budget) -> Result<Vec<f64>> {
 }
 
 fn append(value: &Value, output: &mut Vec<f64>, budget: &Budget) -> Result<()> {
-    let limit = episcope_formats::limits::VALUES_PER_READ;
+    let limit = episcope_containers::limits::VALUES_PER_READ;
     if output.len() > limit {
         return crate::error::over_limit("the number of values in one list", limit);
     }

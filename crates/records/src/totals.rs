@@ -1,10 +1,10 @@
 //! Tells one total for each episode, which is a learning curve, from the rewards of steps.
 
+use episcope_containers::Value;
 use episcope_core::choice::Choice;
 use episcope_core::question::Question;
 use episcope_core::rollout::{Meaning, Rewards};
 use episcope_core::text::{grouped, letters_and_digits};
-use episcope_formats::Value;
 
 use crate::error::{Result, ask};
 use crate::limits::Budget;

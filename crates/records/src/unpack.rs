@@ -1,9 +1,9 @@
 //! Replaces zip and gzip files with what they hold.
 
-use episcope_formats::archive::Archive;
-use episcope_formats::blob::InputFile;
-use episcope_formats::inflate;
-use episcope_formats::sniff::{Kind, sniff};
+use episcope_containers::archive::Archive;
+use episcope_containers::blob::InputFile;
+use episcope_containers::inflate;
+use episcope_containers::sniff::{Kind, sniff};
 
 use crate::error::{Result, not_records, over_limit};
 use crate::limits;
@@ -72,7 +72,7 @@ fn kind(file: &InputFile) -> Result<Kind> {
     Ok(sniff(&file.data)?)
 }
 
-fn zip_members(file: &InputFile) -> Result<Vec<(String, Result<episcope_formats::blob::Blob>)>> {
+fn zip_members(file: &InputFile) -> Result<Vec<(String, Result<episcope_containers::blob::Blob>)>> {
     let archive = Archive::open(&file.data)?;
     let mut names = archive.names();
     if names.is_empty() {

@@ -3,8 +3,8 @@
 use episcope_core::choice::Choice;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::rollout::Mapping;
-use episcope_core::setting::Answers;
-use episcope_core::suite::Place;
+use episcope_core::setting::SettingValues;
+use episcope_core::suite::CheckpointId;
 
 pub type Pairs = Vec<(String, String)>;
 
@@ -51,16 +51,16 @@ pub fn to_options(pairs: &Pairs) -> PolicyOptions {
         normalize: get(pairs, "normalize"),
         runtime: get(pairs, "runtime"),
         answers: to_answers(pairs),
-        scoring: Answers::default(),
+        scoring: SettingValues::default(),
     }
 }
 
-pub fn to_answers(pairs: &Pairs) -> Answers {
-    Answers(with_prefix(pairs, "set:"))
+pub fn to_answers(pairs: &Pairs) -> SettingValues {
+    SettingValues(with_prefix(pairs, "set:"))
 }
 
-pub(crate) fn from_place(place: &Place) -> Pairs {
-    let Place { method, run, checkpoint, step } = place.clone();
+pub(crate) fn from_place(place: &CheckpointId) -> Pairs {
+    let CheckpointId { method, run, checkpoint, step } = place.clone();
     present([
         ("method", Some(method)),
         ("run", Some(run)),
@@ -69,8 +69,8 @@ pub(crate) fn from_place(place: &Place) -> Pairs {
     ])
 }
 
-pub fn to_place(pairs: &Pairs) -> Option<Place> {
-    Some(Place {
+pub fn to_place(pairs: &Pairs) -> Option<CheckpointId> {
+    Some(CheckpointId {
         method: get(pairs, "method")?,
         run: get(pairs, "run")?,
         checkpoint: get(pairs, "checkpoint")?,
@@ -78,7 +78,7 @@ pub fn to_place(pairs: &Pairs) -> Option<Place> {
     })
 }
 
-pub fn from_answers(answers: &Answers) -> Pairs {
+pub fn from_answers(answers: &SettingValues) -> Pairs {
     answers.0.iter().map(|(name, value)| (format!("set:{name}"), value.clone())).collect()
 }
 

@@ -35,11 +35,11 @@ struct Source {
     bundle: Option<usize>,
     corrections: Pairs,
     warnings: Vec<String>,
-    runs: Vec<Run>,
+    runs: Vec<StoredResult>,
 }
 
 #[derive(Deserialize)]
-struct Run {
+struct StoredResult {
     env: String,
     job: Option<(Job, Backend)>,
     summary: Option<Summary>,
@@ -70,7 +70,14 @@ impl From<Snapshot> for crate::Snapshot {
         let RunSettings { env, episodes, seed, actions, horizon, backend } = settings;
         let settings =
             request::RunSettings { env, episodes, seed, actions, horizon, backend, ..Default::default() };
-        Self { settings, view, sources: sources.into_iter().map(Into::into).collect(), bundles, curves }
+        Self {
+            settings,
+            view,
+            sources: sources.into_iter().map(Into::into).collect(),
+            bundles,
+            curves,
+            environments: Vec::new(),
+        }
     }
 }
 
@@ -81,8 +88,8 @@ impl From<Source> for crate::Source {
     }
 }
 
-impl From<Run> for crate::Run {
-    fn from(Run { env, job, summary, bins, table, traces }: Run) -> Self {
+impl From<StoredResult> for crate::StoredResult {
+    fn from(StoredResult { env, job, summary, bins, table, traces }: StoredResult) -> Self {
         Self {
             env,
             job,

@@ -19,7 +19,7 @@ pub use corrections::{
 };
 pub use curves::Curves;
 pub use privacy::{Renaming, scrub, user_folder_end};
-pub use snapshot::{Bins, Bundle, Content, Run, Selection, Snapshot, Source, View};
+pub use snapshot::{Bins, Bundle, Content, Selection, Snapshot, Source, StoredResult, View};
 
 pub const VERSION: u32 = 3;
 

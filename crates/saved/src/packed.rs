@@ -65,19 +65,25 @@ pub fn unseal_policy(bytes: &[u8]) -> Result<(Policy, StatisticsKeys)> {
 
 /// A run's numbers and the names of its series. Its notes, which may quote the file, are only counted.
 /// `name` and `group` are those of its source, once that has been made private.
-pub fn seal_log(run: &log::Run, name: &str, group: &str) -> Result<Vec<u8>> {
+pub fn seal_log(run: &log::TrainingRun, name: &str, group: &str) -> Result<Vec<u8>> {
     let notes = Some(run.warnings.len()).filter(|count| *count > 0);
     let warnings =
         notes.map(|count| format!("Notes on how the original files were read are not kept ({count})."));
     let (name, group) = (name.into(), group.into());
     envelope::seal(
         LOGS,
-        &log::Run { name, group, files: Vec::new(), warnings: warnings.into_iter().collect(), ..run.clone() },
+        &log::TrainingRun {
+            name,
+            group,
+            files: Vec::new(),
+            warnings: warnings.into_iter().collect(),
+            ..run.clone()
+        },
     )
 }
 
-pub fn unseal_log(bytes: &[u8]) -> Result<log::Run> {
-    let run: log::Run = envelope::unseal(LOGS, bytes)?;
+pub fn unseal_log(bytes: &[u8]) -> Result<log::TrainingRun> {
+    let run: log::TrainingRun = envelope::unseal(LOGS, bytes)?;
     let is_square = |block: &log::Block| {
         let mut lengths = block
             .series

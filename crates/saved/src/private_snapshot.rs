@@ -38,7 +38,7 @@ impl Snapshot {
                     files.shorten(&mut table.file, &roots);
                     table.runs.iter_mut().for_each(|run| runs.shorten(run, &roots));
                 }
-                Content::Rollout { .. } => {}
+                Content::Rollout { .. } | Content::PolicyFiles(_) => {}
             }
             scrub_all(&mut source.warnings.iter_mut().chain(paths_in(&mut source.corrections)));
             for run in &mut source.runs {

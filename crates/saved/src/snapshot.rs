@@ -3,12 +3,12 @@
 use episcope_core::choice::Choice;
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::histogram::{Histogram, RETURN_BINS};
-use episcope_core::policy::{ARITHMETIC, Arithmetic};
+use episcope_core::policy::{ARITHMETIC, Arithmetic, PolicyFiles};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::{Place, ScoreTable, places};
+use episcope_core::suite::{CheckpointId, ScoreTable, places};
 use serde::{Deserialize, Serialize};
 
 use crate::{Curves, Pairs};
@@ -21,6 +21,9 @@ pub struct Snapshot {
     pub bundles: Vec<Bundle>,
     /// In a link, these stand for the logs.
     pub curves: Option<Curves>,
+    /// The ids of the environments that the user made, such as drawn mazes.
+    #[serde(skip)]
+    pub environments: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +31,8 @@ pub struct View {
     pub selection: Option<Selection>,
     /// The tab, and the other settings of the views that are not at their defaults.
     pub options: Pairs,
+    #[serde(skip)]
+    pub pinned: Vec<Selection>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,7 +54,7 @@ pub struct Source {
     pub bundle: Option<usize>,
     pub corrections: Pairs,
     pub warnings: Vec<String>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<StoredResult>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +73,8 @@ pub enum Content {
     },
     /// Since format 2.
     Scores(ScoreTable),
+    /// A policy that could not be packed, as it was dropped. Only browser storage holds these.
+    PolicyFiles(PolicyFiles),
 }
 
 impl Source {
@@ -76,14 +83,14 @@ impl Source {
         Self { name: name.into(), colour, selected, content, bundle: None, corrections, warnings, runs }
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> CheckpointId {
         crate::to_place(&self.corrections).unwrap_or_else(|| places(&[&self.name]).remove(0))
     }
 
     /// A policy's corrections, with the arithmetic of its saved runs if that was plain, as all were before format 3.
     pub fn corrections_to_repeat(&self) -> Pairs {
         let (key, plain) = (format!("set:{ARITHMETIC}"), Arithmetic::Plain.name());
-        let was_plain = |run: &Run| {
+        let was_plain = |run: &StoredResult| {
             run.job.is_some_and(|(_, backend)| backend == Backend::Cpu)
                 && run.made_with.iter().all(|(name, value)| name != ARITHMETIC || value == plain)
         };
@@ -95,7 +102,7 @@ impl Source {
     }
 
     /// A place that the name gives anyway is left out, which keeps links short.
-    pub fn set_place(&mut self, place: &Place) {
+    pub fn set_place(&mut self, place: &CheckpointId) {
         self.corrections
             .retain(|(name, _)| !["method", "run", "checkpoint", "step"].contains(&name.as_str()));
         if *place != self.place() {
@@ -114,7 +121,7 @@ pub struct Bundle {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct StoredResult {
     pub env: String,
     /// Absent for a rollout.
     pub job: Option<(Job, Backend)>,
@@ -124,8 +131,11 @@ pub struct Run {
     pub table: Option<EpisodeTable>,
     pub traces: Vec<(u32, Trace)>,
     /// The settings of the measures, defaults included.
-    pub scoring: Answers,
+    pub scoring: SettingValues,
     pub made_with: Pairs,
+    /// What was asked for, with at most one environment. Absent for a rollout, and before format 4.
+    #[serde(skip)]
+    pub settings: Option<RunSettings>,
 }
 
 /// A histogram of equal bins.
@@ -149,7 +159,7 @@ impl Bins {
     }
 }
 
-impl From<&Evaluation> for Run {
+impl From<&Evaluation> for StoredResult {
     fn from(evaluation: &Evaluation) -> Self {
         Self {
             env: evaluation.setup.env.value.clone(),
@@ -163,7 +173,7 @@ impl From<&Evaluation> for Run {
     }
 }
 
-impl Run {
+impl StoredResult {
     fn is_consistent(&self) -> bool {
         let job_holds = |(job, _): (Job, Backend)| {
             job.episodes > 0 && job.first_seed <= MAX_SEED && (1..=MAX_HORIZON).contains(&job.horizon)
@@ -191,7 +201,7 @@ impl Snapshot {
         taken.ok().filter(|(snapshot, _)| snapshot.is_consistent())
     }
 
-    pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut Run> {
+    pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut StoredResult> {
         self.sources.iter_mut().flat_map(|source| &mut source.runs)
     }
 
@@ -200,7 +210,7 @@ impl Snapshot {
         let source_holds = |source: &Source| {
             let has_files =
                 |bundle: usize| self.bundles.get(bundle).is_some_and(|bundle| !bundle.files.is_empty());
-            source.bundle.is_none_or(has_files) && source.runs.iter().all(Run::is_consistent)
+            source.bundle.is_none_or(has_files) && source.runs.iter().all(StoredResult::is_consistent)
         };
         self.settings.validate().is_ok() && self.sources.iter().all(source_holds)
     }

@@ -6,7 +6,7 @@ use episcope_core::measure::Measure;
 use episcope_core::request::{Backend, Job};
 use episcope_core::statistics::Summary;
 use episcope_saved::envelope::{self, WORKSPACE};
-use episcope_saved::{Bins, Content, Run, SavedError, Snapshot, Source, VERSION, link};
+use episcope_saved::{Bins, Content, SavedError, Snapshot, Source, StoredResult, VERSION, link};
 use episcope_testing::fixture;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -57,7 +57,7 @@ fn format_2_opens_with_the_figures_that_it_showed() {
         assert_eq!((snapshot.settings.episodes, snapshot.settings.horizon), (12, Some(25)));
         let runs: Vec<_> = snapshot.runs_mut().filter(|run| run.job.is_some()).collect();
         assert_eq!(runs.len(), 4);
-        for Run { summary, table, .. } in runs {
+        for StoredResult { summary, table, .. } in runs {
             let (summary, table) = (summary.as_ref().unwrap(), table.as_ref().unwrap());
             let [std, iqm, worst] = [summary.std, summary.iqm, summary.worst_5_percent]
                 .map(|value| episcope_core::text::fixed(value, summary.decimals()));
@@ -79,13 +79,13 @@ prop_compose! {
     fn policy()(name in "\\PC{1,200}", hash in "[0-9a-f]{16}", warnings in vec("\\PC{0,300}", 0..6), returns in vec(-1e4..1e4f64, 2..40), counts in vec(0..10_000_000u32, 52)) -> Source {
         let measures = vec![Measure { name: "discounted_return".into(), values: returns.iter().map(|value| value / 3.0).collect() }];
         let table = EpisodeTable { returns: returns.clone(), measures, ..EpisodeTable::blank(returns.len(), 1) };
-        let run = Run {
+        let run = StoredResult {
             env: "MountainCarContinuousNoVel-v0".into(),
             job: Some((Job { first_seed: 1 << 50, episodes: 10_000_000, horizon: 999, stochastic: true }, Backend::Gpu)),
             summary: Summary::of(&table, Some(episcope_core::episode::Success::Solved)),
             bins: Some(Bins { range: (-1e4, 1e4), counts }),
             table: Some(table),
-            ..Run::default()
+            ..StoredResult::default()
         };
         Source { name, colour: 0, selected: true, content: Content::Policy { hash }, bundle: None, corrections: Vec::new(), warnings, runs: vec![run] }
     }

@@ -13,16 +13,16 @@ use proptest::test_runner::RngSeed;
 
 const SITE: &str = "https://someone.github.io/episcope/";
 
-fn run(name: &str, points: impl Iterator<Item = (f64, f64)>) -> log::Run {
+fn run(name: &str, points: impl Iterator<Item = (f64, f64)>) -> log::TrainingRun {
     let (steps, returns) = points.unzip();
     let series = |name: &str, values| Series { name: name.into(), values };
     let block =
         Block { steps: Some(series("step", steps)), seconds: None, series: vec![series("r", returns)] };
     let (group, return_series) = (group_name(name), Some("r".into()));
-    log::Run { name: name.into(), group, return_series, blocks: vec![block], ..Default::default() }
+    log::TrainingRun { name: name.into(), group, return_series, blocks: vec![block], ..Default::default() }
 }
 
-fn curves(runs: &[log::Run], spread: Spread) -> Option<Curves> {
+fn curves(runs: &[log::TrainingRun], spread: Spread) -> Option<Curves> {
     let request = ChartRequest { width_pixels: 40, spread, ..Default::default() };
     Curves::of(&sampled_chart(&Vec::from_iter(runs), &request), &[], "return".into(), String::new())
 }
@@ -117,7 +117,7 @@ fn opened(policies: &[String], logs: &[String]) -> Snapshot {
         snapshot.sources.push(source);
     }
     let runs: Vec<_> = logs.iter().map(|name| run(name, [(0.0, 1.0), (1.0, 2.0)].into_iter())).collect();
-    let log = |run: &log::Run| {
+    let log = |run: &log::TrainingRun| {
         Source::new(&run.name, 0, true, Content::Log { run: String::new(), group: run.group.clone() })
     };
     snapshot.sources.extend(runs.iter().map(log));

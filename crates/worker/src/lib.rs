@@ -1,9 +1,10 @@
 //! What both workers share: dropped files as lazy byte sources, and messages as bytes.
 //! `public/worker.js` loads a worker's module and calls its `serve`.
 
+use episcope_core::problem::Problem;
 use std::io;
 
-use episcope_formats::blob::{Blob, InputFile, ReadAt};
+use episcope_containers::blob::{Blob, InputFile, ReadAt};
 use js_sys::{Array, Uint8Array};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -56,13 +57,14 @@ pub fn input_files(files: &Array) -> Vec<InputFile> {
     files.iter().map(file).collect()
 }
 
-pub fn decode<T: DeserializeOwned>(request: &[u8]) -> Result<T, String> {
+pub fn decode<T: DeserializeOwned>(request: &[u8]) -> Result<T, Problem> {
     postcard::from_bytes(request)
         .map_err(|_| "the page and its workers are of different versions; reload the page".into())
 }
 
-pub fn encode<T: Serialize>(reply: &Result<T, String>) -> Vec<u8> {
-    let failure =
-        |error| postcard::to_stdvec(&Err::<T, _>(format!("the reply could not be written ({error})")));
+pub fn encode<T: Serialize>(reply: &Result<T, Problem>) -> Vec<u8> {
+    let failure = |error| {
+        postcard::to_stdvec(&Err::<T, Problem>(format!("the reply could not be written ({error})").into()))
+    };
     postcard::to_stdvec(reply).or_else(failure).expect("text can always be written")
 }

@@ -5,8 +5,8 @@ use std::cell::{Cell, RefCell};
 use episcope_core::protocol::{EngineReply, EngineRequest};
 use episcope_core::report::{about, redone_on_cpu};
 use episcope_core::request::{Backend, Chunker, RunSettings};
-use episcope_core::setting::{Answers, Form};
-use episcope_dynamics::{Plan, Subject};
+use episcope_core::setting::{Form, SettingValues};
+use episcope_studies::{Plan, PolicyStudy};
 use futures::future::try_join_all;
 use leptos::prelude::*;
 
@@ -22,7 +22,12 @@ const FIRST_LOOK: usize = 1_024;
 const LANES: usize = 64;
 
 impl Workspace {
-    pub(super) async fn fill_board(self, policies: Vec<Policy>, answers: Answers, settings: RunSettings) {
+    pub(super) async fn fill_board(
+        self,
+        policies: Vec<Policy>,
+        answers: SettingValues,
+        settings: RunSettings,
+    ) {
         let (shown, mut board) = (self.dynamics.board, Board { is_running: true, ..Board::default() });
         shown.write().is_running = true;
         for policy in &policies {
@@ -46,9 +51,9 @@ impl Workspace {
                 match outcome {
                     Ok(()) => break,
                     Err(Ok(why)) => {
-                        warnings.push(about(&subject.policy, &redone_on_cpu(&why)));
+                        warnings.push(about(&subject.policy, redone_on_cpu(&why)));
                         subject.backend = Backend::Cpu;
-                        subject.fates.fill(None);
+                        subject.outcomes.fill(None);
                     }
                     Err(Err(why)) => {
                         errors.push(about(&subject.policy, &why));
@@ -73,7 +78,7 @@ impl Workspace {
         board: &mut Board,
         policy: &Policy,
         env: Option<String>,
-        answers: &Answers,
+        answers: &SettingValues,
         settings: &RunSettings,
     ) -> Result<(), String> {
         let (reference, setup) = (policy.reference(env.clone()), policy.describe(env).await?.1?);
@@ -102,7 +107,7 @@ impl Workspace {
         } else {
             policy.name.clone()
         };
-        let mut subject = Subject::new(path, &name, policy.colour, plan, &setup);
+        let mut subject = PolicyStudy::new(path, &name, policy.colour, plan, &setup);
         subject.backend = chosen.backend;
         let answer =
             ask_engine(EngineRequest::Controller(reference.clone(), Vec::new()), &policy.contents, &drop)
@@ -113,7 +118,8 @@ impl Workspace {
         if let Some((old, _)) =
             before.subjects.iter().zip(&before.sources).find(|(_, source)| source.key == key)
         {
-            (subject.fates, subject.backend, subject.seconds) = (old.fates.clone(), old.backend, old.seconds);
+            (subject.outcomes, subject.backend, subject.seconds) =
+                (old.outcomes.clone(), old.backend, old.seconds);
         }
         board.subjects.push(subject);
         board.sources.push(Source { id: policy.id, reference, contents: policy.contents.clone(), key });
@@ -125,10 +131,10 @@ impl Workspace {
         let shown = self.dynamics.board;
         let (study, backend, source, trials) = {
             let board = shown.read_untracked();
-            let Subject { plan, backend, fates, .. } = &board.subjects[index];
+            let PolicyStudy { plan, backend, outcomes, .. } = &board.subjects[index];
             let mut trials = plan.study.coarse_to_fine();
             trials.truncate(most);
-            trials.retain(|&trial| fates[trial as usize].is_none());
+            trials.retain(|&trial| outcomes[trial as usize].is_none());
             (Box::new(plan.study.clone()), *backend, board.sources[index].clone(), trials)
         };
         let workers =
@@ -143,12 +149,14 @@ impl Workspace {
                 let (chunk, started) = (&trials[first as usize..][..count as usize], seconds_now());
                 let request =
                     EngineRequest::Study(source.reference.clone(), backend, study.clone(), chunk.into());
-                let fates = match ask_engine(request, &source.contents, &drop).await {
+                let outcomes = match ask_engine(request, &source.contents, &drop).await {
                     Ok(EngineReply::GpuFailed(why)) => return Err(Ok(why)),
-                    answer => expect_reply!(answer, EngineReply::Studied(fates) => fates).map_err(Err)?,
+                    answer => {
+                        expect_reply!(answer, EngineReply::Studied(outcomes) => outcomes).map_err(Err)?
+                    }
                 };
                 chunker.borrow_mut().record(count, (seconds_now() - started) / patience);
-                shown.write_untracked().subjects[index].record(chunk, fates);
+                shown.write_untracked().subjects[index].record(chunk, outcomes);
                 if seconds_now() - drawn.get() > SECONDS_BETWEEN_DRAWINGS {
                     drawn.set(seconds_now());
                     shown.notify();

@@ -8,7 +8,7 @@ use episcope_core::request::{Backend, Job};
 use episcope_core::rollout::Frame;
 use episcope_envs::mujoco::Footage;
 
-use super::{Evaluated, Origin, Run};
+use super::{Evaluated, Origin, RunResult};
 use crate::files::Dropped;
 use crate::model::Policy;
 use crate::workers::{ask_engine, ask_records, expect_reply};
@@ -30,7 +30,7 @@ impl Evaluated {
     }
 }
 
-impl Run {
+impl RunResult {
     /// An episode's steps, and the other values that a rollout has for them. A policy plays the episode
     /// again, on the backend that scored the run; it may lie beyond the run's last.
     pub async fn trace(&self, episode: u32, source: Option<Policy>) -> Result<(Trace, Vec<Channel>), String> {

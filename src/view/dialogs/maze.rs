@@ -1,6 +1,6 @@
 //! Draw or paste a maze, and run the selected agents on it.
 
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::sentence;
 use episcope_envs::maze::{CUSTOM_ID, LARGEST_SIDE, Map, Tile};
 use leptos::ev::PointerEvent;
@@ -30,7 +30,7 @@ fn first_map() -> Option<Map> {
 #[component]
 pub fn MazeEditor() -> impl IntoView {
     let (workspace, dialogs) = (workspace(), dialogs());
-    let (text, answers) = (RwSignal::new(first_map()?.text("\n")), RwSignal::new(Answers::default()));
+    let (text, answers) = (RwSignal::new(first_map()?.text("\n")), RwSignal::new(SettingValues::default()));
     let map = move || Map::parse(&text.read());
     let tools = move || {
         let (answers, size) = (answers.get(), map().map_or([9, 9], |map| [map.width, map.height()]));
@@ -88,7 +88,7 @@ pub fn MazeEditor() -> impl IntoView {
     let verdict = move || match checked() {
         Ok(map) if map.is_solvable() => "Click or drag to draw; a second stroke rubs out.".into(),
         Ok(_) => "The goal cannot be reached.".into(),
-        Err(why) => sentence(&why),
+        Err(why) => sentence(&why.to_string()),
     };
     let run = move |_| {
         let Ok(env) = checked().and_then(|map| episcope_envs::find(&map.id())) else { return };

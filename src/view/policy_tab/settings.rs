@@ -1,6 +1,6 @@
 //! The Policy tab's fields.
 
-use episcope_core::examination::{Finding, StateMaps};
+use episcope_core::examination::{StateMaps, StepReport};
 use episcope_core::setting::{Form, Setting};
 use episcope_figures::picture::Planes;
 use leptos::prelude::*;
@@ -32,7 +32,7 @@ impl Look {
 /// The choice of episode and step, then every setting that some policy has.
 pub fn all_settings(
     workspace: Workspace,
-    findings: &Found<Finding>,
+    findings: &Found<StepReport>,
     maps: &Found<StateMaps>,
 ) -> Vec<Setting> {
     let (answers, findings, maps) = (workspace.viewing.answers.get(), subjects(findings), subjects(maps));
@@ -57,7 +57,7 @@ pub fn all_settings(
         ]);
     }
     let mut form = Form::new(&answers);
-    let has = |is: fn(&Finding) -> bool| findings.iter().any(|subject| is(subject.found));
+    let has = |is: fn(&StepReport) -> bool| findings.iter().any(|subject| is(subject.found));
     Look::read(&mut form, has(|found| found.frame.is_some()), has(|found| !found.components.is_empty()));
     let own = findings
         .iter()

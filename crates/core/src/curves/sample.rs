@@ -2,7 +2,7 @@
 
 use super::band::value_at;
 use super::{Chart, ChartRequest, Curve, chart};
-use crate::log::Run;
+use crate::log::TrainingRun;
 
 /// So many pixels that no two steps share one.
 const UNREDUCED: usize = 1 << 24;
@@ -10,7 +10,7 @@ const UNREDUCED: usize = 1 << 24;
 /// Bands keep their true values at about two steps a pixel. The extremes of so wide a pixel would widen them.
 ///
 /// All are read at the same steps, and at each other's ends, so two that are apart stay apart in between.
-pub fn sampled_chart(runs: &[&Run], request: &ChartRequest) -> Chart {
+pub fn sampled_chart(runs: &[&TrainingRun], request: &ChartRequest) -> Chart {
     let mut chart = chart(runs, &ChartRequest { width_pixels: UNREDUCED, ..request.clone() });
     let Some(range) = request.x_range.or(chart.x_extent) else { return chart };
     let steps = shared_steps(&chart, range, 2 * request.width_pixels.max(1));

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Finding, StateMaps, TaskMatrix};
+use super::{StateMaps, StepReport, TaskMatrix};
+use crate::problem::Problem;
 use crate::report::about;
 
 /// The JSON of `episcope tasks`.
@@ -25,12 +26,12 @@ pub struct ExaminationReport {
 #[derive(Debug, Serialize)]
 pub struct Entry {
     pub policy: String,
-    pub finding: Finding,
+    pub finding: StepReport,
     pub states: StateMaps,
 }
 
 impl ExaminationReport {
-    pub fn add(&mut self, path: &str, found: Result<(Finding, StateMaps), String>) {
+    pub fn add(&mut self, path: &str, found: Result<(StepReport, StateMaps), Problem>) {
         match found {
             Ok((finding, states)) => {
                 let refusal =
@@ -44,11 +45,11 @@ impl ExaminationReport {
     }
 
     /// Fails if a setting was refused, or if no policy could be examined.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Problem> {
         match (&self.refusal, &self.results[..], &self.errors[..]) {
-            (Some(refusal), ..) => Err(refusal.clone()),
+            (Some(refusal), ..) => Err(refusal.clone().into()),
             (_, [], []) => Err("Open or select a policy first.".into()),
-            (_, [], errors) => Err(errors.join("\n")),
+            (_, [], errors) => Err(errors.join("\n").into()),
             _ => Ok(()),
         }
     }

@@ -6,9 +6,10 @@ use super::aggregate::{Strata, aggregate, improvement};
 use super::curve::curves;
 use super::options::{Measure, Options, Scale, regroup};
 use super::{Aggregate, Cell, Curve, Improvement, Paired, Score, ScoreTable, paired};
+use crate::problem::Problem;
 
 use crate::histogram::round_step;
-use crate::setting::{Answers, Form, Setting};
+use crate::setting::{Form, Setting, SettingValues};
 
 use crate::text::{counted, grouped};
 
@@ -85,7 +86,7 @@ pub(super) fn latest(scores: &[Score]) -> Vec<usize> {
         .collect()
 }
 
-pub fn analyse(scores: Vec<Score>, tables: &[ScoreTable], answers: &Answers) -> Analysis {
+pub fn analyse(scores: Vec<Score>, tables: &[ScoreTable], answers: &SettingValues) -> Analysis {
     let mut form = Form::new(answers);
     let scores = gather(scores, tables, &mut form);
     let mut analysis = Analysis {
@@ -102,7 +103,7 @@ pub fn analyse(scores: Vec<Score>, tables: &[ScoreTable], answers: &Answers) -> 
     }
     let options = Options::read(&mut form);
     analysis.paired = paired::compare(&scores, &mut form);
-    analysis.error = form.check().and_then(|()| analysis.aggregate(&options)).err();
+    analysis.error = form.check().and_then(|()| analysis.aggregate(&options)).err().map(|why| why.cause);
     Analysis { settings: form.settings, ..analysis }
 }
 
@@ -150,7 +151,7 @@ impl Analysis {
     }
 
     /// For each method, its normalised scores on the tasks that all have.
-    fn strata(&mut self, options: &Options) -> Result<Vec<Strata>, String> {
+    fn strata(&mut self, options: &Options) -> Result<Vec<Strata>, Problem> {
         let (mut strata, mut left_out) = (vec![Strata::new(); self.methods.len()], Vec::new());
         for task in &self.tasks {
             let cells = self.cells.iter().filter(|cell| cell.task == *task);
@@ -175,7 +176,7 @@ impl Analysis {
         Ok(strata)
     }
 
-    fn aggregate(&mut self, options: &Options) -> Result<(), String> {
+    fn aggregate(&mut self, options: &Options) -> Result<(), Problem> {
         let strata = if self.is_suite { self.strata(options)? } else { Vec::new() };
         let all = || strata.iter().flatten().flatten().copied();
         let (Some(low), Some(high)) = (all().reduce(f64::min), all().reduce(f64::max)) else { return Ok(()) };

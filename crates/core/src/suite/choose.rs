@@ -2,9 +2,10 @@
 
 use glob::Pattern;
 
-use super::Place;
-use super::place::numbered;
-use crate::setting::{Answers, Flag, Form, Setting};
+use super::CheckpointId;
+use super::checkpoint_id::numbered;
+use crate::problem::Problem;
+use crate::setting::{Flag, Form, Setting, SettingValues};
 use crate::text::{file_name, natural_order, stem};
 
 pub const CHOICE_FLAGS: &[Flag] = &[
@@ -25,13 +26,13 @@ pub const CHOICE_FLAGS: &[Flag] = &[
 const USUAL: &str = "usual";
 
 pub struct Chooser<'a> {
-    places: &'a [&'a Place],
+    places: &'a [&'a CheckpointId],
     prefix: Option<String>,
     patterns: Vec<Pattern>,
     checkpoint: String,
     most_runs: Option<u32>,
     pub settings: Vec<Setting>,
-    problem: Option<String>,
+    problem: Option<Problem>,
 }
 
 pub(super) fn matches(pattern: &Pattern, run: &str) -> bool {
@@ -43,7 +44,7 @@ fn is_link(run: &str) -> bool {
 }
 
 impl<'a> Chooser<'a> {
-    pub fn new(places: &'a [&'a Place], answers: &Answers) -> Self {
+    pub fn new(places: &'a [&'a CheckpointId], answers: &SettingValues) -> Self {
         let mut form = Form::new(answers);
         let prefix = form.text("prefix", "Run prefix", None);
         form.if_blank("any");
@@ -88,7 +89,7 @@ impl<'a> Chooser<'a> {
         &self,
         is_stored: &dyn Fn(usize) -> bool,
         is_readable: &mut dyn FnMut(usize) -> bool,
-    ) -> Result<Vec<usize>, String> {
+    ) -> Result<Vec<usize>, Problem> {
         self.problem.clone().map_or(Ok(()), Err)?;
         let places = self.places;
         let mut chosen = self.by_name()?;
@@ -96,8 +97,9 @@ impl<'a> Chooser<'a> {
         if chosen.iter().any(|&index| !is_link(&places[index].run)) {
             chosen.retain(|&index| !(is_stored(index) && is_link(&places[index].run)));
         }
-        let is_last =
-            |place: &Place| places.iter().all(|other| other.run != place.run || other.rank() <= place.rank());
+        let is_last = |place: &CheckpointId| {
+            places.iter().all(|other| other.run != place.run || other.rank() <= place.rank())
+        };
         chosen.retain(|&index| match (self.checkpoint.as_str(), places[index]) {
             ("all", _) => true,
             (USUAL, place) => !is_stored(index) || is_last(place),
@@ -115,9 +117,10 @@ impl<'a> Chooser<'a> {
                 "no run has a checkpoint '{:.60}'; choose from {}",
                 self.checkpoint,
                 names.join(", ")
-            ));
+            )
+            .into());
         }
-        let mut counted: Vec<&Place> = Vec::new();
+        let mut counted: Vec<&CheckpointId> = Vec::new();
         chosen.retain(|&index| {
             let (place, Some(most)) = (places[index], self.most_runs) else { return true };
             if counted.iter().any(|other| other.run == place.run) {
@@ -152,7 +155,7 @@ impl<'a> Chooser<'a> {
         })
     }
 
-    fn by_name(&self) -> Result<Vec<usize>, String> {
+    fn by_name(&self) -> Result<Vec<usize>, Problem> {
         let run = |index: usize| self.places[index].run.as_str();
         let mut chosen: Vec<usize> = Vec::new();
         for (index, place) in self.places.iter().enumerate() {
@@ -180,7 +183,7 @@ impl<'a> Chooser<'a> {
         if chosen.is_empty() && !self.places.is_empty() {
             let mut runs: Vec<_> = (0..self.places.len()).map(run).collect();
             runs.dedup();
-            return Err(format!("no run has such a name; there are {:.300}", runs.join(", ")));
+            return Err(format!("no run has such a name; there are {:.300}", runs.join(", ")).into());
         }
         Ok(chosen)
     }

@@ -5,6 +5,7 @@ use glob::Pattern;
 use super::Score;
 use super::choose::matches;
 use crate::choice;
+use crate::problem::Problem;
 use crate::setting::{Flag, Form};
 
 pub const STATISTICS_FLAGS: &[Flag] = &[
@@ -97,7 +98,11 @@ impl Options {
     }
 
     /// The scores that become 0 and 1.
-    pub fn range(&self, task: &str, values: impl Iterator<Item = f64> + Clone) -> Result<(f64, f64), String> {
+    pub fn range(
+        &self,
+        task: &str,
+        values: impl Iterator<Item = f64> + Clone,
+    ) -> Result<(f64, f64), Problem> {
         match self.scale {
             Scale::None => Ok((0.0, 1.0)),
             Scale::MinMax => {
@@ -106,7 +111,7 @@ impl Options {
                     (low, high) if low < high => Ok((low, high)),
                     _ => Err(format!(
                         "every run has the same score on {task:.80}, so it has no worst and best; normalise by a range"
-                    )),
+                    ).into()),
                 }
             }
             Scale::Range => {
@@ -115,9 +120,9 @@ impl Options {
                     .iter()
                     .find(|(tasks, _)| tasks.as_ref().is_some_and(|tasks| tasks.matches(task)));
                 let found = own.or(self.ranges.iter().find(|(tasks, _)| tasks.is_none()));
-                found
+                Ok(found
                     .map(|(_, range)| *range)
-                    .ok_or_else(|| format!("'score-range' gives no range for {task:.80}"))
+                    .ok_or_else(|| format!("'score-range' gives no range for {task:.80}"))?)
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use super::analysis::{gather, latest};
 use super::{Score, ScoreTable};
-use crate::setting::{Answers, Form};
+use crate::problem::Problem;
+use crate::setting::{Form, SettingValues};
 use crate::text::spreadsheet_safe;
 
 pub const RATES: &str = "solved_rate:";
@@ -29,10 +30,10 @@ pub struct ResultFile {
 pub fn write(
     scores: Vec<Score>,
     tables: &[ScoreTable],
-    answers: &Answers,
+    answers: &SettingValues,
     layout: Accumulator,
     agent: &str,
-) -> Result<Vec<ResultFile>, String> {
+) -> Result<Vec<ResultFile>, Problem> {
     let mut form = Form::new(answers);
     let scores = gather(scores, tables, &mut form);
     form.check()?;
@@ -57,7 +58,7 @@ pub fn write(
     Ok(files)
 }
 
-fn file(name: String, scores: &[&Score], layout: Accumulator) -> Result<ResultFile, String> {
+fn file(name: String, scores: &[&Score], layout: Accumulator) -> Result<ResultFile, Problem> {
     let (mut runs, mut tasks) = (Vec::new(), Vec::new());
     for score in scores {
         runs.extend(Some(&score.name).filter(|run| !runs.contains(run)));
@@ -72,7 +73,7 @@ fn file(name: String, scores: &[&Score], layout: Accumulator) -> Result<ResultFi
             rows.push((format!("{RATES}{task}"), of_runs().map(|score| score?.rate).collect()));
             rows.push((format!("{RETURNS}{task}"), of_runs().map(|score| Some(score?.value)).collect()));
         } else if of_runs().flatten().any(|score| score.returns.is_empty()) {
-            return Err(format!("{name} has no single episodes to write, only their means"));
+            return Err(format!("{name} has no single episodes to write, only their means").into());
         } else {
             rows.push((
                 format!("{RETURNS}{task}"),

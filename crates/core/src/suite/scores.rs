@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::CheckpointId;
 use crate::inspection::{FileReport, SeriesSummary};
+use crate::problem::Problem;
 use crate::request::Job;
 use crate::statistics::{Summary, mean};
 
@@ -11,7 +12,7 @@ use crate::statistics::{Summary, mean};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub name: String,
-    pub place: Place,
+    pub place: CheckpointId,
     pub task: String,
     /// The mean return.
     pub value: f64,
@@ -28,7 +29,7 @@ pub struct Score {
 impl Score {
     pub fn of_run(
         name: &str,
-        place: &Place,
+        place: &CheckpointId,
         env: &str,
         job: Job,
         summary: &Summary,
@@ -78,15 +79,15 @@ impl ScoreTable {
     }
 
     /// A table of episodes does not say where one run ends; without `episodes_per_run` they are pooled.
-    pub fn scores(&self, episodes_per_run: Option<usize>) -> Result<Vec<Score>, String> {
+    pub fn scores(&self, episodes_per_run: Option<usize>) -> Result<Vec<Score>, Problem> {
         let mut scores = Vec::new();
         for (task, values, rates) in &self.tasks {
             let score = |run: &str, value: f64, rate: Option<f64>| Score {
                 name: format!("{} {run}", self.method),
-                place: Place {
+                place: CheckpointId {
                     method: self.method.clone(),
                     run: format!("{} {run}", self.method),
-                    ..Place::default()
+                    ..CheckpointId::default()
                 },
                 task: task.clone(),
                 value,
@@ -105,7 +106,8 @@ impl ScoreTable {
                     "{} has {} episodes of {task}, which is no multiple of {size}",
                     self.method,
                     values.len()
-                ));
+                )
+                .into());
             }
             // Only in these is a return above 0 known to mean "solved".
             let is_maze = ["MultiGrid-", "MiniGrid-", "MiniHack-", "CustomMaze-"]

@@ -1,6 +1,6 @@
 //! The distribution of the action at one observation, from one forward pass.
 
-use episcope_core::examination::{Choices, Component, Finding, Region};
+use episcope_core::examination::{Choices, Component, Region, StepReport};
 use episcope_core::preprocess::ActionMapping;
 use episcope_core::text::brief;
 use episcope_policy::Result;
@@ -71,7 +71,7 @@ impl Examiner {
         &self,
         output: &[f32],
         settings: &Settings,
-        finding: &mut Finding,
+        finding: &mut StepReport,
     ) -> Result<()> {
         let mut greedy = vec![0.0; self.head.bounds.len()];
         self.head.act(output, None, &mut greedy).map_err(bad_output)?;

@@ -1,6 +1,6 @@
 //! A critic's heads over one or two action components.
 
-use episcope_core::examination::{Finding, Map, Ticks};
+use episcope_core::examination::{Map, StepReport, Ticks};
 use episcope_core::task::POLICY_TASK;
 use episcope_core::text::brief;
 use episcope_policy::critic::Reads;
@@ -22,7 +22,7 @@ impl Examiner {
         input: &[f32],
         output: &[f32],
         settings: &Settings,
-        finding: &mut Finding,
+        finding: &mut StepReport,
     ) -> Result<()> {
         let Some(critic) = self.critic.as_ref().filter(|critic| critic.reads != Reads::Nothing) else {
             return Ok(());

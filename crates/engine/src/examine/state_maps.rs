@@ -2,7 +2,7 @@
 
 use episcope_core::examination::{Map, StateMaps, Ticks};
 use episcope_core::request::{Job, RunSettings};
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::brief;
 use episcope_policy::{Result, refusal};
 
@@ -20,7 +20,7 @@ impl Examiner {
     /// The run's first episodes are drawn on top.
     pub fn map_states(
         &mut self,
-        answers: &Answers,
+        answers: &SettingValues,
         state: Option<&[f64]>,
         run: &RunSettings,
     ) -> Result<StateMaps> {
@@ -36,7 +36,7 @@ impl Examiner {
             region.plane,
         );
         let mut found = StateMaps {
-            refusal: form.problem,
+            refusal: form.problem.map(|why| why.cause),
             settings: form.settings,
             wraps: components.map(|component| region.angles.contains(&component)),
             components,

@@ -97,8 +97,8 @@ impl Simulator {
             self.env.observe(&self.active, &mut self.observations);
             self.prepare();
             self.decide(play.job.stochastic)?;
-            if let Some(meter) = &mut self.meter {
-                meter.after_decision(&*self.env, &self.active, &mut self.chosen, &mut self.actions);
+            if let Some(recorder) = &mut self.recorder {
+                recorder.after_decision(&*self.env, &self.active, &mut self.chosen, &mut self.actions);
             }
         }
         if let Some(trace) = play.trace.as_mut().filter(|_| self.active[0]) {
@@ -114,8 +114,8 @@ impl Simulator {
         let Play { job, table, progress, ended, held, trace, rewards, terminated, .. } = play;
         let trace = trace.as_mut().filter(|_| self.active[0]);
         self.env.step(&self.active, &self.actions, rewards, terminated);
-        if let Some(meter) = &mut self.meter {
-            meter.after_step(&*self.env, &self.active, rewards, terminated);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.after_step(&*self.env, &self.active, rewards, terminated);
         }
 
         for (lane, reward) in rewards.chunks_exact(self.agent.env.rewards.len()).enumerate() {
@@ -135,7 +135,7 @@ impl Simulator {
             if terminated[lane] || *step >= job.horizon {
                 table.lengths[*episode] = *step;
                 table.ends[*episode] = if terminated[lane] { self.env.end(lane) } else { End::Truncated };
-                self.meter.iter_mut().for_each(|meter| meter.finish(lane, table, *episode));
+                self.recorder.iter_mut().for_each(|recorder| recorder.finish(lane, table, *episode));
                 progress.episodes += 1;
                 self.active[lane] = false;
                 ended.push(lane);

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::examination::{MOST_FRAME_BYTES, Recording};
 use episcope_core::policy::PolicyOptions;
+use episcope_core::problem::Problem;
 use episcope_core::protocol::Progress;
 use episcope_core::request::Job;
 use episcope_envs::bridged::messages::{self, Episode, Moments, Move, Request, Taping};
@@ -22,7 +23,7 @@ pub trait Link {
         &self,
         connection: usize,
         request: &[u8],
-    ) -> impl Future<Output = std::result::Result<Vec<u8>, String>>;
+    ) -> impl Future<Output = std::result::Result<Vec<u8>, Problem>>;
 }
 
 pub struct Remote {
@@ -93,7 +94,7 @@ impl Remote {
         };
         let openings: Vec<_> = moves.chunks(self.share).map(opening).collect();
         for reply in exchange_all(link, &openings).await? {
-            messages::decode::<()>(&reply).map_err(PolicyError::Refused)?;
+            messages::decode::<()>(&reply).map_err(PolicyError::from)?;
         }
         play.ended.truncate(copies);
 
@@ -130,7 +131,7 @@ impl Remote {
         let replies = exchange_all(link, &requests).await?;
         for (group, (moves, reply)) in moves.chunks(share).zip(replies).enumerate() {
             if !requests[group].is_empty() {
-                self.mirror.receive(group * share, moves, &reply).map_err(PolicyError::Refused)?;
+                self.mirror.receive(group * share, moves, &reply).map_err(PolicyError::from)?;
             }
         }
         Ok(())
@@ -145,7 +146,7 @@ async fn exchange_all(link: &impl Link, requests: &[Vec<u8>]) -> Result<Vec<Vec<
     for reply in sent.collect::<Vec<_>>() {
         replies.push(if let Some(reply) = reply { reply.await } else { Ok(Vec::new()) });
     }
-    replies.into_iter().collect::<std::result::Result<_, _>>().map_err(PolicyError::Refused)
+    replies.into_iter().collect::<std::result::Result<_, _>>().map_err(PolicyError::from)
 }
 
 pub(crate) fn is_recorded(options: &PolicyOptions) -> bool {
@@ -159,6 +160,6 @@ pub async fn fetch_observations(link: &impl Link, recording: &mut Recording) -> 
     let (episode, len) = (Episode::of(env, seed, &recording.trace), env.observation_space.flat_len());
     let request = Request::Observe(&episode, 0, MOST_FRAME_BYTES / size_of::<f32>() / len).encode();
     let read = |reply: Vec<u8>| messages::decode::<Moments>(&reply)?.observations(len);
-    recording.observations = link.exchange(0, &request).await.and_then(read).map_err(PolicyError::Refused)?;
+    recording.observations = link.exchange(0, &request).await.and_then(read).map_err(PolicyError::from)?;
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use episcope_core::episode::{End, Trace};
 use episcope_core::noise::{Noise, Stream};
 use episcope_core::request::Job;
-use episcope_core::study::{Breakdown, Detail, Disturbance, Fate, Study, Varied};
+use episcope_core::study::{Breakdown, Detail, Disturbance, EpisodeOutcome, Study, Varied};
 use episcope_policy::head::BadOutput;
 use episcope_policy::{Result, refusal};
 
@@ -23,11 +23,11 @@ struct Trial {
 }
 
 impl Simulator {
-    /// Gives the fates in the order of `trials`.
-    pub fn study(&mut self, study: &Study, trials: &[u32]) -> Result<Vec<Fate>> {
+    /// Gives the outcomes in the order of `trials`.
+    pub fn study(&mut self, study: &Study, trials: &[u32]) -> Result<Vec<EpisodeOutcome>> {
         let (count, reward_len) = (self.lanes.len(), self.agent.env.rewards.len());
         let varies = |varied: Varied| study.spans.iter().any(|span| span.varied == varied);
-        let (mut fates, mut waiting) = (vec![None; trials.len()], trials.iter().copied().enumerate());
+        let (mut outcomes, mut waiting) = (vec![None; trials.len()], trials.iter().copied().enumerate());
         let mut running: Vec<_> =
             (0..count).map(|lane| self.begin(lane, waiting.next(), study)).collect::<Result<_>>()?;
         let (mut rewards, mut terminated) = (vec![0.0; count * reward_len], vec![false; count]);
@@ -83,11 +83,11 @@ impl Simulator {
                 let done = std::mem::replace(&mut running[lane], self.begin(lane, waiting.next(), study)?);
                 let end = if terminated[lane] && study.stops { End::Terminated } else { End::Truncated };
                 let end = done.breakdown.map_or(Ok(end), Err);
-                fates[position] = Some(study.fate(done.trace, end, [steps, done.last_away], &state));
+                outcomes[position] = Some(study.outcome(done.trace, end, [steps, done.last_away], &state));
                 moving[lane] = false;
             }
         }
-        Ok(fates.into_iter().flatten().collect())
+        Ok(outcomes.into_iter().flatten().collect())
     }
 
     /// `next` is a position in the list of trials, and the trial there.

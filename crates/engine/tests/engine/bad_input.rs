@@ -1,7 +1,7 @@
 //! Each fault gives a message that names its cause.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{HeadKind, PolicyOptions, Runtime};
-use episcope_formats::blob::InputFile;
 
 use crate::support::{Runner, file, fixture_agent, job, policy_bytes, try_agent};
 

@@ -3,10 +3,10 @@
 
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{PolicyFormat, PolicyOptions, Scaling};
 use episcope_core::study::{Breakdown, ControllerReport};
 use episcope_engine::{Agent, Loaded};
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
@@ -52,7 +52,7 @@ fn check_flags(agent: &Rc<Agent>, settings: &str, expected: &Value, what: &str) 
     let study = study(agent, settings);
     for mut runner in Runner::all(agent) {
         let flags: Vec<f64> =
-            runner.study(&study).unwrap().iter().map(|fate| study.goal.is_met(fate).into()).collect();
+            runner.study(&study).unwrap().iter().map(|outcome| study.goal.is_met(outcome).into()).collect();
         assert_eq!(flags, numbers(&expected["converged"]), "{what}");
     }
 }
@@ -82,22 +82,25 @@ fn conformance_of_the_reference_controllers() {
         check_flags(&plain, "", &expected, &path);
 
         let portrait = study(&plain, "");
-        let fates = Runner::cpu(&plain).study(&portrait).unwrap();
-        for (fate, state) in fates.iter().zip(numbers(&expected["final_states"]).chunks(2)) {
+        let outcomes = Runner::cpu(&plain).study(&portrait).unwrap();
+        for (outcome, state) in outcomes.iter().zip(numbers(&expected["final_states"]).chunks(2)) {
             assert_close(
-                &fate.final_state,
+                &outcome.final_state,
                 state,
-                if portrait.goal.is_met(fate) { 1e-8 } else { 0.5 },
+                if portrait.goal.is_met(outcome) { 1e-8 } else { 0.5 },
                 &path,
             );
         }
-        let states = |fates: &[episcope_core::study::Fate], cell: &Value, count: usize| -> Vec<f64> {
-            let trace = fates[(numbers(cell)[0] * 7.0 + numbers(cell)[1]) as usize].trace.clone().unwrap();
+        let states = |outcomes: &[episcope_core::study::EpisodeOutcome],
+                      cell: &Value,
+                      count: usize|
+         -> Vec<f64> {
+            let trace = outcomes[(numbers(cell)[0] * 7.0 + numbers(cell)[1]) as usize].trace.clone().unwrap();
             (0..count).flat_map(|step| [0, 1].map(|component| trace.states[component].values[step])).collect()
         };
         for trajectory in items(&expected["trajectories"]) {
             assert_close(
-                &states(&fates, &trajectory["cell"], 201),
+                &states(&outcomes, &trajectory["cell"], 201),
                 &numbers(&trajectory["states"]),
                 0.05,
                 &path,
@@ -105,10 +108,10 @@ fn conformance_of_the_reference_controllers() {
         }
         let scaled =
             agent(&files, &PolicyOptions { scaling: Some(Scaling::Rescale), ..PolicyOptions::default() });
-        let (fates, first) =
+        let (outcomes, first) =
             (Runner::cpu(&scaled).study(&portrait).unwrap(), &expected["with_action_scaling"]);
-        assert_close(&states(&fates, &first["cell"], 11), &numbers(&first["first_states"]), 1e-3, &path);
-        assert_eq!(fates.iter().filter(|fate| portrait.goal.is_met(fate)).count(), 1, "{path}");
+        assert_close(&states(&outcomes, &first["cell"], 11), &numbers(&first["first_states"]), 1e-3, &path);
+        assert_eq!(outcomes.iter().filter(|outcome| portrait.goal.is_met(outcome)).count(), 1, "{path}");
     }
 }
 
@@ -181,7 +184,8 @@ fn a_root_that_substitution_misses_is_found_and_a_missing_one_is_reported() {
     );
     assert!(Runner::cpu(&rootless).run(&job(&rootless, 4)).unwrap_err().contains("no root"));
     let portrait = study(&rootless, "grid=3");
-    let ends: Vec<_> = Runner::cpu(&rootless).study(&portrait).unwrap().iter().map(|fate| fate.end).collect();
+    let ends: Vec<_> =
+        Runner::cpu(&rootless).study(&portrait).unwrap().iter().map(|outcome| outcome.end).collect();
     // From the origin, z stays zero.
     assert_eq!(ends.iter().filter(|end| **end == Err(Breakdown::Unsolved)).count(), 8);
     assert!(Runner::gpu(&rootless).study(&portrait).unwrap_err().contains("no root"));
@@ -198,10 +202,14 @@ fn a_plant_file_is_held_as_scipy_holds_it() {
     assert_close(&design.b.values, &numbers(&expected["linear_pendulum"]["B"]), 1e-12, "B");
     assert_eq!(env.state[1].name, "rate");
     let broken = |text: &str| discover(&[file("mine.json", text)]).plants.remove(0).1.unwrap_err();
-    assert!(broken(&format!("{},}}", text.trim_end().trim_end_matches('}'))).contains("trailing comma"));
-    assert!(broken(&text.replace('"', "'")).contains("key must be a string"));
-    assert!(plant(&text.replace("continuous", "continous")).unwrap_err().contains("no field 'continous'"));
-    assert!(plant(r#"{"A": [[1]], "B": [[1]], "x_max": 1, "u_max": 1}"#).unwrap_err().contains("'dt'"));
+    assert!(
+        broken(&format!("{},}}", text.trim_end().trim_end_matches('}'))).cause.contains("trailing comma")
+    );
+    assert!(broken(&text.replace('"', "'")).cause.contains("key must be a string"));
+    assert!(
+        plant(&text.replace("continuous", "continous")).unwrap_err().cause.contains("no field 'continous'")
+    );
+    assert!(plant(r#"{"A": [[1]], "B": [[1]], "x_max": 1, "u_max": 1}"#).unwrap_err().cause.contains("'dt'"));
 }
 
 proptest! {

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::episode::{Channel, End, Trace};
-use episcope_core::examination::{Examined, Finding, Recording, StepQuery};
+use episcope_core::examination::{Examined, Recording, StepQuery, StepReport};
 use episcope_core::policy::{HeadKind, PolicyOptions, Scaling, Spread};
 use episcope_core::request::{Job, RunSettings};
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::space::Space;
 use episcope_engine::{Examiner, Loaded};
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_policy::head::{Head, Sampler};
 use episcope_saved::envelope::{POLICY, seal, unseal};
@@ -24,14 +24,14 @@ pub fn expected() -> Value {
 }
 
 pub fn loaded(files: &[InputFile]) -> Rc<Loaded> {
-    Rc::new(Loaded::read(&discover(files).policies[0], files, &Answers::default()).expect("it loads"))
+    Rc::new(Loaded::read(&discover(files).policies[0], files, &SettingValues::default()).expect("it loads"))
 }
 
 fn examiner(files: &[InputFile]) -> Examiner {
     Examiner::new(&loaded(files), &PolicyOptions::default()).expect("it can be examined")
 }
 
-pub fn ask(examiner: &mut Examiner, question: StepQuery) -> Finding {
+pub fn ask(examiner: &mut Examiner, question: StepQuery) -> StepReport {
     match examiner.examine(&question).expect("it is examined") {
         Examined::Found(finding) => *finding,
         other => panic!("{other:?}"),
@@ -39,7 +39,7 @@ pub fn ask(examiner: &mut Examiner, question: StepQuery) -> Finding {
 }
 
 pub fn typed(observation: &Value) -> StepQuery {
-    StepQuery { answers: Answers::default().with("observation", observation), ..StepQuery::default() }
+    StepQuery { answers: SettingValues::default().with("observation", observation), ..StepQuery::default() }
 }
 
 /// A rollout that holds these observations, and a reward of 1 for each.
@@ -220,7 +220,7 @@ fn a_recurrent_policy_chooses_at_each_step_what_it_chose_in_the_episode() {
 fn a_pixel_policy_is_given_what_it_saw_in_the_episode_even_under_frame_skip() {
     let files = files(&episcope_testing::example("beta_CarRacing-v3.onnx"), None);
     let options =
-        PolicyOptions { answers: Answers::default().with("frame-skip", 3), ..PolicyOptions::default() };
+        PolicyOptions { answers: SettingValues::default().with("frame-skip", 3), ..PolicyOptions::default() };
     let agent = agent(&files, &options);
     let trace =
         Runner::cpu(&agent).replay(&Job { first_seed: 3, episodes: 1, horizon: 40, stochastic: false });
@@ -246,7 +246,7 @@ fn a_pixel_policy_is_given_what_it_saw_in_the_episode_even_under_frame_skip() {
 #[test]
 fn state_maps_hold_what_a_typed_observation_gives() {
     let mut examiner = examiner(&files(&fixture("policies/sb3/sac_Pendulum-v1.zip"), None));
-    let answers = Answers::default().with("state-x", 1).with("state-y", 0);
+    let answers = SettingValues::default().with("state-x", 1).with("state-y", 0);
     let found = examiner
         .map_states(&answers, None, &RunSettings { episodes: 2, horizon: Some(9), ..RunSettings::default() })
         .expect("analytic");
@@ -266,7 +266,7 @@ fn a_bad_setting_is_named_and_the_rest_still_works() {
     {
         let finding = ask(
             &mut examiner,
-            StepQuery { answers: Answers::default().with(name, value), ..StepQuery::default() },
+            StepQuery { answers: SettingValues::default().with(name, value), ..StepQuery::default() },
         );
         assert!(
             finding.refusal.is_some_and(|why| why.starts_with(&format!("'{name}' must be")))

@@ -1,12 +1,12 @@
 //! Goal-conditioned policies and the measures of their episodes, against Python.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::episode::EpisodeTable;
 use episcope_core::measure::Metric;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::request::{Job, RunSettings};
 use episcope_core::statistics::Summary;
 use episcope_engine::{Loaded, Simulator};
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, text};
 use proptest::collection::vec;

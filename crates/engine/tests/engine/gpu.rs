@@ -1,8 +1,8 @@
 //! Tiled networks, compaction, and the trial by which Auto chooses.
 
 use episcope_core::policy::PolicyOptions;
-use episcope_core::request::{Audition, Backend, Job};
-use episcope_engine::audition;
+use episcope_core::request::{Backend, BackendTest, Job};
+use episcope_engine::test_backends;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use pollster::block_on;
 
@@ -50,7 +50,7 @@ fn auto_takes_only_a_gpu_that_agrees_and_is_faster() {
     let [ours, other] = ["onnx/beta_pendulum.onnx", "sb3/sac_sde_Pendulum-v1.zip"]
         .map(|name| fixture_agent(name, &PolicyOptions::default()));
     let trial = |on_gpu| match (Runner::cpu(&ours), Runner::gpu(on_gpu)) {
-        (Runner::Cpu(mut cpu), Runner::Gpu(gpu)) => block_on(audition(&mut cpu, &gpu, &JOB)).unwrap(),
+        (Runner::Cpu(mut cpu), Runner::Gpu(gpu)) => block_on(test_backends(&mut cpu, &gpu, &JOB)).unwrap(),
         _ => unreachable!(),
     };
     let sound = trial(&ours);
@@ -58,10 +58,10 @@ fn auto_takes_only_a_gpu_that_agrees_and_is_faster() {
         sound.fault.is_none() && sound.cpu_steps_per_second > 0.0 && sound.gpu_steps_per_second > 0.0,
         "{sound:?}"
     );
-    let fivefold = Audition { gpu_steps_per_second: 5.0 * sound.cpu_steps_per_second, ..sound };
+    let fivefold = BackendTest { gpu_steps_per_second: 5.0 * sound.cpu_steps_per_second, ..sound };
     assert_eq!([2, 8].map(|workers| fivefold.verdict(workers)), [(Backend::Gpu, None), (Backend::Cpu, None)]);
 
     // A GPU that computes something else.
-    let (backend, warning) = Audition { fault: trial(&other).fault, ..fivefold }.verdict(2);
+    let (backend, warning) = BackendTest { fault: trial(&other).fault, ..fivefold }.verdict(2);
     assert!(backend == Backend::Cpu && warning.unwrap().contains("failed its self-test"));
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{PolicyOptions, Runtime};
 use episcope_core::request::Job;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_engine::{Loaded, Simulator, watch};
 use episcope_envs::maze::{Map, Tile};
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::Inference;
@@ -102,7 +102,7 @@ fn every_drawn_level_can_be_solved_and_every_goal_comes_up() {
 }
 
 fn with_agent(name: &str) -> PolicyOptions {
-    PolicyOptions { answers: Answers::default().with("agent", name), ..PolicyOptions::default() }
+    PolicyOptions { answers: SettingValues::default().with("agent", name), ..PolicyOptions::default() }
 }
 
 fn run_files(folder: &Path) -> Vec<InputFile> {
@@ -133,8 +133,10 @@ fn agents_match_torch_also_once_packed() {
     for case in items(&read_json(&fixture("mazes/expected.json"))["agents"]) {
         let (files, name) =
             (run_files(&fixture("mazes/runs").join(text(&case["run"]))), text(&case["agent"]));
-        let packed =
-            Loaded::read(&discover(&files).policies[0], &files, &Answers::default()).unwrap().pack().unwrap();
+        let packed = Loaded::read(&discover(&files).policies[0], &files, &SettingValues::default())
+            .unwrap()
+            .pack()
+            .unwrap();
         assert!(!String::from_utf8_lossy(&packed).contains("not-a-real"));
         for files in [files, vec![file("packed", packed)]] {
             let rows =
@@ -259,7 +261,7 @@ fn what_cannot_be_evaluated_is_explained() {
     );
     assert!(maze.check(&job).unwrap().unwrap().contains("4 distinct episodes"));
     assert_eq!(maze.check(&Job { stochastic: true, ..job }), Ok(None));
-    assert!(maze.check(&Job { horizon: 451, ..job }).unwrap_err().contains("limit=451"));
+    assert!(maze.check(&Job { horizon: 451, ..job }).unwrap_err().cause.contains("limit=451"));
 }
 
 #[test]
@@ -274,7 +276,7 @@ fn a_maze_reads_the_same_however_it_is_pasted() {
     ] {
         assert_eq!(Map::parse(pasted).as_ref(), Ok(&plain), "{pasted}");
     }
-    assert!(Map::parse(&"#".repeat(65)).unwrap_err().contains("at most 64"));
+    assert!(Map::parse(&"#".repeat(65)).unwrap_err().cause.contains("at most 64"));
 }
 
 proptest! {

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::examination::StepQuery;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::request::Job;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::task;
 use episcope_engine::{Agent, Examiner, Loaded, task_matrix};
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
@@ -41,7 +41,10 @@ fn own(name: &str) -> Vec<InputFile> {
 }
 
 fn acting(name: &str) -> PolicyOptions {
-    PolicyOptions { answers: Answers::default().with(task::POLICY_TASK, name), ..PolicyOptions::default() }
+    PolicyOptions {
+        answers: SettingValues::default().with(task::POLICY_TASK, name),
+        ..PolicyOptions::default()
+    }
 }
 
 #[track_caller]
@@ -259,8 +262,8 @@ proptest! {
             *own = file(&own.path, crate::properties::damaged(own.data.to_vec().unwrap(), &changes));
         }
         for policy in discover(&files).policies {
-            let question = StepQuery { answers: Answers::default().with("samples", 20).with("q-step", 0.5), ..StepQuery::default() };
-            let examiner = Loaded::read(&policy, &files, &Answers::default()).and_then(|loaded| Examiner::new(&Rc::new(loaded), &PolicyOptions::default()));
+            let question = StepQuery { answers: SettingValues::default().with("samples", 20).with("q-step", 0.5), ..StepQuery::default() };
+            let examiner = Loaded::read(&policy, &files, &SettingValues::default()).and_then(|loaded| Examiner::new(&Rc::new(loaded), &PolicyOptions::default()));
             if let Err(why) = examiner.and_then(|mut examiner| examiner.examine(&question)) {
                 prop_assert!(!why.to_string().is_empty());
             }

@@ -1,19 +1,19 @@
 //! ONNX policies with flags, masks and unnamed states, against ONNX Runtime in Gymnasium.
 
 use episcope_core::policy::{PolicyOptions, Runtime};
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 
 use crate::support::{Runner, agent, job, read, try_agent};
 
-fn on_cartpole(answers: Answers) -> PolicyOptions {
+fn on_cartpole(answers: SettingValues) -> PolicyOptions {
     PolicyOptions { env: Some("CartPole-v1".into()), answers, ..PolicyOptions::default() }
 }
 
 #[test]
 fn each_input_is_fed_rightly_on_every_runtime_or_is_asked_about() {
     for case in items(&read_json(&fixture("onnx_inputs/expected.json"))["cases"]) {
-        let (name, mut answers) = (text(&case["path"]), Answers::default());
+        let (name, mut answers) = (text(&case["path"]), SettingValues::default());
         let files = [read(&fixture("onnx_inputs").join(name))];
         for asked in case["questions"].as_array().expect("a list") {
             let model = episcope_onnx::load(&files[0].data, &[], &answers).expect(name);
@@ -60,7 +60,7 @@ fn an_answer_that_cannot_hold_is_refused() {
         ("gate=logits", "its output 'logits' cannot feed 'gate'"),
         ("gate=observation,obs=observation", "one input for the observation"),
     ] {
-        let why = try_agent(&files, &on_cartpole(Answers::default().with("feed", answer))).err();
+        let why = try_agent(&files, &on_cartpole(SettingValues::default().with("feed", answer))).err();
         assert!(why.as_ref().is_some_and(|why| why.contains(words)), "{answer}: {why:?}");
     }
 }
@@ -68,6 +68,6 @@ fn an_answer_that_cannot_hold_is_refused() {
 #[test]
 fn an_output_ends_as_the_branch_that_a_flag_chooses() {
     let file = read(&fixture("onnx_inputs/deterministic.onnx"));
-    let model = episcope_onnx::load(&file.data, &[], &Answers::default()).expect("it loads");
+    let model = episcope_onnx::load(&file.data, &[], &SettingValues::default()).expect("it loads");
     assert_eq!(model.outputs[0].ending, episcope_policy::model::Ending::Tanh);
 }

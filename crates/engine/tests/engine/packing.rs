@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::request::Job;
 use episcope_engine::Loaded;
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_testing::{fixture, items, read_json, reference, text};
 

@@ -3,20 +3,20 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::preprocess::Sight;
 use episcope_core::request::Job;
 use episcope_core::rollout::{Frame, FrameSize};
-use episcope_core::setting::Answers;
-use episcope_engine::{Agent, Feed, Loaded, Retrace, Sights, Simulator};
-use episcope_formats::blob::InputFile;
+use episcope_core::setting::SettingValues;
+use episcope_engine::{Agent, InputPipeline, Loaded, Retrace, Sights, Simulator};
 use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, example, fixture, items, numbers, png, read_json, reference, text};
 
 use crate::support::{Runner, agent, file, fixture_agent, read, try_agent};
 
 fn answering(pairs: &[(&str, &str)]) -> PolicyOptions {
-    let answers = pairs.iter().fold(Answers::default(), |all, (name, value)| all.with(name, value));
+    let answers = pairs.iter().fold(SettingValues::default(), |all, (name, value)| all.with(name, value));
     PolicyOptions { answers, ..PolicyOptions::default() }
 }
 
@@ -29,11 +29,11 @@ fn racer(name: &str, answers: &[(&str, &str)]) -> Rc<Agent> {
 }
 
 fn load(files: &[InputFile]) -> Loaded {
-    Loaded::read(&discover(files).policies[0], files, &Answers::default()).expect("a policy")
+    Loaded::read(&discover(files).policies[0], files, &SettingValues::default()).expect("a policy")
 }
 
 /// An output for the input that a feed holds.
-fn output(files: &[InputFile], agent: &Agent, name: &str, feed: &mut Feed) -> Vec<f32> {
+fn output(files: &[InputFile], agent: &Agent, name: &str, feed: &mut InputPipeline) -> Vec<f32> {
     let outputs = load(files).model.outputs;
     let index = outputs.iter().position(|output| output.name == name).expect(name);
     let (mut inference, mut values) =
@@ -57,7 +57,7 @@ fn pixel_policies_act_as_in_python_behind_the_real_wrappers() {
             let actions = Runner::cpu(&agent).probe(frames.to_vec(), true, false).actions.concat();
 
             assert_close(&actions, &numbers(&case["actions"]), 2e-4, name);
-            let mut feed = Feed::new(&agent, 1);
+            let mut feed = InputPipeline::new(&agent, 1);
             for (step, frame) in frames.iter().enumerate() {
                 feed.push(0, frame, step == 0);
                 for (key, expected) in case["named"][step].as_object().into_iter().flatten() {
@@ -177,7 +177,7 @@ fn the_examples_drive_as_they_do_in_gymnasium() {
 fn conformance_of_grey_frames() {
     let Some(folder) = reference("car-racing") else { return };
     let agent = agent(&[read(&folder.join("policy_beta_random.pt"))], &PolicyOptions::default());
-    let (mut feed, mut count) = (Feed::new(&agent, 1), 0);
+    let (mut feed, mut count) = (InputPipeline::new(&agent, 1), 0);
     for entry in std::fs::read_dir(folder.join("frames")).expect("frames").flatten() {
         let Some(stem) =
             entry.path().to_str().and_then(|path| path.strip_suffix("rgb96.png")).map(String::from)
@@ -197,7 +197,7 @@ fn conformance_of_grey_frames() {
 fn conformance_of_the_studys_networks() {
     let Some(folder) = reference("car-racing") else { return };
     let rollout =
-        episcope_formats::torch::load(&read(&folder.join("rollout_beta_101.pt")).data).expect("a rollout");
+        episcope_containers::torch::load(&read(&folder.join("rollout_beta_101.pt")).data).expect("a rollout");
     let stacks = rollout.get("obs_pth").and_then(|stacks| stacks.as_list()).expect("stacks");
     let expected = read_json(&folder.join("expected.json"));
     for (name, keys) in [
@@ -212,7 +212,7 @@ fn conformance_of_the_studys_networks() {
                 .and_then(|stack| stack.to_f32().ok())
                 .expect("a stack");
             let (size, mut feed) =
-                (FrameSize { width: 84, height: 84, channels: 1, planes: 4 }, Feed::new(&agent, 1));
+                (FrameSize { width: 84, height: 84, channels: 1, planes: 4 }, InputPipeline::new(&agent, 1));
             let frame =
                 Frame { size, pixels: stack.iter().map(|level| *level as u8).collect(), range: (0.0, 255.0) };
             feed.show(0, &frame, false).expect("a stack");

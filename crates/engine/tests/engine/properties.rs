@@ -1,10 +1,10 @@
 //! Damaged input never panics, and statistics survive being written as JSON.
 
+use episcope_containers::archive::Archive;
+use episcope_containers::blob::Blob;
 use episcope_core::policy::PolicyOptions;
 use episcope_core::request::Job;
 use episcope_engine::Simulator;
-use episcope_formats::archive::Archive;
-use episcope_formats::blob::Blob;
 use episcope_importers::zoo_config::ZooConfig;
 use episcope_policy::normalizer::Normalizer;
 use proptest::collection::vec;
@@ -22,7 +22,7 @@ pub fn damaged(mut bytes: Vec<u8>, changes: &[(Index, u8)]) -> Vec<u8> {
 }
 
 /// The policy is refused with a reason, or gives finite returns.
-fn is_handled(files: &[episcope_formats::blob::InputFile]) -> bool {
+fn is_handled(files: &[episcope_containers::blob::InputFile]) -> bool {
     let outcome = try_agent(files, &PolicyOptions::default()).and_then(|agent| {
         let job = Job { first_seed: 0, episodes: 2, horizon: 3, stochastic: true };
         Simulator::new(agent, 2)

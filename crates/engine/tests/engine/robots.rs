@@ -1,12 +1,12 @@
 //! Which MuJoCo task a policy is given. The tasks themselves run only in the page, and are tested there.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::episode::{Channel, Trace};
 use episcope_core::policy::PolicyOptions;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_engine::Simulator;
 use episcope_envs::mujoco::Footage;
 use episcope_envs::rng::NumpyRng;
-use episcope_formats::blob::InputFile;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, text};
 
 use crate::support::{agent, file};
@@ -61,7 +61,8 @@ fn observations_give_back_the_joints() {
             ..Channel::default()
         };
         let trace = Trace { states: (0..rows[0].len()).map(channel).collect(), ..Trace::blank() };
-        let find = |name: &str| Footage::find(&trace, &[], &[name], &mut Form::new(&Answers::default()));
+        let find =
+            |name: &str| Footage::find(&trace, &[], &[name], &mut Form::new(&SettingValues::default()));
         assert!(find("a plant").is_none());
         let (joints, mut expected) = (find(env).expect("a robot").pose(4).joints, numbers(&episode["qpos"]));
         let unseen = match env {

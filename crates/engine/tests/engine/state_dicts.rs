@@ -1,8 +1,8 @@
 //! State dicts, whole modules and SB3 policy files against torch, and the statistics of numbered checkpoints.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{Pairing, PolicyOptions};
 use episcope_engine::Loaded;
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use proptest::prelude::*;

@@ -19,7 +19,7 @@ fn check_maps_agree(agent: &Rc<Agent>, settings: &str) {
     let [cpu, gpu] = [Runner::cpu(agent), Runner::gpu(agent)].map(|mut runner| runner.study(&map).unwrap());
     let agreeing = cpu.iter().zip(&gpu).filter(|(a, b)| map.goal.is_met(a) == map.goal.is_met(b)).count();
     assert!(agreeing * 100 >= cpu.len() * 99, "{}: {agreeing} of {}", agent.env.id, cpu.len());
-    assert!(cpu.iter().any(|fate| map.goal.is_met(fate)), "{}", agent.env.id);
+    assert!(cpu.iter().any(|outcome| map.goal.is_met(outcome)), "{}", agent.env.id);
 }
 
 #[test]
@@ -57,10 +57,10 @@ fn settling_mass_and_delay_match_numpy() {
             ..sweep
         };
         for mut runner in Runner::all(&agent) {
-            let settling = |fate| map.goal.settling_steps(fate).map_or(201.0, f64::from);
-            let fates = runner.study(&map).unwrap();
+            let settling = |outcome| map.goal.settling_steps(outcome).map_or(201.0, f64::from);
+            let outcomes = runner.study(&map).unwrap();
             assert_close(
-                &fates.iter().map(settling).collect::<Vec<_>>(),
+                &outcomes.iter().map(settling).collect::<Vec<_>>(),
                 &numbers(&case["last_away"]),
                 1.0,
                 path,
@@ -76,7 +76,7 @@ fn a_sweep_is_the_evaluation_at_its_nominal_point_and_noise_is_one_stream() {
     let agent = controller("rnn/weights.pt");
     let sweep = study(&agent, "view=sweep sweep=noise sweep-range=0,0.02 points=2 episodes=8");
     let returns = |runner: &mut Runner| {
-        runner.study(&sweep).unwrap().iter().map(|fate| fate.total_return).collect::<Vec<_>>()
+        runner.study(&sweep).unwrap().iter().map(|outcome| outcome.total_return).collect::<Vec<_>>()
     };
     let cpu = returns(&mut Runner::cpu(&agent));
     assert_eq!(cpu[..8], Runner::cpu(&agent).run(&job(&agent, 8)).unwrap().returns);
@@ -91,7 +91,7 @@ fn a_fate_depends_neither_on_its_neighbours_nor_on_the_order() {
     let (all, order) = (Runner::cpu(&agent).study(&map).unwrap(), map.coarse_to_fine());
     let alone = Simulator::new(agent, 1).unwrap().study(&map, &order).unwrap();
     assert_eq!((order.len(), &order[..4]), (81, &[0, 8, 72, 80][..]));
-    assert!(order.iter().zip(&alone).all(|(&trial, fate)| all[trial as usize] == *fate));
+    assert!(order.iter().zip(&alone).all(|(&trial, outcome)| all[trial as usize] == *outcome));
 }
 
 #[test]

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::policy::{Pairing, PolicyOptions};
 use episcope_core::request::{Job, Probe, ProbeReply};
-use episcope_core::setting::Answers;
-use episcope_core::study::{Fate, Study};
+use episcope_core::setting::SettingValues;
+use episcope_core::study::{EpisodeOutcome, Study};
 use episcope_engine::{Agent, Loaded, Simulator};
-use episcope_formats::blob::{Blob, InputFile};
 use episcope_gpu::{Gpu, Program};
 use episcope_importers::discover::discover;
 
@@ -59,10 +59,10 @@ pub fn fixture_agent(relative: &str, options: &PolicyOptions) -> Rc<Agent> {
 }
 
 /// From `name=value name=value`.
-pub fn answers(text: &str) -> Answers {
+pub fn answers(text: &str) -> SettingValues {
     text.split(' ')
         .filter_map(|pair| pair.split_once('='))
-        .fold(Answers::default(), |all, (name, value)| all.with(name, value))
+        .fold(SettingValues::default(), |all, (name, value)| all.with(name, value))
 }
 
 pub fn answering(text: &str) -> PolicyOptions {
@@ -70,7 +70,7 @@ pub fn answering(text: &str) -> PolicyOptions {
 }
 
 pub fn study(agent: &Agent, settings: &str) -> Study {
-    episcope_dynamics::Plan::strictly(agent.env, &answers(settings), false).unwrap().study
+    episcope_studies::Plan::strictly(agent.env, &answers(settings), false).unwrap().study
 }
 
 /// A controller, with the `params.json` of the first folder in its path.
@@ -111,8 +111,10 @@ impl Runner {
 
     pub fn run(&mut self, job: &Job) -> Result<EpisodeTable, String> {
         match self {
-            Self::Cpu(simulator) => simulator.run(job, &mut drop).map_err(|error| error.to_string()),
-            Self::Gpu(program) => block_on(program.run(job, &mut drop)).map_err(|error| error.to_string()),
+            Self::Cpu(simulator) => Ok(simulator.run(job, &mut drop).map_err(|error| error.to_string())?),
+            Self::Gpu(program) => {
+                Ok(block_on(program.run(job, &mut drop)).map_err(|error| error.to_string())?)
+            }
         }
     }
 
@@ -124,11 +126,13 @@ impl Runner {
     }
 
     /// Every trial.
-    pub fn study(&mut self, study: &Study) -> Result<Vec<Fate>, String> {
+    pub fn study(&mut self, study: &Study) -> Result<Vec<EpisodeOutcome>, String> {
         let trials: Vec<_> = (0..study.trials()).collect();
         match self {
-            Self::Cpu(simulator) => simulator.study(study, &trials).map_err(|error| error.to_string()),
-            Self::Gpu(program) => block_on(program.study(study, &trials)).map_err(|error| error.to_string()),
+            Self::Cpu(simulator) => Ok(simulator.study(study, &trials).map_err(|error| error.to_string())?),
+            Self::Gpu(program) => {
+                Ok(block_on(program.study(study, &trials)).map_err(|error| error.to_string())?)
+            }
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::PolicyOptions;
 use episcope_engine::{Agent, Loaded};
-use episcope_formats::blob::InputFile;
 use episcope_importers::discover::discover;
 use episcope_importers::zoo_config::{Change, ZooConfig};
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};

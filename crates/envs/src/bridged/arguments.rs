@@ -1,5 +1,6 @@
 //! A Python environment's settings are arguments of its constructor.
 
+use episcope_core::problem::Problem;
 use episcope_core::request::MAX_HORIZON;
 use episcope_core::setting::Form;
 use episcope_core::task::{self, MAIN, TASK};
@@ -43,7 +44,7 @@ fn argument(form: &mut Form, name: &str, default: Option<&str>) {
     form.settings.last_mut().into_iter().for_each(|setting| setting.value = Some(value.clone()));
 }
 
-pub(super) fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, String> {
+pub(super) fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let (description, mut horizon) = (usual.data::<Bridged>().description, usual.horizon);
     if description.sub_tasks > 0 {
         form.task(TASK, "Task", description.sub_tasks, Some(MAIN));
@@ -59,7 +60,7 @@ pub(super) fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Str
     }
     while let Some(name) = form.unread() {
         if !description.takes(name) {
-            return Err(format!("the page cannot set its argument '{name:.40}'"));
+            return Err(format!("the page cannot set its argument '{name:.40}'").into());
         }
         argument(form, name, None);
     }

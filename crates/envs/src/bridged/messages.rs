@@ -2,6 +2,7 @@
 //! `python/episcope_bridge/session.py`, which always comes from the same build.
 
 use episcope_core::episode::Trace;
+use episcope_core::problem::Problem;
 use episcope_core::rollout::{Frame, FrameSize};
 use serde::{Deserialize, Serialize};
 
@@ -69,11 +70,11 @@ impl Request<'_> {
 }
 
 /// A reply is a result, whose error is a message for the user.
-pub fn decode<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> Result<T, String> {
+pub fn decode<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> Result<T, Problem> {
     postcard::from_bytes(reply).map_err(|_| GARBLED)?
 }
 
-pub fn frame(reply: &[u8]) -> Result<Frame, String> {
+pub fn frame(reply: &[u8]) -> Result<Frame, Problem> {
     let (width, height, pixels): (usize, usize, &[u8]) = decode(reply)?;
     if pixels.is_empty() || width.saturating_mul(height).saturating_mul(3) != pixels.len() {
         return Err(GARBLED.into());
@@ -84,7 +85,7 @@ pub fn frame(reply: &[u8]) -> Result<Frame, String> {
 
 impl Moments<'_> {
     /// Rows of `len` numbers.
-    pub fn observations(&self, len: usize) -> Result<Vec<f32>, String> {
+    pub fn observations(&self, len: usize) -> Result<Vec<f32>, Problem> {
         let values: Vec<f32> = match self.are_bytes {
             true => self.observations.iter().map(|&byte| byte.into()).collect(),
             false => self.observations.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),

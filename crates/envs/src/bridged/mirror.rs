@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use episcope_core::episode::End;
+use episcope_core::problem::Problem;
 
 use super::Bridged;
 use super::messages::{self, GARBLED, Moments, Move};
@@ -45,7 +46,7 @@ impl Mirror {
     }
 
     /// Takes the reply to the moves of the lanes from `first` on.
-    pub fn receive(&self, first: usize, moves: &[Move], reply: &[u8]) -> Result<(), String> {
+    pub fn receive(&self, first: usize, moves: &[Move], reply: &[u8]) -> Result<(), Problem> {
         let (moments, mut lanes): (Moments, _) = (messages::decode(reply)?, self.lanes.borrow_mut());
         let (width, len) = (lanes[first].numbers.len(), lanes[first].observation.len());
         let (observations, count) =

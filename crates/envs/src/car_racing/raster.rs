@@ -20,7 +20,7 @@ const OUTLINE: f32 = 0.6;
 const BITS: u32 = 21;
 
 #[derive(Clone, Copy)]
-struct Run {
+struct Stretch {
     start: u32,
     next: u32,
     colour: u64,
@@ -28,7 +28,7 @@ struct Run {
 
 pub struct Raster {
     /// The first run of each row, then the run that ends every row, then the rest.
-    runs: Vec<Run>,
+    runs: Vec<Stretch>,
     /// Where the polygon in hand starts and ends in each row.
     starts: Vec<f32>,
     ends: Vec<f32>,
@@ -62,8 +62,8 @@ fn greatest(a: f32, b: f32) -> f32 {
 impl Raster {
     pub(super) fn clear(&mut self) {
         self.runs.clear();
-        self.runs.resize(ROWS, Run { start: 0, next: ROWS as u32, colour: packed(BLACK) });
-        self.runs.push(Run { start: u32::MAX, next: 0, colour: 0 });
+        self.runs.resize(ROWS, Stretch { start: 0, next: ROWS as u32, colour: packed(BLACK) });
+        self.runs.push(Stretch { start: u32::MAX, next: 0, colour: 0 });
     }
 
     #[inline]
@@ -78,11 +78,11 @@ impl Raster {
             (resumed, after) = (runs[after as usize].colour, runs[after as usize].next);
         }
         if resumed != colour {
-            runs.push(Run { start: end, next: after, colour: resumed });
+            runs.push(Stretch { start: end, next: after, colour: resumed });
             after = runs.len() as u32 - 1;
         }
         if runs[before].colour != colour {
-            runs.push(Run { start, next: after, colour });
+            runs.push(Stretch { start, next: after, colour });
             after = runs.len() as u32 - 1;
         }
         runs[before].next = after;

@@ -1,5 +1,6 @@
 //! A maze as it is drawn or typed: x runs right and y down.
 
+use episcope_core::problem::Problem;
 use episcope_core::text::counted;
 
 pub const LARGEST_SIDE: usize = 64;
@@ -64,9 +65,9 @@ impl Map {
     }
 
     /// Takes rows of letters, also as a list in Python or JSON, with spaces between cells, or under a title.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
         if text.len() > LONGEST_TEXT_BYTES {
-            return Err(format!("a maze may have at most {LARGEST_SIDE} rows and columns"));
+            return Err(format!("a maze may have at most {LARGEST_SIDE} rows and columns").into());
         }
         let text =
             text.trim_start_matches('\u{feff}').replace("\",", "\n").replace("',", "\n").replace("],", "\n");
@@ -82,7 +83,7 @@ impl Map {
         }
         let width = lines.first().ok_or("the maze is empty")?.chars().count();
         if width.max(lines.len()) > LARGEST_SIDE {
-            return Err(format!("a maze may have at most {LARGEST_SIDE} rows and columns"));
+            return Err(format!("a maze may have at most {LARGEST_SIDE} rows and columns").into());
         }
         let mut tiles = Vec::new();
         for (row, line) in (1..).zip(&lines) {
@@ -95,18 +96,19 @@ impl Map {
                 return Err(format!(
                     "row {row} of the maze has {}, but the first has {width}",
                     counted(line.chars().count(), "cell")
-                ));
+                )
+                .into());
             }
         }
         Ok(Self { width, tiles })
     }
 
     /// Whether an episode can be set in it.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Problem> {
         match [Tile::Start, Tile::Goal, Tile::Candidate].map(|tile| self.find(tile).count()) {
             [1, 1, 0] | [1, 0, (1..)] => Ok(()),
             [1, ..] => Err("the maze needs one goal (G), or else cells from which one is drawn (g)".into()),
-            [starts, ..] => Err(format!("the maze needs one start (S), but has {starts}")),
+            [starts, ..] => Err(format!("the maze needs one start (S), but has {starts}").into()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_6, PI, TAU};
 
+use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 
 use super::motion::{GENERATORS, Motion};
@@ -52,7 +53,7 @@ fn reading(components: &[usize], states: usize) -> Matrix {
     Matrix::from_fn(components.len(), states, |row, column| f64::from(components[row] == column))
 }
 
-pub(super) fn plant(id: &str, form: &mut Form) -> Result<Plant, String> {
+pub(super) fn plant(id: &str, form: &mut Form) -> Result<Plant, Problem> {
     let f = form.number("factor", "Factor", 1.0, 0.001..=1000.0);
     let pendulum = pendulum(f);
     let effort = Reward { bonus: 20.0 * f, excess: 10.0, ..Reward::default() };

@@ -1,5 +1,6 @@
 //! Plants whose matrices are settings: the user's own linear plant, and a learned pendulum.
 
+use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 
 use super::motion::Motion;
@@ -18,46 +19,46 @@ pub const LEARNED_MATRICES: [(&str, &str); 5] = [
 ];
 
 /// `shape` gives the rows and columns, or 0 where any number up to the limit will do.
-fn matrix(form: &mut Form, name: &str, default: &str, shape: [usize; 2]) -> Result<Matrix, String> {
+fn matrix(form: &mut Form, name: &str, default: &str, shape: [usize; 2]) -> Result<Matrix, Problem> {
     let text = form.text(name, name, Some(default)).unwrap_or_default();
     form.because("numbers apart by spaces, rows by semicolons");
     let matrix =
         Matrix::parse(&text).ok_or_else(|| format!("'{name}' must be equal rows of finite numbers"))?;
     for (wanted, found, what) in [(shape[0], matrix.rows, "rows"), (shape[1], matrix.columns, "columns")] {
         if found > MOST_STATES {
-            return Err(format!("'{name}' has {found} {what}, but may have at most {MOST_STATES}"));
+            return Err(format!("'{name}' has {found} {what}, but may have at most {MOST_STATES}").into());
         }
         if wanted > 0 && found != wanted {
-            return Err(format!("'{name}' has {found} {what}, but needs {wanted}"));
+            return Err(format!("'{name}' has {found} {what}, but needs {wanted}").into());
         }
     }
     Ok(matrix)
 }
 
 /// One number for each component, or one for all.
-fn sizes(form: &mut Form, name: &str, default: &str, count: usize, least: f64) -> Result<Vec<f64>, String> {
+fn sizes(form: &mut Form, name: &str, default: &str, count: usize, least: f64) -> Result<Vec<f64>, Problem> {
     let values = matrix(form, name, default, [1, 0])?.values;
     if ![1, count].contains(&values.len()) || values.iter().any(|value| *value < least) {
-        return Err(format!("'{name}' needs one positive number, or {count}"));
+        return Err(format!("'{name}' needs one positive number, or {count}").into());
     }
     Ok(values.repeat(count / values.len()))
 }
 
 /// A configured environment is kept for good, and so are its names.
-fn names(form: &mut Form, setting: &str, letter: char, count: usize) -> Result<&'static [Quantity], String> {
+fn names(form: &mut Form, setting: &str, letter: char, count: usize) -> Result<&'static [Quantity], Problem> {
     let names: Vec<String> = match form.text(setting, setting, None) {
         Some(text) => text.split(';').map(|name| name.trim().into()).collect(),
         None => (1..=count).map(|number| format!("{letter}{number}")).collect(),
     };
     form.because("names, apart by semicolons");
     if names.len() != count || names.iter().any(|name| name.is_empty() || name.len() > 60) {
-        return Err(format!("'{setting}' needs {count} names of up to 60 characters"));
+        return Err(format!("'{setting}' needs {count} names of up to 60 characters").into());
     }
     Ok(names.into_iter().map(|name| Quantity::new(name.leak(), "")).collect::<Vec<_>>().leak())
 }
 
 /// A double integrator, unless the settings say otherwise.
-pub(super) fn linear(form: &mut Form) -> Result<Plant, String> {
+pub(super) fn linear(form: &mut Form) -> Result<Plant, Problem> {
     let a = matrix(form, "A", "1 0.1;0 1", [0, 0])?;
     let states = a.rows;
     if a.columns != states {
@@ -66,7 +67,7 @@ pub(super) fn linear(form: &mut Form) -> Result<Plant, String> {
     let b = matrix(form, "B", "0.005;0.1", [states, 0])?;
     let inputs = b.columns;
     if inputs > MOST_INPUTS {
-        return Err(format!("a plant may have at most {MOST_INPUTS} inputs"));
+        return Err(format!("a plant may have at most {MOST_INPUTS} inputs").into());
     }
     let sensor = matrix(form, "C", &Matrix::identity(states).to_string(), [0, states])?;
     let dt = form.number("dt", "Step (s)", 0.1, 1e-9..=1e9);
@@ -96,7 +97,7 @@ pub(super) fn linear(form: &mut Form) -> Result<Plant, String> {
     Ok(plant.observed(form, Some(false)))
 }
 
-pub(super) fn learned(form: &mut Form) -> Result<Motion, String> {
+pub(super) fn learned(form: &mut Form) -> Result<Motion, Problem> {
     let mut read =
         |index: usize, shape| matrix(form, LEARNED_MATRICES[index].0, LEARNED_MATRICES[index].1, shape);
     let (a, b1) = (read(0, [2, 2])?, read(1, [2, 0])?);

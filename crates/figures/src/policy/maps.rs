@@ -4,9 +4,9 @@ use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
 use episcope_core::episode::Trace;
-use episcope_core::examination::{Finding, Map, StateMaps, Ticks};
+use episcope_core::examination::{Map, StateMaps, StepReport, Ticks};
 
-use super::{Grid, Subject};
+use super::{Grid, NamedReport};
 use crate::heat::{HeatMap, Shading};
 use crate::{Axis, Colour, Figure, Mark, Panel, Series, Symbol};
 
@@ -31,9 +31,9 @@ fn figure(map: &Map, label: &str, colour: Colour, shading: Option<Shading>, cont
 }
 
 /// A panel for each head, under the samples of its policy.
-pub fn q_maps(subjects: &[Subject<Finding>]) -> Grid {
+pub fn q_maps(subjects: &[NamedReport<StepReport>]) -> Grid {
     let mut panels = Vec::new();
-    for &Subject { name, colour, found } in subjects {
+    for &NamedReport { name, colour, found } in subjects {
         for map in &found.q_maps {
             let mut figure = figure(map, "Q", colour, None, 20);
             // For one component, the samples lie on the curve.
@@ -68,9 +68,9 @@ pub fn q_maps(subjects: &[Subject<Finding>]) -> Grid {
 }
 
 /// The maps of each policy, under its own episodes and the selected one, whose `step` is marked.
-pub fn state_maps(subjects: &[Subject<StateMaps>], selected: Option<&Trace>, step: usize) -> Grid {
+pub fn state_maps(subjects: &[NamedReport<StateMaps>], selected: Option<&Trace>, step: usize) -> Grid {
     let mut panels = Vec::new();
-    for &Subject { name, colour, found } in subjects {
+    for &NamedReport { name, colour, found } in subjects {
         let column = |axis: usize| Some(&selected?.states.get(found.components[axis])?.values);
         let path =
             column(0).zip(column(1)).map(|(x, y)| x.iter().zip(y).map(|(&x, &y)| [x, y]).collect::<Vec<_>>());

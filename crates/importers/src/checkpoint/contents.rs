@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use episcope_containers::blob::Blob;
+use episcope_containers::{Array, ByteOrder, Element, Object, Value, torch};
 use episcope_core::choice::Choice;
-use episcope_core::setting::Answers;
-use episcope_formats::blob::Blob;
-use episcope_formats::{Array, ByteOrder, Element, Object, Value, torch};
+use episcope_core::setting::SettingValues;
 
 use super::modules::{self, Module, Nonlinearity};
 use super::statistics;
@@ -159,7 +159,7 @@ impl Contents {
     }
 
     /// Only known names with plain values are kept, since the trainer's settings also hold paths.
-    pub fn facts(&self) -> Answers {
+    pub fn facts(&self) -> SettingValues {
         let is_id = |text: &&str| {
             text.len() < 60
                 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))

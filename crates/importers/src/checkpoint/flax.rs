@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use episcope_containers::Value;
+use episcope_containers::blob::InputFile;
 use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, Scaling};
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
 use episcope_core::text::{file_name, folder};
-use episcope_formats::Value;
-use episcope_formats::blob::InputFile;
 
 use super::Checkpoint;
 use super::assembly::Assembly;
@@ -36,7 +36,7 @@ pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
     others.iter().filter(is_own).filter(|path| **path != model).map(|&path| path.into()).collect()
 }
 
-pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
+pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {
     fn flatten(value: &Value, prefix: &str, tensors: &mut Vec<(String, Value)>) {
         for (key, child) in value.entries() {
             tensors.extend(child.as_array().map(|_| (format!("{prefix}{key}"), child.clone())));
@@ -45,7 +45,7 @@ pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
     }
     let mut tensors = Vec::new();
     flatten(parameters(root), "", &mut tensors);
-    Ok((Answers::default(), Value::dict(tensors)))
+    Ok((SettingValues::default(), Value::dict(tensors)))
 }
 
 /// A kernel is `[inputs, outputs]`.

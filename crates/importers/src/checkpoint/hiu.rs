@@ -7,12 +7,12 @@ mod variant;
 
 use std::rc::Rc;
 
+use episcope_containers::Value;
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{HeadKind, Scaling};
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
 use episcope_core::text::{counted, file_name, folder};
-use episcope_formats::Value;
-use episcope_formats::blob::InputFile;
 
 use self::composition::Combination;
 use self::networks::CRITIC;
@@ -51,7 +51,7 @@ pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
     beside.chain(copies).chain(variant).filter(|path| **path != model).map(|&path| path.into()).collect()
 }
 
-pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(Answers, Value)> {
+pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {
     let named = |name: &str| companions.iter().find(|file| file_name(&file.path) == name);
     let mut facts = named(variant::FILE).map(variant::read).transpose()?.unwrap_or_default();
     let mut tensors = module(root, "", &mut facts);
@@ -72,7 +72,7 @@ fn has_copies(companions: &[InputFile]) -> bool {
 }
 
 /// A module's tensors under a prefix. The settings of it and of its heads go into `facts`.
-fn module(root: &Value, prefix: &str, facts: &mut Answers) -> Vec<(String, Value)> {
+fn module(root: &Value, prefix: &str, facts: &mut SettingValues) -> Vec<(String, Value)> {
     let heads = root.get("_modules").map(Value::entries).unwrap_or_default();
     let heads = heads.into_iter().map(|(name, head)| (format!("{prefix}{name}."), head));
     for (owner, module) in heads.chain([(prefix.into(), root)]) {

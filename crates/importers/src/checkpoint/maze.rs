@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
+use episcope_containers::{Value, json};
 use episcope_core::policy::HeadKind;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::folder;
-use episcope_formats::blob::InputFile;
-use episcope_formats::{Value, json};
 
 use super::Checkpoint;
 use super::assembly::Assembly;
@@ -40,8 +40,8 @@ pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
 }
 
 /// `meta.json` also holds the trainer's environment variables, so only two plain labels are taken from it.
-pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(Answers, Value)> {
-    let mut facts = Answers::default();
+pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {
+    let mut facts = SettingValues::default();
     let text = companions.first().map(|meta| meta.data.head(LARGEST_META_BYTES)).transpose()?;
     if let Some(meta) = text.and_then(|bytes| json::parse(&episcope_policy::text::decode(&bytes)).ok()) {
         let is_word = |text: &&str| {
@@ -77,10 +77,10 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         Some("agent"),
     );
     if form.settings.last().is_some_and(|setting| setting.value.as_deref() == Some(DESIGNER)) {
-        form.problem = Some(format!(
-            "'{DESIGNER}' designs mazes and cannot be evaluated; choose from {}",
-            names.join(", ")
-        ));
+        form.problem = Some(
+            format!("'{DESIGNER}' designs mazes and cannot be evaluated; choose from {}", names.join(", "))
+                .into(),
+        );
     }
     let agent = agent.unwrap_or_default();
     let key = |name: &str| format!("{agent}/{name}");

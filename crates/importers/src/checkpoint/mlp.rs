@@ -11,10 +11,10 @@ mod steps;
 
 use std::rc::Rc;
 
+use episcope_containers::Value;
+use episcope_containers::blob::InputFile;
 use episcope_core::choice::Choice;
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::Value;
-use episcope_formats::blob::InputFile;
+use episcope_core::setting::{Form, SettingValues};
 
 use self::cleanrl::Agent;
 use self::ending::Ends;
@@ -45,7 +45,7 @@ pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
     Vec::new()
 }
 
-pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
+pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {
     if is_torchscript(root) {
         return Err(refusal!(
             "this is a TorchScript file, whose code cannot be read here; export the module to ONNX, or save it with torch.save"

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::f32::consts::{FRAC_2_SQRT_PI, SQRT_2};
 
+use episcope_containers::Value;
 use episcope_core::choice::Choice;
-use episcope_core::setting::Answers;
-use episcope_formats::Value;
+use episcope_core::setting::SettingValues;
 
 use super::contents::last_part;
 use episcope_policy::model::Ending;
@@ -62,14 +62,14 @@ pub enum Function {
     },
 }
 
-pub fn store(modules: &[Module], facts: &mut Answers) {
+pub fn store(modules: &[Module], facts: &mut SettingValues) {
     let rows: Vec<_> =
         modules.iter().map(|module| (&module.name, &module.class, &module.arguments)).collect();
     facts.set(FACT, serde_json::to_string(&rows).ok());
 }
 
 /// `None` for a policy that was stored before modules were read.
-pub fn stored(facts: &Answers) -> Option<Vec<Module>> {
+pub fn stored(facts: &SettingValues) -> Option<Vec<Module>> {
     let rows: Vec<_> = serde_json::from_str(facts.get(FACT)?).ok()?;
     Some(rows.into_iter().map(|(name, class, arguments)| Module { name, class, arguments }).collect())
 }

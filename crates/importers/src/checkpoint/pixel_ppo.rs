@@ -3,10 +3,10 @@
 
 use std::rc::Rc;
 
+use episcope_containers::Value;
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{Decided, HeadKind, Scaling};
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::Value;
-use episcope_formats::blob::InputFile;
+use episcope_core::setting::{Form, SettingValues};
 
 use super::Checkpoint;
 use super::assembly::Assembly;
@@ -39,11 +39,11 @@ pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
     Vec::new()
 }
 
-pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
+pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {
     check_modules(root)?;
     let arguments = root.as_list().and_then(|items| items.get(2)).or(policy(root).get("args"));
     let env = arguments.and_then(|arguments| arguments.get("env_name")?.as_str());
-    let mut facts = Answers::default();
+    let mut facts = SettingValues::default();
     facts.set("env", env.map(episcope_saved::scrub));
     Ok((facts, Value::dict(super::contents::flatten(policy(root)))))
 }
@@ -98,12 +98,12 @@ pub fn build(checkpoint: &Rc<Checkpoint>, _: &mut Form) -> Result<Model> {
 
     let is_merged = components == 2 && head != HeadKind::Logits;
     let is_unscaled_beta = head == HeadKind::Beta && !is_merged;
-    let stated = Answers::default()
+    let stated = SettingValues::default()
         .with("grey", "opencv")
         .with("pixel-scale", "bytes")
         .with("frame-skip", 1)
         .with("action-mapping", if is_merged { "merged" } else { "unmerged" });
-    let start = Answers::default().with("stack-start", "repeat");
+    let start = SettingValues::default().with("stack-start", "repeat");
     let unscaled = "Its Beta action is used unscaled, as in its training, so it can never steer left. To map it to the bounds, set the scaling to 'rescale'.";
     let declared = Declared {
         env: checkpoint.facts.get("env").map(Into::into),

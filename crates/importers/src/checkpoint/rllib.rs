@@ -5,14 +5,14 @@ mod plant;
 
 use std::rc::Rc;
 
+use episcope_containers::blob::InputFile;
+use episcope_containers::{Value, pickle};
 use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, Scaling};
 use episcope_core::question::Question;
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::{brief, counted, file_name, folder};
 use episcope_envs::plants::design;
-use episcope_formats::blob::InputFile;
-use episcope_formats::{Value, pickle};
 
 use super::Checkpoint;
 use super::assembly::Assembly;
@@ -50,7 +50,7 @@ pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
     names.into_iter().filter_map(nearest).map(|&path| path.into()).collect()
 }
 
-pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(Answers, Value)> {
+pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {
     let companion =
         |name: &str| companions.iter().find(|file| file_name(&file.path) == name).map(|file| &file.data);
     let own_plant = companion("plant.json").map(crate::plant_file::read).transpose();
@@ -59,8 +59,8 @@ pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(Answers, Value
     let params = params.map_err(|why| refusal!("params.json: {why}"))?;
     let mut facts = match params.map(|params| params::read(&params, own_plant.is_some())) {
         Some(Ok(facts)) => facts.with("params", "read"),
-        Some(Err(why)) => Answers::default().with("problem", why),
-        None => Answers::default(),
+        Some(Err(why)) => SettingValues::default().with("problem", why),
+        None => SettingValues::default(),
     };
     facts.set("own-plant", own_plant);
     let weights = match root.get("worker") {
@@ -70,7 +70,7 @@ pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(Answers, Value
     Ok((facts, Value::dict(weights.entries().into_iter().map(|(name, value)| (name, value.clone())))))
 }
 
-fn worker_weights(worker: &Value, facts: &mut Answers) -> Result<Value> {
+fn worker_weights(worker: &Value, facts: &mut SettingValues) -> Result<Value> {
     for (_, filter) in worker.get("filters").into_iter().flat_map(Value::pairs) {
         let name = filter.class_name().and_then(|class| class.rsplit('.').next()).unwrap_or("unknown");
         if name != "NoFilter" {
@@ -108,7 +108,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     let sizes = Sizes::of(&weights)?;
     let all = &checkpoint.facts;
     let problem = all.get("problem").map(Into::into).or_else(|| params::conflict(all, sizes));
-    let mut unaided = Answers::default();
+    let mut unaided = SettingValues::default();
     ["own-plant", "observation-limits"]
         .into_iter()
         .for_each(|name| unaided.set(name, all.get(name).map(Into::into)));

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use episcope_containers::Value;
+use episcope_containers::blob::InputFile;
 use episcope_core::choice::Choice;
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::Value;
-use episcope_formats::blob::InputFile;
+use episcope_core::setting::{Form, SettingValues};
 use episcope_saved::packed;
 
 use super::Checkpoint;
@@ -72,7 +72,7 @@ pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
     Vec::new()
 }
 
-pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
+pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {
     let contents = Contents::complete(root)?;
     let (mut facts, saved) = (contents.facts(), described(root));
     let has = |owner: &str, module: &str| {
@@ -106,7 +106,7 @@ pub fn extract(root: &Value, _: &[InputFile]) -> Result<(Answers, Value)> {
     modules::store(&[], &mut facts);
     // The numbers of a normaliser keep their place beside its tensors.
     let moved = |(name, value): (String, String)| (name.replacen(':', &format!(":{BESIDE}"), 1), value);
-    Ok((Answers(facts.0.into_iter().map(moved).collect()), Value::dict(own.into_iter().chain(beside))))
+    Ok((SettingValues(facts.0.into_iter().map(moved).collect()), Value::dict(own.into_iter().chain(beside))))
 }
 
 /// A policy saved whole also holds its spaces and its last distribution, and a trainer may add statistics to a state dict.

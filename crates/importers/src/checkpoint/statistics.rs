@@ -1,7 +1,7 @@
 //! Observation statistics that were saved beside a network's weights.
 
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::Value;
+use episcope_containers::Value;
+use episcope_core::setting::{Form, SettingValues};
 
 use super::Checkpoint;
 use super::contents::{child, has_text, has_word, is_within, last_part, parent, words};
@@ -53,12 +53,12 @@ pub fn speaks_of_statistics(name: &str) -> bool {
 }
 
 /// What the values that are no tensors say about statistics.
-pub fn facts(plain: &[(String, Value)], tensors: &[(String, Value)]) -> Answers {
+pub fn facts(plain: &[(String, Value)], tensors: &[(String, Value)]) -> SettingValues {
     const MOST_NUMBERS: usize = 64;
     let known =
         [&OWN_EPSILON[..], &OWN_CLIP, &OBSERVATION_EPSILON, &OBSERVATION_CLIP, &["norm_obs"]].concat();
     let owners: Vec<_> = tensors.iter().map(|(name, _)| name).filter(|name| is_moment(name)).collect();
-    let mut facts = Answers::default();
+    let mut facts = SettingValues::default();
     let numbers = plain.iter().filter(|(name, _)| {
         let own = last_part(name);
         known.contains(&own)

@@ -1,7 +1,7 @@
 //! ONNX files that hold a critic, and the policies that they belong to.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::text::{folder, letters_and_digits, stem};
-use episcope_formats::blob::InputFile;
 use prost::Message;
 
 const LARGEST_SEARCHED_BYTES: u64 = 64 << 20;

@@ -1,11 +1,11 @@
 //! Files that are named as policies are, but hold too little to tell: a job was killed, or a disk filled.
 
+use episcope_containers::ContainerError;
+use episcope_containers::archive::Archive;
+use episcope_containers::blob::Blob;
+use episcope_containers::sniff::Kind;
 use episcope_core::policy::PolicyFormat;
 use episcope_core::text::file_name;
-use episcope_formats::FormatError;
-use episcope_formats::archive::Archive;
-use episcope_formats::blob::Blob;
-use episcope_formats::sniff::Kind;
 
 use episcope_policy::PolicyError;
 
@@ -27,7 +27,7 @@ pub fn format_by_name(path: &str) -> Option<PolicyFormat> {
     }
 }
 
-pub(super) fn is_damaged(file: &Blob, kind: &Result<Kind, FormatError>) -> bool {
+pub(super) fn is_damaged(file: &Blob, kind: &Result<Kind, ContainerError>) -> bool {
     match kind {
         Err(_) => true,
         _ if file.len() < FEWEST_BYTES => true,
@@ -41,5 +41,5 @@ pub(super) fn is_damaged(file: &Blob, kind: &Result<Kind, FormatError>) -> bool 
 }
 
 pub(super) fn is_cut_short(error: &PolicyError) -> bool {
-    matches!(error, PolicyError::Format(FormatError::CutShort { .. }))
+    matches!(error, PolicyError::Format(ContainerError::CutShort { .. }))
 }

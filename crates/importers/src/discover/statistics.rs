@@ -1,8 +1,8 @@
 //! Which file of observation statistics goes with which policy.
 
+use episcope_containers::blob::InputFile;
 use episcope_core::policy::{Pairing, PolicyFormat};
 use episcope_core::text::{file_name, folder, letters_and_digits, stem};
-use episcope_formats::blob::InputFile;
 
 use super::distance;
 use crate::sb3;

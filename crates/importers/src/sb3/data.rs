@@ -1,9 +1,9 @@
 //! The `data` member: a model's attributes as JSON, some with a pickled copy inside.
 
 use base64::Engine;
+use episcope_containers::blob::Blob;
+use episcope_containers::{Value, json, pickle};
 use episcope_core::space::Space;
-use episcope_formats::blob::Blob;
-use episcope_formats::{Value, json, pickle};
 use serde_json::{Value as Json, json};
 
 use super::dictionary;

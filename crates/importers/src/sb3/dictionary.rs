@@ -1,7 +1,7 @@
 //! The dictionary observations of a `MultiInputPolicy`, whose extractor joins the entries in their saved order.
 
+use episcope_containers::Value;
 use episcope_core::space::Space;
-use episcope_formats::Value;
 use serde_json::{Value as Json, json};
 
 use episcope_policy::{Result, refusal};

@@ -1,7 +1,7 @@
 //! The traces of its last steps that training leaves in a zip.
 
+use episcope_containers::Value;
 use episcope_core::space::Space;
-use episcope_formats::Value;
 
 use super::data::Data;
 use episcope_policy::normalizer::evidence::{LastSteps, Learner, Rows};

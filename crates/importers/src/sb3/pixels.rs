@@ -2,7 +2,7 @@
 
 use episcope_core::policy::Decided;
 use episcope_core::preprocess::ChannelOrder;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 
 use super::data::{Data, class_in};
 use episcope_policy::convolution::{NATURE_STRIDES, Trunk};
@@ -51,7 +51,7 @@ pub fn scaled_input(data: &Data, has_trunk: bool, builder: &mut Builder) -> Id {
 
 pub fn declare(data: &Data, declared: &mut Declared) {
     if data.observes_bytes() {
-        let scale = Answers::default().with("pixel-scale", "bytes");
+        let scale = SettingValues::default().with("pixel-scale", "bytes");
         declared.preprocessing.push(Decided::new(scale, "from its saved space"));
     }
     let Some(image) = data.image_shape().as_deref().and_then(ImageInput::of) else {
@@ -65,7 +65,7 @@ pub fn declare(data: &Data, declared: &mut Declared) {
         declared.ready_pictures = data.picture_shape().map(small);
         return;
     };
-    let stacking = Answers::default().with("stack-start", "zeros");
+    let stacking = SettingValues::default().with("stack-start", "zeros");
     declared.preprocessing.push(Decided::new(stacking, "as VecFrameStack does"));
     declared.image = Some(image);
     declared.observation_space = None;

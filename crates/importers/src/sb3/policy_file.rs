@@ -1,7 +1,7 @@
 //! The `data` of a zip, made for a policy that was saved without one.
 
+use episcope_containers::{Element, Value};
 use episcope_core::space::Space;
-use episcope_formats::{Element, Value};
 use serde_json::{Value as Json, json};
 
 use super::data::IS_PICTURE;

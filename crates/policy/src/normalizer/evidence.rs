@@ -8,8 +8,8 @@
 //! | On-policy | the first of training, raw | absent |
 //! | ARS | the first, which is also the last that it notes | absent |
 
+use episcope_containers::{Element, Value};
 use episcope_core::goal::OBSERVATION;
-use episcope_formats::{Element, Value};
 
 use super::Normalizer;
 

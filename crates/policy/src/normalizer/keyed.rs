@@ -1,8 +1,8 @@
 //! Statistics that are kept apart for each entry of a dictionary observation.
 
+use episcope_containers::Value;
 use episcope_core::goal::{ACHIEVED, DESIRED, OBSERVATION};
 use episcope_core::text::counted;
-use episcope_formats::Value;
 
 use super::Normalizer;
 use crate::{Result, refusal};

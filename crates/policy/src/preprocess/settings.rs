@@ -6,7 +6,7 @@ use episcope_core::policy::Decided;
 use episcope_core::preprocess::{
     ActionMapping, ChannelOrder, Grey, PixelScale, Pixels, Preprocessing, StackStart,
 };
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
 
 use self::Otherwise::{Ask, Assume};
@@ -65,8 +65,8 @@ pub struct Adaptation {
 
 struct Decider<'a, 'b> {
     form: &'a mut Form<'b>,
-    answers: &'a Answers,
-    stated: &'a [Decided<Answers>],
+    answers: &'a SettingValues,
+    stated: &'a [Decided<SettingValues>],
 }
 
 /// What to do about a setting that no file states.
@@ -80,7 +80,7 @@ const SCALE_QUESTION: Otherwise =
 
 impl Decider<'_, '_> {
     fn stated<T: std::str::FromStr>(&self, name: &str) -> Option<Decided<T>> {
-        let from = |source: &Decided<Answers>| {
+        let from = |source: &Decided<SettingValues>| {
             Some(Decided::new(source.value.get(name)?.parse().ok()?, &source.reason))
         };
         self.stated.iter().find_map(from)
@@ -200,8 +200,8 @@ impl Decider<'_, '_> {
 /// `stated` holds what files say, most trusted first. `answers` are those of the form.
 pub fn decide(
     model: &Model,
-    stated: &[Decided<Answers>],
-    answers: &Answers,
+    stated: &[Decided<SettingValues>],
+    answers: &SettingValues,
     form: &mut Form,
 ) -> Result<Adaptation> {
     let mut decider = Decider { form, answers, stated };
@@ -247,7 +247,7 @@ pub fn decide(
         Some(_) => decider.choice("pixel-scale", "Pixel values", PixelScale::Bytes, SCALE_QUESTION),
         None => PixelScale::Bytes,
     };
-    form.check().map_err(crate::PolicyError::Refused)?;
+    form.check().map_err(crate::PolicyError::from)?;
     if let Some(pixels) = pixels {
         check_fit(model, pixels, stack)?;
     }

@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
 
-use episcope_formats::blob::{Blob, ReadAt};
-use episcope_formats::{Array, ByteOrder, Element, FormatError, Value, inflate};
+use episcope_containers::blob::{Blob, ReadAt};
+use episcope_containers::{Array, ByteOrder, ContainerError, Element, Value, inflate};
 use hdf5_pure::{Dataset, Datatype, DatatypeByteOrder, File, Group, Source};
 
 use crate::error::{Result, over_limit};
@@ -23,8 +23,8 @@ pub(crate) fn load(file: &Blob, notes: &mut Notes) -> Result<Value> {
     walk.group(&opened.root(), 0)
 }
 
-fn broken(error: hdf5_pure::Error) -> FormatError {
-    FormatError::broken(FORMAT, error)
+fn broken(error: hdf5_pure::Error) -> ContainerError {
+    ContainerError::broken(FORMAT, error)
 }
 
 struct Walk<'a> {
@@ -122,10 +122,10 @@ impl ReadAt for Rows {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let limit = episcope_formats::limits::BYTES_IN_MEMORY;
+        let limit = episcope_containers::limits::BYTES_IN_MEMORY;
         if self.row_bytes > limit {
             return Err(
-                FormatError::over_limit("one row of a dataset", format!("{} MiB", limit >> 20)).into()
+                ContainerError::over_limit("one row of a dataset", format!("{} MiB", limit >> 20)).into()
             );
         }
         let (first, end) = (offset / self.row_bytes, (offset + buffer.len() as u64).div_ceil(self.row_bytes));

@@ -1,8 +1,8 @@
 //! Files to which `pickle.dump` was called once or many times.
 
+use episcope_containers::blob::Blob;
+use episcope_containers::{ContainerError, Value, pickle};
 use episcope_core::text::counted;
-use episcope_formats::blob::Blob;
-use episcope_formats::{FormatError, Value, pickle};
 
 use crate::error::Result;
 use crate::notes::Notes;
@@ -15,7 +15,7 @@ pub(crate) fn load(file: &Blob, notes: &mut Notes) -> Result<Value> {
         let left = reader.remaining();
         match pickle::load_next(&mut reader) {
             Ok(dump) => dumps.push(dump),
-            Err(error @ FormatError::OverLimit { .. }) => return Err(error.into()),
+            Err(error @ ContainerError::OverLimit { .. }) => return Err(error.into()),
             Err(error) => {
                 notes.say(format!("skipped the last {}: {error}", counted(left as usize, "byte")));
                 break;

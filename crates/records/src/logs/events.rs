@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use episcope_containers::blob::{Blob, BlobReader};
+use episcope_containers::checksum::masked_crc32c;
+use episcope_containers::{ByteOrder, ContainerError, Element};
 use episcope_core::inspection::SeriesSummary;
 use episcope_core::log::{Block, Series};
 use episcope_core::text::counted;
-use episcope_formats::blob::{Blob, BlobReader};
-use episcope_formats::checksum::masked_crc32c;
-use episcope_formats::{ByteOrder, Element, FormatError};
 use prost::Message;
 
 use super::{LogFile, Share, writers};
@@ -138,7 +138,10 @@ pub(crate) fn read(path: &str, file: &Blob, notes: &mut Notes) -> Result<LogFile
 }
 
 /// A record is a length and a payload, each followed by its checksum.
-fn next_event(reader: &mut BlobReader, notes: &mut Notes) -> std::result::Result<Option<Event>, FormatError> {
+fn next_event(
+    reader: &mut BlobReader,
+    notes: &mut Notes,
+) -> std::result::Result<Option<Event>, ContainerError> {
     const CUT: &str = "skipped the last record, which is cut short";
     while reader.remaining() >= 12 {
         let left = reader.remaining();

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use episcope_containers::Value;
 use episcope_core::inspection::SeriesSummary;
-use episcope_formats::Value;
 
 use super::{LogFile, Share, tables, writers};
 use crate::error::{Result, not_records, over_limit};

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use episcope_core::log::{Block, Run, Series};
+use episcope_core::log::{Block, Series, TrainingRun};
 use episcope_core::seeds::group_name;
 use episcope_core::text::{counted, file_name, folder, stem};
 
@@ -21,8 +21,8 @@ struct Piece {
     blocks: Vec<Block>,
 }
 
-pub(crate) fn assemble(files: Vec<LogFile>) -> Vec<Run> {
-    let mut runs: Vec<(Run, Vec<Piece>)> = Vec::new();
+pub(crate) fn assemble(files: Vec<LogFile>) -> Vec<TrainingRun> {
+    let mut runs: Vec<(TrainingRun, Vec<Piece>)> = Vec::new();
     let mut index_of = HashMap::new();
     for LogFile { path, writer, shares, started, env, warnings, .. } in files {
         for Share { label, group, blocks } in shares {
@@ -38,7 +38,7 @@ pub(crate) fn assemble(files: Vec<LogFile>) -> Vec<Run> {
                     .unwrap_or_else(|| if writer == writers::EVENTS { "events" } else { stem(&path) }.into());
                 let group = group.map_or_else(|| group_name(&name), |group| joined(&place, &group));
                 let group = if group.is_empty() { stem(&path).to_owned() } else { group };
-                runs.push((Run { name, group, ..Run::default() }, Vec::new()));
+                runs.push((TrainingRun { name, group, ..TrainingRun::default() }, Vec::new()));
             }
             let (path, env, warnings) = (path.clone(), env.clone(), warnings.clone());
             runs[index].1.push(Piece { path, writer, started, env, warnings, blocks });
@@ -66,7 +66,7 @@ fn is_parallel_monitor(path: &str) -> bool {
     stem(path).strip_suffix(".monitor").is_some_and(|rank| rank.parse::<u32>().is_ok())
 }
 
-fn complete(mut run: Run, pieces: Vec<Piece>) -> Run {
+fn complete(mut run: TrainingRun, pieces: Vec<Piece>) -> TrainingRun {
     // Many tools write event files, so any other file says more.
     let telling = pieces.iter().find(|piece| piece.writer != writers::EVENTS);
     run.writer = telling.map_or(writers::EVENTS, |piece| piece.writer).to_owned();
@@ -123,7 +123,7 @@ fn own_return(piece: &Piece) -> Option<String> {
 }
 
 /// Loggers often write one series to several files. A true copy is dropped, and any other is renamed.
-fn add_piece(run: &mut Run, mut piece: Piece) {
+fn add_piece(run: &mut TrainingRun, mut piece: Piece) {
     let taken: HashSet<String> = run.series_names().map(str::to_owned).collect();
     for mut block in std::mem::take(&mut piece.blocks) {
         block.series.retain_mut(|series| {

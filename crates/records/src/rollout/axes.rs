@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use episcope_containers::Value;
 use episcope_core::policy::Decided;
 use episcope_core::rollout::{KeyInfo, Meaning, TimeAxis};
-use episcope_formats::Value;
 
 use super::keys::with_meaning;
 use super::lane::{Lane, Slot, field};

@@ -1,7 +1,7 @@
 //! What the observations show: along which axis they move smoothly, and where they jump.
 
+use episcope_containers::Value;
 use episcope_core::rollout::{KeyInfo, Meaning, TimeAxis};
-use episcope_formats::Value;
 
 use super::components;
 use super::keys::with_meaning;

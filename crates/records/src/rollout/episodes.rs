@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use episcope_containers::Value;
 use episcope_core::rollout::{Boundaries, Ending, KeyInfo, Meaning};
-use episcope_formats::Value;
 
 use super::continuity;
 use super::keys::with_meaning;

@@ -1,9 +1,9 @@
 //! Reads one step's array as pixels.
 
+use episcope_containers::{Element, Value};
 use episcope_core::choice::Choice;
 use episcope_core::policy::Decided;
 use episcope_core::rollout::{Frame, FrameLayout, FrameSize};
-use episcope_formats::{Element, Value};
 
 use crate::error::{Result, over_limit, unclear};
 use crate::limits::{self, Budget};

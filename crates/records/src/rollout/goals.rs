@@ -186,7 +186,7 @@ fn picked(channels: &[Channel], indices: &[usize]) -> Result<Matrix> {
 
 /// A goal may be stored once, for each episode, or for each step.
 fn desired(key: &str, width: usize, (span, lane): (&Span, &Lane), budget: &Budget) -> Result<Matrix> {
-    let is_one = |value: &episcope_formats::Value| {
+    let is_one = |value: &episcope_containers::Value| {
         tensor::shape(value).is_some_and(|shape| tensor::count(&shape) == width)
     };
     let own = lane.get(key)?;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use episcope_formats::Value;
+use episcope_containers::Value;
 
 use crate::error::{RecordError, Result, unclear};
 use crate::limits::Budget;

@@ -1,6 +1,6 @@
 //! What a file, or Minari's `metadata.json` beside it, says about the environment.
 
-use episcope_formats::{Value, json};
+use episcope_containers::{Value, json};
 
 use crate::limits::Budget;
 use crate::structure::Fields;

@@ -12,11 +12,11 @@ mod layout;
 mod metadata;
 mod scoring;
 
+use episcope_containers::Value;
 use episcope_core::episode::{Channel, EpisodeTable, Trace};
 use episcope_core::rollout::{Episodes, Frame, Mapping, Meaning, RolloutInfo};
 use episcope_core::scoring::Scoring;
 use episcope_core::text::counted;
-use episcope_formats::Value;
 
 pub(crate) use self::goals::APPLIED_GOAL_STD;
 use self::goals::GoalKeys;

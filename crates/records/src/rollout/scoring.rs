@@ -3,7 +3,7 @@
 use episcope_core::episode::{End, EpisodeTable, Success};
 use episcope_core::rollout::{Ending, Episodes, Meaning, RecordedScoring};
 use episcope_core::scoring::{Gap, Protocol, Scored, Scoring, Tally};
-use episcope_core::setting::{Answers, Form};
+use episcope_core::setting::{Form, SettingValues};
 use episcope_core::statistics::Summary;
 use episcope_core::text::counted;
 
@@ -39,7 +39,7 @@ impl Rollout {
     /// Reads the settings, and gives the step limit that they ask for. Recorded steps are never cut unasked.
     pub(super) fn read_scoring(&mut self) -> Option<u32> {
         let (keys, info) = (&self.goal_keys, &self.layout.info);
-        let answers: &Answers = &info.mapping.scoring;
+        let answers: &SettingValues = &info.mapping.scoring;
         let longest = self.layout.episodes.all.lengths.iter().copied().max().unwrap_or(0);
         // One short episode has one goal under any protocol.
         let could_be_fixed = || {
@@ -76,7 +76,7 @@ impl Rollout {
         self.layout.info.scoring = RecordedScoring {
             settings: form.settings,
             in_force: self.scoring.answers.clone(),
-            error: read.err(),
+            error: read.err().map(|why| why.cause),
         };
         limit
     }

@@ -2,8 +2,8 @@
 
 use std::io::BufRead;
 
-use episcope_formats::FormatError;
-use episcope_formats::blob::Blob;
+use episcope_containers::ContainerError;
+use episcope_containers::blob::Blob;
 
 use super::{cell, decode};
 use crate::error::Result;
@@ -37,7 +37,7 @@ pub(super) fn read(text: &Blob, notes: &mut Notes) -> Result<Table> {
     let (mut table, mut heading, mut in_row) =
         (Table::default(), String::new(), std::collections::HashSet::new());
     for (number, line) in (1..).zip(text.reader().split(b'\n')) {
-        let line = line.map_err(FormatError::from)?;
+        let line = line.map_err(ContainerError::from)?;
         for line in decode(&line).split('\r').map(str::trim).filter(|line| !line.is_empty()) {
             match entry(line) {
                 Some((key, "")) if key.ends_with('/') => key.trim().clone_into(&mut heading),

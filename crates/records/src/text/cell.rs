@@ -1,6 +1,6 @@
 //! Reads one cell of a table.
 
-use episcope_formats::Value;
+use episcope_containers::Value;
 
 use crate::table::Cell;
 

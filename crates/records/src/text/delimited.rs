@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use csv::{ByteRecord, Position};
+use episcope_containers::ContainerError;
+use episcope_containers::blob::Blob;
 use episcope_core::rollout::DecimalMark;
-use episcope_formats::FormatError;
-use episcope_formats::blob::Blob;
 
 use super::decimal::{Readings, Survey};
 use super::dialect::{self, Dialect};
@@ -47,8 +47,8 @@ pub(super) fn read(
     Ok(Text::Table { table, preamble: dialect.preamble.join("\n"), has_header: dialect.header.is_some() })
 }
 
-fn broken(error: csv::Error) -> FormatError {
-    FormatError::broken("table", error)
+fn broken(error: csv::Error) -> ContainerError {
+    ContainerError::broken("table", error)
 }
 
 fn data_start(text: &Blob, dialect: &Dialect) -> Result<Position> {

@@ -2,8 +2,8 @@
 
 use std::io::BufRead;
 
-use episcope_formats::blob::Blob;
-use episcope_formats::{FormatError, Value, json};
+use episcope_containers::blob::Blob;
+use episcope_containers::{ContainerError, Value, json};
 use serde_json::Value as Json;
 
 use super::{Text, decode};
@@ -36,7 +36,7 @@ pub(super) fn read(text: &Blob, notes: &mut Notes) -> Result<Text> {
 /// Whether one of the first two lines is a whole record, and more follows.
 fn is_json_lines(text: &Blob) -> Result<bool> {
     let lines = text.reader().split(b'\n').filter(|line| !line.as_ref().is_ok_and(|line| is_filler(line)));
-    let lines = lines.take(2).collect::<std::io::Result<Vec<_>>>().map_err(FormatError::from)?;
+    let lines = lines.take(2).collect::<std::io::Result<Vec<_>>>().map_err(ContainerError::from)?;
     let is_record =
         |line: &Vec<u8>| line.trim_ascii().starts_with(b"{") && json::parse(&decode(line)).is_ok();
     let goes_on = |line: &[u8]| line.last().is_some_and(|last| b"[{,:".contains(last));
@@ -54,13 +54,13 @@ fn read_lines(text: &Blob, notes: &mut Notes) -> Result<Text> {
     let (mut table, mut held) = (Table::default(), Vec::new());
     let mut is_flat = None;
     for (number, line) in (1..).zip(text.reader().split(b'\n')) {
-        let line = line.map_err(FormatError::from)?;
+        let line = line.map_err(ContainerError::from)?;
         if is_filler(&line) {
             continue;
         }
         let record = match json::parse(decode(&line).trim_end().trim_end_matches(',')) {
             Ok(record) if record.is_object() => to_value(record),
-            Err(error @ FormatError::OverLimit { .. }) => return Err(error.into()),
+            Err(error @ ContainerError::OverLimit { .. }) => return Err(error.into()),
             _ => {
                 notes.skip("line", "of damaged or unfinished JSON", Some(number));
                 continue;

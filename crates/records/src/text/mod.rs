@@ -9,10 +9,10 @@ mod json;
 mod plain_rows;
 pub(crate) mod results;
 
+use episcope_containers::Value;
+use episcope_containers::blob::Blob;
+use episcope_containers::sniff::{decode_utf16, utf16_byte_order};
 use episcope_core::rollout::DecimalMark;
-use episcope_formats::Value;
-use episcope_formats::blob::Blob;
-use episcope_formats::sniff::{decode_utf16, utf16_byte_order};
 
 pub(crate) use self::json::to_value as json_to_value;
 use crate::error::Result;

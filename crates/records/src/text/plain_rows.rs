@@ -2,7 +2,7 @@
 //! Through `csv` alone, a long table takes a quarter longer.
 
 use csv::Position;
-use episcope_formats::blob::Blob;
+use episcope_containers::blob::Blob;
 
 use super::cell;
 use super::decimal::Readings;

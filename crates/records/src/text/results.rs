@@ -1,8 +1,8 @@
 //! Result files, whose header counts runs or episodes: `metric,0,1,2,…`. They can be far wider than a log.
 
+use episcope_containers::blob::Blob;
 use episcope_core::suite::ScoreTable;
 use episcope_core::suite::result_csv::{RATES, RETURNS};
-use episcope_formats::blob::Blob;
 
 use super::{as_utf8, decode, dialect};
 use crate::error::{Result, over_limit, unclear};

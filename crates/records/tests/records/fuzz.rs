@@ -4,11 +4,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use episcope_containers::archive::Archive;
+use episcope_containers::checksum::masked_crc32c;
 use episcope_core::choice::Choice;
 use episcope_core::curves::{ChartRequest, chart};
 use episcope_core::rollout::{Boundaries, FrameLayout, Mapping, Meaning, TimeAxis};
-use episcope_formats::archive::Archive;
-use episcope_formats::checksum::masked_crc32c;
 use episcope_records::{InputFile, Rollout, inspect, open};
 
 use crate::support::{file, fixtures};
@@ -128,7 +128,7 @@ fn random_mapping(rollout: &Rollout, random: &mut Random) -> Mapping {
                 ("horizon", "2"),
                 ("protocol", "goal"),
             ]);
-            episcope_core::setting::Answers::with(all, name, value)
+            episcope_core::setting::SettingValues::with(all, name, value)
         }),
     }
 }

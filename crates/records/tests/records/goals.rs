@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use episcope_core::rollout::Mapping;
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_records::{Rollout, export, inspect_some};
 use episcope_testing::{assert_close, fixture, items, read_json, reference};
 use serde_json::Value;
@@ -15,7 +15,7 @@ fn metrics(rollout: &Rollout) -> BTreeMap<String, f64> {
 }
 
 fn rescore(rollout: &mut Rollout, answers: &[(&str, &str)]) {
-    let scoring = answers.iter().fold(Answers::default(), |all, (name, value)| all.with(name, value));
+    let scoring = answers.iter().fold(SettingValues::default(), |all, (name, value)| all.with(name, value));
     rollout.remap(Mapping { scoring, ..Mapping::default() }).unwrap();
 }
 

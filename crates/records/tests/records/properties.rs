@@ -1,9 +1,9 @@
 //! Whatever is written is read back.
 
+use episcope_containers::blob::Blob;
+use episcope_containers::checksum::masked_crc32c;
+use episcope_containers::{json, numpy, pickle};
 use episcope_core::curves::Curve;
-use episcope_formats::blob::Blob;
-use episcope_formats::checksum::masked_crc32c;
-use episcope_formats::{json, numpy, pickle};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -105,7 +105,7 @@ proptest! {
             &(latin1.len() as u32).to_le_bytes(), latin1.as_bytes(), b"X\x06\0\0\0latin1\x86Rt.",
         ];
         let value = pickle::load(&Blob::from_bytes(content.concat())).unwrap();
-        let [first, second, episcope_formats::Value::Bytes(third)] = value.as_list().unwrap() else { panic!("{value:?}") };
+        let [first, second, episcope_containers::Value::Bytes(third)] = value.as_list().unwrap() else { panic!("{value:?}") };
         prop_assert_eq!((first.as_f64(), second.as_f64(), third.to_vec().unwrap()), (Some(float), Some(int as f64), bytes));
     }
 

@@ -1,8 +1,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use episcope_containers::blob::{Blob, ReadAt};
 use episcope_core::rollout::{Boundaries, Ending, FrameLayout, Mapping, Meaning, Rewards, TimeAxis};
-use episcope_formats::blob::{Blob, ReadAt};
 use episcope_records::{InputFile, open, open_with};
 use episcope_testing::{assert_close, example, numbers};
 

@@ -1,6 +1,6 @@
 //! Tables of scores, and their statistics against rliable's.
 
-use episcope_core::setting::Answers;
+use episcope_core::setting::SettingValues;
 use episcope_core::suite::result_csv::{self, Accumulator};
 use episcope_core::suite::{Aggregate, Analysis, Cell, Estimate, ScoreTable, Spread, analyse};
 use episcope_records::InputFile;
@@ -14,7 +14,7 @@ use crate::support::*;
 /// Metrics, each with its spread.
 type Rows = Vec<(&'static str, Option<Spread>)>;
 
-fn statistics(files: &[InputFile], answers: &Answers) -> Analysis {
+fn statistics(files: &[InputFile], answers: &SettingValues) -> Analysis {
     let analysis = analyse(Vec::new(), &open_all(files).scores, answers);
     assert_eq!(analysis.error, None);
     analysis
@@ -33,7 +33,7 @@ fn four(all: &Aggregate) -> [(&'static str, Estimate); 4] {
 fn aggregates_match_rliable_with_ties_and_unequal_runs() {
     let files = ["old.csv", "new.csv"].map(|name| files_under(&fixture("scores"), name)).concat();
     let (analysis, expected) =
-        (statistics(&files, &Answers::default()), read_json(&fixture("scores/expected.json")));
+        (statistics(&files, &SettingValues::default()), read_json(&fixture("scores/expected.json")));
     for (ours, theirs) in analysis.aggregates.iter().zip(items(&expected["methods"])) {
         // With so few, coarse scores, a resampled median moves in steps of 0.025.
         four(ours)
@@ -53,7 +53,7 @@ fn conformance_of_aggregates() {
     let Some(folder) = reference("statistics") else { return };
     let files = ["sac.csv", "dreamerv3.csv", "tdmpc2.csv"].map(|name| files_under(&folder, name)).concat();
     let (analysis, expected) =
-        (statistics(&files, &Answers::default()), read_json(&folder.join("expected.json")));
+        (statistics(&files, &SettingValues::default()), read_json(&folder.join("expected.json")));
     let flat = |value: &serde_json::Value| [numbers(&value["value"]), numbers(&value["ci95"])].concat();
     assert_eq!((analysis.aggregates.len(), analysis.improvements.len(), analysis.resamples), (3, 3, 20_000));
     for ours in &analysis.aggregates {
@@ -101,7 +101,7 @@ fn conformance_of_result_files() {
     let over_runs = |cell: &Cell| {
         vec![("solved_rate", cell.rate_over_runs), ("test_returns", Some(cell.return_over_runs))]
     };
-    let (whole, split) = (Answers::default(), Answers::default().with("episodes-per-run", 10));
+    let (whole, split) = (SettingValues::default(), SettingValues::default().with("episodes-per-run", 10));
     check_summary("mean-summary.txt", &statistics(&means, &whole), &over_runs);
     check_summary("mean-summary.txt", &statistics(&episodes, &split), &over_runs);
     check_summary("episodes-summary.txt", &statistics(&episodes, &whole), &|cell| {
@@ -117,7 +117,7 @@ fn conformance_of_result_files() {
 #[test]
 fn a_table_reads_alike_in_each_arrangement() {
     let cells = |content: &str| {
-        let analysis = statistics(&[file("ppo.csv", content)], &Answers::default());
+        let analysis = statistics(&[file("ppo.csv", content)], &SettingValues::default());
         analysis.cells.into_iter().map(|cell| (cell.method, cell.task, cell.returns)).collect::<Vec<_>>()
     };
     let expected = [("a", vec![0.5, 1.5]), ("b", vec![2.0, -3.0])]
@@ -152,14 +152,14 @@ fn a_result_file_that_is_cut_or_spoilt_is_refused() {
 fn scores_are_normalised_as_asked() {
     let files = [file("a.csv", "run,x,y\n0,100,-2\n1,300,-1\n")];
     let mean = |name: &str, value: &str| {
-        statistics(&files, &Answers::default().with(name, value)).aggregates[0].mean.value
+        statistics(&files, &SettingValues::default().with(name, value)).aggregates[0].mean.value
     };
     assert_eq!(mean("score-range", "0:400, y=-2:0"), 0.375);
     assert_eq!(mean("score-scale", "min-max"), 0.5);
     let partial =
-        analyse(Vec::new(), &open_all(&files).scores, &Answers::default().with("score-range", "x=0:1"));
+        analyse(Vec::new(), &open_all(&files).scores, &SettingValues::default().with("score-range", "x=0:1"));
     assert!(partial.error.unwrap().contains("no range for y") && partial.cells.len() == 2);
-    assert!(statistics(&files, &Answers::default()).warnings[0].contains("not normalised"));
+    assert!(statistics(&files, &SettingValues::default()).warnings[0].contains("not normalised"));
 }
 
 proptest! {
@@ -171,14 +171,14 @@ proptest! {
         let rates = if by_run { vec![0.5; values.len()] } else { Vec::new() };
         let tables = [ScoreTable { method: "m".into(), file: "m.csv".into(), runs, tasks: vec![(task, values, rates)] }];
         let layout = if by_run { Accumulator::Mean } else { Accumulator::None };
-        let written = result_csv::write(Vec::new(), &tables, &Answers::default(), layout, "agent").unwrap();
+        let written = result_csv::write(Vec::new(), &tables, &SettingValues::default(), layout, "agent").unwrap();
         prop_assert_eq!(open_all(&[file("m.csv", &written[0].text)]).scores, tables);
     }
 
     #[test]
     fn any_table_gives_statistics_or_a_message(content in "(metric,0,1|run,a,b|env,seed,score)(\n(test_returns:a|solved_rate:a|1|x)(,(1|-1e308|1e308|nan|inf|x|)){0,3}){0,4}") {
         let opened = episcope_records::open(&[file("t.csv", content)]);
-        let analysis = analyse(Vec::new(), &opened.scores, &Answers::default().with("resamples", 100));
+        let analysis = analyse(Vec::new(), &opened.scores, &SettingValues::default().with("resamples", 100));
         prop_assert!(analysis.aggregates.iter().all(|all| !all.iqm.value.is_nan()));
     }
 }

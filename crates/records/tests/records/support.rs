@@ -1,8 +1,8 @@
 use std::path::Path;
 
+use episcope_containers::blob::Blob;
 use episcope_core::curves::{Curve, XAxis, curve_of};
-use episcope_core::log::Run;
-use episcope_formats::blob::Blob;
+use episcope_core::log::TrainingRun;
 use episcope_records::{InputFile, Opened, Rollout, open};
 use episcope_testing::{fixture, read_json};
 
@@ -42,7 +42,7 @@ pub fn open_all(files: &[InputFile]) -> Opened {
 }
 
 #[track_caller]
-pub fn only_run(files: &[InputFile]) -> Run {
+pub fn only_run(files: &[InputFile]) -> TrainingRun {
     let mut runs = open_all(files).logs;
     assert_eq!(runs.len(), 1);
     runs.remove(0)
@@ -63,12 +63,12 @@ pub fn error_of(files: &[InputFile]) -> String {
 }
 
 #[track_caller]
-pub fn curve(run: &Run, series: &str) -> Curve {
+pub fn curve(run: &TrainingRun, series: &str) -> Curve {
     curve_of(run, series, &XAxis::Steps).unwrap().0
 }
 
 #[track_caller]
-pub fn return_points(run: &Run) -> Vec<(f64, f64)> {
+pub fn return_points(run: &TrainingRun) -> Vec<(f64, f64)> {
     curve(run, run.return_series.as_ref().unwrap()).points().collect()
 }
 

@@ -1,9 +1,9 @@
 //! `variant.json`, which names the environment, its parameters and the horizon.
 
+use episcope_containers::blob::InputFile;
+use episcope_containers::json;
 use episcope_core::question::Question;
-use episcope_core::setting::{Answers, Form};
-use episcope_formats::blob::InputFile;
-use episcope_formats::json;
+use episcope_core::setting::{Form, SettingValues};
 use serde_json::Value as Json;
 
 use crate::checkpoint::ask_to_ignore;
@@ -34,7 +34,7 @@ pub(super) fn plain(text: &str) -> String {
     text.chars().filter(|letter| letter.is_ascii_alphanumeric() || "_-".contains(*letter)).take(40).collect()
 }
 
-pub fn read(file: &InputFile) -> Result<Answers> {
+pub fn read(file: &InputFile) -> Result<SettingValues> {
     if file.data.len() > LARGEST_BYTES {
         return Err(refusal!("{FILE} may have at most 1 MiB"));
     }
@@ -42,7 +42,7 @@ pub fn read(file: &InputFile) -> Result<Answers> {
         .map_err(|why| refusal!("{FILE}: {why}"))?;
     let name = plain(variant["env_name"].as_str().ok_or_else(|| refusal!("{FILE} has no 'env_name'"))?);
     let algorithm = &variant["algo_params"];
-    let mut facts = Answers::default().with("env-name", &name);
+    let mut facts = SettingValues::default().with("env-name", &name);
     let seed = [&algorithm["seed"], &variant["seed"], &variant["env_params"]["seed"]];
     facts.set("seed", seed.into_iter().find_map(Json::as_u64).map(|seed| seed.to_string()));
     facts.set("discount", algorithm["discount"].as_f64().map(|discount| discount.to_string()));
@@ -76,7 +76,7 @@ fn settings(key: &str, value: &Json, names: &[&str]) -> Result<String> {
 }
 
 /// `sizes` are those of the observation and the action.
-pub fn declare(facts: &Answers, sizes: (usize, usize), form: &mut Form, declared: &mut Declared) {
+pub fn declare(facts: &SettingValues, sizes: (usize, usize), form: &mut Form, declared: &mut Declared) {
     match (facts.get("env"), facts.get("env-name")) {
         (Some(id), _) => declared.env = Some(id.into()),
         (None, Some(name)) => {

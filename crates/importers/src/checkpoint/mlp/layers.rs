@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use episcope_formats::{Array, Value};
+use episcope_containers::{Array, Value};
 
 use crate::checkpoint::contents::{has_text, has_word, last_part, parent};
 use crate::checkpoint::modules::Module;

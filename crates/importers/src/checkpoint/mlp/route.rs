@@ -13,7 +13,7 @@ const ACTORS_WORDS: [&str; 9] =
     ["actor", "policy", "pi", "mu", "mean", "action", "adv", "advantage", "logits"];
 
 /// Layers that follow each other, and differ in name only by their numbers.
-struct Run<'a> {
+struct Chain<'a> {
     names: Vec<&'a str>,
     sizes: Sizes,
 }
@@ -84,7 +84,7 @@ fn propose<'a>(layers: &Layers<'a>) -> (Vec<Vec<&'a str>>, bool) {
     }
 }
 
-fn runs<'a>(dense: &[(&'a str, Sizes)]) -> Vec<Run<'a>> {
+fn runs<'a>(dense: &[(&'a str, Sizes)]) -> Vec<Chain<'a>> {
     let stem = |name: &str| name.replace(|letter: char| letter.is_ascii_digit(), "");
     let follows = |a: &(&str, Sizes), b: &(&str, Sizes)| {
         let is_one_sequence = is_numbered(a.0) && is_numbered(b.0) && stem(a.0) == stem(b.0) && {
@@ -94,7 +94,7 @@ fn runs<'a>(dense: &[(&'a str, Sizes)]) -> Vec<Run<'a>> {
         a.1.outputs == b.1.inputs
             && (is_one_sequence || (parent(a.0) == parent(b.0) && stem(a.0) == stem(b.0)))
     };
-    let run = |layers: &[(&'a str, Sizes)]| Run {
+    let run = |layers: &[(&'a str, Sizes)]| Chain {
         names: layers.iter().map(|(name, _)| *name).collect(),
         sizes: Sizes { inputs: layers[0].1.inputs, outputs: layers[layers.len() - 1].1.outputs },
     };
@@ -102,15 +102,15 @@ fn runs<'a>(dense: &[(&'a str, Sizes)]) -> Vec<Run<'a>> {
 }
 
 /// Layers that keep the width fit in a chain even if they belong to another head, or to a second network.
-fn may_branch(layers: &Layers, runs: &[Run]) -> bool {
-    let is_square = |run: &&Run| run.sizes.inputs == run.sizes.outputs;
-    let is_actors = |run: &&Run| {
+fn may_branch(layers: &Layers, runs: &[Chain]) -> bool {
+    let is_square = |run: &&Chain| run.sizes.inputs == run.sizes.outputs;
+    let is_actors = |run: &&Chain| {
         let own = run.names[0].split('.').zip(runs[0].names[0].split('.')).skip_while(|(a, b)| a == b);
         own.map(|(part, _)| part).any(|part| has_word(part, &ACTORS_WORDS))
     };
     let inner = runs.get(1..runs.len() - 1).unwrap_or_default();
     let loose: Vec<_> = inner.iter().filter(is_square).filter(|run| !is_actors(run)).collect();
-    let has_rival = |run: &Run| {
+    let has_rival = |run: &Chain| {
         let is_in_block = !is_numbered(run.names[0])
             && is_numbered(parent(run.names[0]))
             && parent(run.names[0]) != parent(runs[0].names[0]);
@@ -118,7 +118,7 @@ fn may_branch(layers: &Layers, runs: &[Run]) -> bool {
     };
     let is_repeated = runs.len() > 1 && runs.iter().all(|run| is_square(&run));
     // Of two such layers before an actor's and a critic's head, one may serve each.
-    let may_be_parallel = |run: &Run| match run.names[..] {
+    let may_be_parallel = |run: &Chain| match run.names[..] {
         [.., first, second] if !is_numbered(second) => {
             let width = run.sizes.outputs;
             let is_head = |(name, sizes): (&str, Sizes)| {
@@ -137,7 +137,7 @@ fn may_branch(layers: &Layers, runs: &[Run]) -> bool {
 }
 
 /// Chains of runs from the input to an end, those with an actor's names first.
-fn branches<'a>(runs: &[Run<'a>]) -> Vec<Vec<&'a str>> {
+fn branches<'a>(runs: &[Chain<'a>]) -> Vec<Vec<&'a str>> {
     let feeds = |from: usize, to: usize| runs[from].sizes.outputs == runs[to].sizes.inputs;
     let starts = |run: usize| {
         runs[run].sizes.inputs == runs[0].sizes.inputs || !(0..runs.len()).any(|from| feeds(from, run))

@@ -1,7 +1,8 @@
 //! What a run's `params.json` says about its controller.
 
 use episcope_core::choice::Choice;
-use episcope_core::setting::Answers;
+use episcope_core::problem::Problem;
+use episcope_core::setting::SettingValues;
 use episcope_envs::plants::{LEARNED_MATRICES, LEARNED_PENDULUM, Matrix, RESEARCH_CLASSES};
 use serde_json::Value as Json;
 
@@ -16,13 +17,13 @@ fn last_name(object: &Json) -> Option<&str> {
 }
 
 /// The facts, or why the file is of no use. Plants are given as ids with just the stated settings.
-pub fn read(params: &Json, has_own_plant: bool) -> Result<Answers, String> {
+pub fn read(params: &Json, has_own_plant: bool) -> Result<SettingValues, Problem> {
     let model = &params["model"]["custom_model_config"];
     let class = last_name(&params["model"]["custom_model"]).ok_or("it names no custom model")?;
     if !class.contains("REN") && !class.contains("RNN") {
-        return Err(format!("it is for a {class:.60}, which is no RNN or REN controller"));
+        return Err(format!("it is for a {class:.60}, which is no RNN or REN controller").into());
     }
-    let mut facts = Answers::default().with("implicit", class.contains("REN"));
+    let mut facts = SettingValues::default().with("implicit", class.contains("REN"));
     for (fact, key) in [("state-size", "state_size"), ("units", "hidden_size")] {
         facts.set(fact, model[key].as_f64().map(|size| size.to_string()));
     }
@@ -46,7 +47,7 @@ pub fn read(params: &Json, has_own_plant: bool) -> Result<Answers, String> {
     Ok(facts)
 }
 
-fn plant_id(class: &Json, config: &Json) -> Result<Option<String>, String> {
+fn plant_id(class: &Json, config: &Json) -> Result<Option<String>, Problem> {
     let Some(class) = last_name(class) else { return Ok(None) };
     let known = RESEARCH_CLASSES.iter().find(|(name, _)| name.eq_ignore_ascii_case(class));
     let mut id = known
@@ -65,14 +66,14 @@ fn plant_id(class: &Json, config: &Json) -> Result<Option<String>, String> {
                 id += &format!(":{name}={word}")
             }
             value @ (Json::Bool(_) | Json::Number(_)) => id += &format!(":{name}={value}"),
-            _ => return Err(format!("its '{name}' cannot be read")),
+            _ => return Err(format!("its '{name}' cannot be read").into()),
         }
     }
     Ok(Some(if is_learned { id + &learned_settings(&config["model_params"])? } else { id }))
 }
 
 /// The learned plant's tensors are printed to about four digits. If they are the known ones, nothing need be set.
-fn learned_settings(tensors: &Json) -> Result<String, String> {
+fn learned_settings(tensors: &Json) -> Result<String, Problem> {
     let (mut settings, mut are_known) = (String::new(), true);
     for (name, known) in LEARNED_MATRICES {
         let printed = tensors[format!("{name}_T")].as_str().unwrap_or_default();
@@ -95,18 +96,22 @@ fn learned_settings(tensors: &Json) -> Result<String, String> {
 }
 
 /// Why the facts cannot be those of weights with these sizes.
-pub fn conflict(facts: &Answers, sizes: Sizes) -> Option<String> {
+pub fn conflict(facts: &SettingValues, sizes: Sizes) -> Option<Problem> {
     let number = |name: &str| facts.get(name).map(|text| text.parse().unwrap_or(0));
     if facts.get("implicit").is_some_and(|stated| stated != sizes.is_implicit.to_string()) {
         let (stated, found) = if sizes.is_implicit { ("an RNN", "a REN") } else { ("a REN", "an RNN") };
-        return Some(format!("it describes {stated}, and the weights are those of {found}"));
+        return Some(format!("it describes {stated}, and the weights are those of {found}").into());
     }
     if let Some(units) = number("units").filter(|units| *units != sizes.units) {
-        return Some(format!("its hidden_size is {units}, and the weights have {} units", sizes.units));
+        return Some(
+            format!("its hidden_size is {units}, and the weights have {} units", sizes.units).into(),
+        );
     }
     let least = if sizes.is_convex { 1 } else { sizes.states };
     if let Some(states) = number("state-size").filter(|states| !(least..=sizes.states).contains(states)) {
-        return Some(format!("its state_size is {states}, and the weights are for {} states", sizes.states));
+        return Some(
+            format!("its state_size is {states}, and the weights are for {} states", sizes.states).into(),
+        );
     }
     ["plant", "env"]
         .iter()

@@ -1,7 +1,8 @@
 //! Which plant a controller was designed on, and which one it runs on.
 
-use episcope_core::setting::Answers;
+use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
+use episcope_core::setting::SettingValues;
 use episcope_core::text::counted;
 use episcope_envs::plants::{INVERTED_PENDULUM, LEARNED_PENDULUM, Matrix, RESEARCH_CLASSES};
 use episcope_envs::{EnvSpec, find, label};
@@ -24,12 +25,12 @@ fn stated<'a>(id: &'a str, setting: &str) -> Option<&'a str> {
 }
 
 /// The plant, if it fits the weights. Settings that it lacks are dropped, and shapes settle an open observation.
-pub fn fitting(id: &str, sizes: Sizes) -> std::result::Result<&'static EnvSpec, String> {
+pub fn fitting(id: &str, sizes: Sizes) -> std::result::Result<&'static EnvSpec, Problem> {
     let usual = find(name(id))?;
     let has =
         |part: &&str| usual.settings.iter().any(|setting| Some(&*setting.name) == part.split('=').next());
     let own = id.split(':').filter(has).fold(usual.id.clone(), |id, part| format!("{id}:{part}"));
-    let mut env = find(&own).map_err(|why| why.trim_end_matches('.').to_owned())?;
+    let mut env = find(&own).map_err(|why| why.cause.trim_end_matches('.').to_owned())?;
     if stated(id, "observation").is_none() && env.observation_space.flat_len() != sizes.observations {
         env = find(&format!("{own}:observation=full"))
             .ok()
@@ -43,14 +44,20 @@ pub fn fitting(id: &str, sizes: Sizes) -> std::result::Result<&'static EnvSpec, 
     ];
     match counts.iter().find(|(ours, theirs, _)| ours != theirs) {
         Some((ours, theirs, noun)) => {
-            Err(format!("{} has {}, and the weights are for {ours}", label(&env.id), counted(*theirs, noun)))
+            Err(format!("{} has {}, and the weights are for {ours}", label(&env.id), counted(*theirs, noun))
+                .into())
         }
         None => Ok(env),
     }
 }
 
 /// `None` if the plant is not known, which only the direct form can do without.
-pub fn choose(facts: &Answers, sizes: Sizes, situation: &str, form: &mut Form) -> Result<Option<Plants>> {
+pub fn choose(
+    facts: &SettingValues,
+    sizes: Sizes,
+    situation: &str,
+    form: &mut Form,
+) -> Result<Option<Plants>> {
     let given = facts.get("own-plant").or(facts.get("plant"));
     let research = RESEARCH_CLASSES.iter().map(|(_, id)| *id).filter(|id| fitting(id, sizes).is_ok());
     let choices =
@@ -96,7 +103,7 @@ pub fn choose(facts: &Answers, sizes: Sizes, situation: &str, form: &mut Form) -
             "as in the paper; the weights do not say"
         });
     }
-    let design = fitting(&id, sizes).map_err(PolicyError::Refused)?;
+    let design = fitting(&id, sizes).map_err(PolicyError::from)?;
     if sizes.is_convex && design.base_id() == LEARNED_PENDULUM && stated(&id, "A").is_some() {
         let text = "params.json gives the learned plant to about four digits, so the controller's matrices can be recovered only roughly. Should that plant be used?";
         confirm("plant", text, form);
@@ -104,8 +111,8 @@ pub fn choose(facts: &Answers, sizes: Sizes, situation: &str, form: &mut Form) -
 
     let is_as_stated = form.settings.iter().all(|setting| !setting.is_changed());
     let own_env = facts.get("env").filter(|_| is_as_stated).unwrap_or(&id);
-    let episodes = fitting(&own_env.replace(LEARNED_PENDULUM, INVERTED_PENDULUM), sizes)
-        .map_err(PolicyError::Refused)?;
+    let episodes =
+        fitting(&own_env.replace(LEARNED_PENDULUM, INVERTED_PENDULUM), sizes).map_err(PolicyError::from)?;
     if facts
         .get("observation-limits")
         .and_then(Matrix::parse)

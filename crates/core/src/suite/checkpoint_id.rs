@@ -1,0 +1,179 @@
+//! A policy's training run, method and checkpoint, as its path tells them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::seeds::group_name;
+use crate::text::{distinct_name, file_name, folder, letters_and_digits, stem};
+
+/// Files with such a name belong to the run that their folder is named after.
+const PLAIN_NAMES: [&str; 10] =
+    ["", "model", "rlmodel", "agent", "actor", "policy", "checkpoint", "ckpt", "weights", "statedict"];
+const STAGES: [&str; 4] = ["best", "final", "latest", "last"];
+const UNITS: [&str; 7] = ["steps", "step", "itr", "iter", "epoch", "update", "nup"];
+/// Folders between a run and its checkpoints.
+const SHELVES: [&str; 5] = ["checkpoints", "checkpoint", "models", "ckpts", "weights"];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckpointId {
+    pub method: String,
+    pub run: String,
+    pub checkpoint: String,
+    /// In the trainer's own unit.
+    pub step: Option<u64>,
+}
+
+impl CheckpointId {
+    /// The run's last checkpoint has the highest: a final file, else the highest number, else the best.
+    pub fn rank(&self) -> (u8, u64) {
+        match split_step(&self.checkpoint).1 {
+            _ if self.is_best() => (0, 0),
+            Some(step) => (1, step),
+            None => (2, 0),
+        }
+    }
+
+    /// A short name for the policy at `path` among `all`. A numbered checkpoint bears its run's name.
+    pub fn name(&self, path: &str, all: &[&str]) -> String {
+        let (name, is_numbered) = (distinct_name(path, all), split_step(&self.checkpoint).1.is_some());
+        match file_name(path) {
+            _ if stem(path) != self.checkpoint => format!("{}/{}", self.run, self.checkpoint),
+            file if all.len() > 1
+                && folder(path).contains(&self.run)
+                && !file.starts_with(&self.run)
+                && (is_numbered || is_plain(stem(path))) =>
+            {
+                format!("{}/{file}", self.run)
+            }
+            _ => name,
+        }
+    }
+
+    pub fn is_best(&self) -> bool {
+        words(&self.checkpoint).any(|word| word.eq_ignore_ascii_case("best"))
+    }
+
+    pub fn unit(&self) -> &'static str {
+        match &self.checkpoint {
+            name if name.contains("nup=") || name.starts_with("model_") && !name.contains("step") => {
+                "training updates"
+            }
+            name if name.contains("step") => "training steps",
+            _ => "training iteration",
+        }
+    }
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(['_', '-', '=', ' '])
+}
+
+fn is_plain(name: &str) -> bool {
+    PLAIN_NAMES.contains(&letters_and_digits(name).as_str())
+}
+
+/// What is left of a checkpoint's name without its stage and step, and that step. In `ppo_3` the number is
+/// a seed; it is a step only after a plain name, or beside a unit.
+fn split_step(name: &str) -> (String, Option<u64>) {
+    let mut parts: Vec<&str> = name.split_inclusive(['_', '-', '=', ' ']).collect();
+    let word = |part: &str| part.trim_end_matches(['_', '-', '=', ' ']).to_lowercase();
+    let is_unit = |part: &&str| UNITS.contains(&word(part).as_str());
+    let count = parts.len();
+    parts.retain(|part| !STAGES.contains(&word(part).as_str()));
+    let is_staged = parts.len() < count;
+    let number = |at: usize| word(parts[at]).parse::<u64>().ok();
+    let found = (0..parts.len()).rfind(|&at| number(at).is_some()).and_then(|at| {
+        let span = match (parts[..at].last().is_some_and(is_unit), parts.get(at + 1).is_some_and(is_unit)) {
+            (_, true) => at..at + 2,
+            (true, _) => at - 1..at + 1,
+            _ if at + 1 == parts.len() && is_plain(&parts[..at].concat()) => at..at + 1,
+            _ => return None,
+        };
+        Some((span, number(at)))
+    });
+    let step = found.and_then(|(span, step)| {
+        parts.drain(span);
+        step
+    });
+    parts.retain(|part| !(is_staged && is_unit(part)));
+    (parts.concat().trim_end_matches(['_', '-', '=', ' ']).into(), step)
+}
+
+/// The run's whole path, and the checkpoint's name.
+fn locate(path: &str) -> (String, &str) {
+    let (mut home, mut checkpoint) = (folder(path), stem(path));
+    let (name, step) = split_step(checkpoint);
+    // RLlib and others give each checkpoint a folder.
+    let (rest, folder_step) = split_step(file_name(home));
+    let is_own_folder = rest != file_name(home)
+        && (rest.is_empty() || rest == "checkpoint")
+        && (step.is_none() || step == folder_step);
+    // A folder that is only a number is a seed's, and `latest` is a link to a whole run.
+    if is_plain(&name)
+        && is_own_folder
+        && file_name(home).parse::<u64>().is_err()
+        && file_name(home) != "latest"
+    {
+        (home, checkpoint) = (folder(home), file_name(home));
+    }
+    if SHELVES.contains(&file_name(home)) && (is_plain(&name) || step.is_some()) {
+        home = folder(home);
+    }
+    // The RL Zoo and CleanRL put the file's name in its folder's.
+    let is_the_runs = is_plain(&name)
+        || path.ends_with(".cleanrl_model")
+        || file_name(home).strip_prefix(&name).is_some_and(|rest| rest.starts_with('_'));
+    let run = match (home, is_the_runs) {
+        ("" | ".", _) if name.is_empty() => "run".into(),
+        ("" | ".", _) => name,
+        (_, true) => home.into(),
+        (_, false) => format!("{home}/{name}"),
+    };
+    (run, checkpoint)
+}
+
+/// Runs are named from the first folder in which their paths differ.
+pub fn places(paths: &[&str]) -> Vec<CheckpointId> {
+    let located: Vec<_> = paths.iter().map(|path| locate(path)).collect();
+    let mut shared = located.first().map_or("", |(run, _)| folder(run));
+    while !shared.is_empty()
+        && !located.iter().all(|(run, _)| run.strip_prefix(shared).is_some_and(|rest| rest.starts_with('/')))
+    {
+        shared = folder(shared);
+    }
+    let runs: Vec<_> = located.iter().map(|(run, _)| run[shared.len()..].trim_start_matches('/')).collect();
+    let place = |((run, (_, checkpoint)), path): ((&&str, &(String, &str)), &&str)| CheckpointId {
+        method: method(run, &runs, path.ends_with(".tar")),
+        run: (*run).into(),
+        checkpoint: (*checkpoint).into(),
+        step: split_step(checkpoint).1,
+    };
+    runs.iter().zip(&located).zip(paths).map(place).collect()
+}
+
+/// `name_3` as its name and number.
+pub(super) fn numbered(run: &str) -> Option<(&str, u64)> {
+    let (name, number) = run.rsplit_once('_')?;
+    Some((name, if number.is_empty() { 0 } else { number.parse().ok()? }))
+}
+
+/// A last number may be a setting, as in `batch_64`. It is a seed if runs of that name count up, or if the
+/// trainer always numbers its seeds so.
+fn method(run: &str, runs: &[&str], numbers_seeds: bool) -> String {
+    let siblings = |name: &str| -> Vec<u64> {
+        runs.iter()
+            .filter_map(|other| numbered(other))
+            .filter(|(other, _)| *other == name)
+            .map(|(_, number)| number)
+            .collect()
+    };
+    let counts_up =
+        |numbers: Vec<u64>| numbers.iter().any(|number| numbers.contains(&number.wrapping_add(1)));
+    match (group_name(run), numbered(run)) {
+        (group, Some((name, _)))
+            if group == run.trim_end_matches('_') && (numbers_seeds || counts_up(siblings(name))) =>
+        {
+            name.into()
+        }
+        (group, _) => group,
+    }
+}

@@ -1,0 +1,271 @@
+//! Serves requests, keeping the last policy and the GPU so that the chunks of a run reuse them.
+
+use std::rc::Rc;
+
+use episcope_containers::blob::InputFile;
+use episcope_core::examination::MOST_EXAMINED;
+use episcope_core::problem::{Problem, ProblemKind};
+use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
+use episcope_core::request::Backend;
+use episcope_core::setting::SettingValues;
+use episcope_envs::EnvSpec;
+use episcope_gpu::{Gpu, GpuError, Program};
+use episcope_policy::PolicyError;
+
+use crate::{
+    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, task_matrix_through,
+    test_backends, try_answers, watch,
+};
+
+/// What an engine cannot reach by itself: physics that is a program of its own, and Python.
+pub trait Platform: Link {
+    /// Called before any step is taken in `env`.
+    fn load_physics(&self, env: &EnvSpec) -> impl Future<Output = Result<(), Problem>>;
+}
+
+#[derive(Default)]
+pub struct Session {
+    loaded: Option<(u64, SettingValues, Rc<Loaded>)>,
+    prepared: Option<Prepared>,
+    /// The Policy tab turns from one policy to the next at every step. The last was used last.
+    examiners: Vec<(PolicyRef, Examiner)>,
+    gpu: Option<Gpu>,
+    sights: Sights,
+}
+
+struct Prepared {
+    policy: PolicyRef,
+    agent: Rc<Agent>,
+    simulator: Option<Simulator>,
+    program: Option<Program>,
+    remote: Option<Remote>,
+}
+
+fn gpu_problem(error: GpuError) -> Problem {
+    match error {
+        GpuError::Policy(cause) => cause.into(),
+        GpuError::Device(cause) => Problem::new(ProblemKind::Gpu, cause),
+    }
+}
+
+impl Session {
+    pub async fn serve(
+        &mut self,
+        platform: &impl Platform,
+        request: EngineRequest,
+        files: &[InputFile],
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<EngineReply, Problem> {
+        match self.reply(platform, request, files, report).await {
+            Err(Problem { kind: ProblemKind::Gpu, cause, .. }) => {
+                // The next request asks for a new device.
+                (self.gpu, self.prepared) = (None, None);
+                Ok(EngineReply::GpuFailed(cause))
+            }
+            reply => reply,
+        }
+    }
+
+    async fn reply(
+        &mut self,
+        platform: &impl Platform,
+        request: EngineRequest,
+        files: &[InputFile],
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<EngineReply, Problem> {
+        use {EngineReply as Reply, EngineRequest as Request};
+        if let Some(env) = self.simulated_env(&request, files)? {
+            platform.load_physics(env).await?;
+        }
+        if let Request::Run(policy, Backend::Cpu, job) | Request::Replay(policy, Backend::Cpu, job) = &request
+            && let Some(remote) = self.remote(policy, files)?
+        {
+            return Ok(match request {
+                Request::Replay(..) => Reply::Replayed(remote.replay(platform, job).await?),
+                _ => match remote.run(platform, job, report).await {
+                    Ok(table) => Reply::Ran(table),
+                    Err(broken) => Reply::Interrupted(broken.table, broken.why),
+                },
+            });
+        }
+        Ok(match request {
+            Request::Describe(policy) => {
+                let loaded = match self.load(&policy, files) {
+                    Err(PolicyError::Unsettled(why, info)) => {
+                        return Ok(Reply::Described(*info, Box::new(Err(why.into()))));
+                    }
+                    loaded => loaded?,
+                };
+                let (mut info, options) = (loaded.model.info.clone(), policy.options.clone());
+                let setup = self.prepare(policy, files).map(|prepared| prepared.agent.setup.clone());
+                info.questions =
+                    setup.as_ref().err().map(|error| error.questions().to_vec()).unwrap_or_default();
+                let setup =
+                    if info.questions.is_empty() { setup } else { Agent::describe(&loaded, &options) };
+                Reply::Described(info, Box::new(setup.map_err(Into::into)))
+            }
+            Request::TryAnswers(policy) => {
+                let setup = Agent::describe(&self.load(&policy, files)?, &policy.options)?;
+                if let Ok(env) = episcope_envs::find(&setup.env.value) {
+                    platform.load_physics(env).await?;
+                }
+                let mut questions = setup.questions;
+                try_answers(&mut questions, &policy.options, &|own| {
+                    Loaded::read(&policy.files, files, &own.answers)
+                });
+                Reply::Tried(questions)
+            }
+            Request::Play(env, seed, actions, states) => {
+                let played = watch::play(episcope_envs::find(&env)?, seed, &actions, &states)?;
+                Reply::Json(serde_json::to_string(&played).map_err(Problem::invalid)?)
+            }
+            Request::Visits(policy, job) => {
+                Reply::Visited(watch::visits(self.prepare(policy, files)?.agent.clone(), &job)?)
+            }
+            Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
+            Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
+            Request::Examine(policy, mut question) => {
+                if let Some(recording) = &mut question.recording {
+                    fetch_observations(platform, recording).await?;
+                }
+                Reply::Examined(self.examiner(policy, files)?.examine(&question)?)
+            }
+            Request::MapStates(policy, answers, state, settings) => Reply::StatesMapped(Box::new(
+                self.examiner(policy, files)?.map_states(&answers, state.as_deref(), &settings)?,
+            )),
+            Request::CrossTasks(policy, job) => Reply::TasksCrossed(
+                task_matrix_through(platform, &self.load(&policy, files)?, &policy.options, &job).await?,
+            ),
+            Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
+            Request::TestBackends(policy, job) => {
+                let mut simulator = Simulator::of(self.prepare(policy.clone(), files)?.agent.clone())?;
+                Reply::BackendsTested(
+                    test_backends(&mut simulator, self.program(policy, files).await?, &job)
+                        .await
+                        .map_err(gpu_problem)?,
+                )
+            }
+            Request::Run(policy, Backend::Cpu, job) => {
+                Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
+            }
+            Request::Run(policy, Backend::Gpu, job) => {
+                Reply::Ran(self.program(policy, files).await?.run(&job, report).await.map_err(gpu_problem)?)
+            }
+            Request::Replay(policy, Backend::Cpu, job) => {
+                Reply::Replayed(self.simulator(policy, files)?.replay(&job)?)
+            }
+            Request::Replay(policy, Backend::Gpu, job) => {
+                Reply::Replayed(self.program(policy, files).await?.replay(&job).await.map_err(gpu_problem)?)
+            }
+            Request::Controller(policy, probes) => {
+                Reply::Controller(self.load(&policy, files)?.controller(&probes)?)
+            }
+            Request::Study(policy, Backend::Cpu, study, trials) => {
+                Reply::Studied(self.simulator(policy, files)?.study(&study, &trials)?)
+            }
+            Request::Study(policy, Backend::Gpu, study, trials) => Reply::Studied(
+                self.program(policy, files).await?.study(&study, &trials).await.map_err(gpu_problem)?,
+            ),
+            Request::Probe(policy, Backend::Cpu, probe) => {
+                Reply::Probed(self.simulator(policy, files)?.probe(&probe)?)
+            }
+            Request::Probe(policy, Backend::Gpu, probe) => {
+                Reply::Probed(self.program(policy, files).await?.probe(&probe).await.map_err(gpu_problem)?)
+            }
+        })
+    }
+
+    /// The environment in which a request takes steps, whose physics may have to be fetched first.
+    fn simulated_env(
+        &mut self,
+        request: &EngineRequest,
+        files: &[InputFile],
+    ) -> Result<Option<&'static EnvSpec>, PolicyError> {
+        Ok(match request {
+            EngineRequest::Play(env, ..) => episcope_envs::find(env).ok(),
+            EngineRequest::Examine(_, question) => {
+                let evaluated = question.recording.as_ref().filter(|recording| recording.seed.is_some());
+                evaluated.and_then(|recording| episcope_envs::find(&recording.env).ok())
+            }
+            EngineRequest::Run(policy, ..)
+            | EngineRequest::Replay(policy, ..)
+            | EngineRequest::Probe(policy, ..) => Some(self.prepare(policy.clone(), files)?.agent.env),
+            _ => None,
+        })
+    }
+
+    fn load(&mut self, policy: &PolicyRef, files: &[InputFile]) -> Result<Rc<Loaded>, PolicyError> {
+        let loaded = match self.loaded.take() {
+            Some((version, answers, loaded))
+                if version == policy.version && answers == policy.options.answers =>
+            {
+                loaded
+            }
+            _ => Rc::new(Loaded::read(&policy.files, files, &policy.options.answers)?),
+        };
+        self.loaded = Some((policy.version, policy.options.answers.clone(), loaded.clone()));
+        Ok(loaded)
+    }
+
+    fn prepare(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Prepared, PolicyError> {
+        let prepared = match self.prepared.take() {
+            Some(prepared) if prepared.policy == policy => prepared,
+            _ => {
+                let agent = Rc::new(Agent::new(&self.load(&policy, files)?, &policy.options)?);
+                Prepared { policy, agent, simulator: None, program: None, remote: None }
+            }
+        };
+        Ok(self.prepared.insert(prepared))
+    }
+
+    fn simulator(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Simulator, PolicyError> {
+        let prepared = self.prepare(policy, files)?;
+        let simulator =
+            prepared.simulator.take().map_or_else(|| Simulator::of(prepared.agent.clone()), Ok)?;
+        Ok(prepared.simulator.insert(simulator))
+    }
+
+    /// Absent unless the environment runs in Python.
+    fn remote(
+        &mut self,
+        policy: &PolicyRef,
+        files: &[InputFile],
+    ) -> Result<Option<&mut Remote>, PolicyError> {
+        let Prepared { agent, remote, .. } = self.prepare(policy.clone(), files)?;
+        if remote.is_none() && agent.env.bridged().is_some() {
+            *remote = Some(Remote::new(agent.clone(), &policy.options)?);
+        }
+        Ok(remote.as_mut())
+    }
+
+    fn examiner(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Examiner, PolicyError> {
+        let examiner = match self.examiners.iter().position(|(other, _)| *other == policy) {
+            Some(position) => self.examiners.remove(position).1,
+            None => Examiner::new(&self.load(&policy, files)?, &policy.options)?,
+        };
+        let kept = self.examiners.len().min(MOST_EXAMINED - 1);
+        self.examiners.drain(..self.examiners.len() - kept);
+        self.examiners.push((policy, examiner));
+        Ok(&mut self.examiners[kept].1)
+    }
+
+    async fn gpu(&mut self) -> Option<Gpu> {
+        if self.gpu.is_none() {
+            self.gpu = Gpu::find().await;
+        }
+        self.gpu.clone()
+    }
+
+    async fn program(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&Program, Problem> {
+        let gpu = self
+            .gpu()
+            .await
+            .ok_or_else(|| Problem::new(ProblemKind::Gpu, "the GPU is no longer available"))?;
+        let prepared = self.prepare(policy, files)?;
+        let program = match prepared.program.take() {
+            Some(program) => program,
+            None => prepared.agent.compile(&gpu).await.map_err(gpu_problem)?,
+        };
+        Ok(prepared.program.insert(program))
+    }
+}

@@ -1,0 +1,115 @@
+//! The rollouts and logs that stay in this worker, so that the page holds only what it shows.
+
+use std::collections::{HashMap, HashSet};
+
+use episcope_containers::blob::InputFile;
+use episcope_core::inspection::Inspection;
+use episcope_core::log::TrainingRun;
+use episcope_core::problem::Problem;
+use episcope_core::protocol::{Discovery, LogRef, Records, RolloutRef};
+use episcope_core::report::about;
+use episcope_core::rollout::Mapping;
+use episcope_core::text::folder;
+use episcope_importers::discover::discover;
+use episcope_records::{Opened, Rejected, Rollout};
+
+const CHANGED: &str = "the file has changed since it was opened; open it again";
+
+#[derive(Default)]
+pub struct Datasets(HashMap<u32, Opened>);
+
+impl Datasets {
+    /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
+    pub fn open(
+        &mut self,
+        dataset: u32,
+        mut files: Vec<InputFile>,
+        only: Option<(String, Mapping)>,
+    ) -> (Discovery, Records) {
+        let discovery = discover(&files);
+        let has_secrets = files.iter().any(episcope_records::may_hold_secrets);
+        let others: HashSet<_> = discovery.others.iter().map(|(path, _)| path).collect();
+        files.retain(|file| others.contains(&file.path));
+        let opened = match only {
+            Some((path, mapping)) => open_one(files, &path, &mapping),
+            None => episcope_records::open(&files),
+        };
+        let describe = |rejected: &Rejected| about(&rejected.file.path, rejected.cause.to_string());
+        let records = Records {
+            rollouts: opened.rollouts.iter().map(|rollout| rollout.info().clone()).collect(),
+            logs: opened.logs.iter().map(TrainingRun::info).collect(),
+            scores: opened.scores.clone(),
+            score_warnings: opened.score_warnings.clone(),
+            questions: opened.questions.clone(),
+            has_secrets: has_secrets || opened.has_secrets,
+            errors: opened.errors.iter().map(describe).collect(),
+            skipped: opened.skipped.iter().map(describe).collect(),
+        };
+        self.0.insert(dataset, Opened { errors: Vec::new(), skipped: Vec::new(), ..opened });
+        (discovery, records)
+    }
+
+    pub fn close(&mut self, dataset: u32) {
+        self.0.remove(&dataset);
+    }
+
+    pub fn rollout(&mut self, wanted: &RolloutRef) -> Result<&Rollout, Problem> {
+        let rollout = self
+            .0
+            .get_mut(&wanted.dataset)
+            .and_then(|opened| opened.rollouts.get_mut(wanted.index))
+            .ok_or(CHANGED)?;
+        if rollout.info().mapping != wanted.mapping {
+            rollout.remap(wanted.mapping.clone()).map_err(|error| error.to_string())?;
+        }
+        Ok(rollout)
+    }
+
+    pub fn logs(&mut self, wanted: &[LogRef]) -> Result<Vec<&TrainingRun>, Problem> {
+        for log in wanted {
+            let run = self
+                .0
+                .get_mut(&log.dataset)
+                .and_then(|opened| opened.logs.get_mut(log.index))
+                .ok_or(CHANGED)?;
+            run.group.clone_from(&log.group);
+        }
+        Ok(wanted.iter().map(|log| &self.0[&log.dataset].logs[log.index]).collect())
+    }
+
+    pub fn inspect(&mut self, rollouts: &[RolloutRef], logs: &[LogRef]) -> Result<Inspection, Problem> {
+        rollouts.iter().try_for_each(|rollout| self.rollout(rollout).map(drop))?;
+        self.logs(logs)?;
+        // Several runs can share one table.
+        let mut seen = HashSet::new();
+        let files_of = |log: &LogRef| {
+            let (dataset, opened) = (log.dataset, &self.0[&log.dataset]);
+            let paths = &opened.logs[log.index].files;
+            opened
+                .log_files
+                .iter()
+                .filter(move |file| paths.contains(&file.path))
+                .map(move |file| (dataset, file))
+        };
+        let files =
+            logs.iter().flat_map(files_of).filter(|(dataset, file)| seen.insert((*dataset, &file.path)));
+        let rollouts = rollouts.iter().map(|rollout| &self.0[&rollout.dataset].rollouts[rollout.index]);
+        let runs = logs.iter().map(|log| &self.0[&log.dataset].logs[log.index]);
+        Ok(episcope_records::inspect_some(rollouts, runs, files.map(|(_, file)| file)))
+    }
+}
+
+/// The file may lie in an archive, or need those beside it.
+fn open_one(mut files: Vec<InputFile>, path: &str, mapping: &Mapping) -> Opened {
+    files.retain(|file| folder(&file.path) == folder(path) || path.starts_with(&file.path));
+    let mut opened = episcope_records::open_with(&files, &|other| {
+        if other == path { mapping.clone() } else { Mapping::default() }
+    });
+    opened.rollouts.retain(|rollout| rollout.info().path == path);
+    opened.logs.retain(|run| run.files.iter().any(|file| file == path));
+    opened.scores.retain(|table| table.file == path);
+    opened.questions.retain(|(file, _)| file == path);
+    opened.errors.retain(|rejected| rejected.file.path == path);
+    opened.skipped.retain(|rejected| rejected.file.path == path);
+    opened
+}

@@ -1,0 +1,18 @@
+//! The Dynamics views, alike in the page and on the command line.
+//!
+//! Settings give a [`Plan`]. The engine plays its trials, whose outcomes a [`PolicyStudy`] collects. Those reduce to a
+//! [`StudySummary`], which is all that the figures need, and which a link can hold as a [`thumbnail`].
+
+pub mod panels;
+mod plan;
+mod policy_study;
+pub mod report;
+mod summary;
+pub mod thumbnail;
+
+pub use plan::{FLAGS, Measure, Plan, View};
+pub use policy_study::PolicyStudy;
+pub use summary::{Line, StudySummary};
+
+/// Links and workspaces hold the settings under their names with this before them.
+pub const PREFIX: &str = "dynamics-";

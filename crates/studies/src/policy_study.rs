@@ -1,0 +1,100 @@
+//! One controller on one environment, and the outcomes of its trials so far.
+
+use episcope_core::policy::{Scaling, Setup};
+use episcope_core::request::Backend;
+use episcope_core::study::{Breakdown, ControllerReport, EpisodeOutcome};
+use episcope_core::text::counted;
+
+use crate::{Measure, Plan};
+
+#[derive(Clone, Debug)]
+pub struct PolicyStudy {
+    /// The policy's path.
+    pub policy: String,
+    pub name: String,
+    pub colour: usize,
+    pub plan: Plan,
+    pub scaling: Option<Scaling>,
+    pub backend: Backend,
+    /// For an RNN or REN.
+    pub controller: Option<ControllerReport>,
+    pub seconds: f64,
+    /// By trial.
+    pub outcomes: Vec<Option<EpisodeOutcome>>,
+}
+
+impl PolicyStudy {
+    pub fn new(policy: &str, name: &str, colour: usize, plan: Plan, setup: &Setup) -> Self {
+        Self {
+            policy: policy.into(),
+            name: name.into(),
+            colour,
+            scaling: setup.scaling.as_ref().map(|scaling| scaling.value),
+            backend: Backend::Cpu,
+            controller: None,
+            seconds: 0.0,
+            outcomes: vec![None; plan.study.trials() as usize],
+            plan,
+        }
+    }
+
+    pub fn record(&mut self, trials: &[u32], outcomes: Vec<EpisodeOutcome>) {
+        trials
+            .iter()
+            .zip(outcomes)
+            .for_each(|(&trial, outcome)| self.outcomes[trial as usize] = Some(outcome));
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.outcomes.iter().all(Option::is_some)
+    }
+
+    pub(crate) fn on_grid(&self) -> &[Option<EpisodeOutcome>] {
+        &self.outcomes[..(self.plan.study.grid_cells() * self.plan.study.job.episodes) as usize]
+    }
+
+    /// How many trials on the grid converged, and how many have been played.
+    pub fn converged(&self) -> (usize, usize) {
+        let played = || self.on_grid().iter().flatten();
+        (played().filter(|outcome| self.plan.study.goal.is_met(outcome)).count(), played().count())
+    }
+
+    /// NaN for a settling time that there is not.
+    pub(crate) fn measured(&self, outcome: &EpisodeOutcome) -> f64 {
+        let goal = &self.plan.study.goal;
+        match self.plan.measure {
+            Measure::Convergence => goal.is_met(outcome).into(),
+            Measure::Return if outcome.end.is_ok() => outcome.total_return,
+            Measure::Return => f64::NAN,
+            Measure::Settling => goal.settling_steps(outcome).map_or(f64::NAN, f64::from),
+        }
+    }
+
+    /// The seed of a cell's lowest return.
+    pub fn worst_seed(&self, cell: u32) -> u64 {
+        let study = &self.plan.study;
+        let total = |trial: &u32| {
+            self.outcomes[*trial as usize].as_ref().map_or(f64::INFINITY, |outcome| outcome.total_return)
+        };
+        let trials = cell * study.job.episodes..(cell + 1) * study.job.episodes;
+        study.seed(trials.min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let causes = [
+            (Breakdown::Unsolved, "the solver found no root of the implicit layer"),
+            (Breakdown::Overflow, "the action became NaN or infinite"),
+        ];
+        let warning = |(breakdown, cause): (Breakdown, &str)| {
+            let count =
+                self.outcomes.iter().flatten().filter(|outcome| outcome.end == Err(breakdown)).count();
+            (count > 0).then(|| {
+                format!(
+                    "In {} {cause}. Such an episode counts as not converged, and has no return.",
+                    counted(count, "episode")
+                )
+            })
+        };
+        causes.into_iter().filter_map(warning).collect()
+    }
+}

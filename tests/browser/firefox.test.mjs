@@ -1,10 +1,9 @@
 // The main paths in a second browser. Puppeteer drives it, since Playwright needs a patched or nightly Firefox.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { after, afterEach, before, test } from "node:test";
 import puppeteer from "puppeteer-core";
-import { findBrowser, ROOT } from "../../tools/site/driver.mjs";
+import { findBrowser, SITE } from "../../tools/site/driver.mjs";
 import { serve } from "../../tools/site/server.mjs";
 import { call, example, nativeReport, open, tree } from "./support.mjs";
 
@@ -20,7 +19,7 @@ let server;
 
 before(async () => {
   browser = await puppeteer.launch({ browser: "firefox", executablePath: findBrowser(FIREFOXES, "Firefox") });
-  server = await serve(join(ROOT, "dist"));
+  server = await serve(SITE);
 });
 afterEach(() => assert.deepEqual(faults.splice(0), []));
 after(async () => {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ROOT } from "../../tools/site/driver.mjs";
+import { SITE } from "../../tools/site/driver.mjs";
 import { serve } from "../../tools/site/server.mjs";
 import {
   assertFrozen,
@@ -165,7 +165,7 @@ test("storage of a newer format is not overwritten", async () => {
 
 test("after one visit the site works offline, and a new deployment replaces it whole", async (context) => {
   const folder = scratch();
-  cpSync(join(ROOT, "dist"), folder, { recursive: true });
+  cpSync(SITE, folder, { recursive: true });
   const server = await serve(folder);
   context.after(server.close);
   const page = await visit(

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { Quaternion, Vector3 } from "three";
 import { Skeleton } from "../../public/robots/skeleton.js";
-import { ROOT } from "../../tools/site/driver.mjs";
+import { ROOT, SITE } from "../../tools/site/driver.mjs";
 import {
   assertClose,
   CONFORMANCE,
@@ -67,10 +67,10 @@ async function tinted(canvas, channel) {
 }
 
 test("the player puts every body where MuJoCo does", () => {
-  const folder = readdirSync(join(ROOT, "dist")).find((name) => /^robots-\d+$/.test(name));
+  const folder = readdirSync(SITE).find((name) => /^robots-\d+$/.test(name));
   assert.equal(TRACES.length, 10);
   for (const { env, qpos, bodies } of TRACES) {
-    const skeleton = new Skeleton(readJson(join(ROOT, "dist", folder, `${modelOf(env)}.json`)));
+    const skeleton = new Skeleton(readJson(join(SITE, folder, `${modelOf(env)}.json`)));
     skeleton.pose(qpos);
     for (const [index, object] of skeleton.objects.entries()) {
       if (skeleton.bodies[index].name === "robot0:mocap") continue;

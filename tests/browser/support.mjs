@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, afterEach, before } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { launch, PROGRAM, ROOT } from "../../tools/site/driver.mjs";
 
-export { call, open, PROGRAM } from "../../tools/site/driver.mjs";
+export { call, open, PROGRAM, tree } from "../../tools/site/driver.mjs";
 
 export const fixture = (path) => join(ROOT, "tests/fixtures", path);
 export const example = (name) => join(ROOT, "public/examples", name);
@@ -21,13 +21,6 @@ export const CONFORMANCE = {
   skip:
     !existsSync(REFERENCE) && !process.env.EPISCOPE_REQUIRE_REFERENCE && `no reference data at ${REFERENCE}`,
 };
-
-/** Every file under a folder, named as a drop of that folder would name it. */
-export function tree(folder, prefix) {
-  return readdirSync(folder, { recursive: true })
-    .filter((path) => statSync(join(folder, path)).isFile())
-    .map((path) => ({ name: `${prefix}/${path}`, buffer: readFileSync(join(folder, path)) }));
-}
 
 export function assertClose(actual, expected, tolerance, what) {
   const [ours, theirs] = [[actual].flat(9), [expected].flat(9)];

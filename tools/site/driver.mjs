@@ -1,7 +1,7 @@
 // Opens the built site in headless Chromium, for tests, benchmarks and screenshots.
 
-import { existsSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import { serve } from "./server.mjs";
@@ -10,7 +10,8 @@ import { serve } from "./server.mjs";
 /** @typedef {{ evaluate(source: string): Promise<any> }} Scriptable */
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-export const PROGRAM = join(ROOT, "target/release/episcope");
+export const SITE = resolve(ROOT, process.env.EPISCOPE_SITE ?? "dist");
+export const PROGRAM = resolve(ROOT, process.env.EPISCOPE_PROGRAM ?? "target/release/episcope");
 
 const BROWSERS = [
   process.env.CHROMIUM,
@@ -37,7 +38,7 @@ export async function launch({ webgpu = false } = {}) {
     executablePath: chromiumPath(),
     args: [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu"],
   });
-  const server = await serve(join(ROOT, "dist"));
+  const server = await serve(SITE);
   return {
     browser,
     url: server.url,
@@ -89,4 +90,16 @@ export function open(page, files) {
   const encoded = JSON.stringify(named.map(({ name, buffer }) => [name, buffer.toString("base64")]));
   const toFile = "([name, text]) => new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], name)";
   return page.evaluate(`window.episcope.open(${encoded}.map(${toFile}))`);
+}
+
+/**
+ * Every file under a folder, named as a drop of that folder would name it.
+ * @param {string} folder
+ * @param {string} prefix
+ */
+export function tree(folder, prefix) {
+  return readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .sort()
+    .filter((path) => statSync(join(folder, path)).isFile())
+    .map((path) => ({ name: `${prefix}/${path}`, buffer: readFileSync(join(folder, path)) }));
 }

@@ -4,6 +4,7 @@ SHELL := bash
 EPISCOPE_CACHE ?= $(HOME)/.cache/episcope
 CARGO_TARGET_DIR ?= target
 PORT ?= 8080
+QUICK_SITE ?= target/site-quick
 export EPISCOPE_CACHE CARGO_TARGET_DIR
 export PATH := $(EPISCOPE_CACHE)/toolchain/bin:$(EPISCOPE_CACHE)/tools/bin:$(PATH):$(HOME)/.cargo/bin:$(EPISCOPE_CACHE)/node/bin
 
@@ -13,9 +14,12 @@ NATIVE_CRATES := --workspace $(addprefix --exclude=,$(WASM_CRATES))
 NATIVE := --locked --release $(NATIVE_CRATES) --lib --bins --tests
 # Type-erased views make the app a tenth smaller. The flag is not in .cargo/config.toml, where it would apply to tract.
 TRUNK := RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
+# As a variable rather than a flag, so that Trunk's hooks see it too.
+QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_DIST=$(QUICK_SITE) $(TRUNK)
+SERVE := serve --port $(PORT) --public-url / --no-autoreload
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
-.PHONY: wheel install-bridge test-bridge
+.PHONY: site-quick dev test-workspace wheel install-bridge test-bridge
 .NOTPARALLEL:
 
 build: site program
@@ -35,12 +39,23 @@ program: setup-rust
 	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
 
 serve: setup-rust
-	$(TRUNK) serve --port $(PORT) --public-url / --no-autoreload
+	$(TRUNK) $(SERVE)
+
+site-quick: setup-rust
+	@mkdir -p $(QUICK_SITE)
+	$(QUICK_TRUNK) build
+
+dev: setup-rust
+	@mkdir -p $(QUICK_SITE)
+	$(QUICK_TRUNK) $(SERVE)
 
 test: test-native test-browser
 
 test-native: program setup-browser
 	cargo test $(NATIVE) --no-fail-fast
+
+test-workspace: setup-rust
+	cargo test --locked -p episcope-workspace
 
 test-browser: build setup-browser
 	node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs

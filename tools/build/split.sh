@@ -4,13 +4,15 @@
 set -euo pipefail
 
 target=${CARGO_TARGET_DIR:-target}
+profile=${TRUNK_BUILD_CARGO_PROFILE:-app}
 work=$target/split
 rm -rf "$work"
-RUST_LOG=error wasm-split-cli "$target/wasm32-unknown-unknown/app/episcope_app.wasm" "$work/parts" --out-name app
+RUST_LOG=error wasm-split-cli "$target/wasm32-unknown-unknown/$profile/episcope_app.wasm" "$work/parts" --out-name app
 wasm-bindgen --target web --no-typescript --keep-lld-exports --no-demangle --out-dir "$work" "$work/parts/app.wasm"
 
 # Functions with like names have like code, which compresses better side by side.
 optimise() {
+  [[ $profile != quick ]] || { cp "$1" "$2"; return; }
   wasm-opt -Oz --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd \
     --one-caller-inline-max-function-size=20 --reorder-functions-by-name "$1" --output="$2"
 }
@@ -34,5 +36,5 @@ tools/build/patch.sh "$work/app.js" "s|from \"./__wasm_split.js\"|from \"./$app-
 tools/build/patch.sh "$work/parts/__wasm_split.js" "s|\./app\.js|./$app.js|" \
   "s#\./(split_|(chunk_))([a-z0-9]+)\.wasm#./episcope-\2\3-$hash.wasm#" \
   's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$site/$app-link.js"
-sed "s/APP_NAME/$app/g" "$site/index.html" >"$work/index.html"
+tools/build/patch.sh "$site/index.html" "s/APP_NAME/$app/g" >"$work/index.html"
 cp "$work/index.html" "$site/index.html"

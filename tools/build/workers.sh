@@ -6,7 +6,9 @@ set -euo pipefail
 
 unset RUSTFLAGS
 target=${CARGO_TARGET_DIR:-target}
-bound=$target/workers
+profile=${TRUNK_BUILD_CARGO_PROFILE:-app}
+# A quick build compiles the same workers, so that tract is not compiled again, but spares them wasm-opt.
+bound=$target/workers-$profile
 mkdir -p "$bound"
 
 # Succeeds if the worker has changed since it was last bound.
@@ -22,6 +24,7 @@ bind() {
 
 # Functions with like names have like code, which compresses better side by side. Inlining would undo that.
 tidy() {
+  [[ $profile != quick ]] || { cp "$1" "$2"; return; }
   wasm-opt -Oz --one-caller-inline-max-function-size=0 --always-inline-max-function-size=0 --reorder-functions-by-name \
     --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
 }
@@ -58,7 +61,7 @@ node_modules/.bin/esbuild public/boot.js --bundle --format=esm --minify --log-le
 folder=workers-$(cat "$bound"/* | cksum | cut -d ' ' -f 1)
 cp -R "$bound" "$TRUNK_STAGING_DIR/$folder"
 page=$TRUNK_STAGING_DIR/index.html
-sed "s/WORKERS_FOLDER/$folder/g" "$page" >"$page.new"
+tools/build/patch.sh "$page" "s/WORKERS_FOLDER/$folder/g" >"$page.new"
 mv "$page.new" "$page"
 
 # The service worker learns the build's files, and a name that the page bears too.
@@ -66,4 +69,4 @@ cd "$TRUNK_STAGING_DIR"
 files=$(find . -type f ! -name index.html | sed 's|^\./||' | sort | tr '\n' ' ')
 build=build-$(cat $files index.html | cksum | cut -d ' ' -f 1)
 echo "<!-- $build -->" >>index.html
-sed "s/BUILD_NAME/$build/; s|BUILD_FILES|${files% }|" "$OLDPWD/public/service-worker.js" >service-worker.js
+"$OLDPWD/tools/build/patch.sh" "$OLDPWD/public/service-worker.js" "s/BUILD_NAME/$build/" "s|BUILD_FILES|${files% }|" >service-worker.js

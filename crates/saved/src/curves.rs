@@ -1,7 +1,6 @@
 //! One training chart, reduced to fit a link.
 
 use episcope_core::curves::{Chart, Curve, Line};
-use serde::{Deserialize, Serialize};
 
 /// Coordinates are stored as a step from 0 to this along their range.
 const LEVELS: f64 = 1_000.0;
@@ -10,24 +9,24 @@ const FEWEST_POINTS: usize = 12;
 
 type Points = Vec<(u16, u16)>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Curves {
     pub x_label: String,
     pub y_label: String,
     /// What the bands are, and the like.
     pub note: String,
-    x_range: (f64, f64),
-    y_range: (f64, f64),
+    pub(crate) x_range: (f64, f64),
+    pub(crate) y_range: (f64, f64),
     pub(crate) lines: Vec<ReducedLine>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ReducedLine {
     pub name: String,
-    colour: usize,
-    runs: u16,
-    centre: Points,
-    band: Option<(Points, Points)>,
+    pub colour: usize,
+    pub runs: u16,
+    pub centre: Points,
+    pub band: Option<(Points, Points)>,
 }
 
 impl Curves {

@@ -1,8 +1,6 @@
 //! The header of every stored value: a mark, the version, the length and a checksum.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
+use crate::migration::{self, Stored};
 use crate::{Result, SavedError, Snapshot, VERSION};
 
 pub type Mark = &'static [u8; 8];
@@ -15,9 +13,13 @@ pub const HEADER_BYTES: usize = 24;
 const MOST_BYTES: u64 = 1 << 30;
 const DAMAGED: SavedError = SavedError::Damaged("file");
 
-pub fn seal(mark: Mark, value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = postcard::to_extend(value, vec![0; HEADER_BYTES])
-        .map_err(|error| SavedError::Unwritable("file", error))?;
+pub fn seal(mark: Mark, value: &impl Stored) -> Result<Vec<u8>> {
+    seal_with(mark, &|bytes| value.write(bytes))
+}
+
+pub(crate) fn seal_with(mark: Mark, write: &dyn Fn(&mut Vec<u8>)) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; HEADER_BYTES];
+    write(&mut bytes);
     let (header, body) = bytes.split_at_mut(HEADER_BYTES);
     let (len, checksum) = (body.len() as u64, crc32fast::hash(body));
     header.copy_from_slice(
@@ -40,23 +42,22 @@ pub fn sealed_len(mark: Mark, start: &[u8]) -> Result<u64> {
     }
 }
 
-/// The version and the content of a sealed value.
-pub(crate) fn open(mark: Mark, bytes: &[u8]) -> Result<(u32, &[u8])> {
+/// A sealed value, and what follows it within the seal.
+pub(crate) fn open<T: Stored>(mark: Mark, bytes: &[u8]) -> Result<(T, &[u8])> {
     let body = bytes.get(HEADER_BYTES..sealed_len(mark, bytes)? as usize).ok_or(DAMAGED)?;
     if bytes[HEADER_BYTES - 4..HEADER_BYTES] != crc32fast::hash(body).to_le_bytes() {
         return Err(DAMAGED);
     }
-    Ok((u32::from_le_bytes(*bytes[mark.len()..].first_chunk().ok_or(DAMAGED)?), body))
+    let version = u32::from_le_bytes(*bytes[mark.len()..].first_chunk().ok_or(DAMAGED)?);
+    migration::take(version, body).ok_or(DAMAGED)
 }
 
-/// For policies and logs, whose layout is the same in every version.
-pub fn unseal<T: DeserializeOwned>(mark: Mark, bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(open(mark, bytes)?.1).map_err(|_| DAMAGED)
+pub fn unseal<T: Stored>(mark: Mark, bytes: &[u8]) -> Result<T> {
+    Ok(open(mark, bytes)?.0)
 }
 
 pub fn unseal_snapshot(bytes: &[u8]) -> Result<Snapshot> {
-    let (version, body) = open(WORKSPACE, bytes)?;
-    Ok(Snapshot::take(version, body).ok_or(DAMAGED)?.0)
+    unseal(WORKSPACE, bytes)
 }
 
 /// In a workspace file the sealed snapshot is followed by the files of its bundles, in order. This gives

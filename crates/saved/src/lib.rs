@@ -1,27 +1,31 @@
 //! What users keep: links, workspace files and browser storage.
 //!
-//! All hold a [`Snapshot`] in postcard, which stores no field names. So the types here, and those of
-//! `episcope_core` that they contain, are the format: to change one, copy the old definition into a module
-//! for its version, raise [`VERSION`] and convert. The fixtures in `tests/fixtures/saved` guard this.
+//! All hold a [`Snapshot`]. Live types, here and in `episcope_core`, are free to change: `format_4` says how each
+//! is stored, and `migration` brings older bytes to that. The fixtures in `tests/fixtures/saved` guard both.
 
 mod corrections;
 mod curves;
 pub mod envelope;
-mod format_2;
+mod format_3;
+mod format_4;
 pub mod link;
+mod migration;
 pub mod packed;
 mod privacy;
 mod private_snapshot;
 mod snapshot;
+pub mod thumbnail;
+mod wire;
 
 pub use corrections::{
     Pairs, from_answers, from_mapping, from_options, to_answers, to_mapping, to_options, to_place,
 };
 pub use curves::Curves;
+use episcope_core::problem::Problem;
 pub use privacy::{Renaming, scrub, user_folder_end};
 pub use snapshot::{Bins, Bundle, Content, Selection, Snapshot, Source, StoredResult, View};
 
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Each message is about "the link" or "the file".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,8 +38,12 @@ pub enum SavedError {
     Newer(&'static str, u32),
     #[error("the {0} holds more than the limit of {1}")]
     TooLarge(&'static str, &'static str),
-    #[error("the {0} could not be put together ({1})")]
-    Unwritable(&'static str, postcard::Error),
+}
+
+impl From<SavedError> for Problem {
+    fn from(error: SavedError) -> Self {
+        Self::invalid(error)
+    }
 }
 
 pub type Result<T> = std::result::Result<T, SavedError>;

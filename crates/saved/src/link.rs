@@ -1,11 +1,12 @@
-//! A snapshot in a URL fragment: `e`, the version and a dot, then in URL-safe base64 a CRC-32 and the deflated postcard of the
-//! snapshot and its files.
+//! A snapshot in a URL fragment: `e`, the version and a dot, then in URL-safe base64 a CRC-32 and the deflated
+//! snapshot and files.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use miniz_oxide::inflate::TINFLStatus;
 
-use crate::{Renaming, Result, SavedError, Snapshot, VERSION};
+use crate::wire::{self, Wire};
+use crate::{Renaming, Result, SavedError, Snapshot, VERSION, migration};
 
 /// Where Discord cuts a message.
 pub const SHORT_CHARACTERS: usize = 2_000;
@@ -19,8 +20,9 @@ pub type Attachments = Vec<Vec<Vec<u8>>>;
 
 /// `site` is the page's address, without a fragment.
 pub fn encode(site: &str, snapshot: &Snapshot, attachments: &Attachments) -> Result<String> {
-    let plain = postcard::to_stdvec(&(snapshot, attachments))
-        .map_err(|error| SavedError::Unwritable("link", error))?;
+    let mut plain = Vec::new();
+    snapshot.write(&mut plain);
+    attachments.write(&mut plain);
     let too_large = SavedError::TooLarge("link", "1,048,576 characters; save a workspace file instead");
     if plain.len() > MOST_INFLATED_BYTES {
         return Err(too_large);
@@ -38,6 +40,7 @@ pub fn encode(site: &str, snapshot: &Snapshot, attachments: &Attachments) -> Res
 /// in that order, until it is short enough or nothing more can.
 pub fn summary(site: &str, mut snapshot: Snapshot) -> Result<String> {
     snapshot.bundles.clear();
+    snapshot.environments.clear();
     snapshot.sources.iter_mut().for_each(|source| source.bundle = None);
     snapshot.runs_mut().for_each(|run| (run.table, run.traces) = (None, Vec::new()));
     for round in 0.. {
@@ -106,8 +109,8 @@ pub fn decode(link: &str) -> Result<(Snapshot, Attachments)> {
             _ => DAMAGED,
         },
     )?;
-    let (snapshot, rest) = Snapshot::take(version, &plain).ok_or(DAMAGED)?;
-    let attachments: Attachments = postcard::from_bytes(rest).map_err(|_| DAMAGED)?;
+    let (snapshot, rest) = migration::take::<Snapshot>(version, &plain).ok_or(DAMAGED)?;
+    let (attachments, _) = wire::take::<Attachments>(rest).ok_or(DAMAGED)?;
     let has_all_files =
         snapshot.bundles.iter().map(|bundle| bundle.files.len()).eq(attachments.iter().map(Vec::len));
     if has_all_files { Ok((snapshot, attachments)) } else { Err(DAMAGED) }

@@ -2,12 +2,13 @@
 
 use episcope_core::log;
 use episcope_core::policy::Pairing;
-use serde::{Deserialize, Serialize};
 
 use crate::envelope::{self, LOGS, POLICY};
-use crate::{Result, SavedError};
+use crate::migration::{Layout, Stored};
+use crate::wire::{self, Wire};
+use crate::{Result, SavedError, format_3};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     /// Of the original file.
     pub hash: String,
@@ -20,7 +21,7 @@ pub struct Policy {
     pub config: (Option<String>, Option<bool>, Vec<String>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Weights {
     /// One file, without documentation or foreign metadata.
     Onnx(Vec<u8>),
@@ -32,14 +33,14 @@ pub enum Weights {
     WithCritic { policy: Vec<u8>, critic: Vec<u8> },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tensor {
     pub name: String,
     pub shape: Vec<u64>,
     pub values: Vec<f32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
     pub name: String,
     pub pairing: Pairing,
@@ -50,17 +51,28 @@ pub struct Statistics {
 /// The names and lengths of the entries that [`Statistics`] are made of; empty unless they are kept by key.
 pub type StatisticsKeys = Vec<(String, usize)>;
 
+impl Stored for Policy {
+    const BEFORE_FORMAT_4: Layout = format_3::POLICY;
+
+    /// Its importer checks the weights, as it does those of any file.
+    fn is_consistent(&self) -> bool {
+        true
+    }
+}
+
 /// Since format 3, the keys follow the policy.
 pub fn seal_policy(policy: &Policy, keys: &StatisticsKeys) -> Result<Vec<u8>> {
-    envelope::seal(POLICY, &(policy, keys))
+    envelope::seal_with(POLICY, &|bytes| {
+        policy.write(bytes);
+        keys.write(bytes);
+    })
 }
 
 pub fn unseal_policy(bytes: &[u8]) -> Result<(Policy, StatisticsKeys)> {
-    let read = |body| {
-        let (policy, rest) = postcard::take_from_bytes(body)?;
-        Ok((policy, if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? }))
-    };
-    read(envelope::open(POLICY, bytes)?.1).map_err(|_: postcard::Error| SavedError::Damaged("file"))
+    Ok(match envelope::open(POLICY, bytes)? {
+        (policy, []) => (policy, Vec::new()),
+        (policy, keys) => (policy, wire::take(keys).ok_or(SavedError::Damaged("file"))?.0),
+    })
 }
 
 /// A run's numbers and the names of its series. Its notes, which may quote the file, are only counted.
@@ -83,15 +95,17 @@ pub fn seal_log(run: &log::TrainingRun, name: &str, group: &str) -> Result<Vec<u
 }
 
 pub fn unseal_log(bytes: &[u8]) -> Result<log::TrainingRun> {
-    let run: log::TrainingRun = envelope::unseal(LOGS, bytes)?;
-    let is_square = |block: &log::Block| {
-        let mut lengths = block
-            .series
-            .iter()
-            .chain(&block.steps)
-            .map(|series| series.values.len())
-            .chain(block.seconds.iter().map(Vec::len));
-        lengths.next().is_none_or(|first| lengths.all(|len| len == first))
-    };
-    if run.blocks.iter().all(is_square) { Ok(run) } else { Err(SavedError::Damaged("file")) }
+    envelope::unseal(LOGS, bytes)
+}
+
+impl Stored for log::TrainingRun {
+    const BEFORE_FORMAT_4: Layout = format_3::LOG;
+
+    fn is_consistent(&self) -> bool {
+        self.blocks.iter().all(|block| {
+            let series = block.series.iter().chain(&block.steps).map(|series| series.values.len());
+            let mut lengths = series.chain(block.seconds.iter().map(Vec::len));
+            lengths.next().is_none_or(|first| lengths.all(|len| len == first))
+        })
+    }
 }

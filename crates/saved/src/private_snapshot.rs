@@ -19,18 +19,24 @@ impl Snapshot {
     /// Call it on whatever leaves the machine. `paths` are those from which its names were made, if they are known.
     pub fn make_private(&mut self, paths: &[&str]) {
         let roots = self.roots(paths);
-        let [mut names, mut runs, mut methods, mut groups, mut files]: [Renaming; 5] = Default::default();
+        let [mut names, mut runs, mut methods, mut groups, mut files, mut parts]: [Renaming; 6] =
+            Default::default();
         let scrub_all =
             |texts: &mut dyn Iterator<Item = &mut String>| texts.for_each(|text| *text = scrub(text));
         for source in &mut self.sources {
             let mut place = source.place();
             names.shorten(&mut source.name, &roots);
+            if let Content::Policy { .. } | Content::PolicyFiles(_) = source.content {
+                runs.shorten(&mut place.run, &roots);
+                methods.shorten(&mut place.method, &roots);
+                place.checkpoint = scrub(&place.checkpoint);
+                source.set_place(&place);
+            }
             match &mut source.content {
-                Content::Policy { .. } => {
-                    runs.shorten(&mut place.run, &roots);
-                    methods.shorten(&mut place.method, &roots);
-                    place.checkpoint = scrub(&place.checkpoint);
-                    source.set_place(&place);
+                Content::PolicyFiles(policy) => {
+                    let statistics = policy.statistics.iter_mut().map(|(path, _)| path);
+                    let others = policy.parts.iter_mut().chain(statistics).chain(&mut policy.configs);
+                    others.chain([&mut policy.model]).for_each(|path| parts.shorten(path, &roots));
                 }
                 Content::Log { group, .. } => groups.shorten(group, &roots),
                 Content::Scores(table) => {
@@ -38,13 +44,18 @@ impl Snapshot {
                     files.shorten(&mut table.file, &roots);
                     table.runs.iter_mut().for_each(|run| runs.shorten(run, &roots));
                 }
-                Content::Rollout { .. } | Content::PolicyFiles(_) => {}
+                Content::Policy { .. } | Content::Rollout { .. } => {}
             }
             scrub_all(&mut source.warnings.iter_mut().chain(paths_in(&mut source.corrections)));
             for run in &mut source.runs {
                 scrub_all(&mut run.made_with.iter_mut().map(|(_, value)| value).chain([&mut run.env]));
+                scrub_all(&mut run.settings.iter_mut().flat_map(|settings| &mut settings.env));
             }
         }
+        for (path, _) in self.bundles.iter_mut().flat_map(|bundle| &mut bundle.files) {
+            *path = parts.get(path).unwrap_or(path).clone();
+        }
+        scrub_all(&mut self.environments.iter_mut());
         scrub_all(&mut self.settings.env.iter_mut().chain(paths_in(&mut self.view.options)));
         self.view.follow(&names);
         let lines = self.curves.iter_mut().flat_map(|curves| &mut curves.lines);
@@ -58,6 +69,7 @@ impl Snapshot {
             paths.push(&source.name);
             match &source.content {
                 Content::Policy { .. } => paths.push(run),
+                Content::PolicyFiles(policy) => paths.extend(policy.paths().chain([run]).map(String::as_str)),
                 Content::Scores(table) => {
                     paths.extend(table.runs.iter().chain([&table.file]).map(String::as_str))
                 }

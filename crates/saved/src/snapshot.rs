@@ -9,11 +9,11 @@ use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{CheckpointId, ScoreTable, places};
-use serde::{Deserialize, Serialize};
 
-use crate::{Curves, Pairs};
+use crate::migration::{Layout, Stored};
+use crate::{Curves, Pairs, format_3};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub settings: RunSettings,
     pub view: View,
@@ -22,20 +22,18 @@ pub struct Snapshot {
     /// In a link, these stand for the logs.
     pub curves: Option<Curves>,
     /// The ids of the environments that the user made, such as drawn mazes.
-    #[serde(skip)]
     pub environments: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
     pub selection: Option<Selection>,
     /// The tab, and the other settings of the views that are not at their defaults.
     pub options: Pairs,
-    #[serde(skip)]
     pub pinned: Vec<Selection>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Selection {
     pub source: usize,
     /// Among that source's runs.
@@ -44,7 +42,7 @@ pub struct Selection {
     pub step: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub name: String,
     pub colour: usize,
@@ -57,7 +55,7 @@ pub struct Source {
     pub runs: Vec<StoredResult>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub enum Content {
     Policy {
         hash: String,
@@ -71,7 +69,6 @@ pub enum Content {
         run: String,
         group: String,
     },
-    /// Since format 2.
     Scores(ScoreTable),
     /// A policy that could not be packed, as it was dropped. Only browser storage holds these.
     PolicyFiles(PolicyFiles),
@@ -112,7 +109,7 @@ impl Source {
 }
 
 /// Files that are read together. They are stored beside the snapshot.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bundle {
     /// Where browser storage keeps the files; otherwise empty.
     pub key: String,
@@ -120,7 +117,7 @@ pub struct Bundle {
     pub files: Vec<(String, u64)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct StoredResult {
     pub env: String,
     /// Absent for a rollout.
@@ -134,12 +131,11 @@ pub struct StoredResult {
     pub scoring: SettingValues,
     pub made_with: Pairs,
     /// What was asked for, with at most one environment. Absent for a rollout, and before format 4.
-    #[serde(skip)]
     pub settings: Option<RunSettings>,
 }
 
 /// A histogram of equal bins.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bins {
     pub range: (f64, f64),
     pub counts: Vec<u32>,
@@ -184,35 +180,38 @@ impl StoredResult {
             measures.chain([table.lengths.len(), table.ends.len()]).all(|len| len == table.len())
                 && table.approaches.len() <= table.len()
         };
+        let settings_hold = |settings: &RunSettings| settings.env.len() <= 1 && settings.validate().is_ok();
         self.job.is_none_or(job_holds)
+            && self.settings.as_ref().is_none_or(settings_hold)
             && self.bins.as_ref().is_none_or(bins_hold)
             && self.table.as_ref().is_none_or(table_holds)
     }
 }
 
-impl Snapshot {
-    /// Reads a consistent snapshot of any known version from the start of `bytes`, and gives the rest.
-    pub(crate) fn take(version: u32, bytes: &[u8]) -> Option<(Self, &[u8])> {
-        let taken = match version {
-            ..=2 => postcard::take_from_bytes::<crate::format_2::Snapshot>(bytes)
-                .map(|(old, rest)| (old.into(), rest)),
-            _ => postcard::take_from_bytes::<Self>(bytes),
-        };
-        taken.ok().filter(|(snapshot, _)| snapshot.is_consistent())
-    }
+impl Stored for Snapshot {
+    const BEFORE_FORMAT_4: Layout = format_3::SNAPSHOT;
 
-    pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut StoredResult> {
-        self.sources.iter_mut().flat_map(|source| &mut source.runs)
-    }
-
-    /// Whether every reference and length holds, so that nothing that shows it need check.
     fn is_consistent(&self) -> bool {
         let source_holds = |source: &Source| {
             let has_files =
                 |bundle: usize| self.bundles.get(bundle).is_some_and(|bundle| !bundle.files.is_empty());
             source.bundle.is_none_or(has_files) && source.runs.iter().all(StoredResult::is_consistent)
         };
-        self.settings.validate().is_ok() && self.sources.iter().all(source_holds)
+        // A rollout that comes with its file stores no result, but has one.
+        let selection_holds = |&Selection { source, run, .. }: &Selection| {
+            self.sources.get(source).is_some_and(|source| {
+                run < source.runs.len() || (run == 0 && matches!(source.content, Content::Rollout { .. }))
+            })
+        };
+        self.settings.validate().is_ok()
+            && self.sources.iter().all(source_holds)
+            && self.view.selection.iter().chain(&self.view.pinned).all(selection_holds)
+    }
+}
+
+impl Snapshot {
+    pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut StoredResult> {
+        self.sources.iter_mut().flat_map(|source| &mut source.runs)
     }
 
     /// Gives the runs of each environment the bins that the page would draw.

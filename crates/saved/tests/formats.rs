@@ -1,9 +1,10 @@
 //! The frozen fixtures still open, and the codecs survive whatever they are given.
 
 use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use episcope_core::episode::EpisodeTable;
 use episcope_core::measure::Measure;
-use episcope_core::request::{Backend, Job};
+use episcope_core::request::{Backend, Job, RunSettings};
 use episcope_core::statistics::Summary;
 use episcope_saved::envelope::{self, WORKSPACE};
 use episcope_saved::{Bins, Content, SavedError, Snapshot, Source, StoredResult, VERSION, link};
@@ -18,10 +19,10 @@ fn frozen_link() -> String {
 }
 
 /// A link with a right checksum around any content.
-fn forged(plain: &[u8]) -> String {
+fn forged(version: u32, plain: &[u8]) -> String {
     let deflated = miniz_oxide::deflate::compress_to_vec(plain, 1);
     let checked = [&crc32fast::hash(&deflated).to_le_bytes()[..], &deflated].concat();
-    format!("#e{VERSION}.{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(checked))
+    format!("#e{version}.{}", URL_SAFE_NO_PAD.encode(checked))
 }
 
 #[test]
@@ -71,8 +72,30 @@ fn format_2_opens_with_the_figures_that_it_showed() {
 }
 
 #[test]
+fn frozen_links_lose_nothing_when_shared_again_and_stay_about_as_short() {
+    let views = episcope_testing::read_json(&fixture("saved/v3/views.json"));
+    for view in episcope_testing::items(&views) {
+        let frozen = episcope_testing::text(&view["fragment"]);
+        let (mut snapshot, attachments) = link::decode(frozen).unwrap();
+        let again = link::encode("", &snapshot, &attachments).unwrap();
+        assert_eq!(format!("{:?}", link::decode(&again).unwrap().0), format!("{snapshot:?}"));
+        assert!(again.len() < frozen.len() + 150, "{} for {}", again.len(), frozen.len());
+
+        let asked = snapshot.settings.clone();
+        for run in snapshot.runs_mut() {
+            assert_eq!(
+                run.settings.replace(RunSettings { env: vec![run.env.clone()], ..asked.clone() }),
+                None
+            );
+        }
+        let most = again.len() + 16 + 8 * snapshot.runs_mut().count();
+        assert!(link::encode("", &snapshot, &attachments).unwrap().len() <= most);
+    }
+}
+
+#[test]
 fn a_link_that_inflates_past_the_limit_is_refused() {
-    assert!(matches!(link::decode(&forged(&vec![0; 17 << 20])), Err(SavedError::TooLarge(..))));
+    assert!(matches!(link::decode(&forged(VERSION, &vec![0; 17 << 20])), Err(SavedError::TooLarge(..))));
 }
 
 prop_compose! {
@@ -95,13 +118,6 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn snapshots_come_back_equal(sources in vec(policy(), 0..3)) {
-        let snapshot = Snapshot { sources, ..Snapshot::default() };
-        prop_assert_eq!(&envelope::unseal_snapshot(&envelope::seal(WORKSPACE, &snapshot).unwrap()).unwrap(), &snapshot);
-        prop_assert_eq!(link::decode(&link::encode("https://example.org/", &snapshot, &Vec::new()).unwrap()).unwrap().0, snapshot);
-    }
-
-    #[test]
     fn three_policies_always_fit_with_exact_statistics(sources in vec(policy(), 3)) {
         let text = link::summary("https://someone.github.io/episcope/", Snapshot { sources: sources.clone(), ..Snapshot::default() }).unwrap();
         prop_assert!(text.len() <= link::SHORT_CHARACTERS, "{}", text.len());
@@ -121,11 +137,17 @@ proptest! {
     }
 
     #[test]
-    fn forged_content_is_refused_or_usable(changes in vec(any::<(Index, u8)>(), 1..5)) {
-        let (snapshot, attachments) = link::decode(&frozen_link()).unwrap();
-        let (snapshot_len, mut plain) = (postcard::to_stdvec(&snapshot).unwrap().len(), postcard::to_stdvec(&(snapshot, attachments)).unwrap());
+    fn forged_content_is_refused_or_usable(version in 1..=VERSION, changes in vec(any::<(Index, u8)>(), 1..5)) {
+        let mut text = std::fs::read_to_string(fixture(&format!("saved/v{}/link.txt", version.min(3)))).unwrap();
+        let (snapshot, attachments) = link::decode(&text).unwrap();
+        if version > 3 {
+            text = link::encode("", &snapshot, &attachments).unwrap();
+        }
+        let checked = URL_SAFE_NO_PAD.decode(text.trim().split_once('.').unwrap().1).unwrap();
+        let mut plain = miniz_oxide::inflate::decompress_to_vec(&checked[4..]).unwrap();
+        let snapshot_len = plain.len() - attachments.concat().concat().len();
         changes.iter().for_each(|(place, byte)| plain[place.index(snapshot_len)] = *byte);
-        if let Ok((snapshot, attachments)) = link::decode(&forged(&plain)) {
+        if let Ok((snapshot, attachments)) = link::decode(&forged(version, &plain)) {
             prop_assert!(snapshot.sources.iter().flat_map(|source| source.bundle).all(|bundle| !attachments[bundle].is_empty()));
         }
     }

@@ -3,10 +3,11 @@
 
 use episcope_core::curves::{Chart, ChartRequest, Curve, Spread, chart, sampled_chart};
 use episcope_core::log::{self, Block, Series};
+use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
+use episcope_core::request::RunSettings;
 use episcope_core::seeds::group_name;
 use episcope_core::suite::places;
-use episcope_saved::envelope::{WORKSPACE, seal};
-use episcope_saved::{Bundle, Content, Curves, SavedError, Snapshot, Source, link, scrub};
+use episcope_saved::{Bundle, Content, Curves, SavedError, Snapshot, Source, StoredResult, link, scrub};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -209,23 +210,39 @@ fn the_whole_address_fits_firefox_and_longer_links_still_open() {
     ));
 
     let attachments = vec![vec![noise(1_400_000)]];
+    // The same snapshot in format 3: settings, view, sources, bundles and curves, with 0 for what is empty.
+    let old = ((0u8, 1_000u32, 0u8, 2u8, 0u8, "auto", 0u8), [0u8; 2], 0u8, vec![("", vec![("", 0u8)])], 0u8);
     let deflated =
-        miniz_oxide::deflate::compress_to_vec(&postcard::to_stdvec(&(&snapshot, &attachments)).unwrap(), 1);
+        miniz_oxide::deflate::compress_to_vec(&postcard::to_stdvec(&(old, &attachments)).unwrap(), 1);
     let checked = [&crc32fast::hash(&deflated).to_le_bytes()[..], &deflated].concat();
     let old = format!(
         "{SITE}#e3.{}",
         base64::Engine::encode(&base64::engine::general_purpose::URL_SAFE_NO_PAD, checked)
     );
-    assert!(old.len() > 1_800_000 && link::decode(&old).unwrap().1 == attachments);
+    assert!(old.len() > 1_800_000 && link::decode(&old).unwrap() == (snapshot, attachments));
 }
 
 #[test]
-fn what_cannot_be_serialised_is_an_error() {
-    struct OfUnknownLength;
-    impl serde::Serialize for OfUnknownLength {
-        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.collect_seq((0..3).filter(|_| true))
-        }
-    }
-    assert!(matches!(seal(WORKSPACE, &OfUnknownLength), Err(SavedError::Unwritable(..))));
+fn made_environments_asked_settings_and_dropped_files_are_private_too() {
+    let within = |name: &str| format!("/scratch/lovelace/runs/{name}");
+    let env = vec![format!("Level-v0:folder={}", within("levels"))];
+    let files = PolicyFiles {
+        format: PolicyFormat::Onnx,
+        model: within("a.onnx"),
+        parts: vec![within("a.onnx.data")],
+        statistics: Some((within("a.pkl"), Pairing::Certain)),
+        configs: vec![within("args.yml")],
+    };
+    let bundle = Bundle { key: String::new(), files: files.paths().map(|path| (path.clone(), 1)).collect() };
+    let mut source = Source::new("a.onnx", 0, true, Content::PolicyFiles(files));
+    let settings = Some(RunSettings { env: env.clone(), ..Default::default() });
+    source.runs.push(StoredResult { settings, ..Default::default() });
+    let mut snapshot =
+        Snapshot { sources: vec![source], bundles: vec![bundle], environments: env, ..Default::default() };
+    snapshot.make_private(&[]);
+    assert!(!format!("{snapshot:?}").contains("lovelace"), "{snapshot:?}");
+    assert_eq!(snapshot.environments, ["Level-v0:folder=levels"]);
+    let Content::PolicyFiles(files) = &snapshot.sources[0].content else { panic!("another kind") };
+    assert!(files.paths().eq(snapshot.bundles[0].files.iter().map(|(path, _)| path)));
+    assert!(link::decode(&link::summary(SITE, snapshot).unwrap()).unwrap().0.environments.is_empty());
 }

@@ -1,11 +1,8 @@
 //! Findings made small enough for a link. Headlines stay exact; the pictures become coarser.
-//!
-//! This is a stored format: the postcard of a list of [`Thumbnail`]es, a character to a byte. A link is deflated
-//! as a whole, and base64 here would hide the patterns from that.
 
 use episcope_core::setting::{Form, SettingValues};
 use episcope_saved::SavedError;
-use serde::{Deserialize, Serialize};
+use episcope_saved::thumbnail::{self as stored, Levels, Thumbnail};
 
 use crate::{Line, Measure, Plan, StudySummary, View};
 
@@ -13,44 +10,6 @@ use crate::{Line, Measure, Plan, StudySummary, View};
 pub const NAME: &str = "dynamics-sketch";
 /// From 0, the finest, up to this.
 pub const COARSEST: u32 = 5;
-const GAP: u8 = 127;
-
-#[derive(Serialize, Deserialize)]
-struct Thumbnail {
-    /// Name, environment, headline and note.
-    texts: [String; 4],
-    colour: u8,
-    columns: u16,
-    values: Levels,
-    extras: Levels,
-    /// For each kind of line, the x and the y of them all, with a gap after each.
-    lines: Vec<[Levels; 2]>,
-}
-
-/// Numbers as steps from one end of a range to the other.
-#[derive(Serialize, Deserialize)]
-struct Levels {
-    low: f32,
-    step: f32,
-    levels: Vec<u8>,
-}
-
-impl Levels {
-    fn of(values: &[f32], steps: u8) -> Self {
-        let finite = || values.iter().copied().filter(|value| value.is_finite());
-        let low = finite().fold(f32::MAX, f32::min);
-        let step = (finite().fold(low, f32::max) - low) / f32::from(steps);
-        let level = |value: &f32| if value.is_finite() { ((value - low) / step).round() as u8 } else { GAP };
-        Self { low, step, levels: values.iter().map(level).collect() }
-    }
-
-    fn values(&self) -> Vec<f32> {
-        self.levels
-            .iter()
-            .map(|&level| if level == GAP { f32::NAN } else { self.low + self.step * f32::from(level) })
-            .collect()
-    }
-}
 
 /// Douglas and Peucker's method: adds the points between the ends that lie too far from their chord.
 fn simplify(points: &[[f64; 2]], size: [f64; 2], slack: f64, kept: &mut Vec<[f64; 2]>) {
@@ -77,7 +36,7 @@ fn simplify(points: &[[f64; 2]], size: [f64; 2], slack: f64, kept: &mut Vec<[f64
     }
 }
 
-fn lines_of_kind(summary: &StudySummary, kind: usize, coarseness: u32) -> [Levels; 2] {
+fn lines_of_kind(summary: &StudySummary, kind: usize, coarseness: u32) -> (Levels, Levels) {
     let own = || summary.lines.iter().filter(move |line| line.kind == kind);
     let is_portrait = summary.plan.view == View::Portrait;
     let window = [0, 1].map(|side| {
@@ -113,12 +72,14 @@ fn lines_of_kind(summary: &StudySummary, kind: usize, coarseness: u32) -> [Level
             kept.push([f64::NAN; 2]);
         }
     }
-    [0, 1].map(|side| {
-        Levels::of(
-            &kept.iter().map(|point| point[side] as f32).collect::<Vec<_>>(),
-            if coarseness < 3 { 126 } else { 62 },
-        )
-    })
+    [0, 1]
+        .map(|side| {
+            Levels::of(
+                &kept.iter().map(|point| point[side] as f32).collect::<Vec<_>>(),
+                if coarseness < 3 { 126 } else { 62 },
+            )
+        })
+        .into()
 }
 
 fn thumbnail(summary: &StudySummary, coarseness: u32) -> Thumbnail {
@@ -139,12 +100,10 @@ fn thumbnail(summary: &StudySummary, coarseness: u32) -> Thumbnail {
     }
     let kinds = summary.lines.iter().map(|line| line.kind + 1).max().unwrap_or(0);
     Thumbnail {
-        texts: [
-            episcope_saved::scrub(&summary.name),
-            plan.env.id.clone(),
-            summary.headline.clone(),
-            summary.note.clone(),
-        ],
+        name: episcope_saved::scrub(&summary.name),
+        env: plan.env.id.clone(),
+        headline: summary.headline.clone(),
+        note: summary.note.clone(),
         colour: summary.colour as u8,
         columns: columns as u16,
         values: Levels::of(
@@ -162,22 +121,20 @@ fn thumbnail(summary: &StudySummary, coarseness: u32) -> Thumbnail {
     }
 }
 
-pub fn encode(summaries: &[StudySummary], coarseness: u32) -> Result<String, SavedError> {
+pub fn encode(summaries: &[StudySummary], coarseness: u32) -> String {
     let thumbnails: Vec<_> =
         summaries.iter().map(|summary| thumbnail(summary, coarseness.min(COARSEST))).collect();
-    let bytes = postcard::to_stdvec(&thumbnails).map_err(|error| SavedError::Unwritable("link", error))?;
-    Ok(bytes.into_iter().map(char::from).collect())
+    stored::encode(&thumbnails)
 }
 
 /// `answers` are the settings under which it was made. What does not fit them is left out.
 pub fn decode(text: &str, answers: &SettingValues) -> Vec<StudySummary> {
-    let bytes: Vec<_> = text.chars().map(|letter| letter as u8).collect();
     let summary = |thumbnail: Thumbnail| {
-        let [name, env, headline, note] = thumbnail.texts;
+        let Thumbnail { name, env, headline, note, .. } = thumbnail;
         let plan = Plan::read(episcope_envs::find(&env).ok()?, &mut Form::new(answers), false).ok()?;
         let (columns, values, mut lines) =
             (usize::from(thumbnail.columns), thumbnail.values.values(), Vec::new());
-        for (kind, [x, y]) in thumbnail.lines.iter().enumerate() {
+        for (kind, (x, y)) in thumbnail.lines.iter().enumerate() {
             let points: Vec<_> =
                 x.values().into_iter().zip(y.values()).map(|(x, y)| [x, y].map(f64::from)).collect();
             let stretches = points.split(|point| point[0].is_nan()).filter(|stretch| !stretch.is_empty());
@@ -188,12 +145,7 @@ pub fn decode(text: &str, answers: &SettingValues) -> Vec<StudySummary> {
             (thumbnail.colour.into(), note + " · drawn coarsely, to fit a link", thumbnail.extras.values());
         fits.then_some(StudySummary { name, colour, plan, headline, note, columns, values, extras, lines })
     };
-    postcard::from_bytes::<Vec<Thumbnail>>(&bytes)
-        .unwrap_or_default()
-        .into_iter()
-        .take(64)
-        .filter_map(summary)
-        .collect()
+    stored::decode(text).into_iter().take(64).filter_map(summary).collect()
 }
 
 /// The link with the finest thumbnail that keeps it short, or else with the coarsest.
@@ -207,7 +159,7 @@ pub fn link(
         let mut snapshot = snapshot.clone();
         if !summaries.is_empty() {
             snapshot.view.options.retain(|(name, _)| !name.ends_with(NAME));
-            snapshot.view.options.push((format!("set:{NAME}"), encode(summaries, coarseness)?));
+            snapshot.view.options.push((format!("set:{NAME}"), encode(summaries, coarseness)));
         }
         let link = make(snapshot)?;
         if link.len() <= episcope_saved::link::SHORT_CHARACTERS

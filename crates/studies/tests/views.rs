@@ -93,7 +93,7 @@ fn a_sketch_keeps_a_portraits_flags_and_a_maps_shape() {
     let sketched = |settings: &str, coarseness| {
         let summary = subject(settings, usize::MAX).summary();
         let copy = thumbnail::decode(
-            &thumbnail::encode(std::slice::from_ref(&summary), coarseness).unwrap(),
+            &thumbnail::encode(std::slice::from_ref(&summary), coarseness),
             &answers(settings),
         )
         .remove(0);
@@ -110,7 +110,7 @@ proptest! {
 
     #[test]
     fn a_damaged_sketch_never_panics(view in prop::sample::select(vec!["portrait", "map", "comparison", "sweep", "sweep versus=noise"]), edits in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..3)) {
-        let mut letters: Vec<_> = thumbnail::encode(&[subject("view=map resolution=4", 16).summary()], 0).unwrap().chars().collect();
+        let mut letters: Vec<_> = thumbnail::encode(&[subject("view=map resolution=4", 16).summary()], 0).chars().collect();
         edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut letters) = byte.into());
         let summaries = thumbnail::decode(&String::from_iter(letters), &answers(&format!("view={view}")));
         let shown = panels(&summaries);

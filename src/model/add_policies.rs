@@ -14,6 +14,7 @@ impl Workspace {
     /// Returns the policies that are new or have new files.
     pub(super) fn add_policies(self, discovery: &Discovery, files: &[Dropped]) -> Vec<u32> {
         let Discovery { policies, strays, .. } = discovery;
+        let strays: Vec<_> = strays.iter().map(|(path, _)| path.clone()).collect();
         let paired = || policies.iter().filter_map(|policy| policy.statistics.as_ref()).map(|(path, _)| path);
         let statistics =
             files.iter().filter(|file| strays.iter().chain(paired()).any(|path| *path == file.path));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use episcope_containers::blob::{Blob, InputFile};
 use episcope_containers::sniff::{Kind, sniff};
+use episcope_containers::tree::Disk;
 use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat, PolicyOptions};
 use episcope_core::problem::Problem;
 use episcope_core::report::about;
@@ -122,7 +123,7 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
         read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
 
     let is_named = |path: &str| is_named(paths, path);
-    let discovery = discover(&files);
+    let discovery = discover(&files, &[], &Disk);
     let mut found = Found { policies: discovery.policies, saved, ..Found::default() };
     for (path, read) in discovery.plants {
         found.plants.push(plant_id(&path, read)?);
@@ -157,7 +158,7 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
         discovery
             .others
             .iter()
-            .filter(|(path, reason)| is_reported(path, reason))
+            .filter(|(path, reason)| is_reported(path, &reason.cause))
             .map(|(path, reason)| about(path, reason)),
     );
     found.errors.extend(walk::errors(&unread, walk::is_named_as_policy));
@@ -165,7 +166,7 @@ pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Fou
     let is_policy = |file: &&InputFile| found.policies.iter().any(|policy| policy.model == file.path);
     let empty = files.iter().filter(|file| file.data.is_empty()).filter(is_policy);
     found.errors.extend(empty.map(|file| about(&file.path, episcope_importers::discover::EMPTY)));
-    let unused = discovery.strays.iter().filter(|path| {
+    let unused = discovery.strays.iter().map(|(path, _)| path).filter(|path| {
         is_named(path) && !found.policies.iter().any(|policy| policy.paths().any(|used| used == *path))
     });
     found.warnings = unused
@@ -250,7 +251,9 @@ fn add_neighbours(policy: &mut PolicyFiles) {
         .filter(|path| is_relevant(path) && !(may_accompany(path) && is_anothers(path)))
         .filter_map(|path| open(&format!("{prefix}{path}")).ok())
         .collect();
-    let Some(whole) = discover(&near).policies.into_iter().find(|other| other.model == policy.model) else {
+    let Some(whole) =
+        discover(&near, &[], &Disk).policies.into_iter().find(|other| other.model == policy.model)
+    else {
         return;
     };
     // Statistics that merely lie in the same folder are used only if the policy proves them its own.

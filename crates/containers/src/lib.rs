@@ -18,6 +18,7 @@ pub mod pickle;
 pub mod safetensors;
 pub mod sniff;
 pub mod torch;
+pub mod tree;
 mod value;
 
 pub use array::Array;

@@ -232,10 +232,20 @@ pub struct Records {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Discovery {
     pub policies: Vec<PolicyFiles>,
-    /// Statistics and weights that belong to none of the policies.
-    pub strays: Vec<String>,
+    /// Parts that belong to none of the policies.
+    pub strays: Vec<(String, Stray)>,
     /// Files that describe a plant, each with its id or what is wrong with it.
     pub plants: Vec<(String, Result<String, Problem>)>,
-    /// The other files, each with the reason why it is no policy.
-    pub others: Vec<(String, String)>,
+    /// Why each other file is no policy: `Foreign` for a bystander, and `Invalid` for what must be reported even
+    /// if it merely lay in a folder. An empty checkpoint is here as well as among the policies.
+    pub others: Vec<(String, Problem)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stray {
+    Statistics,
+    /// May hold an ONNX model's weights.
+    Weights,
+    /// An ONNX critic.
+    Critic,
 }

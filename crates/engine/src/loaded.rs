@@ -1,20 +1,21 @@
 //! A policy's files, read but not yet fitted to an environment.
 
 use episcope_containers::blob::InputFile;
+use episcope_containers::tree;
 use episcope_core::policy::{PolicyFiles, PolicyFormat};
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::file_name;
 use episcope_importers::checkpoint::Checkpoint;
 use episcope_importers::sb3;
 use episcope_importers::zoo_config::{self, ZooConfig};
-use episcope_onnx::CriticFile;
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::normalizer::evidence::Moment;
 use episcope_policy::preprocess::settings::Adaptation;
-use episcope_policy::{Result, refusal};
+use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::agent::arithmetic;
+use crate::onnx::CriticFile;
 
 pub struct Loaded {
     pub files: PolicyFiles,
@@ -35,7 +36,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// `inputs` must hold every file that `files` names.
+    /// `inputs` must hold every file that `files` names, or the archive that it lies in.
     pub fn read(files: &PolicyFiles, inputs: &[InputFile], answers: &SettingValues) -> Result<Self> {
         let mut loaded = Self::read_files(files, inputs, answers)?;
         let env = loaded.model.declared.env.as_deref().and_then(|id| episcope_envs::find(id).ok());
@@ -51,15 +52,16 @@ impl Loaded {
     }
 
     fn read_files(files: &PolicyFiles, inputs: &[InputFile], answers: &SettingValues) -> Result<Self> {
-        let find = |path: &String| {
-            inputs.iter().find(|input| input.path == *path).ok_or_else(|| refusal!("'{path}' is missing"))
+        let find = |path: &String| match tree::open(path, inputs)? {
+            Some(data) => Ok(InputFile { path: path.clone(), data }),
+            None => Err(PolicyError::Lacks(format!("cannot read {path}"), file_name(path).into())),
         };
-        let main = &find(&files.model)?.data;
+        let model_file = find(&files.model)?;
+        let main = &model_file.data;
         if main.is_empty() {
             return Err(refusal!("{}", episcope_importers::discover::EMPTY));
         }
-        let parts: Vec<InputFile> =
-            files.parts.iter().map(|path| find(path).cloned()).collect::<Result<_>>()?;
+        let parts: Vec<InputFile> = files.parts.iter().map(find).collect::<Result<_>>()?;
         let read = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
         let statistics_moment = read.iter().flatten().map(|(_, moment)| moment.clone()).next();
         let statistics = read.map(|read| read.map(|(normalizer, _)| normalizer));
@@ -73,9 +75,9 @@ impl Loaded {
                 ..packed
             });
         }
-        let model = match (files.format, parts.first()) {
+        let model = match (files.format, parts.iter().find(|part| file_name(&part.path) == "data")) {
             (PolicyFormat::Onnx, _) => (crate::Onnx::get()?.load)(main, &parts, answers),
-            (PolicyFormat::Checkpoint, _) => Checkpoint::read(find(&files.model)?, &parts)?.build(answers),
+            (PolicyFormat::Checkpoint, _) => Checkpoint::read(&model_file, &parts)?.build(answers),
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
             _ => sb3::from_zip(main),
         };

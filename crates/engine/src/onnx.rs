@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use episcope_containers::blob::{Blob, InputFile};
 use episcope_core::setting::SettingValues;
-use episcope_onnx::CriticFile;
+#[cfg(feature = "tract")]
+pub(crate) use episcope_onnx::CriticFile;
 use episcope_policy::convolution::Trunk;
 use episcope_policy::critic::Critic;
 use episcope_policy::model::{Inference, Model};
@@ -22,6 +23,7 @@ static INSTALLED: OnceLock<Onnx> = OnceLock::new();
 static WAS_MISSED: AtomicBool = AtomicBool::new(false);
 
 impl Onnx {
+    #[cfg(feature = "tract")]
     pub fn link() -> Self {
         Self { load: episcope_onnx::load, trunk: episcope_onnx::trunk, critic: CriticFile::critic }
     }
@@ -36,11 +38,26 @@ impl Onnx {
     }
 
     pub(crate) fn get() -> Result<&'static Self> {
-        #[cfg(not(target_arch = "wasm32"))]
+        #[cfg(all(feature = "tract", not(target_arch = "wasm32")))]
         INSTALLED.get_or_init(Self::link);
         INSTALLED.get().ok_or_else(|| {
             WAS_MISSED.store(true, Ordering::Relaxed);
             refusal!("tract has not been loaded")
         })
+    }
+}
+
+/// Without tract there is none.
+#[cfg(not(feature = "tract"))]
+pub(crate) enum CriticFile {}
+
+#[cfg(not(feature = "tract"))]
+impl CriticFile {
+    pub fn read(_: &Blob, _: &[InputFile]) -> Result<Self> {
+        Err(refusal!("tract has not been loaded"))
+    }
+
+    pub fn packed(&self) -> Vec<u8> {
+        match *self {}
     }
 }

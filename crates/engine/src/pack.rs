@@ -15,6 +15,7 @@ use episcope_saved::packed::{self, Statistics, Weights, seal_policy, unseal_poli
 use sha2::{Digest, Sha256};
 
 use crate::Loaded;
+use crate::onnx::CriticFile;
 
 /// The start of the SHA-256 of a model's file, followed by those of `parts` that it names.
 pub(crate) fn hash(model: &Blob, parts: &[InputFile]) -> Result<String> {
@@ -86,7 +87,7 @@ impl Loaded {
         let open = |bytes: &[u8]| unseal_policy(bytes).map_err(|error| refusal!("{error}"));
         let ((policy, keys), critic) = match open(&file.to_vec()?)? {
             (packed::Policy { weights: Weights::WithCritic { policy, critic }, .. }, _) => {
-                (open(&policy)?, Some(episcope_onnx::CriticFile::read(&Blob::from_bytes(critic), &[])))
+                (open(&policy)?, Some(CriticFile::read(&Blob::from_bytes(critic), &[])))
             }
             policy => (policy, None),
         };

@@ -6,9 +6,10 @@ mod statistics;
 
 use episcope_containers::blob::InputFile;
 use episcope_containers::sniff::{Kind, sniff};
+use episcope_containers::tree::Surroundings;
 use episcope_core::policy::{PolicyFiles, PolicyFormat};
-use episcope_core::problem::Problem;
-use episcope_core::protocol::Discovery;
+use episcope_core::problem::{Problem, ProblemKind};
+use episcope_core::protocol::{Discovery, Stray};
 use episcope_core::text::{file_name, folder, stem};
 use episcope_saved::envelope::POLICY;
 
@@ -34,7 +35,7 @@ enum Role {
     Other(String),
 }
 
-pub fn discover(files: &[InputFile]) -> Discovery {
+pub fn discover(files: &[InputFile], _given: &[String], _beyond: &dyn Surroundings) -> Discovery {
     let roles: Vec<_> = files.iter().map(|file| (file.path.as_str(), role(file, files))).collect();
     let paths_of = |wanted: fn(&Role) -> bool| -> Vec<&str> {
         roles.iter().filter(|(_, role)| wanted(role)).map(|(path, _)| *path).collect()
@@ -84,14 +85,27 @@ pub fn discover(files: &[InputFile]) -> Discovery {
         match role {
             _ if discovery.policies.iter().any(|policy| policy.paths().any(|used| used == path)) => {}
             Role::Plant(id) => discovery.plants.push((path.into(), id)),
-            Role::Statistics | Role::Weights | Role::Critic => discovery.strays.push(path.into()),
-            Role::Other(reason) => discovery.others.push((path.into(), reason)),
-            _ => discovery
-                .others
-                .push((path.into(), "this describes a policy, but the policy's own file is missing".into())),
+            Role::Statistics => discovery.strays.push((path.into(), Stray::Statistics)),
+            Role::Weights => discovery.strays.push((path.into(), Stray::Weights)),
+            Role::Critic => discovery.strays.push((path.into(), Stray::Critic)),
+            Role::Other(reason) => {
+                discovery.others.push((path.into(), Problem::new(ProblemKind::Foreign, reason)))
+            }
+            _ => discovery.others.push((
+                path.into(),
+                Problem::new(
+                    ProblemKind::Foreign,
+                    "this describes a policy, but the policy's own file is missing",
+                ),
+            )),
         }
     }
     discovery
+}
+
+/// Whether a file that cannot be read may have been a policy or part of one, judging by its name alone.
+pub fn is_named_as_policy(path: &str) -> bool {
+    format_by_name(path).is_some() || may_accompany(path)
 }
 
 /// Whether a file near a policy may belong to it, judging by its name alone.

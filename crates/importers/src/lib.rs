@@ -7,3 +7,5 @@ pub mod discover;
 pub mod plant_file;
 pub mod sb3;
 pub mod zoo_config;
+
+pub use discover::{discover, is_named_as_policy};

@@ -282,8 +282,8 @@ fn external_bytes(tensor: &TensorProto, parts: &[InputFile]) -> Result<Vec<u8>> 
     let location = entry("location").unwrap_or_default().replace('\\', "/");
     let name = file_name(&location);
     let part = parts.iter().find(|part| file_name(&part.path) == name);
-    let part = part
-        .ok_or_else(|| refusal!("its weights are in '{name}', which is missing; add that file beside it"))?;
+    let why = || format!("its weights are in '{name}', which is missing; add that file beside it");
+    let part = part.ok_or_else(|| PolicyError::Lacks(why(), name.into()))?;
     let number = |key: &str| {
         entry(key).map(str::parse::<u64>).transpose().map_err(|_| refusal!("the ONNX file is damaged"))
     };

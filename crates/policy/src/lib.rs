@@ -30,6 +30,9 @@ pub enum PolicyError {
     Format(#[from] ContainerError),
     #[error("{0}")]
     Refused(String),
+    /// With the name of the file that would mend it.
+    #[error("{0}")]
+    Lacks(String, String),
     /// Other answers to the settings might let it load.
     #[error("{0}")]
     Unsettled(String, Box<episcope_core::policy::ModelInfo>),
@@ -70,6 +73,7 @@ impl From<PolicyError> for Problem {
             PolicyError::Asks(questions) => Self::asking(questions),
             PolicyError::Unsettled(_, info) if !info.questions.is_empty() => Self::asking(info.questions),
             PolicyError::Unsettled(why, _) => Self::new(ProblemKind::Unsettled, why),
+            PolicyError::Lacks(why, name) => Self::new(ProblemKind::Lacks(name), why),
             other => Self::invalid(other),
         }
     }

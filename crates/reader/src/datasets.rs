@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use episcope_containers::blob::InputFile;
+use episcope_containers::tree::Nothing;
 use episcope_core::inspection::Inspection;
 use episcope_core::log::TrainingRun;
 use episcope_core::problem::Problem;
@@ -10,7 +11,7 @@ use episcope_core::protocol::{Discovery, LogRef, Records, RolloutRef};
 use episcope_core::report::about;
 use episcope_core::rollout::Mapping;
 use episcope_core::text::folder;
-use episcope_importers::discover::discover;
+use episcope_importers::discover;
 use episcope_records::{Opened, Rejected, Rollout};
 
 const CHANGED: &str = "the file has changed since it was opened; open it again";
@@ -26,7 +27,7 @@ impl Datasets {
         mut files: Vec<InputFile>,
         only: Option<(String, Mapping)>,
     ) -> (Discovery, Records) {
-        let discovery = discover(&files);
+        let discovery = discover(&files, &[], &Nothing);
         let has_secrets = files.iter().any(episcope_records::may_hold_secrets);
         let others: HashSet<_> = discovery.others.iter().map(|(path, _)| path).collect();
         files.retain(|file| others.contains(&file.path));

@@ -10,7 +10,7 @@ use episcope_core::request::Job;
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
 use episcope_envs::Environment;
-use episcope_importers::discover::discover;
+use episcope_importers::discover;
 
 use crate::{Agent, Loaded, Simulator};
 
@@ -48,8 +48,12 @@ fn run(scoring: SettingValues) -> EpisodeTable {
     let path = episcope_testing::fixture("policies/onnx/beta_pendulum.onnx");
     let files =
         [InputFile { path: "pendulum.onnx".into(), data: Blob::from_path(&path).expect("a fixture") }];
-    let loaded =
-        Loaded::read(&discover(&files).policies[0], &files, &SettingValues::default()).expect("a policy");
+    let loaded = Loaded::read(
+        &discover(&files, &[], &episcope_containers::tree::Nothing).policies[0],
+        &files,
+        &SettingValues::default(),
+    )
+    .expect("a policy");
     let agent = Agent::new(&Rc::new(loaded), &PolicyOptions { scoring, ..PolicyOptions::default() })
         .expect("it fits");
     let mut simulator =

@@ -7,12 +7,13 @@ use episcope_containers::blob::InputFile;
 use episcope_core::policy::{PolicyFormat, PolicyOptions, Scaling};
 use episcope_core::study::{Breakdown, ControllerReport};
 use episcope_engine::{Agent, Loaded};
-use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{Runner, agent, answering, answers, asked, file, job, run_files, study, try_agent};
+use crate::support::{
+    Runner, agent, answering, answers, asked, discover, file, job, run_files, study, try_agent,
+};
 
 const REN: &str = "ren/checkpoint_000010/checkpoint-10";
 

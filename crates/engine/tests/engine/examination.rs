@@ -10,14 +10,13 @@ use episcope_core::request::{Job, RunSettings};
 use episcope_core::setting::SettingValues;
 use episcope_core::space::Space;
 use episcope_engine::{Examiner, Loaded};
-use episcope_importers::discover::discover;
 use episcope_policy::head::{Head, Sampler};
 use episcope_saved::envelope::{POLICY, seal, unseal};
 use episcope_saved::packed::{self, Weights};
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use serde_json::Value;
 
-use crate::support::{Runner, agent, file, files, read};
+use crate::support::{Runner, agent, discover, file, files, read};
 
 pub fn expected() -> Value {
     read_json(&fixture("examination/expected.json"))

@@ -7,7 +7,6 @@ use episcope_core::policy::PolicyOptions;
 use episcope_core::request::{Job, RunSettings};
 use episcope_core::statistics::Summary;
 use episcope_engine::{Loaded, Simulator};
-use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, text};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -16,7 +15,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use crate::properties::damaged;
-use crate::support::{Runner, agent, answers, file, fixture_agent, read, try_agent};
+use crate::support::{Runner, agent, answers, discover, file, fixture_agent, read, try_agent};
 
 const JOB: Job = Job { first_seed: 0, episodes: 8, horizon: 30, stochastic: false };
 

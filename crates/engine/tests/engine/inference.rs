@@ -2,10 +2,9 @@
 
 use episcope_core::policy::{HeadKind, Pairing, PolicyOptions};
 use episcope_core::request::Actions;
-use episcope_importers::discover::discover;
 use episcope_testing::{fixture, items, read_json, reference, text};
 
-use crate::support::{agent, file, fixture_agent, policy_bytes, try_agent};
+use crate::support::{agent, discover, file, fixture_agent, policy_bytes, try_agent};
 
 const NORMALISED: &str = "sb3/ppo_normalized_Pendulum-v1.zip";
 /// It has no original observation, so only names can pair it.

@@ -10,7 +10,6 @@ use episcope_core::request::Job;
 use episcope_core::setting::SettingValues;
 use episcope_engine::{Loaded, Simulator, watch};
 use episcope_envs::maze::{Map, Tile};
-use episcope_importers::discover::discover;
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::Inference;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
@@ -18,7 +17,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
-use crate::support::{Runner, agent, file, job, read, try_agent};
+use crate::support::{Runner, agent, discover, file, job, read, try_agent};
 
 const HEADINGS: [&str; 4] = ["east", "south", "west", "north"];
 

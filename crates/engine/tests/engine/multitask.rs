@@ -10,14 +10,13 @@ use episcope_core::request::Job;
 use episcope_core::setting::SettingValues;
 use episcope_core::task;
 use episcope_engine::{Agent, Examiner, Loaded, task_matrix};
-use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use crate::examination::{ask, expected, loaded, typed};
-use crate::support::{Runner, file, try_agent};
+use crate::support::{Runner, discover, file, try_agent};
 
 fn tree(folder: &Path, prefix: &str) -> Vec<InputFile> {
     let within = |entry: std::fs::DirEntry| {

@@ -6,10 +6,9 @@ use episcope_containers::blob::InputFile;
 use episcope_core::policy::{HeadKind, PolicyOptions};
 use episcope_core::request::Job;
 use episcope_engine::Loaded;
-use episcope_importers::discover::discover;
 use episcope_testing::{fixture, items, read_json, reference, text};
 
-use crate::support::{Runner, agent, file, files};
+use crate::support::{Runner, agent, discover, file, files};
 
 fn check(files: &[InputFile], head: Option<HeadKind>) {
     let (name, options) = (&files[0].path, PolicyOptions { head, ..PolicyOptions::default() });

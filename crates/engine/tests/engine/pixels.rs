@@ -10,10 +10,9 @@ use episcope_core::request::Job;
 use episcope_core::rollout::{Frame, FrameSize};
 use episcope_core::setting::SettingValues;
 use episcope_engine::{Agent, InputPipeline, Loaded, Retrace, Sights, Simulator};
-use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, example, fixture, items, numbers, png, read_json, reference, text};
 
-use crate::support::{Runner, agent, file, fixture_agent, read, try_agent};
+use crate::support::{Runner, agent, discover, file, fixture_agent, read, try_agent};
 
 fn answering(pairs: &[(&str, &str)]) -> PolicyOptions {
     let answers = pairs.iter().fold(SettingValues::default(), |all, (name, value)| all.with(name, value));

@@ -3,14 +3,13 @@
 use episcope_containers::blob::InputFile;
 use episcope_core::policy::{Pairing, PolicyOptions};
 use episcope_engine::Loaded;
-use episcope_importers::discover::discover;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
 
-use crate::support::{Runner, agent, asked, file, job, policy_bytes, read, try_agent};
+use crate::support::{Runner, agent, asked, discover, file, job, policy_bytes, read, try_agent};
 
 fn expected() -> Json {
     read_json(&fixture("state_dicts/expected.json"))

@@ -5,14 +5,15 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use episcope_containers::blob::{Blob, InputFile};
+use episcope_containers::tree::Nothing;
 use episcope_core::episode::{EpisodeTable, Trace};
 use episcope_core::policy::{Pairing, PolicyOptions};
+use episcope_core::protocol::Discovery;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_core::setting::SettingValues;
 use episcope_core::study::{EpisodeOutcome, Study};
 use episcope_engine::{Agent, Loaded, Simulator};
 use episcope_gpu::{Gpu, Program};
-use episcope_importers::discover::discover;
 
 use episcope_testing::fixture;
 use pollster::block_on;
@@ -33,6 +34,10 @@ pub fn policy_bytes(relative: &str) -> Vec<u8> {
 pub fn files(model: &Path, statistics: Option<&Path>) -> Vec<InputFile> {
     let weights = model.with_extension("onnx.data");
     [Some(model), weights.exists().then_some(&weights), statistics].into_iter().flatten().map(read).collect()
+}
+
+pub fn discover(files: &[InputFile]) -> Discovery {
+    episcope_importers::discover(files, &[], &Nothing)
 }
 
 pub fn try_agent(files: &[InputFile], options: &PolicyOptions) -> Result<Rc<Agent>, String> {

@@ -5,13 +5,12 @@ use std::rc::Rc;
 use episcope_containers::blob::InputFile;
 use episcope_core::policy::PolicyOptions;
 use episcope_engine::{Agent, Loaded};
-use episcope_importers::discover::discover;
 use episcope_importers::zoo_config::{Change, ZooConfig};
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, text};
 use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{Runner, answering, file, job, policy_bytes};
+use crate::support::{Runner, answering, discover, file, job, policy_bytes};
 
 fn named(name: &str, source: &str) -> InputFile {
     file(name, std::fs::read(fixture("training").join(source)).expect("a fixture"))

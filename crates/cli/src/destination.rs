@@ -9,8 +9,6 @@ use episcope_containers::blob::Blob;
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
-use crate::walk;
-
 const MOST_LINKS: usize = 40;
 
 /// What a flag writes, and so the only thing that it may replace.
@@ -123,7 +121,7 @@ fn check_replaceable(kind: &Kind, path: &Path, inputs: &[&Path]) -> Result<()> {
     ensure!(!is_own(Handle::stdout()) && !is_own(Handle::stderr()), "what is printed goes there too");
     let old = Blob::from_path(path)?;
     // `mktemp` leaves an empty file to be filled, but an empty checkpoint is the trace of a failed run.
-    let is_blank = old.is_empty() && !walk::is_named_as_policy(&path.to_string_lossy());
+    let is_blank = old.is_empty() && !episcope_importers::is_named_as_policy(&path.to_string_lossy());
     ensure!(
         is_blank || (kind.recognises)(&old),
         "it exists, and is not {}; name another file, or remove it first",

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use episcope_core::report::about;
 use episcope_core::text::file_name;
-use episcope_importers::discover::{format_by_name, may_accompany};
 use walkdir::WalkDir;
 
 use crate::inputs::path_text;
@@ -57,10 +56,6 @@ fn is_named_as_folder(path: &str) -> bool {
 pub fn errors(unread: &[Unread], is_wanted: fn(&str) -> bool) -> Vec<String> {
     let missed = unread.iter().filter(|unread| unread.is_essential || is_wanted(&unread.path));
     missed.map(|unread| about(&unread.path, &unread.cause)).collect()
-}
-
-pub fn is_named_as_policy(path: &str) -> bool {
-    format_by_name(path).is_some() || may_accompany(path)
 }
 
 pub fn is_named_as_record(path: &str) -> bool {

@@ -13,6 +13,8 @@ pub trait ReadAt {
     fn size(&self) -> u64;
     /// Fills all of `buffer`. [`Blob`] never asks for bytes beyond `size`.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+    /// Frees what was kept from earlier reads.
+    fn release(&self) {}
 }
 
 /// A file given by the user.
@@ -97,6 +99,11 @@ impl Blob {
         let mut bytes = filled(self.len as usize, 0)?;
         self.read_at(0, &mut bytes)?;
         Ok(bytes)
+    }
+
+    /// Frees what has been inflated. It can still be read, at the cost of inflating it again.
+    pub fn release(&self) {
+        self.source.release();
     }
 
     pub fn reader(&self) -> BlobReader {

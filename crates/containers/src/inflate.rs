@@ -36,7 +36,7 @@ type StartDecoder = fn(&Blob) -> Box<dyn Read>;
 fn inflating(stream: &Blob, size: u64, crc: u32, start: StartDecoder) -> Result<Blob, ContainerError> {
     check_ratio(stream.len(), size)?;
     check_fits_in_memory(size)?;
-    let state = RefCell::new(State { decoder: None, prefix: Vec::new(), failure: None });
+    let state = RefCell::default();
     Ok(Blob::uncached(Inflating { stream: stream.clone(), size: size as usize, crc, start, state }))
 }
 
@@ -48,6 +48,7 @@ struct Inflating {
     state: RefCell<State>,
 }
 
+#[derive(Default)]
 struct State {
     decoder: Option<Box<dyn Read>>,
     prefix: Vec<u8>,
@@ -84,6 +85,10 @@ impl Inflating {
 impl ReadAt for Inflating {
     fn size(&self) -> u64 {
         self.size as u64
+    }
+
+    fn release(&self) {
+        self.state.take();
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {

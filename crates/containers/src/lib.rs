@@ -19,6 +19,7 @@ pub mod safetensors;
 pub mod sniff;
 pub mod torch;
 pub mod tree;
+pub mod unpack;
 mod value;
 
 pub use array::Array;

@@ -14,3 +14,7 @@ pub const BYTES_IN_MEMORY: u64 = 1 << 30;
 pub const BYTES_AT_ANY_RATIO: u64 = 64 << 20;
 /// The highest compression ratio beyond [`BYTES_AT_ANY_RATIO`]. Black frames come near Deflate's best, 1,032.
 pub const COMPRESSION_RATIO: u64 = 1_100;
+/// Levels of zip and gzip files inside each other.
+pub const ARCHIVE_NESTING: usize = 4;
+/// Files in one archive, those of inner archives included.
+pub const ARCHIVE_FILES: usize = 100_000;

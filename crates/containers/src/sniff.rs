@@ -14,6 +14,8 @@ pub enum Kind {
     VecNormalize,
     /// The text that stands for a file that Git LFS has not fetched.
     GitLfsPointer,
+    /// A `.keras` zip.
+    Keras,
     /// Any other zip, including a broken one.
     Zip,
     Npz,
@@ -68,6 +70,8 @@ fn zip_kind(archive: &Archive) -> Kind {
     let names = archive.names();
     if archive.contains("data") && archive.contains("policy.pth") {
         Kind::Sb3Zip
+    } else if archive.contains("config.json") && archive.contains("model.weights.h5") {
+        Kind::Keras
     } else if torch::folder(archive).is_some() {
         Kind::TorchSave
     } else if !names.is_empty() && names.iter().all(|name| name.ends_with(".npy")) {

@@ -2,7 +2,7 @@
 
 use episcope_containers::blob::InputFile;
 use episcope_containers::tree;
-use episcope_core::policy::{PolicyFiles, PolicyFormat};
+use episcope_core::policy::{ARITHMETIC, POLICY_FLAGS, PolicyFiles, PolicyFormat, WRAPPERS};
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::file_name;
 use episcope_importers::checkpoint::Checkpoint;
@@ -11,11 +11,23 @@ use episcope_importers::zoo_config::{self, ZooConfig};
 use episcope_policy::model::Model;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::normalizer::evidence::Moment;
-use episcope_policy::preprocess::settings::Adaptation;
+use episcope_policy::preprocess::settings::{Adaptation, NAMES as PREPROCESSING};
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::agent::arithmetic;
 use crate::onnx::CriticFile;
+
+/// Like those of preprocessing, these may be given to any policy, whether or not it lists them among its settings.
+const GENERAL_ANSWERS: [&str; 8] = [
+    ARITHMETIC,
+    WRAPPERS,
+    "action-bounds",
+    "policy-class",
+    "policy-task",
+    "env-task",
+    "inputs",
+    "time-feature",
+];
 
 pub struct Loaded {
     pub files: PolicyFiles,
@@ -59,7 +71,7 @@ impl Loaded {
         let model_file = find(&files.model)?;
         let main = &model_file.data;
         if main.is_empty() {
-            return Err(refusal!("{}", episcope_importers::discover::EMPTY));
+            return Err(refusal!("{}", episcope_importers::EMPTY));
         }
         let parts: Vec<InputFile> = files.parts.iter().map(find).collect::<Result<_>>()?;
         let read = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
@@ -105,28 +117,10 @@ impl Loaded {
     pub(crate) fn ignored(&self, answers: &SettingValues) -> Vec<String> {
         let is_ignored = |name: &&str| {
             answers.get(name).is_some()
+                && !GENERAL_ANSWERS.iter().chain(&PREPROCESSING).any(|general| general == name)
                 && self.model.info.settings.iter().all(|setting| setting.name != *name)
         };
-        let names = [
-            "layers",
-            "activation",
-            "last",
-            "norms",
-            "unused",
-            "obs-clip",
-            "agent",
-            "image-scale",
-            "plant",
-            "normed",
-            "factor",
-            "state-size",
-            "previous-action",
-            "feed",
-            "record",
-            "temperature",
-        ]
-        .into_iter()
-        .filter(is_ignored);
+        let names = POLICY_FLAGS.iter().map(|flag| flag.name).filter(is_ignored);
         names.map(|name| format!("'{name}' does not apply to this policy, and is ignored.")).collect()
     }
 

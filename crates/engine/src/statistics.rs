@@ -9,7 +9,7 @@ use episcope_core::question::Question;
 use episcope_core::space::Space;
 use episcope_core::text::{counted, file_name, folder, stem};
 use episcope_envs::EnvSpec;
-use episcope_importers::discover::is_named_after;
+use episcope_importers::is_named_after;
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::normalizer::evidence::Match;
 use episcope_policy::{Result, refusal};

@@ -1,8 +1,7 @@
 //! Files that hold tensors and no graph: state dicts, pickled modules and trainers' checkpoints.
 //!
 //! Each family has a module with these items, and a line in `families!`:
-//! - `recognises(&Value) -> bool`, which the reader also calls, so it must be quick and small;
-//! - `companions(model, others) -> Vec<String>`, the other files that belong to one;
+//! - `LAYOUT`, a [`Layout`], by which its files are found;
 //! - `extract(&Value, &[InputFile]) -> Result<(SettingValues, Value)>`: the facts and the flat state dict that
 //!   matter. Only these are ever stored or shared, so they hold no path, host name or secret;
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
@@ -11,6 +10,7 @@ mod assembly;
 mod contents;
 mod flax;
 mod hiu;
+mod layout;
 mod maze;
 mod mlp;
 mod modules;
@@ -28,7 +28,8 @@ use episcope_core::policy::ModelInfo;
 use episcope_core::setting::{Form, SettingValues};
 use episcope_saved::packed::{Tensor, Weights};
 
-pub(crate) use self::hiu::is_critic;
+pub(crate) use self::layout::Checkpoints;
+use self::layout::Layout;
 use episcope_policy::model::Model;
 use episcope_policy::{PolicyError, Result, refusal, weights};
 
@@ -40,14 +41,8 @@ macro_rules! families {
         }
 
         impl Family {
-            pub fn of(root: &Value) -> Option<Self> {
-                $(if $module::recognises(root) { return Some(Self::$variant); })+
-                None
-            }
-
-            pub fn companions(self, model: &str, others: &[&str]) -> Vec<String> {
-                match self { $(Self::$variant => $module::companions(model, others)),+ }
-            }
+            /// Apart from the functions below, so that the reader, which only finds files, holds none of them.
+            const LAYOUTS: &[(Self, Layout)] = &[$((Self::$variant, $module::LAYOUT)),+];
 
             fn extract(self, root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {
                 match self { $(Self::$variant => $module::extract(root, companions)),+ }
@@ -71,6 +66,12 @@ families! {
     Mlp = "mlp", "State dict", mlp;
 }
 
+impl Family {
+    pub fn of(root: &Value) -> Option<Self> {
+        Self::LAYOUTS.iter().find(|(_, layout)| (layout.recognises)(root)).map(|(family, _)| *family)
+    }
+}
+
 pub struct Checkpoint {
     pub family: Family,
     /// What the file and its companions say, apart from tensors.
@@ -86,14 +87,6 @@ pub fn load(file: &Blob) -> Result<Value> {
         Kind::Pickle => pickle::load(file)?,
         _ => torch::load_with_modules(file)?,
     })
-}
-
-/// Whether a plain pickle is worth reading as a checkpoint; most are rollouts, and may be huge.
-pub fn may_be_pickled(file: &Blob) -> bool {
-    let head = file.head(256).unwrap_or_default();
-    ["worker", "log_stds", "X_cstor", "AK_tT"]
-        .iter()
-        .any(|word| head.windows(word.len()).any(|window| window == word.as_bytes()))
 }
 
 /// Asks whether to run without `parts` of the files, for which no use is known.

@@ -1,103 +1,77 @@
 //! Sorts a heap of files into policies, each with the files that belong to it.
 
-mod critics;
 mod damaged;
+mod neighbours;
+mod onnx;
 mod statistics;
+mod tree;
+
+use std::collections::HashSet;
 
 use episcope_containers::blob::InputFile;
-use episcope_containers::sniff::{Kind, sniff};
 use episcope_containers::tree::Surroundings;
+use episcope_containers::unpack::{Entry, unpack};
 use episcope_core::policy::{PolicyFiles, PolicyFormat};
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{Discovery, Stray};
 use episcope_core::text::{file_name, folder, stem};
 use episcope_saved::envelope::POLICY;
 
-pub use self::damaged::{EMPTY, format_by_name};
+pub use self::damaged::EMPTY;
+pub(crate) use self::damaged::{Damaged, format_by_name, is_named_as_checkpoint};
+use self::neighbours::{Neighbours, unreadable_configs};
+pub(crate) use self::onnx::OnnxFiles;
+pub(crate) use self::statistics::StatisticsFiles;
 pub use self::statistics::is_named_after;
-use crate::checkpoint::{self, Family};
-use crate::plant_file;
-use episcope_policy::normalizer::Normalizer;
+pub(crate) use self::tree::Tree;
+use crate::importer::{Candidate, Claim, Importer, claim};
+use crate::zoo_config;
 
-enum Role {
-    Policy(PolicyFormat),
-    Checkpoint(Family),
-    Statistics,
-    /// May hold an ONNX model's weights.
-    Weights,
-    /// An ONNX critic.
-    Critic,
-    /// With its id, or what is wrong with it.
-    Plant(Result<String, Problem>),
-    /// Read only as part of a policy.
-    Companion,
-    /// With the reason why it is no policy.
-    Other(String),
+/// The policies among `files` and in the zips among them. `given` are the paths that the user named.
+/// A policy may name files in `beyond`, even one that is there but cannot be opened.
+pub fn discover(files: &[InputFile], given: &[String], beyond: &dyn Surroundings) -> Discovery {
+    discover_entries(&unpack(files), given, beyond)
 }
 
-pub fn discover(files: &[InputFile], _given: &[String], _beyond: &dyn Surroundings) -> Discovery {
-    let roles: Vec<_> = files.iter().map(|file| (file.path.as_str(), role(file, files))).collect();
-    let paths_of = |wanted: fn(&Role) -> bool| -> Vec<&str> {
-        roles.iter().filter(|(_, role)| wanted(role)).map(|(path, _)| *path).collect()
-    };
-    let models = paths_of(|role| matches!(role, Role::Policy(_) | Role::Checkpoint(_)));
-    let statistics = paths_of(|role| matches!(role, Role::Statistics));
-    let weights = paths_of(|role| matches!(role, Role::Weights));
-    let companions = paths_of(|role| matches!(role, Role::Companion));
+/// For files whose archives are open already.
+pub fn discover_entries(entries: &[Entry], given: &[String], beyond: &dyn Surroundings) -> Discovery {
+    let visible = entries.iter().filter(|entry| !entry.is_hidden);
+    let tree = Tree { given: visible.clone().map(|entry| entry.file.path.as_str()).collect(), beyond };
+    let mut files: Vec<_> = visible.map(|entry| Claimed::of(entry, &tree)).collect();
+    // An archive that gave anything is a mere folder, whatever its name.
+    let found = files.iter().filter(|file| !matches!(file.claim, Claim::Declined(_) | Claim::Companion));
+    let folders = found.flat_map(|file| file.path().match_indices('/').map(|(end, _)| &file.path()[..end]));
+    let folders: HashSet<_> = folders.map(str::to_owned).collect();
+    files.retain(|file| !folders.contains(file.path()));
 
-    let critics = paths_of(|role| matches!(role, Role::Critic));
-    let all = paths_of(|_| true);
-
-    let mut discovery = Discovery::default();
-    for (model, role) in &roles {
-        let (format, own_parts) = match *role {
-            Role::Policy(format) => (format, Vec::new()),
-            Role::Checkpoint(family) => (PolicyFormat::Checkpoint, family.companions(model, &all)),
-            _ => continue,
-        };
-        let mut parts = match format {
-            PolicyFormat::Sb3Zip | PolicyFormat::Packed | PolicyFormat::Checkpoint => own_parts,
-            PolicyFormat::Sb3Unpacked => vec![sibling(model, "data")],
-            PolicyFormat::Onnx => {
-                weights.iter().filter(|path| folder(path) == folder(model)).map(|&path| path.into()).collect()
-            }
-        };
-        if let Some(critic) = critics::of(model, &critics, &models).filter(|_| format != PolicyFormat::Packed)
-        {
-            let own_weights =
-                weights.iter().filter(|path| format != PolicyFormat::Onnx && path.starts_with(critic));
-            parts.extend(own_weights.chain([&critic]).map(|&path| path.into()));
+    let (roles, mut neighbours, mut discovery) =
+        (Roles::of(&files), Neighbours::default(), Discovery::default());
+    for model in &files {
+        let Some(format) = model.claim.format() else { continue };
+        let mut policy = roles.policy(model, format);
+        if given.contains(&policy.model) {
+            neighbours.complete(&mut policy, model, &tree);
         }
-        let configs =
-            companions.iter().filter(|path| path.ends_with(".yml") && distance(model, path).is_some());
-        discovery.policies.push(PolicyFiles {
-            format,
-            model: (*model).into(),
-            parts,
-            statistics: statistics::of(model, format, &statistics, &models, files),
-            configs: configs.map(|&path| path.into()).collect(),
-        });
+        policy.configs.extend(unreadable_configs(&policy.model, &tree));
+        discovery.policies.push(policy);
     }
     // A trainer may leave a copy of a policy, which then counts among the original's files.
-    let parts: Vec<_> = discovery.policies.iter().flat_map(|policy| policy.parts.clone()).collect();
+    let parts: HashSet<_> = discovery.policies.iter().flat_map(|policy| policy.parts.clone()).collect();
     discovery.policies.retain(|policy| !parts.contains(&policy.model));
-    for (path, role) in roles {
-        match role {
-            _ if discovery.policies.iter().any(|policy| policy.paths().any(|used| used == path)) => {}
-            Role::Plant(id) => discovery.plants.push((path.into(), id)),
-            Role::Statistics => discovery.strays.push((path.into(), Stray::Statistics)),
-            Role::Weights => discovery.strays.push((path.into(), Stray::Weights)),
-            Role::Critic => discovery.strays.push((path.into(), Stray::Critic)),
-            Role::Other(reason) => {
-                discovery.others.push((path.into(), Problem::new(ProblemKind::Foreign, reason)))
+    let used: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).collect();
+    for Claimed { file: InputFile { path, data }, claim } in files {
+        match claim {
+            Claim::Broken(_) if data.is_empty() && !parts.contains(&path) => {
+                discovery.others.push((path, EMPTY.into()))
             }
-            _ => discovery.others.push((
-                path.into(),
-                Problem::new(
-                    ProblemKind::Foreign,
-                    "this describes a policy, but the policy's own file is missing",
-                ),
-            )),
+            _ if used.contains(&path) => {}
+            Claim::Plant(id) => discovery.plants.push((path, id)),
+            Claim::Part(stray) => discovery.strays.push((path, stray)),
+            Claim::Declined(problem) => discovery.others.push((path, problem)),
+            _ => {
+                let cause = "this describes a policy, but the policy's own file is missing";
+                discovery.others.push((path, Problem::new(ProblemKind::Foreign, cause)));
+            }
         }
     }
     discovery
@@ -105,114 +79,92 @@ pub fn discover(files: &[InputFile], _given: &[String], _beyond: &dyn Surroundin
 
 /// Whether a file that cannot be read may have been a policy or part of one, judging by its name alone.
 pub fn is_named_as_policy(path: &str) -> bool {
-    format_by_name(path).is_some() || may_accompany(path)
+    format_by_name(path).is_some() || may_accompany(path) || file_name(path) == "data"
 }
 
-/// Whether a file near a policy may belong to it, judging by its name alone.
-pub fn may_accompany(path: &str) -> bool {
+/// Whether a file may belong to a policy of any kind, judging by its name alone.
+fn may_accompany(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
-    ["config.yml", "args.yml", "data", "meta.json", "qf1.pt", "variant.json"].contains(&name.as_str())
-        || [".data", ".onnx_data"].iter().any(|end| name.ends_with(end))
-        || is_named_as_statistics(&name)
-        || is_named_as_a_moment(&name)
+    zoo_config::NAMES.contains(&name.as_str())
+        || onnx::is_named_as_weights(&name)
+        || statistics::is_named_so(&name)
 }
 
-/// As `obs_mean.npy`, which cannot be used alone, but shows that observations were normalised.
-fn is_named_as_a_moment(name: &str) -> bool {
-    let words: Vec<_> = name.split(['_', '-', '.']).collect();
-    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
-    name.ends_with(".npy")
-        && has(&["obs", "observation", "state", "rms", "norm", "normalizer"])
-        && has(&["mean", "var", "std"])
-}
+/// As links and workspaces hold them.
+pub(crate) struct PackedPolicies;
 
-fn is_named_as_statistics(name: &str) -> bool {
-    ["norm", "stat", "rms"].iter().any(|part| name.replace("state_dict", "").contains(part))
-        && [".pkl", ".json", ".npz", ".pt", ".pth"].iter().any(|end| name.ends_with(end))
-}
-
-fn sibling(path: &str, name: &str) -> String {
-    format!("{}{name}", &path[..path.len() - file_name(path).len()])
-}
-
-fn role(file: &InputFile, all: &[InputFile]) -> Role {
-    let name = file_name(&file.path).to_lowercase();
-    let kind = sniff(&file.data);
-    // It becomes a source all the same, so that its run is not left out in silence.
-    if let Some(format) = format_by_name(&name).filter(|_| damaged::is_damaged(&file.data, &kind)) {
-        return Role::Policy(format);
-    }
-    // Even a broken one belongs to its policy, which must not run as if it were not there.
-    if ["config.yml", "args.yml"].contains(&name.as_str()) {
-        return Role::Companion;
-    }
-    if name.ends_with(".pkl") && name.replace('_', "").contains("vecnormalize") {
-        return Role::Statistics;
-    }
-    let kind = match kind {
-        Ok(kind) => kind,
-        Err(error) => return Role::Other(error.to_string()),
-    };
-    let holds_statistics =
-        || is_named_as_statistics(&name) && file.data.len() < 1 << 20 && Normalizer::read(&file.data).is_ok();
-    let has_sibling = |name: &str| all.iter().any(|other| other.path == sibling(&file.path, name));
-    match kind {
-        Kind::GitLfsPointer => Role::Other("this is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`".into()),
-        Kind::Empty => Role::Other("the file is empty".into()),
-        _ if name.ends_with(".data") || name.ends_with(".onnx_data") => Role::Weights,
-        _ if file.data.head(POLICY.len()).is_ok_and(|head| head == POLICY) => Role::Policy(PolicyFormat::Packed),
-        Kind::Sb3Zip => Role::Policy(PolicyFormat::Sb3Zip),
-        Kind::Onnx if critics::is_critic(file) => Role::Critic,
-        Kind::Onnx => Role::Policy(PolicyFormat::Onnx),
-        Kind::VecNormalize => Role::Statistics,
-        Kind::TorchSave if name == "policy.pth" && has_sibling("data") => Role::Policy(PolicyFormat::Sb3Unpacked),
-        Kind::Pickle if checkpoint::may_be_pickled(&file.data) => match checkpoint::load(&file.data).map(|root| Family::of(&root)) {
-            Ok(Some(Family::Rllib)) => Role::Checkpoint(Family::Rllib),
-            Err(_) if name.starts_with("checkpoint") => Role::Policy(PolicyFormat::Checkpoint),
-            _ => Role::Other("it holds no network of a known layout; export the policy to ONNX".into()),
-        },
-        Kind::Text if name.ends_with(".json") && plant_file::recognises(&file.data, &name) => Role::Plant(plant_file::read(&file.data)),
-        Kind::Flax => match checkpoint::load(&file.data).map(|root| Family::of(&root)) {
-            Ok(Some(family)) => Role::Checkpoint(family),
-            Ok(None) if name.starts_with("critic") || name.starts_with("value") => Role::Companion,
-            Ok(None) => Role::Other("this Flax file holds no actor of a known layout; export the policy to ONNX".into()),
-            Err(_) => Role::Policy(PolicyFormat::Checkpoint),
-        },
-        Kind::Pickle if holds_statistics() => Role::Statistics,
-        // A training log may have a mean and a deviation too, and be named `stats`.
-        Kind::Npz if ["norm", "rms", "obs", "state"].iter().any(|part| name.contains(part)) && holds_statistics() => Role::Statistics,
-        Kind::Npy if is_named_as_a_moment(&name) => Role::Statistics,
-        Kind::TorchSave | Kind::Safetensors => match checkpoint::load(&file.data) {
-            Ok(root) if checkpoint::is_critic(&root) => Role::Companion,
-            Ok(root) if Family::of(&root).is_none() && holds_statistics() => Role::Statistics,
-            Ok(root) => Family::of(&root).map_or_else(|| Role::Other("it holds no network of a known layout; export the policy to ONNX".into()), Role::Checkpoint),
-            // A broken checkpoint becomes a source all the same, so that its error has a place.
-            Err(_) if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
-            Err(error) if damaged::is_cut_short(&error) && format_by_name(&name).is_some() => Role::Policy(PolicyFormat::Checkpoint),
-            Err(error) => Role::Other(error.to_string()),
-        },
-        Kind::Zip | Kind::Unknown if is_named_as_checkpoint(&name) => Role::Policy(PolicyFormat::Checkpoint),
-        Kind::Zip | Kind::Hdf5 if name.ends_with(".keras") || name.ends_with(".weights.h5") => Role::Other("this is a Keras model, which cannot be run; export it to ONNX".into()),
-        Kind::Zip => Role::Other("this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model; if it holds one, unpack it".into()),
-        Kind::Text if name == "data" => Role::Companion,
-        Kind::Text if name.ends_with(".json") && is_meant_as_statistics(file, &name) => Role::Statistics,
-        Kind::Unknown if name.ends_with(".onnx") => Role::Policy(PolicyFormat::Onnx),
-        Kind::Unknown if name.ends_with(".bin") => Role::Weights,
-        _ => Role::Other("this is not a Stable-Baselines3 zip, an ONNX model or a checkpoint".into()),
+impl Importer for PackedPolicies {
+    fn claim(&self, file: &Candidate, _: &Tree) -> Option<Claim> {
+        (file.data.head(POLICY.len()).ok()? == POLICY)
+            .then(|| Claim::Policy(PolicyFormat::Packed, Vec::new()))
     }
 }
 
-fn is_named_as_checkpoint(name: &str) -> bool {
-    let has_extension = [".tar", ".pt", ".pth", ".safetensors"].iter().any(|end| name.ends_with(end));
-    name.ends_with(".cleanrl_model")
-        || (has_extension
-            && ["model", "agent", "actor", "checkpoint"].iter().any(|start| name.starts_with(start)))
+struct Claimed {
+    file: InputFile,
+    claim: Claim,
 }
 
-/// Broken statistics must give an error rather than be passed over, so a telling name is enough.
-fn is_meant_as_statistics(file: &InputFile, name: &str) -> bool {
-    ["normaliz", "normalis", "norm.", "obs_rms"].iter().any(|part| name.contains(part))
-        || Normalizer::read(&file.data).is_ok()
+impl Claimed {
+    fn of(entry: &Entry, tree: &Tree) -> Self {
+        let claim = claim(entry, tree);
+        // It is read again when it is run, and a zip of runs may hold more than fits in memory.
+        if claim.format().is_some() {
+            entry.file.data.release();
+        }
+        Self { file: entry.file.clone(), claim }
+    }
+
+    fn path(&self) -> &str {
+        &self.file.path
+    }
+}
+
+/// The policies among some files, and what may go with any of them.
+#[derive(Default)]
+struct Roles<'a> {
+    models: Vec<&'a str>,
+    statistics: Vec<&'a InputFile>,
+    weights: Vec<&'a str>,
+    critics: Vec<&'a str>,
+    configs: Vec<&'a str>,
+}
+
+impl<'a> Roles<'a> {
+    fn of(files: impl IntoIterator<Item = &'a Claimed>) -> Self {
+        let mut roles = Self::default();
+        for file in files {
+            match file.claim {
+                Claim::Policy(..) | Claim::Broken(_) => roles.models.push(file.path()),
+                Claim::Part(Stray::Statistics) => roles.statistics.push(&file.file),
+                Claim::Part(Stray::Weights) => roles.weights.push(file.path()),
+                Claim::Part(Stray::Critic) => roles.critics.push(file.path()),
+                Claim::Config => roles.configs.push(file.path()),
+                Claim::Companion | Claim::Plant(_) | Claim::Declined(_) => {}
+            }
+        }
+        roles
+    }
+
+    fn policy(&self, claimed: &Claimed, format: PolicyFormat) -> PolicyFiles {
+        let model = claimed.path();
+        let mut parts = if let Claim::Policy(_, own) = &claimed.claim { own.clone() } else { Vec::new() };
+        let critic =
+            onnx::critic_of(model, &self.critics, &self.models).filter(|_| format != PolicyFormat::Packed);
+        let is_needed = |weights: &&&str| match format {
+            PolicyFormat::Onnx => folder(weights) == folder(model),
+            _ => critic.is_some_and(|critic| weights.starts_with(critic)),
+        };
+        parts.extend(self.weights.iter().filter(is_needed).chain(&critic).map(|&path| path.into()));
+        let configs = self.configs.iter().filter(|path| distance(model, path).is_some());
+        PolicyFiles {
+            format,
+            model: model.into(),
+            parts,
+            statistics: statistics::of(&claimed.file, format, &self.statistics, &self.models),
+            configs: configs.map(|&path| path.into()).collect(),
+        }
+    }
 }
 
 /// 0 for a file in the model's folder, 1 for one in a subfolder, where RL Zoo keeps them.

@@ -3,9 +3,10 @@
 //! Nothing here runs during an episode, so the page's workers compile this crate for size.
 
 pub mod checkpoint;
-pub mod discover;
+mod discover;
+mod importer;
 pub mod plant_file;
 pub mod sb3;
 pub mod zoo_config;
 
-pub use discover::{discover, is_named_as_policy};
+pub use discover::{EMPTY, discover, discover_entries, is_named_after, is_named_as_policy};

@@ -5,7 +5,11 @@ use episcope_core::problem::Problem;
 use episcope_envs::plants::{LINEAR, Matrix};
 use serde_json::Value as Json;
 
+use episcope_containers::sniff::Kind;
 use episcope_policy::controller::algebra::{Algebra, beside, stacked};
+
+use crate::discover::Tree;
+use crate::importer::{Candidate, Claim, Importer};
 
 const LARGEST_BYTES: u64 = 1 << 20;
 const MOST_ROWS: usize = 32;
@@ -36,7 +40,16 @@ fn resembles_plant(text: &str) -> bool {
         && ["B", "dt", "x_max", "u_max", "limits"].iter().filter(|key| count(key) == 1).count() >= 2
 }
 
-pub fn recognises(file: &Blob, name: &str) -> bool {
+pub(crate) struct Plants;
+
+impl Importer for Plants {
+    fn claim(&self, file: &Candidate, _: &Tree) -> Option<Claim> {
+        let is_json = file.kind == Some(Kind::Text) && file.name.ends_with(".json");
+        (is_json && recognises(file.data, &file.name)).then(|| Claim::Plant(read(file.data)))
+    }
+}
+
+fn recognises(file: &Blob, name: &str) -> bool {
     // Logs and rollouts may have columns A and B too.
     let is_plant = |plant: Json| {
         let is_matrix = plant["A"][0].is_array()

@@ -17,12 +17,32 @@ use episcope_core::policy::ModelInfo;
 use episcope_core::setting::Form;
 use episcope_saved::packed::{Tensor, Weights};
 
+use crate::discover::Tree;
+use crate::importer::{Candidate, Claim, Importer};
+use episcope_containers::sniff::Kind;
+use episcope_core::policy::PolicyFormat;
 use episcope_policy::model::{Graph, Model};
 use episcope_policy::network::{Builder, Id, Network};
 use episcope_policy::normalizer::evidence::LastSteps;
 use episcope_policy::{Result, refusal, weights};
 
 const OPTIMISERS: [&str; 2] = ["policy.optimizer.pth", "actor.optimizer.pth"];
+
+/// Also those that were unpacked.
+pub(crate) struct Zips;
+
+impl Importer for Zips {
+    fn claim(&self, file: &Candidate, tree: &Tree) -> Option<Claim> {
+        Some(match (file.kind?, file.name.as_str()) {
+            (Kind::Sb3Zip, _) => Claim::Policy(PolicyFormat::Sb3Zip, Vec::new()),
+            (Kind::TorchSave, "policy.pth") => {
+                Claim::Policy(PolicyFormat::Sb3Unpacked, vec![tree.find(file.path, 0, "data")?])
+            }
+            (Kind::Text, "data") => Claim::Companion,
+            _ => return None,
+        })
+    }
+}
 
 pub fn from_zip(file: &Blob) -> Result<Model> {
     let archive = Archive::open(file)?;

@@ -11,10 +11,24 @@ use yaml_rust2::{Event, Yaml, YamlLoader};
 
 pub use self::change::Change;
 
+use crate::discover::Tree;
+use crate::importer::{Candidate, Claim, Importer};
+
 pub const LARGEST_BYTES: usize = 1 << 18;
 const DEEPEST: usize = 64;
 /// Each alias is loaded as a copy, and copies of copies multiply.
 const MOST_ALIASES: usize = 12;
+
+pub(crate) const NAMES: [&str; 2] = ["config.yml", "args.yml"];
+
+pub(crate) struct Configs;
+
+impl Importer for Configs {
+    /// Even a broken one belongs to its policy, which must not run as if it were not there.
+    fn claim(&self, file: &Candidate, _: &Tree) -> Option<Claim> {
+        NAMES.contains(&file.name.as_str()).then_some(Claim::Config)
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ZooConfig {

@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use episcope_containers::blob::InputFile;
 use episcope_containers::tree::Nothing;
+use episcope_containers::unpack::{Entry, unpack};
 use episcope_core::inspection::Inspection;
 use episcope_core::log::TrainingRun;
+use episcope_core::policy::PolicyFiles;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{Discovery, LogRef, Records, RolloutRef};
 use episcope_core::report::about;
 use episcope_core::rollout::Mapping;
 use episcope_core::text::folder;
-use episcope_importers::discover;
+use episcope_importers::discover_entries;
 use episcope_records::{Opened, Rejected, Rollout};
 
 const CHANGED: &str = "the file has changed since it was opened; open it again";
@@ -24,16 +26,22 @@ impl Datasets {
     pub fn open(
         &mut self,
         dataset: u32,
-        mut files: Vec<InputFile>,
+        files: Vec<InputFile>,
         only: Option<(String, Mapping)>,
     ) -> (Discovery, Records) {
-        let discovery = discover(&files, &[], &Nothing);
-        let has_secrets = files.iter().any(episcope_records::may_hold_secrets);
-        let others: HashSet<_> = discovery.others.iter().map(|(path, _)| path).collect();
-        files.retain(|file| others.contains(&file.path));
+        let mut entries = unpack(&files);
+        let discovery = discover_entries(&entries, &[], &Nothing);
+        let has_secrets = entries.iter().any(|entry| episcope_records::may_hold_secrets(&entry.file));
+        let loose = discovery
+            .strays
+            .iter()
+            .map(|(path, _)| path)
+            .chain(discovery.plants.iter().map(|(path, _)| path));
+        let taken: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).collect();
+        entries.retain(|entry| !taken.contains(&entry.file.path));
         let opened = match only {
-            Some((path, mapping)) => open_one(files, &path, &mapping),
-            None => episcope_records::open(&files),
+            Some((path, mapping)) => open_one(entries, &path, &mapping),
+            None => episcope_records::open_entries(entries, &|_| Mapping::default()),
         };
         let describe = |rejected: &Rejected| about(&rejected.file.path, rejected.cause.to_string());
         let records = Records {
@@ -42,7 +50,7 @@ impl Datasets {
             scores: opened.scores.clone(),
             score_warnings: opened.score_warnings.clone(),
             questions: opened.questions.clone(),
-            has_secrets: has_secrets || opened.has_secrets,
+            has_secrets,
             errors: opened.errors.iter().map(describe).collect(),
             skipped: opened.skipped.iter().map(describe).collect(),
         };
@@ -100,10 +108,13 @@ impl Datasets {
     }
 }
 
-/// The file may lie in an archive, or need those beside it.
-fn open_one(mut files: Vec<InputFile>, path: &str, mapping: &Mapping) -> Opened {
-    files.retain(|file| folder(&file.path) == folder(path) || path.starts_with(&file.path));
-    let mut opened = episcope_records::open_with(&files, &|other| {
+/// The file may need those beside it, or in its archive.
+fn open_one(mut entries: Vec<Entry>, path: &str, mapping: &Mapping) -> Opened {
+    let archive = entries.iter().find(|entry| entry.is_unpacked && path.starts_with(&entry.file.path));
+    let archive = archive.map(|entry| format!("{}/", entry.file.path));
+    let shares_archive = |other: &str| archive.as_ref().is_some_and(|archive| other.starts_with(archive));
+    entries.retain(|entry| folder(&entry.file.path) == folder(path) || shares_archive(&entry.file.path));
+    let mut opened = episcope_records::open_entries(entries, &|other| {
         if other == path { mapping.clone() } else { Mapping::default() }
     });
     opened.rollouts.retain(|rollout| rollout.info().path == path);

@@ -305,6 +305,8 @@ fn refuse(kind: Kind) -> Result<Record> {
     match kind {
         Kind::Sb3Zip | Kind::Onnx => not_records("it is a policy"),
         Kind::VecNormalize => not_records("it holds a policy's normalisation"),
+        Kind::Keras => policies::keras_model(),
+        Kind::Zip => not_records("the zip file is empty"),
         Kind::Empty => not_records("it is empty"),
         Kind::GitLfsPointer => {
             unclear("it is a Git LFS pointer, not the file itself; fetch that with git lfs pull")

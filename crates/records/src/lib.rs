@@ -21,11 +21,11 @@ mod table;
 mod tensor;
 mod text;
 mod totals;
-mod unpack;
 
 use std::collections::BTreeMap;
 
 pub use episcope_containers::blob::InputFile;
+use episcope_containers::unpack::{Entry, is_clutter, unpack};
 use episcope_core::inspection::{FileKind, FileQuestion, FileReport, Inspection, SeriesSummary};
 use episcope_core::log::TrainingRun;
 use episcope_core::question::Question;
@@ -54,7 +54,7 @@ pub struct Opened {
     pub questions: Vec<(String, Question)>,
     /// Files that are damaged, ambiguous or over a limit.
     pub errors: Vec<Rejected>,
-    /// Files that are something else. A policy inside a zip is among them, ready to be read.
+    /// Files that are something else.
     pub skipped: Vec<Rejected>,
 }
 
@@ -84,10 +84,20 @@ pub fn open(files: &[InputFile]) -> Opened {
 
 /// `corrections` gives those of each path.
 pub fn open_with(files: &[InputFile], corrections: &dyn Fn(&str) -> Mapping) -> Opened {
+    open_entries(unpack(files), corrections)
+}
+
+/// For files whose archives are open already.
+pub fn open_entries(entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) -> Opened {
+    let with_kind = |Entry { file, kind, .. }| match is_clutter(&file.path) {
+        true => (file, error::not_records("it is a hidden file of the system or of Git")),
+        false => (file, kind.map_err(RecordError::from)),
+    };
+    let files = entries.into_iter().filter(|entry| !entry.is_unpacked).map(with_kind);
     let is_packed = |file: &InputFile| file.data.head(LOGS.len()).is_ok_and(|head| head == LOGS);
-    let (packed, files): (Vec<_>, Vec<_>) = files.iter().cloned().partition(is_packed);
+    let (packed, files): (Vec<_>, Vec<_>) = files.partition(|(file, kind)| kind.is_ok() && is_packed(file));
     let (variants, files): (Vec<_>, Vec<_>) =
-        unpack::unpack(&files).into_iter().partition(|(file, _)| logs::variant::env_name(file).is_some());
+        files.into_iter().partition(|(file, _)| logs::variant::env_name(file).is_some());
     let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
     let (mut opened, mut log_files) = (Opened::default(), Vec::new());
     for (file, kind) in &files {
@@ -128,7 +138,7 @@ pub fn open_with(files: &[InputFile], corrections: &dyn Fn(&str) -> Mapping) -> 
             });
         }
     }
-    for file in packed {
+    for (file, _) in packed {
         if let Err(cause) = opened.add_packed_log(&file) {
             opened.errors.push(Rejected { file, cause });
         }

@@ -18,10 +18,6 @@ pub const STEPS: usize = 50_000_000;
 pub const FRAME_VALUES: usize = 1 << 25;
 /// Components of one key that a trace holds.
 pub const CHANNELS: usize = 512;
-/// Levels of zip and gzip files inside each other.
-pub const ARCHIVE_NESTING: usize = 4;
-/// Files in one archive, those of inner archives included.
-pub const ARCHIVE_FILES: usize = 100_000;
 /// Levels of HDF5 groups.
 pub const GROUP_NESTING: usize = 16;
 

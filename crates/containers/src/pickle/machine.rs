@@ -10,6 +10,8 @@ use crate::{ContainerError, Value, limits};
 /// Longer text and bytes stay in the file.
 const INLINE_BYTES: u64 = 2048;
 const NAME_BYTES: u64 = 1024;
+/// Scanning this much long text takes about as long as making a value.
+const SCANNED_BYTES_PER_VALUE: u64 = 1024;
 
 #[derive(Clone, Default)]
 pub(super) enum Item {
@@ -53,17 +55,25 @@ struct Machine {
     marks: Vec<usize>,
     memo: Vec<Item>,
     made: usize,
+    most_values: usize,
 }
 
-pub(super) fn run(reader: &mut BlobReader) -> Result<Graph, ContainerError> {
+/// With `first_values`, it stops after so many, and the root holds the entries that were complete by then.
+pub(super) fn run(reader: &mut BlobReader, first_values: Option<usize>) -> Result<Graph, ContainerError> {
     if !matches!(reader.next_bytes()?, [0x80, 2..=5]) {
         return Err(ContainerError::NotMine { expected: "a pickle of protocol 2 to 5" });
     }
-    let mut machine = Machine::default();
+    let mut machine =
+        Machine { most_values: first_values.unwrap_or(limits::PICKLE_VALUES), ..Machine::default() };
     loop {
         match reader.next_bytes()? {
             [b'.'] => return Ok(Graph { root: machine.pop()?, nodes: machine.nodes }),
-            [opcode] => machine.step(opcode, reader)?,
+            [opcode] => match machine.step(opcode, reader) {
+                Err(_) if first_values.is_some_and(|most| machine.made > most) => {
+                    return Ok(machine.close_root());
+                }
+                stepped => stepped?,
+            },
         }
     }
 }
@@ -165,7 +175,7 @@ impl Machine {
             b'2' => self.top()?.clone(),
             _ => return self.rearrange(opcode, reader),
         };
-        self.count()?;
+        self.count(1)?;
         self.stack.push(item);
         Ok(())
     }
@@ -222,9 +232,24 @@ impl Machine {
             .any(|item| matches!(item, Item::Leaf(Value::Global(name)) if name.starts_with("joblib.")))
     }
 
-    fn count(&mut self) -> Result<(), ContainerError> {
-        self.made += 1;
-        if self.made > limits::PICKLE_VALUES {
+    /// The root is at the bottom of the stack, and above it lie the keys and values that await being set.
+    fn close_root(mut self) -> Graph {
+        let inner_mark = self.marks.iter().find(|&&mark| mark > 1);
+        self.stack.truncate(inner_mark.copied().unwrap_or(usize::MAX));
+        let is_entry = |pair: &&[Item]| matches!(pair[0], Item::Leaf(Value::Str(_)));
+        let pending = self.stack.get(1..).unwrap_or_default().chunks_exact(2).take_while(is_entry);
+        let mut entries: Vec<_> = pending.flatten().cloned().collect();
+        if let [.., _, Item::Node(_)] = entries[..] {
+            entries.truncate(entries.len() - 2);
+        }
+        self.stack.truncate(1);
+        let root = self.extend(entries, true).and_then(|()| self.pop()).unwrap_or_default();
+        Graph { root, nodes: self.nodes }
+    }
+
+    fn count(&mut self, values: usize) -> Result<(), ContainerError> {
+        self.made = self.made.saturating_add(values);
+        if self.made > self.most_values {
             return Err(ContainerError::over_limit(
                 "the number of values in the pickle",
                 limits::PICKLE_VALUES,
@@ -265,7 +290,9 @@ impl Machine {
             Some(Item::Leaf(Value::Str(text))) => Ok(Some(latin1::decode(text))),
             Some(&Item::Node(index)) => match &self.nodes[index] {
                 Node::LongText(text) => {
-                    let bytes = latin1::decode_lazily(text)?;
+                    let text = text.clone();
+                    self.count((text.len() / SCANNED_BYTES_PER_VALUE) as usize)?;
+                    let bytes = latin1::decode_lazily(&text)?;
                     self.nodes[index] = Node::Decoded(bytes.clone());
                     Ok(Some(bytes))
                 }

@@ -1,5 +1,6 @@
 //! Whole policies, from their files to returns, on the kernels, tract and the GPU.
 
+mod archives;
 mod arithmetic;
 mod bad_input;
 mod controllers;

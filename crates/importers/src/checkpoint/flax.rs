@@ -4,15 +4,17 @@ use std::rc::Rc;
 
 use episcope_containers::Value;
 use episcope_containers::blob::InputFile;
+use episcope_containers::sniff::Kind;
 use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, Scaling};
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
-use episcope_core::text::{file_name, folder};
 
-use super::Checkpoint;
 use super::assembly::Assembly;
 use super::modules::Nonlinearity;
+use super::{Checkpoint, Layout};
+use crate::discover::Tree;
+use crate::importer::Candidate;
 use episcope_policy::model::{Declared, Ending, Model};
 use episcope_policy::network::{Activation, Binary, Builder, Id, Linear, Unary};
 use episcope_policy::{Result, refusal};
@@ -24,16 +26,28 @@ fn parameters(root: &Value) -> &Value {
     root.get("params").map_or(root, parameters)
 }
 
-pub fn recognises(root: &Value) -> bool {
+/// They are not read, but are no rollouts either.
+const CRITIC_FILES: [&str; 2] = ["critic", "value"];
+
+pub(super) const LAYOUT: Layout = Layout { companions, is_companion, ..Layout::single(recognises) };
+
+fn recognises(root: &Value) -> bool {
     let layers = parameters(root);
     layers.get("MLP_0").is_some() && layers.get("Dense_0").and_then(|layer| layer.get("kernel")).is_some()
 }
 
 /// They are not read, but belong to it.
-pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
-    let is_own =
-        |path: &&&str| folder(path) == folder(model) && ["critic", "value"].contains(&file_name(path));
-    others.iter().filter(is_own).filter(|path| **path != model).map(|&path| path.into()).collect()
+fn companions(model: &str, tree: &Tree) -> Vec<String> {
+    CRITIC_FILES
+        .iter()
+        .filter_map(|name| tree.find_given(model, 0, name))
+        .filter(|path| path != model)
+        .collect()
+}
+
+fn is_companion(file: &Candidate, root: &Value) -> bool {
+    let is_named_so = CRITIC_FILES.iter().any(|name| file.name.starts_with(name));
+    file.kind == Some(Kind::Flax) && is_named_so && !recognises(root)
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {

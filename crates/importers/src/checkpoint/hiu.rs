@@ -16,8 +16,9 @@ use episcope_core::text::{counted, file_name, folder};
 
 use self::composition::Combination;
 use self::networks::CRITIC;
-use super::Checkpoint;
 use super::contents::flatten;
+use super::{Checkpoint, Layout};
+use crate::discover::Tree;
 use episcope_policy::model::{Declared, Model};
 use episcope_policy::{Result, refusal};
 
@@ -28,27 +29,29 @@ fn has_modules(root: &Value, names: [&str; 2]) -> bool {
     root.get("_modules").is_some_and(|modules| names.iter().all(|name| modules.get(name).is_some()))
 }
 
-pub fn recognises(root: &Value) -> bool {
+pub(super) const LAYOUT: Layout =
+    Layout { companions, is_companion: |_, root| is_critic(root), ..Layout::single(recognises) };
+
+fn recognises(root: &Value) -> bool {
     has_modules(root, ["unintention0", "weights_net"])
 }
 
 /// A Q or V function, which is of use only beside its policy.
-pub fn is_critic(root: &Value) -> bool {
+fn is_critic(root: &Value) -> bool {
     has_modules(root, ["slayer0", "intention0"])
 }
 
 /// The other networks of its iteration, the nearest `variant.json`, and the loose copies in `models/`.
-pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
-    let (own, models) = (folder(model), folder(folder(model)));
-    let is_network_in =
-        |path: &str, place: &str| folder(path) == place && NETWORK_FILES.contains(&file_name(path));
-    let beside = others.iter().filter(|path| is_network_in(path, own) && file_name(path) != "policy.pt");
-    let has_copies = file_name(own) == "last_itr" && file_name(models) == "models";
-    let copies = others.iter().filter(|path| has_copies && is_network_in(path, models));
-    let variant = [own, models, folder(models)].into_iter().find_map(|place| {
-        others.iter().find(|path| folder(path) == place && file_name(path) == variant::FILE)
-    });
-    beside.chain(copies).chain(variant).filter(|path| **path != model).map(|&path| path.into()).collect()
+fn companions(model: &str, tree: &Tree) -> Vec<String> {
+    let beside = NETWORK_FILES
+        .iter()
+        .filter(|name| **name != "policy.pt")
+        .filter_map(|name| tree.find(model, 0, name));
+    let has_copies = file_name(folder(model)) == "last_itr" && file_name(folder(folder(model))) == "models";
+    let copies =
+        NETWORK_FILES.iter().filter(|_| has_copies).filter_map(|name| tree.find_given(model, 1, name));
+    let variant = (0..=2).find_map(|up| tree.find(model, up, variant::FILE));
+    beside.chain(copies).chain(variant).filter(|path| path != model).collect()
 }
 
 pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {

@@ -6,10 +6,10 @@ use episcope_containers::blob::InputFile;
 use episcope_containers::{Value, json};
 use episcope_core::policy::HeadKind;
 use episcope_core::setting::{Form, SettingValues};
-use episcope_core::text::folder;
 
-use super::Checkpoint;
 use super::assembly::Assembly;
+use super::{Checkpoint, Layout};
+use crate::discover::Tree;
 use episcope_policy::model::{Declared, Ending, Model};
 use episcope_policy::network::{Binary, Builder, Id, Linear, Unary};
 use episcope_policy::{Result, refusal};
@@ -29,14 +29,14 @@ fn agents(root: &Value) -> Vec<(&str, &Value)> {
     }
 }
 
-pub fn recognises(root: &Value) -> bool {
+pub(super) const LAYOUT: Layout = Layout { companions, ..Layout::single(recognises) };
+
+fn recognises(root: &Value) -> bool {
     !agents(root).is_empty()
 }
 
-pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
-    let is_meta =
-        |path: &&&str| folder(path) == folder(model) && episcope_core::text::file_name(path) == "meta.json";
-    others.iter().filter(is_meta).map(|&path| path.into()).collect()
+fn companions(model: &str, tree: &Tree) -> Vec<String> {
+    Vec::from_iter(tree.find(model, 0, "meta.json"))
 }
 
 /// `meta.json` also holds the trainer's environment variables, so only two plain labels are taken from it.

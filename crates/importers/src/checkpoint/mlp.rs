@@ -20,11 +20,11 @@ use self::cleanrl::Agent;
 use self::ending::Ends;
 use self::layers::{Layer, Layers};
 use self::steps::Step;
-use super::Checkpoint;
 use super::assembly::Assembly;
 use super::contents::{self, Contents, is_within};
 use super::modules::{self, Nonlinearity};
 use super::statistics::Statistics;
+use super::{Checkpoint, Layout};
 use episcope_policy::model::Model;
 use episcope_policy::network::Builder;
 use episcope_policy::{Result, refusal};
@@ -36,13 +36,11 @@ fn is_torchscript(root: &Value) -> bool {
     root.class_name().is_some_and(|class| class.starts_with("__torch__."))
 }
 
-pub fn recognises(root: &Value) -> bool {
+pub(super) const LAYOUT: Layout = Layout::single(recognises);
+
+fn recognises(root: &Value) -> bool {
     is_torchscript(root)
         || contents::flatten(root).iter().any(|(key, value)| layers::is_dense_weight(key, value))
-}
-
-pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
-    Vec::new()
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {

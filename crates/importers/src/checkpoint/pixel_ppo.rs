@@ -8,8 +8,8 @@ use episcope_containers::blob::InputFile;
 use episcope_core::policy::{Decided, HeadKind, Scaling};
 use episcope_core::setting::{Form, SettingValues};
 
-use super::Checkpoint;
 use super::assembly::Assembly;
+use super::{Checkpoint, Layout};
 use episcope_policy::convolution::{NATURE_STRIDES, Trunk};
 use episcope_policy::model::{Declared, Ending, Model};
 use episcope_policy::network::{Binary, Builder, Id, Unary};
@@ -28,15 +28,13 @@ fn module<'a>(root: &'a Value, path: &[&str]) -> Option<&'a Value> {
     path.iter().try_fold(policy(root), |module, name| module.get("_modules")?.get(name))
 }
 
-pub fn recognises(root: &Value) -> bool {
+pub(super) const LAYOUT: Layout = Layout::single(recognises);
+
+fn recognises(root: &Value) -> bool {
     let weight =
         module(root, &["base", "main", "0"]).and_then(|first| first.get("_parameters")?.get("weight"));
     let weight = weight.or_else(|| policy(root).get("base.main.0.weight"));
     weight.and_then(Value::as_array).is_some_and(|weight| weight.shape().len() == 4)
-}
-
-pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
-    Vec::new()
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {

@@ -11,11 +11,12 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{HeadKind, Scaling};
 use episcope_core::question::Question;
 use episcope_core::setting::{Form, SettingValues};
-use episcope_core::text::{brief, counted, file_name, folder};
+use episcope_core::text::{brief, counted, file_name};
 use episcope_envs::plants::design;
 
-use super::Checkpoint;
 use super::assembly::Assembly;
+use super::{Checkpoint, Layout};
+use crate::discover::Tree;
 use episcope_policy::controller::{Controller, Sizes};
 use episcope_policy::model::{Declared, Ending, Model};
 use episcope_policy::network::{Builder, Recentred, Unary};
@@ -33,21 +34,18 @@ fn bare_weights(root: &Value) -> Option<&Value> {
     std::iter::once(root).chain(root.pairs().map(|(_, value)| value)).find(|value| holds_controller(value))
 }
 
-pub fn recognises(root: &Value) -> bool {
+pub(super) const LAYOUT: Layout = Layout { is_pickled: true, companions, ..Layout::single(recognises) };
+
+fn recognises(root: &Value) -> bool {
     matches!(root.get("worker"), Some(Value::Bytes(_))) || bare_weights(root).is_some()
 }
 
-pub fn companions(model: &str, others: &[&str]) -> Vec<String> {
-    let home = folder(model);
-    let run = if file_name(home).starts_with("checkpoint") { folder(home) } else { home };
-    let nearest = |name: &str| {
-        [home, run]
-            .into_iter()
-            .find_map(|place| others.iter().find(|path| folder(path) == place && file_name(path) == name))
-    };
+fn companions(model: &str, tree: &Tree) -> Vec<String> {
+    let is_in_run = tree.folder_name(model).starts_with("checkpoint");
+    let nearest = |name: &str| (0..=usize::from(is_in_run)).find_map(|up| tree.find(model, up, name));
     // The last two are not read, but are no rollouts either.
     let names = ["params.json", "plant.json", "params.pkl", &format!("{}.tune_metadata", file_name(model))];
-    names.into_iter().filter_map(nearest).map(|&path| path.into()).collect()
+    names.into_iter().filter_map(nearest).collect()
 }
 
 pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(SettingValues, Value)> {

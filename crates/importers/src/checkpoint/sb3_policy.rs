@@ -8,10 +8,10 @@ use episcope_core::choice::Choice;
 use episcope_core::setting::{Form, SettingValues};
 use episcope_saved::packed;
 
-use super::Checkpoint;
 use super::contents::{self, Contents, child, has_text, is_within, last_part, parent};
 use super::modules::{self, Function, Module, Nonlinearity};
 use super::statistics::{Statistics, is_moment, speaks_of_statistics};
+use super::{Checkpoint, Layout};
 use crate::sb3;
 use crate::sb3::policy_file::{self, Bare};
 use episcope_policy::convolution::Trunk;
@@ -64,12 +64,10 @@ fn known_by_names(tensors: &[(String, Value)]) -> Option<(String, &'static str)>
     })
 }
 
-pub fn recognises(root: &Value) -> bool {
-    described(root).is_some() || known_by_names(&contents::flatten(root)).is_some()
-}
+pub(super) const LAYOUT: Layout = Layout::single(recognises);
 
-pub fn companions(_: &str, _: &[&str]) -> Vec<String> {
-    Vec::new()
+fn recognises(root: &Value) -> bool {
+    described(root).is_some() || known_by_names(&contents::flatten(root)).is_some()
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {

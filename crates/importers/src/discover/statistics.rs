@@ -1,30 +1,79 @@
-//! Which file of observation statistics goes with which policy.
+//! Files of observation statistics, and which goes with which policy.
 
 use episcope_containers::blob::InputFile;
+use episcope_containers::sniff::Kind;
 use episcope_core::policy::{Pairing, PolicyFormat};
+use episcope_core::protocol::Stray;
 use episcope_core::text::{file_name, folder, letters_and_digits, stem};
 
-use super::distance;
-use crate::sb3;
+use super::{Tree, distance};
+use crate::importer::{Candidate, Claim, Importer};
+use crate::{checkpoint, sb3};
 use episcope_policy::normalizer::Normalizer;
 use episcope_policy::normalizer::evidence::Match;
 
 const MOST_COMPARED: usize = 32;
 
+pub(crate) struct StatisticsFiles;
+
+impl Importer for StatisticsFiles {
+    fn claim(&self, file: &Candidate, _: &Tree) -> Option<Claim> {
+        let says = |words: &[&str]| words.iter().any(|word| file.name.contains(word));
+        let is_readable = || Normalizer::read(file.data).is_ok();
+        let holds_them = || is_named_as_statistics(&file.name) && file.data.len() < 1 << 20 && is_readable();
+        // Broken statistics must give an error rather than be passed over, so a telling name is enough.
+        let is_mine = match file.kind {
+            _ if file.name.ends_with(".pkl") && file.name.replace('_', "").contains("vecnormalize") => true,
+            Some(Kind::VecNormalize) => true,
+            Some(Kind::Text) if file.name.ends_with(".json") => {
+                says(&["normaliz", "normalis", "norm.", "obs_rms"]) || is_readable()
+            }
+            Some(Kind::Pickle) => holds_them(),
+            // A training log may have a mean and a deviation too, and be named `stats`.
+            Some(Kind::Npz) => says(&["norm", "rms", "obs", "state"]) && holds_them(),
+            Some(Kind::Npy) => is_named_as_a_moment(&file.name),
+            Some(Kind::TorchSave | Kind::Safetensors) => {
+                holds_them()
+                    && checkpoint::load(file.data).is_ok_and(|root| checkpoint::Family::of(&root).is_none())
+            }
+            _ => false,
+        };
+        is_mine.then_some(Claim::Part(Stray::Statistics))
+    }
+}
+
+pub fn is_named_so(name: &str) -> bool {
+    is_named_as_statistics(name) || is_named_as_a_moment(name)
+}
+
+/// As `obs_mean.npy`, which cannot be used alone, but shows that observations were normalised.
+fn is_named_as_a_moment(name: &str) -> bool {
+    let words: Vec<_> = name.split(['_', '-', '.']).collect();
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
+    name.ends_with(".npy")
+        && has(&["obs", "observation", "state", "rms", "norm", "normalizer"])
+        && has(&["mean", "var", "std"])
+}
+
+fn is_named_as_statistics(name: &str) -> bool {
+    ["norm", "stat", "rms"].iter().any(|part| name.replace("state_dict", "").contains(part))
+        && [".pkl", ".json", ".npz", ".pt", ".pth"].iter().any(|end| name.ends_with(end))
+}
+
 /// Names decide, unless there are several files near a zip and its last observations single one out.
 pub fn of(
-    model: &str,
+    file: &InputFile,
     format: PolicyFormat,
-    statistics: &[&str],
+    files: &[&InputFile],
     models: &[&str],
-    files: &[InputFile],
 ) -> Option<(String, Pairing)> {
+    let model = file.path.as_str();
     if format == PolicyFormat::Packed {
         return None;
     }
     // Half of the statistics is only a reason to ask.
     let (halves, statistics): (Vec<&str>, Vec<&str>) =
-        statistics.iter().partition(|path| path.ends_with(".npy"));
+        files.iter().map(|file| file.path.as_str()).partition(|path| path.ends_with(".npy"));
     let half = halves.iter().find(|path| distance(model, path).is_some());
     let by_name = pair(model, &statistics, models).or(half.map(|path| ((*path).into(), Pairing::Unlikely)));
     let is_near = |path: &&&str| models.len() == 1 || distance(model, path).is_some();
@@ -34,7 +83,8 @@ pub fn of(
         return by_name;
     }
     let content = |path: &str| files.iter().find(|file| file.path == path).map(|file| &file.data);
-    let last_steps = content(model).and_then(sb3::last_steps_of);
+    let last_steps = sb3::last_steps_of(&file.data);
+    file.data.release();
     let is_proven = |path: &&&str| match (&last_steps, content(path).map(Normalizer::read)) {
         (Some(last), Some(Ok((Some(normalizer), moment)))) => {
             last.compare(&normalizer, &moment) == Match::Proven

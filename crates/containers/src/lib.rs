@@ -18,6 +18,8 @@ pub mod pickle;
 pub mod safetensors;
 pub mod sniff;
 pub mod torch;
+pub mod tree;
+pub mod unpack;
 mod value;
 
 pub use array::Array;

@@ -6,9 +6,7 @@ use episcope_core::inspection::{FileQuestion, Inspection};
 use episcope_core::policy::Setup;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::report::about;
-use episcope_core::request::{
-    DEFAULT_EPISODES, DEFAULT_MAZE_EPISODES, DEFAULT_MUJOCO_EPISODES, DEFAULT_PIXEL_EPISODES,
-};
+use episcope_core::request::{DEFAULT_EPISODES, DEFAULT_PIXEL_EPISODES};
 use episcope_core::suite::CHOICE_FLAGS;
 use episcope_core::text::sentence;
 use futures::future::abortable;
@@ -170,8 +168,7 @@ impl Workspace {
     pub(super) fn suit_episodes(self, policies: &[Policy]) {
         let usual = |setup: &Setup| match episcope_envs::find(&setup.env.value) {
             _ if setup.preprocessing.pixels.is_some() => DEFAULT_PIXEL_EPISODES,
-            Ok(env) if env.maze().is_some() || env.bridged().is_some() => DEFAULT_MAZE_EPISODES,
-            Ok(env) if env.mujoco().is_some() => DEFAULT_MUJOCO_EPISODES,
+            Ok(env) => env.usual_episodes(),
             _ => DEFAULT_EPISODES,
         };
         // A link's results are to be repeated as they were made.

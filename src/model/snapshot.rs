@@ -240,7 +240,7 @@ impl Workspace {
         for episode in wanted {
             if saved.traces.iter().all(|(other, _)| *other != episode) {
                 let (trace, extras) = run.trace(episode, self.policy(run.source)).await?;
-                saved.traces.push((episode, episcope_envs::mujoco::Footage::stow(trace, &extras)));
+                saved.traces.push((episode, episcope_envs::stow(trace, &extras)));
             }
         }
         Ok(saved)

@@ -12,10 +12,6 @@ use crate::text::grouped;
 pub const DEFAULT_EPISODES: u32 = 1_000;
 /// What the page starts with for a policy that sees pictures, whose episodes take a second or so each.
 pub const DEFAULT_PIXEL_EPISODES: u32 = 8;
-/// Likewise for mazes, which are run several at a time.
-pub const DEFAULT_MAZE_EPISODES: u32 = 100;
-/// And for MuJoCo, where an episode takes a tenth of a second.
-pub const DEFAULT_MUJOCO_EPISODES: u32 = 32;
 pub const MAX_EPISODES: u32 = 10_000_000;
 pub const MAX_HORIZON: u32 = 1_000_000;
 /// JavaScript numbers, and most JSON readers, are exact up to here.

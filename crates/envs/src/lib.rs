@@ -8,6 +8,7 @@ mod arguments;
 pub mod bridged;
 pub mod car_racing;
 mod classic;
+mod family;
 pub mod maze;
 pub mod mujoco;
 mod navigation;
@@ -18,6 +19,7 @@ pub mod rng;
 mod spec;
 pub mod wgsl;
 
+pub use mujoco::{stow, unstow};
 pub use registry::{all, exactly, find, label, requested};
 pub use spec::{Env, EnvSpec, Environment, Moment, Quantity};
 

@@ -17,7 +17,7 @@ use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
-pub use self::footage::{Footage, Pose};
+pub use self::footage::{Footage, Pose, stow, unstow};
 pub use self::physics::{Array, Function, Part, Physics, is_provided, provide};
 pub use self::robots::Robot;
 use self::robots::{Kind, ROBOTS};

@@ -6,7 +6,6 @@ use episcope_core::episode::{Channel, Trace};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, ReaderReply, ReaderRequest};
 use episcope_core::request::{Backend, Job};
 use episcope_core::rollout::Frame;
-use episcope_envs::mujoco::Footage;
 
 use super::{Evaluated, Origin, RunResult};
 use crate::files::Dropped;
@@ -38,7 +37,7 @@ impl RunResult {
             Origin::Evaluated(run) => run.trace(episode).await,
             Origin::Saved(run) => {
                 match (run.traces.iter().find(|(other, _)| *other == episode), source.zip(run.job)) {
-                    (Some((_, trace)), _) => Ok(Footage::unstow(trace.clone())),
+                    (Some((_, trace)), _) => Ok(episcope_envs::unstow(trace.clone())),
                     (None, Some(_)) if run.table.is_none() => {
                         Err("Press Run to repeat these episodes and watch them.".into())
                     }

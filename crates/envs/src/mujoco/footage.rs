@@ -41,6 +41,23 @@ fn components<'a>(trace: &'a Trace, extras: &'a [Channel], names: &[&str]) -> Ve
     channels().filter(|channel| Some(key(channel)) == wanted).collect()
 }
 
+/// A saved episode has no place for a rollout's other values, so those that the player needs join its states.
+pub fn stow(mut trace: Trace, extras: &[Channel]) -> Trace {
+    let blank = Trace::blank();
+    for channel in [&JOINT_KEYS[..], &GOAL_KEYS].into_iter().flat_map(|keys| components(&blank, extras, keys))
+    {
+        trace.states.push(Channel { unit: STOWED.into(), ..channel.clone() });
+    }
+    trace
+}
+
+pub fn unstow(mut trace: Trace) -> (Trace, Vec<Channel>) {
+    let first = trace.states.iter().position(|channel| channel.unit == STOWED);
+    let mut extras = trace.states.split_off(first.unwrap_or(trace.states.len()));
+    extras.iter_mut().for_each(|channel| channel.unit.clear());
+    (trace, extras)
+}
+
 impl<'a> Footage<'a> {
     /// `names` may mention the robot, the surest first. If it is a guess among several, `form` asks.
     pub fn find(trace: &'a Trace, extras: &'a [Channel], names: &[&str], form: &mut Form) -> Option<Self> {
@@ -83,24 +100,6 @@ impl<'a> Footage<'a> {
             is_observed: false,
             goal: goals.iter().skip(3).collect(),
         })
-    }
-
-    /// A saved episode has no place for a rollout's other values, so those that the player needs join its states.
-    pub fn stow(mut trace: Trace, extras: &[Channel]) -> Trace {
-        let blank = Trace::blank();
-        for channel in
-            [&JOINT_KEYS[..], &GOAL_KEYS].into_iter().flat_map(|keys| components(&blank, extras, keys))
-        {
-            trace.states.push(Channel { unit: STOWED.into(), ..channel.clone() });
-        }
-        trace
-    }
-
-    pub fn unstow(mut trace: Trace) -> (Trace, Vec<Channel>) {
-        let first = trace.states.iter().position(|channel| channel.unit == STOWED);
-        let mut extras = trace.states.split_off(first.unwrap_or(trace.states.len()));
-        extras.iter_mut().for_each(|channel| channel.unit.clear());
-        (trace, extras)
     }
 
     /// A step beyond the last gives the last.

@@ -17,7 +17,7 @@ pub struct Example {
 }
 
 fn moment(env: &str, state: &[f64], action: f64) -> Option<Scene> {
-    episcope_envs::find(env).ok().map(|env| env.picture(state, Some(&[action])))
+    episcope_envs::find(env).ok()?.picture(state, Some(&[action]))
 }
 
 fn film_strip() -> Option<Scene> {
@@ -160,7 +160,7 @@ pub const EXAMPLES: &[Example] = &[
         title: "Car racing",
         description: "Gaussian and Beta, by imitation",
         files: &["gaussian_CarRacing-v3.onnx", "beta_CarRacing-v3.onnx"],
-        picture: || Some(episcope_envs::car_racing::postcard()),
+        picture: || episcope_envs::find("CarRacing-v3").ok()?.family.postcard(),
         prepare: drop,
     },
     Example {

@@ -45,7 +45,7 @@ pub async fn portrait(workspace: Workspace, options: JsValue) -> Reply {
     let (mut subjects, sources) =
         board.with_untracked(|board| (board.subjects.clone(), board.sources.clone()));
     for (subject, source) in subjects.iter_mut().zip(sources) {
-        Plan::strictly(subject.plan.env, &answers, subject.plan.study.job.stochastic)?;
+        Plan::strictly(subject.plan.env.clone(), &answers, subject.plan.study.job.stochastic)?;
         if !probes.is_empty() {
             let answer = ask_engine(
                 EngineRequest::Controller(source.reference, probes.clone()),

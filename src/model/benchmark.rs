@@ -96,7 +96,7 @@ impl Workspace {
                         EngineReply::GpuFailed(why) => return Ok(why),
                         reply => expect_reply!(Ok::<_, String>(reply), EngineReply::Ran(table) => table)?,
                     },
-                    false => task.on_cpu(env, setup.lanes).await?.0,
+                    false => task.on_cpu(&env, setup.lanes).await?.0,
                 };
                 let seconds = seconds_now() - task.started;
                 if rates.is_empty() && seconds < SECONDS && job.episodes < MAX_EPISODES {

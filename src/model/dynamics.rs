@@ -61,7 +61,7 @@ impl Default for Dynamics {
 impl Policy {
     pub(super) fn is_on_plant(&self) -> bool {
         let env = self.setup.as_ref().and_then(|setup| episcope_envs::find(&setup.env.value).ok());
-        !self.selected || env.is_some_and(|env| env.family == episcope_envs::plants::FAMILY)
+        !self.selected || env.is_some_and(|env| env.is_studied_first())
     }
 }
 

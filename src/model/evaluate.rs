@@ -215,7 +215,7 @@ impl Workspace {
             Some(table) => table,
             None => {
                 backend = Backend::Cpu;
-                let (table, interruption) = task.on_cpu(env, setup.lanes).await?;
+                let (table, interruption) = task.on_cpu(&env, setup.lanes).await?;
                 if let Some(why) = interruption {
                     warnings.push(format!(
                         "The run on {} broke off. These are its first {} of {} episodes; any that finished after an unfinished one are left out, since they would favour short episodes.",
@@ -253,9 +253,9 @@ impl Workspace {
             colour: policy.colour,
             place,
             origin: Origin::Evaluated(Box::new(Evaluated {
-                env,
+                env: env.clone(),
                 reproduction: self.reproduction(policy.id, &evaluation),
-                pictures: super::seen::pictures(env, &evaluation.setup.preprocessing),
+                pictures: super::seen::pictures(&env, &evaluation.setup.preprocessing),
                 traces: Default::default(),
                 evaluation,
                 settings: settings.clone(),

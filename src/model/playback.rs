@@ -43,7 +43,7 @@ impl Replay {
     pub async fn frame(&self, source: usize, step: usize) -> Result<Frame, String> {
         let Selection { run, episode } = &self.selection;
         match run.bridged() {
-            Some(env) => crate::bridge::frame(env, run.number(*episode), &self.trace, step).await,
+            Some(env) => crate::bridge::frame(&env, run.number(*episode), &self.trace, step).await,
             None => run.frame(source, *episode, step).await,
         }
     }

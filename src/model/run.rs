@@ -5,7 +5,7 @@ mod steps;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use episcope_core::choice::Choice;
-use episcope_core::episode::{End, EpisodeTable, Success, Trace};
+use episcope_core::episode::{End, EpisodeTable, Trace};
 use episcope_core::protocol::{PolicyRef, RolloutRef};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, RunSettings};
@@ -13,7 +13,7 @@ use episcope_core::rollout::{Ending, Episodes, FrameSource, RolloutInfo};
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::CheckpointId;
-use episcope_envs::EnvSpec;
+use episcope_envs::Env;
 use episcope_saved as saved;
 
 use crate::files::Dropped;
@@ -43,7 +43,7 @@ pub enum Origin {
 /// One policy on one environment, with all that a replay needs.
 #[derive(Debug)]
 pub struct Evaluated {
-    pub env: &'static EnvSpec,
+    pub env: Env,
     pub evaluation: Evaluation,
     pub settings: RunSettings,
     /// Whether it gave the numbers of a link or file that it repeats, and a sentence on that.
@@ -151,8 +151,10 @@ impl RunResult {
         }
     }
 
-    pub fn env(&self) -> Option<&'static EnvSpec> {
-        self.evaluated().map(|evaluated| evaluated.env).or_else(|| episcope_envs::find(self.env_id()).ok())
+    pub fn env(&self) -> Option<Env> {
+        self.evaluated()
+            .map(|evaluated| evaluated.env.clone())
+            .or_else(|| episcope_envs::find(self.env_id()).ok())
     }
 
     pub fn title(&self) -> String {
@@ -180,14 +182,11 @@ impl RunResult {
         match &self.origin {
             Origin::Imported(imported) => imported.episodes.endings[episode as usize].label().to_lowercase(),
             _ if end == End::Failed => "failed".into(),
-            _ if end == End::Terminated => {
-                let env = self.job().and(self.env());
-                let is_race = env.is_some_and(|env| env.success == Some(Success::Lap));
-                match self.table().is_lap(episode as usize).filter(|_| is_race) {
-                    Some(is_lap) => if is_lap { "lap done" } else { "off field" }.into(),
-                    None => env.map_or("terminated", |env| env.termination).into(),
-                }
-            }
+            _ if end == End::Terminated => self
+                .job()
+                .and(self.env())
+                .map_or("terminated", |env| env.ending(self.table(), episode as usize, end))
+                .into(),
             _ => if self.job().is_some() { "time limit" } else { "ended" }.into(),
         }
     }
@@ -227,18 +226,20 @@ impl RunResult {
     /// As the file states them, or else as the environment has them. Discrete actions have none.
     pub fn action_bounds(&self, component: usize) -> Option<(f64, f64)> {
         let stated = self.imported().and_then(|imported| imported.info.action_bounds.get(component).copied());
-        let space = self.env().map(|env| &env.action_space).filter(|space| space.options().is_empty());
+        let space = self.env().map(|env| env.action_space.clone()).filter(|space| space.options().is_empty());
         stated.or_else(|| space?.bounds().get(component).map(|&(low, high)| (low.into(), high.into())))
     }
 
     /// Its environment, if that played its episodes in Python.
-    pub fn bridged(&self) -> Option<&'static EnvSpec> {
-        self.job().and(self.env()).filter(|env| env.bridged().is_some())
+    pub fn bridged(&self) -> Option<Env> {
+        self.job().and(self.env()).filter(|env| env.is_remote())
     }
 
     pub fn pictures(&self) -> &[FrameSource] {
-        if let Some(bridged) = self.bridged().and_then(EnvSpec::bridged) {
-            return &bridged.pictures;
+        if let Some(env) = self.bridged() {
+            return episcope_envs::bridged::all()
+                .find(|own| own.id == env.base_id())
+                .map_or(&[], |own| own.rendered());
         }
         match &self.origin {
             Origin::Evaluated(evaluated) => &evaluated.pictures,

@@ -67,7 +67,7 @@ impl Task<'_> {
     ) -> Result<(EpisodeTable, Option<String>), String> {
         let (wanted, episodes) =
             (self.workspace.workers.get_untracked().unwrap_or_else(cores), self.job.episodes);
-        let copies = env.bridged().map(|bridged| bridged.description.copies);
+        let copies = env.remote_copies();
         let chunker = match copies.map(|copies| wanted.min(copies / lanes)) {
             // At the end of every chunk, copies would stand idle.
             Some(..=1) => Chunker::new(episodes, 1, episodes as usize),

@@ -34,12 +34,12 @@ pub fn EnvironmentMenu() -> impl IntoView {
         several => format!("{} environments", several.len()),
     });
     // One box stands for an environment, or for a whole family.
-    let entry = move |class: &'static str, text: String, ids: Vec<&'static String>| {
+    let entry = move |class: &'static str, text: String, ids: Vec<String>| {
         let own = ids.clone();
         let toggle = move |event| {
             let chosen = &mut settings.write().env;
-            chosen.retain(|id| !ids.contains(&id));
-            chosen.extend(ids.iter().filter(|_| event_target_checked(&event)).map(|&id| id.clone()));
+            chosen.retain(|id| !ids.contains(id));
+            chosen.extend(ids.iter().filter(|_| event_target_checked(&event)).cloned());
         };
         let is_ticked = move || own.iter().all(|id| settings.read().env.contains(id));
         view! { <label class=class><input type="checkbox" prop:checked=is_ticked on:change=toggle /> {text}</label> }
@@ -55,18 +55,17 @@ pub fn EnvironmentMenu() -> impl IntoView {
             .find(|policy| policy.selected)
             .and_then(|policy| episcope_envs::find(&policy.setup.as_ref()?.env.value).ok());
         let configured =
-            used.iter().filter(|env| env.id.contains(':')).map(|env| &env.id).collect::<Vec<_>>();
-        (own.map(|env| env.family), configured)
+            used.iter().filter(|env| env.id.contains(':')).map(|env| env.id.clone()).collect::<Vec<_>>();
+        (own.map(|env| env.group), configured)
     });
     let entries = move || {
         let (first_family, configured) = layout.get();
-        let families = || episcope_envs::all().chunk_by(|a, b| a.family == b.family);
-        let is_first = |family: &&[EnvSpec]| Some(family[0].family) == first_family;
-        let mut entries: Vec<_> = configured.into_iter().map(|id| entry("", label(id), vec![id])).collect();
+        let families = || episcope_envs::all().chunk_by(|a, b| a.group == b.group);
+        let is_first = |family: &&[EnvSpec]| Some(family[0].group) == first_family;
+        let mut entries: Vec<_> = configured.into_iter().map(|id| entry("", label(&id), vec![id])).collect();
         for family in families().filter(is_first).chain(families().filter(|family| !is_first(family))) {
-            let offered =
-                || family.iter().map(|env| &env.id).filter(|id| *id != episcope_envs::maze::CUSTOM_ID);
-            entries.push(entry("family", family[0].family.into(), offered().collect()));
+            let offered = || family.iter().filter(|env| env.is_offered).map(|env| env.id.clone());
+            entries.push(entry("family", family[0].group.into(), offered().collect()));
             entries.extend(offered().map(|id| entry("member", id.clone(), vec![id])));
         }
         entries

@@ -133,7 +133,9 @@ pub fn action(replay: &Replay, component: usize, colour: usize, viewing: Viewing
             Some((low.unwrap_or(usual_low), high.unwrap_or(usual_high)))
         }
     };
-    let labels =
-        run.env().filter(|_| replay.trace.actions.len() == 1).map_or(&[][..], |env| env.action_labels);
+    let labels = run
+        .env()
+        .filter(|_| replay.trace.actions.len() == 1)
+        .map_or(Vec::new(), |env| env.action_labels.clone());
     Action { channel: &replay.trace.actions[component], labels, bounds, colour: Colour::Source(colour) }
 }

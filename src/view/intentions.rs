@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use episcope_core::curves::ChartRequest;
 use episcope_core::suite::CheckpointId;
-use episcope_core::task::{self, LOG_WRITER};
+use episcope_core::task;
 use episcope_core::text::folder;
-use episcope_figures::intentions::{self, ITERATION};
+use episcope_figures::intentions::{self, ITERATION, LOG_WRITER};
 use episcope_figures::{Panel, Pick};
 use leptos::prelude::*;
 

@@ -4,7 +4,7 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{ARITHMETIC, Decided, ModelInfo, NORMALIZE, Pairing, PolicyOptions, Setup};
 use episcope_core::setting::{Setting, choices};
 use episcope_core::task::{ENV_TASK, TASK};
-use episcope_envs::EnvSpec;
+use episcope_envs::Env;
 use leptos::prelude::*;
 
 use super::controls::{Correctable, FileButton};
@@ -146,11 +146,11 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
         env().iter().flat_map(|env| env.settings.clone()).filter(is_short).filter(is_own).collect::<Vec<_>>()
     });
     let set_env = Callback::new(move |(name, value): (String, Option<String>)| {
-        let untasked = |env: &'static EnvSpec| {
+        let untasked = |env: Env| {
             if chooses_task() { episcope_envs::find(&env.id_with(TASK, None)).ok() } else { Some(env) }
         };
         // A default is named too, or the value of training would come back.
-        let changed = |env: &'static EnvSpec| {
+        let changed = |env: Env| {
             let default =
                 env.settings.iter().find(|setting| setting.name == name).and_then(|own| own.default.clone());
             episcope_envs::requested(&env.id_with(&name, value.or(default).as_deref()))

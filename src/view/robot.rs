@@ -1,7 +1,7 @@
 //! The app's end of the 3D player, which is `public/robots/player.js`.
 
 use episcope_core::setting::Form;
-use episcope_envs::mujoco::{Footage, Pose};
+use episcope_envs::{Footage, Pose};
 use leptos::html::Div;
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;

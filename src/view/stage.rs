@@ -27,21 +27,14 @@ pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
 /// A saved rollout can be drawn if it names an environment whose observation is its whole state.
 pub fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
     let (run, trace) = (&replay.selection.run, &replay.trace);
-    let env = run.env().filter(|env| env.state.len() == trace.states.len() && env.bridged().is_none())?;
+    let env = run.env().filter(|env| env.state.len() == trace.states.len())?;
     let last = trace.states.first()?.values.len().checked_sub(1)?;
     let at = |channels: &[Channel]| {
         channels.iter().map(|channel| channel.values.get(step.min(last)).copied()).collect::<Option<Vec<_>>>()
     };
     let (state, action) = (at(&trace.states)?, at(&trace.actions));
     let seed = run.job().map(|_| run.number(replay.selection.episode));
-    Some((env.draw)(&Moment {
-        env,
-        seed,
-        trace,
-        step: step.min(last),
-        state: &state,
-        action: action.as_deref(),
-    }))
+    env.family.draw(&Moment { seed, trace, step: step.min(last), state: &state, action: action.as_deref() })
 }
 
 pub fn can_be_seen(replay: &Replay) -> bool {

@@ -36,7 +36,8 @@ pub fn TaskMatrices() -> impl IntoView {
 
 fn table(workspace: Workspace, run: &RunResult, matrix: &TaskMatrix) -> AnyView {
     let answers = workspace.policy(run.source).map(|policy| policy.options.answers).unwrap_or_default();
-    let shown = (task::acting(&answers), run.env().map_or(task::MAIN, |env| env.task()));
+    let env = run.env();
+    let shown = (task::acting(&answers), env.as_ref().map_or(task::MAIN, |env| env.task()));
     let row = |(acting, cells): (&String, &Vec<[f64; 3]>)| {
         let cell = |(scored, cell): (&String, &[f64; 3])| {
             let (source, names) = (run.source, [acting.clone(), scored.clone()]);

@@ -1,10 +1,10 @@
-//! The selected episode's track, once for each policy that raced on it, with its line coloured by speed.
+//! The overview of the selected episode's seed, once for each policy that played it.
 
 use std::sync::Arc;
 
 use episcope_core::scene::Ink;
 use episcope_core::text::brief;
-use episcope_envs::car_racing::{self, TOP_SPEED};
+use episcope_envs::{Overview, Paths};
 use episcope_figures::picture::ColourMap;
 use futures::future::join_all;
 use leptos::prelude::*;
@@ -17,33 +17,29 @@ use crate::model::{Replay, RunResult, Selection};
 
 const MOST_MAPS: usize = 6;
 
-fn is_racing(run: &RunResult) -> bool {
-    run.env_id().starts_with(car_racing::ID)
-}
-
-/// A run's episode on the track of a seed.
-fn on_track(run: &Arc<RunResult>, seed: u64) -> Option<Selection> {
-    let (job, _) = run.job().filter(|_| is_racing(run))?;
+/// A run's episode on an environment and seed.
+fn on_track(run: &Arc<RunResult>, env: &str, seed: u64) -> Option<Selection> {
+    let (job, _) = run.job().filter(|_| run.env_id().split(':').next() == Some(env))?;
     Some(Selection { run: run.clone(), episode: seed.checked_sub(job.first_seed)?.try_into().ok()? })
 }
 
-fn shade(speed: f64) -> Ink {
-    Ink::Rgba(ColourMap::Viridis.colour((255.0 * speed / TOP_SPEED) as u8))
+fn shade(share: f64) -> Ink {
+    Ink::Rgba(ColourMap::Viridis.colour((255.0 * share) as u8))
 }
 
 #[component]
 pub fn TrackMaps() -> impl IntoView {
     let (workspace, playback) = (workspace(), workspace().playback);
     let replays = latest(move || {
-        let current = playback
-            .current()
-            .filter(|replay| replay.selection.run.job().is_some() && is_racing(&replay.selection.run));
+        let current = playback.current().filter(|replay| replay.selection.run.job().is_some());
         let runs = workspace.shown_runs.get();
         async move {
             let current = current?;
+            let env = current.selection.run.env()?;
+            let overview = env.family.overview()?;
             let seed = current.selection.run.number(current.selection.episode);
             let mut selections: Vec<_> =
-                runs.iter().filter_map(|run| on_track(run, seed)).take(MOST_MAPS).collect();
+                runs.iter().filter_map(|run| on_track(run, env.base_id(), seed)).take(MOST_MAPS).collect();
             if !selections.contains(&current.selection) {
                 selections.pop();
                 selections.push(current.selection.clone());
@@ -52,35 +48,38 @@ pub fn TrackMaps() -> impl IntoView {
                 let policy = workspace.policy(selection.run.source);
                 Replay::of(selection, policy)
             }));
-            Some((seed, Arc::new(replays.await.into_iter().flatten().collect::<Vec<_>>())))
+            Some((overview, seed, Arc::new(replays.await.into_iter().flatten().collect::<Vec<_>>())))
         }
     });
-    let map = move |seed: u64, replays: &Arc<Vec<Arc<Replay>>>, own: usize| {
+    let map = move |overview: Overview, seed: u64, replays: &Arc<Vec<Arc<Replay>>>, own: usize| {
         let (replays, replay) = (replays.clone(), replays[own].clone());
         let Selection { run, episode } = replay.selection.clone();
         let (name, colour) = (run.name.clone(), run.colour);
         let scene = Signal::derive(move || {
             let traces: Vec<_> = replays.iter().map(|replay| &replay.trace).collect();
-            Some((car_racing::map(seed, &traces, own, playback.step.get(), shade), colour))
+            Some((
+                (overview.draw)(&Paths { seed, traces: &traces, own, step: playback.step.get(), shade }),
+                colour,
+            ))
         });
         let facts =
             format!("return {} · {} steps", minus(brief(replay.trace.total_return)), replay.trace.steps());
         view! {
             <button title="Watch this policy on this track" on:click=move |_| playback.select(&run, episode)>
-                <SceneView scene label="The line that the car took" />
+                <SceneView scene label=overview.description />
                 <span><Swatch colour /> {name}</span>
                 <small>{facts}</small>
             </button>
         }
     };
     move || {
-        let (seed, replays) = replays.get()?;
-        let maps: Vec<_> = (0..replays.len()).map(|own| map(seed, &replays, own)).collect();
+        let (overview, seed, replays) = replays.get()?;
+        let maps: Vec<_> = (0..replays.len()).map(|own| map(overview, seed, &replays, own)).collect();
         Some(view! {
             <section class="card">
                 <div class="card-head">
-                    <h2>{format!("Track {seed}")}</h2>
-                    <span class="muted end">"Speed 0" <i class="speed-scale"></i> "100"</span>
+                    <h2>{format!("{} {seed}", overview.title)}</h2>
+                    <span class="muted end">{format!("{} 0", overview.quantity)} <i class="speed-scale"></i> {overview.greatest.to_string()}</span>
                 </div>
                 <div class="track-maps">{maps}</div>
             </section>

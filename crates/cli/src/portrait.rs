@@ -140,7 +140,8 @@ impl Studier<'_> {
         let setup = &agent.setup;
         let mut warnings = setup.check(self.settings.actions).map_err(episcope_policy::PolicyError::Asks)?;
         let stochastic = self.settings.job(1, setup).stochastic;
-        let plan = Plan::strictly(agent.env, &self.arguments.view.answers, stochastic).map_err(Error::msg)?;
+        let plan = Plan::strictly(agent.env.clone(), &self.arguments.view.answers, stochastic)
+            .map_err(Error::msg)?;
         let gpu =
             if self.settings.backend.may_use_gpu(setup, &plan.workload()) { self.gpu.clone() } else { None };
         let name = if self.settings.env.len() > 1 {

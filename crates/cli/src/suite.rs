@@ -11,6 +11,7 @@ use episcope_core::setting::Flag;
 use episcope_core::suite::result_csv::{self, Accumulator, ResultFile};
 use episcope_core::suite::{Analysis, Estimate, STATISTICS_FLAGS, Score, ScoreTable, Spread, analyse};
 use episcope_core::text::{brief, decimals_for, fixed, percent};
+use episcope_envs::foreign::is_solved_if_paid;
 
 use crate::answer_flags::{AnswerFlags, FlagList};
 use crate::arguments::choice;
@@ -36,7 +37,7 @@ impl FlagList for SuiteArguments {
 impl SuiteArguments {
     /// Called before a run, so that a bad flag or path costs no time.
     pub fn check(&self) -> Result<()> {
-        analyse(Vec::new(), &[], &self.statistics.answers)
+        analyse(Vec::new(), &[], &self.statistics.answers, is_solved_if_paid)
             .error
             .map_or(Ok(()), |error| Err(Error::msg(error)))?;
         let create = |folder: &PathBuf| {
@@ -58,11 +59,12 @@ impl SuiteArguments {
                 &self.statistics.answers,
                 self.accumulator,
                 agent.unwrap_or("agent"),
+                is_solved_if_paid,
             );
             failure = files.map_err(Error::msg)?.iter().try_for_each(|file| write_new(folder, file)).err();
         }
         // A full disk must not cost the results that can still be printed.
-        let analysis = analyse(scores, tables, &self.statistics.answers);
+        let analysis = analyse(scores, tables, &self.statistics.answers, is_solved_if_paid);
         Ok(Analysis { error: failure.map(|error| format!("{error:#}")).or(analysis.error), ..analysis })
     }
 }

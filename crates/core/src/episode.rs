@@ -20,10 +20,10 @@ pub enum End {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Success {
     Ends(End),
-    /// A maze is solved if it pays anything.
+    /// It pays anything at all.
     Solved,
-    /// See [`EpisodeTable::is_lap`].
-    Lap,
+    /// See [`EpisodeTable::is_completed`].
+    Completed,
     /// The environment says so of each step, and the last one counts.
     Reported,
 }
@@ -45,7 +45,7 @@ impl Success {
             }
             Self::Ends(wanted) => table.ends.iter().filter(|&&end| end == wanted).count(),
             Self::Solved => table.returns.iter().filter(|&&value| value > 0.0).count(),
-            Self::Lap => (0..table.len()).filter(|&row| table.is_lap(row) == Some(true)).count(),
+            Self::Completed => (0..table.len()).filter(|&row| table.is_completed(row) == Some(true)).count(),
         })
     }
 }
@@ -96,8 +96,8 @@ impl EpisodeTable {
         self.approaches[row] = approach;
     }
 
-    /// A finished lap has paid 1000, less 0.1 a step. Leaving the field also terminates, but pays less.
-    pub fn is_lap(&self, row: usize) -> Option<bool> {
+    /// Whether it has collected all of 1000 points, at a cost of 0.1 a step.
+    pub fn is_completed(&self, row: usize) -> Option<bool> {
         Some(self.returns.get(row)? + 0.1 * f64::from(*self.lengths.get(row)?) > 999.5)
     }
 

@@ -7,7 +7,7 @@ use crate::rollout::FrameSize;
 use crate::space::Space;
 
 choice! {
-    /// The two formulas differ by 13 levels on CarRacing's grass.
+    /// The two formulas differ by 13 levels on a bright green.
     Grey {
         No = "no", "No: in colour";
         OpenCv = "opencv", "As OpenCV and WarpFrame";

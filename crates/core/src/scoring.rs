@@ -43,19 +43,18 @@ pub const SCORING_FLAGS: &[Flag] = &[
         "R",
         "A step succeeds if it ends nearer than this [default: the task's own rule; 0.5 for a fixed goal]",
     ),
-    Flag::new("compatible", "BOOL", "Step as SMORe does: 50 steps past any end, or 1001 for a fixed goal"),
-    Flag::new("action-noise", "EPSILON", "Add EPSILON × N(0, 1) to each continuous action; SMORe uses 0.5"),
+    Flag::new("compatible", "BOOL", "Take 50 steps past any end, or 1001 for a fixed goal"),
+    Flag::new("action-noise", "EPSILON", "Add EPSILON × N(0, 1) to each continuous action"),
 ];
 
 const GOAL_STEPS: u32 = 50;
 const FIXED_GOAL_STEPS: u32 = 1_000;
-/// SMORe's forward speeds.
-const USUAL_GOALS: [(&str, &str, &str); 2] = [("HalfCheetah-", "8", "11"), ("Ant-", "13", "5")];
 
 /// What the episodes offer.
 #[derive(Clone, Copy, Default)]
-pub struct Scored<'a> {
-    pub env: &'a str,
+pub struct Scored {
+    /// The `goal-indices` and the `goal` of a fixed goal, if the task has such.
+    pub usual_goal: Option<(&'static str, &'static str)>,
     pub usual: Protocol,
     /// The length of the achieved goal, if there is one.
     pub achieved_len: Option<usize>,
@@ -102,12 +101,12 @@ impl Scoring {
         }
         scoring.read_rewards(form);
         if protocol != Protocol::Plain {
-            scoring.compatible = form.flag("compatible", "SMORe's steps", scored.usually_compatible);
-            form.because("SMORe takes 50 steps whatever happens, or 1001 towards a fixed goal");
+            scoring.compatible = form.flag("compatible", "Fixed number of steps", scored.usually_compatible);
+            form.because("it takes 50 steps whatever happens, or 1001 towards a fixed goal");
         }
         if scored.takes_noise {
             scoring.action_noise = form.number("action-noise", "Action noise", 0.0, 0.0..=1e6);
-            form.because("the deviation of normal noise on each action; SMORe uses 0.5");
+            form.because("the deviation of normal noise on each action");
         }
         form.check()?;
         scoring.check_goals(scored)?;
@@ -128,19 +127,17 @@ impl Scoring {
     }
 
     fn read_fixed_goal(&mut self, form: &mut Form, scored: Scored) {
-        let usual = USUAL_GOALS
-            .iter()
-            .find(|(name, ..)| scored.env.starts_with(name) && scored.achieved_len.is_none());
+        let usual = scored.usual_goal.filter(|_| scored.achieved_len.is_none());
         let is_index =
             |number: f64| number.fract() == 0.0 && (0.0..scored.observation_len as f64).contains(&number);
-        let indices = numbers(form, ("goal-indices", "Goal indices"), usual.map(|usual| usual.1));
+        let indices = numbers(form, ("goal-indices", "Goal indices"), usual.map(|usual| usual.0));
         if !indices.iter().copied().all(is_index) {
             form.refuse(&format!("whole numbers below the observation's length, {}", scored.observation_len));
         }
         form.if_blank(if scored.achieved_len.is_some() { "achieved_goal" } else { "0, 1" });
         form.because("the elements of the observation that are to reach the goal, counted from 0");
         self.goal_indices = indices.iter().map(|&index| index as usize).collect();
-        self.goal = numbers(form, ("goal", "Goal"), usual.map(|usual| usual.2));
+        self.goal = numbers(form, ("goal", "Goal"), usual.map(|usual| usual.1));
         form.if_blank(if scored.has_desired { "desired_goal" } else { "0.5, 1" });
     }
 

@@ -122,7 +122,7 @@ fn seed_start(pieces: &[&str], index: usize, is_marker: &dyn Fn(&str) -> bool) -
     let end = index - usize::from(has_gap);
     let start = pieces[..end].iter().rposition(|piece| is_gap(piece)).map_or(0, |gap| gap + 1);
     let word = pieces[start..end].concat().to_lowercase();
-    // The RL Zoo numbers its runs after the environment's version.
+    // Runs may be numbered after the environment's version.
     let is_version = has_gap && end - start == 2 && pieces[start] == "v" && is_marker("version");
     match word.as_str() {
         _ if is_version => Some(index),

@@ -9,9 +9,6 @@ pub const ENV_TASK: &str = "env-task";
 /// The setting of an environment that has tasks.
 pub const TASK: &str = "task";
 
-/// The writer of a log with a column for each task.
-pub const LOG_WRITER: &str = "HIU-SAC";
-
 /// `main`, and the numbers of the sub-tasks.
 pub fn names(sub_tasks: usize) -> impl Iterator<Item = String> {
     std::iter::once(MAIN.into()).chain((0..sub_tasks).map(|index| index.to_string()))
@@ -45,17 +42,4 @@ impl Form<'_> {
         let choices = names(sub_tasks).map(|name| (name.clone(), label(&name)));
         self.among(name, title, choices.collect(), default)
     }
-}
-
-/// Why an environment that an HIU-SAC log names, other than navigation, does not run here.
-pub fn needs_of(env_name: &str) -> String {
-    let lack = match env_name.to_lowercase().as_str() {
-        "reacher" | "pusher" | "centauro" => {
-            "needs the PyBullet simulator and the robolearn_envs package, which run only in Python"
-        }
-        _ => "is not an environment here",
-    };
-    format!(
-        "it was trained on '{env_name:.40}', which {lack}; start episcope-bridge to run it. Its curves, and its policy and Q maps at a typed observation, need no simulator"
-    )
 }

@@ -91,7 +91,7 @@ fn the_paired_interval_matches_scipy_on_the_seeds_that_both_played() {
     };
     let (first, second) = (numbers(&expected["first"]), numbers(&expected["second"]));
     let scores = vec![score("a", 3, [&[9.0, 9.0], &first[..]].concat()), score("b", 5, second.clone())];
-    let paired = analyse(scores, &[], &SettingValues::default()).paired.remove(0);
+    let paired = analyse(scores, &[], &SettingValues::default(), |_| false).paired.remove(0);
     assert_close(
         &<[f64; 2]>::from(paired.difference.ci95.unwrap()),
         &numbers(&expected["ci95"]),

@@ -64,8 +64,7 @@ fn names<T: Choice>() -> String {
 
 /// Fetches and compiles an environment's model, if it has one. After a failure the next call tries again.
 pub async fn load(env: &EnvSpec) -> Result<(), Problem> {
-    let Some(model) = env.mujoco().map(|task| task.model()).filter(|model| !mujoco::is_provided(model))
-    else {
+    let Some(model) = env.missing_physics() else {
         return Ok(());
     };
     let simulation: Simulation = load_simulation(model, &names::<Array>(), &names::<Function>())

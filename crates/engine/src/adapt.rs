@@ -4,7 +4,7 @@ use episcope_core::policy::{Decided, ModelInfo};
 use episcope_core::preprocess::ActionMapping;
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::space::Space;
-use episcope_envs::{EnvSpec, car_racing};
+use episcope_envs::EnvSpec;
 use episcope_importers::sb3;
 use episcope_importers::zoo_config::{Change, ZooConfig};
 use episcope_policy::model::Model;
@@ -76,9 +76,7 @@ fn frames_in_bounds(model: &Model) -> Option<usize> {
 pub(crate) fn action_space(mapping: ActionMapping, env: &EnvSpec) -> Result<Space> {
     match mapping {
         ActionMapping::Unmerged => Ok(env.action_space.clone()),
-        ActionMapping::Merged if env.base_id() == car_racing::ID && env.actions.len() == 3 => {
-            Ok(Space::symmetric(&[1.0; 2]))
-        }
+        ActionMapping::Merged if env.has_pedals => Ok(Space::symmetric(&[1.0; 2])),
         ActionMapping::Merged => {
             Err(refusal!("a merged action needs an environment with steer, gas and brake"))
         }

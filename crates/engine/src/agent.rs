@@ -11,7 +11,7 @@ use episcope_core::question::Question;
 use episcope_core::scoring::{Protocol, Scoring};
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
-use episcope_envs::EnvSpec;
+use episcope_envs::{Env, EnvSpec};
 use episcope_gpu::{Gpu, GpuError, Program, Task};
 use episcope_policy::feed::{Feedback, feeds};
 use episcope_policy::head::Head;
@@ -31,9 +31,9 @@ use crate::{Loaded, action_bounds, bridged, choose_env, statistics, wrappers};
 
 pub struct Agent {
     pub setup: Setup,
-    pub env: &'static EnvSpec,
+    pub env: Env,
     pub normalizer: Option<Normalizer>,
-    /// Of the goal, if its statistics are of SMORe's kind.
+    /// Of the goal, if its statistics have a part for it.
     pub(crate) goal_deviations: Vec<f64>,
     pub(crate) arrangement: Option<Arrangement>,
     /// The factor and offset that bring each of its own actions within the environment's bounds; usually empty.
@@ -80,23 +80,22 @@ impl Agent {
             questions: model.info.questions.clone(),
             left_out: Vec::new(),
         };
-        let (env, unmade) =
+        let (Decided { value: env, reason }, unmade) =
             wrappers::apply(loaded, choose_env::choose(loaded, options, &mut doubts)?, options);
-        doubts.questions.extend(bridged::about_action_mask(env.value, model, &options.answers));
-        let arrangement = Arrangement::of(loaded, env.value, options);
+        doubts.questions.extend(bridged::about_action_mask(&env, model, &options.answers));
+        let arrangement = Arrangement::of(loaded, &env, options);
         doubts.questions.extend(arrangement.iter().flat_map(|own| own.questions.clone()));
-        let normalizer =
-            statistics::decide(loaded, options, Some(env.value), arrangement.as_ref(), &mut doubts)?;
-        wrappers::ask(loaded, env.value, arrangement.as_ref(), unmade, options, &mut doubts);
+        let normalizer = statistics::decide(loaded, options, Some(&env), arrangement.as_ref(), &mut doubts)?;
+        wrappers::ask(loaded, &env, arrangement.as_ref(), unmade, options, &mut doubts);
         let Adaptation { preprocessing, action_mapping, .. } = loaded.adaptation;
-        let (meaning, stretch) = action_bounds::interpret(loaded, env.value, options, &mut doubts)?;
+        let (meaning, stretch) = action_bounds::interpret(loaded, &env, options, &mut doubts)?;
         doubts.questions.extend(meaning.questions.iter().cloned().chain(squashing_question(model, &meaning)));
-        doubts.questions.extend(model.declared.open_doubts(&env.value.action_space, options));
+        doubts.questions.extend(model.declared.open_doubts(&env.action_space, options));
         let ignores_parts = model.info.settings.iter().any(|setting| setting.name == "unused");
         doubts.left_out.extend(ignores_parts.then_some("unused parts"));
         let Doubts { mut warnings, questions, left_out } = doubts;
-        warnings.extend(bridged::warning(env.value, options));
-        let scoring = Scoring::of(&options.scoring, env.value.scored()).map_err(PolicyError::from)?;
+        warnings.extend(bridged::warning(&env, options));
+        let scoring = Scoring::of(&options.scoring, env.scored()).map_err(PolicyError::from)?;
         warnings.extend(scoring.warnings.clone());
         if !scoring.goal.is_empty() && !arrangement.as_ref().is_some_and(Arrangement::takes_goal) {
             warnings.push(
@@ -127,7 +126,7 @@ impl Agent {
         let without = (!left_out.is_empty()).then(|| (WITHOUT.into(), left_out.join(", "))).into_iter();
         let digest = normalizer.value.as_ref().map(|own| statistics_digest(own, &loaded.goal_deviations()));
         let setup = Setup {
-            env: Decided::new(env.value.id.clone(), env.reason),
+            env: Decided::new(env.id.clone(), reason),
             head: meaning.kind,
             outputs: meaning.outputs.iter().map(|&index| model.outputs[index].name.clone()).collect(),
             scaling: meaning.scaling,
@@ -136,19 +135,17 @@ impl Agent {
             runtime,
             preprocessing,
             action_mapping,
-            lanes: if let Some(lanes) = bridged::lanes(env.value, model) {
+            lanes: if let Some(lanes) = bridged::lanes(&env, model) {
                 lanes
-            } else if matches!(env.value.observation_space, Space::Image { .. })
-                || env.value.mujoco().is_some()
-            {
+            } else if matches!(env.observation_space, Space::Image { .. }) || env.is_slow {
                 // Slow steps gain nothing from a wide batch, and small chunks share out better among workers.
                 PIXEL_LANES
             } else {
                 LANES
             },
             sampling: meaning.head.sampling(),
-            usually_sampled: env.value.usually_sampled,
-            gpu_obstacle: gpu_obstacle(env.value, preprocessing, &scoring, network.as_deref())
+            usually_sampled: env.usually_sampled,
+            gpu_obstacle: gpu_obstacle(&env, preprocessing, &scoring, network.as_deref())
                 .or(arrangement.as_ref().map(|_| "its input is more than the observation"))
                 .or((!stretch.is_empty()).then_some("its actions have bounds of their own"))
                 .map(Into::into),
@@ -156,7 +153,7 @@ impl Agent {
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             scoring,
             made_with: [
-                env.value.made_with.clone(),
+                env.made_with.clone(),
                 vec![(ARITHMETIC.into(), rounding.into())],
                 without.collect(),
                 Vec::from_iter(digest),
@@ -168,7 +165,7 @@ impl Agent {
         };
         Ok(Self {
             setup,
-            env: env.value,
+            env,
             goal_deviations: normalizer.value.iter().flat_map(|_| loaded.goal_deviations()).collect(),
             normalizer: normalizer.value,
             arrangement,
@@ -188,7 +185,7 @@ impl Agent {
                 Program::new(
                     gpu,
                     &Task {
-                        env: self.env,
+                        env: self.env.clone(),
                         normalizer: self.normalizer.as_ref(),
                         network,
                         head: &self.head,

@@ -3,7 +3,6 @@
 mod along_episode;
 mod estimates;
 mod histograms;
-mod maze_view;
 mod q_maps;
 mod rows;
 mod settings;
@@ -140,8 +139,8 @@ impl Examiner {
         Ok(examiner)
     }
 
-    fn env(&self) -> Option<&'static EnvSpec> {
-        self.agent.as_ref().map(|agent| agent.env)
+    fn env(&self) -> Option<&EnvSpec> {
+        self.agent.as_ref().map(|agent| &*agent.env)
     }
 
     fn task(&self) -> &str {
@@ -177,9 +176,9 @@ impl Examiner {
             return inputs;
         };
         let rows = observations.chunks_exact(self.observation_len());
-        let mut feed = InputPipeline::new(agent, rows.len());
-        rows.enumerate().for_each(|(lane, row)| feed.push(lane, row, true));
-        feed.inputs().to_vec()
+        let mut pipeline = InputPipeline::new(agent, rows.len());
+        rows.enumerate().for_each(|(lane, row)| pipeline.push(lane, row, true));
+        pipeline.inputs().to_vec()
     }
 
     /// The greedy action, clipped.
@@ -193,8 +192,8 @@ impl Examiner {
     pub fn examine(&mut self, question: &StepQuery) -> Result<Examined> {
         let mut form = Form::new(&question.answers);
         let settings = Settings::read(self, &mut form, question.episode.is_some());
-        let mut finding = StepReport { notes: self.notes.clone(), ..StepReport::default() };
-        (finding.refusal, finding.settings) = (form.problem.map(|why| why.cause), form.settings);
+        let mut report = StepReport { notes: self.notes.clone(), ..StepReport::default() };
+        (report.refusal, report.settings) = (form.problem.map(|why| why.cause), form.settings);
 
         let mut moment = None;
         if let Some(episode) = question.episode {
@@ -206,13 +205,11 @@ impl Examiner {
                 self.followed = None;
                 self.followed = Some(self.follow(recording, key, &settings)?);
             }
-            moment = self
-                .followed
-                .as_ref()
-                .map(|followed| followed.report(question.step, &settings, &mut finding));
+            moment =
+                self.followed.as_ref().map(|followed| followed.report(question.step, &settings, &mut report));
         }
         let (input, output) = match (&settings.observation, moment) {
-            (Some(observation), _) => self.at_typed(observation, &settings, &mut finding)?,
+            (Some(observation), _) => self.at_typed(observation, &settings, &mut report)?,
             (None, Some(moment)) => moment,
             (None, None) => {
                 return Err(refusal!(
@@ -220,14 +217,12 @@ impl Examiner {
                 ));
             }
         };
-        if self.env().is_some_and(|env| env.maze().is_some()) {
-            finding.frame = Some(maze_view::frame(&finding.observation));
-        }
+        report.frame = self.env().and_then(|env| env.family.sight(&report.observation)).or(report.frame);
         let output = &output[..self.head.width];
-        finding.entropy = self.head.entropy(output).map_err(bad_output)?;
-        self.describe_action(output, &settings, &mut finding)?;
-        self.map_q(&input, output, &settings, &mut finding)?;
-        Ok(Examined::Found(Box::new(finding)))
+        report.entropy = self.head.entropy(output).map_err(bad_output)?;
+        self.describe_action(output, &settings, &mut report)?;
+        self.map_q(&input, output, &settings, &mut report)?;
+        Ok(Examined::Found(Box::new(report)))
     }
 
     /// The network's input and output.
@@ -235,14 +230,14 @@ impl Examiner {
         &mut self,
         observation: &[f32],
         settings: &Settings,
-        finding: &mut StepReport,
+        report: &mut StepReport,
     ) -> Result<(Vec<f32>, Vec<f32>)> {
         let input = self.prepared(observation);
         let output = self.actor.run(&input, Order::Apart)?;
-        finding.value = self.estimates(&input, &output, Order::Apart, settings)?.pop();
-        (finding.step, finding.observation) = (None, observation.to_vec());
+        report.value = self.estimates(&input, &output, Order::Apart, settings)?.pop();
+        (report.step, report.observation) = (None, observation.to_vec());
         if self.has_memory() {
-            finding.notes.push(
+            report.notes.push(
                 "A typed observation is taken as the first of an episode, with an empty memory.".into(),
             );
         }

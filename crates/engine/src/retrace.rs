@@ -3,14 +3,14 @@
 use episcope_core::preprocess::Sight;
 use episcope_core::rollout::{Frame, FrameSize};
 use episcope_core::space::Space;
-use episcope_envs::{EnvSpec, Environment};
+use episcope_envs::{Env, Environment};
 use episcope_policy::preprocess::Preprocessor;
 use episcope_policy::{PolicyError, Result, refusal};
 
 const STEPS_BETWEEN_FORKS: usize = 25;
 
 pub struct Retrace {
-    env: &'static EnvSpec,
+    env: Env,
     seed: u64,
     /// One row for each step.
     actions: Vec<f32>,
@@ -21,7 +21,7 @@ pub struct Retrace {
 }
 
 impl Retrace {
-    pub fn new(env: &'static EnvSpec, seed: u64, actions: Vec<f32>) -> Self {
+    pub fn new(env: Env, seed: u64, actions: Vec<f32>) -> Self {
         let mut lane = env.lanes(1);
         lane.reset(0, seed);
         Self { env, seed, actions, forks: Vec::from_iter(lane.fork()), lane, step: 0 }
@@ -78,7 +78,7 @@ impl Sights {
         let is_same = |kept: &Retrace| kept.env.id == env.id && kept.seed == seed && kept.actions == actions;
         let retrace = match self.0.iter().position(is_same) {
             Some(place) => self.0.remove(place),
-            None => Retrace::new(env, seed, actions),
+            None => Retrace::new(env.clone(), seed, actions),
         };
         self.0.truncate(Self::KEPT - 1);
         self.0.insert(0, retrace);

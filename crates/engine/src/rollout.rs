@@ -41,7 +41,7 @@ pub struct Simulator {
     active: Vec<bool>,
     observations: Vec<f32>,
     /// Absent if observations reach the network as they are.
-    feed: Option<InputPipeline>,
+    pipeline: Option<InputPipeline>,
     recorder: Option<MetricRecorder>,
     outputs: Vec<f32>,
     /// In the policy's own terms.
@@ -63,7 +63,7 @@ impl Simulator {
             active: vec![false; lanes],
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],
             outputs: vec![0.0; lanes * agent.head.width],
-            feed: (!agent.setup.preprocessing.keeps_observations() || agent.arrangement.is_some())
+            pipeline: (!agent.setup.preprocessing.keeps_observations() || agent.arrangement.is_some())
                 .then(|| InputPipeline::new(&agent, lanes)),
             recorder: MetricRecorder::new(&agent, lanes),
             own_action: vec![0.0; agent.head.bounds.len()],
@@ -132,7 +132,7 @@ impl Simulator {
     }
 
     fn infer(&mut self) -> Result<()> {
-        let inputs = self.feed.as_mut().map_or(&self.observations[..], InputPipeline::inputs);
+        let inputs = self.pipeline.as_mut().map_or(&self.observations[..], InputPipeline::inputs);
         self.inference.run(&self.active, inputs, &mut self.outputs)
     }
 
@@ -148,22 +148,22 @@ impl Simulator {
             .map_err(|why| if self.inference.is_unsolved(lane) { BadOutput::Unsolved } else { why })?;
         self.agent
             .act_on_env(&self.own_action, &mut self.actions[lane * self.bounds.len()..][..self.bounds.len()]);
-        for (place, feed) in &self.agent.feeds {
-            self.inference.feed(lane, *place, feed.of_action(&self.own_action).unwrap_or(0.0));
+        for (place, feedback) in &self.agent.feeds {
+            self.inference.feed(lane, *place, feedback.of_action(&self.own_action).unwrap_or(0.0));
         }
         Ok(())
     }
 
     #[inline(always)]
     fn feed_reward(&mut self, lane: usize, reward: f64) {
-        for (place, _) in self.agent.feeds.iter().filter(|(_, feed)| *feed == Feedback::Reward) {
+        for (place, _) in self.agent.feeds.iter().filter(|(_, feedback)| *feedback == Feedback::Reward) {
             self.inference.feed(lane, *place, reward as f32);
         }
     }
 
     /// From `observations` to the network's inputs.
     fn prepare(&mut self) {
-        let Some(feed) = &mut self.feed else {
+        let Some(pipeline) = &mut self.pipeline else {
             return self
                 .agent
                 .normalizer
@@ -172,7 +172,7 @@ impl Simulator {
         };
         let rows = self.observations.chunks_exact(self.observations.len() / self.lanes.len());
         for (lane, observation) in rows.enumerate().filter(|(lane, _)| self.active[*lane]) {
-            feed.push(lane, observation, self.lanes[lane].step == 0);
+            pipeline.push(lane, observation, self.lanes[lane].step == 0);
         }
     }
 
@@ -190,8 +190,8 @@ impl Simulator {
             if index == 0 || !probe.sequential {
                 self.start(0, Some(index), &job);
             }
-            if let Some(feed) = self.feed.as_mut().filter(|_| is_prepared) {
-                feed.set(0, observation);
+            if let Some(pipeline) = self.pipeline.as_mut().filter(|_| is_prepared) {
+                pipeline.set(0, observation);
             } else {
                 self.observations[..input_len].copy_from_slice(observation);
                 self.prepare();

@@ -8,7 +8,7 @@ use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
 use episcope_core::setting::SettingValues;
-use episcope_envs::EnvSpec;
+use episcope_envs::{Env, EnvSpec};
 use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
 
@@ -75,7 +75,7 @@ impl Session {
     ) -> Result<EngineReply, Problem> {
         use {EngineReply as Reply, EngineRequest as Request};
         if let Some(env) = self.simulated_env(&request, files)? {
-            platform.load_physics(env).await?;
+            platform.load_physics(&env).await?;
         }
         if let Request::Run(policy, Backend::Cpu, job) | Request::Replay(policy, Backend::Cpu, job) = &request
             && let Some(remote) = self.remote(policy, files)?
@@ -107,7 +107,7 @@ impl Session {
             Request::TryAnswers(policy) => {
                 let setup = Agent::describe(&self.load(&policy, files)?, &policy.options)?;
                 if let Ok(env) = episcope_envs::find(&setup.env.value) {
-                    platform.load_physics(env).await?;
+                    platform.load_physics(&env).await?;
                 }
                 let mut questions = setup.questions;
                 try_answers(&mut questions, &policy.options, &|own| {
@@ -116,7 +116,7 @@ impl Session {
                 Reply::Tried(questions)
             }
             Request::Play(env, seed, actions, states) => {
-                let played = watch::play(episcope_envs::find(&env)?, seed, &actions, &states)?;
+                let played = watch::play(&*episcope_envs::find(&env)?, seed, &actions, &states)?;
                 Reply::Json(serde_json::to_string(&played).map_err(Problem::invalid)?)
             }
             Request::Visits(policy, job) => {
@@ -180,7 +180,7 @@ impl Session {
         &mut self,
         request: &EngineRequest,
         files: &[InputFile],
-    ) -> Result<Option<&'static EnvSpec>, PolicyError> {
+    ) -> Result<Option<Env>, PolicyError> {
         Ok(match request {
             EngineRequest::Play(env, ..) => episcope_envs::find(env).ok(),
             EngineRequest::Examine(_, question) => {
@@ -189,7 +189,9 @@ impl Session {
             }
             EngineRequest::Run(policy, ..)
             | EngineRequest::Replay(policy, ..)
-            | EngineRequest::Probe(policy, ..) => Some(self.prepare(policy.clone(), files)?.agent.env),
+            | EngineRequest::Probe(policy, ..) => {
+                Some(self.prepare(policy.clone(), files)?.agent.env.clone())
+            }
             _ => None,
         })
     }
@@ -232,7 +234,7 @@ impl Session {
         files: &[InputFile],
     ) -> Result<Option<&mut Remote>, PolicyError> {
         let Prepared { agent, remote, .. } = self.prepare(policy.clone(), files)?;
-        if remote.is_none() && agent.env.bridged().is_some() {
+        if remote.is_none() && agent.env.is_remote() {
             *remote = Some(Remote::new(agent.clone(), &policy.options)?);
         }
         Ok(remote.as_mut())

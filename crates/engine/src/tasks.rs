@@ -8,7 +8,7 @@ use episcope_core::policy::PolicyOptions;
 use episcope_core::request::Job;
 use episcope_core::statistics::Summary;
 use episcope_core::task::{self, ENV_TASK, MAIN, POLICY_TASK, TASK};
-use episcope_envs::EnvSpec;
+use episcope_envs::Env;
 use episcope_envs::bridged::RECORD;
 use episcope_policy::model::{LANES, Model};
 
@@ -19,10 +19,10 @@ use crate::{Agent, Link, Loaded, Remote, Simulator};
 /// The task that was asked for; else the one in a chosen environment's id; else the policy's own.
 pub(crate) fn scored(
     model: &Model,
-    env: &'static EnvSpec,
+    env: Env,
     options: &PolicyOptions,
     warnings: &mut Vec<String>,
-) -> Result<&'static EnvSpec> {
+) -> Result<Env> {
     let trained = model
         .declared
         .env
@@ -80,7 +80,7 @@ pub async fn task_matrix_through(
     options: &PolicyOptions,
     job: &Job,
 ) -> Result<TaskMatrix> {
-    if Agent::new(loaded, options)?.env.bridged().is_none() {
+    if !Agent::new(loaded, options)?.env.is_remote() {
         return task_matrix(loaded, options, job);
     }
     let (mut matrix, cells) = plan(loaded, options, job)?;

@@ -35,15 +35,17 @@ impl<F: FnMut(&[f64])> Environment for Watched<F> {
     }
 }
 
-/// The steps that a job's episodes spend in each cell of a maze, row by row.
+/// The steps that a job's episodes spend in each cell of a floor plan, row by row.
 pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
-    let map = agent.env.maze().ok_or_else(|| refusal!("only a maze has cells"))?.outline();
-    let counts = Rc::new(RefCell::new(vec![0; map.tiles.len()]));
+    let plan =
+        agent.env.family.floor_plan().ok_or_else(|| refusal!("{} has no cells", agent.env.base_id()))?;
+    let counts = Rc::new(RefCell::new(vec![0; plan.walls.len()]));
     let tally = counts.clone();
     let watcher = move |state: &[f64]| {
-        map.index((state[0] as i32, state[1] as i32))
-            .into_iter()
-            .for_each(|cell| tally.borrow_mut()[cell] += 1)
+        if let Some(count) = tally.borrow_mut().get_mut(state[1] as usize * plan.columns + state[0] as usize)
+        {
+            *count += 1;
+        }
     };
     let watched = Box::new(Watched { env: agent.env.lanes(LANES), watcher });
     Simulator::new(agent, LANES)?.in_environment(watched).run(job, &mut drop)?;

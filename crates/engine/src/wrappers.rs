@@ -3,14 +3,12 @@
 use episcope_core::policy::{Decided, PolicyOptions, WRAPPERS};
 use episcope_core::question::Question;
 use episcope_core::setting::Form;
-use episcope_envs::EnvSpec;
+use episcope_envs::{Env, EnvSpec};
 use episcope_importers::zoo_config::{Change, ZooConfig};
 
 use crate::Loaded;
 use crate::arrange::Arrangement;
 use crate::doubts::Doubts;
-
-type Env = &'static EnvSpec;
 
 const LEFT_OUT: &str = "training's wrappers";
 
@@ -86,7 +84,7 @@ pub(crate) fn apply(
 
 pub(crate) fn ask(
     loaded: &Loaded,
-    env: Env,
+    env: &EnvSpec,
     arrangement: Option<&Arrangement>,
     mut unmade: Vec<Change>,
     options: &PolicyOptions,
@@ -97,7 +95,7 @@ pub(crate) fn ask(
         Change::Stack(frames, _) => {
             plan.stack != *frames as usize && options.answers.get("frame-stack").is_none()
         }
-        Change::Grey(_) => plan.pixels.is_none() && env.bridged().is_none(),
+        Change::Grey(_) => plan.pixels.is_none() && !env.is_remote(),
         Change::TimeFeature => {
             !arrangement.is_some_and(Arrangement::has_time) && options.answers.get("time-feature").is_none()
         }
@@ -125,8 +123,7 @@ pub(crate) fn ask(
     if options.answers.get(WRAPPERS).is_some() {
         return doubts.left_out.push(LEFT_OUT);
     }
-    let advice =
-        if env.bridged().is_some() { "" } else { " episcope-bridge can serve the environment as it was." };
+    let advice = if env.is_remote() { "" } else { " episcope-bridge can serve the environment as it was." };
     let question = Question::new(
         WRAPPERS,
         format!("{text}{advice} Run it on {} as it is here?", episcope_envs::label(&env.id)),

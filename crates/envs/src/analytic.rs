@@ -3,17 +3,13 @@
 mod lanes;
 mod wide;
 
-use std::sync::Arc;
-
 use episcope_core::problem::Problem;
-use episcope_core::scene::Scene;
 use episcope_core::setting::Form;
-use episcope_core::space::Space;
 
 use crate::real::Real;
 use crate::rng::NumpyRng;
 use crate::wgsl::Wgsl;
-use crate::{EnvSpec, Moment, Quantity, simulated};
+use crate::{EnvSpec, Family, Quantity, simulated};
 
 pub struct Step<'a, R> {
     /// In the order of [`Dynamics::parameters`]. They may differ from one episode to the next.
@@ -28,7 +24,7 @@ pub struct Step<'a, R> {
 }
 
 /// The equations. Numbers that come from settings should enter them through [`Real::datum`].
-pub trait Analytic: Send + Sync + 'static {
+pub trait Analytic: Family {
     const NOISES: usize = 0;
 
     fn start(&self, rng: &mut NumpyRng, state: &mut [f64]);
@@ -39,8 +35,6 @@ pub trait Analytic: Send + Sync + 'static {
     fn observe<R: Real>(&self, state: &[R], observation: &mut [R]) {
         observation.copy_from_slice(state);
     }
-
-    fn draw(&self, moment: &Moment) -> Scene;
 }
 
 /// Where portraits and maps look, unless the user says otherwise. Lists have one entry per state component.
@@ -96,43 +90,24 @@ impl Dynamics {
     }
 }
 
-/// The parts of an [`EnvSpec`] that follow from its equations, which become its `data`. The caller fills in
+/// The parts of an [`EnvSpec`] that follow from its equations, which become its family. The caller fills in
 /// the spaces, quantities and the rest.
 pub(crate) fn spec<E: Analytic>(
     id: &str,
+    group: &'static str,
     equations: E,
     parameters: &[(Quantity, f64)],
     region: Region,
 ) -> EnvSpec {
-    const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
+    let make = |spec: &EnvSpec, count| Box::new(lanes::Lanes::<E>::new(spec, count)) as _;
     EnvSpec {
-        id: id.into(),
-        family: crate::classic::FAMILY,
-        settings: Vec::new(),
-        configure: None,
-        data: Arc::new(equations),
-        observation_space: Space::Discrete { n: 1 },
-        action_space: Space::Discrete { n: 1 },
-        horizon: 1,
-        step_seconds: 1.0,
-        state: &[],
-        actions: &[],
-        action_labels: &[],
-        rewards: REWARD,
-        termination: "terminated",
-        success: None,
-        made_with: Vec::new(),
-        usually_sampled: false,
-        velocities: &[],
-        hidden: &[],
-        make: simulated(|spec, count| Box::new(lanes::Lanes::<E>::new(spec, count))),
-        draw: |moment| moment.env.data::<E>().draw(moment),
         dynamics: Some(Dynamics {
             parameters: parameters.to_vec(),
             region,
             noises: E::NOISES,
             wgsl: simulated(crate::wgsl::functions::<E>),
         }),
+        ..EnvSpec::new(id.into(), group, equations, simulated(make))
     }
 }
 
@@ -152,8 +127,10 @@ impl Quantity {
     }
 
     pub fn label(&self) -> String {
-        let name =
-            self.name.get(..1).map_or(self.name.into(), |first| first.to_ascii_uppercase() + &self.name[1..]);
+        let name = self
+            .name
+            .get(..1)
+            .map_or(self.name.to_string(), |first| first.to_ascii_uppercase() + &self.name[1..]);
         if self.unit.is_empty() { name } else { format!("{name} ({})", self.unit) }
     }
 

@@ -9,21 +9,20 @@ pub mod messages;
 mod mirror;
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use episcope_core::episode::Success;
 use episcope_core::policy::Decided;
 use episcope_core::problem::Problem;
 use episcope_core::rollout::{FrameLayout, FrameSize, FrameSource};
-use episcope_core::scene::Scene;
 use episcope_core::space::Space;
 use serde::Deserialize;
 
 #[cfg(feature = "simulation")]
 pub use self::mirror::Mirror;
-use crate::{EnvSpec, Quantity};
+use crate::fit::Fit;
+use crate::{Env, EnvSpec, Family, Quantity, simulated};
 
-pub const FAMILY: &str = "Python";
 /// Tells an environment from a built-in one of the same name.
 const SUFFIX: &str = "@python";
 /// The policy setting under which the bridge keeps a run's episodes.
@@ -63,12 +62,12 @@ pub struct Description {
     made_with: Vec<(String, String)>,
 }
 
-pub struct Bridged {
-    pub description: &'static Description,
+struct Bridged {
+    description: &'static Description,
     /// The parts of an observation that begin the state. The values of `info` follow them.
     plotted: Vec<Range<usize>>,
     /// The rendered frame, if there is one.
-    pub pictures: Vec<FrameSource>,
+    pictures: Vec<FrameSource>,
 }
 
 /// Takes the bridge's reply to [`messages::Request::List`]. Only the first call has any effect.
@@ -79,7 +78,7 @@ pub fn install(reply: &[u8]) -> Result<(), Problem> {
 }
 
 pub fn all() -> impl Iterator<Item = &'static EnvSpec> {
-    crate::all().iter().filter(|env| env.family == FAMILY)
+    crate::all().iter().filter(|env| env.is_remote())
 }
 
 pub(crate) fn specs(built_in: &[EnvSpec]) -> Vec<EnvSpec> {
@@ -91,9 +90,8 @@ pub(crate) fn specs(built_in: &[EnvSpec]) -> Vec<EnvSpec> {
     DESCRIPTIONS.get().into_iter().flatten().map(spec).collect()
 }
 
-/// The registry lasts as long as the page.
-fn quantities(names: Vec<String>) -> &'static [Quantity] {
-    names.into_iter().map(|name| Quantity::new(name.leak(), "")).collect::<Vec<_>>().leak()
+fn quantities(names: Vec<String>) -> Vec<Quantity> {
+    names.into_iter().map(|name| Quantity::named(name, "")).collect()
 }
 
 fn add_numbered(names: &mut Vec<String>, name: &str, count: usize) {
@@ -117,9 +115,7 @@ fn spec(id: String, description: &'static Description) -> EnvSpec {
     state.extend_from_slice(&description.info_names);
     add_numbered(&mut actions, "action", description.action_space.flat_len());
     let choices = if let Space::Discrete { n } = description.action_space { n } else { 0 };
-    let label = |index: usize| -> &'static str {
-        description.action_labels.get(index).map_or_else(|| &*index.to_string().leak(), String::as_str)
-    };
+    let label = |index: usize| description.action_labels.get(index).map_or(index.to_string(), String::clone);
     let (width, height) = description.frame_size;
     let frame = FrameSource {
         key: "Frame".into(),
@@ -127,44 +123,48 @@ fn spec(id: String, description: &'static Description) -> EnvSpec {
         size: FrameSize { width, height, channels: 3, planes: 1 },
     };
     let is_goal_task = episcope_core::goal::GoalLayout::of(&description.observation_space).is_some();
+    let bridged = Bridged { description, plotted, pictures: Vec::from_iter((width > 0).then_some(frame)) };
     EnvSpec {
-        id,
-        family: FAMILY,
-        settings: Vec::new(),
-        configure: None,
-        data: Arc::new(Bridged {
-            description,
-            plotted,
-            pictures: Vec::from_iter((width > 0).then_some(frame)),
-        }),
         observation_space: description.observation_space.clone(),
         action_space: description.action_space.clone(),
         horizon: description.horizon,
         step_seconds: description.step_seconds,
         state: quantities(state),
         actions: quantities(actions),
-        action_labels: (0..choices).map(label).collect::<Vec<_>>().leak(),
+        action_labels: (0..choices).map(label).collect(),
         rewards: quantities([&["reward".into()], &description.reward_names[..]].concat()),
-        termination: "terminated",
         success: match () {
             () if description.reports_success || is_goal_task => Some(Success::Reported),
             () => description.is_maze.then_some(Success::Solved),
         },
         made_with: description.made_with.clone(),
         usually_sampled: description.is_maze,
-        velocities: &[],
-        hidden: &[],
+        usual_episodes: 100,
         #[cfg(feature = "simulation")]
         make: Some(|env, lanes| Box::new(Mirror::new(env, lanes))),
-        #[cfg(not(feature = "simulation"))]
-        make: None,
-        draw: |_| Scene::new([0.0; 2], [1.0; 2]),
-        dynamics: None,
+        ..EnvSpec::new(id, "Python", bridged, None)
     }
 }
 
-impl EnvSpec {
-    pub fn bridged(&self) -> Option<&Bridged> {
-        self.data.downcast_ref()
+impl Family for Bridged {
+    fn rendered(&self) -> &[FrameSource] {
+        &self.pictures
+    }
+
+    fn remote(&self) -> Option<&Description> {
+        Some(self.description)
+    }
+
+    fn fit(&self) -> Option<&dyn Fit> {
+        simulated(self)
+    }
+}
+
+impl Fit for Bridged {
+    fn with_argument(&self, env: &Env, name: &str, value: &str, requested: &str) -> Option<Env> {
+        match self.description.was_given(name) {
+            true => Some(env.clone()),
+            false => env.with_open_setting(name, value, requested),
+        }
     }
 }

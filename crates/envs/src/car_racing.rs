@@ -16,18 +16,20 @@ mod view;
 
 use std::sync::Arc;
 
-use episcope_core::episode::Success;
+use episcope_core::episode::{EpisodeTable, Success};
 use episcope_core::problem::Problem;
+use episcope_core::scene::Scene;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub use self::car::Controls;
-pub use self::drawing::{TOP_SPEED, map, postcard};
 pub use self::race::Race;
 pub use self::raster::{Raster, SIDE};
 pub use self::track::Track;
 pub use self::view::Camera;
-use crate::{EnvSpec, Environment, Quantity, simulated};
+use crate::fit::Argument::{Fixed, Sets};
+use crate::fit::{Evidence, Fit, Variant};
+use crate::{Env, EnvSpec, Environment, Family, Moment, Overview, Quantity, find, simulated};
 
 pub const ID: &str = "CarRacing-v3";
 const STEP_SECONDS: f64 = 0.02;
@@ -50,41 +52,33 @@ const STATE: &[Quantity; 12] = &[
 ];
 const CONTINUOUS: &[Quantity] =
     &[Quantity::new("steer", ""), Quantity::new("gas", ""), Quantity::new("brake", "")];
-const DISCRETE: &[Quantity] = &[Quantity::new("action", "")];
-const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
 
 pub(crate) fn specs() -> Vec<EnvSpec> {
+    let make = |spec: &EnvSpec, lanes| {
+        Box::new(Lanes {
+            camera: *spec.data(),
+            action_len: spec.actions.len(),
+            races: vec![None; lanes],
+            states: vec![[0.0; STATE.len()]; lanes],
+            raster: Default::default(),
+        }) as _
+    };
     let spec = EnvSpec {
-        id: ID.into(),
-        family: "Box2D",
-        settings: Vec::new(),
-        configure: None,
-        data: Arc::new(Camera::Hull),
         observation_space: Space::Image { height: SIDE, width: SIDE, channels: 3, channels_first: false },
         action_space: Space::vector(&[-1.0, 0.0, 0.0], &[1.0; 3]),
-        horizon: 1000,
         step_seconds: STEP_SECONDS,
-        state: STATE,
-        actions: CONTINUOUS,
-        action_labels: &[],
-        rewards: REWARD,
+        state: STATE.into(),
+        actions: CONTINUOUS.into(),
         termination: "ended",
-        success: Some(Success::Lap),
-        made_with: Vec::new(),
-        usually_sampled: false,
-        velocities: &[],
-        hidden: &[],
-        make: simulated(|spec, lanes| {
-            Box::new(Lanes {
-                camera: *spec.data(),
-                action_len: spec.actions.len(),
-                races: vec![None; lanes],
-                states: vec![[0.0; STATE.len()]; lanes],
-                raster: Default::default(),
-            })
-        }),
-        draw: drawing::draw,
-        dynamics: None,
+        success: Some(Success::Completed),
+        arguments: &[
+            Sets("continuous", "continuous"),
+            Fixed("domain_randomize", "false"),
+            Fixed("lap_complete_percent", "0.95"),
+            Fixed("verbose", "false"),
+            Fixed("verbose", "0"),
+        ],
+        ..EnvSpec::new(ID.into(), "Box2D", Camera::Hull, simulated(make))
     };
     vec![spec.with_settings(configure)]
 }
@@ -92,13 +86,43 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
 fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let is_continuous = form.flag("continuous", "Continuous actions", true);
     let camera = form.choice("camera", "Camera", Camera::Hull);
-    let spec = EnvSpec { data: Arc::new(camera), ..usual.clone() };
-    if is_continuous {
-        return Ok(spec);
+    let spec = EnvSpec { family: Arc::new(camera), has_pedals: is_continuous, ..usual.clone() };
+    Ok(if is_continuous { spec } else { spec.with_choices(&["nothing", "right", "left", "gas", "brake"]) })
+}
+
+impl Family for Camera {
+    fn draw(&self, moment: &Moment) -> Option<Scene> {
+        Some(drawing::draw(*self, moment))
     }
-    let action_labels = &["nothing", "right", "left", "gas", "brake"];
-    let action_space = Space::Discrete { n: action_labels.len() };
-    Ok(EnvSpec { action_space, actions: DISCRETE, action_labels, ..spec })
+
+    fn postcard(&self) -> Option<Scene> {
+        Some(drawing::postcard())
+    }
+
+    fn overview(&self) -> Option<Overview> {
+        Some(drawing::OVERVIEW)
+    }
+
+    /// Leaving the field also terminates, but pays less than a lap.
+    fn termination(&self, table: &EpisodeTable, row: usize) -> Option<&'static str> {
+        Some(if table.is_completed(row)? { "lap done" } else { "off field" })
+    }
+
+    fn fit(&self) -> Option<&dyn Fit> {
+        simulated(self)
+    }
+}
+
+impl Fit for Camera {
+    /// There is one name for both kinds of action, so a policy gets the kind that it can give.
+    fn variant_for(&self, env: &EnvSpec, policy: &Evidence) -> Option<Variant> {
+        let discrete = find(&env.id_with("continuous", Some("false"))).ok()?;
+        (!(policy.fits)(env) && (policy.fits)(&discrete)).then_some(Variant { env: discrete, warning: None })
+    }
+
+    fn version_for(&self, versions: &[Env], named: Option<u32>) -> Option<Env> {
+        find(&versions.first()?.id_with("camera", (named == Some(0)).then_some("v0"))).ok()
+    }
 }
 
 #[derive(Clone)]

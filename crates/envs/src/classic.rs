@@ -11,11 +11,12 @@ use episcope_core::scene::Scene;
 use episcope_core::space::Space;
 
 use crate::analytic::{self, Analytic, Region, Step};
+use crate::fit::Argument;
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Moment, Quantity};
+use crate::{EnvSpec, Family, Moment, Quantity};
 
-pub(crate) const FAMILY: &str = "Classic control";
+pub(crate) const GROUP: &str = "Classic control";
 
 struct Outcome<R: Real> {
     reward: R,
@@ -29,6 +30,7 @@ trait Classic: Send + Sync + 'static {
     const STEP_SECONDS: f64;
     /// Physical constants and their usual values, in the order in which `step` gets them.
     const PARAMETERS: &'static [(Quantity, f64)];
+    const ARGUMENTS: &'static [Argument] = &[];
     const STATE: &'static [Quantity];
     const ACTIONS: &'static [Quantity];
     const ACTION_LABELS: &'static [&'static str] = &[];
@@ -74,9 +76,11 @@ impl<E: Classic> Analytic for Task<E> {
     fn observe<R: Real>(&self, state: &[R], observation: &mut [R]) {
         E::observe(state, observation);
     }
+}
 
-    fn draw(&self, moment: &Moment) -> Scene {
-        E::draw(moment.state, moment.action)
+impl<E: Classic> Family for Task<E> {
+    fn draw(&self, moment: &Moment) -> Option<Scene> {
+        Some(E::draw(moment.state, moment.action))
     }
 }
 
@@ -86,13 +90,14 @@ fn spec<E: Classic>(task: E) -> EnvSpec {
         action_space: E::action_space(),
         horizon: E::HORIZON,
         step_seconds: E::STEP_SECONDS,
-        state: E::STATE,
-        actions: E::ACTIONS,
-        action_labels: E::ACTION_LABELS,
+        state: E::STATE.into(),
+        actions: E::ACTIONS.into(),
+        action_labels: E::ACTION_LABELS.iter().map(|&label| label.into()).collect(),
+        arguments: E::ARGUMENTS,
         termination: E::TERMINATION,
         success: E::SUCCESS.map(Success::Ends),
         velocities: E::VELOCITIES,
-        ..analytic::spec(E::ID, Task(task), E::PARAMETERS, E::region())
+        ..analytic::spec(E::ID, GROUP, Task(task), E::PARAMETERS, E::region())
     };
     env.with_settings(analytic::with_parameters_from)
 }

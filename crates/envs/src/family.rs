@@ -1,49 +1,166 @@
-//! What an environment's family answers for it.
+//! What an environment's family answers for it. Nothing outside this crate asks which family that is.
 
-use episcope_core::episode::{End, EpisodeTable, Success};
-use episcope_core::request::DEFAULT_EPISODES;
-use episcope_core::rollout::FrameSource;
+use std::any::Any;
+use std::fmt::{self, Debug};
 
-use crate::{EnvSpec, maze, plants};
+use episcope_core::episode::{End, EpisodeTable, Trace};
+use episcope_core::problem::Problem;
+use episcope_core::request::Job;
+use episcope_core::rollout::{Frame, FrameSource};
+use episcope_core::scene::{Ink, Scene};
+
+use crate::bridged::Description;
+use crate::fit::Fit;
+use crate::{EnvSpec, Moment};
+
+/// Implemented by the value that holds an environment's own data. Each default means "it has none".
+pub trait Family: Any + Send + Sync {
+    fn draw(&self, _moment: &Moment) -> Option<Scene> {
+        None
+    }
+
+    /// A picture for the gallery, where no single state makes a good one.
+    fn postcard(&self) -> Option<Scene> {
+        None
+    }
+
+    fn overview(&self) -> Option<Overview> {
+        None
+    }
+
+    /// Offering one has the visits to its cells counted.
+    fn floor_plan(&self) -> Option<FloorPlan> {
+        None
+    }
+
+    /// An observation that is not made of pixels, as a picture.
+    fn sight(&self, _observation: &[f32]) -> Option<Frame> {
+        None
+    }
+
+    /// Pictures that only the environment itself can render.
+    fn rendered(&self) -> &[FrameSource] {
+        &[]
+    }
+
+    /// How it is served, if it runs in another process.
+    fn remote(&self) -> Option<&Description> {
+        None
+    }
+
+    /// The model that must be given to [`crate::mujoco::provide`] before it can take a step.
+    fn physics_model(&self) -> Option<&str> {
+        None
+    }
+
+    /// Why an episode terminated, where [`EnvSpec::termination`] is not the whole story.
+    fn termination(&self, _table: &EpisodeTable, _row: usize) -> Option<&'static str> {
+        None
+    }
+
+    /// Refuses a job that would give wrong numbers, and gives a warning for one whose numbers may mislead.
+    fn check(&self, _env: &EnvSpec, _job: &Job) -> Result<Option<String>, Problem> {
+        Ok(None)
+    }
+
+    /// Its own rules on which policies fit it. Wrap the answer in [`crate::simulated`].
+    fn fit(&self) -> Option<&dyn Fit> {
+        None
+    }
+}
+
+impl Debug for dyn Family {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("Family")
+    }
+}
+
+/// Whole episodes of one seed in one drawing, the line of each coloured by a quantity.
+#[derive(Clone, Copy)]
+pub struct Overview {
+    /// What a seed makes, such as "Track".
+    pub title: &'static str,
+    /// For a screen reader.
+    pub description: &'static str,
+    pub quantity: &'static str,
+    /// The scale runs from 0 to here.
+    pub greatest: f64,
+    pub draw: fn(&Paths) -> Scene,
+}
+
+/// What an [`Overview`] draws.
+pub struct Paths<'a> {
+    pub seed: u64,
+    pub traces: &'a [&'a Trace],
+    /// The one whose line is drawn. The others are only marked where they are at `step`.
+    pub own: usize,
+    pub step: usize,
+    /// The colour of a share of the scale.
+    pub shade: fn(f64) -> Ink,
+}
+
+/// The cells that all episodes share. A state begins with its column and row.
+pub struct FloorPlan {
+    pub columns: usize,
+    /// Row by row.
+    pub walls: Vec<bool>,
+    /// Whether no episode has walls of its own.
+    pub is_fixed: bool,
+    /// The starts, the goals and the dangers, each with its name.
+    pub marks: [(&'static str, Vec<[f64; 2]>); 3],
+}
 
 impl EnvSpec {
     /// How many episodes a drop starts with.
     pub fn usual_episodes(&self) -> u32 {
-        match () {
-            () if self.maze().is_some() || self.bridged().is_some() => 100,
-            () if self.mujoco().is_some() => 32,
-            () => DEFAULT_EPISODES,
-        }
+        self.usual_episodes
     }
 
     /// Whether its dynamics say more about a policy than its returns do.
     pub fn is_studied_first(&self) -> bool {
-        self.family == plants::FAMILY
-    }
-
-    /// How many copies there are, if it runs in another process.
-    pub fn remote_copies(&self) -> Option<usize> {
-        Some(self.bridged()?.description.copies)
-    }
-
-    /// Pictures that only the environment itself can render.
-    pub fn rendered(&self) -> &[FrameSource] {
-        self.bridged().map_or(&[], |bridged| &bridged.pictures)
-    }
-
-    /// Why an episode that was played here ended, in a word or two.
-    pub fn ending(&self, table: &EpisodeTable, row: usize, end: End) -> &'static str {
-        match (end, table.is_lap(row).filter(|_| self.success == Some(Success::Lap))) {
-            (End::Failed, _) => "failed",
-            (End::Truncated, _) => "time limit",
-            (End::Terminated, Some(true)) => "lap done",
-            (End::Terminated, Some(false)) => "off field",
-            (End::Terminated, None) => self.termination,
-        }
+        self.is_studied_first
     }
 
     /// Whether the user made it, by drawing or from a file.
     pub fn is_users_own(&self) -> bool {
-        [maze::CUSTOM_ID, plants::LINEAR].contains(&self.base_id())
+        self.is_users_own
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.family.remote().is_some()
+    }
+
+    /// How many copies there are, if it runs in another process.
+    pub fn remote_copies(&self) -> Option<usize> {
+        Some(self.family.remote()?.copies)
+    }
+
+    pub fn rendered(&self) -> &[FrameSource] {
+        self.family.rendered()
+    }
+
+    /// Why an episode that was played here ended, in a word or two.
+    pub fn ending(&self, table: &EpisodeTable, row: usize, end: End) -> &'static str {
+        match end {
+            End::Failed => "failed",
+            End::Truncated => "time limit",
+            End::Terminated => self.family.termination(table, row).unwrap_or(self.termination),
+        }
+    }
+
+    /// See [`Family::check`].
+    pub fn check(&self, job: &Job) -> Result<Option<String>, Problem> {
+        self.family.check(self, job)
+    }
+
+    /// A model that it needs, and that has not been provided yet.
+    pub fn missing_physics(&self) -> Option<&str> {
+        self.family.physics_model().filter(|model| !crate::mujoco::is_provided(model))
+    }
+
+    /// Fails outside the page, if it needs physics.
+    pub fn check_runnable(&self) -> Result<(), Problem> {
+        let why = "needs MuJoCo, which runs only in the page; open the policy there";
+        self.missing_physics().map_or(Ok(()), |_| Err(format!("{} {why}", self.base_id()).into()))
     }
 }

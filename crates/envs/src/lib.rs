@@ -1,14 +1,16 @@
 //! Environments, their parameters and their drawing.
 //!
-//! The engine knows only [`Environment`]. An [`analytic::Analytic`] environment gets that, and a shader,
-//! from one pure step function.
+//! A family is a module with a list of [`EnvSpec`]s, and one line in the registry. The engine steps it through
+//! [`Environment`], and all else is asked of its [`Family`]. An [`analytic::Analytic`] environment gets its
+//! lanes, and a shader, from one pure step function.
 
 pub mod analytic;
-mod arguments;
 pub mod bridged;
 pub mod car_racing;
 mod classic;
 mod family;
+pub mod fit;
+pub mod foreign;
 pub mod maze;
 pub mod mujoco;
 mod navigation;
@@ -19,7 +21,8 @@ pub mod rng;
 mod spec;
 pub mod wgsl;
 
-pub use mujoco::{stow, unstow};
+pub use family::{Family, FloorPlan, Overview, Paths};
+pub use mujoco::{Footage, Pose, stow, unstow};
 pub use registry::{all, exactly, find, label, requested};
 pub use spec::{Env, EnvSpec, Environment, Moment, Quantity};
 

@@ -11,11 +11,11 @@ mod level;
 mod map;
 mod sight;
 
-use std::sync::Arc;
-
 use episcope_core::episode::Success;
 use episcope_core::problem::Problem;
 use episcope_core::request::{Job, MAX_HORIZON};
+use episcope_core::rollout::Frame;
+use episcope_core::scene::Scene;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 use episcope_core::text::{counted, grouped};
@@ -23,9 +23,12 @@ use episcope_core::text::{counted, grouped};
 use self::level::{Plan, Pose};
 pub use self::map::{Cell, LARGEST_SIDE, Map, Tile};
 use self::sight::{Sight, WIDEST_VIEW};
-use crate::{EnvSpec, Quantity, simulated};
+use crate::fit::{Evidence, Fit, Variant};
+use crate::registry::LIMIT;
+use crate::{EnvSpec, Family, FloorPlan, Moment, Quantity, label, simulated};
 
 pub const CUSTOM_ID: &str = "CustomMaze-v0";
+const USUAL_ID: &str = "MultiGrid-Labyrinth-v0";
 
 episcope_core::choice! {
     Heading {
@@ -71,19 +74,6 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
     mazes.into_iter().map(|(id, maze)| spec(id, maze).with_settings(configure)).collect()
 }
 
-/// Why an id that is known elsewhere is not offered.
-pub(crate) fn refusal(id: &str) -> Option<&'static str> {
-    match id.to_lowercase() {
-        id if id.starts_with("multigrid-") && id.contains("adversarial") => Some(
-            "is for training: it starts as an empty room with no agent or goal, so nothing can be evaluated in it. Choose a maze such as MultiGrid-Labyrinth-v0",
-        ),
-        id if id.starts_with("minihack-") => Some(
-            "needs the NetHack game, which runs only in Python: start episcope-bridge with it. Its logs and result files open",
-        ),
-        _ => None,
-    }
-}
-
 fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let mut maze: Maze = usual.data::<Maze>().clone();
     if usual.id == CUSTOM_ID {
@@ -101,15 +91,11 @@ fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     maze.sight.occlusion = form.flag("occlusion", "Walls hide what is behind", maze.sight.occlusion);
     maze.shows_direction = form.flag("direction", "The heading is observed", maze.shows_direction);
     maze.heading = form.choice("heading", "First heading", maze.heading);
-    maze.limit = form.count("limit", "Step limit", maze.limit, 1..=MAX_HORIZON);
+    maze.limit = form.count(LIMIT, "Step limit", maze.limit, 1..=MAX_HORIZON);
     Ok(spec(usual.id.clone(), maze))
 }
 
 fn spec(id: String, maze: Maze) -> EnvSpec {
-    const STATE: &[Quantity] =
-        &[Quantity::new("column", ""), Quantity::new("row", ""), Quantity::new("heading", "")];
-    const ACTIONS: &[Quantity] = &[Quantity::new("action", "")];
-    const REWARDS: &[Quantity] = &[Quantity::new("reward", "")];
     let side = maze.sight.side;
     let image = Space::Box {
         shape: vec![side, side, 3],
@@ -118,33 +104,30 @@ fn spec(id: String, maze: Maze) -> EnvSpec {
     };
     let direction = maze.shows_direction.then(|| ("direction".into(), Space::Discrete { n: 4 }));
     let has_lava = maze.level(0).0.find(Tile::Lava).next().is_some();
-    EnvSpec {
-        id,
-        family: "Mazes",
-        settings: Vec::new(),
-        configure: None,
+    let make = |env: &EnvSpec, lanes| Box::new(lanes::Lanes::new(env.data(), lanes)) as _;
+    let spec = EnvSpec {
         observation_space: Space::Dict(std::iter::once(("image".into(), image)).chain(direction).collect()),
-        action_space: Space::Discrete { n: 7 },
         horizon: maze.limit,
         step_seconds: 0.08,
-        state: STATE,
-        actions: ACTIONS,
-        action_labels: &["left", "right", "forward", "pick up", "drop", "toggle", "done"],
-        rewards: REWARDS,
+        state: ["column", "row", "heading"].map(|name| Quantity::new(name, "")).into(),
         termination: if has_lava { "goal or lava" } else { "goal" },
         success: Some(Success::Solved),
-        made_with: Vec::new(),
         usually_sampled: true,
-        velocities: &[],
-        hidden: &[],
-        make: simulated(|env, lanes| Box::new(lanes::Lanes::new(env.data(), lanes))),
-        draw: draw::draw,
-        dynamics: None,
-        data: Arc::new(maze),
-    }
+        // Several are run at a time.
+        usual_episodes: 100,
+        is_users_own: id == CUSTOM_ID,
+        is_offered: id != CUSTOM_ID,
+        ..EnvSpec::new(id, "Mazes", maze, simulated(make))
+    };
+    spec.with_choices(&["left", "right", "forward", "pick up", "drop", "toggle", "done"])
 }
 
 impl Maze {
+    /// For the editor of mazes.
+    pub fn of(env: &EnvSpec) -> Option<&Self> {
+        env.data_if()
+    }
+
     fn level(&self, seed: u64) -> (Map, Pose) {
         let (map, pose) = self.plan.level(seed);
         (
@@ -172,40 +155,76 @@ impl Maze {
     }
 }
 
-impl EnvSpec {
-    pub fn maze(&self) -> Option<&Maze> {
-        self.data.downcast_ref()
+impl Family for Maze {
+    fn draw(&self, moment: &Moment) -> Option<Scene> {
+        Some(draw::draw(self, moment))
     }
 
-    /// This maze with the view that gives observations of a length, unless the user chose its view.
-    pub fn maze_for_input(&self, len: usize) -> Option<&'static Self> {
-        let side = (len / 3).isqrt();
-        let is_free =
-            self.maze().is_some() && !self.id.contains(":view=") && !self.id.contains(":direction=");
-        let id = format!("{}:view={side}:direction={}", self.id, len % 3 == 1);
-        is_free.then(|| crate::find(&id).ok()).flatten().filter(|env| env.observation_space.flat_len() == len)
+    fn sight(&self, observation: &[f32]) -> Option<Frame> {
+        simulated(draw::frame).map(|frame| frame(observation))
     }
 
-    /// Refuses a job that would give wrong numbers, and gives a warning for one whose numbers may mislead.
-    pub fn check(&self, job: &Job) -> Result<Option<String>, Problem> {
-        let Some(maze) = self.maze() else { return Ok(None) };
-        if job.horizon > maze.limit {
-            let (name, limit) = (self.base_id(), grouped(maze.limit.into()));
+    fn floor_plan(&self) -> Option<FloorPlan> {
+        let map = self.outline();
+        let point = |(x, y): Cell| [x.into(), y.into()];
+        Some(FloorPlan {
+            columns: map.width,
+            walls: map.tiles.iter().map(|tile| *tile == Tile::Wall).collect(),
+            is_fixed: self.is_fixed(),
+            marks: [
+                ("start", map.find(Tile::Start).map(point).collect()),
+                ("goal", map.goals().map(point).collect()),
+                ("lava", map.find(Tile::Lava).map(point).collect()),
+            ],
+        })
+    }
+
+    fn fit(&self) -> Option<&dyn Fit> {
+        simulated(self)
+    }
+
+    fn check(&self, env: &EnvSpec, job: &Job) -> Result<Option<String>, Problem> {
+        if job.horizon > self.limit {
+            let (name, limit) = (env.base_id(), grouped(self.limit.into()));
             return Err(format!(
                 "the reward in {name} depends on its step limit, {limit}, so the horizon cannot be longer; use {name}:limit={}",
                 job.horizon
             ).into());
         }
-        let Plan::Fixed(map) = &maze.plan else { return Ok(None) };
+        let Plan::Fixed(map) = &self.plan else { return Ok(None) };
         if !map.is_solvable() {
             return Ok(Some("A goal of this maze cannot be reached from its start.".into()));
         }
-        let starts = map.goals().count() * if maze.heading == Heading::Usual { 4 } else { 1 };
+        let starts = map.goals().count() * if self.heading == Heading::Usual { 4 } else { 1 };
         Ok((!job.stochastic && job.episodes as usize > starts).then(|| {
             format!(
                 "With greedy actions a fixed maze like this has at most {}, however many are run, so intervals over episodes are too narrow. Sample the actions for more.",
                 counted(starts, "distinct episode")
             )
         }))
+    }
+}
+
+impl Fit for Maze {
+    /// An agent's layers fix how far it sees, unless the user chose the view.
+    fn variant_for(&self, env: &EnvSpec, policy: &Evidence) -> Option<Variant> {
+        let len = policy.input_len;
+        if env.id.contains(":view=") || env.id.contains(":direction=") {
+            return None;
+        }
+        let id = format!("{}:view={}:direction={}", env.id, (len / 3).isqrt(), len % 3 == 1);
+        let fitted = crate::find(&id).ok().filter(|own| own.observation_space.flat_len() == len)?;
+        let warning = format!(
+            "It cannot take the usual view of {}, so it runs on {}.",
+            env.base_id(),
+            label(&fitted.id)
+        );
+        (fitted.id != env.id).then_some(Variant { env: fitted, warning: Some(warning) })
+    }
+
+    /// An agent is trained on generated mazes, in order to be tested on others.
+    fn stands_in(&self, env: &EnvSpec, named: Option<&str>) -> Option<&'static str> {
+        (env.base_id() == USUAL_ID && named.is_none_or(|name| name.starts_with("MultiGrid-")))
+            .then_some("the usual test maze; it fits every maze")
     }
 }

@@ -3,6 +3,7 @@
 //! The rules are here. The physics is MuJoCo's, behind [`Physics`], which only the page provides.
 
 mod fetch;
+mod fit;
 mod footage;
 mod lanes;
 mod locomotion;
@@ -18,21 +19,26 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub use self::footage::{Footage, Pose, stow, unstow};
-pub use self::physics::{Array, Function, Part, Physics, is_provided, provide};
-pub use self::robots::Robot;
-use self::robots::{Kind, ROBOTS};
-use crate::{EnvSpec, Quantity, simulated};
+pub(crate) use self::physics::is_provided;
+pub use self::physics::{Array, Function, Part, Physics, provide};
+use self::robots::{Kind, ROBOTS, Robot};
+use crate::fit::{Argument, Fit};
+use crate::{EnvSpec, Family, simulated};
 
 /// The engine worker refuses any other, since results record this.
 pub const ENGINE_VERSION: &str = "4.1.0";
 
-const REWARD: &[Quantity] = &[Quantity::new("reward", "")];
+const ARGUMENTS: &[Argument] = &[
+    Argument::Fixed("exclude_current_positions_from_observation", "true"),
+    Argument::Fixed("terminate_when_unhealthy", "true"),
+    Argument::Sets("use_contact_forces", "contact-forces"),
+];
 
 /// A robot under one version of its rules.
 #[derive(Clone, Copy, Debug)]
-pub struct Task {
-    pub robot: &'static Robot,
-    pub version: u8,
+struct Task {
+    robot: &'static Robot,
+    version: u8,
     is_dense: bool,
     /// Whether Ant's contact forces count, in its observation and its reward.
     feels_forces: bool,
@@ -46,7 +52,7 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         feels_forces: true,
     };
     let mut specs = Vec::new();
-    for (family, is_fetch, change) in [
+    for (group, is_fetch, change) in [
         ("MuJoCo", false, (|task| Some(task)) as fn(Task) -> Option<Task>),
         ("Fetch", true, |task| Some(task)),
         ("Fetch, dense reward", true, |task| Some(Task { is_dense: true, ..task })),
@@ -54,14 +60,14 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         ("MuJoCo, older rules", false, |task| task.is_ant().then_some(Task { version: 3, ..task })),
     ] {
         let tasks = ROBOTS.iter().filter(|robot| robot.is_fetch() == is_fetch).map(task).filter_map(change);
-        specs.extend(tasks.map(|task| task.spec(family)));
+        specs.extend(tasks.map(|task| task.spec(group)));
     }
     specs
 }
 
 impl Task {
     /// Its file, among the site's MuJoCo files.
-    pub fn model(&self) -> &'static str {
+    fn model(&self) -> &'static str {
         if self.robot.model == "walker2d_v5" && self.version < 5 { "walker2d" } else { self.robot.model }
     }
 
@@ -83,33 +89,26 @@ impl Task {
         }
     }
 
-    fn spec(self, family: &'static str) -> EnvSpec {
+    fn spec(self, group: &'static str) -> EnvSpec {
         let robot = self.robot;
         let actions = robot.actions();
+        let id = format!("{}{}-v{}", robot.name, if self.is_dense { "Dense" } else { "" }, self.version);
         let spec = EnvSpec {
-            id: format!("{}{}-v{}", robot.name, if self.is_dense { "Dense" } else { "" }, self.version),
-            family,
-            settings: Vec::new(),
-            configure: None,
-            data: Arc::new(self),
             observation_space: self.observation_space(),
             action_space: Space::symmetric(&vec![1.0; actions.len()]),
             horizon: if matches!(robot.kind, Kind::Reacher | Kind::Fetch(_)) { 50 } else { 1000 },
             step_seconds: robot.step_seconds(),
-            state: robot.state().leak(),
-            actions: actions.leak(),
-            action_labels: &[],
-            rewards: REWARD,
+            state: robot.state(),
+            actions,
+            arguments: ARGUMENTS,
             termination: "fell",
             success: robot.is_fetch().then_some(Success::Reported),
             made_with: vec![("MuJoCo".into(), ENGINE_VERSION.into())],
-            usually_sampled: false,
-            velocities: &[],
-            hidden: &[],
-            make: simulated(lanes::make),
-            // The 3D player draws these, from a `Pose`.
-            draw: |_| episcope_core::scene::Scene::new([0.0; 2], [1.0; 2]),
-            dynamics: None,
+            // An episode takes a tenth of a second.
+            usual_episodes: 32,
+            is_slow: true,
+            observes_doubles: true,
+            ..EnvSpec::new(id, group, self, simulated(lanes::make))
         };
         if self.version == 3 { spec.with_settings(with_forces) } else { spec }
     }
@@ -118,23 +117,16 @@ impl Task {
 /// mujoco-py 2.0 and later left the forces at zero, so most agents for Ant-v3 never saw any.
 fn with_forces(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let feels_forces = form.flag("contact-forces", "Real contact forces", false);
-    Ok(EnvSpec { data: Arc::new(Task { feels_forces, ..*usual.data() }), ..usual.clone() })
+    Ok(EnvSpec { family: Arc::new(Task { feels_forces, ..*usual.data() }), ..usual.clone() })
 }
 
-impl EnvSpec {
-    pub fn mujoco(&self) -> Option<&Task> {
-        self.data.downcast_ref()
+/// It draws nothing: the 3D player does, from a [`Pose`].
+impl Family for Task {
+    fn physics_model(&self) -> Option<&str> {
+        Some(self.model())
     }
 
-    /// Fails for a MuJoCo task outside the page.
-    pub fn check_runnable(&self) -> Result<(), Problem> {
-        match self.mujoco() {
-            Some(task) if !is_provided(task.model()) => Err(format!(
-                "{} needs MuJoCo, which runs only in the page; open the policy there",
-                self.base_id()
-            )
-            .into()),
-            _ => Ok(()),
-        }
+    fn fit(&self) -> Option<&dyn Fit> {
+        simulated(self)
     }
 }

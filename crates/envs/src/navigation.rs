@@ -22,7 +22,7 @@ use episcope_core::task::{self, TASK};
 use crate::analytic::{self, Analytic, Region, Step, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Moment, Quantity};
+use crate::{EnvSpec, Family, Moment, Quantity};
 
 const ID: &str = "Navigation2D";
 const WALL: f64 = 7.0;
@@ -106,9 +106,11 @@ impl Analytic for Navigation {
     fn observe<R: Real>(&self, state: &[R], observation: &mut [R]) {
         observation.copy_from_slice(&state[..2]);
     }
+}
 
-    fn draw(&self, moment: &Moment) -> Scene {
-        drawing::draw(self, moment)
+impl Family for Navigation {
+    fn draw(&self, moment: &Moment) -> Option<Scene> {
+        Some(drawing::draw(self, moment))
     }
 }
 
@@ -149,17 +151,16 @@ fn describe(form: &mut Form) -> EnvSpec {
         region.target.push(f64::NAN);
     }
     EnvSpec {
-        family: "Multi-task",
         observation_space: Space::symmetric(&[WALL as f32; 2]),
         action_space: Space::symmetric(&[1.0; 2]),
         horizon: form.count("max-horizon", "Step limit", 30, 1..=MAX_HORIZON),
         step_seconds: 0.2,
-        state,
-        actions: ACTIONS,
-        rewards: REWARDS,
+        state: state.into(),
+        actions: ACTIONS.into(),
+        rewards: REWARDS.into(),
         termination: if ends_at_goal { "at the goal" } else { "horizon" },
         success: ends_at_goal.then_some(Success::Ends(End::Terminated)),
-        ..analytic::spec(ID, equations, &[(DYNAMICS_SIGMA, sigma)], region)
+        ..analytic::spec(ID, "Multi-task", equations, &[(DYNAMICS_SIGMA, sigma)], region)
     }
 }
 

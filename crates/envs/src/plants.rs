@@ -24,11 +24,11 @@ pub use self::matrix::Matrix;
 pub use self::motion::Design;
 use self::motion::Motion;
 use crate::analytic::{self, Analytic, Region, Step};
+use crate::fit::{Evidence, Fit, Guess};
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Moment, Quantity};
+use crate::{EnvSpec, Family, Moment, Quantity, simulated};
 
-pub const FAMILY: &str = "Control plants";
 const MOST_STATES: usize = 32;
 const MOST_INPUTS: usize = 16;
 
@@ -60,8 +60,8 @@ struct Plant {
     reset: Vec<f64>,
     /// C. A plant is first described with its partial one, not normalised.
     sensor: Matrix,
-    state: &'static [Quantity],
-    inputs: &'static [Quantity],
+    state: Vec<Quantity>,
+    inputs: Vec<Quantity>,
     plane: [usize; 2],
     picture: fn(&Plant, &[f64], Option<&[f64]>) -> Scene,
 }
@@ -102,9 +102,22 @@ impl Analytic for Plant {
             *value = self.sensor.add_row(0.0.into(), row, state);
         }
     }
+}
 
-    fn draw(&self, moment: &Moment) -> Scene {
-        (self.picture)(self, moment.state, moment.action)
+impl Family for Plant {
+    fn draw(&self, moment: &Moment) -> Option<Scene> {
+        Some((self.picture)(self, moment.state, moment.action))
+    }
+
+    fn fit(&self) -> Option<&dyn Fit> {
+        simulated(self)
+    }
+}
+
+impl Fit for Plant {
+    /// Each plant has many shapes.
+    fn guess(&self, _env: &EnvSpec, _policy: &Evidence) -> Guess {
+        Guess::LastResort
     }
 }
 
@@ -142,16 +155,17 @@ impl Plant {
         };
         let parameters = self.motion.parameters();
         let env = EnvSpec {
-            family: FAMILY,
+            is_studied_first: true,
+            is_users_own: id == LINEAR,
             observation_space: space(&self.observation_limits()),
             action_space: space(&self.input_limits),
             horizon: self.last_step + 1,
             step_seconds: self.dt.clamp(0.01, 0.5),
-            state: self.state,
-            actions: self.inputs,
+            state: self.state.clone(),
+            actions: self.inputs.clone(),
             termination: "left the limits",
             success: Some(Success::Ends(End::Truncated)),
-            ..analytic::spec(id, self, parameters, region)
+            ..analytic::spec(id, "Control plants", self, parameters, region)
         };
         analytic::with_parameters_from(&env, form)
     }
@@ -171,5 +185,5 @@ fn describe(id: &str, form: &mut Form) -> Result<EnvSpec, Problem> {
 
 /// The linear model against which a controller for this plant is designed, if it is a plant.
 pub fn design(env: &EnvSpec) -> Option<Design> {
-    Some(env.data.downcast_ref::<Plant>()?.design(&env.dynamics.as_ref()?.parameter_values()))
+    Some(env.data_if::<Plant>()?.design(&env.dynamics.as_ref()?.parameter_values()))
 }

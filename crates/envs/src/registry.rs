@@ -9,10 +9,12 @@ use episcope_core::problem::Problem;
 use episcope_core::request::MAX_HORIZON;
 use episcope_core::setting::{Form, Setting, SettingValues};
 
-use crate::{EnvSpec, classic, maze};
+use crate::{Env, EnvSpec, classic};
 
 /// The setting that gives an environment another step limit.
 pub(crate) const HORIZON: &str = "max-horizon";
+/// The one that takes its place where the limit is part of the reward.
+pub(crate) const LIMIT: &str = "limit";
 const LONGEST_ID_BYTES: usize = 100_000;
 
 static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
@@ -22,15 +24,15 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
         crate::car_racing::specs(),
         crate::mujoco::specs(),
         crate::navigation::specs(),
-        //
-        maze::specs(),
+        crate::maze::specs(),
     ];
     let built_in = families.concat();
     [crate::bridged::specs(&built_in), built_in].concat()
 });
 
-/// Those that have been asked for with settings. They are few and small, and are kept for good.
-static CONFIGURED: Mutex<Vec<(String, &'static EnvSpec)>> = Mutex::new(Vec::new());
+/// The last few that were asked for with settings, since views ask again at every frame.
+static RECENT: Mutex<Vec<(String, Env)>> = Mutex::new(Vec::new());
+const MOST_RECENT: usize = 64;
 
 /// Every environment, at its usual settings.
 pub fn all() -> &'static [EnvSpec] {
@@ -38,39 +40,39 @@ pub fn all() -> &'static [EnvSpec] {
 }
 
 /// Finds an environment by its id, whose name may be in any letter case.
-pub fn find(id: &str) -> Result<&'static EnvSpec, Problem> {
+pub fn find(id: &str) -> Result<Env, Problem> {
     let (name, settings) = id.trim().split_once(':').unwrap_or((id.trim(), ""));
     let usual = all().iter().find(|env| env.id.eq_ignore_ascii_case(name)).ok_or_else(|| unknown(name))?;
     if settings.is_empty() {
-        return Ok(usual);
+        return Ok(usual.into());
     }
     if id.len() > LONGEST_ID_BYTES {
         return Err("An environment's settings may have at most 100,000 characters.".into());
     }
-    let mut configured = CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, env)) = configured.iter().find(|(other, _)| other == id) {
-        return Ok(env);
+    let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, env)) = recent.iter().find(|(other, _)| other == id) {
+        return Ok(env.clone());
     }
-    let env = configure(usual, settings).map_err(|why| format!("{}: {why}.", usual.id))?;
-    let env = Box::leak(Box::new(env));
-    configured.push((id.into(), env));
+    let env = Env::from(configure(usual, settings).map_err(|why| format!("{}: {why}.", usual.id))?);
+    recent.truncate(MOST_RECENT - 1);
+    recent.insert(0, (id.into(), env.clone()));
     Ok(env)
 }
 
 /// The id in its usual spelling, but with any of a classic task's settings that was given its default. That
 /// overrules the value that a policy was trained with.
 pub fn requested(id: &str) -> Result<String, Problem> {
-    Ok(with_defaults(find(id)?, &|name| id.contains(&format!(":{name}="))))
+    Ok(with_defaults(&*find(id)?, &|name| id.contains(&format!(":{name}="))))
 }
 
 /// Requests the very environment that a result bears, whatever its policy was trained with.
 pub fn exactly(id: &str) -> String {
-    find(id).map_or_else(|_| id.into(), |env| with_defaults(env, &|_| true))
+    find(id).map_or_else(|_| id.into(), |env| with_defaults(&env, &|_| true))
 }
 
 fn with_defaults(env: &EnvSpec, is_named: &dyn Fn(&str) -> bool) -> String {
     let is_kept = |setting: &&Setting| {
-        env.family == classic::FAMILY
+        env.group == classic::GROUP
             && !setting.is_changed()
             && setting.value.is_some()
             && is_named(&setting.name)
@@ -83,7 +85,7 @@ fn with_setting(id: String, setting: &Setting) -> String {
 }
 
 fn unknown(name: &str) -> String {
-    if let Some(why) = maze::refusal(name) {
+    if let Some(why) = crate::foreign::refusal(name) {
         return format!("{name:.80} {why}.");
     }
     let ids: Vec<_> = all().iter().map(|env| env.id.as_str()).collect();
@@ -102,10 +104,8 @@ fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, Problem> {
     }
     let mut form = Form::new(&answers);
     let mut env = usual.configure.map_or_else(|| Ok(usual.clone()), |configure| configure(usual, &mut form));
-    // A maze's limit is part of its reward, so it has a setting of its own.
-    let has_other_limit =
-        form.is_answered(HORIZON) && form.settings.iter().all(|setting| setting.name != HORIZON);
-    if let Some(env) = env.as_mut().ok().filter(|env| has_other_limit && env.maze().is_none()) {
+    let has_own_limit = form.settings.iter().any(|setting| [HORIZON, LIMIT].contains(&&*setting.name));
+    if let Some(env) = env.as_mut().ok().filter(|_| form.is_answered(HORIZON) && !has_own_limit) {
         env.horizon = form.count(HORIZON, "Step limit", env.horizon, 1..=MAX_HORIZON);
     }
     form.check()?;

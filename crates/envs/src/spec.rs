@@ -1,15 +1,20 @@
 use std::any::Any;
+use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use episcope_core::episode::{Channel, End, Success, Trace};
 use episcope_core::goal::GoalLayout;
 use episcope_core::problem::Problem;
+use episcope_core::request::DEFAULT_EPISODES;
 use episcope_core::scene::Scene;
 use episcope_core::scoring::{Protocol, Scored};
 use episcope_core::setting::{Form, Setting};
 use episcope_core::space::Space;
 
+use crate::Family;
 use crate::analytic::Dynamics;
+use crate::fit::Argument;
 
 /// Several independent copies of an environment, one to a lane. Buffers hold one row per lane, and the
 /// rows of lanes that are not `active` are left alone.
@@ -53,21 +58,24 @@ pub trait Environment {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quantity {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     pub unit: &'static str,
 }
 
 impl Quantity {
     pub const fn new(name: &'static str, unit: &'static str) -> Self {
-        Self { name, unit }
+        Self { name: Cow::Borrowed(name), unit }
+    }
+
+    pub fn named(name: String, unit: &'static str) -> Self {
+        Self { name: name.into(), unit }
     }
 }
 
 /// One step of an episode, to be drawn.
 pub struct Moment<'a> {
-    pub env: &'a EnvSpec,
     /// Absent for a saved rollout.
     pub seed: Option<u64>,
     /// The whole episode, for paths; [`Self::step`] is a position in it.
@@ -78,7 +86,39 @@ pub struct Moment<'a> {
     pub action: Option<&'a [f64]>,
 }
 
-pub type Env = &'static EnvSpec;
+/// An environment with its settings, cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Env(Held);
+
+#[derive(Clone, Debug)]
+enum Held {
+    Registered(&'static EnvSpec),
+    Configured(Arc<EnvSpec>),
+}
+
+impl From<&'static EnvSpec> for Env {
+    fn from(spec: &'static EnvSpec) -> Self {
+        Self(Held::Registered(spec))
+    }
+}
+
+impl From<EnvSpec> for Env {
+    fn from(spec: EnvSpec) -> Self {
+        Self(Held::Configured(Arc::new(spec)))
+    }
+}
+
+impl Deref for Env {
+    type Target = EnvSpec;
+
+    #[inline]
+    fn deref(&self) -> &EnvSpec {
+        match &self.0 {
+            Held::Registered(spec) => spec,
+            Held::Configured(spec) => spec,
+        }
+    }
+}
 
 pub(crate) type Make = fn(&EnvSpec, usize) -> Box<dyn Environment>;
 pub(crate) type Configure = fn(&EnvSpec, &mut Form) -> Result<EnvSpec, Problem>;
@@ -88,22 +128,22 @@ pub struct EnvSpec {
     /// With any settings that are not at their defaults.
     pub id: String,
     /// Its heading in menus.
-    pub family: &'static str,
+    pub group: &'static str,
+    pub family: Arc<dyn Family>,
     pub settings: Vec<Setting>,
     pub(crate) configure: Option<Configure>,
-    /// Whatever `make` and `draw` need to know, in a type of the environment's own.
-    pub(crate) data: Arc<dyn Any + Send + Sync>,
+    pub(crate) arguments: &'static [Argument],
     pub observation_space: Space,
     pub action_space: Space,
     pub horizon: u32,
     /// The time that one step takes on screen at normal speed.
     pub step_seconds: f64,
-    pub state: &'static [Quantity],
-    pub actions: &'static [Quantity],
+    pub state: Vec<Quantity>,
+    pub actions: Vec<Quantity>,
     /// The meaning of each discrete action.
-    pub action_labels: &'static [&'static str],
+    pub action_labels: Vec<String>,
     /// The components of the reward; the first is the one that is scored.
-    pub rewards: &'static [Quantity],
+    pub rewards: Vec<Quantity>,
     /// What termination means, in a word or two.
     pub termination: &'static str,
     pub success: Option<Success>,
@@ -111,35 +151,94 @@ pub struct EnvSpec {
     pub made_with: Vec<(String, String)>,
     /// Whether its own evaluator samples actions.
     pub usually_sampled: bool,
+    pub(crate) usual_episodes: u32,
+    pub(crate) is_studied_first: bool,
+    pub(crate) is_users_own: bool,
+    /// Whether menus offer it as it is, and not only through an editor.
+    pub is_offered: bool,
+    /// Its steps outweigh a network's, so a wide batch gains nothing.
+    pub is_slow: bool,
+    /// Whether its actions are steer, gas and brake, the last two of which a policy may merge.
+    pub has_pedals: bool,
+    /// Whether Gymnasium gives its observations in double precision.
+    pub observes_doubles: bool,
     /// The elements of the observation that are velocities.
     pub velocities: &'static [usize],
     /// The elements of the observation that always read zero.
     pub hidden: &'static [usize],
     #[cfg_attr(not(feature = "simulation"), expect(dead_code))]
     pub(crate) make: Option<Make>,
-    pub draw: fn(&Moment) -> Scene,
     /// Present for analytic environments, which can also run on the GPU.
     pub dynamics: Option<Dynamics>,
 }
 
 impl EnvSpec {
+    /// The caller fills in the spaces, the quantities and whatever else is not as usual.
+    pub(crate) fn new(id: String, group: &'static str, family: impl Family, make: Option<Make>) -> Self {
+        Self {
+            id,
+            group,
+            family: Arc::new(family),
+            settings: Vec::new(),
+            configure: None,
+            arguments: &[],
+            observation_space: Space::Discrete { n: 1 },
+            action_space: Space::Discrete { n: 1 },
+            horizon: 1000,
+            step_seconds: 1.0,
+            state: Vec::new(),
+            actions: vec![Quantity::new("action", "")],
+            action_labels: Vec::new(),
+            rewards: vec![Quantity::new("reward", "")],
+            termination: "terminated",
+            success: None,
+            made_with: Vec::new(),
+            usually_sampled: false,
+            usual_episodes: DEFAULT_EPISODES,
+            is_studied_first: false,
+            is_users_own: false,
+            is_offered: true,
+            is_slow: false,
+            has_pedals: false,
+            observes_doubles: false,
+            velocities: &[],
+            hidden: &[],
+            make,
+            dynamics: None,
+        }
+    }
+
+    /// Gives it one discrete action.
+    pub(crate) fn with_choices(self, labels: &[&str]) -> Self {
+        Self {
+            action_space: Space::Discrete { n: labels.len() },
+            actions: vec![Quantity::new("action", "")],
+            action_labels: labels.iter().map(|&label| label.into()).collect(),
+            ..self
+        }
+    }
+
     /// Makes the given number of lanes.
     #[cfg(feature = "simulation")]
     pub fn lanes(&self, count: usize) -> Box<dyn Environment> {
         self.make.expect("the feature keeps it")(self, count)
     }
 
-    pub(crate) fn data<T: Any>(&self) -> &T {
-        self.data.downcast_ref().expect("an environment asks only for the data that it stored")
+    pub(crate) fn data_if<T: Family>(&self) -> Option<&T> {
+        (&*self.family as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn data<T: Family>(&self) -> &T {
+        self.data_if().expect("an environment asks only for the data that it stored")
     }
 
     /// Draws a state outside any episode.
-    pub fn picture(&self, state: &[f64], action: Option<&[f64]>) -> Scene {
-        (self.draw)(&Moment { env: self, seed: Some(0), trace: &self.empty_trace(), step: 0, state, action })
+    pub fn picture(&self, state: &[f64], action: Option<&[f64]>) -> Option<Scene> {
+        self.family.draw(&Moment { seed: Some(0), trace: &self.empty_trace(), step: 0, state, action })
     }
 
     /// What its episodes offer to be measured.
-    pub fn scored(&self) -> Scored<'_> {
+    pub fn scored(&self) -> Scored {
         let layout = GoalLayout::of(&self.observation_space);
         let observation_len = match (&layout, &self.observation_space) {
             (Some(layout), _) => layout.observation.len(),
@@ -147,7 +246,7 @@ impl EnvSpec {
             (None, space) => space.flat_len(),
         };
         Scored {
-            env: &self.id,
+            usual_goal: crate::foreign::usual_goal(&self.id),
             usual: if layout.is_some() { Protocol::Goal } else { Protocol::Plain },
             has_desired: layout.is_some(),
             achieved_len: layout.map(|layout| layout.achieved.len()),
@@ -182,7 +281,7 @@ impl EnvSpec {
     pub fn empty_trace(&self) -> Trace {
         let channels = |quantities: &[Quantity]| {
             let channel = |quantity: &Quantity| Channel {
-                name: quantity.name.into(),
+                name: quantity.name.to_string(),
                 unit: quantity.unit.into(),
                 values: Vec::new(),
             };
@@ -191,9 +290,9 @@ impl EnvSpec {
         Trace {
             total_return: 0.0,
             end: End::Truncated,
-            rewards: channels(self.rewards),
-            actions: channels(self.actions),
-            states: channels(self.state),
+            rewards: channels(&self.rewards),
+            actions: channels(&self.actions),
+            states: channels(&self.state),
         }
     }
 }

@@ -6,7 +6,7 @@ use episcope_core::problem::Problem;
 use episcope_core::space::Space;
 use episcope_envs::bridged::messages::{self, Move, Taping};
 use episcope_envs::bridged::{self, Mirror};
-use episcope_envs::{EnvSpec, Environment};
+use episcope_envs::{Env, Environment};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -14,7 +14,7 @@ fn reply(value: impl serde::Serialize) -> Vec<u8> {
     postcard::to_stdvec(&Ok::<_, String>(value)).expect("it is plain data")
 }
 
-fn find(id: &str) -> Result<&'static EnvSpec, Problem> {
+fn find(id: &str) -> Result<Env, Problem> {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let described = |name: &'static str| {
@@ -31,7 +31,7 @@ fn find(id: &str) -> Result<&'static EnvSpec, Problem> {
 
 #[test]
 fn a_built_in_environment_keeps_its_name() {
-    let is_bridged = |id: &str| find(id).expect("it is listed").bridged().is_some();
+    let is_bridged = |id: &str| find(id).expect("it is listed").is_remote();
     assert_eq!(["Own-v0", "CartPole-v1", "CartPole-v1@python"].map(is_bridged), [true, false, true]);
 }
 
@@ -47,7 +47,7 @@ fn settings_become_arguments() {
 
 #[test]
 fn rows_go_to_the_lanes_that_moved() {
-    let mut mirror = Mirror::new(find("Own-v0").expect("it is listed"), 3);
+    let mut mirror = Mirror::new(&find("Own-v0").expect("it is listed"), 3);
     let moments = (vec![2u8], vec![-1.0, 0.25, 0.5, 1.0, 9.0], true, vec![3u8, 4]);
     mirror.receive(1, &[Move::Idle, Move::Step], &reply(moments)).expect("one row");
     let (mut rewards, mut ended) = ([0.0; 9], [false; 3]);
@@ -61,7 +61,7 @@ proptest! {
 
     #[test]
     fn no_reply_causes_a_panic(bytes in prop::collection::vec(prop_oneof![0u8..4, any::<u8>()], 0..60)) {
-        let mirror = Mirror::new(find("Own-v0").expect("it is listed"), 2);
+        let mirror = Mirror::new(&find("Own-v0").expect("it is listed"), 2);
         mirror.receive(0, &[Move::Reset, Move::Idle], &bytes).ok();
         bridged::install(&bytes).ok();
         if let Ok(frame) = messages::frame(&bytes) {

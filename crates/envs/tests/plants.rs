@@ -48,7 +48,7 @@ fn conformance_of_every_trace() {
                 );
             }
             for (index, action) in items(&episode["actions"]).iter().enumerate() {
-                let (next, reward, failed) = step(env, &numbers(&states[index]), &floats(action));
+                let (next, reward, failed) = step(&env, &numbers(&states[index]), &floats(action));
                 let what = format!("{id} step {index}");
                 assert_near(&next, &numbers(&states[index + 1]), &what);
                 assert_near(&[reward], &numbers(&episode["rewards"][index]), &what);
@@ -63,7 +63,7 @@ fn conformance_of_the_matrices_and_the_learned_plant() {
     let Some(path) = reference("control/plants.json") else { return };
     let plants = read_json(&path);
     for (name, id) in PLANTS.into_iter().filter(|(name, _)| plants[name].get("B").is_some()) {
-        let design = design(find(id).expect("listed")).expect("a plant");
+        let design = design(&find(id).expect("listed")).expect("a plant");
         assert_near(&design.a.values, &numbers(&plants[name]["A"]), name);
         assert_near(&design.b.values, &numbers(&plants[name]["B"]), name);
     }
@@ -80,10 +80,10 @@ fn conformance_of_the_matrices_and_the_learned_plant() {
 #[test]
 fn a_linear_plant_follows_its_settings() {
     let env = find("LinearPlant-v0:A=1 2;0 0.5:B=0;2:C=0 4:x_max=10 1:u_max=0.25").expect("it is sound");
-    assert_eq!(step(env, &[1.0, 1.0], &[9.0]), (vec![3.0, 1.0], 1.0 - 0.005 - 0.5, false));
-    assert!(step(env, &[9.0, 1.0], &[0.0]).2);
+    assert_eq!(step(&env, &[1.0, 1.0], &[9.0]), (vec![3.0, 1.0], 1.0 - 0.005 - 0.5, false));
+    assert!(step(&env, &[9.0, 1.0], &[0.0]).2);
     assert_eq!(env.observation_of(&[1.0, 0.5]), Some(vec![2.0]));
-    assert_eq!(find(&env.id).map(|again| &again.id), Ok(&env.id));
+    assert_eq!(find(&env.id).map(|again| again.id.clone()), Ok(env.id.clone()));
     let refusal = |settings: &str| find(&format!("LinearPlant-v0:{settings}")).expect_err("it is unsound");
     assert!(refusal("A=1 2").cause.contains("square"));
     assert!(refusal("B=1").cause.contains("'B' has 1 rows, but needs 2"));
@@ -102,4 +102,14 @@ fn settings_change_a_shaders_data_and_not_its_source() {
         (wgsl("InvertedPendulumPlant-v0"), wgsl("InvertedPendulumPlant-v0:factor=0.8:mass=1:dt=0.1"));
     assert_eq!(usual.source, other.source);
     assert_ne!(usual.data, other.data);
+}
+
+#[test]
+fn a_plant_is_freed_once_nothing_holds_it() {
+    let plant =
+        |gain: u32| find(&format!("LinearPlant-v0:B=0;{gain}:states=place;speed")).expect("it is sound");
+    let (held, dropped) = (plant(0), std::sync::Arc::downgrade(&plant(1).family));
+    (2..200).map(plant).for_each(drop);
+    assert!(dropped.upgrade().is_none());
+    assert_eq!(held.state[1].name, "speed");
 }

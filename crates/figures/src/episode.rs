@@ -49,7 +49,7 @@ pub fn channel(channel: &Channel, colour: Colour) -> Figure {
 pub struct Action<'a> {
     pub channel: &'a Channel,
     /// The names of a discrete action's choices, if they are known.
-    pub labels: &'a [&'a str],
+    pub labels: Vec<String>,
     pub bounds: Option<(f64, f64)>,
     pub colour: Colour,
 }
@@ -66,7 +66,7 @@ impl Action<'_> {
     }
 
     fn axis(&self) -> Axis {
-        let names = self.labels.iter().map(|&label| label.into()).collect();
+        let names = self.labels.clone();
         Axis { names, whole: self.is_discrete(), ..Axis::new(&self.name(), &self.channel.unit) }
     }
 
@@ -135,9 +135,13 @@ mod tests {
     fn an_action_outside_its_bounds_is_shown_raw_and_clipped() {
         let channel =
             Channel { name: "steer".into(), values: vec![-1.5, -1.0, 0.25, 2.0], ..Channel::default() };
-        let figure =
-            Action { channel: &channel, labels: &[], bounds: Some((-1.0, 1.0)), colour: Colour::Source(0) }
-                .trace();
+        let figure = Action {
+            channel: &channel,
+            labels: Vec::new(),
+            bounds: Some((-1.0, 1.0)),
+            colour: Colour::Source(0),
+        }
+        .trace();
         assert_eq!(figure.y.label, "action: steer · 50.0% out of bounds");
         assert_eq!(figure.read(3.0).iter().map(|reading| reading.value).collect::<Vec<_>>(), [2.0, 1.0]);
         assert_eq!(figure.rules.iter().map(|rule| rule.at).collect::<Vec<_>>(), [-1.0, 1.0]);

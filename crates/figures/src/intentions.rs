@@ -5,6 +5,8 @@ use episcope_core::task;
 
 use crate::{Axis, Colour, Mark, Panel, Series, Symbol, training};
 
+/// As the reader of logs names it.
+pub const LOG_WRITER: &str = "HIU-SAC";
 pub const RETURNS: &str = "Test Returns Mean";
 /// The column that numbers the iterations.
 pub const ITERATION: &str = "Episode";

@@ -12,7 +12,7 @@ use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_core::scoring::{Scoring, Tally};
 use episcope_core::study::{Breakdown, Detail, EpisodeOutcome, Study};
-use episcope_envs::EnvSpec;
+use episcope_envs::Env;
 use episcope_policy::head::BadOutput;
 use web_time::Instant;
 use wgpu::BufferUsages;
@@ -32,7 +32,7 @@ const MOST_WORKGROUPS: u32 = 65_535;
 /// Scoring, studies, replays and probes share the one pipeline, so they share its arithmetic.
 pub struct Program {
     gpu: Gpu,
-    env: &'static EnvSpec,
+    env: Env,
     scoring: Box<Scoring>,
     layout: Layout,
     output_len: usize,
@@ -62,11 +62,11 @@ impl Program {
         if most_steps == 0 {
             return Err(GpuError::Device("the network is too large for this software adapter".into()));
         }
-        let layout = Layout::new(task.env, task.network.state_len());
+        let layout = Layout::new(&task.env, task.network.state_len());
         let seats = shader.seats as u32;
         Ok(Self {
             gpu: gpu.clone(),
-            env: task.env,
+            env: task.env.clone(),
             scoring: Box::new(task.scoring.clone()),
             output_len: task.head.width,
             pipeline: gpu.pipeline(shader.source).await?,

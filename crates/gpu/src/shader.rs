@@ -3,7 +3,7 @@
 use episcope_core::noise::Stream;
 use episcope_core::policy::{HeadKind, Scaling, Spread};
 use episcope_core::scoring::Scoring;
-use episcope_envs::EnvSpec;
+use episcope_envs::Env;
 use episcope_envs::analytic::Dynamics;
 use episcope_policy::feed::Feedback;
 use episcope_policy::head::{Head, Sampler};
@@ -13,7 +13,7 @@ use episcope_policy::normalizer::Normalizer;
 
 /// A policy on an environment.
 pub struct Task<'a> {
-    pub env: &'static EnvSpec,
+    pub env: Env,
     pub normalizer: Option<&'a Normalizer>,
     pub network: &'a Network,
     pub head: &'a Head,

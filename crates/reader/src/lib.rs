@@ -8,6 +8,7 @@ use episcope_core::problem::Problem;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{analyse, result_csv};
+use episcope_envs::foreign::is_solved_if_paid;
 use episcope_records::InputFile;
 use episcope_records::export::{self, video};
 
@@ -69,15 +70,22 @@ pub fn serve(
             Reply::Binned(Histogram::of(&samples.iter().map(Vec::as_slice).collect::<Vec<_>>(), bins))
         }
         Request::Analyse(suite) => {
-            Reply::Analysed(Box::new(analyse(suite.scores, &suite.tables, &suite.answers)))
+            Reply::Analysed(Box::new(analyse(suite.scores, &suite.tables, &suite.answers, is_solved_if_paid)))
         }
         Request::Report(suite) => {
-            let analysis = analyse(suite.scores, &suite.tables, &suite.answers);
+            let analysis = analyse(suite.scores, &suite.tables, &suite.answers, is_solved_if_paid);
             analysis.error.clone().map_or(Ok(()), Err)?;
             Reply::Json(serde_json::to_string(&analysis).map_err(|error| error.to_string())?)
         }
         Request::ResultFiles(suite, layout, agent) => {
-            let files = result_csv::write(suite.scores, &suite.tables, &suite.answers, layout, &agent)?;
+            let files = result_csv::write(
+                suite.scores,
+                &suite.tables,
+                &suite.answers,
+                layout,
+                &agent,
+                is_solved_if_paid,
+            )?;
             let mut files: Vec<_> =
                 files.into_iter().map(|file| (file.name + ".csv", file.text.into_bytes())).collect();
             match files.len() {

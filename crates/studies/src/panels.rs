@@ -44,7 +44,7 @@ fn axis(plan: &Plan, span: &Span) -> Axis {
     let quantity = plan.quantity(span);
     Axis {
         whole: span.varied == episcope_core::study::Varied::Delay,
-        ..Axis::new(quantity.name, quantity.unit)
+        ..Axis::new(&quantity.name, quantity.unit)
     }
 }
 
@@ -100,17 +100,14 @@ fn portrait(summary: &StudySummary) -> Panel {
 
 /// Each state component, then each action as commanded and as applied.
 pub(crate) fn history_axes(plan: &Plan) -> Vec<Axis> {
-    let mut axes: Vec<_> = plan.env.state.iter().map(|state| Axis::new(state.name, state.unit)).collect();
-    for action in plan.env.actions {
-        match plan.env.action_labels {
+    let mut axes: Vec<_> = plan.env.state.iter().map(|state| Axis::new(&state.name, state.unit)).collect();
+    for action in &plan.env.actions {
+        match &plan.env.action_labels[..] {
             [] => axes.extend(
                 ["commanded", "applied"]
                     .map(|stage| Axis::new(&format!("{stage} {}", action.name), action.unit)),
             ),
-            labels => axes.push(Axis {
-                names: labels.iter().map(|&label| label.into()).collect(),
-                ..Axis::new(action.name, "")
-            }),
+            labels => axes.push(Axis { names: labels.to_vec(), ..Axis::new(&action.name, "") }),
         }
     }
     axes

@@ -9,7 +9,7 @@ use episcope_core::request::Job;
 use episcope_core::setting::{Flag, Form, SettingValues};
 use episcope_core::study::{Detail, Goal, Study};
 use episcope_envs::analytic::Dynamics;
-use episcope_envs::{EnvSpec, label, plants};
+use episcope_envs::{Env, EnvSpec, label};
 
 use self::numbers::numbers;
 pub(crate) use self::numbers::parse;
@@ -73,7 +73,7 @@ pub const FLAGS: &[Flag] = &[
 
 #[derive(Clone, Debug)]
 pub struct Plan {
-    pub env: &'static EnvSpec,
+    pub env: Env,
     pub view: View,
     pub measure: Measure,
     pub study: Study,
@@ -83,11 +83,7 @@ pub struct Plan {
 
 impl Plan {
     /// An answer that the view does not read is refused, since it would have no effect.
-    pub fn strictly(
-        env: &'static EnvSpec,
-        answers: &SettingValues,
-        stochastic: bool,
-    ) -> Result<Self, Problem> {
+    pub fn strictly(env: Env, answers: &SettingValues, stochastic: bool) -> Result<Self, Problem> {
         let mut form = Form::new(answers);
         let plan = Self::read(env, &mut form, stochastic)?;
         let Some(name) = form.unread() else { return Ok(plan) };
@@ -96,7 +92,7 @@ impl Plan {
             .into())
     }
 
-    pub fn read(env: &'static EnvSpec, form: &mut Form, stochastic: bool) -> Result<Self, Problem> {
+    pub fn read(env: Env, form: &mut Form, stochastic: bool) -> Result<Self, Problem> {
         let view = form.choice("view", "View", View::Portrait);
         let dynamics = env.dynamics.as_ref().ok_or_else(|| {
             format!(
@@ -108,7 +104,7 @@ impl Plan {
         let axes = match view {
             View::Sweep => axes::swept(dynamics, form),
             View::Comparison => axes::Axes::default(),
-            _ => axes::plane(env, dynamics, view, form)?,
+            _ => axes::plane(&env, dynamics, view, form)?,
         };
         let usual_episodes = if view == View::Sweep { 50 } else { 10 };
         let episodes =
@@ -117,7 +113,7 @@ impl Plan {
         let first_seed = if is_random { form.count("seed", "First seed", 0, 0..=u32::MAX).into() } else { 0 };
         // A plant's own episodes may be too short to converge in, and record one state fewer than they step.
         let usual_length = match view {
-            _ if env.family != plants::FAMILY || view == View::Sweep => env.horizon,
+            _ if !env.is_studied_first() || view == View::Sweep => env.horizon,
             View::Comparison => env.horizon.max(201),
             _ => env.horizon.max(201) - 1,
         };
@@ -127,7 +123,7 @@ impl Plan {
             View::Sweep => form.choice("show", "Show", Measure::Return),
             _ => Measure::Convergence,
         };
-        let goal = goal(env, dynamics, view, measure, form);
+        let goal = goal(&env, dynamics, view, measure, form);
         let stops = goal.success.is_some()
             || form.flag(
                 "failure-rule",

@@ -16,12 +16,14 @@ fn list<T: Copy + Into<f64>>(values: &[T]) -> Value {
 }
 
 /// Nested by the spans, and then by episode where a cell has several.
-fn grid(subject: &PolicyStudy, value: &dyn Fn(&EpisodeOutcome) -> Value) -> Value {
-    let study = &subject.plan.study;
+fn grid(policy_study: &PolicyStudy, value: &dyn Fn(&EpisodeOutcome) -> Value) -> Value {
+    let study = &policy_study.plan.study;
     let mut sizes: Vec<_> = study.spans.iter().map(|span| span.points).collect();
-    sizes.extend(matches!(subject.plan.view, View::Comparison | View::Sweep).then_some(study.job.episodes));
+    sizes.extend(
+        matches!(policy_study.plan.view, View::Comparison | View::Sweep).then_some(study.job.episodes),
+    );
     let mut values: Vec<_> =
-        subject.on_grid().iter().map(|outcome| outcome.as_ref().map_or(Value::Null, value)).collect();
+        policy_study.on_grid().iter().map(|outcome| outcome.as_ref().map_or(Value::Null, value)).collect();
     for &size in sizes[1..].iter().rev() {
         let (count, mut rest) = (values.len() / size as usize, values.into_iter());
         values = (0..count).map(|_| rest.by_ref().take(size as usize).collect()).collect();
@@ -29,29 +31,29 @@ fn grid(subject: &PolicyStudy, value: &dyn Fn(&EpisodeOutcome) -> Value) -> Valu
     values.into()
 }
 
-fn entry(subject: &PolicyStudy) -> Value {
-    let (plan, (converged, played)) = (&subject.plan, subject.converged());
+fn entry(policy_study: &PolicyStudy) -> Value {
+    let (plan, (converged, played)) = (&policy_study.plan, policy_study.converged());
     let (study, goal) = (&plan.study, &plan.study.goal);
     let axis = |span| {
         Value::from(object([("name", plan.quantity(span).key().into()), ("values", list(&span.values()))]))
     };
     let mut entry = object([
-        ("policy", subject.policy.as_str().into()),
+        ("policy", policy_study.policy.as_str().into()),
         ("env", plan.env.id.as_str().into()),
         ("view", plan.view.name().into()),
-        ("backend", subject.backend.name().into()),
-        ("scaling", subject.scaling.map(Choice::name).into()),
+        ("backend", policy_study.backend.name().into()),
+        ("scaling", policy_study.scaling.map(Choice::name).into()),
         ("length", study.job.horizon.into()),
         ("seed", study.job.first_seed.into()),
         ("stochastic", study.job.stochastic.into()),
         ("axes", study.spans.iter().map(axis).collect()),
         ("converged_count", converged.into()),
         ("converged_share", (converged as f64 / played as f64).into()),
-        ("converged", grid(subject, &|outcome| goal.is_met(outcome).into())),
-        ("distances", grid(subject, &|outcome| outcome.distance.into())),
-        ("returns", grid(subject, &|outcome| outcome.end.ok().map(|_| outcome.total_return).into())),
-        ("settling_steps", grid(subject, &|outcome| goal.settling_steps(outcome).into())),
-        ("seconds", subject.seconds.into()),
+        ("converged", grid(policy_study, &|outcome| goal.is_met(outcome).into())),
+        ("distances", grid(policy_study, &|outcome| outcome.distance.into())),
+        ("returns", grid(policy_study, &|outcome| outcome.end.ok().map(|_| outcome.total_return).into())),
+        ("settling_steps", grid(policy_study, &|outcome| goal.settling_steps(outcome).into())),
+        ("seconds", policy_study.seconds.into()),
     ]);
     let steps = |outcome: &EpisodeOutcome| {
         let Some(trace) = &outcome.trace else { return Value::Null };
@@ -66,12 +68,15 @@ fn entry(subject: &PolicyStudy) -> Value {
         .into()
     };
     if study.detail != Detail::Nothing {
-        let drawn =
-            if plan.view == View::Comparison { &subject.outcomes } else { &subject.outcomes[played..] };
-        entry.insert("final_states".into(), grid(subject, &|outcome| list(&outcome.final_state)));
+        let drawn = if plan.view == View::Comparison {
+            &policy_study.outcomes
+        } else {
+            &policy_study.outcomes[played..]
+        };
+        entry.insert("final_states".into(), grid(policy_study, &|outcome| list(&outcome.final_state)));
         entry.insert("trajectories".into(), drawn.iter().flatten().map(steps).collect());
     }
-    if let Some(controller) = &subject.controller {
+    if let Some(controller) = &policy_study.controller {
         let matrix = |(name, rows): &(String, Vec<Vec<f64>>)| {
             (name.clone(), rows.iter().map(|row| list(row)).collect())
         };
@@ -90,10 +95,10 @@ fn entry(subject: &PolicyStudy) -> Value {
     entry.into()
 }
 
-pub fn json(subjects: &[PolicyStudy], warnings: &[String], errors: &[String]) -> Value {
+pub fn json(studies: &[PolicyStudy], warnings: &[String], errors: &[String]) -> Value {
     let texts = |texts: &[String]| texts.iter().map(String::as_str).collect();
     object([
-        ("portraits", subjects.iter().map(entry).collect()),
+        ("portraits", studies.iter().map(entry).collect()),
         ("warnings", texts(warnings)),
         ("errors", texts(errors)),
     ])

@@ -1,4 +1,4 @@
-//! What the figures need to know of a subject.
+//! What the figures need to know of one policy's study.
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::{End, Trace};

@@ -21,7 +21,7 @@ fn plan(env: &str, settings: &str) -> Result<Plan, Problem> {
 }
 
 /// Starts with a positive angle converge. Only the first `played` trials, coarse to fine, have outcomes.
-fn subject(settings: &str, played: usize) -> PolicyStudy {
+fn policy_study(settings: &str, played: usize) -> PolicyStudy {
     let plan = plan("InvertedPendulumPlant-v0", settings).unwrap();
     let mut outcomes = vec![None; plan.study.trials() as usize];
     for trial in plan.study.coarse_to_fine().into_iter().take(played) {
@@ -49,7 +49,7 @@ fn every_setting_of_every_view_has_a_flag() {
         for view in ["portrait", "map show=settling", "comparison", "sweep versus=delay"] {
             let answers = answers(&format!("view={view}"));
             let mut form = Form::new(&answers);
-            assert!(Plan::read(env, &mut form, true).is_ok(), "{} {view}", env.id);
+            assert!(Plan::read(env.into(), &mut form, true).is_ok(), "{} {view}", env.id);
             assert!(form.settings.iter().all(|setting| FLAGS.iter().any(|flag| flag.name == setting.name)));
         }
     }
@@ -75,11 +75,11 @@ fn bad_settings_name_their_cause() {
 
 #[test]
 fn a_map_is_whole_from_its_first_trials_and_a_click_finds_its_cell() {
-    let coarse = subject("view=map resolution=64", 4).summary();
+    let coarse = policy_study("view=map resolution=64", 4).summary();
     assert_eq!(coarse.values, [[0.0; 2048], [1.0; 2048]].concat());
     assert!(coarse.headline.contains("so far"));
 
-    let summaries = [subject("view=map resolution=5", 25).summary()];
+    let summaries = [policy_study("view=map resolution=5", 25).summary()];
     assert_eq!(summaries[0].headline, "40.0% converge");
     let pick = picked(&summaries, &panels(&summaries), 0, Pick { x: 2.1, y: -9.0, point: None }).unwrap();
     assert_eq!(
@@ -91,7 +91,7 @@ fn a_map_is_whole_from_its_first_trials_and_a_click_finds_its_cell() {
 #[test]
 fn a_sketch_keeps_a_portraits_flags_and_a_maps_shape() {
     let sketched = |settings: &str, coarseness| {
-        let summary = subject(settings, usize::MAX).summary();
+        let summary = policy_study(settings, usize::MAX).summary();
         let copy = thumbnail::decode(
             &thumbnail::encode(std::slice::from_ref(&summary), coarseness).unwrap(),
             &answers(settings),
@@ -110,7 +110,7 @@ proptest! {
 
     #[test]
     fn a_damaged_sketch_never_panics(view in prop::sample::select(vec!["portrait", "map", "comparison", "sweep", "sweep versus=noise"]), edits in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..3)) {
-        let mut letters: Vec<_> = thumbnail::encode(&[subject("view=map resolution=4", 16).summary()], 0).unwrap().chars().collect();
+        let mut letters: Vec<_> = thumbnail::encode(&[policy_study("view=map resolution=4", 16).summary()], 0).unwrap().chars().collect();
         edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut letters) = byte.into());
         let summaries = thumbnail::decode(&String::from_iter(letters), &answers(&format!("view={view}")));
         let shown = panels(&summaries);

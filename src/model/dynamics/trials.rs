@@ -84,7 +84,7 @@ impl Workspace {
         let (reference, setup) = (policy.reference(env.clone()), policy.describe(env).await?.1?);
         let (env, path) = (episcope_envs::find(&setup.env.value)?, &policy.files.model);
         let mut form = Form::new(answers);
-        let plan = Plan::read(env, &mut form, settings.job(1, &setup).stochastic);
+        let plan = Plan::read(env.clone(), &mut form, settings.job(1, &setup).stochastic);
         if board.settings.is_empty() && env.dynamics.is_some() {
             if answers.get(MEANT_FOR).is_some_and(|meant| meant != env.base_id()) {
                 self.reset_study();

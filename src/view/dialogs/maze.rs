@@ -2,7 +2,7 @@
 
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::sentence;
-use episcope_envs::maze::{CUSTOM_ID, LARGEST_SIDE, Map, Tile};
+use episcope_envs::maze::{CUSTOM_ID, LARGEST_SIDE, Map, Maze, Tile};
 use leptos::ev::PointerEvent;
 use leptos::prelude::*;
 
@@ -23,8 +23,9 @@ episcope_core::choice! {
 /// The maze on show, or else the usual one to start from.
 fn first_map() -> Option<Map> {
     let shown = workspace().playback.selection.get_untracked();
-    let own = shown.and_then(|shown| Some(shown.run.env()?.maze()?.map(shown.run.number(shown.episode))));
-    own.or_else(|| Some(episcope_envs::find(CUSTOM_ID).ok()?.maze()?.outline()))
+    let own =
+        shown.and_then(|shown| Some(Maze::of(&*shown.run.env()?)?.map(shown.run.number(shown.episode))));
+    own.or_else(|| Some(Maze::of(&*episcope_envs::find(CUSTOM_ID).ok()?)?.outline()))
 }
 
 #[component]

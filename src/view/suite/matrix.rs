@@ -7,7 +7,7 @@ use episcope_core::setting::Form;
 use episcope_core::suite::Cell;
 use episcope_core::suite::result_csv::Accumulator;
 use episcope_core::text::{brief, counted, sentence};
-use episcope_envs::EnvSpec;
+use episcope_envs::Env;
 use episcope_figures::suite::{Figures, matrix};
 use episcope_figures::table::Table;
 use leptos::prelude::*;
@@ -92,7 +92,7 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
 
 /// Result files come from mazes, whatever their tasks are called.
 fn rate_name(task: &str) -> &'static str {
-    let is_solved = |env: &EnvSpec| env.success == Some(Success::Solved);
+    let is_solved = |env: Env| env.success == Some(Success::Solved);
     if episcope_envs::find(task).map_or(true, is_solved) { "solved" } else { "success" }
 }
 

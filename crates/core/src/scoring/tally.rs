@@ -5,7 +5,7 @@ use crate::episode::{End, EpisodeTable};
 use crate::goal::{Approach, MOST_APPROACHES};
 use crate::measure::Metric;
 
-/// What SMORe adds to the rewards of a goal task, so that −1 and 0 become 0 and 1.
+/// What the `Test/` keys add to the rewards of a goal task, so that −1 and 0 become 0 and 1.
 const COMPATIBLE_OFFSET: f64 = 1.0;
 
 /// How far a state is from its goal.

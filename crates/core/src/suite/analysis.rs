@@ -45,7 +45,12 @@ fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
 }
 
 /// Adds the tables' scores to those of the evaluated policies, and settles each one's method.
-pub(super) fn gather(mut scores: Vec<Score>, tables: &[ScoreTable], form: &mut Form) -> Vec<Score> {
+pub(super) fn gather(
+    mut scores: Vec<Score>,
+    tables: &[ScoreTable],
+    is_solved_if_paid: fn(&str) -> bool,
+    form: &mut Form,
+) -> Vec<Score> {
     // Runs that are each tested on the environment in their name are one method across environments.
     let is_alone = |score: &Score| {
         scores.iter().all(|other| other.place.method != score.place.method || other.task == score.task)
@@ -66,9 +71,9 @@ pub(super) fn gather(mut scores: Vec<Score>, tables: &[ScoreTable], form: &mut F
         .then(|| form.optional_count("episodes-per-run", "Episodes per run", 1..=10_000_000))
         .flatten();
     for table in tables {
-        let split = table.scores(size.map(|size| size as usize));
+        let split = table.scores(size.map(|size| size as usize), is_solved_if_paid);
         form.problem = form.problem.take().or(split.as_ref().err().cloned());
-        scores.extend(split.or_else(|_| table.scores(None)).unwrap_or_default());
+        scores.extend(split.or_else(|_| table.scores(None, is_solved_if_paid)).unwrap_or_default());
     }
     regroup(&mut scores, form);
     scores
@@ -86,9 +91,15 @@ pub(super) fn latest(scores: &[Score]) -> Vec<usize> {
         .collect()
 }
 
-pub fn analyse(scores: Vec<Score>, tables: &[ScoreTable], answers: &SettingValues) -> Analysis {
+/// `is_solved_if_paid` tells the tasks in which a return above 0 means "solved".
+pub fn analyse(
+    scores: Vec<Score>,
+    tables: &[ScoreTable],
+    answers: &SettingValues,
+    is_solved_if_paid: fn(&str) -> bool,
+) -> Analysis {
     let mut form = Form::new(answers);
-    let scores = gather(scores, tables, &mut form);
+    let scores = gather(scores, tables, is_solved_if_paid, &mut form);
     let mut analysis = Analysis {
         methods: distinct(scores.iter().map(|score| &score.place.method)),
         tasks: distinct(scores.iter().map(|score| &score.task)),

@@ -102,7 +102,7 @@ fn split_step(name: &str) -> (String, Option<u64>) {
 fn locate(path: &str) -> (String, &str) {
     let (mut home, mut checkpoint) = (folder(path), stem(path));
     let (name, step) = split_step(checkpoint);
-    // RLlib and others give each checkpoint a folder.
+    // Some trainers give each checkpoint a folder.
     let (rest, folder_step) = split_step(file_name(home));
     let is_own_folder = rest != file_name(home)
         && (rest.is_empty() || rest == "checkpoint")
@@ -118,7 +118,7 @@ fn locate(path: &str) -> (String, &str) {
     if SHELVES.contains(&file_name(home)) && (is_plain(&name) || step.is_some()) {
         home = folder(home);
     }
-    // The RL Zoo and CleanRL put the file's name in its folder's.
+    // Some trainers put the file's name in its folder's.
     let is_the_runs = is_plain(&name)
         || path.ends_with(".cleanrl_model")
         || file_name(home).strip_prefix(&name).is_some_and(|rest| rest.starts_with('_'));

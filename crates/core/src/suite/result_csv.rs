@@ -33,9 +33,10 @@ pub fn write(
     answers: &SettingValues,
     layout: Accumulator,
     agent: &str,
+    is_solved_if_paid: fn(&str) -> bool,
 ) -> Result<Vec<ResultFile>, Problem> {
     let mut form = Form::new(answers);
-    let scores = gather(scores, tables, &mut form);
+    let scores = gather(scores, tables, is_solved_if_paid, &mut form);
     form.check()?;
     let (mut rest, mut files): (Vec<_>, _) =
         (latest(&scores).into_iter().map(|at| &scores[at]).collect(), Vec::new());

@@ -79,7 +79,11 @@ impl ScoreTable {
     }
 
     /// A table of episodes does not say where one run ends; without `episodes_per_run` they are pooled.
-    pub fn scores(&self, episodes_per_run: Option<usize>) -> Result<Vec<Score>, Problem> {
+    pub fn scores(
+        &self,
+        episodes_per_run: Option<usize>,
+        is_solved_if_paid: fn(&str) -> bool,
+    ) -> Result<Vec<Score>, Problem> {
         let mut scores = Vec::new();
         for (task, values, rates) in &self.tasks {
             let score = |run: &str, value: f64, rate: Option<f64>| Score {
@@ -109,10 +113,6 @@ impl ScoreTable {
                 )
                 .into());
             }
-            // Only in these is a return above 0 known to mean "solved".
-            let is_maze = ["MultiGrid-", "MiniGrid-", "MiniHack-", "CustomMaze-"]
-                .iter()
-                .any(|start| task.starts_with(start));
             for (run, returns) in values.chunks(size).enumerate() {
                 let solved = returns.iter().filter(|&&value| value > 0.0).count() as f64 / size as f64;
                 let run = if episodes_per_run.is_some() { run.to_string() } else { "(all runs)".into() };
@@ -122,7 +122,7 @@ impl ScoreTable {
                 scores.push(Score {
                     episodes: size,
                     returns: returns.to_vec(),
-                    ..score(&run, mean(&sorted), is_maze.then_some(solved))
+                    ..score(&run, mean(&sorted), is_solved_if_paid(task).then_some(solved))
                 });
             }
         }

@@ -4,29 +4,14 @@ use episcope_core::policy::PolicyOptions;
 use episcope_core::preprocess::Preprocessing;
 use episcope_core::space::Space;
 use episcope_core::text::counted;
-use episcope_envs::car_racing;
+use episcope_envs::EnvSpec;
 use episcope_policy::interpret::interpret;
-use episcope_policy::model::Model;
 use episcope_policy::{PolicyError, Result, refusal};
 
-use super::Env;
 use crate::Loaded;
 use crate::arrange::Arrangement;
 
-/// A maze agent's layers fix how far it sees.
-pub(super) fn with_its_view(model: &Model, env: Env, warnings: &mut Vec<String>) -> Env {
-    let Some(fitted) = env.maze_for_input(model.input_len).filter(|fitted| fitted.id != env.id) else {
-        return env;
-    };
-    warnings.push(format!(
-        "It cannot take the usual view of {}, so it runs on {}.",
-        env.base_id(),
-        episcope_envs::label(&fitted.id)
-    ));
-    fitted
-}
-
-fn takes_observations(loaded: &Loaded, env: Env, options: &PolicyOptions) -> bool {
+fn takes_observations(loaded: &Loaded, env: &EnvSpec, options: &PolicyOptions) -> bool {
     let is_as_long =
         loaded.adaptation.preprocessing.input_len(&env.observation_space) == Some(loaded.model.input_len);
     Arrangement::of(loaded, env, options).is_some()
@@ -57,7 +42,7 @@ fn input_in_words(loaded: &Loaded) -> String {
     }
 }
 
-pub(super) fn check_fit(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Result<()> {
+pub(super) fn check_fit(loaded: &Loaded, env: &EnvSpec, options: &PolicyOptions) -> Result<()> {
     if !takes_observations(loaded, env, options) {
         return Err(refusal!(
             "the policy takes {}, but an observation is {}",
@@ -72,13 +57,6 @@ pub(super) fn check_fit(loaded: &Loaded, env: Env, options: &PolicyOptions) -> R
         }
         _ => interpret(&loaded.model, &actions, options).map(drop),
     }
-}
-
-/// CarRacing has one name for both kinds of action, so a policy gets the kind that it can give.
-pub(super) fn with_its_actions(loaded: &Loaded, env: Env, options: &PolicyOptions) -> Env {
-    let is_open = env.base_id() == car_racing::ID && check_fit(loaded, env, options).is_err();
-    let discrete = is_open.then(|| episcope_envs::find(&env.id_with("continuous", Some("false"))).ok());
-    discrete.flatten().filter(|env| check_fit(loaded, env, options).is_ok()).unwrap_or(env)
 }
 
 pub(super) fn nothing_fits(loaded: &Loaded, options: &PolicyOptions) -> PolicyError {

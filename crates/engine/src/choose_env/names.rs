@@ -1,24 +1,12 @@
 //! The environments that a policy's files name.
 
 use episcope_core::text::letters_and_digits;
+use episcope_envs::foreign::{LOOKALIKES, PREFIXES, UNRELATED};
+use episcope_envs::{Env, EnvSpec};
+use episcope_policy::{PolicyError, Result};
 
-use super::Env;
 use crate::Loaded;
 
-/// Tasks that are not built in, but have the shapes of one that is, or its name within theirs.
-const OTHER_TASKS: [&str; 9] = [
-    "LunarLander",
-    "BipedalWalker",
-    "InvertedPendulum",
-    "InvertedDoublePendulum",
-    "CartPoleSwingUp",
-    "BulletEnv",
-    "NoFrameskip",
-    "AntMaze",
-    "DoorKey",
-];
-/// Ids that begin so go on past their hyphens.
-const FAMILIES: [&str; 4] = ["MiniGrid-", "MultiGrid-", "MiniHack-", "BabyAI-"];
 /// What may stand before an id, or before a version that is no environment's.
 const OTHER_WORDS: [&str; 26] = [
     "recurrentppo",
@@ -85,33 +73,34 @@ impl<'a> Mention<'a> {
         }
         let letters = letters_and_digits(text);
         let is_named = |name: &&str| letters.contains(&letters_and_digits(name));
-        let known = episcope_envs::all().iter().filter(|env| match env.mujoco() {
-            Some(task) => {
-                task.robot.is_named_in(text) && (is_named(&env.name()) || !env.name().ends_with("Dense"))
-            }
-            None => is_named(&env.name()),
-        });
+        let known = episcope_envs::all().iter().filter(|env| env.fit().is_named_in(env, text));
         let name = known
             .map(|env| env.name())
-            .chain(OTHER_TASKS.into_iter().filter(is_named))
+            .chain(LOOKALIKES.into_iter().filter(is_named))
             .max_by_key(|name| name.len())?;
         let after = letters.split_once(&format!("{}v", letters_and_digits(name))).map(|(_, rest)| rest);
         let version = after.and_then(|rest| rest.chars().next()?.to_digit(10));
         Some(Self { text, name: name.into(), version, is_id: false, reason })
     }
 
-    pub fn names(&self, env: Env) -> bool {
+    /// The environment of a stated id that has settings. If they are wrong, any other would be a poor stand-in.
+    pub fn with_settings(&self) -> Result<Option<Env>> {
+        let has_settings = self.text.contains(':') && episcope_envs::find(&self.id()).is_ok();
+        has_settings.then(|| episcope_envs::find(self.text).map_err(PolicyError::from)).transpose()
+    }
+
+    pub fn names(&self, env: &EnvSpec) -> bool {
         letters_and_digits(&self.name) == letters_and_digits(env.name())
     }
 
     /// As `MountainCar` may stand for `MountainCarContinuous`.
-    pub fn may_mean(&self, env: Env) -> bool {
+    pub fn may_mean(&self, env: &EnvSpec) -> bool {
         !self.is_id && letters_and_digits(env.name()).contains(&letters_and_digits(&self.name))
     }
 
     /// No task here is that one under another name.
     pub fn is_another_task(&self) -> bool {
-        OTHER_TASKS[..2].iter().any(|name| letters_and_digits(&self.name).contains(&letters_and_digits(name)))
+        UNRELATED.iter().any(|name| letters_and_digits(&self.name).contains(&letters_and_digits(name)))
     }
 
     pub fn id(&self) -> String {
@@ -129,7 +118,7 @@ fn id_within(text: &str) -> Option<(&str, u32)> {
         let before = &text[..end];
         let word = before.rsplit(|letter: char| !letter.is_ascii_alphanumeric()).next()?;
         let mut name =
-            FAMILIES.iter().find_map(|family| Some(&before[before.find(family)?..])).unwrap_or(word);
+            PREFIXES.iter().find_map(|prefix| Some(&before[before.find(prefix)?..])).unwrap_or(word);
         let is_known =
             |name: &str| episcope_envs::all().iter().any(|env| env.name().eq_ignore_ascii_case(name));
         while let Some(other) =

@@ -32,7 +32,7 @@ pub struct Followed {
     skip: usize,
     turns: Vec<Turn>,
     rewards: Vec<f64>,
-    course: EpisodeEstimates,
+    estimates: EpisodeEstimates,
 }
 
 enum Observed<'a> {
@@ -42,11 +42,11 @@ enum Observed<'a> {
 
 impl Followed {
     /// Fills in what does not depend on the head, and gives the network's input and output.
-    pub fn report(&self, step: usize, settings: &Settings, finding: &mut StepReport) -> (Vec<f32>, Vec<f32>) {
+    pub fn report(&self, step: usize, settings: &Settings, report: &mut StepReport) -> (Vec<f32>, Vec<f32>) {
         let step = step.min(self.turns.len() * self.skip - 1);
         let turn = &self.turns[step / self.skip];
-        (finding.step, finding.value) = (Some(step), self.course.value.get(step).copied());
-        (finding.observation, finding.frame) = (turn.observation.clone(), turn.frame.clone());
+        (report.step, report.value) = (Some(step), self.estimates.value.get(step).copied());
+        (report.observation, report.frame) = (turn.observation.clone(), turn.frame.clone());
         // A policy discounts once for each action that it takes.
         let discounted = self.rewards.iter().enumerate().rev().scan(0.0, |sum, (step, reward)| {
             *sum = reward + *sum * if (step + 1) % self.skip == 0 { settings.discount } else { 1.0 };
@@ -54,8 +54,8 @@ impl Followed {
         });
         let mut followed: Vec<f64> = discounted.collect();
         followed.reverse();
-        followed.truncate(self.course.value.len());
-        finding.course = EpisodeEstimates { followed, ..self.course.clone() };
+        followed.truncate(self.estimates.value.len());
+        report.course = EpisodeEstimates { followed, ..self.estimates.clone() };
         (turn.input.clone(), turn.output.clone())
     }
 }
@@ -70,15 +70,15 @@ impl Examiner {
         // A rollout has a row only for each action.
         let skip = recording.seed.map_or(1, |_| self.loaded.adaptation.preprocessing.skip.max(1) as usize);
         let most = (MOST_STEPS / skip).min(MOST_FRAME_BYTES / self.actor.input_len).max(1);
-        let (mut observed, mut feed) = (
+        let (mut observed, mut pipeline) = (
             self.observed(recording, skip)?.take(most),
             self.agent.as_ref().map(|agent| InputPipeline::new(agent, 1)),
         );
-        let (mut turns, mut course) = (Vec::new(), EpisodeEstimates::default());
+        let (mut turns, mut estimates) = (Vec::new(), EpisodeEstimates::default());
         loop {
             let (first, mut inputs) = (turns.len(), Vec::new());
             for observed in observed.by_ref().take(LANES) {
-                turns.push(self.turn(observed, feed.as_mut(), turns.is_empty(), &mut inputs)?);
+                turns.push(self.turn(observed, pipeline.as_mut(), turns.is_empty(), &mut inputs)?);
             }
             let order = match (self.loaded.model.recurrent, first) {
                 _ if inputs.is_empty() => break,
@@ -88,10 +88,10 @@ impl Examiner {
             };
             let outputs = self.actor.run(&inputs, order)?;
             let values = self.estimates(&inputs, &outputs, order, settings)?;
-            course.value.extend(values.into_iter().flat_map(|value| std::iter::repeat_n(value, skip)));
+            estimates.value.extend(values.into_iter().flat_map(|value| std::iter::repeat_n(value, skip)));
             for (turn, output) in turns[first..].iter_mut().zip(outputs.chunks_exact(self.actor.width)) {
                 let entropy = self.head.entropy(&output[..self.head.width]).map_err(bad_output)?;
-                course
+                estimates
                     .entropy
                     .extend(entropy.into_iter().flat_map(|entropy| std::iter::repeat_n(entropy, skip)));
                 turn.output = output.to_vec();
@@ -101,8 +101,8 @@ impl Examiner {
             let wanted = if self.takes_pictures() { "pictures" } else { "observations" };
             return Err(refusal!("the episode holds no {wanted} to give it"));
         }
-        course.weights = self.weights(&turns, skip);
-        course.caveats = self.caveats(&recording.trace, turns.len() * skip);
+        estimates.weights = self.weights(&turns, skip);
+        estimates.caveats = self.caveats(&recording.trace, turns.len() * skip);
 
         // A critic counts the reward of its own task, whichever was scored.
         let (trace, own) = (&recording.trace, task::label(self.task()).to_lowercase());
@@ -110,33 +110,33 @@ impl Examiner {
             trace.rewards.iter().find(|rewards| rewards.name.starts_with(&own)).or(trace.rewards.first());
         let rewards =
             rewards.filter(|_| trace.total_return.is_finite()).map(|rewards| rewards.values.clone());
-        Ok(Followed { key, skip, turns, rewards: rewards.unwrap_or_default(), course })
+        Ok(Followed { key, skip, turns, rewards: rewards.unwrap_or_default(), estimates })
     }
 
     /// Adds the network's input to `inputs`.
     fn turn(
         &self,
         observed: Observed,
-        feed: Option<&mut InputPipeline>,
+        pipeline: Option<&mut InputPipeline>,
         is_first: bool,
         inputs: &mut Vec<f32>,
     ) -> Result<Turn> {
         let (len, mut turn) = (self.observation_len(), Turn::default());
-        let feed = match (observed, feed) {
-            (Observed::Picture(frame), Some(feed)) => {
-                feed.show(0, frame, is_first)?;
-                feed
+        let pipeline = match (observed, pipeline) {
+            (Observed::Picture(frame), Some(pipeline)) => {
+                pipeline.show(0, frame, is_first)?;
+                pipeline
             }
-            (Observed::Numbers(numbers), Some(feed))
+            (Observed::Numbers(numbers), Some(pipeline))
                 if [len, self.actor.input_len].contains(&numbers.len()) =>
             {
                 if numbers.len() == len {
-                    feed.push(0, &numbers, is_first)
+                    pipeline.push(0, &numbers, is_first)
                 } else {
-                    feed.set(0, &numbers)
+                    pipeline.set(0, &numbers)
                 }
                 turn.observation = if self.takes_pictures() { Vec::new() } else { numbers };
-                feed
+                pipeline
             }
             (Observed::Numbers(numbers), None) if numbers.len() == len => {
                 let input = self.prepared(&numbers);
@@ -155,9 +155,9 @@ impl Examiner {
                 ));
             }
         };
-        inputs.extend(feed.inputs());
-        turn.frame = feed.frame(0);
-        turn.input = if turn.frame.is_none() { feed.inputs().to_vec() } else { Vec::new() };
+        inputs.extend(pipeline.inputs());
+        turn.frame = pipeline.frame(0);
+        turn.input = if turn.frame.is_none() { pipeline.inputs().to_vec() } else { Vec::new() };
         Ok(turn)
     }
 
@@ -168,9 +168,7 @@ impl Examiner {
         skip: usize,
     ) -> Result<Box<dyn Iterator<Item = Observed<'a>> + 'a>> {
         let Recording { env, seed, trace, frames, observations } = recording;
-        if let Some(env) =
-            episcope_envs::find(env).ok().filter(|env| env.bridged().is_some() && seed.is_some())
-        {
+        if let Some(env) = episcope_envs::find(env).ok().filter(|env| env.is_remote() && seed.is_some()) {
             let rows = observations.chunks_exact(env.observation_space.flat_len()).step_by(skip);
             return Ok(Box::new(rows.map(|row| Observed::Numbers(row.to_vec()))));
         }
@@ -184,7 +182,7 @@ impl Examiner {
             (Ok(env), _)
                 if holds_states && env.dynamics.is_some() && env.state.len() == trace.states.len() =>
             {
-                Box::new(states.map_while(|state| env.observation_of(&state)).map(Observed::Numbers))
+                Box::new(states.map_while(move |state| env.observation_of(&state)).map(Observed::Numbers))
             }
             (env, Some(seed)) => {
                 let env = env?;

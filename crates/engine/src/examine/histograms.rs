@@ -52,18 +52,18 @@ impl Examiner {
         if self.agent.as_ref().is_some_and(|agent| agent.setup.action_mapping == ActionMapping::Merged) {
             return ["steer", MERGED].map(|name| (name.into(), String::new())).into();
         }
-        let known = self.env().map(|env| env.actions).filter(|known| known.len() == self.head.bounds.len());
+        let known = self.env().map(|env| &env.actions).filter(|known| known.len() == self.head.bounds.len());
         let name = |index: usize| {
             known.map_or((format!("action {index}"), String::new()), |known| {
-                (known[index].name.into(), known[index].unit.into())
+                (known[index].name.to_string(), known[index].unit.into())
             })
         };
         (0..self.head.bounds.len()).map(name).collect()
     }
 
     pub(super) fn choice_labels(&self) -> Vec<String> {
-        let known = self.env().map_or(&[][..], |env| env.action_labels);
-        let label = |index: usize| known.get(index).map_or_else(|| index.to_string(), |&label| label.into());
+        let known = self.env().map_or(&[][..], |env| &env.action_labels);
+        let label = |index: usize| known.get(index).map_or_else(|| index.to_string(), String::clone);
         (0..self.head.choices.unwrap_or(0)).map(label).collect()
     }
 
@@ -71,12 +71,12 @@ impl Examiner {
         &self,
         output: &[f32],
         settings: &Settings,
-        finding: &mut StepReport,
+        report: &mut StepReport,
     ) -> Result<()> {
         let mut greedy = vec![0.0; self.head.bounds.len()];
         self.head.act(output, None, &mut greedy).map_err(bad_output)?;
         if self.head.choices.is_some() {
-            finding.choices = Some(Choices {
+            report.choices = Some(Choices {
                 labels: self.choice_labels(),
                 probabilities: self.head.probabilities(output).map_err(bad_output)?,
                 q_values: output
@@ -93,7 +93,7 @@ impl Examiner {
                 let probabilities = head.probabilities(part).map_err(bad_output)?;
                 let labels = (0..probabilities.len()).map(|option| option.to_string()).collect();
                 let greedy = greedy[index] as usize;
-                finding.choice_groups.push(Choices { labels, probabilities, q_values: Vec::new(), greedy });
+                report.choice_groups.push(Choices { labels, probabilities, q_values: Vec::new(), greedy });
             }
             return Ok(());
         }
@@ -104,12 +104,12 @@ impl Examiner {
             let binned =
                 histogram(&marginals[index], &samples[index], (low.into(), high.into()), settings.bin_width);
             if binned.bin_width > settings.bin_width {
-                finding.notes.push(format!(
+                report.notes.push(format!(
                     "The bins of {name} are widened to {}, to hold every sample in at most 4,000.",
                     brief(binned.bin_width)
                 ));
             }
-            finding.components.push(Component {
+            report.components.push(Component {
                 regions: regions(&name),
                 name,
                 unit,

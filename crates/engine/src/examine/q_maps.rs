@@ -22,7 +22,7 @@ impl Examiner {
         input: &[f32],
         output: &[f32],
         settings: &Settings,
-        finding: &mut StepReport,
+        report: &mut StepReport,
     ) -> Result<()> {
         let Some(critic) = self.critic.as_ref().filter(|critic| critic.reads != Reads::Nothing) else {
             return Ok(());
@@ -30,12 +30,9 @@ impl Examiner {
         let tasks = (0..critic.heads.len()).map(|head| critic.task_of(head).map(str::to_owned));
         let heads: Vec<_> = critic.heads.iter().cloned().zip(tasks).collect();
         let [across, up] = settings.plane;
-        let x = self.ticks(across, settings.q_step, &mut finding.notes)?;
-        let y = if up == across {
-            Ticks::default()
-        } else {
-            self.ticks(up, settings.q_step, &mut finding.notes)?
-        };
+        let x = self.ticks(across, settings.q_step, &mut report.notes)?;
+        let y =
+            if up == across { Ticks::default() } else { self.ticks(up, settings.q_step, &mut report.notes)? };
 
         let mut computed: Option<(Vec<f32>, Vec<f32>)> = None;
         for (index, (name, task)) in heads.iter().enumerate() {
@@ -57,7 +54,7 @@ impl Examiner {
                 let (low, high) = head.bounds[component];
                 samples[component][sample].clamp(low.into(), high.into())
             };
-            finding.q_maps.push(Map {
+            report.q_maps.push(Map {
                 name: name.clone(),
                 x: x.clone(),
                 y: y.clone(),

@@ -24,11 +24,11 @@ impl Examiner {
         state: Option<&[f64]>,
         run: &RunSettings,
     ) -> Result<StateMaps> {
-        let analytic = self.agent.clone().and_then(|agent| Some((agent.env.dynamics.as_ref()?, agent)));
-        let Some((dynamics, agent)) = analytic else { return Ok(StateMaps::default()) };
-        let (env, region, mut form) = (agent.env, &dynamics.region, Form::new(answers));
+        let Some(agent) = self.agent.clone() else { return Ok(StateMaps::default()) };
+        let Some(dynamics) = &agent.env.dynamics else { return Ok(StateMaps::default()) };
+        let (env, region, mut form) = (&agent.env, &dynamics.region, Form::new(answers));
         let settings = Settings::for_critic(self, &mut Form::new(answers));
-        let names: Vec<String> = env.state.iter().map(|quantity| quantity.name.into()).collect();
+        let names: Vec<String> = env.state.iter().map(|quantity| quantity.name.to_string()).collect();
         let components = plane(
             &mut form,
             [("state-x", "State map across"), ("state-y", "State map up")],
@@ -60,10 +60,10 @@ impl Examiner {
             .join(", ");
 
         let ticks = |component: usize| {
-            let ((low, high), quantity) = (region.view[component], env.state[component]);
+            let ((low, high), quantity) = (region.view[component], &env.state[component]);
             let values =
                 (0..SIDE).map(|index| low + (high - low) * index as f64 / (SIDE - 1) as f64).collect();
-            Ticks { name: quantity.name.into(), unit: quantity.unit.into(), values }
+            Ticks { name: quantity.name.to_string(), unit: quantity.unit.into(), values }
         };
         let x = ticks(components[0]);
         let y = if components[0] == components[1] { Ticks::default() } else { ticks(components[1]) };

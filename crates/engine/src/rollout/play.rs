@@ -50,7 +50,7 @@ impl Simulator {
         on_progress: &mut dyn FnMut(Progress),
         is_traced: bool,
     ) -> Result<Play> {
-        crate::bridged::refuse(self.agent.env)?;
+        crate::bridged::refuse(&self.agent.env)?;
         let report_every =
             if self.agent.setup.lanes < LANES { PIXEL_STEPS_BETWEEN_REPORTS } else { STEPS_BETWEEN_REPORTS };
         let (mut play, mut reported_steps) = (self.new_play(job, is_traced), 0);

@@ -45,13 +45,13 @@ pub struct Interrupted {
 impl Remote {
     /// `options` are those of the agent.
     pub fn new(agent: Rc<Agent>, options: &PolicyOptions) -> Result<Self> {
-        let (env, lanes) = (agent.env, agent.setup.lanes);
-        let bridged = env.bridged().ok_or_else(|| refusal!("{} does not run in Python", env.id))?;
-        let (mirror, hash) = (Mirror::new(env, lanes), agent.hash().to_owned());
+        let (env, lanes) = (agent.env.clone(), agent.setup.lanes);
+        let served = env.family.remote().ok_or_else(|| refusal!("{} does not run in Python", env.id))?;
+        let (mirror, hash) = (Mirror::new(&env, lanes), agent.hash().to_owned());
         Ok(Self {
             simulator: Simulator::new(agent, lanes)?.in_environment(Box::new(mirror.clone())),
             mirror,
-            share: bridged.description.copies_per_process.max(1),
+            share: served.copies_per_process.max(1),
             recorder: is_recorded(options)
                 .then(|| format!("{hash} {:?}", PolicyOptions { env: None, ..options.clone() })),
         })
@@ -155,9 +155,9 @@ pub(crate) fn is_recorded(options: &PolicyOptions) -> bool {
 
 /// Gives the recording of an episode in Python its observations. Any other is left as it is.
 pub async fn fetch_observations(link: &impl Link, recording: &mut Recording) -> Result<()> {
-    let env = episcope_envs::find(&recording.env).ok().filter(|env| env.bridged().is_some());
+    let env = episcope_envs::find(&recording.env).ok().filter(|env| env.is_remote());
     let Some((env, seed)) = env.zip(recording.seed) else { return Ok(()) };
-    let (episode, len) = (Episode::of(env, seed, &recording.trace), env.observation_space.flat_len());
+    let (episode, len) = (Episode::of(&env, seed, &recording.trace), env.observation_space.flat_len());
     let request = Request::Observe(&episode, 0, MOST_FRAME_BYTES / size_of::<f32>() / len).encode();
     let read = |reply: Vec<u8>| messages::decode::<Moments>(&reply)?.observations(len);
     recording.observations = link.exchange(0, &request).await.and_then(read).map_err(PolicyError::from)?;

@@ -1,4 +1,4 @@
-//! The trials of a study. Unlike a scored episode, one that breaks down is a finding and not an error.
+//! The trials of a study. Unlike a scored episode, one that breaks down is a result and not an error.
 //!
 //! A small controller's step takes a few dozen nanoseconds, so each stage is one tight loop over the lanes.
 

@@ -60,13 +60,13 @@ pub(crate) fn is_unbounded(space: &Space) -> bool {
     matches!(space, Space::Box { .. }) && space.bounds().iter().all(|(low, high)| low.abs().min(*high) > 1e30)
 }
 
-/// MuJoCo's observations never have bounds, but the wrapper also makes them single. Old Gym left out
-/// the bounds of some Python environments.
+/// Observations in double precision have no bounds here, but the wrapper also makes them single.
+/// Old Gym left out the bounds of some Python environments.
 fn has_lost_its_bounds(loaded: &Loaded, env: &EnvSpec) -> bool {
     let declared = &loaded.model.declared;
-    let is_changed = match env.mujoco() {
-        Some(_) => declared.observes_doubles == Some(false) && !loaded.training.has(&Change::TimeFeature),
-        None => env.bridged().is_none() && !is_unbounded(&env.observation_space),
+    let is_changed = match env.observes_doubles {
+        true => declared.observes_doubles == Some(false) && !loaded.training.has(&Change::TimeFeature),
+        false => !env.is_remote() && !is_unbounded(&env.observation_space),
     };
     is_changed
         && declared.observation_space.as_ref().is_some_and(is_unbounded)

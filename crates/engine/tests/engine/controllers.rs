@@ -197,7 +197,7 @@ fn a_plant_file_is_held_as_scipy_holds_it() {
     let text = std::fs::read_to_string(fixture("controllers/linear_pendulum.json")).unwrap();
     let env = episcope_envs::find(&plant(&text).unwrap()).unwrap();
     let (design, expected) =
-        (episcope_envs::plants::design(env).unwrap(), read_json(&fixture("controllers/expected.json")));
+        (episcope_envs::plants::design(&env).unwrap(), read_json(&fixture("controllers/expected.json")));
     assert_close(&design.a.values, &numbers(&expected["linear_pendulum"]["A"]), 1e-12, "A");
     assert_close(&design.b.values, &numbers(&expected["linear_pendulum"]["B"]), 1e-12, "B");
     assert_eq!(env.state[1].name, "rate");

@@ -33,7 +33,7 @@ fn examiner(files: &[InputFile]) -> Examiner {
 
 pub fn ask(examiner: &mut Examiner, question: StepQuery) -> StepReport {
     match examiner.examine(&question).expect("it is examined") {
-        Examined::Found(finding) => *finding,
+        Examined::Found(report) => *report,
         other => panic!("{other:?}"),
     }
 }
@@ -58,19 +58,19 @@ pub fn saved(observations: &Value, step: usize) -> StepQuery {
 
 fn check_critic(files: &[InputFile], case: &Value) {
     let (mut examiner, what) = (examiner(files), text(&case["path"]));
-    let finding = ask(&mut examiner, saved(&case["obs"], 0));
-    assert_close(&finding.course.value, &numbers(&case["value"]), 1e-4, what);
-    assert_close(&finding.course.followed, &[3.940_399, 2.9701, 1.99, 1.0], 1e-6, what);
+    let report = ask(&mut examiner, saved(&case["obs"], 0));
+    assert_close(&report.course.value, &numbers(&case["value"]), 1e-4, what);
+    assert_close(&report.course.followed, &[3.940_399, 2.9701, 1.99, 1.0], 1e-6, what);
     if !case["q_curves"].is_null() {
-        let values: Vec<_> = finding.q_maps.iter().flat_map(|map| map.values.clone()).collect();
+        let values: Vec<_> = report.q_maps.iter().flat_map(|map| map.values.clone()).collect();
         assert_close(&values, &numbers(&case["q_curves"]), 1e-4, what);
     }
     if !case["entropy"].is_null() {
-        assert_close(&finding.course.entropy, &numbers(&case["entropy"]), 1e-3, what);
+        assert_close(&report.course.entropy, &numbers(&case["entropy"]), 1e-3, what);
     }
     // The recording is not needed again.
     let later = ask(&mut examiner, StepQuery { episode: Some(1), step: 2, ..StepQuery::default() });
-    assert_eq!(later.value, Some(finding.course.value[2]));
+    assert_eq!(later.value, Some(report.course.value[2]));
     let choices = later.choices.unwrap_or_default();
     for (key, ours) in [("probabilities", choices.probabilities), ("q_values", choices.q_values)] {
         case[key].get(2).into_iter().for_each(|theirs| assert_close(&ours, &numbers(theirs), 1e-4, what));
@@ -118,11 +118,11 @@ fn an_onnx_critic_takes_the_place_of_the_policys_own() {
     }
     let misfit =
         [read(&fixture("policies/sb3/ppo_CartPole-v1.zip")), read(&fixture("examination/sac_twins.onnx"))];
-    let finding = ask(&mut examiner(&misfit), StepQuery::default());
+    let report = ask(&mut examiner(&misfit), StepQuery::default());
     assert!(
-        finding.choices.is_some() && finding.notes[0].contains("the policy's observation has 4"),
+        report.choices.is_some() && report.notes[0].contains("the policy's observation has 4"),
         "{:?}",
-        finding.notes
+        report.notes
     );
 }
 
@@ -136,9 +136,9 @@ fn a_policy_packed_without_its_critic_says_so() {
         tensors.retain(|tensor| {
             !tensor.name.starts_with("critic") && !tensor.name.contains("extractor.value_net")
         });
-        let finding = ask(&mut examiner(&[file(name, seal(POLICY, &policy).unwrap())]), StepQuery::default());
-        assert!(finding.value.is_none() && finding.entropy.is_some());
-        assert!(finding.notes[0].contains("an earlier version of Episcope saved it without its critic"));
+        let report = ask(&mut examiner(&[file(name, seal(POLICY, &policy).unwrap())]), StepQuery::default());
+        assert!(report.value.is_none() && report.entropy.is_some());
+        assert!(report.notes[0].contains("an earlier version of Episcope saved it without its critic"));
     }
 }
 
@@ -208,11 +208,11 @@ fn a_recurrent_policy_chooses_at_each_step_what_it_chose_in_the_episode() {
         observations: Vec::new(),
     };
     for step in [149, 0, 64, 7] {
-        let finding = ask(
+        let report = ask(
             &mut examiner,
             StepQuery { episode: Some(1), recording: Some(recording.clone()), step, ..StepQuery::default() },
         );
-        assert_eq!(finding.components[0].greedy, trace.actions[0].values[step]);
+        assert_eq!(report.components[0].greedy, trace.actions[0].values[step]);
     }
 }
 
@@ -234,12 +234,12 @@ fn a_pixel_policy_is_given_what_it_saw_in_the_episode_even_under_frame_skip() {
         observations: Vec::new(),
     };
     for step in [0, 4, 38] {
-        let finding = ask(
+        let report = ask(
             &mut examiner,
             StepQuery { episode: Some(1), recording: Some(recording.clone()), step, ..StepQuery::default() },
         );
-        assert_close(&[finding.components[0].greedy], &[trace.actions[0].values[step]], 1e-5, "the steering");
-        assert_eq!(finding.frame.map(|frame| frame.pixels.len()), Some(agent.input_len()));
+        assert_close(&[report.components[0].greedy], &[trace.actions[0].values[step]], 1e-5, "the steering");
+        assert_eq!(report.frame.map(|frame| frame.pixels.len()), Some(agent.input_len()));
     }
 }
 
@@ -253,9 +253,9 @@ fn state_maps_hold_what_a_typed_observation_gives() {
     assert_eq!((found.wraps, found.paths.len(), found.paths[0].len()), ([false, true], 2, 10));
     let (map, column, row) = (&found.maps[0], 5, 30);
     let (spin, angle) = (map.x.values[column], map.y.values[row]);
-    let finding = ask(&mut examiner, typed(&vec![angle.cos(), angle.sin(), spin].into()));
+    let report = ask(&mut examiner, typed(&vec![angle.cos(), angle.sin(), spin].into()));
     let cells = [0, 1].map(|index| found.maps[index].values[row * map.x.values.len() + column]);
-    assert_close(&cells, &[finding.value.expect("a critic"), finding.components[0].greedy], 1e-5, "cells");
+    assert_close(&cells, &[report.value.expect("a critic"), report.components[0].greedy], 1e-5, "cells");
 }
 
 #[test]
@@ -264,13 +264,13 @@ fn a_bad_setting_is_named_and_the_rest_still_works() {
     for (name, value) in
         [("observation", "1, 2, 3, 4"), ("observation", "nan"), ("samples", "0"), ("q-step", "-1")]
     {
-        let finding = ask(
+        let report = ask(
             &mut examiner,
             StepQuery { answers: SettingValues::default().with(name, value), ..StepQuery::default() },
         );
         assert!(
-            finding.refusal.is_some_and(|why| why.starts_with(&format!("'{name}' must be")))
-                && finding.q_maps.len() == 2
+            report.refusal.is_some_and(|why| why.starts_with(&format!("'{name}' must be")))
+                && report.q_maps.len() == 2
         );
     }
 }

@@ -9,7 +9,7 @@ use episcope_core::policy::{PolicyOptions, Runtime};
 use episcope_core::request::Job;
 use episcope_core::setting::SettingValues;
 use episcope_engine::{Loaded, Simulator, watch};
-use episcope_envs::maze::{Map, Tile};
+use episcope_envs::maze::{Map, Maze, Tile};
 use episcope_importers::discover::discover;
 use episcope_policy::kernel::Kernel;
 use episcope_policy::model::Inference;
@@ -39,7 +39,7 @@ fn check_trace(trace: &Value) {
         trace["max_steps"]
     );
     let actions: Vec<_> = items(&trace["actions"]).iter().map(floats).collect();
-    let played = watch::play(episcope_envs::find(&id).expect("a maze"), 0, &actions, &[]).expect("actions");
+    let played = watch::play(&episcope_envs::find(&id).expect("a maze"), 0, &actions, &[]).expect("actions");
     assert_close(&played.rewards, &numbers(&trace["rewards"]), 1e-6, &id);
     assert_eq!(played.states[0], numbers(&trace["start"]));
     let images = std::iter::once(&trace["image0"]).chain(items(&trace["images"]));
@@ -84,7 +84,7 @@ fn conformance_of_maze_traces() {
             ["view", "occlusion", "max_steps"].map(|key| trace[key].to_string())
         );
         // The recorded map is one that we draw too, where there are few enough to look through.
-        let (maze, recorded) = (env.maze().unwrap(), map_of(trace));
+        let (maze, recorded) = (Maze::of(&env).unwrap(), map_of(trace));
         let is_small = maze.is_fixed() || recorded.width == 9;
         assert!(!is_small || (0..20_000).any(|seed| maze.map(seed) == recorded), "{}", env.id);
     }
@@ -92,8 +92,8 @@ fn conformance_of_maze_traces() {
 
 #[test]
 fn every_drawn_level_can_be_solved_and_every_goal_comes_up() {
-    for env in episcope_envs::all().iter().filter(|env| env.maze().is_some()) {
-        let maze = env.maze().unwrap();
+    for env in episcope_envs::all().iter().filter(|env| Maze::of(&env).is_some()) {
+        let maze = Maze::of(&env).unwrap();
         let maps: Vec<_> = (0..300).map(|seed| maze.map(seed)).collect();
         assert!(maps.iter().all(|map| map.check().is_ok() && map.is_solvable()), "{}", env.id);
         let goals: BTreeSet<_> = maps.iter().flat_map(|map| map.find(Tile::Goal)).collect();
@@ -256,7 +256,7 @@ fn what_cannot_be_evaluated_is_explained() {
     assert!(on("MultiGrid-Maze-v0:veiw=5").contains("no setting 'veiw'"));
     assert!(on("CustomMaze-v0:layout=S./.").contains("row 2"));
     let (maze, job) = (
-        episcope_envs::find("MultiGrid-Maze-v0").unwrap(),
+        &episcope_envs::find("MultiGrid-Maze-v0").unwrap(),
         Job { first_seed: 0, episodes: 9, horizon: 450, stochastic: false },
     );
     assert!(maze.check(&job).unwrap().unwrap().contains("4 distinct episodes"));
@@ -286,7 +286,7 @@ proptest! {
     fn any_text_is_a_maze_that_survives_its_id_or_is_refused(text in "([#.LSGg ,'é]{0,4}\n){0,4}|S[#.L]{2}\n[#.L]{2}G") {
         if let Some(map) = Map::parse(&text).ok().filter(|map| map.check().is_ok()) {
             let env = episcope_envs::find(&map.id()).unwrap();
-            prop_assert_eq!(env.maze().unwrap().outline(), map);
+            prop_assert_eq!(Maze::of(&env).unwrap().outline(), map);
             prop_assert!(watch::play(env, 0, &vec![vec![2.0]; 5], &[]).is_ok());
         }
     }

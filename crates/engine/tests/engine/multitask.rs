@@ -81,24 +81,24 @@ fn conformance_of_policies_weights_and_q_functions() {
             }
         }
         let mut examiner = Examiner::new(&loaded, &acting("-1")).expect("it can be examined");
-        let finding = ask(&mut examiner, crate::examination::saved(&expected["probe_obs"], 0));
+        let report = ask(&mut examiner, crate::examination::saved(&expected["probe_obs"], 0));
         let last_heads: Vec<_> =
             items(&case["q_at_main_action"]).iter().flat_map(|heads| numbers(heads).pop()).collect();
-        assert_near(&finding.course.value, &last_heads, &what);
+        assert_near(&report.course.value, &last_heads, &what);
         let weights = (0..probes.len())
-            .flat_map(|row| finding.course.weights.iter().map(move |channel| channel.values[row]));
+            .flat_map(|row| report.course.weights.iter().map(move |channel| channel.values[row]));
         if loaded.model.info.sub_tasks > 0 {
             assert_near(&weights.collect::<Vec<_>>(), &numbers(&case["weights"]), &what);
         }
         let Some(grid) = case.get("q_grid") else { continue };
-        let finding = ask(&mut examiner, StepQuery::default());
-        assert_near(&finding.observation, &numbers(&grid["obs"]), "the usual observation");
-        for (map, (title, head)) in finding.q_maps.iter().zip([
+        let report = ask(&mut examiner, StepQuery::default());
+        assert_near(&report.observation, &numbers(&grid["obs"]), "the usual observation");
+        for (map, (title, head)) in report.q_maps.iter().zip([
             ("Compound Task", 2),
             ("Composable Task 1", 0),
             ("Composable Task 2", 1),
         ]) {
-            assert_eq!((map.name.as_str(), map.samples.len(), finding.q_maps.len()), (title, 100, 3));
+            assert_eq!((map.name.as_str(), map.samples.len(), report.q_maps.len()), (title, 100, 3));
             assert_near(&map.y.values, &numbers(&grid["axis"]), title);
             assert_near(&map.values, &numbers(&grid["values"][head]), title);
         }
@@ -127,11 +127,11 @@ fn every_intention_and_head_matches_torch_before_and_after_packing() {
             for (position, task) in
                 (0..count).map(|index| index.to_string()).chain([task::MAIN.into()]).enumerate()
             {
-                let finding =
+                let report =
                     ask(&mut Examiner::new(&loaded, &acting(&task)).expect(name), typed(&case["obs"][1]));
                 let at =
                     |key: &str, part: usize, component: usize| numbers(&case[key][1][part][component])[0];
-                for (index, component) in finding.components.iter().enumerate() {
+                for (index, component) in report.components.iter().enumerate() {
                     let theirs: Vec<_> = match component.family.as_str() {
                         "mixture" => (0..count)
                             .flat_map(|part| ["weights", "means", "stds"].map(|key| at(key, part, index)))
@@ -140,10 +140,10 @@ fn every_intention_and_head_matches_torch_before_and_after_packing() {
                     };
                     assert_near(&component.parameters, &theirs, name);
                 }
-                assert_eq!(finding.q_maps.len(), count + 1, "{:?}", finding.notes);
+                assert_eq!(report.q_maps.len(), count + 1, "{:?}", report.notes);
                 if position == 0 {
                     assert_near(
-                        &[finding.value.expect("a critic")],
+                        &[report.value.expect("a critic")],
                         &numbers(&case["q_at_first_intention"][1][0]),
                         name,
                     );
@@ -157,7 +157,7 @@ fn every_intention_and_head_matches_torch_before_and_after_packing() {
 fn the_variant_sets_the_environment_and_the_matrix_crosses_the_tasks() {
     let (loaded, expected) = (loaded(&own("three")), expected());
     let env_of = |options: &PolicyOptions| {
-        Agent::new(&loaded, options).map(|agent| (agent.env.task(), agent.env.horizon))
+        Agent::new(&loaded, options).map(|agent| (agent.env.task().to_owned(), agent.env.horizon))
     };
     assert_eq!([env_of(&acting("main")), env_of(&acting("0"))], [Ok(("1", 12)), Ok(("0", 12))]);
     let crossed =
@@ -219,12 +219,12 @@ fn a_folder_gives_each_iteration_once_and_what_is_missing_is_named() {
             .filter(|file| file.path != "run/models/policy.pt")
             .collect::<Vec<_>>(),
     );
-    let finding =
+    let report =
         ask(&mut Examiner::new(&early, &PolicyOptions::default()).expect("it runs"), StepQuery::default());
     assert!(
-        finding.components.len() == 2 && finding.notes[0].contains("there is no qf1.pt"),
+        report.components.len() == 2 && report.notes[0].contains("there is no qf1.pt"),
         "{:?}",
-        finding.notes
+        report.notes
     );
     assert!(
         try_agent(&own("reacher"), &PolicyOptions::default())

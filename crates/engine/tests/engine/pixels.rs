@@ -32,13 +32,13 @@ fn load(files: &[InputFile]) -> Loaded {
     Loaded::read(&discover(files).policies[0], files, &SettingValues::default()).expect("a policy")
 }
 
-/// An output for the input that a feed holds.
-fn output(files: &[InputFile], agent: &Agent, name: &str, feed: &mut InputPipeline) -> Vec<f32> {
+/// An output for the input that a pipeline holds.
+fn output(files: &[InputFile], agent: &Agent, name: &str, pipeline: &mut InputPipeline) -> Vec<f32> {
     let outputs = load(files).model.outputs;
     let index = outputs.iter().position(|output| output.name == name).expect(name);
     let (mut inference, mut values) =
         (agent.inference_of(&[index], 1).expect(name), vec![0.0; outputs[index].width]);
-    inference.run(&[true], feed.inputs(), &mut values).expect(name);
+    inference.run(&[true], pipeline.inputs(), &mut values).expect(name);
     values
 }
 
@@ -57,11 +57,11 @@ fn pixel_policies_act_as_in_python_behind_the_real_wrappers() {
             let actions = Runner::cpu(&agent).probe(frames.to_vec(), true, false).actions.concat();
 
             assert_close(&actions, &numbers(&case["actions"]), 2e-4, name);
-            let mut feed = InputPipeline::new(&agent, 1);
+            let mut pipeline = InputPipeline::new(&agent, 1);
             for (step, frame) in frames.iter().enumerate() {
-                feed.push(0, frame, step == 0);
+                pipeline.push(0, frame, step == 0);
                 for (key, expected) in case["named"][step].as_object().into_iter().flatten() {
-                    assert_close(&output(&files, &agent, key, &mut feed), &numbers(expected), 2e-4, key);
+                    assert_close(&output(&files, &agent, key, &mut pipeline), &numbers(expected), 2e-4, key);
                 }
             }
         }
@@ -177,17 +177,17 @@ fn the_examples_drive_as_they_do_in_gymnasium() {
 fn conformance_of_grey_frames() {
     let Some(folder) = reference("car-racing") else { return };
     let agent = agent(&[read(&folder.join("policy_beta_random.pt"))], &PolicyOptions::default());
-    let (mut feed, mut count) = (InputPipeline::new(&agent, 1), 0);
+    let (mut pipeline, mut count) = (InputPipeline::new(&agent, 1), 0);
     for entry in std::fs::read_dir(folder.join("frames")).expect("frames").flatten() {
         let Some(stem) =
             entry.path().to_str().and_then(|path| path.strip_suffix("rgb96.png")).map(String::from)
         else {
             continue;
         };
-        feed.push(0, &levels(&entry.path()), true);
+        pipeline.push(0, &levels(&entry.path()), true);
         let expected: Vec<_> =
             png(Path::new(&format!("{stem}grey84.png"))).into_iter().map(f64::from).collect();
-        assert_close(feed.inputs(), &expected.repeat(4), 1.0, &stem);
+        assert_close(pipeline.inputs(), &expected.repeat(4), 1.0, &stem);
         count += 1;
     }
     assert_eq!(count, 12);
@@ -211,13 +211,13 @@ fn conformance_of_the_studys_networks() {
                 .as_array()
                 .and_then(|stack| stack.to_f32().ok())
                 .expect("a stack");
-            let (size, mut feed) =
+            let (size, mut pipeline) =
                 (FrameSize { width: 84, height: 84, channels: 1, planes: 4 }, InputPipeline::new(&agent, 1));
             let frame =
                 Frame { size, pixels: stack.iter().map(|level| *level as u8).collect(), range: (0.0, 255.0) };
-            feed.show(0, &frame, false).expect("a stack");
+            pipeline.show(0, &frame, false).expect("a stack");
             keys.iter().for_each(|key| {
-                assert_close(&output(&files, &agent, key, &mut feed), &numbers(&case[key]), 1e-4, key)
+                assert_close(&output(&files, &agent, key, &mut pipeline), &numbers(&case[key]), 1e-4, key)
             });
 
             let (reply, mut own) =

@@ -5,7 +5,7 @@ use episcope_core::episode::{Channel, Trace};
 use episcope_core::policy::PolicyOptions;
 use episcope_core::setting::{Form, SettingValues};
 use episcope_engine::Simulator;
-use episcope_envs::mujoco::Footage;
+use episcope_envs::Footage;
 use episcope_envs::rng::NumpyRng;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, text};
 

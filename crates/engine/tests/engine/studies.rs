@@ -98,7 +98,7 @@ fn a_fate_depends_neither_on_its_neighbours_nor_on_the_order() {
 fn every_plant_moves_alike_on_both_backends() {
     use episcope_saved::envelope::{POLICY, seal};
     use episcope_saved::packed::{Policy, Tensor, Weights};
-    for env in episcope_envs::all().iter().filter(|env| env.family == episcope_envs::plants::FAMILY) {
+    for env in episcope_envs::all().iter().filter(|env| env.is_studied_first()) {
         let (inputs, outputs) = (env.observation_space.flat_len(), env.actions.len());
         let values = (0..inputs * outputs).map(|index| (index % 3) as f32 * 0.3 - 0.4).collect();
         let tensors =

@@ -70,7 +70,7 @@ pub fn answering(text: &str) -> PolicyOptions {
 }
 
 pub fn study(agent: &Agent, settings: &str) -> Study {
-    episcope_studies::Plan::strictly(agent.env, &answers(settings), false).unwrap().study
+    episcope_studies::Plan::strictly(agent.env.clone(), &answers(settings), false).unwrap().study
 }
 
 /// A controller, with the `params.json` of the first folder in its path.

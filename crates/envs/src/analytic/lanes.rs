@@ -170,7 +170,9 @@ impl<E: Analytic> Lanes<E> {
     pub fn new(spec: &EnvSpec, lanes: usize) -> Self {
         let usual_parameters = spec.dynamics.as_ref().map(|own| own.parameter_values()).unwrap_or_default();
         let rows = Rows {
-            equations: spec.data.clone().downcast().expect("an analytic environment stores its equations"),
+            equations: (spec.family.clone() as Arc<dyn std::any::Any + Send + Sync>)
+                .downcast()
+                .expect("an analytic environment stores its equations"),
             parameters: usual_parameters.repeat(lanes),
             states: vec![0.0; lanes * spec.state.len()],
             clocks: vec![(0, 0); lanes],

@@ -9,15 +9,23 @@ use super::STEP_SECONDS;
 use super::car::Pose;
 use super::solver::ANCHORS;
 use super::track::{HALF_WIDTH, Track};
-use super::view::{BLACK, Canvas, Colour, HEIGHT, Instruments, View, WIDTH, rectangle};
-use crate::Moment;
+use super::view::{BLACK, Camera, Canvas, Colour, HEIGHT, Instruments, View, WIDTH, rectangle};
+use crate::{Moment, Overview, Paths};
 
 /// Positions among the state's values.
 const SPEED: usize = 0;
 const POSITION: usize = 4;
 const SPINS: usize = 8;
 /// Box2D lets nothing move faster.
-pub const TOP_SPEED: f64 = 100.0;
+const TOP_SPEED: f64 = 100.0;
+
+pub const OVERVIEW: Overview = Overview {
+    title: "Track",
+    description: "The line that the car took",
+    quantity: "Speed",
+    greatest: TOP_SPEED,
+    draw: map,
+};
 
 /// The last few are kept, since each step of an episode draws the same one.
 fn track(seed: u64) -> Arc<Track> {
@@ -54,7 +62,7 @@ fn positions(trace: &Trace) -> impl Iterator<Item = Point> {
 }
 
 /// Unlike the observation, it is zoomed in from the first step.
-pub fn draw(moment: &Moment) -> Scene {
+pub fn draw(camera: Camera, moment: &Moment) -> Scene {
     let mut scene = Scene::new([0.0; 2], [WIDTH, HEIGHT]);
     scene.is_cropped = true;
     let &[speed, _, steering, yaw_rate, x, y, heading, slip, a, b, c, d] = moment.state else { return scene };
@@ -70,7 +78,7 @@ pub fn draw(moment: &Moment) -> Scene {
     let score = so_far(&moment.trace.rewards, 0) + 0.1;
     scene.polygon(ink(BLACK), rectangle([0.0, WIDTH], [0.0, HEIGHT]));
     View {
-        camera: *moment.env.data(),
+        camera,
         track: &track,
         is_touched: &|tile| {
             let [x, y] = track.tiles[tile].section.centre;
@@ -87,9 +95,7 @@ pub fn draw(moment: &Moment) -> Scene {
     scene
 }
 
-/// The track of a seed and the line of one of `traces`, coloured by `shade` of its speed. Every car is
-/// marked where it is at `step`.
-pub fn map(seed: u64, traces: &[&Trace], own: usize, step: usize, shade: fn(f64) -> Ink) -> Scene {
+fn map(&Paths { seed, traces, own, step, shade }: &Paths) -> Scene {
     const MARGIN: f64 = 14.0;
     const STEPS_PER_STROKE: usize = 4;
     let track = track(seed);
@@ -106,7 +112,7 @@ pub fn map(seed: u64, traces: &[&Trace], own: usize, step: usize, shade: fn(f64)
     let path: Vec<Point> = positions(traces[own]).collect();
     let speeds = traces[own].states.get(SPEED).map_or(&[][..], |speeds| &speeds.values);
     for (start, speed) in (0..path.len()).zip(speeds).step_by(STEPS_PER_STROKE) {
-        scene.line(shade(*speed), 4.5, &path[start..path.len().min(start + STEPS_PER_STROKE + 1)]);
+        scene.line(shade(speed / TOP_SPEED), 4.5, &path[start..path.len().min(start + STEPS_PER_STROKE + 1)]);
     }
     let place = |trace: &&Trace| positions(trace).take(step + 1).last();
     traces.iter().filter_map(place).for_each(|place| scene.disc(Ink::Outline, place, 5.0));

@@ -13,6 +13,7 @@ use episcope_core::space::Space;
 use super::{Classic, Outcome};
 use crate::Quantity;
 use crate::analytic::{Region, unpack};
+use crate::fit::Argument::{self, Fixed, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -32,6 +33,8 @@ impl Classic for CartPole {
         (Quantity::new("pole half-length", "m"), 0.5),
         (Quantity::new("force", "N"), 10.0),
     ];
+    const ARGUMENTS: &'static [Argument] =
+        &[Sets("gravity", "gravity"), Sets("force_mag", "force"), Fixed("sutton_barto_reward", "false")];
     const STATE: &'static [Quantity] = &[
         Quantity::new("cart position", "m"),
         Quantity::new("cart velocity", "m/s"),

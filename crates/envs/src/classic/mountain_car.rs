@@ -13,6 +13,7 @@ use episcope_core::space::Space;
 use super::{Classic, Outcome};
 use crate::Quantity;
 use crate::analytic::{Region, unpack};
+use crate::fit::Argument::{self, Fixed, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -29,6 +30,8 @@ impl Classic for MountainCar {
     const STEP_SECONDS: f64 = 1.0 / 30.0;
     const PARAMETERS: &'static [(Quantity, f64)] =
         &[(Quantity::new("gravity", ""), 0.0025), (Quantity::new("force", ""), 0.001)];
+    const ARGUMENTS: &'static [Argument] =
+        &[Sets("gravity", "gravity"), Sets("force", "force"), Fixed("goal_velocity", "0")];
     const STATE: &'static [Quantity] =
         &[Quantity::new("position", ""), Quantity::new("velocity", "per step")];
     const ACTIONS: &'static [Quantity] = &[Quantity::new("push", "")];

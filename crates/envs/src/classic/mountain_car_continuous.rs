@@ -12,6 +12,7 @@ use super::mountain_car::{MountainCar, draw_valley, drive};
 use super::{Classic, Outcome};
 use crate::Quantity;
 use crate::analytic::{Region, unpack};
+use crate::fit::Argument::{self, Fixed, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -25,6 +26,7 @@ impl Classic for MountainCarContinuous {
     const STEP_SECONDS: f64 = MountainCar::STEP_SECONDS;
     const PARAMETERS: &'static [(Quantity, f64)] =
         &[(Quantity::new("gravity", ""), 0.0025), (Quantity::new("power", ""), 0.0015)];
+    const ARGUMENTS: &'static [Argument] = &[Sets("power", "power"), Fixed("goal_velocity", "0")];
     const STATE: &'static [Quantity] = MountainCar::STATE;
     const ACTIONS: &'static [Quantity] = &[Quantity::new("throttle", "")];
     const VELOCITIES: &'static [usize] = MountainCar::VELOCITIES;

@@ -13,6 +13,7 @@ use episcope_core::space::Space;
 use super::{Classic, Outcome};
 use crate::Quantity;
 use crate::analytic::{Region, unpack};
+use crate::fit::Argument::{self, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -30,6 +31,7 @@ impl Classic for Pendulum {
         (Quantity::new("mass", "kg"), 1.0),
         (Quantity::new("length", "m"), 1.0),
     ];
+    const ARGUMENTS: &'static [Argument] = &[Sets("g", "gravity"), Sets("m", "mass"), Sets("l", "length")];
     const STATE: &'static [Quantity] =
         &[Quantity::new("angle", "rad"), Quantity::new("angular velocity", "rad/s")];
     const ACTIONS: &'static [Quantity] = &[Quantity::new("torque", "N·m")];

@@ -1,5 +1,6 @@
 //! The maze with the path so far, and beside it what the agent sees.
 
+use episcope_core::rollout::{Frame, FrameSize};
 use episcope_core::scene::{Ink, Point, Scene};
 
 use super::Maze;
@@ -64,8 +65,7 @@ impl Map {
     }
 }
 
-pub fn draw(moment: &Moment) -> Scene {
-    let maze: &Maze = moment.env.data();
+pub fn draw(maze: &Maze, moment: &Moment) -> Scene {
     // A saved rollout has no seed, so only what all episodes share is known.
     let map = moment.seed.map_or_else(|| maze.plan.outline(), |seed| maze.level(seed).0);
     let pose =
@@ -97,4 +97,20 @@ pub fn draw(moment: &Moment) -> Scene {
     scene.line(Ink::Agent, 0.14, path);
     MAP.agent(&mut scene, pose);
     scene
+}
+
+/// The observation holds three codes for each cell, column first, and perhaps a direction. The agent is in the
+/// middle of the last row, facing up.
+pub fn frame(observation: &[f32]) -> Frame {
+    let side = (observation.len() / 3).isqrt();
+    let colour = |cell: usize| match observation[3 * (cell % side * side + cell / side)] as u8 {
+        _ if cell == side * side - 1 - side / 2 => [214, 39, 40],
+        1 => [235; 3],
+        2 => [100; 3],
+        8 => [44, 160, 44],
+        9 => [255, 128, 0],
+        _ => [0; 3],
+    };
+    let size = FrameSize { width: side, height: side, channels: 3, planes: 1 };
+    Frame { size, pixels: (0..side * side).flat_map(colour).collect(), range: (0.0, 255.0) }
 }

@@ -65,12 +65,12 @@ impl dyn Physics {
 }
 
 thread_local! {
-    static MODELS: RefCell<Vec<(&'static str, Rc<dyn Physics>)>> = RefCell::default();
+    static MODELS: RefCell<Vec<(String, Rc<dyn Physics>)>> = RefCell::default();
 }
 
 /// A model is kept for good, since compiling one can take a second.
-pub fn provide(model: &'static str, physics: Rc<dyn Physics>) {
-    MODELS.with_borrow_mut(|models| models.push((model, physics)));
+pub fn provide(model: &str, physics: Rc<dyn Physics>) {
+    MODELS.with_borrow_mut(|models| models.push((model.into(), physics)));
 }
 
 pub fn is_provided(model: &str) -> bool {
@@ -78,5 +78,5 @@ pub fn is_provided(model: &str) -> bool {
 }
 
 pub(super) fn provided(model: &str) -> Option<Rc<dyn Physics>> {
-    MODELS.with_borrow(|models| Some(models.iter().find(|(name, _)| *name == model)?.1.clone()))
+    MODELS.with_borrow(|models| Some(models.iter().find(|(name, _)| name == model)?.1.clone()))
 }

@@ -114,7 +114,7 @@ pub(super) static ROBOTS: [Robot; 10] = [
 ];
 
 fn quantity(words: &[&str], unit: &'static str) -> Quantity {
-    Quantity::new(words.concat().leak(), unit)
+    Quantity::named(words.concat(), unit)
 }
 
 impl Robot {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::*;
 
-fn configured(episode: &Value) -> &'static EnvSpec {
+fn configured(episode: &Value) -> crate::Env {
     let parameters = &episode["env_params"];
     let settings = [
         ("dynamics-sigma", &parameters["dynamics_sigma"]),

@@ -31,7 +31,7 @@ pub const RESEARCH_CLASSES: [(&str, &str); 8] = [
 ];
 
 macro_rules! quantities {
-    ($($name:expr, $unit:literal);+) => { const { &[$(Quantity::new($name, $unit)),+] } };
+    ($($name:expr, $unit:literal);+) => { vec![$(Quantity::new($name, $unit)),+] };
 }
 
 macro_rules! for_each_generator {

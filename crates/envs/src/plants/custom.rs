@@ -44,8 +44,7 @@ fn sizes(form: &mut Form, name: &str, default: &str, count: usize, least: f64) -
     Ok(values.repeat(count / values.len()))
 }
 
-/// A configured environment is kept for good, and so are its names.
-fn names(form: &mut Form, setting: &str, letter: char, count: usize) -> Result<&'static [Quantity], Problem> {
+fn names(form: &mut Form, setting: &str, letter: char, count: usize) -> Result<Vec<Quantity>, Problem> {
     let names: Vec<String> = match form.text(setting, setting, None) {
         Some(text) => text.split(';').map(|name| name.trim().into()).collect(),
         None => (1..=count).map(|number| format!("{letter}{number}")).collect(),
@@ -54,7 +53,7 @@ fn names(form: &mut Form, setting: &str, letter: char, count: usize) -> Result<&
     if names.len() != count || names.iter().any(|name| name.is_empty() || name.len() > 60) {
         return Err(format!("'{setting}' needs {count} names of up to 60 characters").into());
     }
-    Ok(names.into_iter().map(|name| Quantity::new(name.leak(), "")).collect::<Vec<_>>().leak())
+    Ok(names.into_iter().map(|name| Quantity::named(name, "")).collect())
 }
 
 /// A double integrator, unless the settings say otherwise.

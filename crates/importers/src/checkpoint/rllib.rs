@@ -133,7 +133,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     }
     let plants = plants?;
 
-    let model = plants.as_ref().and_then(|plants| design(plants.design));
+    let model = plants.as_ref().and_then(|plants| design(&plants.design));
     let controller = match &model {
         Some(model) if sizes.is_convex => {
             Controller::convex(&mut weights, sizes, activation, model, own_states)?

@@ -39,7 +39,7 @@ pub(crate) fn read(path: &str, mut table: Table, preamble: &str, notes: &mut Not
     let steps = match writer {
         writers::WANDB_CHART => Some(0),
         // HIU-SAC numbers two rows 0, so its curves are drawn by row.
-        writers::MONITOR | episcope_core::task::LOG_WRITER => None,
+        writers::MONITOR | writers::HIU_SAC => None,
         _ => step_column(&table),
     };
     let runs =

@@ -2,8 +2,10 @@
 
 use episcope_containers::blob::InputFile;
 use episcope_core::log::TrainingRun;
-use episcope_core::task::{LOG_WRITER, needs_of};
 use episcope_core::text::{file_name, folder};
+use episcope_envs::foreign::needs_of;
+
+use super::writers::HIU_SAC;
 
 const LARGEST_BYTES: usize = 1 << 20;
 
@@ -20,7 +22,7 @@ pub(crate) fn explain(runs: &mut [TrainingRun], variant: &InputFile) {
     };
     let is_beside =
         |run: &&mut TrainingRun| run.files.iter().any(|path| folder(path) == folder(&variant.path));
-    for run in runs.iter_mut().filter(|run| run.writer == LOG_WRITER).filter(is_beside) {
+    for run in runs.iter_mut().filter(|run| run.writer == HIU_SAC).filter(is_beside) {
         run.warnings.push(needs_of(&name));
     }
 }

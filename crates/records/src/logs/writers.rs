@@ -3,6 +3,7 @@
 use crate::names::same;
 
 pub(super) const MONITOR: &str = "Stable-Baselines3 monitor";
+pub(super) const HIU_SAC: &str = "HIU-SAC";
 pub(super) const EVENTS: &str = "TensorBoard events";
 pub(super) const TENSORBOARD_EXPORT: &str = "TensorBoard export";
 pub(super) const WANDB_CHART: &str = "Weights & Biases chart";
@@ -20,7 +21,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("TotalEnvSteps", "garage"),
     ("TotalEnvInteracts", "Spinning Up"),
     ("_tick", "torchbeast"),
-    ("Accumulated Training Steps", episcope_core::task::LOG_WRITER),
+    ("Accumulated Training Steps", HIU_SAC),
     ("_runtime", "Weights & Biases history"),
 ];
 

@@ -54,7 +54,7 @@ impl Rollout {
             _ => Protocol::Plain,
         };
         let scored = Scored {
-            env: info.env.as_deref().unwrap_or_default(),
+            usual_goal: info.env.as_deref().and_then(episcope_envs::foreign::usual_goal),
             usual,
             achieved_len: keys.achieved_len,
             has_desired: keys.desired.is_some(),

@@ -3,6 +3,7 @@
 use episcope_core::setting::SettingValues;
 use episcope_core::suite::result_csv::{self, Accumulator};
 use episcope_core::suite::{Aggregate, Analysis, Cell, Estimate, ScoreTable, Spread, analyse};
+use episcope_envs::foreign::is_solved_if_paid;
 use episcope_records::InputFile;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, reference};
 use proptest::collection::vec;
@@ -15,7 +16,7 @@ use crate::support::*;
 type Rows = Vec<(&'static str, Option<Spread>)>;
 
 fn statistics(files: &[InputFile], answers: &SettingValues) -> Analysis {
-    let analysis = analyse(Vec::new(), &open_all(files).scores, answers);
+    let analysis = analyse(Vec::new(), &open_all(files).scores, answers, is_solved_if_paid);
     assert_eq!(analysis.error, None);
     analysis
 }
@@ -108,8 +109,15 @@ fn conformance_of_result_files() {
         vec![("test_returns", cell.return_over_episodes)]
     });
     for (files, layout) in [(&means, Accumulator::Mean), (&episodes, Accumulator::None)] {
-        let written =
-            result_csv::write(Vec::new(), &open_all(files).scores, &whole, layout, "agent").unwrap();
+        let written = result_csv::write(
+            Vec::new(),
+            &open_all(files).scores,
+            &whole,
+            layout,
+            "agent",
+            is_solved_if_paid,
+        )
+        .unwrap();
         assert_eq!(written[0].text.as_bytes(), files[0].data.to_vec().unwrap());
     }
 }
@@ -156,8 +164,12 @@ fn scores_are_normalised_as_asked() {
     };
     assert_eq!(mean("score-range", "0:400, y=-2:0"), 0.375);
     assert_eq!(mean("score-scale", "min-max"), 0.5);
-    let partial =
-        analyse(Vec::new(), &open_all(&files).scores, &SettingValues::default().with("score-range", "x=0:1"));
+    let partial = analyse(
+        Vec::new(),
+        &open_all(&files).scores,
+        &SettingValues::default().with("score-range", "x=0:1"),
+        is_solved_if_paid,
+    );
     assert!(partial.error.unwrap().contains("no range for y") && partial.cells.len() == 2);
     assert!(statistics(&files, &SettingValues::default()).warnings[0].contains("not normalised"));
 }
@@ -171,14 +183,14 @@ proptest! {
         let rates = if by_run { vec![0.5; values.len()] } else { Vec::new() };
         let tables = [ScoreTable { method: "m".into(), file: "m.csv".into(), runs, tasks: vec![(task, values, rates)] }];
         let layout = if by_run { Accumulator::Mean } else { Accumulator::None };
-        let written = result_csv::write(Vec::new(), &tables, &SettingValues::default(), layout, "agent").unwrap();
+        let written = result_csv::write(Vec::new(), &tables, &SettingValues::default(), layout, "agent", is_solved_if_paid).unwrap();
         prop_assert_eq!(open_all(&[file("m.csv", &written[0].text)]).scores, tables);
     }
 
     #[test]
     fn any_table_gives_statistics_or_a_message(content in "(metric,0,1|run,a,b|env,seed,score)(\n(test_returns:a|solved_rate:a|1|x)(,(1|-1e308|1e308|nan|inf|x|)){0,3}){0,4}") {
         let opened = episcope_records::open(&[file("t.csv", content)]);
-        let analysis = analyse(Vec::new(), &opened.scores, &SettingValues::default().with("resamples", 100));
+        let analysis = analyse(Vec::new(), &opened.scores, &SettingValues::default().with("resamples", 100), is_solved_if_paid);
         prop_assert!(analysis.aggregates.iter().all(|all| !all.iqm.value.is_nan()));
     }
 }

@@ -28,7 +28,7 @@ fn pick(form: &mut Form, name: &str, label: &str, choices: &[(String, String)], 
 }
 
 fn choice(quantity: &Quantity) -> (String, String) {
-    (quantity.key(), Quantity::new(quantity.name, "").label())
+    (quantity.key(), Quantity { unit: "", ..quantity.clone() }.label())
 }
 
 pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) -> Result<Axes, Problem> {
@@ -123,8 +123,8 @@ pub fn swept(dynamics: &Dynamics, form: &mut Form) -> Axes {
 impl Plan {
     pub fn quantity(&self, span: &Span) -> Quantity {
         match (span.varied, &self.env.dynamics) {
-            (Varied::State(index), _) => self.env.state[index],
-            (Varied::Parameter(index), Some(dynamics)) => dynamics.parameters[index].0,
+            (Varied::State(index), _) => self.env.state[index].clone(),
+            (Varied::Parameter(index), Some(dynamics)) => dynamics.parameters[index].0.clone(),
             (Varied::Delay, _) => DELAY,
             _ => NOISE,
         }

@@ -1,8 +1,9 @@
 //! A log's `env_params`, as arguments for an environment that runs in Python.
 
 use episcope_core::setting::Form;
-use episcope_core::task::{TASK, needs_of};
+use episcope_core::task::TASK;
 use episcope_core::text::letters_and_digits;
+use episcope_envs::foreign::needs_of;
 use episcope_envs::{EnvSpec, bridged};
 use serde_json::Value as Json;
 
@@ -47,7 +48,7 @@ pub fn declare(
         || bridged::all().filter(|env| (env.observation_space.flat_len(), env.actions.len()) == sizes);
     let is_named = |env: &&EnvSpec| letters_and_digits(&env.id).contains(&letters_and_digits(env_name));
     let chosen = fitting().find(is_named).or_else(|| fitting().next());
-    let Some((env, own)) = chosen.and_then(|env| Some((env, env.bridged()?.description))) else {
+    let Some((env, own)) = chosen.and_then(|env| Some((env, env.family.remote()?))) else {
         declared.needs = Some(needs_of(env_name));
         return;
     };

@@ -87,7 +87,7 @@ pub fn declare(facts: &SettingValues, sizes: (usize, usize), form: &mut Form, de
             let text = format!(
                 "There is no {FILE} to give the parameters of its task; open the whole log directory to use them. Should it run on the paper's navigation task?"
             );
-            let id = episcope_envs::find(NAVIGATION).map_or(NAVIGATION, |env| &env.id);
+            let id = episcope_envs::find(NAVIGATION).map_or(NAVIGATION.into(), |env| env.id.clone());
             declared.doubts.push(Question::new("env", text).or(id, "The paper's task"));
         }
         (None, None) => {

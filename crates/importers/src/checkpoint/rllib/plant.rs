@@ -5,15 +5,15 @@ use episcope_core::setting::Form;
 use episcope_core::setting::SettingValues;
 use episcope_core::text::counted;
 use episcope_envs::plants::{INVERTED_PENDULUM, LEARNED_PENDULUM, Matrix, RESEARCH_CLASSES};
-use episcope_envs::{EnvSpec, find, label};
+use episcope_envs::{Env, EnvSpec, find, label};
 
 use super::{ask_unless, confirm};
 use episcope_policy::controller::Sizes;
 use episcope_policy::{PolicyError, Result};
 
 pub struct Plants {
-    pub design: &'static EnvSpec,
-    pub episodes: &'static EnvSpec,
+    pub design: Env,
+    pub episodes: Env,
 }
 
 fn name(id: &str) -> &str {
@@ -25,7 +25,7 @@ fn stated<'a>(id: &'a str, setting: &str) -> Option<&'a str> {
 }
 
 /// The plant, if it fits the weights. Settings that it lacks are dropped, and shapes settle an open observation.
-pub fn fitting(id: &str, sizes: Sizes) -> std::result::Result<&'static EnvSpec, Problem> {
+pub fn fitting(id: &str, sizes: Sizes) -> std::result::Result<Env, Problem> {
     let usual = find(name(id))?;
     let has =
         |part: &&str| usual.settings.iter().any(|setting| Some(&*setting.name) == part.split('=').next());
@@ -116,7 +116,7 @@ pub fn choose(
     if facts
         .get("observation-limits")
         .and_then(Matrix::parse)
-        .is_some_and(|saved| !has_limits(episodes, &saved.values))
+        .is_some_and(|saved| !has_limits(&episodes, &saved.values))
     {
         let name = if has_factor { "factor" } else { "plant" };
         let plant = label(&episodes.id);
@@ -140,5 +140,5 @@ fn has_limits(env: &EnvSpec, saved: &[f64]) -> bool {
             .zip(saved)
             .all(|((_, ours), theirs)| (f64::from(*ours) / theirs - 1.0).abs() < 1e-3)
     };
-    agree(env) || find(&env.id_with("normed", Some("false"))).is_ok_and(agree)
+    agree(env) || find(&env.id_with("normed", Some("false"))).is_ok_and(|env| agree(&env))
 }

@@ -136,7 +136,7 @@ pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
     for (files, options) in &policies {
         let examine = || -> Result<(StepReport, StateMaps)> {
             let options = PolicyOptions {
-                env: env.map(|env| env.id.clone()).or(options.env.clone()),
+                env: env.as_ref().map(|env| env.id.clone()).or(options.env.clone()),
                 ..options.clone()
             };
             let mut examiner = Examiner::new(&Rc::new(inputs::load(files, &options)?), &options)?;

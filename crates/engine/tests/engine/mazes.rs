@@ -92,8 +92,8 @@ fn conformance_of_maze_traces() {
 
 #[test]
 fn every_drawn_level_can_be_solved_and_every_goal_comes_up() {
-    for env in episcope_envs::all().iter().filter(|env| Maze::of(&env).is_some()) {
-        let maze = Maze::of(&env).unwrap();
+    for env in episcope_envs::all().iter().filter(|env| Maze::of(env).is_some()) {
+        let maze = Maze::of(env).unwrap();
         let maps: Vec<_> = (0..300).map(|seed| maze.map(seed)).collect();
         assert!(maps.iter().all(|map| map.check().is_ok() && map.is_solvable()), "{}", env.id);
         let goals: BTreeSet<_> = maps.iter().flat_map(|map| map.find(Tile::Goal)).collect();
@@ -287,7 +287,7 @@ proptest! {
         if let Some(map) = Map::parse(&text).ok().filter(|map| map.check().is_ok()) {
             let env = episcope_envs::find(&map.id()).unwrap();
             prop_assert_eq!(Maze::of(&env).unwrap().outline(), map);
-            prop_assert!(watch::play(env, 0, &vec![vec![2.0]; 5], &[]).is_ok());
+            prop_assert!(watch::play(&env, 0, &vec![vec![2.0]; 5], &[]).is_ok());
         }
     }
 }

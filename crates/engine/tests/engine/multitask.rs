@@ -157,12 +157,12 @@ fn every_intention_and_head_matches_torch_before_and_after_packing() {
 fn the_variant_sets_the_environment_and_the_matrix_crosses_the_tasks() {
     let (loaded, expected) = (loaded(&own("three")), expected());
     let env_of = |options: &PolicyOptions| {
-        Agent::new(&loaded, options).map(|agent| (agent.env.task().to_owned(), agent.env.horizon))
+        Agent::new(&loaded, options).map(|agent| format!("{} {}", agent.env.task(), agent.env.horizon))
     };
-    assert_eq!([env_of(&acting("main")), env_of(&acting("0"))], [Ok(("1", 12)), Ok(("0", 12))]);
+    assert_eq!([env_of(&acting("main")), env_of(&acting("0"))], [Ok("1 12".into()), Ok("0 12".into())]);
     let crossed =
         PolicyOptions { answers: acting("0").answers.with(task::ENV_TASK, -1), ..PolicyOptions::default() };
-    assert_eq!(env_of(&crossed), Ok(("main", 12)));
+    assert_eq!(env_of(&crossed), Ok("main 12".into()));
     assert!(
         env_of(&acting("3"))
             .is_err_and(|why| why.to_string() == "'policy-task' must be one of main, 0, 1, 2, not '3'")

@@ -111,15 +111,15 @@ pub const POLICY_FLAGS: &[Flag] = &[
         "What an ONNX input for the previous action gets: applied or chosen",
     ),
     Flag::new("feed", "INPUT=SOURCE,…", "What inputs of an ONNX graph get: observation, zeros, an output, …"),
-    Flag::new("agent", "NAME", "The agent within a maze checkpoint: agent or adversary_agent"),
+    Flag::new("agent", "NAME", "The agent within a checkpoint of several: agent or adversary_agent"),
     Flag::new(
         "inputs",
         "KEY,KEY",
         "What a flat policy takes of a goal task, in order: observation,desired_goal",
     ),
-    Flag::new("time-feature", "BOOL", "Whether the RL Zoo's time feature follows the observation"),
+    Flag::new("time-feature", "BOOL", "Whether the time that is left follows the observation"),
     Flag::new("temperature", "T", "What scales the noise of a Flax actor's sampled actions"),
-    Flag::new("image-scale", "KIND", "What an ONNX maze agent's image input takes: codes or tenths"),
+    Flag::new("image-scale", "KIND", "What an ONNX graph's image of grid cells takes: codes or tenths"),
 ];
 
 /// Corrections. What is `None` is inferred.
@@ -186,7 +186,7 @@ pub struct PolicyFiles {
     /// Files that may hold more of the model, such as `.onnx.data`.
     pub parts: Vec<String>,
     pub statistics: Option<(String, Pairing)>,
-    /// RL Zoo's `config.yml` and `args.yml`.
+    /// The trainer's `config.yml` and `args.yml`.
     pub configs: Vec<String>,
 }
 

@@ -88,7 +88,7 @@ impl BackendTest {
 pub enum Actions {
     Greedy,
     Sampled,
-    /// As the environment's own evaluator does: sampled in mazes, and otherwise greedy.
+    /// As the environment's own evaluator does.
     #[default]
     Usual,
 }

@@ -6,7 +6,7 @@ use episcope_envs::rng::NumpyRng;
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
 
 fn check_every_environment(folder: &Path) {
-    for env in episcope_envs::all().iter().filter(|env| env.family == "Classic control") {
+    for env in episcope_envs::all().iter().filter(|env| env.group == "Classic control") {
         let recorded = read_json(
             &folder.join(format!("{}.json", env.id.replace("NoVel", "").replace("Pole-v0", "Pole-v1"))),
         );

@@ -70,7 +70,7 @@ fn conformance_of_the_matrices_and_the_learned_plant() {
     let learned = find("LearnedPendulumPlant-v0").expect("listed");
     for probe in items(&plants["learned_inverted_pendulum"]["probes"]) {
         assert_near(
-            &step(learned, &numbers(&probe["x"]), &floats(&probe["u"])).0,
+            &step(&learned, &numbers(&probe["x"]), &floats(&probe["u"])).0,
             &numbers(&probe["x_next"]),
             "learned",
         );
@@ -96,7 +96,7 @@ fn a_linear_plant_follows_its_settings() {
 fn settings_change_a_shaders_data_and_not_its_source() {
     let wgsl = |id: &str| {
         let env = find(id).expect("listed");
-        env.dynamics.as_ref().expect("analytic").wgsl(env)
+        env.dynamics.as_ref().expect("analytic").wgsl(&env)
     };
     let (usual, other) =
         (wgsl("InvertedPendulumPlant-v0"), wgsl("InvertedPendulumPlant-v0:factor=0.8:mass=1:dt=0.1"));

@@ -1,260 +1,141 @@
-//! The flags. Each has a page option of the same name.
+//! The commands and their flags. Those that the workspace declares are also options of the page.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Error, Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
-use episcope_core::choice::Choice;
-use episcope_core::policy::{HeadKind, POLICY_FLAGS, PolicyOptions, Runtime, Scaling, Spread};
-use episcope_core::request::{Actions, BackendChoice, DEFAULT_EPISODES, RunSettings};
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use episcope_core::rollout::DecimalMark;
-use episcope_core::setting::Flag;
+use episcope_core::setting::FlagKind::{self, OneOf, Switch};
+use episcope_core::setting::{Flag, choices};
+use episcope_core::suite::result_csv::Accumulator;
+use episcope_workspace::flags::{self, Group};
+use episcope_workspace::{OptionValue, Options};
 
-use episcope_core::report::Shard;
-use episcope_core::suite::CHOICE_FLAGS;
-use episcope_envs::maze::Map;
+const OUTPUT: &str = "Output";
+const JSON: Group = (OUTPUT, &[Flag::new("json", "", "Print JSON, with every episode's return, instead of text").of(Switch)]);
+const CSV: Group = (OUTPUT, &[Flag::new("csv", "FILE", "Write one row for each episode to this file").of(FlagKind::File)]);
+const SAVE: Group = (OUTPUT, &[Flag::new("save", "FILE", "Write a workspace file, which the page opens").of(FlagKind::File)]);
+const LINK: Group = (
+    OUTPUT,
+    &[
+        Flag::new("link", "", "Print a link to the summary; with --json it is the field \"link\"").of(Switch),
+        Flag::new("site", "URL", "The address of the page that the link opens [default: http://localhost:8080/]"),
+    ],
+);
+const RESULTS: Group = (
+    OUTPUT,
+    &[
+        Flag::new("results", "FOLDER", "Write a result CSV for each method into this folder; no file is overwritten").of(FlagKind::File),
+        Flag::new("accumulator", "KIND", "Their layout: mean, the default, has a column for each run, none one for each episode")
+            .of(OneOf(choices::<Accumulator>)),
+    ],
+);
+const SHARD: Group =
+    (flags::EPISODES.0, &[Flag::new("shard", "I/N", "Run only part I (from 0) of N of the episodes; `merge` joins the parts' JSON")]);
+const DECIMAL_MARK: Group = (
+    flags::STATISTICS.0,
+    &[Flag::new("decimal-mark", "MARK", "Needed only if a table's numbers do not show which it is").of(OneOf(choices::<DecimalMark>))],
+);
 
-use crate::answer_flags::{AnswerFlags, FlagList};
-use crate::merge::MergeArguments;
-use crate::suite::SuiteArguments;
+/// A name, what it does, the name and meaning of its operands, and its flags.
+type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-/// Evaluate reinforcement-learning policies, and inspect rollouts and training logs.
-#[derive(Parser)]
-#[command(name = "episcope", version)]
+fn declarations() -> [Declaration; 9] {
+    let policies = Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
+    let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
+    [
+        ("eval", "Run policies, or folders of training runs, for many episodes", policies, run(&[flags::STATISTICS, JSON, CSV, SAVE, LINK, RESULTS])),
+        (
+            "merge",
+            "Join the JSON of runs over ranges of seeds into the whole run's result",
+            Some(["PIECE", "What `eval --json` printed, for ranges of seeds or for different runs"]),
+            vec![flags::STATISTICS, JSON, SAVE, RESULTS],
+        ),
+        (
+            "stats",
+            "Compute statistics over runs from result files and tables of scores",
+            Some(["PATH", "Files or folders; each table is one method"]),
+            vec![flags::STATISTICS, DECIMAL_MARK, JSON, RESULTS],
+        ),
+        ("examine", "Show what policies would do at one step: action distributions, values and Q maps", policies, [&flags::EXAMINATION[..], &run(&[JSON])].concat()),
+        ("tasks", "Run every task of a multi-task policy on every task of its environment", policies, run(&[JSON])),
+        (
+            "portrait",
+            "Show from where a controller converges: a phase portrait, outcome map, comparison or sweep",
+            Some(["PATH", "Run folders, checkpoints or other policies, and perhaps a linear plant's JSON file"]),
+            [&flags::STUDY[..], &flags::POLICIES, &[JSON, LINK]].concat(),
+        ),
+        ("inspect", "Summarise saved rollouts and training logs", Some(["PATH", "Files, folders or zips"]), [&flags::INSPECTION[..], &[JSON, SAVE]].concat()),
+        ("show", "Print the results, rollouts and logs in a workspace file or a link", Some(["FILE|LINK", ""]), vec![JSON]),
+        ("envs", "List the environments", None, Vec::new()),
+    ]
+}
+
+fn argument(heading: &'static str, flag: &Flag) -> Arg {
+    let bare = Arg::new(flag.name).long(flag.name).help(flag.help).help_heading(heading);
+    let valued = bare.clone().value_name(flag.value_name);
+    match flag.kind {
+        Switch => bare.num_args(0).default_missing_value("true"),
+        FlagKind::Text => valued.allow_hyphen_values(true),
+        FlagKind::Truth => valued.value_parser(["true", "false"]),
+        FlagKind::Count => valued.value_parser(|text: &str| text.parse::<u64>().map(|count| count.to_string())),
+        FlagKind::Names => valued.value_delimiter(',').action(ArgAction::Append),
+        // A head is spelled in many ways, all of which the workspace takes.
+        OneOf(choices) if flag.name == "head" => {
+            let names: Vec<_> = choices().into_iter().map(|(name, _)| name).collect();
+            valued.help(format!("{}: {}", flag.help, names.join(", ")))
+        }
+        OneOf(choices) => valued.value_parser(PossibleValuesParser::new(choices().into_iter().map(|(name, _)| &*name.leak()))),
+        FlagKind::File => valued.value_parser(value_parser!(PathBuf)),
+    }
+}
+
 pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Run policies, or folders of training runs, for many episodes
-    Eval(Box<EvalArguments>),
-    /// Join the JSON of runs over ranges of seeds into the whole run's result
-    Merge(MergeArguments),
-    /// Compute statistics over runs from result files and tables of scores
-    Stats {
-        /// Files or folders; each table is one method
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        /// Print JSON instead of tables
-        #[arg(long)]
-        json: bool,
-        /// Needed only if a table's numbers do not show which it is
-        #[arg(long, value_name = "MARK", value_parser = choice::<DecimalMark>())]
-        decimal_mark: Option<DecimalMark>,
-        #[command(flatten)]
-        suite: SuiteArguments,
-    },
-    /// Show what policies would do at one step: action distributions, values and Q maps
-    Examine(Box<crate::examine::ExamineArguments>),
-    /// Run every task of a multi-task policy on every task of its environment
-    Tasks(Box<EvalArguments>),
-    /// Show from where a controller converges: a phase portrait, outcome map, comparison or sweep
-    Portrait(Box<crate::portrait::PortraitArguments>),
-    /// Summarise saved rollouts and training logs
-    Inspect {
-        /// Files, folders or zips
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        /// Print JSON, with every episode's return, instead of tables
-        #[arg(long)]
-        json: bool,
-        /// Write the rollouts and logs to a workspace file, which the page opens
-        #[arg(long, value_name = "FILE")]
-        save: Option<PathBuf>,
-        /// Score only the first H steps of each episode
-        #[arg(long, value_name = "H")]
-        horizon: Option<u32>,
-        #[command(flatten)]
-        scoring: ScoringArguments,
-        #[command(flatten)]
-        reading: crate::inspect::Reading,
-        #[command(flatten)]
-        curves: crate::inspect::Curves,
-    },
-    /// Print the results, rollouts and logs in a workspace file or a link
-    Show {
-        #[arg(value_name = "FILE|LINK")]
-        target: String,
-        /// Print JSON instead of a table
-        #[arg(long)]
-        json: bool,
-    },
-    /// List the environments
-    Envs,
-}
-
-#[derive(Args)]
-pub struct EvalArguments {
-    /// Policy files or folders; statistics and weights beside a policy are found too
-    #[arg(required = true, value_name = "PATH")]
+    pub command: &'static str,
     pub paths: Vec<PathBuf>,
-    /// Environments to run every policy on [default: each policy's own]
-    #[arg(long, value_name = "ID,ID", value_delimiter = ',')]
-    env: Vec<String>,
-    /// Also run on the maze in this text file: # wall, . floor, S start, G goal, L lava
-    #[arg(long, value_name = "FILE")]
-    maze: Option<PathBuf>,
-    /// Run only part I (from 0) of N of the episodes; `merge` joins the parts' JSON
-    #[arg(long, value_name = "I/N")]
-    shard: Option<String>,
-    /// Episodes for each policy and environment
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_EPISODES)]
-    episodes: u32,
-    /// Episode i is reset(seed = FIRST + i)
-    #[arg(long, value_name = "FIRST", default_value_t = 0)]
-    seed: u64,
-    /// Take the greedy action (the default, except in mazes)
-    #[arg(long, conflicts_with = "stochastic")]
-    deterministic: bool,
-    /// Sample actions
-    #[arg(long)]
-    stochastic: bool,
-    /// The step limit [default: the environment's]
-    #[arg(long, value_name = "H")]
-    horizon: Option<u32>,
-    /// Auto takes a hardware GPU for large jobs; gpu also accepts a software adapter
-    #[arg(long, default_value = "auto", value_parser = choice::<BackendChoice>())]
-    backend: BackendChoice,
-    /// CPU threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
-    pub workers: Option<u16>,
-    /// Print JSON, with every episode's return, instead of a table
-    #[arg(long)]
-    pub json: bool,
-    /// Write one row for each episode to this file
-    #[arg(long, value_name = "FILE")]
-    pub csv: Option<PathBuf>,
-    /// Write the policies and their results to a workspace file, which the page opens
-    #[arg(long, value_name = "FILE")]
-    pub save: Option<PathBuf>,
-    /// Print a link to the summary; with --json it is the field "link"
-    #[arg(long)]
-    pub link: bool,
-    /// The address of the page that the link opens
-    #[arg(long, value_name = "URL", default_value = "http://localhost:8080/")]
-    pub site: String,
-    #[command(flatten)]
-    pub corrections: Corrections,
-    #[command(flatten)]
-    pub scoring: ScoringArguments,
-    #[command(flatten)]
-    pub choice: RunChoice,
-    #[command(flatten)]
-    pub suite: SuiteArguments,
+    /// Without those that name files.
+    pub options: Options,
+    matches: ArgMatches,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Metrics")]
-pub struct ScoringArguments {
-    #[command(flatten)]
-    pub flags: AnswerFlags<Self>,
-}
-
-impl FlagList for ScoringArguments {
-    const FLAGS: &'static [Flag] = episcope_core::scoring::SCORING_FLAGS;
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Choosing among training runs")]
-pub struct RunChoice {
-    #[command(flatten)]
-    pub flags: AnswerFlags<Self>,
-}
-
-impl FlagList for RunChoice {
-    const FLAGS: &'static [Flag] = CHOICE_FLAGS;
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Corrections to what is inferred")]
-pub struct Corrections {
-    /// What the output means: action, logits, probabilities, q-values, gaussian, squashed-gaussian or beta
-    #[arg(long, value_name = "KIND")]
-    head: Option<HeadKind>,
-    /// The outputs that the head reads, in order
-    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
-    outputs: Option<Vec<String>>,
-    /// How a continuous action is brought within the bounds
-    #[arg(long, value_parser = choice::<Scaling>())]
-    scaling: Option<Scaling>,
-    /// What a Gaussian head's second output holds
-    #[arg(long, value_parser = choice::<Spread>())]
-    spread: Option<Spread>,
-    /// Observation statistics: a pickled VecNormalize, or JSON with mean and var
-    #[arg(long, value_name = "FILE")]
-    pub vecnormalize: Option<PathBuf>,
-    /// A critic for the Q maps and value estimates, as an ONNX file
-    #[arg(long, value_name = "FILE")]
-    pub critic: Option<PathBuf>,
-    /// Whether to apply the observation statistics
-    #[arg(long, value_name = "BOOL")]
-    normalize: Option<bool>,
-    /// What computes an ONNX graph on the CPU
-    #[arg(long, value_parser = choice::<Runtime>())]
-    runtime: Option<Runtime>,
-    #[command(flatten)]
-    answers: AnswerFlags<Self>,
-}
-
-impl FlagList for Corrections {
-    const FLAGS: &'static [Flag] = POLICY_FLAGS;
-}
-
-pub fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(T::ALL.iter().map(|value| value.name())).try_map(|name| T::parse(&name))
-}
-
-impl EvalArguments {
-    pub fn settings(&self) -> Result<(RunSettings, Option<Shard>)> {
-        let Self { episodes, seed, stochastic, deterministic, horizon, backend, .. } = *self;
-        let actions = Actions::of((stochastic || deterministic).then_some(stochastic));
-        let mut env = self.env.clone();
-        if let Some(path) = &self.maze {
-            let text = std::fs::read(path).map(|bytes| episcope_policy::text::decode(&bytes));
-            let map = Map::parse(&text.with_context(|| format!("cannot read {}", path.display()))?);
-            env.push(map.map_err(Error::msg).with_context(|| path.display().to_string())?.id());
+impl Arguments {
+    pub fn parse() -> Self {
+        let about = "Evaluate reinforcement-learning policies, and inspect rollouts and training logs";
+        let mut program = Command::new("episcope").version(env!("CARGO_PKG_VERSION")).about(about).subcommand_required(true).arg_required_else_help(true);
+        for (name, about, operands, groups) in declarations() {
+            let paths = operands.map(|[value_name, help]| {
+                let paths = Arg::new("paths").required(true).value_name(value_name).help(help).value_parser(value_parser!(PathBuf));
+                if name == "show" { paths } else { paths.action(ArgAction::Append) }
+            });
+            let mut command = Command::new(name).about(about).args(paths);
+            for (heading, flag) in groups.iter().flat_map(|(heading, flags)| flags.iter().map(|flag| (*heading, flag))) {
+                if command.get_arguments().all(|other| other.get_id() != flag.name) {
+                    command = command.arg(argument(heading, flag));
+                }
+            }
+            program = program.subcommand(command);
         }
-        let scoring = self.scoring.flags.answers.clone();
-        let mut settings =
-            RunSettings { env: Vec::new(), episodes, seed, actions, horizon, backend, scoring };
-        for id in env {
-            let id = &crate::inputs::environment(&id)?;
-            settings.env.extend(Some(id.clone()).filter(|id| !settings.env.contains(id)));
-        }
-        settings.validate().map_err(Error::msg)?;
-        let Some(text) = &self.shard else { return Ok((settings, None)) };
-        let numbers =
-            text.split_once('/').and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse().ok()));
-        let (index, count) = numbers
-            .filter(|(index, count)| index < count)
-            .context("--shard takes I/N, with I from 0 to N − 1")?;
-        ensure!(count <= episodes, "there are more shards than episodes");
-        let start = |index: u32| u64::from(episodes) * u64::from(index) / u64::from(count);
-        (settings.seed, settings.episodes) = (seed + start(index), (start(index + 1) - start(index)) as u32);
-        Ok((settings, Some(Shard { index, count, seed, episodes })))
+        let (name, matches) = program.get_matches().remove_subcommand().expect("one is required");
+        let (command, _, _, groups) = declarations().into_iter().find(|(own, ..)| *own == name).expect("it was declared");
+        let value = |flag: &Flag| {
+            let mut values: Vec<String> = matches.try_get_many(flag.name).ok()??.cloned().collect();
+            Some((flag.name, if matches!(flag.kind, FlagKind::Names) { OptionValue::List(values) } else { OptionValue::Text(values.pop()?) }))
+        };
+        let options = Options(groups.iter().flat_map(|(_, flags)| *flags).filter_map(value).collect());
+        let paths = matches.try_get_many("paths").ok().flatten().into_iter().flatten().cloned().collect();
+        Self { command, paths, options, matches }
     }
 
-    pub fn options(&self, env: Option<String>, saved: &PolicyOptions) -> PolicyOptions {
-        PolicyOptions { scoring: self.scoring.flags.answers.clone(), ..self.corrections.options(env, saved) }
+    pub fn file(&self, flag: &str) -> Option<&PathBuf> {
+        self.matches.try_get_one(flag).ok()?
     }
-}
 
-impl Corrections {
-    /// The flags, over the corrections that a workspace holds.
-    pub fn options(&self, env: Option<String>, saved: &PolicyOptions) -> PolicyOptions {
-        PolicyOptions {
-            env: env.or(saved.env.clone()),
-            head: self.head.or(saved.head),
-            outputs: self.outputs.clone().or(saved.outputs.clone()),
-            scaling: self.scaling.or(saved.scaling),
-            spread: self.spread.or(saved.spread),
-            normalize: self.normalize.or(saved.normalize),
-            runtime: self.runtime.or(saved.runtime),
-            answers: self.answers.answers.or(&saved.answers),
-            scoring: saved.scoring.clone(),
-        }
+    pub fn has(&self, switch: &str) -> bool {
+        self.options.get(switch).is_some()
+    }
+
+    /// The address that a link is to have, if one is asked for.
+    pub fn site(&self) -> Option<String> {
+        self.has("link").then(|| self.options.text("site").unwrap_or_else(|| "http://localhost:8080/".into()))
     }
 }

@@ -6,9 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use episcope_containers::blob::Blob;
+use episcope_saved::envelope::WORKSPACE;
+use episcope_workspace::{Origins, Workspace};
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
+use crate::arguments::Arguments;
+
+pub const WORKSPACE_FILE: Kind = Kind {
+    flag: "save",
+    noun: "a workspace",
+    recognises: |file| file.head(WORKSPACE.len()).is_ok_and(|head| head == WORKSPACE),
+};
 const MOST_LINKS: usize = 40;
 
 /// What a flag writes, and so the only thing that it may replace.
@@ -38,15 +47,24 @@ enum Target {
 }
 
 impl Destination {
-    pub fn check(kind: Kind, path: &Path, inputs: &[&Path]) -> Result<Self> {
-        let refusal = format!("{} cannot write {}", kind.flag, path.display());
-        let target = target(&kind, path, inputs).context(refusal)?;
-        Ok(Self { kind, given: path.into(), target })
+    /// Absent if the flag was not given.
+    pub fn check(kind: Kind, arguments: &Arguments, inputs: &[PathBuf]) -> Result<Option<Self>> {
+        let Some(path) = arguments.file(kind.flag) else { return Ok(None) };
+        let target = target(&kind, path, inputs).with_context(|| format!("--{} cannot write {}", kind.flag, path.display()))?;
+        Ok(Some(Self { kind, given: path.into(), target }))
+    }
+
+    pub async fn save(&self, workspace: &Workspace, origins: &Origins, is_whole: bool) -> Result<()> {
+        let saved = origins.save(workspace).await?;
+        saved.left_out.iter().for_each(|problem| eprintln!("warning: the workspace lacks {problem}"));
+        self.write(is_whole && saved.left_out.is_empty(), &|sink| {
+            saved.parts.iter().try_for_each(|part| Ok(io::copy(&mut episcope_native::content(part)?.reader(), sink).map(drop)?))
+        })
     }
 
     pub fn check_apart_from(&self, other: &Self) -> Result<()> {
         let is_shared = matches!(self.target, Target::File(_)) && self.target == other.target;
-        ensure!(!is_shared, "{} and {} both name {}", self.kind.flag, other.kind.flag, self.given.display());
+        ensure!(!is_shared, "--{} and --{} both name {}", self.kind.flag, other.kind.flag, self.given.display());
         Ok(())
     }
 
@@ -88,7 +106,7 @@ impl Destination {
     }
 }
 
-fn target(kind: &Kind, path: &Path, inputs: &[&Path]) -> Result<Target> {
+fn target(kind: &Kind, path: &Path, inputs: &[PathBuf]) -> Result<Target> {
     let old = match path.metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         old => Some(old?),
@@ -110,10 +128,10 @@ fn target(kind: &Kind, path: &Path, inputs: &[&Path]) -> Result<Target> {
     Ok(Target::File(path))
 }
 
-fn check_replaceable(kind: &Kind, path: &Path, inputs: &[&Path]) -> Result<()> {
+fn check_replaceable(kind: &Kind, path: &Path, inputs: &[PathBuf]) -> Result<()> {
     let own = Handle::from_path(path)?;
     let is_own = |other: io::Result<Handle>| other.is_ok_and(|other| other == own);
-    // An input may be a source within a workspace file.
+    // An input may lie within a workspace file or a zip.
     let mut files = inputs.iter().filter_map(|input| input.ancestors().find(|outer| outer.is_file()));
     if let Some(input) = files.find(|input| is_own(Handle::from_path(input))) {
         bail!("it would replace the input {}; name another file", input.display());

@@ -1,179 +1,70 @@
 //! `episcope examine` and `episcope tasks`: the Policy tab and the task matrix.
 
 use std::io::Write;
-use std::path::PathBuf;
-use std::process::ExitCode;
-use std::rc::Rc;
 
-use anyhow::{Context, Error, Result, ensure};
-use clap::Args;
-use episcope_core::examination::{
-    EXAMINATION_FLAGS, ExaminationReport, Examined, Recording, StateMaps, StepQuery, StepReport, TaskMatrix,
-    TasksReport,
-};
-use episcope_core::policy::{PolicyFiles, PolicyOptions};
-use episcope_core::report::about;
-use episcope_core::request::{Job, RunSettings};
-use episcope_core::setting::Flag;
+use anyhow::{Result, ensure};
+use episcope_core::examination::{StepReport, TaskMatrix};
+use episcope_core::problem::Problem;
+use episcope_core::protocol::Wanted;
 use episcope_core::task;
 use episcope_core::text::{brief, counted, percent};
-use episcope_engine::{Agent, Examiner, Loaded, Simulator, task_matrix};
-use episcope_policy::PolicyError;
+use episcope_workspace::Workspace;
 
-use crate::answer_flags::{AnswerFlags, FlagList};
-use crate::arguments::EvalArguments;
-use crate::{eval, inputs, output};
+use crate::arguments::Arguments;
+use crate::inputs::{self, Policies};
+use crate::output;
 
-#[derive(Args)]
-pub struct ExamineArguments {
-    #[command(flatten)]
-    run: EvalArguments,
-    /// Look at an episode of this saved rollout, rather than of the first policy
-    #[arg(long, value_name = "FILE", help_heading = "What to examine")]
-    source: Option<PathBuf>,
-    /// The episode's seed, or its number in the rollout [default: the first]
-    #[arg(long, value_name = "N", help_heading = "What to examine")]
-    episode: Option<u64>,
-    /// The step of that episode
-    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "What to examine")]
-    step: usize,
-    #[command(flatten, next_help_heading = "What to examine")]
-    view: AnswerFlags<Self>,
+async fn prepare(workspace: &Workspace, arguments: &Arguments) -> Result<Policies> {
+    let mut policies = inputs::open_policies(workspace, arguments).await?;
+    ensure!(workspace.has_selected_policy(), "no policy was found in the paths given. {}", policies.inputs.errors.join(" "));
+    policies.warnings.extend(workspace.apply(&policies.options).await?);
+    Ok(policies)
 }
 
-impl FlagList for ExamineArguments {
-    const FLAGS: &'static [Flag] = EXAMINATION_FLAGS;
-}
-
-struct Chosen {
-    settings: RunSettings,
-    policies: Vec<(PolicyFiles, PolicyOptions)>,
-    warnings: Vec<String>,
-    errors: Vec<String>,
-}
-
-fn choose(arguments: &EvalArguments) -> Result<Chosen> {
-    ensure!(
-        arguments.csv.is_none()
-            && arguments.save.is_none()
-            && arguments.suite.results.is_none()
-            && !arguments.link,
-        "only eval has --csv, --save, --results and --link"
-    );
-    let settings = arguments.settings()?.0;
-    ensure!(settings.env.len() < 2, "give one environment at most");
-    let mut found = inputs::find_policies(&arguments.paths, &arguments.corrections)?;
-    let chosen = eval::choose(&arguments.paths, &arguments.corrections, &arguments.choice, &mut found)?;
-    let with_options = |files: &PolicyFiles| {
-        (files.clone(), arguments.options(settings.env.first().cloned(), &found.options(files)))
-    };
-    let policies: Vec<_> = chosen.iter().map(|(index, _)| with_options(&found.policies[*index])).collect();
-    let problems = [&found.warnings[..], &found.errors].concat();
-    ensure!(!policies.is_empty(), "no policy was found in the paths given. {}", problems.join(" "));
-    Ok(Chosen { settings, policies, warnings: found.warnings, errors: found.errors })
-}
-
-fn fitted(
-    files: &PolicyFiles,
-    options: &PolicyOptions,
-    settings: &RunSettings,
-) -> Result<(Rc<Loaded>, Rc<Agent>, Job)> {
-    let loaded = Rc::new(inputs::load(files, options)?);
-    let agent = Rc::new(Agent::new(&loaded, options)?);
-    let job = settings.job(agent.env.horizon, &agent.setup);
-    Ok((loaded, agent, job))
-}
-
-fn saved_episode(path: &PathBuf, episode: usize) -> Result<Recording> {
-    let opened = episcope_records::open(&inputs::read_all(std::slice::from_ref(path), |_| true)?.files);
-    let why =
-        opened.errors.iter().chain(&opened.skipped).map(ToString::to_string).collect::<Vec<_>>().join("; ");
-    let rollout =
-        opened.rollouts.first().with_context(|| format!("{} holds no rollout. {why}", path.display()))?;
-    let (info, trace) = (rollout.info(), rollout.trace(episode)?);
-    let frames = info
-        .observed_frames()
-        .into_iter()
-        .flat_map(|source| (0..trace.steps()).map(move |step| rollout.frame(source, episode, step)));
-    Ok(Recording {
-        env: info.env.clone().unwrap_or_default(),
-        seed: None,
-        frames: frames.collect::<Result<_, _>>()?,
-        observations: Vec::new(),
-        trace,
-    })
-}
-
-pub fn run(arguments: &ExamineArguments) -> Result<ExitCode> {
-    let Chosen { settings, policies, warnings, errors } = choose(&arguments.run)?;
-    let mut report = ExaminationReport::default();
-    (report.warnings, report.errors) = (warnings, errors);
-    let recording = match (&arguments.source, &policies[0]) {
-        (Some(path), _) => Some(saved_episode(path, arguments.episode.unwrap_or(0) as usize)?),
-        (None, (files, options)) => {
-            let played = fitted(files, options, &settings).and_then(|(_, agent, job)| {
-                let job = Job { first_seed: arguments.episode.unwrap_or(job.first_seed), ..job };
-                let trace = Simulator::new(agent.clone(), agent.setup.lanes)?.replay(&job)?;
-                Ok(Recording {
-                    env: agent.env.id.clone(),
-                    seed: Some(job.first_seed),
-                    trace,
-                    frames: Vec::new(),
-                    observations: Vec::new(),
-                })
-            });
-            played.map_err(|why| report.warnings.push(about(&files.model, format!("{why:#}")))).ok()
+pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
+    let mut rollout = None;
+    if let Some(path) = arguments.options.text("source") {
+        inputs::open(workspace, &[(&path).into()], Wanted::Records, Default::default()).await?;
+        rollout = workspace.rollouts().into_iter().next();
+        let causes: Vec<_> = workspace.unread().iter().map(Problem::sentence).collect();
+        ensure!(rollout.is_some(), "{path} holds no rollout. {}", causes.join(" "));
+    }
+    let Policies { inputs, mut options, mut warnings, .. } = prepare(workspace, arguments).await?;
+    ensure!(workspace.settings.read().env.len() < 2, "give one environment at most");
+    let episode = options.count("episode")?;
+    match rollout {
+        Some(rollout) => {
+            workspace.set_selected(&[rollout.id], true);
+            options = options.with("source", &rollout.name).with("episode", episode.unwrap_or(0));
         }
-    };
-    let env = recording.as_ref().and_then(|recording| episcope_envs::find(&recording.env).ok());
-    let state = recording.as_ref().and_then(|recording| recording.trace.state_at(arguments.step));
-    let question = StepQuery {
-        answers: arguments.view.answers.clone(),
-        episode: recording.is_some().then_some(0),
-        recording,
-        step: arguments.step,
-    };
-    for (files, options) in &policies {
-        let examine = || -> Result<(StepReport, StateMaps)> {
-            let options = PolicyOptions {
-                env: env.as_ref().map(|env| env.id.clone()).or(options.env.clone()),
-                ..options.clone()
-            };
-            let mut examiner = Examiner::new(&Rc::new(inputs::load(files, &options)?), &options)?;
-            let Examined::Found(finding) = examiner.examine(&question)? else {
-                anyhow::bail!("there is no episode")
-            };
-            Ok((*finding, examiner.map_states(&question.answers, state.as_deref(), &settings)?))
-        };
-        report.add(&files.model, examine().map_err(|why| format!("{why:#}").into()));
+        None => warnings.extend(workspace.play_one(episode).await.err().map(|problem| problem.sentence())),
     }
+    let mut report = workspace.examine_with(&options).await?;
     // A policy that cannot play the episode may fail again when it is examined.
-    report.warnings.retain(|warning| !report.errors.contains(warning));
-    if !report.results.is_empty() {
-        report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-        report.errors.iter().for_each(|error| eprintln!("error: {error}"));
-    }
-    report.check().map_err(Error::msg)?;
-    if arguments.run.json {
+    warnings.retain(|warning| !report.errors.contains(warning));
+    report.warnings.splice(..0, warnings);
+    report.errors.splice(..0, inputs.errors);
+    output::print_problems(&report.warnings, &report.errors);
+    if arguments.has("json") {
         output::print_json(&report)?;
     } else {
-        report.results.iter().try_for_each(|entry| print_finding(&entry.policy, &entry.finding))?;
+        report.results.iter().try_for_each(|entry| print_step(&entry.policy, &entry.finding))?;
     }
-    Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(report.errors.is_empty())
 }
 
-fn print_finding(policy: &str, finding: &StepReport) -> Result<()> {
-    let place = finding.step.map_or("the given observation".into(), |step| format!("step {step}"));
+fn print_step(policy: &str, report: &StepReport) -> Result<()> {
+    let place = report.step.map_or("the given observation".into(), |step| format!("step {step}"));
     let number = |label: &str, value: Option<f64>| {
         value.map(|value| format!(", {label} {}", brief(value))).unwrap_or_default()
     };
     writeln!(
         std::io::stdout(),
         "{policy} at {place}{}{}",
-        number("value", finding.value),
-        number("entropy", finding.entropy)
+        number("value", report.value),
+        number("entropy", report.entropy)
     )?;
-    if let Some(choices) = &finding.choices {
+    if let Some(choices) = &report.choices {
         let row = |(index, label): (usize, &String)| {
             vec![
                 label.clone(),
@@ -187,7 +78,7 @@ fn print_finding(policy: &str, finding: &StepReport) -> Result<()> {
             1,
         )?;
     } else {
-        let rows = finding.components.iter().map(|own| {
+        let rows = report.components.iter().map(|own| {
             let parameters: Vec<_> = own.parameters.iter().map(|&value| brief(value)).collect();
             vec![
                 own.name.clone(),
@@ -201,37 +92,17 @@ fn print_finding(policy: &str, finding: &StepReport) -> Result<()> {
     Ok(writeln!(std::io::stdout())?)
 }
 
-pub fn tasks(arguments: &EvalArguments) -> Result<ExitCode> {
-    let Chosen { settings, policies, warnings, errors } = choose(arguments)?;
-    let mut report = TasksReport { results: Vec::new(), warnings: [&warnings[..], &errors].concat() };
-    for (files, options) in &policies {
-        let crossed = fitted(files, options, &settings).and_then(|(loaded, agent, job)| {
-            report.warnings.extend(
-                agent
-                    .setup
-                    .check(settings.actions)
-                    .map_err(PolicyError::Asks)?
-                    .iter()
-                    .map(|warning| about(&files.model, warning)),
-            );
-            Ok(task_matrix(&loaded, options, &job)?)
-        });
-        match crossed {
-            Ok(matrix) => report.results.push(TaskMatrix { policy: files.model.clone(), ..matrix }),
-            Err(why) => report.warnings.push(about(&files.model, format!("{why:#}"))),
-        }
-    }
-    report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    if arguments.json {
+pub async fn tasks(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
+    let Policies { inputs, warnings, .. } = prepare(workspace, arguments).await?;
+    let (mut report, is_whole) = workspace.task_matrices().await?;
+    report.warnings.splice(..0, warnings.into_iter().chain(inputs.errors.clone()));
+    output::print_problems(&report.warnings, &[]);
+    if arguments.has("json") {
         output::print_json(&report)?;
     } else {
         report.results.iter().try_for_each(print_matrix)?;
     }
-    Ok(if report.results.len() == policies.len() && errors.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(is_whole && inputs.errors.is_empty())
 }
 
 fn print_matrix(matrix: &TaskMatrix) -> Result<()> {

@@ -1,170 +1,114 @@
-//! From paths on the command line to files and policies.
+//! From the paths on the command line to sources in the workspace.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use episcope_containers::blob::{Blob, InputFile};
-use episcope_containers::tree::Disk;
-use episcope_core::policy::{Pairing, PolicyFiles, PolicyOptions};
-use episcope_core::problem::{Problem, ProblemKind};
+use anyhow::{Context, Result, ensure};
+use episcope_core::problem::ProblemKind;
+use episcope_core::protocol::{Reading, Wanted};
 use episcope_core::report::about;
-use episcope_engine::Loaded;
-use episcope_importers::discover;
-use episcope_saved::{Content, Pairs};
+use episcope_core::rollout::Mapping;
+use episcope_native::{content, file_at};
+use episcope_workspace::{File, Opened, Opening, OptionValue, Options, Origins, Shard, Workspace};
 
-use crate::arguments::Corrections;
+use crate::arguments::Arguments;
 use crate::walk::{self, Unread};
-use crate::workspace;
-
-#[derive(Clone, Default)]
-pub struct Found {
-    pub policies: Vec<PolicyFiles>,
-    /// The corrections of policies from a workspace, by path.
-    pub saved: BTreeMap<String, Pairs>,
-    /// The ids of the plants among the files.
-    plants: Vec<String>,
-    pub errors: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-impl Found {
-    pub fn options(&self, files: &PolicyFiles) -> PolicyOptions {
-        self.saved.get(&files.model).map(episcope_saved::to_options).unwrap_or_default()
-    }
-
-    /// The plants among the files are the environments, unless others were named.
-    pub fn offer_plants(&self, named: &mut Vec<String>) {
-        if named.is_empty() {
-            named.clone_from(&self.plants);
-        }
-    }
-}
-
-/// The id of an environment that is named by an id, or by a plant's file.
-pub fn environment(name: &str) -> Result<String> {
-    match name.ends_with(".json") {
-        true => plant_id(name, episcope_importers::plant_file::read(&open(name)?.data)),
-        false => episcope_envs::requested(name).map_err(anyhow::Error::msg),
-    }
-}
-
-/// Whether the user named the file itself, rather than a folder that holds it.
-pub fn is_named(paths: &[PathBuf], path: &str) -> bool {
-    paths.iter().any(|named| path_text(named) == path)
-}
-
-fn plant_id(path: &str, read: Result<String, Problem>) -> Result<String> {
-    read.and_then(|id| Ok(episcope_envs::find(&id)?.id.clone()))
-        .map_err(|why| anyhow::Error::msg(about(path, &why)))
-}
 
 pub fn path_text(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// A path may go on into a workspace file.
-pub fn open(path: &str) -> Result<InputFile> {
-    if let Some(outer) = Path::new(path).ancestors().skip(1).find(|outer| outer.is_file()) {
-        let members = workspace::members(&open(&path_text(outer))?)?;
-        return members
-            .into_iter()
-            .map(|(_, file)| file)
-            .find(|file| file.path == path)
-            .with_context(|| format!("cannot read {path}"));
-    }
-    let data = Blob::from_path(Path::new(path)).with_context(|| {
-        match path.contains(char::REPLACEMENT_CHARACTER) {
-            true => format!("cannot read {path}, whose name is not UTF-8; rename it"),
-            false => format!("cannot read {path}"),
-        }
-    })?;
-    Ok(InputFile { path: path.into(), data })
+pub fn file(path: &Path) -> Result<File> {
+    file_at(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub struct Read {
-    pub files: Vec<InputFile>,
-    /// Of the sources from a workspace, by path.
-    pub corrections: BTreeMap<String, Pairs>,
-    pub unread: Vec<Unread>,
+pub fn text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(episcope_policy::text::decode(&bytes))
 }
 
-/// The files under the paths. A workspace that is named gives its sources of one kind, with their corrections.
-pub fn read_all(paths: &[PathBuf], is_wanted: fn(&Content) -> bool) -> Result<Read> {
-    let ((listed, mut unread), mut files, mut corrections) =
-        (walk::list(paths)?, Vec::new(), BTreeMap::new());
-    for path in listed {
-        let fail = |error| unread.push(Unread::of(&path, Some(&error), paths.contains(&path)));
-        let Ok(data) = Blob::from_path(&path).map_err(fail) else { continue };
-        let file = InputFile { path: path_text(&path), data };
-        if !workspace::is_workspace(&file.data) {
-            files.push(file);
-        } else if is_named(paths, &file.path) {
-            for (source, member) in
-                workspace::members(&file)?.into_iter().filter(|(source, _)| is_wanted(&source.content))
-            {
-                corrections.insert(member.path.clone(), source.corrections_to_repeat());
-                files.push(member);
-            }
-        }
-    }
-    Ok(Read { files, corrections, unread })
+pub fn origins(given: Vec<String>) -> Origins {
+    Origins { given, user: ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()) }
 }
 
-pub fn find_policies(paths: &[PathBuf], corrections: &Corrections) -> Result<Found> {
-    let Read { files, corrections: saved, unread } =
-        read_all(paths, |content| matches!(content, Content::Policy { .. }))?;
+pub struct Inputs {
+    pub opened: Opened,
+    pub origins: Origins,
+    /// All that may be read, and so must not be written.
+    pub paths: Vec<PathBuf>,
+    /// Of files and folders that could not be opened, and may have held what is wanted.
+    pub errors: Vec<String>,
+}
 
-    let is_named = |path: &str| is_named(paths, path);
-    let discovery = discover(&files, &paths.iter().map(|path| path_text(path)).collect::<Vec<_>>(), &Disk);
-    let mut found = Found { policies: discovery.policies, saved, ..Found::default() };
-    for (path, read) in discovery.plants {
-        found.plants.push(plant_id(&path, read)?);
+pub async fn open(workspace: &Workspace, paths: &[PathBuf], wanted: Wanted, mapping: Mapping) -> Result<Inputs> {
+    let ((listed, mut unread), mut files) = (walk::list(paths)?, Vec::new());
+    for path in &listed {
+        files.extend(file_at(path).map_err(|error| unread.push(Unread::of(path, Some(&error), paths.contains(path)))));
     }
-    if let Some(path) = corrections.critic.as_deref().map(path_text) {
-        open(&path)?;
-        anyhow::ensure!(
-            path.to_lowercase().ends_with(".onnx"),
-            "--critic takes a file whose name ends in .onnx"
-        );
-        let weights = Some(format!("{path}.data")).filter(|weights| Path::new(weights).is_file());
-        found
-            .policies
-            .iter_mut()
-            .for_each(|policy| policy.parts.extend(weights.iter().chain([&path]).cloned()));
-    }
-    if let Some(path) = corrections.vecnormalize.as_deref().map(path_text) {
-        open(&path)?;
-        found
-            .policies
-            .iter_mut()
-            .for_each(|policy| policy.statistics = Some((path.clone(), Pairing::Certain)));
+    let given: Vec<_> = paths.iter().map(|path| path_text(path)).collect();
+    let opened = workspace.open(Opening { files, reading: Reading { wanted, given: given.clone(), only: None, mapping } }).await?;
+    let (errors, read) = match wanted {
+        Wanted::Policies => (walk::errors(&unread, episcope_importers::is_named_as_policy), workspace.policy_paths().into_iter().map(Into::into).collect()),
+        _ => (walk::errors(&unread, walk::is_named_as_record), listed),
+    };
+    Ok(Inputs { opened, origins: origins(given), paths: [paths, &read].concat(), errors })
+}
+
+pub struct Policies {
+    pub inputs: Inputs,
+    /// With the files that flags name, and narrowed to any shard.
+    pub options: Options,
+    pub shard: Option<Shard>,
+    pub warnings: Vec<String>,
+}
+
+pub async fn open_policies(workspace: &Workspace, arguments: &Arguments) -> Result<Policies> {
+    let mut options = options_with_files(arguments)?;
+    let shard = narrow_to_shard(&mut options)?;
+    let mut inputs = open(workspace, &arguments.paths, Wanted::Policies, Mapping::default()).await?;
+    if options.get("env").or(options.get("maze")).is_none() {
+        options.0.push(("env", OptionValue::List(inputs.opened.environments.clone())));
     }
     // A folder may hold anything, but a file that was named must not be passed over in silence.
-    let is_reported = |path: &str, reason: &Problem| is_named(path) || reason.kind != ProblemKind::Foreign;
-    found.errors.extend(
-        discovery
-            .others
-            .iter()
-            .filter(|(path, reason)| is_reported(path, reason))
-            .map(|(path, reason)| about(path, reason)),
-    );
-    found.errors.extend(walk::errors(&unread, episcope_importers::is_named_as_policy));
-    let unused = discovery.strays.iter().map(|(path, _)| path).filter(|path| {
-        is_named(path) && !found.policies.iter().any(|policy| policy.paths().any(|used| used == *path))
-    });
-    found.warnings = unused
-        .map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize"))
-        .collect();
-    Ok(found)
+    let is_named = |path: &String| inputs.origins.given.contains(path);
+    let unread = workspace.unread().into_iter().filter(|problem| problem.kind != ProblemKind::Foreign || problem.source.iter().any(is_named));
+    let errors: Vec<_> = unread.map(|problem| problem.sentence()).chain(inputs.errors.clone()).collect();
+    let flagged: Vec<_> = ["vecnormalize", "critic"].into_iter().filter_map(|flag| arguments.file(flag)).collect();
+    let unused = inputs.opened.strays.iter().filter(|path| is_named(path) && flagged.iter().all(|used| path_text(used) != **path));
+    let warnings = unused.map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize")).collect();
+    ensure!(workspace.has_selected_policy() || !errors.is_empty(), "no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given");
+    inputs.errors = errors;
+    inputs.paths.extend(flagged.into_iter().cloned());
+    Ok(Policies { inputs, options, shard, warnings })
 }
 
-fn archive_of(path: &str) -> Option<InputFile> {
-    open(&path_text(Path::new(path).ancestors().skip(1).find(|outer| outer.is_file())?)).ok()
+/// Where the page takes a file's content, a flag takes its path.
+fn options_with_files(arguments: &Arguments) -> Result<Options> {
+    let mut options = arguments.options.clone();
+    let id = |name: String| match name.ends_with(".json") {
+        true => Ok(episcope_importers::plant_file::read(&content(&file(name.as_ref())?)?).map_err(|why| why.about(&name))?),
+        false => anyhow::Ok(name),
+    };
+    if options.get("env").is_some() {
+        options.0.push(("env", OptionValue::List(options.names("env").into_iter().map(id).collect::<Result<_>>()?)));
+    }
+    if let Some(path) = options.text("maze") {
+        options = options.with("maze", text(path.as_ref())?);
+        Options::default().with("maze", options.text("maze").unwrap_or_default()).run_settings().context(path)?;
+    }
+    for (flag, path) in ["vecnormalize", "critic"].into_iter().filter_map(|flag| Some((flag, arguments.file(flag)?))) {
+        let weights = file_at(&path.with_added_extension("data")).ok().filter(|_| flag == "critic");
+        options.0.push((flag, OptionValue::Files(weights.into_iter().chain([file(path)?]).collect())));
+    }
+    Ok(options)
 }
 
-pub fn load(files: &PolicyFiles, options: &PolicyOptions) -> Result<Loaded> {
-    let inputs: Vec<_> =
-        files.paths().filter_map(|path| open(path).ok().or_else(|| archive_of(path))).collect();
-    Ok(Loaded::read(files, &inputs, &options.answers)?)
+fn narrow_to_shard(options: &mut Options) -> Result<Option<Shard>> {
+    let episcope_core::request::RunSettings { seed, episodes, .. } = options.run_settings()?;
+    let Some(text) = options.text("shard") else { return Ok(None) };
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse().ok()));
+    let (index, count) = numbers.filter(|(index, count)| index < count).context("--shard takes I/N, with I from 0 to N − 1")?;
+    ensure!(count <= episodes, "there are more shards than episodes");
+    let start = |index: u32| u64::from(episodes) * u64::from(index) / u64::from(count);
+    *options = options.clone().with("seed", seed + start(index)).with("episodes", start(index + 1) - start(index));
+    Ok(Some(Shard { index, count, seed, episodes }))
 }

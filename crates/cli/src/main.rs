@@ -1,56 +1,58 @@
-//! The `episcope` program: the page's engine, from a terminal.
+//! The `episcope` program: a workspace, from a terminal.
 
-mod answer_flags;
 mod arguments;
 mod destination;
 mod eval;
-mod eval_files;
-mod evaluator;
 mod examine;
 mod inputs;
 mod inspect;
-mod merge;
 mod output;
-mod pool;
 mod portrait;
 mod questions;
-mod relative;
 mod show;
 mod suite;
-mod trials;
 mod walk;
-mod workspace;
 
 use std::process::ExitCode;
+use std::rc::Rc;
 
-use clap::Parser;
+use anyhow::Result;
+use episcope_native::Native;
+use episcope_workspace::Workspace;
+use signal_hook::consts::SIGINT;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::Arguments;
+
+/// Tells whether all went well.
+async fn run(arguments: &Arguments) -> Result<bool> {
+    let mut host = Native::default();
+    host.on_activity = output::progress_bar()?;
+    if arguments.command == "eval" {
+        // Ctrl-C stops the run and keeps what is finished. A second one ends the program.
+        signal_hook::flag::register_conditional_shutdown(SIGINT, 130, host.interrupted.clone())?;
+        signal_hook::flag::register(SIGINT, host.interrupted.clone())?;
+    }
+    let workspace = &Workspace::new(Rc::new(host));
+    match arguments.command {
+        "eval" => eval::run(workspace, arguments).await,
+        "merge" => suite::merge(workspace, arguments).await,
+        "stats" => suite::of_tables(workspace, arguments).await,
+        "examine" => examine::run(workspace, arguments).await,
+        "tasks" => examine::tasks(workspace, arguments).await,
+        "portrait" => portrait::run(workspace, arguments).await,
+        "inspect" => inspect::run(workspace, arguments).await,
+        "show" => show::run(workspace, arguments).await,
+        _ => output::print_environments().map(|()| true),
+    }
+}
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Eval(arguments) => eval::run(&arguments),
-        Command::Portrait(arguments) => portrait::run(&arguments),
-        Command::Inspect { paths, json, save, horizon, mut scoring, reading, curves } => {
-            scoring.flags.answers.set("horizon", horizon.map(|steps| steps.to_string()));
-            inspect::run(&paths, json, save.as_deref(), &scoring.flags.answers, &reading, &curves)
-        }
-        Command::Show { target, json } => show::run(&target, json),
-        Command::Merge(arguments) => merge::run(&arguments),
-        Command::Stats { paths, json, decimal_mark, suite } => {
-            suite::of_tables(&paths, json, decimal_mark, &suite)
-        }
-        Command::Examine(arguments) => examine::run(&arguments),
-        Command::Tasks(arguments) => examine::tasks(&arguments),
-        Command::Envs => output::print_environments().map(|()| ExitCode::SUCCESS),
-    };
-    outcome.unwrap_or_else(|error| {
-        let is_closed_pipe = error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+    let is_sound = pollster::block_on(run(&Arguments::parse())).unwrap_or_else(|error| {
+        let is_closed_pipe = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
         if !is_closed_pipe {
             eprintln!("error: {error:#}");
         }
-        ExitCode::FAILURE
-    })
+        false
+    });
+    if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

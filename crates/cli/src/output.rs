@@ -1,6 +1,8 @@
 //! Tables, JSON and CSV.
 
+use std::cell::RefCell;
 use std::io::{BufWriter, Write};
+use std::sync::Arc;
 
 use anyhow::Result;
 use episcope_core::choice::Choice;
@@ -9,6 +11,8 @@ use episcope_core::measure::Metric;
 use episcope_core::report::Evaluation;
 use episcope_core::statistics::Summary;
 use episcope_core::text::{abbreviated, brief, counted, fixed, percent, spreadsheet_safe};
+use episcope_workspace::RunResult;
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::destination::Kind;
@@ -40,30 +44,37 @@ pub fn print_table(
     Ok(())
 }
 
-/// `paths` are those of all the chosen policies.
-pub fn print_results(evaluations: &[Evaluation], paths: &[&str]) -> Result<()> {
-    let Some(first) = evaluations.first() else { return Ok(()) };
+pub fn print_problems(warnings: &[String], errors: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    errors.iter().for_each(|error| eprintln!("error: {error}"));
+}
 
-    let summaries = evaluations
-        .iter()
-        .map(|run| (run.place.name(&run.policy, paths), run.setup.env.value.as_str(), &run.summary));
-    print_summaries(summaries)?;
+pub fn progress_bar() -> Result<episcope_native::OnActivity> {
+    let style = ProgressStyle::with_template("{wide_msg} {bar:30} {human_pos} / {human_len}")?;
+    let shown = RefCell::new(None);
+    Ok(Box::new(move |activity| {
+        let Some(activity) = activity else { return shown.take().iter().for_each(ProgressBar::finish_and_clear) };
+        let mut shown = shown.borrow_mut();
+        let bar = shown.get_or_insert_with(|| ProgressBar::no_length().with_style(style.clone()));
+        bar.set_message(format!("{} of {}: {}", activity.cell + 1, activity.cells(), activity.policy().escape_debug()));
+        bar.set_length(activity.episodes.into());
+        bar.set_position(activity.progress.episodes.into());
+    }))
+}
 
-    let mut out = std::io::stdout();
-    writeln!(
-        out,
-        "\n{} from seed {}. Intervals are over episodes.",
-        counted(first.table.len(), "episode"),
-        first.job.first_seed
-    )?;
-    for runs in evaluations.chunk_by(|a, b| a.policy == b.policy) {
-        writeln!(out, "{}: {}", runs[0].place.name(&runs[0].policy, paths), how_it_ran(&runs[0]))?;
+pub fn print_results(results: &[Arc<RunResult>]) -> Result<()> {
+    let Some((job, _)) = results.first().and_then(|first| first.job()) else { return Ok(()) };
+    print_summaries(results.iter())?;
+    let (mut out, episodes) = (std::io::stdout(), counted(job.episodes as usize, "episode"));
+    writeln!(out, "\n{episodes} from seed {}. Intervals are over episodes.", job.first_seed)?;
+    for own in results.chunk_by(|a, b| a.source == b.source) {
+        own[0].evaluated().iter().try_for_each(|first| writeln!(out, "{}: {}", own[0].source_name, how_it_ran(&first.evaluation)))?;
     }
     Ok(())
 }
 
-/// Each row has a name, an environment and a summary.
-pub fn print_summaries<'a>(rows: impl Iterator<Item = (String, &'a str, &'a Summary)>) -> Result<()> {
+pub fn print_summaries<'a>(results: impl Iterator<Item = &'a Arc<RunResult>>) -> Result<()> {
+    let rows = results.filter_map(|result| Some((result.name.clone(), result.env_id(), result.summary()?)));
     let row = |(name, env, summary): (String, &str, &Summary)| {
         let number = |value: f64| fixed(value, summary.decimals());
         vec![
@@ -164,7 +175,7 @@ pub fn print_environments() -> Result<()> {
 const CSV_COLUMNS: [&str; 6] = ["policy", "env", "seed", "return", "length", "terminated"];
 
 pub const CSV: Kind = Kind {
-    flag: "--csv",
+    flag: "csv",
     noun: "a CSV of episodes",
     recognises: |file| {
         file.head(256)
@@ -172,7 +183,7 @@ pub const CSV: Kind = Kind {
     },
 };
 
-pub fn write_csv(sink: &mut dyn Write, evaluations: &[Evaluation]) -> Result<()> {
+pub fn write_csv(sink: &mut dyn Write, evaluations: &[&Evaluation]) -> Result<()> {
     let mut csv = csv::Writer::from_writer(sink);
     let has = |metric: &Metric| evaluations.iter().any(|run| run.table.measure(*metric).is_some());
     let (metrics, has_failures): (Vec<_>, _) = (

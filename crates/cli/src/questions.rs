@@ -1,44 +1,15 @@
 //! The questions that keep policies from running, each with the flags that answer it.
 
-use episcope_core::policy::{NORMALIZE, PolicyFiles, PolicyOptions};
-use episcope_core::question::{Asked, Question};
+use episcope_core::policy::NORMALIZE;
+use episcope_core::question::Question;
 use episcope_core::text::brief;
-use episcope_policy::refusal;
 
-#[derive(Default)]
-pub struct Questions(Vec<(String, Question)>);
-
-impl Questions {
-    pub fn add(&mut self, files: &PolicyFiles, options: &PolicyOptions, asked: &[Question]) {
-        let is_new = |question: &&Question| {
-            !self.0.iter().any(|(path, old)| *path == files.model && old.text == question.text)
-        };
-        let mut new: Vec<_> = asked.iter().filter(is_new).cloned().collect();
-        let load =
-            |options: &PolicyOptions| crate::inputs::load(files, options).map_err(|why| refusal!("{why}"));
-        episcope_engine::try_answers(&mut new, options, &load);
-        self.0.extend(new.into_iter().map(|question| (files.model.clone(), question)));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn as_json(&self) -> Vec<Asked> {
-        self.0.iter().map(|(path, question)| Asked::new(path, question)).collect()
-    }
-
-    pub fn print(&self) {
-        for (path, question) in &self.0 {
-            eprintln!("question: {path}: {}", question.text);
-            let answers = answers(question);
-            let width = answers.iter().map(|(flag, _)| flag.chars().count()).max().unwrap_or(0);
-            answers.iter().for_each(|(flag, meaning)| {
-                eprintln!("{}", format!("  {flag:width$}  {meaning}").trim_end())
-            });
-            question.about_scores().iter().for_each(|text| eprintln!("  {text}"));
-        }
-    }
+pub fn print(path: &str, question: &Question) {
+    eprintln!("question: {path}: {}", question.text);
+    let answers = answers(question);
+    let width = answers.iter().map(|(flag, _)| flag.chars().count()).max().unwrap_or(0);
+    answers.iter().for_each(|(flag, meaning)| eprintln!("{}", format!("  {flag:width$}  {meaning}").trim_end()));
+    question.about_scores().iter().for_each(|text| eprintln!("  {text}"));
 }
 
 /// Flags, and what they mean.

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::process::ExitCode;
+use std::slice::from_ref;
 
-use anyhow::{Context, Result};
-use episcope_containers::blob::InputFile;
+use anyhow::Result;
 use episcope_core::episode::End;
-use episcope_core::inspection::{FileKind, FileReport, SeriesSummary};
+use episcope_core::inspection::{FileReport, Inspection, SeriesSummary};
+use episcope_core::problem::Problem;
+use episcope_core::protocol::Wanted;
 use episcope_core::text::counted;
-use episcope_saved::{Content, Snapshot, Source, StoredResult, link};
+use episcope_saved::{Curves, link};
+use episcope_workspace::{Content, RunResult, Source, Workspace};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{inputs, inspect, output, workspace};
+use crate::arguments::Arguments;
+use crate::{inputs, inspect, output};
 
 /// A rollout, a log or a table of scores.
 #[derive(Serialize)]
@@ -25,43 +28,46 @@ struct Record {
     report: FileReport,
 }
 
-pub fn run(target: &str, json: bool) -> Result<ExitCode> {
-    let is_link = target.rsplit_once('#').is_some_and(|(_, fragment)| link::is_link(fragment));
-    let (snapshot, members) = match is_link {
-        true => (link::decode(target)?.0, Vec::new()),
-        false => inputs::open(target)
-            .and_then(|file| Ok((workspace::read(&file)?.0, workspace::members(&file)?)))?,
-    };
-    let runs =
-        || snapshot.sources.iter().flat_map(|source| source.runs.iter().map(move |run| (&source.name, run)));
-    let warnings = snapshot
-        .sources
-        .iter()
-        .flat_map(|source| source.warnings.iter().map(|warning| format!("{}: {warning}", source.name)));
-    let warnings: Vec<_> = warnings.inspect(|warning| eprintln!("warning: {warning}")).collect();
-    let (mut records, mut errors) = (Vec::new(), Vec::new());
-    for (source, file) in
-        members.iter().filter(|(source, _)| !matches!(source.content, Content::Policy { .. }))
-    {
-        record(source, file)
-            .map_or_else(|error| errors.push(format!("{error:#}")), |record| records.push(record));
+pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
+    let target = arguments.paths[0].to_string_lossy();
+    match target.rsplit_once('#').is_some_and(|(_, fragment)| link::is_link(fragment)) {
+        true => workspace.open_link(&target).await?,
+        false => drop(workspace.open_workspace_file(&inputs::file(&arguments.paths[0])?, Wanted::Everything).await?),
     }
-    errors.iter().for_each(|error| eprintln!("error: {error}"));
-    let (rollouts, logs): (Vec<_>, Vec<_>) =
-        records.into_iter().partition(|record| record.report.kind == FileKind::Rollout);
-    let (tables, curves) = (tables(&snapshot), curves(&snapshot));
-    if json {
-        let results: Vec<_> = runs().map(|(name, run)| result(name, run)).collect();
+    let sources = workspace.sources();
+    let results: Vec<_> = sources.iter().flat_map(Source::results).filter(|result| result.stored().is_some()).collect();
+    let mut warnings = Vec::new();
+    for source in &sources {
+        let own = match &source.content {
+            Content::Shared(shared) => Some(&shared.stored.warnings),
+            _ => source.results().next().map(|first| &first.warnings),
+        };
+        warnings.extend(own.into_iter().flatten().map(|warning| format!("{}: {warning}", source.name)));
+    }
+    let errors: Vec<_> = workspace.unread().iter().map(Problem::sentence).collect();
+    output::print_problems(&warnings, &errors);
+    let record = |name: &String, group: Option<&String>, inspection: Inspection| {
+        inspection.files.into_values().next().map(|report| Record { name: name.clone(), group: group.cloned(), report })
+    };
+    let (mut rollouts, mut logs) = (Vec::new(), Vec::new());
+    for rollout in workspace.rollouts() {
+        rollouts.extend(record(&rollout.name, None, workspace.inspect(from_ref(&rollout), &[]).await?));
+    }
+    for log in workspace.logs() {
+        logs.extend(record(&log.name, Some(&log.group), workspace.inspect(&[], from_ref(&log)).await?));
+    }
+    let shared = workspace.shared();
+    let tables = shared.iter().filter_map(|own| Some(Record { name: own.name.clone(), group: None, report: own.table()?.report() }));
+    let (tables, curves): (Vec<_>, _) = (tables.collect(), workspace.shared_curves.read().as_ref().map(curves).unwrap_or_default());
+    if arguments.has("json") {
+        let results: Vec<_> = results.iter().map(|result| result_json(result)).collect();
         output::print_json(&json!({
             "results": results, "rollouts": rollouts, "logs": logs, "scores": tables, "curves": curves,
             "warnings": warnings, "errors": errors,
         }))?;
     } else {
-        let summaries: Vec<_> = runs()
-            .filter_map(|(name, run)| Some((name.clone(), run.env.as_str(), run.summary.as_ref()?)))
-            .collect();
-        if !summaries.is_empty() {
-            output::print_summaries(summaries.into_iter())?;
+        if results.iter().any(|result| result.summary().is_some()) {
+            output::print_summaries(results.into_iter())?;
             if rollouts.len() + logs.len() + tables.len() + curves.len() > 0 {
                 writeln!(std::io::stdout())?;
             }
@@ -71,30 +77,7 @@ pub fn run(target: &str, json: bool) -> Result<ExitCode> {
         }
         curves.iter().try_for_each(Curve::print)?;
     }
-    Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn record(source: &Source, file: &InputFile) -> Result<Record> {
-    let mut opened = episcope_records::open(std::slice::from_ref(file));
-    for rollout in &mut opened.rollouts {
-        rollout
-            .remap(episcope_saved::to_mapping(&source.corrections))
-            .with_context(|| source.name.clone())?;
-    }
-    let inspection = episcope_records::inspect(&opened);
-    let report = inspection.files.into_values().next().with_context(|| inspection.warnings.join(" "))?;
-    let group = if let Content::Log { group, .. } = &source.content { Some(group.clone()) } else { None };
-    Ok(Record { name: source.name.clone(), group, report })
-}
-
-fn tables(snapshot: &Snapshot) -> Vec<Record> {
-    let table = |source: &Source| match &source.content {
-        Content::Scores(table) => {
-            Some(Record { name: source.name.clone(), group: None, report: table.report() })
-        }
-        _ => None,
-    };
-    snapshot.sources.iter().filter_map(table).collect()
+    Ok(errors.is_empty())
 }
 
 /// What a link keeps of a log, or of a group of them.
@@ -123,8 +106,7 @@ impl Curve {
     }
 }
 
-fn curves(snapshot: &Snapshot) -> Vec<Curve> {
-    let Some(curves) = &snapshot.curves else { return Vec::new() };
+fn curves(curves: &Curves) -> Vec<Curve> {
     let curve = |line: episcope_core::curves::Line| Curve {
         name: line.name,
         series: curves.y_label.clone(),
@@ -134,10 +116,11 @@ fn curves(snapshot: &Snapshot) -> Vec<Curve> {
     curves.chart().0.lines.into_iter().map(curve).collect()
 }
 
-fn result(name: &str, run: &StoredResult) -> serde_json::Value {
+fn result_json(result: &RunResult) -> Option<serde_json::Value> {
+    let (name, run) = (&result.source_name, result.stored()?);
     let (job, table) = (run.job.map(|(job, _)| job), run.table.as_ref());
     let success = episcope_envs::find(&run.env).ok().and_then(|env| env.success);
-    json!({
+    Some(json!({
         "policy": name,
         "env": run.env,
         "backend": run.job.map(|(_, backend)| backend),
@@ -152,5 +135,5 @@ fn result(name: &str, run: &StoredResult) -> serde_json::Value {
         "made_with": BTreeMap::from_iter(run.made_with.clone()),
         "metrics": run.summary.as_ref().map(|summary| episcope_core::report::metrics(summary, success)).unwrap_or_default(),
         "summary": run.summary,
-    })
+    }))
 }

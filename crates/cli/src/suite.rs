@@ -1,72 +1,44 @@
-//! A suite's statistics and result files, for `eval`, `merge` and `stats`.
+//! A suite's statistics and result files: `episcope stats` and `episcope merge`, and the end of `eval`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::Path;
 
-use anyhow::{Context, Error, Result, bail};
-use clap::Args;
-use episcope_core::rollout::{DecimalMark, Mapping};
-use episcope_core::setting::Flag;
+use anyhow::{Context, Error, Result, ensure};
+use episcope_core::problem::{Problem, ProblemKind};
+use episcope_core::protocol::{Suite, Wanted};
+use episcope_core::rollout::Mapping;
 use episcope_core::suite::result_csv::{self, Accumulator, ResultFile};
-use episcope_core::suite::{Analysis, Estimate, STATISTICS_FLAGS, Score, ScoreTable, Spread, analyse};
+use episcope_core::suite::{Analysis, Estimate, Spread, analyse};
 use episcope_core::text::{brief, decimals_for, fixed, percent};
 use episcope_envs::foreign::is_solved_if_paid;
+use episcope_workspace::{Labels, Merged, Workspace};
 
-use crate::answer_flags::{AnswerFlags, FlagList};
-use crate::arguments::choice;
-use crate::{destination, inputs, output, walk};
+use crate::arguments::Arguments;
+use crate::destination::{self, Destination, WORKSPACE_FILE};
+use crate::{inputs, inspect, output};
 
-#[derive(Args)]
-#[command(next_help_heading = "Statistics over runs")]
-pub struct SuiteArguments {
-    #[command(flatten)]
-    pub statistics: AnswerFlags<Self>,
-    /// Write a result CSV for each method into this folder; no file is overwritten
-    #[arg(long, value_name = "FOLDER")]
-    pub results: Option<PathBuf>,
-    /// Their layout: mean has a column for each run, none one for each episode
-    #[arg(long, default_value = "mean", value_parser = choice::<Accumulator>())]
-    accumulator: Accumulator,
+/// Called before a run, so that a bad flag or path costs no time.
+pub fn check(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
+    workspace.set_statistics(&arguments.options);
+    let answers = workspace.suite(Labels::IfTheyDiffer).0.answers;
+    analyse(Vec::new(), &[], &answers, is_solved_if_paid).error.map_or(Ok(()), |error| Err(Error::msg(error)))?;
+    let Some(folder) = arguments.file("results") else { return Ok(()) };
+    let created = std::fs::create_dir_all(folder).map_err(Error::from).and_then(|()| destination::check_writable(folder));
+    created.with_context(|| format!("--results cannot write to the folder {}", folder.display()))
 }
 
-impl FlagList for SuiteArguments {
-    const FLAGS: &'static [Flag] = STATISTICS_FLAGS;
-}
-
-impl SuiteArguments {
-    /// Called before a run, so that a bad flag or path costs no time.
-    pub fn check(&self) -> Result<()> {
-        analyse(Vec::new(), &[], &self.statistics.answers, is_solved_if_paid)
-            .error
-            .map_or(Ok(()), |error| Err(Error::msg(error)))?;
-        let create = |folder: &PathBuf| {
-            let created = std::fs::create_dir_all(folder).map_err(Error::from);
-            created
-                .and_then(|()| destination::check_writable(folder))
-                .with_context(|| format!("--results cannot write to the folder {}", folder.display()))
-        };
-        self.results.iter().try_for_each(create)
+/// Writes the result files, and computes the statistics.
+pub fn finish(workspace: &Workspace, arguments: &Arguments, agent: Option<&str>) -> Result<Analysis> {
+    workspace.set_statistics(&arguments.options);
+    let (Suite { scores, tables, answers }, mut failure) = (workspace.suite(Labels::IfTheyDiffer).0, None);
+    if let Some(folder) = arguments.file("results") {
+        let layout = arguments.options.text("accumulator").map_or(Ok(Accumulator::Mean), |name| name.parse())?;
+        let files = result_csv::write(scores.clone(), &tables, &answers, layout, agent.unwrap_or("agent"), is_solved_if_paid)?;
+        failure = files.iter().try_for_each(|file| write_new(folder, file)).err();
     }
-
-    /// Writes the result files, and computes the statistics.
-    pub fn finish(&self, scores: Vec<Score>, tables: &[ScoreTable], agent: Option<&str>) -> Result<Analysis> {
-        let mut failure = None;
-        if let Some(folder) = &self.results {
-            let files = result_csv::write(
-                scores.clone(),
-                tables,
-                &self.statistics.answers,
-                self.accumulator,
-                agent.unwrap_or("agent"),
-                is_solved_if_paid,
-            );
-            failure = files.map_err(Error::msg)?.iter().try_for_each(|file| write_new(folder, file)).err();
-        }
-        // A full disk must not cost the results that can still be printed.
-        let analysis = analyse(scores, tables, &self.statistics.answers, is_solved_if_paid);
-        Ok(Analysis { error: failure.map(|error| format!("{error:#}")).or(analysis.error), ..analysis })
-    }
+    // A full disk must not cost the results that can still be printed.
+    let analysis = analyse(scores, &tables, &answers, is_solved_if_paid);
+    Ok(Analysis { error: failure.map(|error| format!("{error:#}")).or(analysis.error), ..analysis })
 }
 
 fn write_new(folder: &Path, file: &ResultFile) -> Result<()> {
@@ -85,51 +57,65 @@ fn write_new(folder: &Path, file: &ResultFile) -> Result<()> {
     Ok(())
 }
 
-/// `episcope stats`.
-pub fn of_tables(
-    paths: &[PathBuf],
-    json: bool,
-    decimal_mark: Option<DecimalMark>,
-    arguments: &SuiteArguments,
-) -> Result<ExitCode> {
-    arguments.check()?;
-    let read = inputs::read_all(paths, |_| false)?;
-    let opened =
-        episcope_records::open_with(&read.files, &|_| Mapping { decimal_mark, ..Mapping::default() });
-    let mut errors = walk::errors(&read.unread, walk::is_named_as_record);
-    errors.extend(opened.errors.iter().map(ToString::to_string));
-    let is_named = |path: &&String| paths.iter().any(|named| named == Path::new(path));
-    let others = opened
-        .skipped
-        .iter()
-        .map(|skipped| &skipped.file.path)
-        .chain(opened.logs.iter().flat_map(|log| &log.files))
-        .chain(
-            opened.questions.iter().filter(|(_, asked)| asked.option != "decimal-mark").map(|(path, _)| path),
-        );
-    let of_numbers = opened.questions.iter().filter(|(_, asked)| asked.option == "decimal-mark");
-    errors.extend(of_numbers.map(|(path, question)| crate::inspect::with_flags(path, question)));
-    errors.extend(
-        others.filter(is_named).map(|path| {
-            format!("{path}: it is not a table of scores, with a column 'run', 'task' or 'metric'")
-        }),
-    );
-    errors.iter().for_each(|error| eprintln!("error: {error}"));
-    if opened.scores.is_empty() {
-        bail!("no table of scores was found in the paths given");
+pub async fn of_tables(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
+    check(workspace, arguments)?;
+    let mut mapping = Mapping::default();
+    arguments.options.correct_reading(&mut mapping)?;
+    let inputs = inputs::open(workspace, &arguments.paths, Wanted::Records, mapping).await?;
+    let ([errors, _], waiting) = (inspect::unread(workspace), workspace.waiting());
+    let (of_numbers, others): (Vec<_>, Vec<_>) = waiting.iter().partition(|file| file.question.option == "decimal-mark");
+    let mut errors = [inputs.errors, errors].concat();
+    errors.extend(of_numbers.iter().map(|file| inspect::with_flags(&file.name, &file.question)));
+    let skipped = workspace.unread().into_iter().filter(|problem| problem.kind == ProblemKind::Foreign).filter_map(|problem| problem.source);
+    let logs = workspace.logs().into_iter().flat_map(|log| log.info.files.clone());
+    let named = skipped.chain(logs).chain(others.iter().map(|file| file.name.clone())).filter(|path| inputs.origins.given.contains(path));
+    errors.extend(named.map(|path| format!("{path}: it is not a table of scores, with a column 'run', 'task' or 'metric'")));
+    output::print_problems(&[], &errors);
+    ensure!(!workspace.score_tables().is_empty(), "no table of scores was found in the paths given");
+    let mut analysis = finish(workspace, arguments, None)?;
+    for shared in workspace.shared() {
+        let file = shared.table().map_or("", |table| &table.file);
+        let own = shared.stored.warnings.iter().map(|warning| episcope_core::report::about(file, warning));
+        let new: Vec<_> = own.filter(|warning| !analysis.warnings.contains(warning)).collect();
+        analysis.warnings.extend(new);
     }
-    let mut analysis = arguments.finish(Vec::new(), &opened.scores, None)?;
-    analysis.warnings.extend(opened.score_warnings);
     let is_sound = report_problems(&analysis) && errors.is_empty();
     analysis.warnings.extend(errors);
-    if json { output::print_json(&analysis) } else { print(&analysis) }?;
-    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    if arguments.has("json") { output::print_json(&analysis) } else { print(&analysis) }?;
+    Ok(is_sound)
+}
+
+#[derive(serde::Serialize)]
+struct MergeReport {
+    #[serde(flatten)]
+    merged: Merged,
+    statistics: Analysis,
+}
+
+pub async fn merge(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
+    check(workspace, arguments)?;
+    let save = Destination::check(WORKSPACE_FILE, arguments, &arguments.paths)?;
+    let piece = |path: &std::path::PathBuf| Ok((path.display().to_string(), inputs::text(path).map_err(|why| Problem::from(format!("{why:#}")))?));
+    let merged = workspace.merge(arguments.paths.iter().map(piece))?;
+    if let Some(save) = save.filter(|_| !workspace.is_empty()) {
+        save.save(workspace, &inputs::origins(merged.paths()), merged.errors.is_empty()).await?;
+    }
+    let statistics = finish(workspace, arguments, merged.setting("agent"))?;
+    output::print_problems(&merged.warnings, &merged.errors);
+    let is_sound = report_problems(&statistics) && merged.errors.is_empty();
+    if arguments.has("json") {
+        output::print_json(&MergeReport { merged, statistics })?;
+    } else {
+        output::print_summaries(workspace.shown_results().iter())?;
+        writeln!(std::io::stdout())?;
+        print(&statistics)?;
+    }
+    Ok(is_sound)
 }
 
 /// Whether there was no error.
 pub fn report_problems(analysis: &Analysis) -> bool {
-    analysis.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    analysis.error.iter().for_each(|error| eprintln!("error: {error}"));
+    output::print_problems(&analysis.warnings, analysis.error.as_slice());
     analysis.error.is_none()
 }
 

@@ -46,6 +46,8 @@ pub struct RunInfo {
     pub return_series: Option<String>,
     pub series: Vec<String>,
     pub has_seconds: bool,
+    /// Of its series, so the same in a workspace file as in the original.
+    pub digest: u64,
     pub warnings: Vec<String>,
 }
 
@@ -61,7 +63,13 @@ impl TrainingRun {
     }
 
     pub fn info(&self) -> RunInfo {
+        let mix = |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let all = self.blocks.iter().flat_map(|block| block.steps.iter().chain(&block.series));
+        let digest = all.fold(0, |sum, Series { name, values }| {
+            name.bytes().map(u64::from).chain(values.iter().map(|value| value.to_bits())).fold(sum, mix)
+        });
         RunInfo {
+            digest,
             name: self.name.clone(),
             group: self.group.clone(),
             files: self.files.clone(),

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::curves::{Chart, ChartRequest};
 use crate::episode::{Channel, EpisodeTable, RowOrder, Success, Trace};
-use crate::examination::{Examined, StateMaps, StepQuery, TaskMatrix};
+use crate::examination::{Examined, StateMaps, StepQuery};
 use crate::histogram::Histogram;
-use crate::inspection::Inspection;
+use crate::inspection::{FileReport, Inspection};
 use crate::log::RunInfo;
 use crate::policy::{ModelInfo, PolicyFiles, PolicyOptions, Setup};
 use crate::preprocess::Sight;
@@ -34,7 +34,7 @@ pub struct PolicyRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EngineRequest {
     Describe(PolicyRef),
-    TryAnswers(PolicyRef),
+    TryAnswers(PolicyRef, Vec<Question>),
     /// An environment, a seed, actions, and any states to take them from.
     Play(String, u64, Vec<Vec<f32>>, Vec<Vec<f64>>),
     Visits(PolicyRef, Job),
@@ -50,7 +50,6 @@ pub enum EngineRequest {
     Examine(PolicyRef, Box<StepQuery>),
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
     MapStates(PolicyRef, SettingValues, Option<Vec<f64>>, RunSettings),
-    CrossTasks(PolicyRef, Job),
     /// With the states and observations to probe it at.
     Controller(PolicyRef, Vec<Vec<f64>>),
 }
@@ -74,10 +73,7 @@ pub enum EngineReply {
     Seen(Frame),
     Examined(Examined),
     StatesMapped(Box<StateMaps>),
-    TasksCrossed(TaskMatrix),
     Controller(Option<ControllerReport>),
-    /// The GPU failed, through no fault of the policy's; the CPU can take over.
-    GpuFailed(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,8 +100,8 @@ impl std::ops::Add for Progress {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ReaderRequest {
     /// Sorts the files that come with the message into sources, and keeps the rollouts and logs among them
-    /// as the dataset with this number. With a path and answers, only that file is kept.
-    Open(u32, Option<(String, Mapping)>),
+    /// as the dataset with this number.
+    Open(u32, Box<Reading>),
     Close(u32),
     Episodes(RolloutRef),
     Trace(RolloutRef, u32),
@@ -212,20 +208,38 @@ pub struct Video {
     pub frames: Vec<(Vec<u8>, bool)>,
 }
 
-/// The rollouts and logs in a set of files. Messages start with the path that they concern.
+/// How a set of files is to be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub wanted: Wanted,
+    /// The files and folders that the user named.
+    pub given: Vec<String>,
+    /// The one file to be read, if not all.
+    pub only: Option<String>,
+    pub mapping: Mapping,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Wanted {
+    #[default]
+    Everything,
+    Policies,
+    Records,
+}
+
+/// The rollouts, logs and tables in a set of files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Records {
     pub rollouts: Vec<RolloutInfo>,
     pub logs: Vec<RunInfo>,
-    pub scores: Vec<ScoreTable>,
-    pub score_warnings: Vec<String>,
+    /// Each with a report on its file, and that file's warnings.
+    pub scores: Vec<(ScoreTable, FileReport, Vec<String>)>,
     /// By path.
-    pub questions: Vec<(String, crate::question::Question)>,
+    pub questions: Vec<(String, Question)>,
     /// Some file may hold secrets, so the files must not be stored as they are.
     pub has_secrets: bool,
-    pub errors: Vec<String>,
-    /// Files that are no policy, rollout or log.
-    pub skipped: Vec<String>,
+    /// The files that gave nothing of what was wanted.
+    pub unread: Vec<Problem>,
 }
 
 /// The policies in a set of files.

@@ -20,6 +20,8 @@ crate::choice! {
     }
 }
 
+pub const ACTION_NOISE: &str = "action-noise";
+
 pub const SCORING_FLAGS: &[Flag] = &[
     Flag::new(
         "discount",
@@ -44,7 +46,7 @@ pub const SCORING_FLAGS: &[Flag] = &[
         "A step succeeds if it ends nearer than this [default: the task's own rule; 0.5 for a fixed goal]",
     ),
     Flag::new("compatible", "BOOL", "Take 50 steps past any end, or 1001 for a fixed goal"),
-    Flag::new("action-noise", "EPSILON", "Add EPSILON × N(0, 1) to each continuous action"),
+    Flag::new(ACTION_NOISE, "EPSILON", "Add EPSILON × N(0, 1) to each continuous action"),
 ];
 
 const GOAL_STEPS: u32 = 50;
@@ -105,7 +107,7 @@ impl Scoring {
             form.because("it takes 50 steps whatever happens, or 1001 towards a fixed goal");
         }
         if scored.takes_noise {
-            scoring.action_noise = form.number("action-noise", "Action noise", 0.0, 0.0..=1e6);
+            scoring.action_noise = form.number(ACTION_NOISE, "Action noise", 0.0, 0.0..=1e6);
             form.because("the deviation of normal noise on each action");
         }
         form.check()?;

@@ -215,16 +215,34 @@ pub fn choices<T: Choice>() -> Vec<(String, String)> {
     T::ALL.iter().map(|value| (value.name().into(), value.label().into())).collect()
 }
 
-/// A setting that is also a flag and a page option.
+/// Declares an option: a flag of the command line, and an option of the page API.
 pub struct Flag {
     pub name: &'static str,
     pub value_name: &'static str,
     pub help: &'static str,
+    pub kind: FlagKind,
+}
+
+/// What a front end must know of a value to take it in its own way.
+#[derive(Clone, Copy)]
+pub enum FlagKind {
+    Text,
+    /// A truth value, which a flag gives by being there.
+    Switch,
+    Truth,
+    Count,
+    Names,
+    OneOf(fn() -> Vec<(String, String)>),
+    File,
 }
 
 impl Flag {
     pub const fn new(name: &'static str, value_name: &'static str, help: &'static str) -> Self {
-        Self { name, value_name, help }
+        Self { name, value_name, help, kind: FlagKind::Text }
+    }
+
+    pub const fn of(self, kind: FlagKind) -> Self {
+        Self { kind, ..self }
     }
 }
 

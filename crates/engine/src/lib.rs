@@ -32,5 +32,4 @@ pub use onnx::Onnx;
 pub use retrace::{Retrace, Sights};
 pub use rollout::{Interrupted, Link, Remote, Simulator, fetch_observations};
 pub use session::{Platform, Session};
-pub use tasks::{task_matrix, task_matrix_through};
 pub use try_answers::try_answers;

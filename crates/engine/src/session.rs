@@ -13,7 +13,7 @@ use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
 
 use crate::{
-    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, task_matrix_through,
+    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations,
     test_backends, try_answers, watch,
 };
 
@@ -56,14 +56,12 @@ impl Session {
         files: &[InputFile],
         report: &mut dyn FnMut(Progress),
     ) -> Result<EngineReply, Problem> {
-        match self.reply(platform, request, files, report).await {
-            Err(Problem { kind: ProblemKind::Gpu, cause, .. }) => {
-                // The next request asks for a new device.
-                (self.gpu, self.prepared) = (None, None);
-                Ok(EngineReply::GpuFailed(cause))
-            }
-            reply => reply,
+        let reply = self.reply(platform, request, files, report).await;
+        if reply.as_ref().is_err_and(|problem| problem.kind == ProblemKind::Gpu) {
+            // The next request asks for a new device.
+            (self.gpu, self.prepared) = (None, None);
         }
+        reply
     }
 
     async fn reply(
@@ -92,7 +90,7 @@ impl Session {
             Request::Describe(policy) => {
                 let loaded = match self.load(&policy, files) {
                     Err(PolicyError::Unsettled(why, info)) => {
-                        return Ok(Reply::Described(*info, Box::new(Err(why.into()))));
+                        return Ok(Reply::Described(*info, Box::new(Err(Problem::new(ProblemKind::Unsettled, why)))));
                     }
                     loaded => loaded?,
                 };
@@ -104,12 +102,11 @@ impl Session {
                     if info.questions.is_empty() { setup } else { Agent::describe(&loaded, &options) };
                 Reply::Described(info, Box::new(setup.map_err(Into::into)))
             }
-            Request::TryAnswers(policy) => {
-                let setup = Agent::describe(&self.load(&policy, files)?, &policy.options)?;
-                if let Ok(env) = episcope_envs::find(&setup.env.value) {
+            Request::TryAnswers(policy, mut questions) => {
+                let setup = self.load(&policy, files).and_then(|loaded| Agent::describe(&loaded, &policy.options));
+                if let Some(env) = setup.ok().and_then(|setup| episcope_envs::find(&setup.env.value).ok()) {
                     platform.load_physics(&env).await?;
                 }
-                let mut questions = setup.questions;
                 try_answers(&mut questions, &policy.options, &|own| {
                     Loaded::read(&policy.files, files, &own.answers)
                 });
@@ -133,9 +130,6 @@ impl Session {
             Request::MapStates(policy, answers, state, settings) => Reply::StatesMapped(Box::new(
                 self.examiner(policy, files)?.map_states(&answers, state.as_deref(), &settings)?,
             )),
-            Request::CrossTasks(policy, job) => Reply::TasksCrossed(
-                task_matrix_through(platform, &self.load(&policy, files)?, &policy.options, &job).await?,
-            ),
             Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
             Request::TestBackends(policy, job) => {
                 let mut simulator = Simulator::of(self.prepare(policy.clone(), files)?.agent.clone())?;

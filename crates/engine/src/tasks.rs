@@ -1,4 +1,4 @@
-//! The task on which a policy is scored, and every policy task's return on every one.
+//! The task on which a policy is scored.
 
 use std::rc::Rc;
 
@@ -64,68 +64,3 @@ pub(crate) fn scored(
         .map_err(PolicyError::from)
 }
 
-/// Every cell has the same seeds.
-pub fn task_matrix(loaded: &Rc<Loaded>, options: &PolicyOptions, job: &Job) -> Result<TaskMatrix> {
-    let (mut matrix, cells) = plan(loaded, options, job)?;
-    for cell in cells {
-        add(&mut matrix, &Simulator::new(Rc::new(Agent::new(loaded, &cell)?), LANES)?.run(job, &mut drop)?)?;
-    }
-    Ok(matrix)
-}
-
-/// The same where the environment may run in Python.
-pub async fn task_matrix_through(
-    link: &impl Link,
-    loaded: &Rc<Loaded>,
-    options: &PolicyOptions,
-    job: &Job,
-) -> Result<TaskMatrix> {
-    if !Agent::new(loaded, options)?.env.is_remote() {
-        return task_matrix(loaded, options, job);
-    }
-    let (mut matrix, cells) = plan(loaded, options, job)?;
-    for mut cell in cells {
-        cell.answers.set(RECORD, None);
-        let table = Remote::new(Rc::new(Agent::new(loaded, &cell)?), &cell)?.run(link, job, &mut drop).await;
-        add(&mut matrix, &table.map_err(|broken| PolicyError::Refused(broken.why))?)?;
-    }
-    Ok(matrix)
-}
-
-/// A matrix without returns, and the options of its cells, row by row.
-fn plan(loaded: &Rc<Loaded>, options: &PolicyOptions, job: &Job) -> Result<(TaskMatrix, Vec<PolicyOptions>)> {
-    let env = Agent::new(loaded, options)?.env;
-
-    let matrix = TaskMatrix {
-        policy: String::new(),
-        env: env.id_with(TASK, None),
-        policy_tasks: loaded.model.declared.tasks.names(),
-        env_tasks: env.tasks().into_iter().map(Into::into).collect(),
-        seed: job.first_seed,
-        episodes: job.episodes,
-        stochastic: job.stochastic,
-        returns: Vec::new(),
-    };
-    if matrix.env_tasks.is_empty() {
-        return Err(refusal!("{} has only one task", env.base_id()));
-    }
-    let mut cells = Vec::new();
-    for acting in &matrix.policy_tasks {
-        for scored in &matrix.env_tasks {
-            let answers = options.answers.clone().with(POLICY_TASK, acting).with(ENV_TASK, scored);
-            cells.push(PolicyOptions { answers, outputs: None, ..options.clone() });
-        }
-    }
-    Ok((matrix, cells))
-}
-
-/// Fills the next cell.
-fn add(matrix: &mut TaskMatrix, table: &EpisodeTable) -> Result<()> {
-    let summary = Summary::of(table, None).ok_or_else(|| refusal!("no episodes were run"))?;
-    let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));
-    match matrix.returns.last_mut().filter(|row| row.len() < matrix.env_tasks.len()) {
-        Some(row) => row.push([summary.mean, low, high]),
-        None => matrix.returns.push(vec![[summary.mean, low, high]]),
-    }
-    Ok(())
-}

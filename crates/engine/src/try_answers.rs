@@ -31,7 +31,7 @@ pub fn try_answers(
     for question in questions.iter_mut().filter(|question| question.is_worth_trying) {
         let answered = |value: &String| {
             let mut answered = best.clone();
-            answered.answer(&question.option, value);
+            answered.set(&question.option, Some(value)).ok();
             (score(&answered), answered)
         };
         let tried: Vec<_> = question.values().iter().map(answered).collect();

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use episcope_reader::Datasets;
+use episcope_reader::{Datasets, Nothing};
 use episcope_worker::{decode, encode, input_files};
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
@@ -14,6 +14,6 @@ thread_local! {
 #[wasm_bindgen]
 pub fn serve(request: Vec<u8>, files: &Array) -> Vec<u8> {
     encode(&decode(&request).and_then(|request| {
-        DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, input_files(files), datasets))
+        DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, &input_files(files), &Nothing, datasets))
     }))
 }

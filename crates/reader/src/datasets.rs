@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use episcope_containers::blob::InputFile;
-use episcope_containers::tree::Nothing;
+use episcope_containers::tree::Surroundings;
 use episcope_containers::unpack::{Entry, unpack};
-use episcope_core::inspection::Inspection;
+use episcope_core::inspection::{FileReport, Inspection};
 use episcope_core::log::TrainingRun;
 use episcope_core::policy::PolicyFiles;
-use episcope_core::problem::Problem;
-use episcope_core::protocol::{Discovery, LogRef, Records, RolloutRef};
-use episcope_core::report::about;
+use episcope_core::problem::{Problem, ProblemKind};
+use episcope_core::protocol::{Discovery, LogRef, Reading, Records, RolloutRef, Wanted};
+use episcope_core::suite::ScoreTable;
 use episcope_core::rollout::Mapping;
 use episcope_core::text::folder;
 use episcope_importers::discover_entries;
@@ -23,36 +23,42 @@ pub struct Datasets(HashMap<u32, Opened>);
 
 impl Datasets {
     /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
-    pub fn open(
-        &mut self,
-        dataset: u32,
-        files: Vec<InputFile>,
-        only: Option<(String, Mapping)>,
-    ) -> (Discovery, Records) {
-        let mut entries = unpack(&files);
-        let discovery = discover_entries(&entries, &[], &Nothing);
+    pub fn open(&mut self, dataset: u32, files: &[InputFile], reading: &Reading, beyond: &dyn Surroundings) -> (Discovery, Records) {
+        let mut entries = unpack(files);
+        let discovery = match reading.wanted {
+            Wanted::Records => Discovery::default(),
+            _ => discover_entries(&entries, &reading.given, beyond),
+        };
         let has_secrets = entries.iter().any(|entry| episcope_records::may_hold_secrets(&entry.file));
-        let loose = discovery
-            .strays
-            .iter()
-            .map(|(path, _)| path)
-            .chain(discovery.plants.iter().map(|(path, _)| path));
+        if reading.wanted == Wanted::Policies {
+            let unread = discovery.others.iter().map(|(path, problem)| problem.clone().about(path)).collect();
+            return (discovery, Records { unread, has_secrets, ..Records::default() });
+        }
+        let loose = discovery.strays.iter().map(|(path, _)| path).chain(discovery.plants.iter().map(|(path, _)| path));
         let taken: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).collect();
         entries.retain(|entry| !taken.contains(&entry.file.path));
-        let opened = match only {
-            Some((path, mapping)) => open_one(entries, &path, &mapping),
-            None => episcope_records::open_entries(entries, &|_| Mapping::default()),
+        let opened = match &reading.only {
+            Some(path) => open_one(entries, path, &reading.mapping),
+            None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
         };
-        let describe = |rejected: &Rejected| about(&rejected.file.path, rejected.cause.to_string());
+        let is_bystander = |path: &String| {
+            discovery.others.iter().all(|(other, problem)| problem.kind == ProblemKind::Foreign || other != path)
+        };
+        let problem = |Rejected { file, cause }: &Rejected, is_foreign: bool| {
+            Problem::new(if is_foreign { ProblemKind::Foreign } else { ProblemKind::Invalid }, cause.to_string()).about(&file.path)
+        };
+        let errors = opened.errors.iter().map(|rejected| problem(rejected, false));
+        let with_file = |table: &ScoreTable| {
+            let file = opened.log_files.iter().find(|file| file.path == table.file)?;
+            Some((table.clone(), FileReport::log(file.series.clone()), file.warnings.clone()))
+        };
         let records = Records {
             rollouts: opened.rollouts.iter().map(|rollout| rollout.info().clone()).collect(),
             logs: opened.logs.iter().map(TrainingRun::info).collect(),
-            scores: opened.scores.clone(),
-            score_warnings: opened.score_warnings.clone(),
+            scores: opened.scores.iter().filter_map(with_file).collect(),
             questions: opened.questions.clone(),
             has_secrets,
-            errors: opened.errors.iter().map(describe).collect(),
-            skipped: opened.skipped.iter().map(describe).collect(),
+            unread: errors.chain(opened.skipped.iter().map(|rejected| problem(rejected, is_bystander(&rejected.file.path)))).collect(),
         };
         self.0.insert(dataset, Opened { errors: Vec::new(), skipped: Vec::new(), ..opened });
         (discovery, records)

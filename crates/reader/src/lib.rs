@@ -12,18 +12,21 @@ use episcope_envs::foreign::is_solved_if_paid;
 use episcope_records::InputFile;
 use episcope_records::export::{self, video};
 
+pub use episcope_containers::tree::{Nothing, Surroundings};
+
 pub use crate::datasets::Datasets;
 
 pub fn serve(
     request: ReaderRequest,
-    files: Vec<InputFile>,
+    files: &[InputFile],
+    beyond: &dyn Surroundings,
     datasets: &mut Datasets,
 ) -> Result<ReaderReply, Problem> {
     use {ReaderReply as Reply, ReaderRequest as Request};
     let explain = |error: episcope_records::RecordError| error.to_string();
     Ok(match request {
-        Request::Open(dataset, only) => {
-            let (discovery, records) = datasets.open(dataset, files, only);
+        Request::Open(dataset, reading) => {
+            let (discovery, records) = datasets.open(dataset, files, &reading, beyond);
             Reply::Opened(discovery, records)
         }
         Request::Close(dataset) => {

@@ -45,7 +45,6 @@ pub struct Opened {
     pub rollouts: Vec<Rollout>,
     pub logs: Vec<TrainingRun>,
     pub scores: Vec<ScoreTable>,
-    pub score_warnings: Vec<String>,
     /// See [`may_hold_secrets`].
     pub has_secrets: bool,
     /// The files that the runs came from.
@@ -110,8 +109,6 @@ pub fn open_entries(entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) 
                 log_files.push(log);
             }
             Ok(Record::Scores(tables, series, warnings)) => {
-                let about_file = |warning: &String| episcope_core::report::about(&file.path, warning);
-                opened.score_warnings.extend(warnings.iter().map(about_file));
                 opened.log_files.push(LogSummary { path: file.path.clone(), series, warnings });
                 opened
                     .scores

@@ -1,0 +1,163 @@
+//! From a heap of files to sources.
+
+use std::slice::from_ref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use episcope_core::problem::{Problem, ProblemKind};
+use episcope_core::protocol::{Discovery, ReaderReply, Reading, Records, Wanted};
+use episcope_core::report::about;
+use episcope_core::suite::CHOICE_FLAGS;
+
+use crate::tasks::Kind;
+use crate::{Dataset, File, Result, Tab, Workspace, expect_reply, joined};
+
+/// Among more files than this, only one that is named as a workspace is taken for one.
+const MOST_SNIFFED: usize = 8;
+
+#[derive(Default)]
+pub struct Opening {
+    pub files: Vec<File>,
+    pub reading: Reading,
+}
+
+#[derive(Default)]
+pub struct Opened {
+    /// The sources that are new, or have new files.
+    pub ids: Vec<u32>,
+    /// The ids of the environments that files described.
+    pub environments: Vec<String>,
+    /// Files that belong to a policy, but to none of these.
+    pub strays: Vec<String>,
+    /// Whether a run is to follow.
+    pub is_runnable: bool,
+    /// What there is to say about the files.
+    pub warnings: Vec<String>,
+}
+
+impl Workspace {
+    /// Adds the sources among the files, and ticks just those. Those that give none are in [`Self::unread`].
+    pub async fn open(&self, opening: Opening) -> Result<Opened> {
+        self.problems.set(Default::default());
+        let opened = self.task(Kind::Opening, Box::pin(self.add_files(opening))).await?;
+        self.choose_runs().await.map(|_| opened)
+    }
+
+    /// As [`Self::open`], and then makes all ready to be shown and run. It fails only if nothing could be read.
+    pub async fn open_dropped(&self, files: Vec<File>) -> Result<Opened> {
+        let is_hidden = |file: &File| file.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..");
+        let files: Vec<_> = files.into_iter().filter(|file| !is_hidden(file)).collect();
+        let given = files.iter().map(|file| file.path.clone()).filter(|path| !path.contains('/')).collect();
+        self.problems.set(Default::default());
+        let work = async {
+            let opened = self.add_files(Opening { files, reading: Reading { given, ..Reading::default() } }).await;
+            self.settle(opened.inspect_err(|problem| self.notify_unread(problem.clone()))?).await
+        };
+        self.task(Kind::Opening, Box::pin(work)).await
+    }
+
+    async fn add_files(&self, Opening { files, reading }: Opening) -> Result<Opened> {
+        let (mut opened, mut others, is_few) = (Opened::default(), Vec::new(), files.len() <= MOST_SNIFFED);
+        let is_drop = reading.wanted == Wanted::Everything;
+        for file in files {
+            let is_named = reading.given.contains(&file.path);
+            let may_be_workspace = file.path.ends_with(".episcope") || if is_drop { is_few } else { is_named };
+            if !(may_be_workspace && self.is_workspace(&file).await) {
+                others.push(file);
+            } else if is_drop {
+                let restored = self.open_workspace_file(&file, Wanted::Everything).await;
+                opened.ids.extend(restored.map_err(|problem| self.notify_unread(problem)).unwrap_or_default());
+            } else if is_named {
+                opened.ids.extend(self.open_workspace_file(&file, reading.wanted).await?);
+            }
+        }
+        if others.is_empty() && (!opened.ids.is_empty() || !self.unread().is_empty()) {
+            return Ok(opened);
+        }
+        let (dataset, discovery, records) = self.read_dataset(others, reading).await?;
+        // A policy that came with a broken plant must not run on another.
+        for (path, read) in &discovery.plants {
+            let env = read.clone().and_then(|id| episcope_envs::find(&id)).map_err(|problem| problem.about(path))?;
+            opened.environments.push(env.id.clone());
+        }
+        records.unread.iter().for_each(|problem| self.notify_unread(problem.clone()));
+        let policies = self.add_policies(&discovery, &dataset);
+        let records = self.add_records(&dataset, records).await;
+        let has_only_logs = policies.is_empty() && self.has_only_logs(&records);
+        opened.is_runnable = !policies.is_empty();
+        opened.ids.extend(policies.iter().chain(&records));
+        if !discovery.policies.is_empty() || !records.is_empty() {
+            self.select_only(&opened.ids);
+            // These name runs of the last drop.
+            for name in CHOICE_FLAGS.iter().map(|flag| flag.name).chain(["compare", "against", "methods"]) {
+                self.set_view(name, None);
+            }
+            self.host.pause().await;
+            self.set_tab(if has_only_logs { Tab::Training } else { Tab::Results });
+        }
+        self.order_as_given(&dataset.reading.given);
+        opened.is_runnable |= self.choose_plants(&discovery, &opened.environments);
+        opened.strays = discovery.strays.into_iter().map(|(path, _)| path).collect();
+        Ok(opened)
+    }
+
+    pub(crate) async fn read_dataset(&self, files: Vec<File>, reading: Reading) -> Result<(Arc<Dataset>, Discovery, Records)> {
+        let dataset = Arc::new(Dataset { id: self.next_id(), files, reading, has_secrets: AtomicBool::new(true) });
+        let answer = self.host.reader(dataset.opening(), from_ref(&dataset)).await;
+        let (discovery, records) = expect_reply!(answer, ReaderReply::Opened(discovery, records) => (discovery, records))?;
+        dataset.has_secrets.store(records.has_secrets, Ordering::Relaxed);
+        Ok((dataset, discovery, records))
+    }
+
+    /// Puts the ticked policies on the plants that came in files. Tells whether there were both.
+    fn choose_plants(&self, discovery: &Discovery, ids: &[String]) -> bool {
+        let (Some(first), policies) = (ids.first(), self.selected_policies()) else { return false };
+        for (path, _) in discovery.plants.iter().filter(|_| policies.is_empty()) {
+            self.notify_unread(Problem::from("this is a plant; open it together with a policy, or after one").about(path));
+        }
+        ids.iter().for_each(|id| crate::push_new(&mut self.environments.write(), id.clone()));
+        policies.iter().for_each(|policy| self.correct(policy.id, |options| options.env = Some(first.clone())));
+        self.settings.write().env = if ids.len() > 1 { ids.into() } else { Vec::new() };
+        !policies.is_empty()
+    }
+
+    async fn settle(&self, mut opened: Opened) -> Result<Opened> {
+        if opened.is_runnable {
+            if self.selected_policies().iter().any(|policy| policy.description.is_none()) {
+                self.choose_runs().await?;
+            }
+            self.describe_selected().await;
+            for id in &mut opened.ids {
+                *id = self.merge_policy_with_twin(*id).await;
+                self.claim_shared(*id);
+            }
+            self.describe_selected().await;
+            self.suit_episodes();
+        } else if opened.ids.is_empty() {
+            // A folder may hold anything, so files of other kinds get a notice only if there was nothing else.
+            let unread = &mut self.problems.write().unread;
+            unread.iter_mut().filter(|problem| problem.kind == ProblemKind::Foreign).for_each(|problem| problem.kind = ProblemKind::Invalid);
+            unread.extend((unread.is_empty() && self.shared_curves.read().is_none()).then(|| "No policy, rollout or log was found among these files.".into()));
+        }
+        let mut policies = self.statuses();
+        policies.retain(|policy| opened.ids.contains(&policy.id));
+        let is_studied_first = |setup: &Arc<episcope_core::policy::Setup>| episcope_envs::find(&setup.env.value).is_ok_and(|env| env.is_studied_first());
+        let is_readable = policies.iter().any(|policy| policy.info.is_some());
+        if opened.is_runnable && is_readable && policies.iter().all(|policy| !policy.selected || policy.setup.as_ref().is_some_and(is_studied_first)) {
+            self.set_tab(Tab::Dynamics);
+        }
+        let (notices, skipped) = self.notices();
+        opened.warnings = notices.iter().chain(&skipped).map(Problem::sentence).collect();
+        for policy in policies.iter().filter(|_| opened.is_runnable) {
+            let causes = policy.errors.iter().map(|problem| &problem.cause).chain(&policy.warnings);
+            opened.warnings.extend(causes.map(|cause| about(&policy.files.model, cause)));
+        }
+        opened.warnings.extend(self.record_warnings(&opened.ids));
+        let is_broken = opened.is_runnable && !is_readable && opened.environments.is_empty();
+        opened.is_runnable &= !is_broken;
+        match opened.ids.len() == policies.len() && (is_broken || (policies.is_empty() && !opened.is_runnable)) && !opened.warnings.is_empty() {
+            true => Err(joined(opened.warnings)),
+            false => Ok(opened),
+        }
+    }
+}

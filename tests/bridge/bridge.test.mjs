@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { inflateRawSync } from "node:zlib";
 import {
   assertClose,
+  assertSummary,
   call,
   changes,
   downloaded,
@@ -80,7 +81,7 @@ test("LunarLander gives SB3's returns, and plays, examines, exports and shares w
   for (const content of [link, linked, readFileSync(await saved(page, "Save the workspace")), ...stored]) {
     assert.ok(!content.includes(bridge.token));
   }
-  assert.equal(await summaryText(await visitAt(link.slice(link.indexOf("#")))), await summaryText(page));
+  await assertSummary(await visitAt(link.slice(link.indexOf("#"))), await summaryText(page));
   await page.reload();
   await frame(page);
   await (await visitAt(bridge.url.split("#")[0])).getByText("lacks its token").waitFor();

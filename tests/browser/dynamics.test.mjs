@@ -9,13 +9,14 @@ import {
   assertClose,
   CONFORMANCE,
   call,
+  changes,
   downloaded,
+  eventually,
   example,
   fixture,
   open,
   PROGRAM,
   patchWorkers,
-  pixels,
   REFERENCE,
   readJson,
   tree,
@@ -99,17 +100,14 @@ test("the example opens two portraits side by side, and a click starts a traject
   await page.getByRole("heading", { name: /rnn.*19 of 49 converge/ }).waitFor();
   const [left, right] = [await plots(page).first().boundingBox(), await plots(page).last().boundingBox()];
   assert.ok(left.y === right.y && left.x + left.width <= right.x);
-  await page.waitForTimeout(500);
-  const before = await pixels(plots(page).last());
-  await clickAt(plots(page).first(), 0.45, 0.38);
+  await page.getByRole("progressbar").waitFor({ state: "hidden" });
+  await changes(plots(page).last(), () => clickAt(plots(page).first(), 0.45, 0.38));
   await page
     .locator("#trial")
     .getByText(/ren.*angle.*angular velocity/)
     .first()
     .waitFor();
   assert.match(await page.getByLabel("Added starts").inputValue(), /^-?[\d.]+, -?[\d.]+$/);
-  await page.waitForTimeout(500);
-  assert.notDeepEqual(await pixels(plots(page).last()), before);
   const svg = await (async () => {
     await page.getByRole("button", { name: "Export all" }).first().click();
     return readFileSync(await downloaded(page, page.getByRole("button", { name: /SVG/ })), "utf8");
@@ -180,13 +178,17 @@ test("each view's default link is short, and shows its picture without the polic
     { view: "sweep", versus: "noise", episodes: 4 },
   ]) {
     await call(page, "portrait", options);
-    await page.waitForTimeout(300);
-    const titles = await page.locator(".board h3").allInnerTexts();
     const link = await call(page, "link");
     assert.ok(link.length <= 2000, `${options.view}: ${link.length}`);
     const other = await visit(STILL, undefined, link.slice(link.indexOf("#")));
     await other.getByText("drawn coarsely").first().waitFor();
-    assert.deepEqual(await other.locator(".board h3").allInnerTexts(), titles);
+    await eventually(async () => {
+      const [ours, theirs] = await Promise.all(
+        [page, other].map((one) => one.locator(".board h3").allInnerTexts()),
+      );
+      assert.ok(ours.length > 0);
+      assert.deepEqual(theirs, ours);
+    });
   }
   await call(page, "portrait", { grid: 5 });
   const whole = await call(page, "link", { policies: true });

@@ -5,7 +5,7 @@ import { after, afterEach, before, test } from "node:test";
 import puppeteer from "puppeteer-core";
 import { findBrowser, SITE } from "../../tools/site/driver.mjs";
 import { serve } from "../../tools/site/server.mjs";
-import { call, example, nativeReport, open, tree } from "./support.mjs";
+import { call, example, nativeReport, open, tree, until } from "./support.mjs";
 
 const FIREFOXES = [
   process.env.FIREFOX,
@@ -33,18 +33,16 @@ async function visit(address = server.url) {
   page.on("pageerror", (error) => faults.push(error.message));
   await page.setViewport({ width: 1280, height: 800 });
   await page.goto(address);
-  await page.evaluate(
-    "new Promise(function wait(done) { window.episcope ? done() : setTimeout(wait, 20, done) })",
-  );
+  await until(() => page.evaluate(() => "episcope" in window));
   return page;
 }
 
 /** Puppeteer's own waits evaluate text, which the page's content security policy forbids. */
 function shown(page, selector) {
-  return page.evaluate(async (wanted) => {
-    while (!document.querySelector(wanted)) await new Promise((resolve) => setTimeout(resolve, 20));
-    return Array.from(document.querySelectorAll(wanted), (element) => element.textContent);
-  }, selector);
+  const texts = (wanted) =>
+    document.querySelector(wanted) &&
+    Array.from(document.querySelectorAll(wanted), (element) => element.textContent);
+  return until(() => page.evaluate(texts, selector), `${selector} is not shown`);
 }
 
 for (const name of ["ppo_CartPole-v1.zip", "sac_Pendulum-v1.onnx"]) {

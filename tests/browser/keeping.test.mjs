@@ -8,6 +8,7 @@ import { SITE } from "../../tools/site/driver.mjs";
 import { serve } from "../../tools/site/server.mjs";
 import {
   assertFrozen,
+  assertSummary,
   call,
   example,
   FORMATS,
@@ -34,6 +35,14 @@ function storedKeys(page) {
   });
 }
 
+/** A page that must not store has had its chance once another browser, which began later, has stored. */
+async function afterAnyWrite() {
+  const other = await visit(STILL);
+  await open(other, [CARTPOLE]);
+  await call(other, "evaluate", { episodes: 3 });
+  await kept(other);
+}
+
 async function load(page, url) {
   await page.goto("about:blank");
   await page.goto(url);
@@ -57,12 +66,12 @@ test("a reload restores the workspace, a link leaves it alone, and it can be cle
   await load(page, link);
   await open(page, [example("sac_Pendulum-v1.onnx")]);
   await call(page, "evaluate", { episodes: 2 });
-  await page.waitForTimeout(500);
+  await afterAnyWrite();
   await load(page, home);
   assert.deepEqual((await call(page, "inspect")).files, inspection.files);
   assert.ok(await page.getByLabel("Log scale").isChecked());
   await page.getByRole("tab", { name: "Results" }).click();
-  assert.equal(await summaryText(page), numbers);
+  await assertSummary(page, numbers);
   assert.equal(await page.getByLabel("First seed").inputValue(), "4");
   await page.getByRole("heading", { name: "Worst episode" }).waitFor();
 
@@ -158,7 +167,7 @@ test("storage of a newer format is not overwritten", async () => {
   await store(page, 1, 200);
   await open(page, [CARTPOLE]);
   await call(page, "evaluate", { episodes: 3 });
-  await page.waitForTimeout(500);
+  await afterAnyWrite();
   await load(page, page.url());
   await page.getByRole("alert").filter({ hasText: "newer version" }).waitFor();
 });

@@ -23,6 +23,7 @@ import {
   saved,
   scratch,
   tree,
+  until,
   useSite,
 } from "./support.mjs";
 
@@ -53,17 +54,13 @@ async function exported(page, name) {
 }
 
 /** The share of a view's pixels in which one of red, green and blue stands out, once there are any. */
-async function tinted(canvas, channel) {
-  for (let attempt = 0; attempt < 100; attempt++) {
-    const share = await canvas.evaluate((element, own) => {
-      const { data } = element.getContext("2d").getImageData(0, 0, element.width, element.height);
-      const leads = (at) => [1, 2].every((other) => data[at + own] > data[at + ((own + other) % 3)] + 20);
-      return data.filter((_, at) => at % 4 === 0 && leads(at)).length / (data.length / 4);
-    }, channel);
-    if (share > 0) return share;
-    await canvas.page().waitForTimeout(200);
-  }
-  return 0;
+function tinted(canvas, channel) {
+  const share = (element, own) => {
+    const { data } = element.getContext("2d").getImageData(0, 0, element.width, element.height);
+    const leads = (at) => [1, 2].every((other) => data[at + own] > data[at + ((own + other) % 3)] + 20);
+    return data.filter((_, at) => at % 4 === 0 && leads(at)).length / (data.length / 4);
+  };
+  return until(() => canvas.evaluate(share, channel), "no pixel has that tint");
 }
 
 test("the player puts every body where MuJoCo does", () => {

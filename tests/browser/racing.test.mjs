@@ -10,6 +10,7 @@ import {
   CONFORMANCE,
   call,
   downloaded,
+  eventually,
   example,
   fixture,
   open,
@@ -115,14 +116,22 @@ test("the examples score as in Gymnasium, and any step shows its view, input and
   await page.getByRole("heading", { name: "Track 19" }).waitFor();
   const canvases = await page.locator(".with-sight canvas, .track-maps canvas").all();
   assert.equal(canvases.length, 4);
-  const look = async (step) => {
-    await page.getByRole("slider", { name: "Step" }).fill(String(step));
-    await page.waitForTimeout(1000);
-    return Promise.all(canvases.map(async (canvas) => (await pixels(canvas)).checksum));
-  };
-  const [late, early, again] = [await look(900), await look(200), await look(900)];
-  assert.deepEqual(again, late);
-  assert.ok(early.every((checksum, index) => checksum !== late[index]));
+  const go = (step) => page.getByRole("slider", { name: "Step" }).fill(String(step));
+  const look = () => Promise.all(canvases.map(async (canvas) => (await pixels(canvas)).checksum));
+  const changedFrom = (before) =>
+    eventually(async () => {
+      const now = await look();
+      assert.ok(now.every((checksum, index) => checksum !== 0 && checksum !== before[index]));
+      return now;
+    });
+  // The first two moves outlast whatever was still being drawn.
+  const seen = [await changedFrom([])];
+  for (const step of [100, 500, 900, 200]) {
+    await go(step);
+    seen.unshift(await changedFrom(seen[0]));
+  }
+  await go(900);
+  assert.deepEqual(await changedFrom(seen[0]), seen[1]);
   assert.equal(await page.getByText("Re-simulated").count(), 0);
   await page.locator(".track-maps button", { hasText: EXAMPLES[1] }).click();
   await page.locator(".slot .card-head", { hasText: EXAMPLES[1] }).waitFor();

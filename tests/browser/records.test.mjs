@@ -9,6 +9,7 @@ import {
   assertClose,
   CONFORMANCE,
   call,
+  eventually,
   example,
   fixture,
   mean,
@@ -36,17 +37,6 @@ async function picture(canvas, width, height) {
     ...element.getContext("2d").getImageData(0, 0, element.width, element.height).data,
   ]);
   return rgba.filter((_, index) => index % 4 < 3);
-}
-
-async function eventually(check) {
-  for (let attempt = 0; ; attempt++) {
-    try {
-      return await check();
-    } catch (error) {
-      if (attempt === 100) throw error;
-      await new Promise((resolve) => setTimeout(resolve, 100));
-    }
-  }
 }
 
 /** The text of a chart's tooltip, at a share of the way along its x axis. */

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import {
   assertFrozen,
+  assertSummary,
   call,
   example,
   FORMATS,
@@ -57,7 +58,7 @@ test("the default link of three policies is short, shows the same numbers, and n
   const link = await call(from, "link");
   assert.ok(link.length <= 2000, `${link.length} characters`);
   const { page, workers } = await follow(link);
-  assert.equal(await summaryText(page), await summaryText(from));
+  await assertSummary(page, await summaryText(from));
   await page.getByText(/without statistics/).waitFor();
   await page.getByText("20,000 episodes · seeds 0–19999 · greedy · horizon 20 · CPU").first().waitFor();
   await page.locator(".legend span").nth(2).waitFor();
@@ -97,7 +98,7 @@ test("a link with the policies can be rerun, and says that the numbers reproduce
   const { page } = await follow(await call(from, "link", { policies: true }));
   await clickRun(page);
   await page.getByText("reproduces the saved statistics exactly").nth(1).waitFor();
-  assert.equal(await summaryText(page), await summaryText(from));
+  await assertSummary(page, await summaryText(from));
 });
 
 test("a recipient who drops the policy is told whether the numbers reproduce", async () => {
@@ -118,7 +119,7 @@ test("rollouts and logs are shared reduced, and marked so", async () => {
   const [numbers, link] = [await summaryText(from), await call(from, "link")];
   assert.ok(link.length <= 2000, `${link.length} characters`);
   const { page, workers } = await follow(link);
-  assert.equal(await summaryText(page), numbers);
+  await assertSummary(page, numbers);
   await page.getByText("reduced for a link").waitFor();
   await page.getByRole("tab", { name: "Training" }).click();
   await page.getByText(/Reduced for a link/).waitFor();
@@ -148,7 +149,7 @@ test("the command line's link and workspace open in the page, and the page's wor
 
   const page = await visit(STILL);
   await open(page, [file]);
-  assert.equal(await summaryText(page), numbers);
+  await assertSummary(page, numbers);
   await page.getByRole("heading", { name: "Worst episode" }).waitFor();
   await clickRun(page);
   await page.getByText("reproduces every episode's return exactly").nth(1).waitFor();
@@ -191,7 +192,7 @@ test("a workspace keeps rollouts, logs and corrections, and no host, address or 
 
   const other = await visit(STILL);
   await open(other, [file]);
-  assert.equal(await summaryText(other), numbers);
+  await assertSummary(other, numbers);
   const series = (report) =>
     Object.values(report.files).flatMap((one) => one.series.episode_reward_mean ?? []);
   assert.deepEqual(series(await call(other, "inspect")), series(await call(page, "inspect")));

@@ -118,7 +118,7 @@ export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.s
 /** Waits for the numbers that a frozen workspace showed when it was saved. */
 export async function assertFrozen(page, format) {
   const { numbers, matrix, measures } = readJson(fixture(`saved/v${format}/shown.json`));
-  assert.equal(await summaryText(page), numbers);
+  await assertSummary(page, numbers);
   for (const [selector, shown] of [
     [".matrix .measure .link", matrix],
     [".measures tbody td", measures],
@@ -133,8 +133,12 @@ export async function assertFrozen(page, format) {
 /** The numbers of the summary table. */
 export async function summaryText(page) {
   await page.locator(".summary tbody td").first().waitFor();
-  await page.waitForTimeout(200);
   return (await page.locator(".summary tbody td").allInnerTexts()).join(" | ");
+}
+
+/** Waits for these numbers in the summary table, whose rows may arrive one by one. */
+export async function assertSummary(page, numbers) {
+  await eventually(async () => assert.equal(await summaryText(page), numbers));
 }
 
 /** The board of figures whose title starts so. */
@@ -150,14 +154,21 @@ export async function type(page, label, text) {
   await page.keyboard.press("Enter");
 }
 
-/** Waits for a condition that no locator can express, and gives what satisfied it. */
-export async function until(holds, what = "the condition never held") {
-  for (let attempt = 0; attempt < 600; attempt++) {
-    const value = await holds();
-    if (value) return value;
-    await setTimeout(100);
+/** Repeats a check that no locator can express until it passes, and gives what it returns. */
+export async function eventually(check) {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await check();
+    } catch (error) {
+      if (attempt === 600) throw error;
+      await setTimeout(100);
+    }
   }
-  assert.fail(what);
+}
+
+/** Waits for a condition, and gives what satisfied it. */
+export function until(holds, what = "the condition never held") {
+  return eventually(async () => (await holds()) || assert.fail(what));
 }
 
 /** Waits until a canvas is drawn, acts, and waits until it shows something else. */

@@ -78,6 +78,8 @@ lint: setup-rust setup-browser
 	cargo fmt --all --check
 	cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
 	cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings
+	@# The workspace knows no front end, and its tests must not wait for tract.
+	tree=$$(cargo tree --locked -p episcope-workspace -e normal,dev --prefix none) && ! grep -E '^(tract|leptos|clap)[-_ ]' <<<"$$tree"
 	npx biome ci
 	npx tsc -p public
 	npx tsc -p tools

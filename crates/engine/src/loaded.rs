@@ -66,6 +66,9 @@ impl Loaded {
     fn read_files(files: &PolicyFiles, inputs: &[InputFile], answers: &SettingValues) -> Result<Self> {
         let find = |path: &String| match tree::open(path, inputs)? {
             Some(data) => Ok(InputFile { path: path.clone(), data }),
+            None if path.contains(char::REPLACEMENT_CHARACTER) => {
+                Err(refusal!("cannot read {path}, whose name is not UTF-8; rename it"))
+            }
             None => Err(PolicyError::Lacks(format!("cannot read {path}"), file_name(path).into())),
         };
         let model_file = find(&files.model)?;

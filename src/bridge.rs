@@ -1,6 +1,7 @@
 //! The page's side of `episcope-bridge`. `public/bridge-start.js` has connected before the app starts.
 
 use episcope_core::episode::Trace;
+use episcope_core::problem::Problem;
 use episcope_core::rollout::Frame;
 use episcope_envs::EnvSpec;
 use episcope_envs::bridged::messages::{self, Episode, Request};
@@ -22,14 +23,14 @@ pub fn state() -> JsValue {
 }
 
 /// Adds the bridge's environments to the list.
-pub fn install() -> Result<(), String> {
+pub fn install() -> Result<(), Problem> {
     if state().is_undefined() {
         return Ok(());
     }
     let catalogue = field(&state(), "catalogue").dyn_into::<Uint8Array>().map_err(|_| {
         "The Python environments are missing: the bridge has stopped, or this tab lacks its token. Open the whole address that episcope-bridge printed."
     })?;
-    Ok(episcope_envs::bridged::install(&catalogue.to_vec())?)
+    episcope_envs::bridged::install(&catalogue.to_vec())
 }
 
 /// For the first screen.
@@ -42,9 +43,9 @@ pub fn offer() -> String {
 }
 
 /// What the environment rendered before a step of an episode.
-pub async fn frame(env: &EnvSpec, seed: u64, trace: &Trace, step: usize) -> Result<Frame, String> {
+pub async fn frame(env: &EnvSpec, seed: u64, trace: &Trace, step: usize) -> Result<Frame, Problem> {
     let request = Request::Picture(&Episode::of(env, seed, trace), step).encode();
     let reply =
         JsFuture::from(exchange(0, &request)).await.map_err(|why| why.as_string().unwrap_or_default())?;
-    Ok(messages::frame(&reply.unchecked_into::<Uint8Array>().to_vec())?)
+    messages::frame(&reply.unchecked_into::<Uint8Array>().to_vec())
 }

@@ -3,9 +3,8 @@
 use std::f64::consts::FRAC_PI_2;
 
 use episcope_core::scene::{Ink, Scene, towards};
-use leptos::prelude::*;
 
-use crate::model::Workspace;
+use crate::page::Page;
 
 pub struct Example {
     pub title: &'static str,
@@ -13,7 +12,7 @@ pub struct Example {
     pub files: &'static [&'static str],
     pub picture: fn() -> Option<Scene>,
     /// Changes the settings before the first run.
-    pub prepare: fn(Workspace),
+    pub prepare: fn(Page),
 }
 
 fn moment(env: &str, state: &[f64], action: f64) -> Option<Scene> {

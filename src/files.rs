@@ -1,66 +1,44 @@
 //! Files from the file input, from a drop, and from the site itself.
 
+use std::sync::Arc;
+
+use episcope_core::problem::Problem;
+use episcope_workspace::{File, Result};
 use js_sys::{Array, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
-    DataTransfer, File, FileList, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry, Response,
+    DataTransfer, FileList, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry, Response,
 };
 
-/// A handle on a file. Only workers read its content.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Dropped {
-    pub path: String,
-    pub file: File,
-}
-
-impl From<File> for Dropped {
-    fn from(file: File) -> Self {
-        let in_folder = field(&file, "webkitRelativePath").as_string().filter(|path| !path.is_empty());
-        Self { path: in_folder.unwrap_or_else(|| file.name()).replace('\\', "/"), file }
+pub fn at(path: &str, file: web_sys::File) -> File {
+    File {
+        path: path.into(),
+        len: file.size() as u64,
+        stamp: file.last_modified() as u64,
+        handle: Arc::new(file),
     }
 }
 
-pub async fn bytes_of(file: &File) -> Result<Vec<u8>, String> {
-    JsFuture::from(file.array_buffer())
-        .await
-        .map(|bytes| Uint8Array::new(&bytes).to_vec())
-        .map_err(|error| describe(&error))
+pub fn dropped(file: web_sys::File) -> File {
+    let in_folder = field(&file, "webkitRelativePath").as_string().filter(|path| !path.is_empty());
+    at(&in_folder.unwrap_or_else(|| file.name()).replace('\\', "/"), file)
 }
 
-impl Dropped {
-    pub fn from_bytes(path: &str, bytes: &[u8]) -> Result<Self, String> {
-        Self::holding(path, &Uint8Array::from(bytes))
-    }
+pub fn object(file: &File) -> &web_sys::File {
+    file.handle.downcast_ref().expect("a host is given only the files that it made")
+}
 
-    fn holding(path: &str, content: &JsValue) -> Result<Self, String> {
-        let file =
-            File::new_with_blob_sequence(&Array::of1(content), path).map_err(|error| describe(&error))?;
-        Ok(Self { path: path.into(), file })
-    }
+pub fn holding(path: &str, content: &JsValue) -> Result<File> {
+    Ok(at(path, web_sys::File::new_with_blob_sequence(&Array::of1(content), path).map_err(problem)?))
+}
 
-    /// A stretch of the file, without a name. Nothing is read.
-    pub fn part(&self, start: u64, len: u64) -> Result<Self, String> {
-        Self::holding(
-            "",
-            &self
-                .file
-                .slice_with_f64_and_f64(start as f64, (start + len) as f64)
-                .map_err(|error| describe(&error))?
-                .into(),
-        )
-    }
+pub fn from_bytes(path: &str, bytes: &[u8]) -> Result<File> {
+    holding(path, &Uint8Array::from(bytes))
+}
 
-    /// Such as `.git` and the `._` files that macOS leaves.
-    pub fn is_hidden(&self) -> bool {
-        self.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..")
-    }
-
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.path == other.path
-            && self.file.size() == other.file.size()
-            && self.file.last_modified() == other.file.last_modified()
-    }
+pub fn problem(error: JsValue) -> Problem {
+    Problem::unavailable(describe(&error))
 }
 
 /// A property, or `undefined`.
@@ -75,14 +53,14 @@ pub fn describe(error: &JsValue) -> String {
         .unwrap_or_else(|| "an unknown error".into())
 }
 
-pub fn from_list(list: Option<FileList>) -> Vec<Dropped> {
+pub fn from_list(list: Option<FileList>) -> Vec<File> {
     list.map_or_else(Vec::new, |list| {
-        (0..list.length()).filter_map(|index| list.get(index)).map(Dropped::from).collect()
+        (0..list.length()).filter_map(|index| list.get(index)).map(dropped).collect()
     })
 }
 
 /// Must be called during the drop event, after which the browser empties `transfer`.
-pub fn from_drop(transfer: &DataTransfer) -> impl Future<Output = Result<Vec<Dropped>, String>> + use<> {
+pub fn from_drop(transfer: &DataTransfer) -> impl Future<Output = Result<Vec<File>>> + use<> {
     let items = transfer.items();
     let entries = (0..items.length()).filter_map(|index| items.get(index)?.webkit_get_as_entry().ok()?);
     let (entries, plain): (Vec<_>, _) = (entries.collect(), from_list(transfer.files()));
@@ -90,13 +68,13 @@ pub fn from_drop(transfer: &DataTransfer) -> impl Future<Output = Result<Vec<Dro
         if entries.is_empty() {
             return Ok(plain);
         }
-        walk(entries)
-            .await
-            .map_err(|error| format!("The dropped files could not be read ({}).", describe(&error)))
+        walk(entries).await.map_err(|error| {
+            Problem::unavailable(format!("The dropped files could not be read ({}).", describe(&error)))
+        })
     }
 }
 
-async fn walk(mut pending: Vec<FileSystemEntry>) -> Result<Vec<Dropped>, JsValue> {
+async fn walk(mut pending: Vec<FileSystemEntry>) -> std::result::Result<Vec<File>, JsValue> {
     let mut files = Vec::new();
     while let Some(entry) = pending.pop() {
         if entry.is_file() {
@@ -104,10 +82,10 @@ async fn walk(mut pending: Vec<FileSystemEntry>) -> Result<Vec<Dropped>, JsValue
             let file = Promise::new(&mut |resolve, reject| {
                 file_entry.file_with_callback_and_callback(&resolve, &reject)
             });
-            files.push(Dropped {
-                path: entry.full_path().trim_start_matches('/').into(),
-                file: JsFuture::from(file).await?.unchecked_into(),
-            });
+            files.push(at(
+                entry.full_path().trim_start_matches('/'),
+                JsFuture::from(file).await?.unchecked_into(),
+            ));
             continue;
         }
         // A folder is listed a hundred entries at a time.
@@ -132,22 +110,21 @@ async fn walk(mut pending: Vec<FileSystemEntry>) -> Result<Vec<Dropped>, JsValue
     Ok(files)
 }
 
-pub async fn fetch(url: &str) -> Result<Response, JsValue> {
+pub async fn fetch(url: &str) -> std::result::Result<Response, JsValue> {
     let response: Response =
         JsFuture::from(gloo::utils::window().fetch_with_str(url)).await?.unchecked_into();
     if response.ok() { Ok(response) } else { Err(format!("HTTP {}", response.status()).into()) }
 }
 
-pub async fn example(name: &str) -> Result<Dropped, String> {
+pub async fn example(name: &str) -> Result<File> {
     let download = async {
         let content = JsFuture::from(fetch(&format!("examples/{name}")).await?.blob()?).await?;
         // A fixed date makes a second download the same file.
         let options = web_sys::FilePropertyBag::new();
         options.set_last_modified(0.0);
-        File::new_with_blob_sequence_and_options(&Array::of1(&content), name, &options)
+        web_sys::File::new_with_blob_sequence_and_options(&Array::of1(&content), name, &options)
     };
-    download
-        .await
-        .map(Dropped::from)
-        .map_err(|error| format!("The example {name} could not be downloaded ({}).", describe(&error)))
+    download.await.map(dropped).map_err(|error| {
+        Problem::unavailable(format!("The example {name} could not be downloaded ({}).", describe(&error)))
+    })
 }

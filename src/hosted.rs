@@ -1,15 +1,16 @@
 //! `?open=`: files on a web server, and models on the Hugging Face Hub.
 
+use episcope_core::problem::Problem;
 use episcope_core::text::{abbreviated, file_name};
 use js_sys::{Array, JSON, Uint8Array, decode_uri_component};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
-    File, ReadableStreamDefaultReader, RequestCredentials, RequestInit, RequestMode, Response, Url,
-    UrlSearchParams,
+    ReadableStreamDefaultReader, RequestCredentials, RequestInit, RequestMode, Response, Url, UrlSearchParams,
 };
 
-use crate::files::{Dropped, describe, field};
+use crate::files::{describe, field};
+use episcope_workspace::File;
 
 const HUB: &str = "https://huggingface.co";
 const MOST_BYTES: f64 = (1u64 << 31) as f64;
@@ -42,11 +43,12 @@ fn is_model_id(target: &str) -> bool {
     target.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name) && !is_file(name))
 }
 
-fn resolve(target: &str) -> Result<Url, String> {
+fn resolve(target: &str) -> Result<Url, Problem> {
     let base = gloo::utils::window().location().href().unwrap_or_default();
     let url = Url::new_with_base(if is_model_id(target) { HUB } else { target }, &base).ok();
-    url.filter(|url| ["http:", "https:"].contains(&url.protocol().as_str()))
-        .ok_or_else(|| format!("{target} is neither a web address nor a Hugging Face model id."))
+    Ok(url
+        .filter(|url| ["http:", "https:"].contains(&url.protocol().as_str()))
+        .ok_or_else(|| format!("{target} is neither a web address nor a Hugging Face model id."))?)
 }
 
 /// The other origins that opening the targets would contact.
@@ -63,7 +65,7 @@ pub fn other_origins(targets: &[String]) -> Vec<String> {
 }
 
 /// A model gives its policy, statistics and settings.
-pub async fn download(target: &str, on_progress: &dyn Fn(String)) -> Result<Vec<Dropped>, String> {
+pub async fn download(target: &str, on_progress: &dyn Fn(String)) -> Result<Vec<File>, Problem> {
     if !is_model_id(target) {
         let url = resolve(target)?;
         let path = decode_uri_component(&url.pathname()).map_or_else(|_| url.pathname(), String::from);
@@ -93,13 +95,13 @@ pub async fn download(target: &str, on_progress: &dyn Fn(String)) -> Result<Vec<
         files.push(file(&url, &format!("{target}/{name}"), on_progress).await?);
     }
     if files.is_empty() {
-        Err(format!("{target} holds no Stable-Baselines3 zip or ONNX policy."))
+        Err(format!("{target} holds no Stable-Baselines3 zip or ONNX policy.").into())
     } else {
         Ok(files)
     }
 }
 
-async fn fetch(url: &str) -> Result<Response, String> {
+async fn fetch(url: &str) -> Result<Response, Problem> {
     let (options, is_own) = (RequestInit::new(), resolve(url)?.origin() == own_origin());
     // The user was not asked about this address, so it may not redirect to another origin.
     options.set_mode(if is_own { RequestMode::SameOrigin } else { RequestMode::Cors });
@@ -110,17 +112,19 @@ async fn fetch(url: &str) -> Result<Response, String> {
     })?;
     match response.status() {
         200..300 => Ok(response),
-        404 => Err(format!("{url} was not found (404). Check the address.")),
-        status @ (401 | 403) => Err(format!("{url} is private, or does not exist ({status}).")),
-        status => Err(format!("{url} could not be fetched: the server answered {status}.")),
+        404 => Err(format!("{url} was not found (404). Check the address.").into()),
+        status @ (401 | 403) => Err(format!("{url} is private, or does not exist ({status}).").into()),
+        status => Err(format!("{url} could not be fetched: the server answered {status}.").into()),
     }
 }
 
-async fn file(url: &str, path: &str, on_progress: &dyn Fn(String)) -> Result<Dropped, String> {
+async fn file(url: &str, path: &str, on_progress: &dyn Fn(String)) -> Result<File, Problem> {
     let response = fetch(url).await?;
     let header = |name: &str| response.headers().get(name).ok().flatten().unwrap_or_default();
     if header("content-type").starts_with("text/html") {
-        return Err(format!("{url} is a web page, not the file itself. Use its raw or download address."));
+        return Err(
+            format!("{url} is a web page, not the file itself. Use its raw or download address.").into()
+        );
     }
     let total = header("content-length")
         .parse()
@@ -139,9 +143,10 @@ async fn file(url: &str, path: &str, on_progress: &dyn Fn(String)) -> Result<Dro
             chunks.push(&chunk);
             on_progress(format!("Downloading {}: {}B{total}", file_name(path), abbreviated(received)));
         }
-        File::new_with_u8_array_sequence(&chunks, path)
+        web_sys::File::new_with_u8_array_sequence(&chunks, path)
     };
-    read.await
-        .map(|file| Dropped { path: path.into(), file })
-        .map_err(|error: JsValue| format!("{url} could not be downloaded ({}).", describe(&error)))
+    Ok(read
+        .await
+        .map(|file| crate::files::at(path, file))
+        .map_err(|error: JsValue| format!("{url} could not be downloaded ({}).", describe(&error)))?)
 }

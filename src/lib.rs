@@ -1,16 +1,19 @@
-//! The page: state, components and worker clients. Numerics and parsing live in the workers.
+//! The page: the views of a workspace, and its host in the browser.
 
 mod api;
 mod bridge;
 mod examples;
 mod export;
 mod files;
+mod host;
 mod hosted;
 mod latest;
-mod model;
 mod on_demand;
+mod page;
+mod playback;
 mod storage;
 mod view;
+mod viewing;
 mod workers;
 
 use wasm_bindgen::prelude::wasm_bindgen;

@@ -5,6 +5,7 @@ use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
 use crate::view::BuildPart;
+use episcope_core::problem::Problem;
 
 #[wasm_split(views, wasm_split_path = leptos::wasm_split, fallible)]
 fn views() -> Result<BuildPart, SplitLoaderError> {
@@ -16,15 +17,15 @@ fn api() -> Result<Call, SplitLoaderError> {
     Ok(crate::api::call)
 }
 
-pub async fn load_views() -> Result<BuildPart, String> {
+pub async fn load_views() -> Result<BuildPart, Problem> {
     views().await.map_err(not_loaded)
 }
 
-pub async fn load_api() -> Result<Call, String> {
+pub async fn load_api() -> Result<Call, Problem> {
     api().await.map_err(not_loaded)
 }
 
 /// A failed download is tried again by the next call.
-fn not_loaded(_: SplitLoaderError) -> String {
-    "Part of the page could not be loaded; check the connection, or reload the page.".into()
+fn not_loaded(_: SplitLoaderError) -> Problem {
+    Problem::unavailable("Part of the page could not be loaded; check the connection, or reload the page.")
 }

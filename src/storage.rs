@@ -5,20 +5,26 @@ use js_sys::{Array, Uint8Array};
 use rexie::{ObjectStore, Rexie, Store, Transaction, TransactionMode};
 use wasm_bindgen::{JsCast, JsValue};
 
-use crate::files::{Dropped, describe, field};
+use crate::files::field;
+use episcope_core::problem::Problem;
+use episcope_workspace::File;
 
 const STORE: &str = "workspace";
 const SNAPSHOT: &str = "snapshot";
 
-fn explain(error: rexie::Error) -> String {
+fn explain(error: rexie::Error) -> Problem {
     let text = format!("{error:?}");
-    if text.contains("Quota") { "it is full".into() } else { format!("{:.120}", error.to_string()) }
+    Problem::unavailable(if text.contains("Quota") {
+        "it is full".into()
+    } else {
+        format!("{:.120}", error.to_string())
+    })
 }
 
-async fn begin(mode: TransactionMode) -> Result<(Transaction, Store), String> {
+async fn begin(mode: TransactionMode) -> Result<(Transaction, Store), Problem> {
     // Where storage is blocked, even looking at it throws.
     let window = gloo::utils::window();
-    js_sys::Reflect::get(&window, &"indexedDB".into()).map_err(|error| describe(&error))?;
+    js_sys::Reflect::get(&window, &"indexedDB".into()).map_err(crate::files::problem)?;
     if !field(&window, "indexedDB").is_object() {
         return Err("there is no IndexedDB".into());
     }
@@ -37,12 +43,12 @@ async fn begin(mode: TransactionMode) -> Result<(Transaction, Store), String> {
     Ok((transaction, store))
 }
 
-pub async fn read_snapshot() -> Result<Option<Vec<u8>>, String> {
+pub async fn read_snapshot() -> Result<Option<Vec<u8>>, Problem> {
     let (_, store) = begin(TransactionMode::ReadOnly).await?;
     Ok(store.get(SNAPSHOT.into()).await.map_err(explain)?.map(|bytes| Uint8Array::new(&bytes).to_vec()))
 }
 
-pub async fn read_bundles(bundles: &[Bundle]) -> Result<Vec<Vec<Dropped>>, String> {
+pub async fn read_bundles(bundles: &[Bundle]) -> Result<Vec<Vec<File>>, Problem> {
     let (_, store) = begin(TransactionMode::ReadOnly).await?;
     let mut all = Vec::new();
     for bundle in bundles {
@@ -56,24 +62,43 @@ pub async fn read_bundles(bundles: &[Bundle]) -> Result<Vec<Vec<Dropped>>, Strin
                 .files
                 .iter()
                 .zip(stored)
-                .map(|((path, _), file)| Dropped { path: path.clone(), file: file.unchecked_into() })
+                .map(|((path, _), file)| crate::files::at(path, file.unchecked_into()))
                 .collect(),
         );
     }
     Ok(all)
 }
 
+/// Otherwise a browser may clear the storage when its disk fills, or after a week without a visit.
+fn ask_to_persist() {
+    static ASKED: std::sync::Once = std::sync::Once::new();
+    ASKED.call_once(|| {
+        let storage = field(&gloo::utils::window().navigator(), "storage");
+        field(&storage, "persist")
+            .dyn_ref::<js_sys::Function>()
+            .into_iter()
+            .for_each(|persist| drop(persist.call0(&storage)));
+    });
+}
+
 /// One transaction, so that a failure leaves what was stored before. Without a snapshot, all is deleted.
 /// Tells whether it wrote, which it does only if `may_replace` accepts the snapshot that is there.
 pub async fn write(
     snapshot: Option<Vec<u8>>,
-    bundles: Vec<(String, Vec<Dropped>)>,
-    may_replace: &dyn Fn(&Uint8Array) -> bool,
-) -> Result<bool, String> {
+    bundles: Vec<(String, Vec<File>)>,
+    may_replace: &dyn Fn(&[u8]) -> bool,
+) -> Result<bool, Problem> {
     let (transaction, store) = begin(TransactionMode::ReadWrite).await?;
-    if store.get(SNAPSHOT.into()).await.map_err(explain)?.is_some_and(|old| !may_replace(old.unchecked_ref()))
+    if store
+        .get(SNAPSHOT.into())
+        .await
+        .map_err(explain)?
+        .is_some_and(|old| !may_replace(&Uint8Array::new(&old).to_vec()))
     {
         return Ok(false);
+    }
+    if snapshot.is_some() {
+        ask_to_persist();
     }
     let changes = async {
         let stored: Vec<_> =
@@ -82,9 +107,7 @@ pub async fn write(
             store.delete(stale.into()).await?;
         }
         for (key, files) in bundles.iter().filter(|(key, _)| !stored.contains(key)) {
-            store
-                .put(&files.iter().map(|dropped| &dropped.file).collect::<Array>(), Some(&key.into()))
-                .await?;
+            store.put(&files.iter().map(crate::files::object).collect::<Array>(), Some(&key.into())).await?;
         }
         if let Some(bytes) = snapshot {
             store.put(&Uint8Array::from(bytes.as_slice()), Some(&SNAPSHOT.into())).await?;

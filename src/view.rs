@@ -41,6 +41,7 @@ mod visits;
 mod welcome;
 
 use episcope_core::choice::Choice;
+use episcope_core::problem::Problem;
 use futures::FutureExt;
 use leptos::ev;
 use leptos::prelude::*;
@@ -51,29 +52,29 @@ pub use self::parts::{BuildPart, build_part};
 pub use self::robot::{film_robot, pose};
 pub use self::scene::paint_scene;
 pub use self::stage::{drawing, picture_source};
-use crate::model::{Keeping, Tab, Workspace};
+use crate::page::Page;
+use episcope_workspace::Keeping;
+use episcope_workspace::Tab;
 
-fn workspace() -> Workspace {
-    expect_context()
+fn workspace() -> Page {
+    Page
 }
 
 #[component]
 pub fn App() -> impl IntoView {
     let connected = crate::bridge::install();
-    let workspace = Workspace::new();
-    connected.unwrap_or_else(|why| workspace.notify(why));
-    provide_context(workspace);
+    let workspace = Page::install();
+    connected.unwrap_or_else(|why| workspace.notify_unread(why));
     provide_context(canvas::Appearance::watch());
     let dialogs = dialogs::Dialogs::default();
     provide_context(dialogs);
     provide_context(parts::Builder::default());
     let started = workspace.start().boxed_local().shared();
-    crate::api::install(workspace, started.clone());
+    crate::api::install(started.clone());
     leptos::task::spawn_local(async move {
         started.await;
         dialogs::open_hosted(workspace, dialogs, crate::hosted::requested());
     });
-    workspace.keep();
     // Pasting another link changes only the fragment, which by itself loads nothing.
     window_event_listener(ev::hashchange, |_| drop(gloo::utils::window().location().reload()));
     let has_started = Memo::new(move |_| *workspace.keeping.read() != Keeping::Starting);
@@ -81,9 +82,9 @@ pub fn App() -> impl IntoView {
     let can_run = Memo::new(move |_| workspace.has_selected_policy() && workspace.tab.get() != Tab::Training);
     let has_questions = Memo::new(move |_| {
         can_run.get()
-            && workspace.policies.read().iter().any(|policy| policy.selected && !policy.questions.is_empty())
+            && workspace.statuses.read().iter().any(|policy| policy.selected && !policy.questions.is_empty())
     });
-    let has_waiting_files = Memo::new(move |_| workspace.waiting.read().iter().any(|file| file.selected));
+    let has_waiting_files = Memo::new(move |_| workspace.waiting().iter().any(|file| file.selected));
     let panel = NodeRef::<leptos::html::Div>::new();
     Effect::new(move || {
         workspace.tab.track();
@@ -120,7 +121,7 @@ fn Tabs() -> impl IntoView {
     let current = workspace().tab;
     let tab = move |&tab: &Tab| {
         let is_current = move || (current.get() == tab).to_string();
-        view! { <button role="tab" aria-selected=is_current on:click=move |_| current.set(tab)>{tab.label()}</button> }
+        view! { <button role="tab" aria-selected=is_current on:click=move |_| workspace().set_tab(tab)>{tab.label()}</button> }
     };
     view! { <nav class="tabs" role="tablist">{Tab::ALL.iter().map(tab).collect_view()}</nav> }
 }
@@ -128,18 +129,30 @@ fn Tabs() -> impl IntoView {
 /// Problems that concern no source.
 #[component]
 fn Notices() -> impl IntoView {
-    let notices = workspace().notices;
-    let notice = move |text: String| {
-        let dismissed = text.clone();
-        let dismiss = move |_| notices.update(|all| all.retain(|other| *other != dismissed));
+    let workspace = workspace();
+    let notices = Memo::new(move |_| workspace.notices().0);
+    let notice = move |problem: Problem| {
         view! {
             <div class="message error" role="alert">
-                <span>{text}</span>
-                <button class="icon" aria-label="Dismiss" on:click=dismiss>"×"</button>
+                <span>{problem.sentence()}</span>
+                <button class="icon" aria-label="Dismiss" on:click=move |_| workspace.dismiss(&problem)>"×"</button>
             </div>
         }
     };
-    view! { <keeping::KeepingNotice /> {move || notices.get().into_iter().map(notice).collect_view()} }
+    let removal = move |words: String| {
+        view! {
+            <div class="message quiet" role="status">
+                <span>{words}</span>
+                <button class="small" on:click=move |_| workspace.undo()>"Undo"</button>
+                <button class="icon" aria-label="Dismiss" on:click=move |_| workspace.forget_removals()>"×"</button>
+            </div>
+        }
+    };
+    view! {
+        <keeping::KeepingNotice />
+        {move || workspace.last_removal().map(removal)}
+        {move || notices.get().into_iter().map(notice).collect_view()}
+    }
 }
 
 #[component]
@@ -158,7 +171,7 @@ fn DropCover() -> impl IntoView {
         is_over.set(false);
         if let Some(data) = event.data_transfer().filter(|_| carries_files(&event)) {
             event.prevent_default();
-            workspace.open_in_background(crate::files::from_drop(&data));
+            workspace.open_in_background(crate::files::from_drop(&data), drop);
         }
     });
     view! {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use episcope_core::problem::Problem;
 use episcope_core::protocol::{GifFrame, ReaderReply, ReaderRequest};
 use episcope_core::task;
 use episcope_figures::picture::{Picture, Planes};
@@ -13,10 +14,13 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 use super::video::{self, Codec};
 use super::{file_stem, offer_bytes};
-use crate::files::describe;
-use crate::model::{Policy, Replay, RunResult, Selection, Viewing, Workspace};
+use crate::page::Page;
 use crate::view::{Appearance, drawing, film_robot, paint_picture, paint_scene, picture_source, pose};
-use crate::workers::{ask_reader, expect_reply};
+use crate::viewing::Viewing;
+use episcope_workspace::Replay;
+use episcope_workspace::RunResult;
+use episcope_workspace::Selection;
+use episcope_workspace::expect_reply;
 
 const SCENE_SIZE: (u32, u32) = (640, 400);
 
@@ -31,13 +35,13 @@ pub struct Film {
     pub canvas: HtmlCanvasElement,
     context: CanvasRenderingContext2d,
     replay: Arc<Replay>,
-    workspace: Workspace,
+    workspace: Page,
     appearance: Appearance,
 }
 
-fn new_canvas((width, height): (u32, u32)) -> Result<(HtmlCanvasElement, CanvasRenderingContext2d), String> {
+fn new_canvas((width, height): (u32, u32)) -> Result<(HtmlCanvasElement, CanvasRenderingContext2d), Problem> {
     let canvas: HtmlCanvasElement =
-        gloo::utils::document().create_element("canvas").map_err(|error| describe(&error))?.unchecked_into();
+        gloo::utils::document().create_element("canvas").map_err(crate::files::problem)?.unchecked_into();
     canvas.set_width(width);
     canvas.set_height(height);
     let context = canvas.get_context("2d").ok().flatten().ok_or("a canvas of this size cannot be made")?;
@@ -45,7 +49,7 @@ fn new_canvas((width, height): (u32, u32)) -> Result<(HtmlCanvasElement, CanvasR
 }
 
 impl Film {
-    async fn new(replay: Arc<Replay>, workspace: Workspace, appearance: Appearance) -> Result<Self, String> {
+    async fn new(replay: Arc<Replay>, workspace: Page, appearance: Appearance) -> Result<Self, Problem> {
         let cropped = drawing(&replay, 0).filter(|scene| scene.is_cropped).map(|scene| scene.view);
         let scene_size = cropped.map_or(SCENE_SIZE, |[[left, bottom], [right, top]]| {
             let width = f64::from(SCENE_SIZE.1) * (right - left) / (top - bottom);
@@ -76,18 +80,18 @@ impl Film {
         (self.replay.selection.run.step_seconds() * 1000.0).round() as u32
     }
 
-    pub async fn paint(&self, step: usize) -> Result<(), String> {
+    pub async fn paint(&self, step: usize) -> Result<(), Problem> {
         let (picture, context) = (picture(&self.replay, step, self.workspace).await?, &self.context);
         let (width, height) = (f64::from(self.size().0), f64::from(self.size().1));
         context.reset_transform().ok();
         context.set_fill_style_str(&untrack(|| self.appearance.colour("--surface")));
         context.fill_rect(0.0, 0.0, width, height);
         let Some(picture) = picture else {
-            if let Some(pose) = untrack(|| pose(&self.replay, step, self.workspace.viewing)) {
+            if let Some(pose) = untrack(|| pose(&self.replay, step)) {
                 let painted = untrack(|| {
                     film_robot(&self.canvas, &pose, self.replay.selection.run.colour, self.appearance)
                 });
-                return JsFuture::from(painted).await.map(drop).map_err(|error| describe(&error));
+                return JsFuture::from(painted).await.map(drop).map_err(crate::files::problem);
             }
             let scene =
                 drawing(&self.replay, step).ok_or("this rollout has no pictures to make a video of")?;
@@ -107,16 +111,16 @@ impl Film {
         context.set_image_smoothing_enabled(false);
         context
             .draw_image_with_html_canvas_element_and_dw_and_dh(&small, 0.0, 0.0, width, height)
-            .map_err(|error| describe(&error))
+            .map_err(crate::files::problem)
     }
 
-    async fn pixels(&self, step: usize) -> Result<Vec<u8>, String> {
+    async fn pixels(&self, step: usize) -> Result<Vec<u8>, Problem> {
         self.paint(step).await?;
         let pixels = self.context.get_image_data(0.0, 0.0, self.size().0.into(), self.size().1.into());
-        Ok(pixels.map_err(|error| describe(&error))?.data().0)
+        Ok(pixels.map_err(crate::files::problem)?.data().0)
     }
 
-    async fn gif(&self, on_frame: &dyn Fn(usize)) -> Result<Vec<u8>, String> {
+    async fn gif(&self, on_frame: &dyn Fn(usize)) -> Result<Vec<u8>, Problem> {
         let ((width, height), mut file) = (self.size(), Vec::new());
         for step in 0..self.frames() {
             let rgba = self.pixels(step).await?;
@@ -132,7 +136,7 @@ impl Film {
                 is_first: step == 0,
                 is_last: step + 1 == self.frames(),
             };
-            file.extend(expect_reply!(ask_reader(ReaderRequest::Gif(frame)).await, ReaderReply::Bytes(bytes) => bytes)?);
+            file.extend(expect_reply!(crate::page::Page.ask_reader(ReaderRequest::Gif(frame)).await, ReaderReply::Bytes(bytes) => bytes)?);
             on_frame(step);
         }
         Ok(file)
@@ -143,7 +147,7 @@ impl Film {
         &self,
         format: ReplayFormat,
         on_frame: &dyn Fn(usize),
-    ) -> Result<(Vec<u8>, &'static str), String> {
+    ) -> Result<(Vec<u8>, &'static str), Problem> {
         for codec in [Codec::H264, Codec::Vp9].into_iter().filter(|_| format == ReplayFormat::Video) {
             if let Ok(file) = video::encode(self, codec, on_frame).await {
                 return Ok(file);
@@ -155,37 +159,39 @@ impl Film {
 
 /// An evaluated episode is filmed in its sharp view, even if it has pictures too.
 fn is_drawn(run: &RunResult) -> bool {
-    (run.job().is_some() && run.bridged().is_none()) || run.pictures().is_empty()
+    (run.job().is_some() && run.remote_env().is_none()) || run.pictures().is_empty()
 }
 
-async fn picture(replay: &Replay, step: usize, workspace: Workspace) -> Result<Option<Picture>, String> {
+async fn picture(replay: &Replay, step: usize, workspace: Page) -> Result<Option<Picture>, Problem> {
     let (run, viewing) = (&replay.selection.run, workspace.viewing);
     if is_drawn(run) {
         return Ok(None);
     }
-    let frame = replay.frame(picture_source(run, &viewing.pictures.get_untracked()), step).await?;
+    let frame =
+        crate::playback::frame(replay, picture_source(run, &viewing.pictures.get_untracked()), step).await?;
     Ok(Some(Picture::of(&frame, viewing.planes.get_untracked(), viewing.colour_map.get_untracked())))
 }
 
 /// One frame for a figure: of a stack, just one plane. Absent if the episode is drawn instead.
-pub async fn still(replay: &Replay, step: usize, viewing: Viewing) -> Result<Option<Picture>, String> {
+pub async fn still(replay: &Replay, step: usize, viewing: Viewing) -> Result<Option<Picture>, Problem> {
     let run = &replay.selection.run;
     if run.pictures().is_empty() {
         return Ok(None);
     }
-    let frame = replay.frame(picture_source(run, &viewing.pictures.get_untracked()), step).await?;
+    let frame =
+        crate::playback::frame(replay, picture_source(run, &viewing.pictures.get_untracked()), step).await?;
     let planes = if viewing.planes.get_untracked() == Planes::First { Planes::First } else { Planes::Last };
-    let stretches = viewing.answers.read_untracked().get("stretch") == Some("true");
+    let stretches = crate::page::Page.view.read().get("stretch") == Some("true");
     Ok(Some(Picture::of(&frame.stretched_if(stretches), planes, viewing.colour_map.get_untracked())))
 }
 
 /// The frames or drawings of some steps.
 pub async fn stills(
-    workspace: Workspace,
+    workspace: Page,
     appearance: Appearance,
     replay: Arc<Replay>,
     steps: Range<usize>,
-) -> Result<Vec<Picture>, String> {
+) -> Result<Vec<Picture>, Problem> {
     let (film, mut pictures) = (Film::new(replay, workspace, appearance).await?, Vec::new());
     for step in steps {
         pictures.push(match still(&film.replay, step, workspace.viewing).await? {
@@ -201,10 +207,10 @@ pub async fn stills(
 }
 
 /// A policy from an HIU-SAC log names its videos as that trainer's evaluator does.
-fn video_stem(policy: Option<Policy>, run: &RunResult, episode: u32, position: usize) -> String {
+fn video_stem(run: &RunResult, episode: u32, position: usize) -> String {
     let from_log = || {
-        let policy = policy?;
-        let (env_name, seed) = policy.info?.training_run?;
+        let policy = Page.statuses().into_iter().find(|policy| policy.id == run.source)?;
+        let (env_name, seed) = policy.info.as_ref()?.training_run.clone()?;
         let number = |name: &str| if name == task::MAIN { "-1".into() } else { file_stem(name) };
         let (acting, scored) = (number(task::acting(&policy.options.answers)), number(run.env()?.task()));
         let iteration = file_stem(&policy.place.checkpoint);
@@ -218,31 +224,27 @@ fn video_stem(policy: Option<Policy>, run: &RunResult, episode: u32, position: u
 
 /// Several episodes come as one zip.
 pub async fn replays(
-    workspace: Workspace,
+    workspace: Page,
     appearance: Appearance,
     run: &Arc<RunResult>,
     episodes: &[u32],
     format: ReplayFormat,
     on_progress: &dyn Fn(f64),
-) -> Result<(), String> {
+) -> Result<(), Problem> {
     let mut files = Vec::new();
     for &episode in episodes {
-        let replay =
-            Replay::of(Selection { run: run.clone(), episode }, workspace.policy(run.source)).await?;
+        let replay = workspace.replay(Selection { run: run.clone(), episode }).await?;
         let (film, done) = (Film::new(replay, workspace, appearance).await?, files.len() as f64);
         let (bytes, extension) = film
             .encode(format, &|step| {
                 on_progress((done + step as f64 / film.frames() as f64) / episodes.len() as f64)
             })
             .await?;
-        files.push((
-            format!("{}.{extension}", video_stem(workspace.policy(run.source), run, episode, files.len())),
-            bytes,
-        ));
+        files.push((format!("{}.{extension}", video_stem(run, episode, files.len())), bytes));
     }
     if let [(name, bytes)] = &files[..] {
         return offer_bytes(episcope_core::text::file_name(name), bytes);
     }
-    let zip = expect_reply!(ask_reader(ReaderRequest::Zip(files)).await, ReaderReply::Bytes(bytes) => bytes)?;
+    let zip = expect_reply!(crate::page::Page.ask_reader(ReaderRequest::Zip(files)).await, ReaderReply::Bytes(bytes) => bytes)?;
     offer_bytes(&format!("{}_replays.zip", file_stem(&run.name)), &zip)
 }

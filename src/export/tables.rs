@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use episcope_core::choice::Choice;
 use episcope_core::measure::Metric;
-use episcope_core::policy::WITHOUT;
 use episcope_figures::table::{Cell, Table};
 
-use crate::model::RunResult;
+use episcope_workspace::RunResult;
 
 /// The measures that any of the runs has, and whether any has a failed episode.
 fn more_columns(runs: &[Arc<RunResult>]) -> (Vec<Metric>, bool) {
@@ -22,10 +21,9 @@ pub fn summaries(runs: &[Arc<RunResult>]) -> Table {
         let (summary, job) = (run.summary()?, run.job());
         let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));
         let actions = job.map_or("", |(job, _)| if job.stochastic { "sampled" } else { "greedy" });
-        let without = run.made_with().into_iter().find(|(name, _)| name == WITHOUT);
-        let name = without.map_or(run.name.clone(), |(_, what)| format!("{} (without {what})", run.name));
-        let texts = [name.as_str(), run.env_id(), actions, job.map_or("", |(_, backend)| backend.label())]
-            .map(|text| Cell::Text(text.into()));
+        let texts =
+            [run.name.as_str(), run.env_id(), actions, job.map_or("", |(_, backend)| backend.label())]
+                .map(|text| Cell::Text(text.into()));
         let returns = [
             summary.mean,
             low,

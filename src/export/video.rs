@@ -11,7 +11,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::HtmlCanvasElement;
 
 use super::replay::Film;
-use crate::workers::{ask_reader, expect_reply};
+use episcope_workspace::expect_reply;
 
 /// Also how often the encoder is waited for, which bounds the frames that it holds.
 const KEY_FRAME_INTERVAL: usize = 50;
@@ -83,7 +83,7 @@ pub async fn encode(
     let (rate, microseconds) = (1000 / frame_milliseconds, u64::from(frame_milliseconds) * 1000);
     encoder.0.configure(&object(json!({ "codec": name, "width": size.0, "height": size.1, "framerate": rate, "bitrate": 3_000_000, "avc": { "format": "annexb" } }))?)?;
     for step in 0..film.frames() {
-        film.paint(step).await?;
+        film.paint(step).await.map_err(|problem| problem.cause)?;
         let frame = VideoFrame::new(
             &film.canvas,
             &object(json!({ "timestamp": step as u64 * microseconds, "duration": microseconds }))?,
@@ -103,5 +103,9 @@ pub async fn encode(
         Codec::H264 => (ReaderRequest::Mp4(video), "mp4"),
         Codec::Vp9 => (ReaderRequest::WebM(video), "webm"),
     };
-    Ok((expect_reply!(ask_reader(request).await, ReaderReply::Bytes(bytes) => bytes)?, extension))
+    Ok((
+        expect_reply!(crate::page::Page.ask_reader(request).await, ReaderReply::Bytes(bytes) => bytes)
+            .map_err(|problem| problem.cause)?,
+        extension,
+    ))
 }

@@ -1,7 +1,6 @@
 //! Consecutive steps of the selected episode, in a grid.
 
 use episcope_core::setting::Form;
-use episcope_core::text::sentence;
 use episcope_figures::{Figure, Panel};
 use leptos::prelude::*;
 
@@ -11,13 +10,14 @@ use super::settings::SettingFields;
 use super::stage::{Stage, can_be_seen};
 use super::{Appearance, workspace};
 use crate::export::stills;
+use crate::viewing::{kept_flag, kept_number};
 
 const USUAL_SIDE: f64 = 5.0;
 const LONGEST_SIDE: f64 = 12.0;
 
 #[component]
 pub fn ContactSheet() -> impl IntoView {
-    let (playback, is_open) = (workspace().playback, workspace().viewing.shows_contact_sheet);
+    let (playback, is_open) = (workspace().playback, kept_flag("contact-sheet", false));
     let is_possible = move || playback.current().is_some_and(|replay| can_be_seen(&replay));
     view! {
         <section class="card" hidden=move || !is_possible()>
@@ -30,8 +30,8 @@ pub fn ContactSheet() -> impl IntoView {
 #[component]
 fn Sheet() -> impl IntoView {
     let playback = workspace().playback;
-    let [first, columns, rows] = [playback.step.get_untracked() as f64, USUAL_SIDE, USUAL_SIDE]
-        .map(|value| RwSignal::new(Some(value)));
+    let first = kept_number("sheet-from", Some(0.0));
+    let [columns, rows] = ["sheet-columns", "sheet-rows"].map(|name| kept_number(name, Some(USUAL_SIDE)));
     let side =
         |value: RwSignal<Option<f64>>| value.get().unwrap_or(USUAL_SIDE).clamp(1.0, LONGEST_SIDE) as usize;
     let shown =
@@ -49,7 +49,7 @@ fn Sheet() -> impl IntoView {
         }
     };
     let (workspace, appearance, dialogs) = (workspace(), expect_context::<Appearance>(), dialogs());
-    let has_axes = RwSignal::new(false);
+    let has_axes = kept_flag("sheet-axes", false);
     let export = move |_| {
         let (Some(replay), steps) = (playback.current(), start.get()..start.get() + count.get()) else {
             return;
@@ -63,12 +63,12 @@ fn Sheet() -> impl IntoView {
                 Ok(pictures) => {
                     dialogs.show(Dialog::Figure(steps.zip(pictures).map(panel).collect(), columns))
                 }
-                Err(error) => workspace.notify(sentence(&error)),
+                Err(error) => workspace.notify(error.clone()),
             }
         });
     };
     let settings = Signal::derive(move || {
-        let answers = workspace.viewing.answers.get();
+        let answers = crate::page::Page.view.get();
         let mut form = Form::new(&answers);
         super::side_by_side::stretches(&mut form);
         form.settings

@@ -9,7 +9,8 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
 use super::canvas::source_variable;
-use crate::files::{Dropped, from_list};
+use crate::files::from_list;
+use episcope_workspace::File;
 
 /// A number with a true minus sign, which is as wide as a digit.
 pub fn minus(number: String) -> String {
@@ -68,7 +69,7 @@ pub fn FileButton(
     /// Asks for a folder instead of files.
     #[prop(optional)]
     folder: bool,
-    on_files: impl Fn(Vec<Dropped>) + 'static,
+    on_files: impl Fn(Vec<File>) + 'static,
 ) -> impl IntoView {
     let node = NodeRef::<Input>::new();
     node.on_load(move |input| input.set_webkitdirectory(folder));

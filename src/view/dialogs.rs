@@ -77,8 +77,6 @@ pub fn modal(dialog: Dialog) -> AnyView {
     .into_any()
 }
 
-fn failure(error: Option<String>) -> Option<impl IntoView> {
-    error.map(
-        |error| view! { <p class="message error" role="alert">{episcope_core::text::sentence(&error)}</p> },
-    )
+fn failure(error: Option<episcope_core::problem::Problem>) -> Option<impl IntoView> {
+    error.map(|error| view! { <p class="message error" role="alert">{error.sentence()}</p> })
 }

@@ -16,26 +16,24 @@ use super::workspace;
 #[component]
 pub fn Dynamics() -> impl IntoView {
     let workspace = workspace();
-    let (board, playback) = (workspace.dynamics.board, workspace.playback);
-    Effect::new(move || drop(workspace.study()));
+    let (playback, request) = (workspace.playback, Memo::new(move |_| workspace.study_request()));
+    let resume = move || workspace.attempt(async move { workspace.study().await });
+    Effect::new(move || {
+        request.track();
+        resume();
+    });
     let current = Memo::new(move |_| {
-        workspace.study_answers().get("view").and_then(|name| name.parse().ok()).unwrap_or(View::Portrait)
+        workspace.study_settings().get("view").and_then(|name| name.parse().ok()).unwrap_or(View::Portrait)
     });
     let switch = move |&view: &View| {
-        let choose = move |_| workspace.answer_study("view", Some(view.name().into()));
+        let choose = move |_| workspace.change_study("view", Some(view.name().into()));
         view! { <button aria-pressed=move || (current.get() == view).to_string() on:click=choose>{view.label()}</button> }
     };
-    let toggle =
-        move |_| if board.read().is_running { workspace.stop_study() } else { drop(workspace.study()) };
-    let share = move || {
-        let board = board.read();
-        let outcomes = || board.subjects.iter().flat_map(|subject| &subject.outcomes);
-        outcomes().flatten().count() as f64 / outcomes().count().max(1) as f64
+    let is_settled = move || {
+        workspace.is_studying() || workspace.board.read().studies.iter().all(PolicyStudy::is_complete)
     };
-    let is_idle =
-        move || !board.read().is_running && board.read().subjects.iter().all(PolicyStudy::is_complete);
     let messages = move || {
-        let board = board.read();
+        let board = workspace.board.read();
         let all = board
             .errors
             .iter()
@@ -44,7 +42,7 @@ pub fn Dynamics() -> impl IntoView {
         all.map(|(class, text)| view! { <p class=class role="alert">{text.clone()}</p> }).collect_view()
     };
     let has_guest = Memo::new(move |_| {
-        playback.selection.get().is_some_and(|selection| Some(selection.run) == playback.guest.get())
+        playback.selection.get().is_some_and(|selection| Some(selection.run) == workspace.guest())
     });
 
     view! {
@@ -52,30 +50,27 @@ pub fn Dynamics() -> impl IntoView {
             <section class="card study" hidden=move || !workspace.has_selected_policy()>
                 <div class="card-head">
                     <div class="switch" role="group" aria-label="View">{View::ALL.iter().map(switch).collect_view()}</div>
-                    <span class="end progress" hidden=is_idle>
-                        <progress aria-label="Progress" value=share></progress>
-                        <button class="small" on:click=toggle>{move || if board.read().is_running { "Stop" } else { "Resume" }}</button>
-                    </span>
+                    <button class="small end" hidden=is_settled on:click=move |_| resume()>"Resume"</button>
                     <button class="small end" on:click=move |_| workspace.reset_study()>"Reset settings"</button>
                 </div>
-                <SettingFields settings=Signal::derive(move || board.read().settings.clone())
-                    on_change=move |(name, value): (String, Option<String>)| workspace.answer_study(&name, value) />
+                <SettingFields settings=Signal::derive(move || workspace.board.read().settings.clone())
+                    on_change=move |(name, value): (String, Option<String>)| workspace.change_study(&name, value) />
                 {messages}
             </section>
             <Figures />
             {move || has_guest.get().then(|| view! { <div class="stack" id="trial"><Player full=true /> <EpisodePlots /></div> })}
-            <details class="card matrices" hidden=move || board.read().subjects.iter().all(|subject| subject.controller.is_none())>
+            <details class="card matrices" hidden=move || workspace.board.read().studies.iter().all(|study| study.controller.is_none())>
                 <summary>"Controller matrices"</summary>
-                <pre tabindex="0">{move || board.read().subjects.iter().map(matrices).collect::<String>()}</pre>
+                <pre tabindex="0">{move || workspace.board.read().studies.iter().map(matrices).collect::<String>()}</pre>
             </details>
         </div>
     }
 }
 
-fn matrices(subject: &PolicyStudy) -> String {
+fn matrices(study: &PolicyStudy) -> String {
     let mut text = String::new();
-    for (name, rows) in subject.controller.iter().flat_map(|controller| &controller.matrices) {
-        text += &format!("{}: {name}\n", subject.name);
+    for (name, rows) in study.controller.iter().flat_map(|controller| &controller.matrices) {
+        text += &format!("{}: {name}\n", study.name);
         for row in rows {
             text.extend(row.iter().map(|&value| format!("{:>11}", brief(value))).chain(["\n".into()]));
         }
@@ -89,7 +84,7 @@ fn Figures() -> impl IntoView {
     let workspace = workspace();
     let shown = Memo::new_with_compare(
         move |_| {
-            let summaries = workspace.summaries();
+            let summaries = workspace.study_summaries();
             (panels(&summaries), summaries)
         },
         |_, _| true,

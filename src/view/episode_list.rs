@@ -5,7 +5,7 @@ use std::sync::Arc;
 use episcope_core::episode::{Column, RowOrder};
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
-use episcope_core::text::{brief, counted, fixed, sentence};
+use episcope_core::text::{brief, counted, fixed};
 use leptos::ev::KeyboardEvent;
 use leptos::html::Div;
 use leptos::prelude::*;
@@ -15,8 +15,8 @@ use super::controls::{Select, minus};
 
 use super::workspace;
 use crate::latest::latest;
-use crate::model::RunResult;
-use crate::workers::{ask_reader, expect_reply};
+use episcope_workspace::RunResult;
+use episcope_workspace::expect_reply;
 
 /// As in the style sheet.
 const ROW_HEIGHT: f64 = 26.0;
@@ -28,14 +28,15 @@ type Sorted = (Arc<RunResult>, Arc<[u32]>);
 #[component]
 pub fn EpisodeList() -> impl IntoView {
     let workspace = workspace();
-    let (order, selection) = (workspace.order, workspace.playback.selection);
+    let (order, selection) = (Memo::new(move |_| workspace.order.get()), workspace.playback.selection);
     let run = Memo::new(move |_| selection.get().map(|selection| selection.run));
     let sorted = latest(move || {
         let (run, order) = (run.get(), order.get());
         async move {
-            let answer = ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order)).await;
+            let answer =
+                crate::page::Page.ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order)).await;
             let rows = expect_reply!(answer, ReaderReply::Sorted(rows) => rows)
-                .inspect_err(|error| workspace.notify(sentence(error)));
+                .inspect_err(|error| workspace.notify(error.clone()));
             Some::<Sorted>((run?, rows.ok()?.into()))
         }
     });
@@ -47,10 +48,12 @@ pub fn EpisodeList() -> impl IntoView {
             })
         };
         let sort = move |_| {
-            order.update(|order| {
-                *order =
-                    RowOrder { column, descending: order.column == column && !order.descending, ..*order }
-            })
+            let old = order.get();
+            workspace.order.set(RowOrder {
+                column,
+                descending: old.column == column && !old.descending,
+                ..old
+            });
         };
         view! { <button data-sort=direction on:click=sort>{title}</button> }
     };
@@ -58,7 +61,7 @@ pub fn EpisodeList() -> impl IntoView {
         let (low, high) = order.get().returns?;
         let text = minus(format!("returns {} to {} ×", brief(low), brief(high)));
         Some(
-            view! { <button class="small" title="Show all" on:click=move |_| order.write().returns = None>{text}</button> },
+            view! { <button class="small" title="Show all" on:click=move |_| workspace.order.write().returns = None>{text}</button> },
         )
     };
     view! {
@@ -76,7 +79,7 @@ pub fn EpisodeList() -> impl IntoView {
 #[component]
 fn RunPicker() -> impl IntoView {
     let workspace = workspace();
-    let runs = workspace.shown_runs;
+    let runs = Memo::new(move |_| workspace.listed_results());
     let options = Signal::derive(move || {
         runs.read().iter().map(|run| (run.id.to_string(), run.title())).collect::<Vec<_>>()
     });
@@ -125,7 +128,7 @@ fn Rows(sorted: ReadSignal<Option<Sorted>>) -> impl IntoView {
             .iter()
             .position(|&row| Some(row) == current)
             .map_or(0, |position| position.saturating_add_signed(by).min(rows.len() - 1));
-        playback.select(&run, rows[position]);
+        crate::page::Page.select(&run, rows[position]);
         let row_top = position as f64 * ROW_HEIGHT;
         scroll_to(top().max(row_top + ROW_HEIGHT - size.get().1).min(row_top));
     };
@@ -143,7 +146,7 @@ fn Rows(sorted: ReadSignal<Option<Sorted>>) -> impl IntoView {
         ];
         view! {
             <div class="list-row" role="option" aria-selected=move || (selected() == Some(episode)).to_string()
-                on:click=move |_| playback.select(&run, episode)>
+                on:click=move |_| crate::page::Page.select(&run, episode)>
                 {cells.map(|cell| view! { <span>{cell}</span> })}
             </div>
         }

@@ -9,7 +9,8 @@ use leptos::prelude::*;
 use super::chart::{Chart, Zoom};
 use super::controls::NumberInput;
 use super::workspace;
-use crate::model::{Replay, Viewing};
+use crate::viewing::Viewing;
+use episcope_workspace::Replay;
 
 /// Plots of one kind that are shown until more are asked for.
 const PAGE: usize = 8;

@@ -14,7 +14,7 @@ use super::workspace;
 
 #[component]
 pub fn Episodes() -> impl IntoView {
-    let runs = workspace().shown_runs;
+    let runs = Memo::new(|_| workspace().listed_results());
     let is_listed = move || runs.read().iter().any(|run| !run.table().is_empty());
     view! {
         <Show when=move || !runs.read().is_empty() fallback=|| view! { <NoResults /> }>

@@ -1,6 +1,5 @@
 //! The header's Export menu.
 
-use episcope_core::text::sentence;
 use episcope_figures::table::Table;
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
@@ -9,13 +8,11 @@ use super::controls::Menu;
 use super::dialogs::{Dialog, dialogs};
 use super::workspace;
 use crate::export::{offer, offer_bytes, tables};
-use crate::files::Dropped;
 
 #[component]
 pub fn ExportMenu() -> impl IntoView {
     let (workspace, dialogs) = (workspace(), dialogs());
-    let report =
-        move |outcome: Result<(), String>| outcome.unwrap_or_else(|error| workspace.notify(sentence(&error)));
+    let report = move |outcome| workspace.report(outcome);
     let has_no_runs = move || workspace.shown_runs.read().is_empty();
     let table = move |label: &'static str, extension: &'static str, write: fn(&Table) -> String| {
         let save = move |_| {
@@ -29,13 +26,19 @@ pub fn ExportMenu() -> impl IntoView {
     let episodes = async move || {
         let (runs, mut parts) = (workspace.shown_runs.get_untracked(), Vec::new());
         for piece in tables::episodes_csv(&runs) {
-            parts.push(Dropped::from_bytes("", piece.as_bytes())?);
+            parts.push(crate::files::from_bytes("", piece.as_bytes())?);
             TimeoutFuture::new(0).await;
         }
         offer("episodes.csv", &parts)
     };
     let has_no_tables = move || workspace.shown_runs.read().iter().all(|run| run.table().is_empty());
-    let save_workspace = async move || offer("workspace.episcope", &workspace.workspace_file().await?);
+    let save_workspace = async move || {
+        let saved = workspace.save().await?;
+        saved.left_out.into_iter().for_each(|problem| {
+            workspace.notify(problem.worded(|why| format!("the file lacks it, because {why}")))
+        });
+        offer("workspace.episcope", &saved.parts)
+    };
     view! {
         <Menu title="Export">
             <button class="ruled" on:click=move |_| leptos::task::spawn_local(async move { report(save_workspace().await) })>

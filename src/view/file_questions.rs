@@ -11,11 +11,11 @@ use super::workspace;
 pub fn file_questions() -> AnyView {
     let workspace = workspace();
     let shared = Memo::new(move |_| {
-        let waiting = workspace.waiting.read();
-        let paths: Vec<_> = waiting.iter().map(|file| file.path.as_str()).collect();
+        let waiting = workspace.waiting();
+        let paths: Vec<_> = waiting.iter().map(|file| file.name.as_str()).collect();
         let mut shared: Vec<(Question, Vec<(u32, String)>)> = Vec::new();
         for file in waiting.iter().filter(|file| file.selected) {
-            let asker = (file.id, distinct_name(&file.path, &paths));
+            let asker = (file.id, distinct_name(&file.name, &paths));
             match shared.iter_mut().find(|(other, _)| *other == file.question) {
                 Some((_, askers)) => askers.push(asker),
                 None => shared.push((file.question.clone(), vec![asker])),
@@ -28,12 +28,13 @@ pub fn file_questions() -> AnyView {
         let option = question.option.clone();
         let on_answer = Callback::new(move |value: String| {
             let (ids, option) = (ids.clone(), option.clone());
-            leptos::task::spawn_local(async move {
+            workspace.attempt(async move {
                 for id in ids {
-                    let outcome =
-                        workspace.reread(id, |mapping| Ok(mapping.correct(&option, Some(&value))?)).await;
-                    outcome.unwrap_or_else(|error| workspace.notify(error));
+                    workspace.report(
+                        workspace.reread(id, &|mapping| mapping.correct(&option, Some(&value))).await,
+                    );
                 }
+                Ok(())
             });
         });
         let who = super::results::who(&names.iter().map(String::as_str).collect::<Vec<_>>());

@@ -6,10 +6,10 @@ use super::dialogs::{Dialog, dialogs};
 use super::export_menu::ExportMenu;
 use super::workspace;
 use crate::examples::{EXAMPLES, Example};
-use crate::model::Workspace;
+use crate::page::Page;
 
-pub fn open_example(workspace: Workspace, example: &'static Example) {
-    workspace.open_example(
+pub fn open_example(workspace: Page, example: &'static Example) {
+    workspace.open_in_background(
         try_join_all(example.files.iter().map(|name| crate::files::example(name))),
         example.prepare,
     );
@@ -18,7 +18,7 @@ pub fn open_example(workspace: Workspace, example: &'static Example) {
 #[component]
 pub fn Header() -> impl IntoView {
     let (workspace, dialogs) = (workspace(), dialogs());
-    let open = move |files| workspace.open_in_background(ready(Ok(files)));
+    let open = move |files| workspace.open_in_background(ready(Ok(files)), drop);
     let entry = move |example: &'static Example| {
         view! {
             <button on:click=move |_| open_example(workspace, example)>

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use episcope_core::curves::ChartRequest;
 use episcope_core::suite::CheckpointId;
-use episcope_core::task;
 use episcope_core::text::folder;
 use episcope_figures::intentions::{self, ITERATION, LOG_WRITER};
 use episcope_figures::{Panel, Pick};
@@ -14,7 +13,9 @@ use super::board::Board;
 use super::chart::Zoom;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Log, Policy, Tab, Workspace};
+use crate::page::Log;
+use crate::page::Page;
+use episcope_workspace::PolicyStatus;
 
 /// So wide that no row of a log is left out.
 const WIDTH_PIXELS: usize = 20_000;
@@ -37,8 +38,8 @@ struct Drawn {
     policies: Vec<u32>,
 }
 
-fn saved_iterations(workspace: Workspace, logs: &[Log]) -> Vec<Saved> {
-    let saved = |policy: &Policy| {
+fn saved_iterations(workspace: Page, logs: &[Log]) -> Vec<Saved> {
+    let saved = |policy: &PolicyStatus| {
         // A saved workspace has the names of runs, but no paths.
         let (CheckpointId { run, checkpoint, .. }, home) =
             (&policy.place, folder(folder(folder(&policy.files.model))));
@@ -55,7 +56,7 @@ fn saved_iterations(workspace: Workspace, logs: &[Log]) -> Vec<Saved> {
         };
         Some(Saved { policy: policy.id, run: position as u32, iteration })
     };
-    workspace.policies.read().iter().filter_map(saved).collect()
+    workspace.statuses.read().iter().filter_map(saved).collect()
 }
 
 async fn draw(logs: Vec<Log>, saved: Vec<Saved>) -> Option<Drawn> {
@@ -66,7 +67,7 @@ async fn draw(logs: Vec<Log>, saved: Vec<Saved>) -> Option<Drawn> {
         width_pixels: WIDTH_PIXELS,
         ..ChartRequest::default()
     };
-    let (iterations, mut drawn) = (Log::chart(&logs, request(ITERATION)).await.ok()?, Drawn::default());
+    let (iterations, mut drawn) = (Page.chart(&logs, request(ITERATION)).await.ok()?, Drawn::default());
     let mut rows = Vec::new();
     for Saved { policy, run, iteration } in saved {
         if let Some(row) = intentions::row_of(&iterations, run, iteration) {
@@ -79,7 +80,7 @@ async fn draw(logs: Vec<Log>, saved: Vec<Saved>) -> Option<Drawn> {
     for stack in intentions::stacks(&names) {
         let mut panels = Vec::new();
         for (position, (_, column)) in stack.columns.iter().enumerate() {
-            let chart = Log::chart(&logs, request(column)).await.ok()?;
+            let chart = Page.chart(&logs, request(column)).await.ok()?;
             panels.push(intentions::panel(&stack, position, &chart, &colours, &rows));
         }
         drawn.boards.push((stack.title, stack.columns.into_iter().map(|(task, _)| task).collect(), panels));
@@ -107,7 +108,10 @@ pub fn Intentions(logs: Memo<Vec<Log>>) -> impl IntoView {
             let on_pick = Callback::new(move |(panel, pick): (usize, Pick)| {
                 let point = pick.point.filter(|(series, _)| series + 1 == last_series[panel]);
                 match point.and_then(|(_, point)| policies.get(point)) {
-                    Some(&policy) => evaluate(workspace, policy, &tasks[panel]),
+                    Some(&policy) => {
+ workspace.choose_checkpoint(policy, &tasks[panel]);
+ workspace.run_in_background();
+ }
                     None => workspace.notify("No iteration was saved there, or its policy.pt was not opened. Saved ones are ringed.".into()),
                 }
             });
@@ -118,21 +122,4 @@ pub fn Intentions(logs: Memo<Vec<Log>>) -> impl IntoView {
         view! { <p class="note">{hint}</p> <div class="intentions">{drawn.boards.iter().cloned().map(board).collect_view()}</div> }
     };
     move || drawn.get().map(boards)
-}
-
-/// In place of the other iterations of its run.
-fn evaluate(workspace: Workspace, id: u32, acting: &str) {
-    let Some(chosen) = workspace.policy(id) else { return };
-    let is_sibling = |policy: &Policy| policy.place.run == chosen.place.run;
-    for policy in workspace.policies.write().iter_mut().filter(|policy| is_sibling(policy)) {
-        (policy.selected, policy.is_spare) = (policy.id == id, policy.id != id);
-    }
-    let is_only_run = untrack(|| workspace.candidates()).iter().all(is_sibling);
-    workspace.viewing.answers.write().set("checkpoint", is_only_run.then(|| chosen.place.checkpoint.clone()));
-    workspace.correct(id, |options| {
-        options.answers.set(task::POLICY_TASK, (acting != task::MAIN).then(|| acting.into()))
-    });
-    workspace.notices.set(Vec::new());
-    workspace.tab.set(Tab::Results);
-    workspace.reconsider(id);
 }

@@ -1,9 +1,12 @@
 //! Whether the workspace is kept in this browser.
 
+use episcope_core::problem::Problem;
 use leptos::prelude::*;
 
 use super::workspace;
-use crate::model::Keeping;
+use episcope_workspace::Keeping;
+
+const MOST_NAMED: usize = 10;
 
 /// The state when all is well, at the foot of the sidebar.
 #[component]
@@ -12,7 +15,16 @@ pub fn KeptLine() -> impl IntoView {
     let text = move || match workspace.keeping.get() {
         Keeping::Kept(left_out) if left_out.is_empty() => Some("Kept in this browser.".into()),
         Keeping::Kept(left_out) => {
-            Some(format!("Kept in this browser, except {}: over 256 MiB.", left_out.join(", ")))
+            let words = |problem: &Problem| {
+                format!("{}: {}", problem.source.as_deref().unwrap_or_default(), problem.cause)
+            };
+            let more = left_out
+                .len()
+                .checked_sub(MOST_NAMED)
+                .filter(|more| *more > 0)
+                .map(|more| format!("{more} more"));
+            let all: Vec<_> = left_out.iter().take(MOST_NAMED).map(words).chain(more).collect();
+            Some(format!("Kept in this browser, except {}.", all.join("; ")))
         }
         Keeping::Saving => Some("Keeping…".to_owned()),
         _ => None,

@@ -5,11 +5,11 @@ use leptos::prelude::*;
 
 use super::sidebar::{Row, SourceRow};
 use super::workspace;
-use crate::model::Log;
+use crate::page::Log;
 
 #[component]
 pub fn LogGroups() -> impl IntoView {
-    let logs = workspace().logs;
+    let logs = Memo::new(|_| workspace().logs());
     let groups = Memo::new(move |_| {
         let mut seen = std::collections::HashSet::new();
         logs.read()
@@ -19,13 +19,13 @@ pub fn LogGroups() -> impl IntoView {
             .collect::<Vec<_>>()
     });
     view! {
-        <For each=move || groups.get() key=String::clone children=group_row />
+        <For each=move || groups.get() key=String::clone children=move |group| group_row(logs, group) />
         <datalist id="groups">{move || groups.get().into_iter().map(|group| view! { <option value=group></option> }).collect_view()}</datalist>
     }
 }
 
-fn group_row(group: String) -> impl IntoView {
-    let (logs, wanted) = (workspace().logs, group.clone());
+fn group_row(logs: Memo<Vec<Log>>, group: String) -> impl IntoView {
+    let wanted = group.clone();
     let members =
         Memo::new(move |_| logs.read().iter().filter(|log| log.group == wanted).cloned().collect::<Vec<_>>());
     let row = Signal::derive(move || {
@@ -44,12 +44,12 @@ fn group_row(group: String) -> impl IntoView {
             ..Row::default()
         }
     });
-    view! { <SourceRow row><div class="details"><For each=move || members.get() key=|log| log.id children=member /></div></SourceRow> }
+    view! { <SourceRow row><div class="details"><For each=move || members.get() key=|log| log.id children=move |log| member(members, log) /></div></SourceRow> }
 }
 
-fn member(log: Log) -> impl IntoView {
+fn member(members: Memo<Vec<Log>>, log: Log) -> impl IntoView {
     let (workspace, id, name) = (workspace(), log.id, log.info.name.clone());
-    let is_selected = move || workspace.logs.read().iter().any(|log| log.id == id && log.selected);
+    let is_selected = move || members.read().iter().any(|log| log.id == id && log.selected);
     let facts = format!("{} · {} series", log.info.writer, log.info.series.len());
     let (label, own_name) = (format!("Group of {name}"), name.clone());
     let regroup = move |event| {
@@ -65,7 +65,7 @@ fn member(log: Log) -> impl IntoView {
                 {name}
             </label>
             <small>{facts}</small>
-            <label class="inline"><span class="muted">"Group"</span> <input type="text" list="groups" aria-label=label value=log.group on:change=regroup  /></label>
+            <label class="inline"><span class="muted">"Group"</span> <input type="text" list="groups" aria-label=label value=log.group.clone() on:change=regroup  /></label>
         </div>
     }
 }

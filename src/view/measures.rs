@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use episcope_core::choice::Choice;
 use episcope_core::measure::{MeasureSummary, Metric};
-use episcope_core::scoring::Scoring;
-use episcope_core::setting::{Form, Setting};
 use episcope_core::text::{counted, decimals_for, fixed, percent};
 use episcope_figures::goals::GoalPlots;
 use episcope_figures::{Colour, Pick};
@@ -13,38 +11,17 @@ use leptos::prelude::*;
 
 use super::board::Board;
 use super::controls::{Swatch, minus};
-use super::environment_menu::environments_in_use;
 use super::settings::SettingFields;
 use super::workspace;
-use crate::model::{RunResult, Tab};
+use episcope_workspace::RunResult;
+use episcope_workspace::Tab;
 
 /// The columns of the table; the export has every run.
 const MOST_RUNS: usize = 12;
 
-/// The settings of all the environments in use, each once.
 pub fn scoring_settings() -> AnyView {
-    let run_settings = workspace().settings;
-    let settings = Signal::derive(move || {
-        let (answers, mut all) = (run_settings.read().scoring.clone(), Vec::<Setting>::new());
-        let ids = environments_in_use();
-        let offers: Vec<_> =
-            ids.iter().filter_map(|id| Some(episcope_envs::find(id).ok()?.scored())).collect();
-        for scored in offers.iter().copied().chain(offers.is_empty().then(Default::default)) {
-            let mut form = Form::new(&answers);
-            // A bad answer is reported by the run, beside the policy that it concerns.
-            Scoring::read(&mut form, scored).ok();
-            form.settings.retain(|setting| all.iter().all(|other| other.name != setting.name));
-            all.extend(form.settings);
-        }
-        all
-    });
-    let on_change = move |(name, value): (String, Option<String>)| {
-        let scoring = &mut run_settings.write().scoring;
-        if name == "protocol" {
-            ["goal", "goal-indices", "radius", "compatible"].iter().for_each(|name| scoring.set(name, None));
-        }
-        scoring.set(&name, value);
-    };
+    let settings = Signal::derive(|| workspace().scoring_settings());
+    let on_change = |(name, value): (String, Option<String>)| workspace().change_scoring(&name, value);
     view! { <SettingFields settings on_change /> }.into_any()
 }
 
@@ -70,10 +47,10 @@ pub fn measures() -> AnyView {
         };
         workspace.order.write().returns = None;
         match step {
-            Some(step) => drop(workspace.playback.show(&run, run.number(episode), step)),
-            None => workspace.playback.select(&run, episode),
+            Some(step) => drop(crate::page::Page.show(&run, run.number(episode), step)),
+            None => crate::page::Page.select(&run, episode),
         }
-        workspace.tab.set(Tab::Episodes);
+        workspace.set_tab(Tab::Episodes);
     };
     view! {
         {move || table(workspace.shown_runs.get())}

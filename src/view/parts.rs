@@ -4,13 +4,15 @@ use leptos::prelude::*;
 
 use super::dialogs::{self, Dialog};
 use super::{dynamics, episodes, policy_details, policy_tab, rollout_details, training};
-use crate::model::{Policy, Rollout, Tab};
+use crate::page::Rollout;
+use episcope_workspace::PolicyStatus;
+use episcope_workspace::Tab;
 
 #[derive(Clone)]
 pub enum Part {
     Tab(Tab),
     Dialog(Dialog),
-    PolicyDetails(Memo<Policy>),
+    PolicyDetails(Memo<PolicyStatus>),
     RolloutDetails(Memo<Rollout>),
     Measures,
     Questions,

@@ -11,7 +11,9 @@ use wasm_bindgen::JsCast;
 use super::controls::{Select, Swatch, minus};
 use super::stage::{FrameControls, Stage};
 use super::workspace;
-use crate::model::{Playback, Replay, Selection};
+use crate::playback::Playback;
+use episcope_workspace::Replay;
+use episcope_workspace::Selection;
 
 const SPEEDS: [f64; 7] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0];
 
@@ -35,14 +37,14 @@ pub fn Player(
         Some(format!("step {} / {}{reward}", step.get(), playback.last_step()))
     };
     // That a link lacks an episode is no fault.
-    let is_saved = move || playback.selection.get().is_some_and(|selection| selection.run.saved().is_some());
+    let is_saved = move || playback.selection.get().is_some_and(|selection| selection.run.stored().is_some());
     let failure = move || {
         let class = if is_saved() { "empty" } else { "message error" };
-        playback.replay.get()?.err().map(|error| view! { <p class=class role="alert">{error}</p> })
+        playback.replay.get()?.err().map(|error| view! { <p class=class role="alert">{error.sentence()}</p> })
     };
     let set_endless = move |event| {
         endless.set(event_target_checked(&event));
-        playing.set(playing.get() || endless.get());
+        workspace().player.playing.set(playing.get() || endless.get());
     };
     let is_imported = move || playback.current().is_some_and(|replay| replay.selection.run.job().is_none());
     let slot = move |index: usize| {
@@ -82,7 +84,6 @@ pub fn Player(
 }
 
 fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
-    let playback = workspace().playback;
     let (Selection { run, episode }, total) = (&replay.selection, replay.trace.total_return);
     let is_worst =
         |stored: f64| run.summary().is_some_and(|summary| summary.episodes > 1 && stored == summary.min);
@@ -98,18 +99,18 @@ fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
         run.ending(*episode, replay.trace.end)
     );
     let mismatch = replay.stored_return().filter(|stored| stored.to_bits() != total.to_bits()).map(|stored| {
-        let advice = run.bridged().map_or("", |_| " Python did not reproduce the episode; set the policy's 'Record episodes' to watch it as it was.");
+        let advice = run.remote_env().map_or("", |_| " Python did not reproduce the episode; set the policy's 'Record episodes' to watch it as it was.");
         view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.{advice}")}</p> }
     });
     let (name, pinned) = (run.name.clone(), replay.clone());
-    let is_pinned = Memo::new(move |_| playback.is_pinned(&pinned));
+    let is_pinned = Memo::new(move |_| workspace().pinned().contains(&pinned.selection));
     view! {
         <h2>{kind}</h2>
         <span class="muted facts">{facts}</span>
         <span class="muted end">
             <Swatch colour /> {name}
-            <button class="small pin" hidden=move || !(is_pinned.get() || (can_pin && playback.can_pin()))
-                title="A pinned episode stays beside the next one that you select" on:click=move |_| playback.toggle_pin(&replay)>
+            <button class="small pin" hidden=move || !(is_pinned.get() || (can_pin && workspace().can_pin()))
+                title="A pinned episode stays beside the next one that you select" on:click=move |_| workspace().toggle_pin(&replay.selection)>
                 {move || if is_pinned.get() { "Unpin" } else { "Pin to compare" }}
             </button>
         </span>

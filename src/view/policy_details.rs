@@ -10,8 +10,8 @@ use leptos::prelude::*;
 use super::controls::{Correctable, FileButton};
 use super::settings::SettingFields;
 use super::workspace;
-use crate::files::Dropped;
-use crate::model::Policy;
+use episcope_workspace::File;
+use episcope_workspace::PolicyStatus;
 
 type Reader<From, To> = Box<dyn Fn(&From) -> Option<To> + Send + Sync>;
 type Writer = Box<dyn Fn(&mut PolicyOptions, Option<String>) + Send + Sync>;
@@ -112,13 +112,13 @@ fn is_seldom_set(name: &str, has_pixels: bool) -> bool {
 }
 
 #[component]
-pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
+pub fn PolicyDetails(policy: Memo<PolicyStatus>) -> impl IntoView {
     let (workspace, id) = (workspace(), policy.read_untracked().id);
     let info = policy.read_untracked().info.clone()?;
-    let attach = move |files: Vec<Dropped>| {
+    let attach = move |files: Vec<File>| {
         if let Some(file) = files.into_iter().next() {
             workspace.attach_statistics(id, file, Pairing::Certain);
-            workspace.reconsider(id);
+            workspace.run_in_background();
         }
     };
     let settings = Signal::derive(move || {
@@ -134,7 +134,7 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
     });
     let answer = Callback::new(move |(name, value): (String, Option<String>)| {
         workspace.correct(id, |options| options.answers.set(&name, value));
-        workspace.reconsider(id);
+        workspace.run_in_background();
     });
     let env = move || episcope_envs::find(&policy.read().setup.as_ref()?.env.value).ok();
     // Such a policy has its own control for the environment's task.
@@ -157,18 +157,17 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
         };
         match env().and_then(untasked).map(changed) {
             Some(Ok(env)) => {
-                workspace.settings.write().env.clear();
-                workspace.correct(id, |options| options.env = Some(env));
-                workspace.reconsider(id);
+                workspace.choose_environment(id, Some(env));
+                workspace.run_in_background();
             }
-            Some(Err(error)) => workspace.notify(error.into()),
+            Some(Err(error)) => workspace.notify(error),
             None => {}
         }
     });
     let architecture = move || policy.read().info.as_ref().map(|info| info.architecture.clone());
     let mut guesses = Guess::all(&info).into_iter().map(|guess| view! { <GuessField policy guess /> });
     let notes = move || {
-        let setup = policy.read().setup.clone()?;
+        let setup = (*policy.read().setup.clone()?).clone();
         let sampling = setup.sampling.map_or("It has nothing to sample.".into(), |how| {
             format!("When sampling, actions are drawn {how}.")
         });
@@ -191,10 +190,10 @@ pub fn PolicyDetails(policy: Memo<Policy>) -> impl IntoView {
 }
 
 #[component]
-fn GuessField(policy: Memo<Policy>, guess: Guess) -> impl IntoView {
+fn GuessField(policy: Memo<PolicyStatus>, guess: Guess) -> impl IntoView {
     let (workspace, id) = (workspace(), policy.read_untracked().id);
     let Guess { label, choices, in_force, corrected, correct } = guess;
-    let in_force = Memo::new(move |_| policy.read().setup.as_ref().and_then(&in_force));
+    let in_force = Memo::new(move |_| policy.read().setup.as_ref().and_then(|setup| in_force(setup)));
     let corrected = Memo::new(move |_| corrected(&policy.read().options));
     let value = Signal::derive(move || {
         in_force.get().map(|decided| decided.value).or(corrected.get()).unwrap_or_default()
@@ -207,10 +206,10 @@ fn GuessField(policy: Memo<Policy>, guess: Guess) -> impl IntoView {
     let on_change = Callback::new(move |(name,): (String,)| {
         if label == Guess::environment().label {
             // The toolbar's environments would otherwise override this choice.
-            workspace.settings.update(|settings| settings.env.clear());
+            workspace.settings.write().env.clear();
         }
         workspace.correct(id, |options| correct(options, Some(name).filter(|name| !name.is_empty())));
-        workspace.reconsider(id);
+        workspace.run_in_background();
     });
     let reason = Signal::derive(move || in_force.get().map(|decided| decided.reason).unwrap_or_default());
     view! {

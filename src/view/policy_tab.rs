@@ -20,10 +20,11 @@ use super::player::Player;
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Playback, Workspace};
+use crate::page::Page;
+use crate::playback::Playback;
 
 /// A policy's name and colour, and what was found of it.
-type Found<T> = Arc<Vec<(String, usize, Result<T, String>)>>;
+type Found<T> = Arc<Vec<(String, usize, std::result::Result<T, String>)>>;
 
 fn subjects<T>(found: &Found<T>) -> Vec<NamedReport<'_, T>> {
     let sound = found.iter().filter_map(|(name, colour, found)| Some((name, colour, found.as_ref().ok()?)));
@@ -34,19 +35,23 @@ fn subjects<T>(found: &Found<T>) -> Vec<NamedReport<'_, T>> {
 pub fn PolicyTab() -> impl IntoView {
     let workspace = workspace();
     let (playback, viewing) = (workspace.playback, workspace.viewing);
-    let policies = Memo::new(move |_| workspace.examined_policies());
+    let policies = Memo::new(move |_| {
+        workspace.examinable_policies().into_iter().take(MOST_EXAMINED).collect::<Vec<_>>()
+    });
+    let (examined, run_settings) =
+        (Memo::new(move |_| workspace.examination_settings()), Memo::new(move |_| workspace.settings.get()));
     let is_loading = move || playback.selection.read().is_some() && playback.replay.read().is_none();
     let is_busy = RwSignal::new(false);
     let findings = latest(move || {
         let (policies, replay, step, answers) =
-            (policies.get(), playback.current(), playback.step.get(), viewing.answers.get());
+            (policies.get(), playback.current(), playback.step.get(), examined.get());
         let is_ready = !is_loading();
         async move {
             is_ready.then(|| is_busy.try_set(true))?;
             let mut found = Vec::new();
             for policy in policies {
-                let finding = policy.examine(replay.as_deref(), step, &answers).await;
-                found.push((policy.name, policy.colour, finding));
+                let finding = workspace.examine(&policy, replay.as_deref(), step, &answers).await;
+                found.push((policy.name.clone(), policy.colour, finding.map_err(|problem| problem.cause)));
             }
             is_busy.try_set(false);
             Some(Arc::new(found))
@@ -64,13 +69,13 @@ pub fn PolicyTab() -> impl IntoView {
     });
     let maps = latest(move || {
         let (policies, replay, step, answers) =
-            (policies.get(), playback.current(), held_step.get(), viewing.answers.get());
-        let settings = workspace.settings.get();
+            (policies.get(), playback.current(), held_step.get(), examined.get());
+        let settings = run_settings.get();
         async move {
             let mut found = Vec::new();
             for policy in policies {
-                let maps = policy.map_states(replay.as_deref(), step, &answers, &settings).await;
-                found.push((policy.name, policy.colour, maps));
+                let maps = workspace.map_states(&policy, replay.as_deref(), step, &answers, &settings).await;
+                found.push((policy.name.clone(), policy.colour, maps.map_err(|problem| problem.cause)));
             }
             Some(Arc::new(found))
         }
@@ -86,7 +91,7 @@ pub fn PolicyTab() -> impl IntoView {
         _ => "at the typed observation".into(),
     };
     let actions = move || {
-        let (answers, map) = (viewing.answers.get(), viewing.colour_map.get());
+        let (answers, map) = (crate::page::Page.view.get(), viewing.colour_map.get());
         let look = Look::read(&mut Form::new(&answers), true, true);
         let picture = |found: &StepReport| {
             Some(Picture::of(&found.frame.clone()?.stretched_if(look.stretches), look.planes?, map))
@@ -146,11 +151,11 @@ pub fn grid(
 
 /// Each with its class.
 fn messages(
-    workspace: Workspace,
+    workspace: Page,
     findings: &Found<StepReport>,
     maps: &Found<StateMaps>,
 ) -> Vec<(&'static str, String)> {
-    let selected = workspace.policies.read().iter().filter(|policy| policy.is_examinable()).count();
+    let selected = workspace.examinable_policies().len();
     let mut messages = match selected {
         0 => vec![("empty", "Open or tick a policy to see what it would do.".to_owned())],
         _ if findings.is_empty() => vec![("empty", "Going through the episode…".into())],

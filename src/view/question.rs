@@ -6,14 +6,14 @@ use leptos::prelude::*;
 
 use super::controls::{FileButton, Select, minus};
 use super::workspace;
-use crate::files::Dropped;
+use episcope_workspace::File;
 
 /// A question that several of the selected policies share is asked once, and answered for them all.
 pub fn policy_questions() -> AnyView {
     let workspace = workspace();
     let shared = Memo::new(move |_| {
         let mut shared: Vec<(Question, Vec<(u32, String)>)> = Vec::new();
-        for policy in workspace.policies.read().iter().filter(|policy| policy.selected) {
+        for policy in workspace.statuses.read().iter().filter(|policy| policy.selected) {
             for question in &policy.questions {
                 let asker = (policy.id, policy.name.clone());
                 // Each has its own statistics, and its own scores.
@@ -30,10 +30,10 @@ pub fn policy_questions() -> AnyView {
         let (ids, names): (Vec<_>, Vec<_>) = askers.into_iter().unzip();
         let more = match (question.option.as_str(), &ids[..]) {
             (NORMALIZE, &[id]) => {
-                let attach = move |files: Vec<Dropped>| {
+                let attach = move |files: Vec<File>| {
                     if let Some(file) = files.into_iter().next() {
                         workspace.attach_statistics(id, file, Pairing::Certain);
-                        workspace.reconsider(id);
+                        workspace.run_in_background();
                     }
                 };
                 view! { <FileButton label="Choose a file…" on_files=attach /> }.into_any()
@@ -41,7 +41,13 @@ pub fn policy_questions() -> AnyView {
             _ => ().into_any(),
         };
         let option = question.option.clone();
-        let on_answer = Callback::new(move |value: String| workspace.answer(ids.clone(), &option, &value));
+        let on_answer = Callback::new(move |value: String| {
+            let (ids, option) = (ids.clone(), option.clone());
+            workspace.attempt(async move {
+                workspace.answer(&ids, &option, &value).await?;
+                workspace.evaluate().await.map(drop)
+            });
+        });
         question_card(
             super::results::who(&names.iter().map(String::as_str).collect::<Vec<_>>()),
             question,

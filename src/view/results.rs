@@ -14,7 +14,8 @@ use super::player::Player;
 use super::returns::ReturnHistogram;
 use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
 use super::workspace;
-use crate::model::{Origin, RunResult};
+use episcope_workspace::Origin;
+use episcope_workspace::RunResult;
 
 /// With more environments, only that of the selected episode has one.
 const MOST_HISTOGRAMS: usize = 3;
@@ -68,19 +69,19 @@ pub fn NoResults() -> impl IntoView {
     let text = move || match () {
         () if workspace.activity.read().is_some() => "Running…",
         () if workspace.is_opening() => "Reading…",
-        () if workspace.waiting.read().iter().any(|file| file.selected) => {
+        () if workspace.waiting().iter().any(|file| file.selected) => {
             "There is no score until this is answered."
         }
         () if !workspace.has_selected_policy() => "Open or tick a policy or a rollout to see its episodes.",
         () if workspace
-            .policies
+            .statuses
             .read()
             .iter()
             .any(|policy| policy.selected && !policy.questions.is_empty()) =>
         {
             "There is no score until this is answered."
         }
-        () if workspace.policies.read().iter().any(|policy| policy.selected && policy.errors.is_empty()) => {
+        () if workspace.statuses.read().iter().any(|policy| policy.selected && policy.errors.is_empty()) => {
             "Press Run to evaluate the selected policies."
         }
         () => "Nothing could be run. The cause is shown beside the policy.",
@@ -92,19 +93,18 @@ pub fn NoResults() -> impl IntoView {
 fn Warnings() -> impl IntoView {
     let workspace = workspace();
     let messages = move || {
-        let (policies, rollouts) = (workspace.policies.read(), workspace.rollouts.read());
+        let (policies, rollouts) = (workspace.statuses.read(), workspace.rollouts());
         let of_policies =
             policies.iter().filter(|policy| policy.selected).map(|policy| (&policy.name, &policy.warnings));
         let of_rollouts = rollouts
             .iter()
             .filter(|rollout| rollout.selected)
             .map(|rollout| (&rollout.name, &rollout.info.warnings));
-        let shared = workspace.shared.read();
+        let shared = workspace.shared();
         let of_shared = shared
             .iter()
-            .map(|shared| &shared.source)
             .filter(|source| source.selected)
-            .map(|source| (&source.name, &source.warnings));
+            .map(|source| (&source.name, &source.stored.warnings));
         warning_list(of_policies.chain(of_rollouts).chain(of_shared))
     };
     let verdict = |run: Arc<RunResult>| {
@@ -142,7 +142,7 @@ fn conditions(run: &RunResult) -> String {
                     if imported.info.has_rewards { "unfinished, left out" } else { "without rewards" };
                 format!(" · {} {reason}", grouped((imported.info.episodes - scored) as u64))
             }
-            Origin::Saved(_) => " · reduced for a link".into(),
+            Origin::Stored(_) => " · reduced for a link".into(),
             _ => String::new(),
         };
         return format!("{}{rest}", counted(scored, "saved episode"));
@@ -184,14 +184,8 @@ fn SummaryTable() -> impl IntoView {
             .fold((0, 0.0), |(steps, seconds), run| (steps + run.table.steps(), seconds + run.seconds));
         (steps > 0).then(|| format!("{} steps in {} s", abbreviated(steps as f64), fixed(seconds, 1)))
     };
-    let is_outdated = move || {
-        workspace.activity.read().is_none()
-            && runs
-                .read()
-                .iter()
-                .filter_map(|run| run.evaluated())
-                .any(|run| run.settings != *workspace.settings.read())
-    };
+    let is_outdated =
+        move || !workspace.is_evaluating() && runs.read().iter().any(|run| workspace.is_outdated(run));
     let rows = move || {
         let (shows_conditions, shows_success) = (shared_conditions().is_none(), has_success());
         runs.get()
@@ -241,6 +235,8 @@ fn SummaryRow(run: Arc<RunResult>, shows_conditions: bool, shows_success: bool) 
         .summary()
         .filter(|summary| summary.failed > 0)
         .map(|summary| format!("⚠ {} failed", grouped(summary.failed as u64)));
+    let own = run.clone();
+    let is_current = move || workspace.is_evaluating() || !workspace.is_outdated(&own);
     let figures = match run.summary() {
         Some(summary) => summary_cells(summary, shows_success).into_any(),
         None => view! { <td colspan="7" class="muted">"No finished episode has a return"</td> }.into_any(),
@@ -249,7 +245,7 @@ fn SummaryRow(run: Arc<RunResult>, shows_conditions: bool, shows_success: bool) 
         <tr>
             <th scope="row">
                 <button class="link" title="Open its episodes" on:click=move |_| workspace.open_episodes(&run, None)><Swatch colour /> {name}</button>
-                <small>{subtitle} " " <b title="The simulation diverged">{failed}</b></small>
+                <small>{subtitle} " " <b title="The simulation diverged">{failed}</b> <b class="outdated" hidden=is_current>"other settings"</b></small>
             </th>
             {figures}
         </tr>

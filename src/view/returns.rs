@@ -2,14 +2,13 @@
 
 use episcope_core::histogram::RETURN_BINS;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
-use episcope_core::text::sentence;
 use episcope_figures::{Axis, Colour, Figure, Pick, returns};
 use leptos::prelude::*;
 
 use super::chart::Chart;
 use super::workspace;
 use crate::latest::latest;
-use crate::workers::{ask_reader, expect_reply};
+use episcope_workspace::expect_reply;
 
 #[component]
 pub fn ReturnHistogram(env: String) -> impl IntoView {
@@ -34,18 +33,19 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
                 runs.into_iter().partition(|run| !run.table().is_empty());
             let mut parts: Vec<_> = summarised
                 .into_iter()
-                .filter_map(|run| Some((run.saved()?.bins.as_ref()?.histogram(), vec![run])))
+                .filter_map(|run| Some((run.stored()?.bins.as_ref()?.histogram(), vec![run])))
                 .collect();
             if !listed.is_empty() {
-                let answer = ask_reader(ReaderRequest::Bin(
-                    listed.iter().map(|run| run.scored_returns()).collect(),
-                    RETURN_BINS,
-                ))
-                .await;
+                let answer = crate::page::Page
+                    .ask_reader(ReaderRequest::Bin(
+                        listed.iter().map(|run| run.scored_returns()).collect(),
+                        RETURN_BINS,
+                    ))
+                    .await;
                 let histogram = expect_reply!(answer, ReaderReply::Binned(histogram) => histogram);
                 parts.insert(
                     0,
-                    (histogram.inspect_err(|error| workspace.notify(sentence(error))).ok()??, listed),
+                    (histogram.inspect_err(|error| workspace.notify(error.clone())).ok()??, listed),
                 );
             }
             Some(parts)

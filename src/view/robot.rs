@@ -10,7 +10,7 @@ use web_sys::{HtmlCanvasElement, HtmlDivElement};
 use super::canvas::{Appearance, source_variable};
 use super::stage::Shown;
 use super::workspace;
-use crate::model::{Replay, Viewing};
+use episcope_workspace::Replay;
 
 #[wasm_bindgen]
 extern "C" {
@@ -34,8 +34,8 @@ pub fn footage<'a>(replay: &'a Replay, form: &mut Form) -> Option<Footage<'a>> {
     Footage::find(&replay.trace, &replay.extras, &[run.env_id(), file], form)
 }
 
-pub fn pose(replay: &Replay, step: usize, viewing: Viewing) -> Option<Pose> {
-    Some(footage(replay, &mut Form::new(&viewing.answers.read()))?.pose(step))
+pub fn pose(replay: &Replay, step: usize) -> Option<Pose> {
+    Some(footage(replay, &mut Form::new(&workspace().view.read()))?.pose(step))
 }
 
 pub fn film_robot(
@@ -48,11 +48,10 @@ pub fn film_robot(
 }
 
 pub fn robot_view(shown: Shown, step: Signal<usize>) -> AnyView {
-    let (host, viewing, appearance) =
-        (NodeRef::<Div>::new(), workspace().viewing, expect_context::<Appearance>());
+    let (host, appearance) = (NodeRef::<Div>::new(), expect_context::<Appearance>());
     Effect::new(move || {
         if let (Some(host), Some((replay, colour))) = (host.get(), shown.get())
-            && let Some(Pose { model, joints, goal }) = pose(&replay, step.get(), viewing)
+            && let Some(Pose { model, joints, goal }) = pose(&replay, step.get())
         {
             show(&host, model, &joints, &goal, &appearance.colour(&source_variable(colour)));
         }

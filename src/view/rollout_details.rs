@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use super::controls::Correctable;
 use super::settings::SettingFields;
 use super::workspace;
-use crate::model::Rollout;
+use crate::page::Rollout;
 
 /// Keys that are listed until more are asked for.
 const PAGE: usize = 20;
@@ -54,11 +54,16 @@ pub fn RolloutDetails(rollout: Memo<Rollout>) -> impl IntoView {
         Some(Decided::new(if *value { ResetRows::Dropped } else { ResetRows::Kept }, reason))
     };
     let has_more = move || info().keys.len() > limit.get();
-    let undo =
-        move |_| leptos::task::spawn_local(workspace.remap(id, |mapping| *mapping = Mapping::default()));
+    let undo = move |_| {
+        leptos::task::spawn_local(async move {
+            workspace.remap(id, |mapping| *mapping = Mapping::default()).await
+        })
+    };
 
     let rescore = move |(name, value): (String, Option<String>)| {
-        leptos::task::spawn_local(workspace.remap(id, move |mapping| mapping.scoring.set(&name, value)))
+        leptos::task::spawn_local(async move {
+            workspace.remap(id, move |mapping| mapping.scoring.set(&name, value)).await
+        })
     };
 
     view! {
@@ -97,7 +102,9 @@ fn guess<T: Choice + Send + Sync>(
     let reason = Signal::derive(move || in_force.get().map(|guess| guess.reason).unwrap_or_default());
     let on_change = move |name: String| {
         if let (Ok(value), correct) = (T::parse(&name), correct.clone()) {
-            leptos::task::spawn_local(workspace.remap(id, move |mapping| correct(mapping, value)));
+            leptos::task::spawn_local(async move {
+                workspace.remap(id, move |mapping| correct(mapping, value)).await
+            });
         }
     };
     view! { <Correctable label options={choices::<T>()} value reason on_change /> }.into_any()

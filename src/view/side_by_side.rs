@@ -23,7 +23,7 @@ pub fn SideBySide() -> impl IntoView {
     let compared =
         move || Some(playback.compared.get()).filter(|compared| compared.len() > 1).unwrap_or_default();
     let read = move || {
-        let answers = viewing.answers.get();
+        let answers = crate::page::Page.view.get();
         let (mut form, compared) = (Form::new(&answers), compared());
         let (first, _) = compared.first()?;
         let names = first
@@ -39,7 +39,8 @@ pub fn SideBySide() -> impl IntoView {
     };
     let stills = latest(move || {
         let (compared, step) = (compared(), playback.step.get());
-        viewing.track_pictures();
+        let _ =
+            (viewing.pictures.get(), viewing.planes.get(), viewing.colour_map.get(), workspace().view.read());
         async move {
             let mut panels = Vec::new();
             for (replay, _) in &compared {
@@ -90,13 +91,21 @@ pub fn MixingWeights() -> impl IntoView {
     let (workspace, playback) = (workspace(), workspace().playback);
     let panels = latest(move || {
         let replay = playback.current();
-        let policy = replay.as_ref().and_then(|replay| workspace.policy(replay.selection.run.source));
+        let policy = replay.as_ref().and_then(|replay| {
+            workspace
+                .statuses
+                .read_untracked()
+                .iter()
+                .find(|policy| policy.id == replay.selection.run.source)
+                .cloned()
+        });
         async move {
             // A restored policy has not been read, but its environment tells.
             let has_tasks = replay.as_ref()?.selection.run.env().is_some_and(|env| !env.tasks().is_empty());
             let policy =
                 policy.filter(|policy| policy.info.as_ref().map_or(has_tasks, |info| info.sub_tasks > 0))?;
-            let finding = policy.examine(replay.as_deref(), 0, &SettingValues::default()).await.ok()?;
+            let finding =
+                workspace.examine(&policy, replay.as_deref(), 0, &SettingValues::default()).await.ok()?;
             Some(policy::weights(&policy.name, &finding.course.weights))
         }
     });

@@ -1,6 +1,10 @@
 //! The sources, each with its problems beside it.
 
+use std::sync::Arc;
+
+use episcope_core::problem::Problem;
 use episcope_core::text::counted;
+use episcope_workspace::{Shared, Source, Waiting};
 use leptos::prelude::*;
 
 use super::controls::Swatch;
@@ -8,19 +12,25 @@ use super::keeping::KeptLine;
 use super::log_groups::LogGroups;
 use super::parts::{Part, on_demand};
 use super::workspace;
+use crate::page::Rollout;
 
 #[component]
 pub fn Sidebar() -> impl IntoView {
     let workspace = workspace();
     let shows_spares = RwSignal::new(false);
+    let (all_rollouts, all_waiting, all_shared) = (
+        Memo::new(move |_| workspace.rollouts()),
+        Memo::new(move |_| workspace.waiting()),
+        Memo::new(move |_| workspace.shared()),
+    );
     let policies = move || {
-        let all = workspace.policies.read();
+        let all = workspace.statuses.read();
         all.iter()
             .filter(|policy| !policy.is_spare || shows_spares.get())
             .map(|policy| policy.id)
             .collect::<Vec<_>>()
     };
-    let spares = move || workspace.policies.read().iter().filter(|policy| policy.is_spare).count();
+    let spares = move || workspace.statuses.read().iter().filter(|policy| policy.is_spare).count();
     let spares_label = move || {
         format!(
             "{} {}",
@@ -29,18 +39,19 @@ pub fn Sidebar() -> impl IntoView {
         )
     };
     let shared_title = move || {
-        if workspace.shared.read().iter().all(|shared| shared.table().is_some()) {
+        if workspace.shared().iter().all(|shared| shared.table().is_some()) {
             "Score tables"
         } else {
             "Shared results"
         }
     };
-    let rollouts = move || workspace.rollouts.read().iter().map(|rollout| rollout.id).collect::<Vec<_>>();
-    let waiting = move || workspace.waiting.read().iter().map(|waiting| waiting.id).collect::<Vec<_>>();
-    let shared = move || workspace.shared.read().iter().map(|shared| shared.id).collect::<Vec<_>>();
+    let rollouts = move || all_rollouts.read().iter().map(|rollout| rollout.id).collect::<Vec<_>>();
+    let waiting = move || all_waiting.read().iter().map(|waiting| waiting.id).collect::<Vec<_>>();
+    let shared = move || all_shared.read().iter().map(|shared| shared.id).collect::<Vec<_>>();
     let skipped = move || {
-        let reasons = Some(workspace.skipped.get()).filter(|reasons| !reasons.is_empty())?;
-        let items = reasons.iter().take(200).map(|reason| view! { <p>{reason.clone()}</p> }).collect_view();
+        let reasons = Some(workspace.notices().1).filter(|reasons| !reasons.is_empty())?;
+        let items =
+            reasons.iter().take(200).map(|reason| view! { <p>{reason.sentence()}</p> }).collect_view();
         Some(
             view! { <details class="skipped"><summary>{counted(reasons.len(), "file")} " skipped"</summary> {items}</details> },
         )
@@ -51,13 +62,13 @@ pub fn Sidebar() -> impl IntoView {
             <ul><For each=policies key=|id| *id children=policy_row /></ul>
             <button class="small spares" hidden=move || spares() == 0 on:click=move |_| shows_spares.set(!shows_spares.get())>{spares_label}</button>
             <h2 hidden=move || waiting().is_empty()>"Awaiting an answer"</h2>
-            <ul><For each=waiting key=|id| *id children=waiting_row /></ul>
+            <ul><For each=waiting key=|id| *id children=move |id| waiting_row(all_waiting, id) /></ul>
             <h2 hidden=move || rollouts().is_empty()>"Rollouts"</h2>
-            <ul><For each=rollouts key=|id| *id children=rollout_row /></ul>
-            <h2 hidden=move || workspace.logs.read().is_empty()>"Logs"</h2>
+            <ul><For each=rollouts key=|id| *id children=move |id| rollout_row(all_rollouts, id) /></ul>
+            <h2 hidden=move || workspace.logs().is_empty()>"Logs"</h2>
             <ul><LogGroups /></ul>
             <h2 hidden=move || shared().is_empty()>{shared_title}</h2>
-            <ul><For each=shared key=|id| *id children=shared_row /></ul>
+            <ul><For each=shared key=|id| *id children=move |id| shared_row(all_shared, id) /></ul>
             {skipped}
             <KeptLine />
         </aside>
@@ -66,7 +77,7 @@ pub fn Sidebar() -> impl IntoView {
 
 /// One item of a list, which keeps its last value while its row is being removed.
 fn follow<T: Clone + PartialEq + Send + Sync + 'static>(
-    list: RwSignal<Vec<T>>,
+    list: Memo<Vec<T>>,
     is_it: impl Fn(&T) -> bool + Send + Sync + 'static,
 ) -> Option<Memo<T>> {
     let first = list.read_untracked().iter().find(|item| is_it(item))?.clone();
@@ -76,30 +87,26 @@ fn follow<T: Clone + PartialEq + Send + Sync + 'static>(
 }
 
 fn policy_row(id: u32) -> Option<impl IntoView> {
-    let policies = workspace().policies;
+    let policies = workspace().statuses;
     let policy = follow(policies, move |policy| policy.id == id)?;
     let row = Signal::derive(move || {
         let policy = policy.get();
         let is_alone = policies.read().iter().all(|other| other.selected == (other.id == id));
-        let (name, path, errors, warnings) =
-            (policy.name, policy.files.model, policy.errors, policy.warnings);
+        let (path, has_question) = (policy.files.model.clone(), !policy.questions.is_empty());
         Row {
-            ids: vec![id],
-            name,
             path,
-            colour: policy.colour,
-            selected: policy.selected,
             is_alone,
-            has_question: !policy.questions.is_empty(),
-            errors,
-            warnings,
+            has_question,
+            errors: policy.errors.clone(),
+            warnings: policy.warnings.clone(),
+            ..Row::of(&policy.source)
         }
     });
     let is_read = Memo::new(move |_| policy.read().info.is_some());
     // A saved policy is read only when asked, so that its results need no engine.
     let workspace = workspace();
     let unread = move || {
-        let read = move |_| leptos::task::spawn_local(workspace.refresh(id));
+        let read = move |_| leptos::task::spawn_local(async move { workspace.describe(id).await });
         view! { <div class="details" hidden=move || !policy.read().errors.is_empty()><button class="small" on:click=read>"Show how it is run"</button></div> }
     };
     Some(
@@ -107,11 +114,11 @@ fn policy_row(id: u32) -> Option<impl IntoView> {
     )
 }
 
-fn shared_row(id: u32) -> Option<impl IntoView> {
-    let shared = follow(workspace().shared, move |shared| shared.id == id)?;
+fn shared_row(all: Memo<Vec<Source<Arc<Shared>>>>, id: u32) -> Option<impl IntoView> {
+    let shared = follow(all, move |shared| shared.id == id)?;
     let row = Signal::derive(move || {
-        let episcope_saved::Source { name, colour, selected, warnings, .. } = shared.get().source;
-        Row { ids: vec![id], path: name.clone(), name, colour, selected, warnings, ..Row::default() }
+        let shared = shared.get();
+        Row { warnings: shared.stored.warnings.clone(), ..Row::of(&shared) }
     });
     let about = move || match (shared.read().hash(), shared.read().table()) {
         (Some(hash), _) => {
@@ -130,37 +137,25 @@ fn shared_row(id: u32) -> Option<impl IntoView> {
     Some(view! { <SourceRow row><p class="details">{about}</p></SourceRow> })
 }
 
-fn waiting_row(id: u32) -> Option<impl IntoView> {
-    let file = follow(workspace().waiting, move |file| file.id == id)?;
+fn waiting_row(all: Memo<Vec<Source<Arc<Waiting>>>>, id: u32) -> Option<impl IntoView> {
+    let file = follow(all, move |file| file.id == id)?;
     let row = Signal::derive(move || {
-        let crate::model::Waiting { path, selected, .. } = file.get();
-        let name = episcope_core::text::file_name(&path).into();
-        Row { ids: vec![id], name, path, selected, has_question: true, ..Row::default() }
+        let file = file.get();
+        Row { name: episcope_core::text::file_name(&file.name).into(), has_question: true, ..Row::of(&file) }
     });
     Some(
         view! { <SourceRow row><p class="details">{move || file.read().question.text.clone()}</p></SourceRow> },
     )
 }
 
-fn rollout_row(id: u32) -> Option<impl IntoView> {
-    let rollouts = workspace().rollouts;
+fn rollout_row(rollouts: Memo<Vec<Rollout>>, id: u32) -> Option<impl IntoView> {
     let rollout = follow(rollouts, move |rollout| rollout.id == id)?;
     let row = Signal::derive(move || {
         let rollout = rollout.get();
         let is_alone = rollouts.read().iter().all(|other| other.selected == (other.id == id));
         let (path, errors, warnings) =
-            (rollout.info.path.clone(), Vec::from_iter(rollout.error), rollout.info.warnings.clone());
-        Row {
-            ids: vec![id],
-            name: rollout.name,
-            path,
-            colour: rollout.colour,
-            selected: rollout.selected,
-            is_alone,
-            has_question: false,
-            errors,
-            warnings,
-        }
+            (rollout.info.path.clone(), Vec::from_iter(rollout.error.clone()), rollout.info.warnings.clone());
+        Row { path, is_alone, errors, warnings, ..Row::of(&rollout) }
     });
     Some(view! { <SourceRow row>{on_demand(Part::RolloutDetails(rollout))}</SourceRow> })
 }
@@ -176,8 +171,22 @@ pub struct Row {
     /// Until they are toggled, the details of the only selected source show, if there is room.
     pub is_alone: bool,
     pub has_question: bool,
-    pub errors: Vec<String>,
+    pub errors: Vec<Problem>,
     pub warnings: Vec<String>,
+}
+
+impl Row {
+    fn of<T>(source: &Source<T>) -> Self {
+        let Source { id, colour, selected, .. } = *source;
+        Self {
+            ids: vec![id],
+            name: source.name.clone(),
+            path: source.name.clone(),
+            colour,
+            selected,
+            ..Self::default()
+        }
+    }
 }
 
 #[component]
@@ -186,7 +195,9 @@ pub fn SourceRow(row: Signal<Row>, children: ChildrenFn) -> impl IntoView {
     let (toggled, has_room) = (RwSignal::new(None), is_wide());
     let is_open = Memo::new(move |_| toggled.get().unwrap_or_else(|| has_room && row.read().is_alone));
     let name = move || row.read().name.clone();
-    let errors = move || row.get().errors.into_iter().map(super::controls::error_message).collect_view();
+    let errors = move || {
+        row.get().errors.iter().map(Problem::sentence).map(super::controls::error_message).collect_view()
+    };
     view! {
         <li class="source">
             <div class="row">
@@ -202,7 +213,7 @@ pub fn SourceRow(row: Signal<Row>, children: ChildrenFn) -> impl IntoView {
                 <button class="icon chevron" aria-label=move || format!("Details of {}", name()) aria-expanded=move || is_open.get().to_string()
                     on:click=move |_| toggled.set(Some(!is_open.get()))></button>
                 <button class="icon" aria-label=move || format!("Remove {}", name())
-                    on:click=move |_| row.get().ids.into_iter().for_each(|id| workspace.remove(id))>"×"</button>
+                    on:click=move |_| workspace.remove(&row.get().ids)>"×"</button>
             </div>
             {errors}
             <Show when=move || is_open.get()>{children()}</Show>

@@ -6,7 +6,7 @@ use episcope_core::episode::Channel;
 use episcope_core::rollout::FrameSource;
 use episcope_core::scene::Scene;
 use episcope_core::setting::{Form, SettingValues};
-use episcope_core::text::{brief, sentence};
+use episcope_core::text::brief;
 use episcope_envs::Moment;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::html::Canvas;
@@ -19,7 +19,8 @@ use super::scene::SceneView;
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Replay, RunResult};
+use episcope_workspace::Replay;
+use episcope_workspace::RunResult;
 
 /// An episode, and the colour in which it is drawn.
 pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
@@ -98,7 +99,7 @@ impl Kind {
             (true, true) => Self::Robot,
             (true, false) if can_be_seen(replay) => Self::Drawing,
             (true, false) => Self::Nothing,
-            (false, _) if run.bridged().is_some() => Self::Pictures,
+            (false, _) if run.remote_env().is_some() => Self::Pictures,
             (false, true) if !is_small => Self::RobotAndSight,
             (false, false) if !is_small && run.job().is_some() => Self::DrawingAndSight,
             (false, _) => Self::Pictures,
@@ -134,7 +135,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool, columns: usize) -> 
         async move {
             let (replay, _) = shown?;
             let (run, step) = (&replay.selection.run, step.min(replay.trace.steps()));
-            Some(replay.frame(picture_source(run, &key), step).await.map(Arc::new))
+            Some(crate::playback::frame(&replay, picture_source(run, &key), step).await.map(Arc::new))
         }
     });
     let frame = move || frame.get();
@@ -145,7 +146,7 @@ fn FrameView(shown: Shown, step: Signal<usize>, small: bool, columns: usize) -> 
             paint_picture(&canvas, &Picture::in_rows(&frame, planes, viewing.colour_map.get(), columns));
         }
     });
-    let failure = move || frame()?.err().map(|error| sentence(&error));
+    let failure = move || frame()?.err().map(|problem| problem.sentence());
     let range = move || {
         frame()?
             .ok()
@@ -175,7 +176,7 @@ pub fn FrameControls() -> impl IntoView {
             .collect::<Vec<_>>()
     });
     let robots = Signal::derive(move || {
-        let answers = viewing.answers.get();
+        let answers = crate::page::Page.view.get();
         let mut form = Form::new(&answers);
         playback.current().inspect(|replay| drop(footage(replay, &mut form)));
         form.settings

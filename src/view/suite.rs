@@ -10,6 +10,7 @@ use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::suite::Analysis;
 use episcope_core::text::{grouped, sentence};
 use episcope_figures::{Colour, Panel, Pick, suite};
+use episcope_workspace::Labels;
 use leptos::prelude::*;
 
 pub use self::paired::PairedDifference;
@@ -18,8 +19,8 @@ use super::board::Board;
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::RunResult;
-use crate::workers::{ask_reader, expect_reply};
+use episcope_workspace::RunResult;
+use episcope_workspace::expect_reply;
 
 type Drawing = fn(&Analysis, &dyn Fn(&str) -> Colour) -> Vec<Panel>;
 
@@ -37,7 +38,11 @@ pub struct Statistics(ReadSignal<Option<Arc<Analysed>>>);
 impl Statistics {
     pub fn follow() -> Self {
         let workspace = workspace();
+        let settings = Memo::new(move |_| workspace.statistics_settings());
+        let tables = Memo::new(move |_| workspace.shared());
         Self(latest(move || {
+            settings.track();
+            tables.track();
             // The summaries in a link need no worker, unless they make a suite.
             let runs = workspace.shown_runs.get();
             let is_comparable = |(index, run): (usize, &Arc<RunResult>)| {
@@ -45,14 +50,14 @@ impl Statistics {
                     .iter()
                     .any(|other| other.place.method == run.place.method || !run.table().is_empty())
             };
-            let is_needed =
-                runs.iter().enumerate().any(is_comparable) || !workspace.score_tables().is_empty();
-            let suite = is_needed.then(|| workspace.suite());
+            let is_needed = runs.iter().enumerate().any(is_comparable)
+                || untrack(|| !workspace.score_tables().is_empty());
+            let suite = is_needed.then(|| untrack(|| workspace.suite(Labels::Always)));
             async move {
                 let (suite, runs) = suite?;
-                let answer = expect_reply!(ask_reader(ReaderRequest::Analyse(suite)).await, ReaderReply::Analysed(analysis) => *analysis);
-                let analysis =
-                    answer.unwrap_or_else(|error| Analysis { error: Some(error), ..Analysis::default() });
+                let answer = expect_reply!(crate::page::Page.ask_reader(ReaderRequest::Analyse(suite)).await, ReaderReply::Analysed(analysis) => *analysis);
+                let analysis = answer
+                    .unwrap_or_else(|error| Analysis { error: Some(error.cause), ..Analysis::default() });
                 Some(Arc::new(Analysed { analysis, runs }))
             }
         }))

@@ -8,16 +8,15 @@ use episcope_core::text::{abbreviated, grouped};
 use leptos::prelude::*;
 
 use super::controls::Select;
-use super::environment_menu::{EnvironmentMenu, environments_in_use};
+use super::environment_menu::EnvironmentMenu;
 use super::parts::{Part, on_demand};
 use super::settings::SettingFields;
 use super::workspace;
-use crate::model::Activity;
+use episcope_workspace::Activity;
 
 #[component]
 pub fn Toolbar() -> impl IntoView {
     let workspace = workspace();
-    let settings = workspace.settings;
     let run = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         workspace.run_in_background();
@@ -25,16 +24,21 @@ pub fn Toolbar() -> impl IntoView {
     let pair = |key: &str, text: &str| (key.to_owned(), text.to_owned());
     let backends: Vec<_> =
         BackendChoice::ALL.iter().map(|backend| pair(backend.name(), backend.label())).collect();
-    let is_sampled = move || match settings.read().actions {
-        Actions::Usual => environments_in_use()
+    let is_sampled = move || match workspace.settings.read().actions {
+        Actions::Usual => workspace
+            .environments_in_use()
             .iter()
             .any(|id| episcope_envs::find(id).is_ok_and(|env| env.usually_sampled)),
         chosen => chosen == Actions::Sampled,
     };
-    let change_choice = Callback::new(move |(name, value)| workspace.change_choice(name, value));
+    let change_choice = Callback::new(move |(name, value): (String, _)| {
+        workspace.attempt(async move { workspace.change_choice(&name, value).await })
+    });
     let own_horizon = Signal::derive(move || {
-        let horizons =
-            environments_in_use().into_iter().filter_map(|id| Some(episcope_envs::find(&id).ok()?.horizon));
+        let horizons = workspace
+            .environments_in_use()
+            .into_iter()
+            .filter_map(|id| Some(episcope_envs::find(&id).ok()?.horizon));
         if let [only] = horizons.collect::<Vec<_>>()[..] { only.to_string() } else { "own".into() }
     });
 
@@ -42,7 +46,8 @@ pub fn Toolbar() -> impl IntoView {
     let has_goal = |id: &String| episcope_envs::find(id).is_ok_and(|env| env.scored().has_desired);
     let shows_scoring = Memo::new(move |_| {
         is_opened.get().unwrap_or_else(|| {
-            !settings.read().scoring.0.is_empty() || environments_in_use().iter().any(has_goal)
+            !workspace.settings.read().scoring.0.is_empty()
+                || workspace.environments_in_use().iter().any(has_goal)
         })
     });
 
@@ -62,13 +67,13 @@ pub fn Toolbar() -> impl IntoView {
                 <span>"Actions"</span>
                 <Select label="Actions" options=vec![pair("false", "Greedy"), pair("true", "Sampled")]
                     value=Signal::derive(move || is_sampled().to_string())
-                    on_change=move |value: String| settings.write().actions = Actions::of(Some(value == "true")) />
+                    on_change=move |value: String| workspace.settings.write().actions = Actions::of(Some(value == "true")) />
             </label>
             <label class="field">
                 <span>"Backend"</span>
                 <Select label="Backend" options=backends
-                    value=Signal::derive(move || settings.read().backend.name().to_owned())
-                    on_change=move |name: String| settings.write().backend = BackendChoice::parse(&name).unwrap_or_default() />
+                    value=Signal::derive(move || workspace.settings.read().backend.name().to_owned())
+                    on_change=move |name: String| workspace.settings.write().backend = BackendChoice::parse(&name).unwrap_or_default() />
             </label>
             <button type="button" aria-expanded=move || shows_scoring.get().to_string() on:click=move |_| is_opened.set(Some(!shows_scoring.get()))>"Metrics"</button>
             <button type="submit" class="primary" >"Run"</button>
@@ -89,13 +94,13 @@ fn NumberField(
     read: fn(&RunSettings) -> Option<u64>,
     write: fn(&mut RunSettings, Option<u64>),
 ) -> impl IntoView {
-    let settings = workspace().settings;
-    let value = Memo::new(move |_| read(&settings.read()));
+    let workspace = workspace();
+    let value = Memo::new(move |_| read(&workspace.settings.read()));
     let changed = move |event| {
         let input = event_target::<web_sys::HtmlInputElement>(&event);
         if input.check_validity() {
             write(
-                &mut settings.write(),
+                &mut workspace.settings.write(),
                 Some(input.value_as_number()).filter(|number| number.is_finite()).map(|number| number as u64),
             );
         }
@@ -114,9 +119,8 @@ pub fn ProgressLine() -> impl IntoView {
     let workspace = workspace();
     let is_running = Memo::new(move |_| workspace.activity.read().is_some());
     let describe = |activity: Activity| {
-        let Activity {
-            policy, position: (index, count), device, progress, episodes, steps_per_second, ..
-        } = activity;
+        let (policy, index, count) = (activity.policy().to_owned(), activity.cell + 1, activity.cells());
+        let Activity { device, progress, episodes, steps_per_second, .. } = activity;
         let parts = [
             Some(format!("{} / {}", grouped(progress.episodes.into()), grouped(episodes.into()))),
             Some(device).filter(|device| !device.is_empty()),

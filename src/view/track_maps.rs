@@ -13,7 +13,9 @@ use super::controls::{Swatch, minus};
 use super::scene::SceneView;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::{Replay, RunResult, Selection};
+use episcope_workspace::Replay;
+use episcope_workspace::RunResult;
+use episcope_workspace::Selection;
 
 const MOST_MAPS: usize = 6;
 
@@ -44,10 +46,7 @@ pub fn TrackMaps() -> impl IntoView {
                 selections.pop();
                 selections.push(current.selection.clone());
             }
-            let replays = join_all(selections.into_iter().map(|selection| {
-                let policy = workspace.policy(selection.run.source);
-                Replay::of(selection, policy)
-            }));
+            let replays = join_all(selections.into_iter().map(|selection| workspace.replay(selection)));
             Some((overview, seed, Arc::new(replays.await.into_iter().flatten().collect::<Vec<_>>())))
         }
     });
@@ -65,7 +64,7 @@ pub fn TrackMaps() -> impl IntoView {
         let facts =
             format!("return {} · {} steps", minus(brief(replay.trace.total_return)), replay.trace.steps());
         view! {
-            <button title="Watch this policy on this track" on:click=move |_| playback.select(&run, episode)>
+            <button title="Watch this policy on this track" on:click=move |_| crate::page::Page.select(&run, episode)>
                 <SceneView scene label=overview.description />
                 <span><Swatch colour /> {name}</span>
                 <small>{facts}</small>

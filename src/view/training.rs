@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use episcope_core::choice::Choice;
 use episcope_core::curves::{self, Spread, XAxis};
-use episcope_core::text::{counted, sentence};
+use episcope_core::text::counted;
 use episcope_figures::{Axis, Figure, training};
 use episcope_saved::Curves;
 use leptos::html::Div;
@@ -16,7 +16,8 @@ use super::controls::{Checkbox, ChoiceField, Select};
 use super::results::warning_list;
 use super::workspace;
 use crate::latest::latest;
-use crate::model::Log;
+use crate::page::Log;
+use crate::viewing::Charting;
 
 /// Charts that are shown until more are asked for.
 const PAGE: usize = 6;
@@ -28,8 +29,7 @@ type Logs = Memo<Vec<Log>>;
 #[component]
 pub fn Training() -> impl IntoView {
     let workspace = workspace();
-    let logs: Logs =
-        Memo::new(move |_| workspace.logs.get().into_iter().filter(|log| log.selected).collect());
+    let logs: Logs = Memo::new(move |_| workspace.selected_logs());
     let names = Memo::new(move |_| {
         Vec::from_iter(
             logs.read().iter().flat_map(|log| log.info.series.iter().cloned()).collect::<BTreeSet<_>>(),
@@ -40,12 +40,13 @@ pub fn Training() -> impl IntoView {
             logs.read().iter().filter_map(|log| log.info.return_series.clone()).collect::<BTreeSet<_>>(),
         )
     });
-    let (search, limit) = (workspace.viewing.search, RwSignal::new(PAGE));
+    let viewing = Charting::new();
+    let (search, limit) = (viewing.search, RwSignal::new(PAGE));
     let shows_returns = move || search.read().trim().is_empty() && !return_names.read().is_empty();
     let found = Memo::new(move |_| {
         let is_shown_above =
             |name: &String| shows_returns() && return_names.read()[..] == *std::slice::from_ref(name);
-        let is_found = |name: &String| workspace.viewing.is_found(name) && !is_shown_above(name);
+        let is_found = |name: &String| workspace.is_found(name) && !is_shown_above(name);
         names.get().into_iter().filter(is_found).collect::<Vec<_>>()
     });
     let more = move || {
@@ -56,7 +57,8 @@ pub fn Training() -> impl IntoView {
         let text = "Drop or tick training logs to see their curves: files, a folder of runs, or a zip.";
         workspace.shared_curves.read().is_none().then(|| view! { <p class="empty">{text}</p> })
     };
-    let chart = move |name: String| view! { <SeriesChart logs series=Some(name.clone()) title=name /> };
+    let chart =
+        move |name: String| view! { <SeriesChart viewing logs series=Some(name.clone()) title=name /> };
     let shown = move || found.get().into_iter().take(limit.get());
 
     view! {
@@ -64,10 +66,10 @@ pub fn Training() -> impl IntoView {
         <Show when=move || !logs.read().is_empty() fallback=no_logs>
             <div class="warnings">{move || warning_list(logs.read().iter().map(|log| (&log.info.name, &log.info.warnings)))}</div>
             <super::intentions::Intentions logs />
-            <Options logs names />
+            <Options viewing logs names />
             <Show when=shows_returns>
                 <div class="main-curve">
-                    <SeriesChart logs series=None title=Signal::derive(move || format!("return ({})", return_names.read().join(", "))) />
+                    <SeriesChart viewing logs series=None title=Signal::derive(move || format!("return ({})", return_names.read().join(", "))) />
                 </div>
             </Show>
             <div class="curves"><For each=shown key=String::clone children=chart /></div>
@@ -78,7 +80,7 @@ pub fn Training() -> impl IntoView {
 }
 
 fn shared_chart(curves: Curves) -> impl IntoView {
-    let ((chart, colours), log) = (curves.chart(), workspace().viewing.log_scale.get_untracked());
+    let ((chart, colours), log) = (curves.chart(), untrack(|| workspace().viewed("log-scale")) == Some(true));
     let figure = training::curves(&chart, Axis { log, ..Axis::new(&curves.y_label, "reduced") }, &colours);
     view! {
         <div class="card main-curve">
@@ -89,8 +91,7 @@ fn shared_chart(curves: Curves) -> impl IntoView {
 }
 
 #[component]
-fn Options(logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
-    let viewing = workspace().viewing;
+fn Options(viewing: Charting, logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
     let axes = Memo::new(move |_| {
         let timed = logs
             .read()
@@ -109,7 +110,7 @@ fn Options(logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
         }
     });
     let choose_axis = move |index: String| {
-        viewing.training_zoom.set(None);
+        viewing.zoom.set(None);
         viewing.x_axis.set(
             index
                 .parse()
@@ -145,9 +146,9 @@ fn Options(logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
                 <Select label="X axis" options value=Signal::derive(move || position().unwrap_or(0).to_string()) on_change=choose_axis />
             </label>
             <label class="field">
-                <span>"Smoothing " {move || format!("{:.2}", viewing.smoothing.get())}</span>
-                <input type="range" aria-label="Smoothing" min="0" max="0.99" step="0.01" prop:value=viewing.smoothing
-                    on:input=move |event| viewing.smoothing.set(event_target_value(&event).parse().unwrap_or(0.0))  />
+                <span>"Smoothing " {move || format!("{:.2}", viewing.smoothing.get().unwrap_or(0.0))}</span>
+                <input type="range" aria-label="Smoothing" min="0" max="0.99" step="0.01" prop:value=move || viewing.smoothing.get()
+                    on:input=move |event| viewing.smoothing.set(event_target_value(&event).parse().ok())  />
             </label>
             <Checkbox label="Log scale" value=viewing.log_scale />
             <Show when=has_groups>
@@ -163,26 +164,33 @@ fn Options(logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
 
 #[component]
 fn SeriesChart(
+    viewing: Charting,
     logs: Logs,
     /// `None` stands for each run's own return curve.
     series: Option<String>,
     #[prop(into)] title: Signal<String>,
 ) -> impl IntoView {
-    let (viewing, node) = (workspace().viewing, NodeRef::<Div>::new());
+    let node = NodeRef::<Div>::new();
     let is_main = series.is_none();
     let size = watch_size(move || node.get().map(Into::into));
     // Rounded up, so that a small change of width asks for nothing.
     let width = Memo::new(move |_| {
         ((size.get().0 * gloo::utils::window().device_pixel_ratio()) as usize).next_multiple_of(200)
     });
+    let request = Memo::new(move |_| workspace().chart_request(series.clone(), width.get()));
     let reduced = latest(move || {
-        let (logs, request) = (logs.get(), viewing.chart_request(series.clone(), width.get()));
+        let (logs, request) = (logs.get(), request.get());
         async move {
             let colours: Vec<_> = logs.iter().map(|log| log.colour).collect();
             if request.width_pixels == 0 {
                 None
             } else {
-                Some(Log::chart(&logs, request).await.map(|chart| std::sync::Arc::new((chart, colours))))
+                Some(
+                    workspace()
+                        .chart(&logs, request)
+                        .await
+                        .map(|chart| std::sync::Arc::new((chart, colours))),
+                )
             }
         }
     });
@@ -195,13 +203,13 @@ fn SeriesChart(
         reduced
             .get()?
             .err()
-            .map(|error| view! { <p class="message error" role="alert">{sentence(&error)}</p> })
+            .map(|error| view! { <p class="message error" role="alert">{error.sentence()}</p> })
     };
     let has_restarts = Memo::new(move |seen| seen == Some(&true) || !figure.read().events.is_empty());
     view! {
         <div class="card" node_ref=node>
             {failure}
-            <Chart figure zoom=viewing.training_zoom />
+            <Chart figure zoom=viewing.zoom />
             <p class="note">{move || chart().map(|chart| caveats(&chart.0, viewing.log_scale.get(), is_main.then(|| viewing.spread.get())))}</p>
             <Show when=move || has_restarts.get()><div class="options"><ChoiceField label="Where a run restarted" value=viewing.overlap /></div></Show>
         </div>

@@ -1,6 +1,6 @@
 //! Where the selected run's episodes spend their time on a floor plan.
 
-use episcope_core::text::{counted, sentence};
+use episcope_core::text::counted;
 use episcope_envs::FloorPlan;
 use episcope_figures::{Figure, Panel, Symbol, suite};
 use leptos::prelude::*;
@@ -22,8 +22,8 @@ pub fn Visits() -> impl IntoView {
             let run = run?;
             let (plan, job) = (run.env()?.family.floor_plan()?, run.job()?.0);
             let episodes = job.episodes.min(MOST_EPISODES);
-            let counts = run.visits(job.part(0, episodes), workspace.policy(run.source)?).await;
-            let counts = counts.map_err(|error| workspace.notify(sentence(&error))).ok()?;
+            let counts = run.has_policy().then(|| workspace.visits(&run, job.part(0, episodes)))?.await;
+            let counts = counts.map_err(|error| workspace.notify(error.clone())).ok()?;
             let walls = if plan.is_fixed { "Walls are blank." } else { "Each episode has other walls." };
             let note = format!(
                 "Steps per episode in each cell, over the first {}. {walls}",

@@ -29,7 +29,7 @@ pub fn Welcome() -> impl IntoView {
             <section class="drop-target">
                 <h2>"Drop a policy, a rollout or training logs"</h2>
                 <p>"Run thousands of episodes in this page, and watch the worst. Nothing is installed or uploaded."</p>
-                <FileButton label="Choose files" class="primary" on_files=move |files| workspace.open_in_background(ready(Ok(files))) />
+                <FileButton label="Choose files" class="primary" on_files=move |files| workspace.open_in_background(ready(Ok(files)), drop) />
                 <dl>
                     <dt>"Stable-Baselines3"</dt>
                     <dd><code>".zip"</code> ", with its " <code>"vecnormalize.pkl"</code> ", or an RL Zoo folder"</dd>

@@ -10,8 +10,9 @@ use wasm_bindgen_futures::JsFuture;
 
 use super::worker::Worker;
 use crate::files::{describe, fetch};
+use episcope_core::problem::Problem;
 
-type Module = Shared<LocalBoxFuture<'static, Result<JsValue, String>>>;
+type Module = Shared<LocalBoxFuture<'static, Result<JsValue, Problem>>>;
 
 pub struct Pool {
     name: &'static str,
@@ -25,7 +26,7 @@ impl Pool {
     }
 
     /// The worker that was used last, whose cache is the likeliest to help, or a new one.
-    pub async fn take(&self) -> Result<Worker, String> {
+    pub async fn take(&self) -> Result<Worker, Problem> {
         if let Some(worker) = std::iter::from_fn(|| self.idle.borrow_mut().pop()).find_map(Worker::if_alive) {
             return Ok(worker);
         }
@@ -47,7 +48,7 @@ fn folder() -> String {
     tag.and_then(|tag| tag.get_attribute("content")).unwrap_or_default()
 }
 
-async fn compile(name: &str) -> Result<JsValue, String> {
+async fn compile(name: &str) -> Result<JsValue, Problem> {
     // Not streamed: a plain file server may not give WebAssembly its media type.
     let compiled = async {
         let bytes =
@@ -55,9 +56,9 @@ async fn compile(name: &str) -> Result<JsValue, String> {
         JsFuture::from(WebAssembly::compile(&bytes)).await
     };
     compiled.await.map_err(|error| {
-        format!(
+        Problem::unavailable(format!(
             "the {name} could not be loaded ({}); check the connection, or reload the page",
             describe(&error)
-        )
+        ))
     })
 }

@@ -1,5 +1,6 @@
 //! The page's end of `public/worker.js`.
 
+use episcope_core::problem::Problem;
 use episcope_core::protocol::Progress;
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
@@ -10,7 +11,8 @@ use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, WorkerOptions, WorkerType};
 
-use crate::files::{Dropped, describe, field};
+use crate::files::{describe, field};
+use episcope_workspace::File;
 
 #[wasm_bindgen]
 extern "C" {
@@ -31,10 +33,12 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(script: &str, glue: &str, module: &JsValue) -> Result<Self, String> {
+    pub fn start(script: &str, glue: &str, module: &JsValue) -> Result<Self, Problem> {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
-        let cannot_start = |error: JsValue| format!("a worker could not be started ({})", describe(&error));
+        let cannot_start = |error: JsValue| {
+            Problem::unavailable(format!("a worker could not be started ({})", describe(&error)))
+        };
         let worker = web_sys::Worker::new_with_options(script, &options).map_err(cannot_start)?;
         let (sender, events) = unbounded();
         let on_error = sender.clone();
@@ -67,37 +71,38 @@ impl Worker {
     pub async fn ask<Reply: DeserializeOwned>(
         &mut self,
         request: impl Serialize,
-        files: &[Dropped],
+        files: &[File],
         on_progress: &dyn Fn(Progress),
-    ) -> Result<Result<Reply, String>, String> {
-        let bytes = postcard::to_stdvec(&request).map_err(|error| error.to_string())?;
+    ) -> Result<Result<Reply, Problem>, Problem> {
+        let bytes = postcard::to_stdvec(&request).map_err(Problem::invalid)?;
         drop(request);
-        let reply: Result<Reply, episcope_core::problem::Problem> =
-            postcard::from_bytes(&self.call(bytes, files, on_progress).await?)
-                .map_err(|error| error.to_string())?;
-        Ok(reply.map_err(Into::into))
+        postcard::from_bytes(&self.call(bytes, files, on_progress).await?).map_err(Problem::unavailable)
     }
 
     async fn call(
         &mut self,
         request: Vec<u8>,
-        files: &[Dropped],
+        files: &[File],
         on_progress: &dyn Fn(Progress),
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>, Problem> {
         let bytes = Uint8Array::from(request.as_slice());
         drop(request);
-        let files: Array =
-            files.iter().map(|file| Array::of2(&file.path.as_str().into(), &file.file)).collect();
+        let files: Array = files
+            .iter()
+            .map(|file| Array::of2(&file.path.as_str().into(), crate::files::object(file)))
+            .collect();
         let message = object(&[("request", &bytes), ("files", &files)]);
         self.worker
             .post_message_with_transfer(&message, &Array::of1(&bytes.buffer()))
-            .map_err(|error| describe(&error))?;
+            .map_err(crate::files::problem)?;
         loop {
             match self.events.next().await.unwrap_or_else(|| Event::Crash("it was closed".into())) {
                 Event::Progress(progress) => on_progress(progress),
                 Event::Reply(reply) => return Ok(reply),
                 Event::Crash(cause) => {
-                    return Err(format!("a worker crashed ({cause:.200}) and has been replaced; try again"));
+                    return Err(Problem::unavailable(format!(
+                        "a worker crashed ({cause:.200}) and has been replaced; try again"
+                    )));
                 }
             }
         }

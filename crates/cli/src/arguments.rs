@@ -12,39 +12,68 @@ use episcope_workspace::flags::{self, Group};
 use episcope_workspace::{OptionValue, Options};
 
 const OUTPUT: &str = "Output";
-const JSON: Group = (OUTPUT, &[Flag::new("json", "", "Print JSON, with every episode's return, instead of text").of(Switch)]);
-const CSV: Group = (OUTPUT, &[Flag::new("csv", "FILE", "Write one row for each episode to this file").of(FlagKind::File)]);
-const SAVE: Group = (OUTPUT, &[Flag::new("save", "FILE", "Write a workspace file, which the page opens").of(FlagKind::File)]);
+const JSON: Group =
+    (OUTPUT, &[Flag::new("json", "", "Print JSON, with every episode's return, instead of text").of(Switch)]);
+const CSV: Group =
+    (OUTPUT, &[Flag::new("csv", "FILE", "Write one row for each episode to this file").of(FlagKind::File)]);
+const SAVE: Group =
+    (OUTPUT, &[Flag::new("save", "FILE", "Write a workspace file, which the page opens").of(FlagKind::File)]);
 const LINK: Group = (
     OUTPUT,
     &[
         Flag::new("link", "", "Print a link to the summary; with --json it is the field \"link\"").of(Switch),
-        Flag::new("site", "URL", "The address of the page that the link opens [default: http://localhost:8080/]"),
+        Flag::new(
+            "site",
+            "URL",
+            "The address of the page that the link opens [default: http://localhost:8080/]",
+        ),
     ],
 );
 const RESULTS: Group = (
     OUTPUT,
     &[
-        Flag::new("results", "FOLDER", "Write a result CSV for each method into this folder; no file is overwritten").of(FlagKind::File),
-        Flag::new("accumulator", "KIND", "Their layout: mean, the default, has a column for each run, none one for each episode")
-            .of(OneOf(choices::<Accumulator>)),
+        Flag::new(
+            "results",
+            "FOLDER",
+            "Write a result CSV for each method into this folder; no file is overwritten",
+        )
+        .of(FlagKind::File),
+        Flag::new(
+            "accumulator",
+            "KIND",
+            "Their layout: mean, the default, has a column for each run, none one for each episode",
+        )
+        .of(OneOf(choices::<Accumulator>)),
     ],
 );
-const SHARD: Group =
-    (flags::EPISODES.0, &[Flag::new("shard", "I/N", "Run only part I (from 0) of N of the episodes; `merge` joins the parts' JSON")]);
+const SHARD: Group = (
+    flags::EPISODES.0,
+    &[Flag::new(
+        "shard",
+        "I/N",
+        "Run only part I (from 0) of N of the episodes; `merge` joins the parts' JSON",
+    )],
+);
 const DECIMAL_MARK: Group = (
     flags::STATISTICS.0,
-    &[Flag::new("decimal-mark", "MARK", "Needed only if a table's numbers do not show which it is").of(OneOf(choices::<DecimalMark>))],
+    &[Flag::new("decimal-mark", "MARK", "Needed only if a table's numbers do not show which it is")
+        .of(OneOf(choices::<DecimalMark>))],
 );
 
 /// A name, what it does, the name and meaning of its operands, and its flags.
 type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
 fn declarations() -> [Declaration; 9] {
-    let policies = Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
+    let policies =
+        Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
     [
-        ("eval", "Run policies, or folders of training runs, for many episodes", policies, run(&[flags::STATISTICS, JSON, CSV, SAVE, LINK, RESULTS])),
+        (
+            "eval",
+            "Run policies, or folders of training runs, for many episodes",
+            policies,
+            run(&[flags::STATISTICS, JSON, CSV, SAVE, LINK, RESULTS]),
+        ),
         (
             "merge",
             "Join the JSON of runs over ranges of seeds into the whole run's result",
@@ -57,16 +86,39 @@ fn declarations() -> [Declaration; 9] {
             Some(["PATH", "Files or folders; each table is one method"]),
             vec![flags::STATISTICS, DECIMAL_MARK, JSON, RESULTS],
         ),
-        ("examine", "Show what policies would do at one step: action distributions, values and Q maps", policies, [&flags::EXAMINATION[..], &run(&[JSON])].concat()),
-        ("tasks", "Run every task of a multi-task policy on every task of its environment", policies, run(&[JSON])),
+        (
+            "examine",
+            "Show what policies would do at one step: action distributions, values and Q maps",
+            policies,
+            [&flags::EXAMINATION[..], &run(&[JSON])].concat(),
+        ),
+        (
+            "tasks",
+            "Run every task of a multi-task policy on every task of its environment",
+            policies,
+            run(&[JSON]),
+        ),
         (
             "portrait",
             "Show from where a controller converges: a phase portrait, outcome map, comparison or sweep",
-            Some(["PATH", "Run folders, checkpoints or other policies, and perhaps a linear plant's JSON file"]),
+            Some([
+                "PATH",
+                "Run folders, checkpoints or other policies, and perhaps a linear plant's JSON file",
+            ]),
             [&flags::STUDY[..], &flags::POLICIES, &[JSON, LINK]].concat(),
         ),
-        ("inspect", "Summarise saved rollouts and training logs", Some(["PATH", "Files, folders or zips"]), [&flags::INSPECTION[..], &[JSON, SAVE]].concat()),
-        ("show", "Print the results, rollouts and logs in a workspace file or a link", Some(["FILE|LINK", ""]), vec![JSON]),
+        (
+            "inspect",
+            "Summarise saved rollouts and training logs",
+            Some(["PATH", "Files, folders or zips"]),
+            [&flags::INSPECTION[..], &[JSON, SAVE]].concat(),
+        ),
+        (
+            "show",
+            "Print the results, rollouts and logs in a workspace file or a link",
+            Some(["FILE|LINK", ""]),
+            vec![JSON],
+        ),
         ("envs", "List the environments", None, Vec::new()),
     ]
 }
@@ -78,14 +130,17 @@ fn argument(heading: &'static str, flag: &Flag) -> Arg {
         Switch => bare.num_args(0).default_missing_value("true"),
         FlagKind::Text => valued.allow_hyphen_values(true),
         FlagKind::Truth => valued.value_parser(["true", "false"]),
-        FlagKind::Count => valued.value_parser(|text: &str| text.parse::<u64>().map(|count| count.to_string())),
+        FlagKind::Count => {
+            valued.value_parser(|text: &str| text.parse::<u64>().map(|count| count.to_string()))
+        }
         FlagKind::Names => valued.value_delimiter(',').action(ArgAction::Append),
         // A head is spelled in many ways, all of which the workspace takes.
         OneOf(choices) if flag.name == "head" => {
             let names: Vec<_> = choices().into_iter().map(|(name, _)| name).collect();
             valued.help(format!("{}: {}", flag.help, names.join(", ")))
         }
-        OneOf(choices) => valued.value_parser(PossibleValuesParser::new(choices().into_iter().map(|(name, _)| &*name.leak()))),
+        OneOf(choices) => valued
+            .value_parser(PossibleValuesParser::new(choices().into_iter().map(|(name, _)| &*name.leak()))),
         FlagKind::File => valued.value_parser(value_parser!(PathBuf)),
     }
 }
@@ -101,14 +156,24 @@ pub struct Arguments {
 impl Arguments {
     pub fn parse() -> Self {
         let about = "Evaluate reinforcement-learning policies, and inspect rollouts and training logs";
-        let mut program = Command::new("episcope").version(env!("CARGO_PKG_VERSION")).about(about).subcommand_required(true).arg_required_else_help(true);
+        let mut program = Command::new("episcope")
+            .version(env!("CARGO_PKG_VERSION"))
+            .about(about)
+            .subcommand_required(true)
+            .arg_required_else_help(true);
         for (name, about, operands, groups) in declarations() {
             let paths = operands.map(|[value_name, help]| {
-                let paths = Arg::new("paths").required(true).value_name(value_name).help(help).value_parser(value_parser!(PathBuf));
+                let paths = Arg::new("paths")
+                    .required(true)
+                    .value_name(value_name)
+                    .help(help)
+                    .value_parser(value_parser!(PathBuf));
                 if name == "show" { paths } else { paths.action(ArgAction::Append) }
             });
             let mut command = Command::new(name).about(about).args(paths);
-            for (heading, flag) in groups.iter().flat_map(|(heading, flags)| flags.iter().map(|flag| (*heading, flag))) {
+            for (heading, flag) in
+                groups.iter().flat_map(|(heading, flags)| flags.iter().map(|flag| (*heading, flag)))
+            {
                 if command.get_arguments().all(|other| other.get_id() != flag.name) {
                     command = command.arg(argument(heading, flag));
                 }
@@ -116,10 +181,18 @@ impl Arguments {
             program = program.subcommand(command);
         }
         let (name, matches) = program.get_matches().remove_subcommand().expect("one is required");
-        let (command, _, _, groups) = declarations().into_iter().find(|(own, ..)| *own == name).expect("it was declared");
+        let (command, _, _, groups) =
+            declarations().into_iter().find(|(own, ..)| *own == name).expect("it was declared");
         let value = |flag: &Flag| {
             let mut values: Vec<String> = matches.try_get_many(flag.name).ok()??.cloned().collect();
-            Some((flag.name, if matches!(flag.kind, FlagKind::Names) { OptionValue::List(values) } else { OptionValue::Text(values.pop()?) }))
+            Some((
+                flag.name,
+                if matches!(flag.kind, FlagKind::Names) {
+                    OptionValue::List(values)
+                } else {
+                    OptionValue::Text(values.pop()?)
+                },
+            ))
         };
         let options = Options(groups.iter().flat_map(|(_, flags)| *flags).filter_map(value).collect());
         let paths = matches.try_get_many("paths").ok().flatten().into_iter().flatten().cloned().collect();

@@ -50,7 +50,8 @@ impl Destination {
     /// Absent if the flag was not given.
     pub fn check(kind: Kind, arguments: &Arguments, inputs: &[PathBuf]) -> Result<Option<Self>> {
         let Some(path) = arguments.file(kind.flag) else { return Ok(None) };
-        let target = target(&kind, path, inputs).with_context(|| format!("--{} cannot write {}", kind.flag, path.display()))?;
+        let target = target(&kind, path, inputs)
+            .with_context(|| format!("--{} cannot write {}", kind.flag, path.display()))?;
         Ok(Some(Self { kind, given: path.into(), target }))
     }
 
@@ -58,13 +59,21 @@ impl Destination {
         let saved = origins.save(workspace).await?;
         saved.left_out.iter().for_each(|problem| eprintln!("warning: the workspace lacks {problem}"));
         self.write(is_whole && saved.left_out.is_empty(), &|sink| {
-            saved.parts.iter().try_for_each(|part| Ok(io::copy(&mut episcope_native::content(part)?.reader(), sink).map(drop)?))
+            saved.parts.iter().try_for_each(|part| {
+                Ok(io::copy(&mut episcope_native::content(part)?.reader(), sink).map(drop)?)
+            })
         })
     }
 
     pub fn check_apart_from(&self, other: &Self) -> Result<()> {
         let is_shared = matches!(self.target, Target::File(_)) && self.target == other.target;
-        ensure!(!is_shared, "--{} and --{} both name {}", self.kind.flag, other.kind.flag, self.given.display());
+        ensure!(
+            !is_shared,
+            "--{} and --{} both name {}",
+            self.kind.flag,
+            other.kind.flag,
+            self.given.display()
+        );
         Ok(())
     }
 

@@ -28,7 +28,11 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     csv.iter().zip(&save).try_for_each(|(csv, save)| csv.check_apart_from(save))?;
     // Opening has taken back those that name runs.
     workspace.set_statistics(&options);
-    let mut outcome = if workspace.has_selected_policy() { workspace.evaluate_with(&options).await? } else { Outcome::default() };
+    let mut outcome = if workspace.has_selected_policy() {
+        workspace.evaluate_with(&options).await?
+    } else {
+        Outcome::default()
+    };
     if !outcome.is_interrupted {
         workspace.score_answers(&mut outcome).await;
     }
@@ -37,12 +41,16 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     report.warnings.splice(..0, warnings);
     report.errors.retain(|error| !inputs.errors.contains(error));
     report.errors.splice(..0, inputs.errors);
-    report.errors.extend(outcome.is_interrupted.then(|| "The run was interrupted; only its finished results follow.".into()));
-    let evaluations: Vec<_> = outcome.results.iter().filter_map(|result| Some(&result.evaluated()?.evaluation)).collect();
+    report.errors.extend(
+        outcome.is_interrupted.then(|| "The run was interrupted; only its finished results follow.".into()),
+    );
+    let evaluations: Vec<_> =
+        outcome.results.iter().filter_map(|result| Some(&result.evaluated()?.evaluation)).collect();
     // Without results nothing is written, and a failure to write must not cost them.
     if !evaluations.is_empty() {
         let is_whole = report.errors.is_empty() && report.questions.is_empty();
-        let mut written = Vec::from_iter(csv.map(|csv| csv.write(is_whole, &|sink| output::write_csv(sink, &evaluations))));
+        let mut written =
+            Vec::from_iter(csv.map(|csv| csv.write(is_whole, &|sink| output::write_csv(sink, &evaluations))));
         if let Some(save) = save {
             written.push(save.save(workspace, &inputs.origins, is_whole).await);
         }
@@ -53,9 +61,12 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     if let Some(site) = arguments.site().filter(|_| !evaluations.is_empty()) {
         report.link = Some(inputs.origins.link(workspace, &site).await?);
     }
-    let agent = evaluations.first().and_then(|first| Some(first.settings().into_iter().find(|(name, _)| *name == "agent")?.1));
+    let agent = evaluations
+        .first()
+        .and_then(|first| Some(first.settings().into_iter().find(|(name, _)| *name == "agent")?.1));
     let statistics = suite::finish(workspace, arguments, agent)?;
-    let is_sound = suite::report_problems(&statistics) && report.errors.is_empty() && report.questions.is_empty();
+    let is_sound =
+        suite::report_problems(&statistics) && report.errors.is_empty() && report.questions.is_empty();
     if arguments.has("json") {
         report.shard = shard;
         output::print_json(&Report { report, statistics })?;

@@ -16,7 +16,11 @@ use crate::output;
 
 async fn prepare(workspace: &Workspace, arguments: &Arguments) -> Result<Policies> {
     let mut policies = inputs::open_policies(workspace, arguments).await?;
-    ensure!(workspace.has_selected_policy(), "no policy was found in the paths given. {}", policies.inputs.errors.join(" "));
+    ensure!(
+        workspace.has_selected_policy(),
+        "no policy was found in the paths given. {}",
+        policies.inputs.errors.join(" ")
+    );
     policies.warnings.extend(workspace.apply(&policies.options).await?);
     Ok(policies)
 }

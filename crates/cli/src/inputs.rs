@@ -39,15 +39,27 @@ pub struct Inputs {
     pub errors: Vec<String>,
 }
 
-pub async fn open(workspace: &Workspace, paths: &[PathBuf], wanted: Wanted, mapping: Mapping) -> Result<Inputs> {
+pub async fn open(
+    workspace: &Workspace,
+    paths: &[PathBuf],
+    wanted: Wanted,
+    mapping: Mapping,
+) -> Result<Inputs> {
     let ((listed, mut unread), mut files) = (walk::list(paths)?, Vec::new());
     for path in &listed {
-        files.extend(file_at(path).map_err(|error| unread.push(Unread::of(path, Some(&error), paths.contains(path)))));
+        files.extend(
+            file_at(path).map_err(|error| unread.push(Unread::of(path, Some(&error), paths.contains(path)))),
+        );
     }
     let given: Vec<_> = paths.iter().map(|path| path_text(path)).collect();
-    let opened = workspace.open(Opening { files, reading: Reading { wanted, given: given.clone(), only: None, mapping } }).await?;
+    let opened = workspace
+        .open(Opening { files, reading: Reading { wanted, given: given.clone(), only: None, mapping } })
+        .await?;
     let (errors, read) = match wanted {
-        Wanted::Policies => (walk::errors(&unread, episcope_importers::is_named_as_policy), workspace.policy_paths().into_iter().map(Into::into).collect()),
+        Wanted::Policies => (
+            walk::errors(&unread, episcope_importers::is_named_as_policy),
+            workspace.policy_paths().into_iter().map(Into::into).collect(),
+        ),
         _ => (walk::errors(&unread, walk::is_named_as_record), listed),
     };
     Ok(Inputs { opened, origins: origins(given), paths: [paths, &read].concat(), errors })
@@ -70,12 +82,25 @@ pub async fn open_policies(workspace: &Workspace, arguments: &Arguments) -> Resu
     }
     // A folder may hold anything, but a file that was named must not be passed over in silence.
     let is_named = |path: &String| inputs.origins.given.contains(path);
-    let unread = workspace.unread().into_iter().filter(|problem| problem.kind != ProblemKind::Foreign || problem.source.iter().any(is_named));
+    let unread = workspace
+        .unread()
+        .into_iter()
+        .filter(|problem| problem.kind != ProblemKind::Foreign || problem.source.iter().any(is_named));
     let errors: Vec<_> = unread.map(|problem| problem.sentence()).chain(inputs.errors.clone()).collect();
-    let flagged: Vec<_> = ["vecnormalize", "critic"].into_iter().filter_map(|flag| arguments.file(flag)).collect();
-    let unused = inputs.opened.strays.iter().filter(|path| is_named(path) && flagged.iter().all(|used| path_text(used) != **path));
-    let warnings = unused.map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize")).collect();
-    ensure!(workspace.has_selected_policy() || !errors.is_empty(), "no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given");
+    let flagged: Vec<_> =
+        ["vecnormalize", "critic"].into_iter().filter_map(|flag| arguments.file(flag)).collect();
+    let unused = inputs
+        .opened
+        .strays
+        .iter()
+        .filter(|path| is_named(path) && flagged.iter().all(|used| path_text(used) != **path));
+    let warnings = unused
+        .map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize"))
+        .collect();
+    ensure!(
+        workspace.has_selected_policy() || !errors.is_empty(),
+        "no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given"
+    );
     inputs.errors = errors;
     inputs.paths.extend(flagged.into_iter().cloned());
     Ok(Policies { inputs, options, shard, warnings })
@@ -85,17 +110,26 @@ pub async fn open_policies(workspace: &Workspace, arguments: &Arguments) -> Resu
 fn options_with_files(arguments: &Arguments) -> Result<Options> {
     let mut options = arguments.options.clone();
     let id = |name: String| match name.ends_with(".json") {
-        true => Ok(episcope_importers::plant_file::read(&content(&file(name.as_ref())?)?).map_err(|why| why.about(&name))?),
+        true => Ok(episcope_importers::plant_file::read(&content(&file(name.as_ref())?)?)
+            .map_err(|why| why.about(&name))?),
         false => anyhow::Ok(name),
     };
     if options.get("env").is_some() {
-        options.0.push(("env", OptionValue::List(options.names("env").into_iter().map(id).collect::<Result<_>>()?)));
+        options.0.push((
+            "env",
+            OptionValue::List(options.names("env").into_iter().map(id).collect::<Result<_>>()?),
+        ));
     }
     if let Some(path) = options.text("maze") {
         options = options.with("maze", text(path.as_ref())?);
-        Options::default().with("maze", options.text("maze").unwrap_or_default()).run_settings().context(path)?;
+        Options::default()
+            .with("maze", options.text("maze").unwrap_or_default())
+            .run_settings()
+            .context(path)?;
     }
-    for (flag, path) in ["vecnormalize", "critic"].into_iter().filter_map(|flag| Some((flag, arguments.file(flag)?))) {
+    for (flag, path) in
+        ["vecnormalize", "critic"].into_iter().filter_map(|flag| Some((flag, arguments.file(flag)?)))
+    {
         let weights = file_at(&path.with_added_extension("data")).ok().filter(|_| flag == "critic");
         options.0.push((flag, OptionValue::Files(weights.into_iter().chain([file(path)?]).collect())));
     }
@@ -105,10 +139,14 @@ fn options_with_files(arguments: &Arguments) -> Result<Options> {
 fn narrow_to_shard(options: &mut Options) -> Result<Option<Shard>> {
     let episcope_core::request::RunSettings { seed, episodes, .. } = options.run_settings()?;
     let Some(text) = options.text("shard") else { return Ok(None) };
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse().ok()));
-    let (index, count) = numbers.filter(|(index, count)| index < count).context("--shard takes I/N, with I from 0 to N − 1")?;
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse().ok()));
+    let (index, count) = numbers
+        .filter(|(index, count)| index < count)
+        .context("--shard takes I/N, with I from 0 to N − 1")?;
     ensure!(count <= episodes, "there are more shards than episodes");
     let start = |index: u32| u64::from(episodes) * u64::from(index) / u64::from(count);
-    *options = options.clone().with("seed", seed + start(index)).with("episodes", start(index + 1) - start(index));
+    *options =
+        options.clone().with("seed", seed + start(index)).with("episodes", start(index + 1) - start(index));
     Ok(Some(Shard { index, count, seed, episodes }))
 }

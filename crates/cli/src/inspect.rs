@@ -24,9 +24,11 @@ pub fn with_flags(path: &str, Question { option, text, choices, .. }: &Question)
 
 /// The files that gave no source, in words: the errors, and then those that were skipped.
 pub fn unread(workspace: &Workspace) -> [Vec<String>; 2] {
-    let (skipped, errors): (Vec<_>, _) = workspace.unread().into_iter().partition(|problem| problem.kind == ProblemKind::Foreign);
+    let (skipped, errors): (Vec<_>, _) =
+        workspace.unread().into_iter().partition(|problem| problem.kind == ProblemKind::Foreign);
     [(errors, ""), (skipped, "skipped, as ")].map(|(problems, verdict)| {
-        let words = |Problem { source, cause, .. }| format!("{}: {verdict}{cause}", source.unwrap_or_default());
+        let words =
+            |Problem { source, cause, .. }| format!("{}: {verdict}{cause}", source.unwrap_or_default());
         problems.into_iter().map(words).collect()
     })
 }
@@ -36,13 +38,17 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     arguments.options.correct_reading(&mut mapping)?;
     let inputs = inputs::open(workspace, &arguments.paths, Wanted::Records, mapping).await?;
     let save = Destination::check(WORKSPACE_FILE, arguments, &inputs.paths)?;
-    let (mut inspection, [mut errors, skipped]) = (workspace.inspect_with(&arguments.options).await?, unread(workspace));
+    let (mut inspection, [mut errors, skipped]) =
+        (workspace.inspect_with(&arguments.options).await?, unread(workspace));
     inspection.warnings.extend([&errors[..], &skipped, &inputs.errors].concat());
     errors.extend(inputs.errors);
     for message in &inspection.warnings {
         eprintln!("{}: {message}", if errors.contains(message) { "error" } else { "warning" });
     }
-    workspace.waiting().iter().for_each(|file| eprintln!("question: {}", with_flags(&file.name, &file.question)));
+    workspace
+        .waiting()
+        .iter()
+        .for_each(|file| eprintln!("question: {}", with_flags(&file.name, &file.question)));
     let is_sound = errors.is_empty() && inspection.questions.is_empty();
     ensure!(!inspection.files.is_empty() || !is_sound, "no rollout or log was found in the paths given");
     if let Some(save) = save.filter(|_| inspection.questions.is_empty() && !inspection.files.is_empty()) {
@@ -53,7 +59,11 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     } else {
         inspection.files.iter().try_for_each(|(path, report)| print_file(path, report))?;
         let results = workspace.shown_results();
-        output::print_measures(results.iter().filter_map(|own| Some((own.imported()?.info.path.clone(), own.env_id(), own.summary()?))))?;
+        output::print_measures(
+            results
+                .iter()
+                .filter_map(|own| Some((own.imported()?.info.path.clone(), own.env_id(), own.summary()?))),
+        )?;
     }
     Ok(is_sound)
 }

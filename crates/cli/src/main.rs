@@ -48,7 +48,9 @@ async fn run(arguments: &Arguments) -> Result<bool> {
 
 fn main() -> ExitCode {
     let is_sound = pollster::block_on(run(&Arguments::parse())).unwrap_or_else(|error| {
-        let is_closed_pipe = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+        let is_closed_pipe = error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
         if !is_closed_pipe {
             eprintln!("error: {error:#}");
         }

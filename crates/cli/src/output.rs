@@ -53,10 +53,17 @@ pub fn progress_bar() -> Result<episcope_native::OnActivity> {
     let style = ProgressStyle::with_template("{wide_msg} {bar:30} {human_pos} / {human_len}")?;
     let shown = RefCell::new(None);
     Ok(Box::new(move |activity| {
-        let Some(activity) = activity else { return shown.take().iter().for_each(ProgressBar::finish_and_clear) };
+        let Some(activity) = activity else {
+            return shown.take().iter().for_each(ProgressBar::finish_and_clear);
+        };
         let mut shown = shown.borrow_mut();
         let bar = shown.get_or_insert_with(|| ProgressBar::no_length().with_style(style.clone()));
-        bar.set_message(format!("{} of {}: {}", activity.cell + 1, activity.cells(), activity.policy().escape_debug()));
+        bar.set_message(format!(
+            "{} of {}: {}",
+            activity.cell + 1,
+            activity.cells(),
+            activity.policy().escape_debug()
+        ));
         bar.set_length(activity.episodes.into());
         bar.set_position(activity.progress.episodes.into());
     }))
@@ -68,7 +75,9 @@ pub fn print_results(results: &[Arc<RunResult>]) -> Result<()> {
     let (mut out, episodes) = (std::io::stdout(), counted(job.episodes as usize, "episode"));
     writeln!(out, "\n{episodes} from seed {}. Intervals are over episodes.", job.first_seed)?;
     for own in results.chunk_by(|a, b| a.source == b.source) {
-        own[0].evaluated().iter().try_for_each(|first| writeln!(out, "{}: {}", own[0].source_name, how_it_ran(&first.evaluation)))?;
+        own[0].evaluated().iter().try_for_each(|first| {
+            writeln!(out, "{}: {}", own[0].source_name, how_it_ran(&first.evaluation))
+        })?;
     }
     Ok(())
 }

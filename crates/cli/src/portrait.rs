@@ -16,7 +16,11 @@ const MOST_PRINTED: usize = 32;
 
 pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     let Policies { inputs, options, mut warnings, .. } = inputs::open_policies(workspace, arguments).await?;
-    let portraits = if workspace.has_selected_policy() { workspace.portrait_with(&options).await? } else { Portraits::default() };
+    let portraits = if workspace.has_selected_policy() {
+        workspace.portrait_with(&options).await?
+    } else {
+        Portraits::default()
+    };
     warnings.extend(portraits.warnings);
     let (studies, errors) = (portraits.studies, [inputs.errors, portraits.errors].concat());
     output::print_problems(&warnings, &errors);

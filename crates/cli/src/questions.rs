@@ -8,7 +8,9 @@ pub fn print(path: &str, question: &Question) {
     eprintln!("question: {path}: {}", question.text);
     let answers = answers(question);
     let width = answers.iter().map(|(flag, _)| flag.chars().count()).max().unwrap_or(0);
-    answers.iter().for_each(|(flag, meaning)| eprintln!("{}", format!("  {flag:width$}  {meaning}").trim_end()));
+    answers
+        .iter()
+        .for_each(|(flag, meaning)| eprintln!("{}", format!("  {flag:width$}  {meaning}").trim_end()));
     question.about_scores().iter().for_each(|text| eprintln!("  {text}"));
 }
 

@@ -32,10 +32,13 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     let target = arguments.paths[0].to_string_lossy();
     match target.rsplit_once('#').is_some_and(|(_, fragment)| link::is_link(fragment)) {
         true => workspace.open_link(&target).await?,
-        false => drop(workspace.open_workspace_file(&inputs::file(&arguments.paths[0])?, Wanted::Everything).await?),
+        false => drop(
+            workspace.open_workspace_file(&inputs::file(&arguments.paths[0])?, Wanted::Everything).await?,
+        ),
     }
     let sources = workspace.sources();
-    let results: Vec<_> = sources.iter().flat_map(Source::results).filter(|result| result.stored().is_some()).collect();
+    let results: Vec<_> =
+        sources.iter().flat_map(Source::results).filter(|result| result.stored().is_some()).collect();
     let mut warnings = Vec::new();
     for source in &sources {
         let own = match &source.content {
@@ -47,7 +50,11 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     let errors: Vec<_> = workspace.unread().iter().map(Problem::sentence).collect();
     output::print_problems(&warnings, &errors);
     let record = |name: &String, group: Option<&String>, inspection: Inspection| {
-        inspection.files.into_values().next().map(|report| Record { name: name.clone(), group: group.cloned(), report })
+        inspection.files.into_values().next().map(|report| Record {
+            name: name.clone(),
+            group: group.cloned(),
+            report,
+        })
     };
     let (mut rollouts, mut logs) = (Vec::new(), Vec::new());
     for rollout in workspace.rollouts() {
@@ -57,8 +64,11 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         logs.extend(record(&log.name, Some(&log.group), workspace.inspect(&[], from_ref(&log)).await?));
     }
     let shared = workspace.shared();
-    let tables = shared.iter().filter_map(|own| Some(Record { name: own.name.clone(), group: None, report: own.table()?.report() }));
-    let (tables, curves): (Vec<_>, _) = (tables.collect(), workspace.shared_curves.read().as_ref().map(curves).unwrap_or_default());
+    let tables = shared.iter().filter_map(|own| {
+        Some(Record { name: own.name.clone(), group: None, report: own.table()?.report() })
+    });
+    let (tables, curves): (Vec<_>, _) =
+        (tables.collect(), workspace.shared_curves.read().as_ref().map(curves).unwrap_or_default());
     if arguments.has("json") {
         let results: Vec<_> = results.iter().map(|result| result_json(result)).collect();
         output::print_json(&json!({

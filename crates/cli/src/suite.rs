@@ -21,9 +21,13 @@ use crate::{inputs, inspect, output};
 pub fn check(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
     workspace.set_statistics(&arguments.options);
     let answers = workspace.suite(Labels::IfTheyDiffer).0.answers;
-    analyse(Vec::new(), &[], &answers, is_solved_if_paid).error.map_or(Ok(()), |error| Err(Error::msg(error)))?;
+    analyse(Vec::new(), &[], &answers, is_solved_if_paid)
+        .error
+        .map_or(Ok(()), |error| Err(Error::msg(error)))?;
     let Some(folder) = arguments.file("results") else { return Ok(()) };
-    let created = std::fs::create_dir_all(folder).map_err(Error::from).and_then(|()| destination::check_writable(folder));
+    let created = std::fs::create_dir_all(folder)
+        .map_err(Error::from)
+        .and_then(|()| destination::check_writable(folder));
     created.with_context(|| format!("--results cannot write to the folder {}", folder.display()))
 }
 
@@ -32,8 +36,16 @@ pub fn finish(workspace: &Workspace, arguments: &Arguments, agent: Option<&str>)
     workspace.set_statistics(&arguments.options);
     let (Suite { scores, tables, answers }, mut failure) = (workspace.suite(Labels::IfTheyDiffer).0, None);
     if let Some(folder) = arguments.file("results") {
-        let layout = arguments.options.text("accumulator").map_or(Ok(Accumulator::Mean), |name| name.parse())?;
-        let files = result_csv::write(scores.clone(), &tables, &answers, layout, agent.unwrap_or("agent"), is_solved_if_paid)?;
+        let layout =
+            arguments.options.text("accumulator").map_or(Ok(Accumulator::Mean), |name| name.parse())?;
+        let files = result_csv::write(
+            scores.clone(),
+            &tables,
+            &answers,
+            layout,
+            agent.unwrap_or("agent"),
+            is_solved_if_paid,
+        )?;
         failure = files.iter().try_for_each(|file| write_new(folder, file)).err();
     }
     // A full disk must not cost the results that can still be printed.
@@ -63,13 +75,25 @@ pub async fn of_tables(workspace: &Workspace, arguments: &Arguments) -> Result<b
     arguments.options.correct_reading(&mut mapping)?;
     let inputs = inputs::open(workspace, &arguments.paths, Wanted::Records, mapping).await?;
     let ([errors, _], waiting) = (inspect::unread(workspace), workspace.waiting());
-    let (of_numbers, others): (Vec<_>, Vec<_>) = waiting.iter().partition(|file| file.question.option == "decimal-mark");
+    let (of_numbers, others): (Vec<_>, Vec<_>) =
+        waiting.iter().partition(|file| file.question.option == "decimal-mark");
     let mut errors = [inputs.errors, errors].concat();
     errors.extend(of_numbers.iter().map(|file| inspect::with_flags(&file.name, &file.question)));
-    let skipped = workspace.unread().into_iter().filter(|problem| problem.kind == ProblemKind::Foreign).filter_map(|problem| problem.source);
+    let skipped = workspace
+        .unread()
+        .into_iter()
+        .filter(|problem| problem.kind == ProblemKind::Foreign)
+        .filter_map(|problem| problem.source);
     let logs = workspace.logs().into_iter().flat_map(|log| log.info.files.clone());
-    let named = skipped.chain(logs).chain(others.iter().map(|file| file.name.clone())).filter(|path| inputs.origins.given.contains(path));
-    errors.extend(named.map(|path| format!("{path}: it is not a table of scores, with a column 'run', 'task' or 'metric'")));
+    let named = skipped
+        .chain(logs)
+        .chain(others.iter().map(|file| file.name.clone()))
+        .filter(|path| inputs.origins.given.contains(path));
+    errors.extend(
+        named.map(|path| {
+            format!("{path}: it is not a table of scores, with a column 'run', 'task' or 'metric'")
+        }),
+    );
     output::print_problems(&[], &errors);
     ensure!(!workspace.score_tables().is_empty(), "no table of scores was found in the paths given");
     let mut analysis = finish(workspace, arguments, None)?;
@@ -95,7 +119,9 @@ struct MergeReport {
 pub async fn merge(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     check(workspace, arguments)?;
     let save = Destination::check(WORKSPACE_FILE, arguments, &arguments.paths)?;
-    let piece = |path: &std::path::PathBuf| Ok((path.display().to_string(), inputs::text(path).map_err(|why| Problem::from(format!("{why:#}")))?));
+    let piece = |path: &std::path::PathBuf| {
+        Ok((path.display().to_string(), inputs::text(path).map_err(|why| Problem::from(format!("{why:#}")))?))
+    };
     let merged = workspace.merge(arguments.paths.iter().map(piece))?;
     if let Some(save) = save.filter(|_| !workspace.is_empty()) {
         save.save(workspace, &inputs::origins(merged.paths()), merged.errors.is_empty()).await?;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice;
 use crate::choice::Choice;
-use crate::problem::Problem;
 use crate::preprocess::{ActionMapping, Preprocessing};
+use crate::problem::Problem;
 use crate::question::Question;
 use crate::request::Actions;
 use crate::scoring::Scoring;
@@ -60,10 +60,13 @@ choice! {
 pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("head", "KIND", "What the output means").of(FlagKind::OneOf(choices::<HeadKind>)),
     Flag::new("outputs", "NAME,NAME", "The outputs that the head reads, in order").of(FlagKind::Names),
-    Flag::new("scaling", "KIND", "How a continuous action is brought within the bounds").of(FlagKind::OneOf(choices::<Scaling>)),
-    Flag::new("spread", "KIND", "What a Gaussian head's second output holds").of(FlagKind::OneOf(choices::<Spread>)),
+    Flag::new("scaling", "KIND", "How a continuous action is brought within the bounds")
+        .of(FlagKind::OneOf(choices::<Scaling>)),
+    Flag::new("spread", "KIND", "What a Gaussian head's second output holds")
+        .of(FlagKind::OneOf(choices::<Spread>)),
     Flag::new(NORMALIZE, "BOOL", "Whether to apply the observation statistics").of(FlagKind::Truth),
-    Flag::new("runtime", "KIND", "What computes an ONNX graph on the CPU").of(FlagKind::OneOf(choices::<Runtime>)),
+    Flag::new("runtime", "KIND", "What computes an ONNX graph on the CPU")
+        .of(FlagKind::OneOf(choices::<Runtime>)),
     Flag::new(ARITHMETIC, "KIND", "How the CPU rounds: fused or plain [default: the faster one here]"),
     Flag::new(WRAPPERS, "KIND", "Which of training's changes to the environment to make: known or none"),
     Flag::new(
@@ -152,16 +155,25 @@ impl PolicyOptions {
     /// Takes an option, or the answer to a [`Question`]. `None` takes it back.
     pub fn set(&mut self, name: &str, text: Option<&str>) -> Result<(), Problem> {
         fn choice<T: Choice>(name: &str, text: Option<&str>) -> Result<Option<T>, Problem> {
-            text.map(T::parse).transpose().map_err(|why| why.worded(|why| format!("The option '{name}': {why}.")))
+            text.map(T::parse)
+                .transpose()
+                .map_err(|why| why.worded(|why| format!("The option '{name}': {why}.")))
         }
         match name {
             "env" => self.env = text.map(Into::into),
             "head" => self.head = choice(name, text)?,
-            "outputs" => self.outputs = text.map(|names| names.split(',').map(|name| name.trim().into()).collect()),
+            "outputs" => {
+                self.outputs = text.map(|names| names.split(',').map(|name| name.trim().into()).collect())
+            }
             "scaling" => self.scaling = choice(name, text)?,
             "spread" => self.spread = choice(name, text)?,
             "runtime" => self.runtime = choice(name, text)?,
-            NORMALIZE => self.normalize = text.map(str::parse).transpose().or(Err("The option 'normalize' must be true or false."))?,
+            NORMALIZE => {
+                self.normalize = text
+                    .map(str::parse)
+                    .transpose()
+                    .or(Err("The option 'normalize' must be true or false."))?
+            }
             _ => self.answers.set(name, text.map(Into::into)),
         }
         Ok(())

@@ -91,9 +91,3 @@ impl From<&str> for Problem {
         cause.to_owned().into()
     }
 }
-
-impl From<Problem> for String {
-    fn from(problem: Problem) -> Self {
-        problem.to_string()
-    }
-}

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-
-use crate::episode::{End, EpisodeTable, Success};
-use crate::measure::{Measure, Metric};
-use crate::policy::{ARITHMETIC, HeadKind, ModelInfo, Runtime, Scaling, Setup, Spread};
-use crate::question::Asked;
+use crate::episode::{EpisodeTable, Success};
+use crate::measure::Metric;
+use crate::policy::{ARITHMETIC, ModelInfo, Setup};
 use crate::request::{Backend, Job};
 use crate::statistics::Summary;
-use crate::suite::{CheckpointId, Score};
+use crate::suite::CheckpointId;
 
 /// The finished run of one policy on one environment.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,4 +62,3 @@ pub fn metrics(summary: &Summary, success: Option<Success>) -> BTreeMap<&str, f6
     let means = summary.measures.iter().map(|measure| (measure.name.as_str(), measure.mean));
     means.chain(others.into_iter().flatten()).collect()
 }
-

@@ -83,7 +83,7 @@ impl BackendTest {
     }
 }
 
-/// Whether actions are sampled. Format 1 stored a boolean here, which reads as one of the first two.
+/// Whether actions are sampled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Actions {
     Greedy,

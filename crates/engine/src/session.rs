@@ -13,8 +13,8 @@ use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
 
 use crate::{
-    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations,
-    test_backends, try_answers, watch,
+    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, test_backends, try_answers,
+    watch,
 };
 
 /// What an engine cannot reach by itself: physics that is a program of its own, and Python.
@@ -90,7 +90,10 @@ impl Session {
             Request::Describe(policy) => {
                 let loaded = match self.load(&policy, files) {
                     Err(PolicyError::Unsettled(why, info)) => {
-                        return Ok(Reply::Described(*info, Box::new(Err(Problem::new(ProblemKind::Unsettled, why)))));
+                        return Ok(Reply::Described(
+                            *info,
+                            Box::new(Err(Problem::new(ProblemKind::Unsettled, why))),
+                        ));
                     }
                     loaded => loaded?,
                 };
@@ -103,7 +106,8 @@ impl Session {
                 Reply::Described(info, Box::new(setup.map_err(Into::into)))
             }
             Request::TryAnswers(policy, mut questions) => {
-                let setup = self.load(&policy, files).and_then(|loaded| Agent::describe(&loaded, &policy.options));
+                let setup =
+                    self.load(&policy, files).and_then(|loaded| Agent::describe(&loaded, &policy.options));
                 if let Some(env) = setup.ok().and_then(|setup| episcope_envs::find(&setup.env.value).ok()) {
                     platform.load_physics(&env).await?;
                 }

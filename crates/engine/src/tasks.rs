@@ -1,20 +1,11 @@
 //! The task on which a policy is scored.
 
-use std::rc::Rc;
-
-use episcope_core::episode::EpisodeTable;
-use episcope_core::examination::TaskMatrix;
 use episcope_core::policy::PolicyOptions;
-use episcope_core::request::Job;
-use episcope_core::statistics::Summary;
-use episcope_core::task::{self, ENV_TASK, MAIN, POLICY_TASK, TASK};
+use episcope_core::task::{self, ENV_TASK, MAIN, TASK};
 use episcope_envs::Env;
-use episcope_envs::bridged::RECORD;
-use episcope_policy::model::{LANES, Model};
+use episcope_policy::model::Model;
 
 use episcope_policy::{PolicyError, Result, refusal};
-
-use crate::{Agent, Link, Loaded, Remote, Simulator};
 
 /// The task that was asked for; else the one in a chosen environment's id; else the policy's own.
 pub(crate) fn scored(
@@ -63,4 +54,3 @@ pub(crate) fn scored(
     episcope_envs::find(&env.id_with(TASK, Some(wanted).filter(|name| *name != MAIN)))
         .map_err(PolicyError::from)
 }
-

@@ -40,7 +40,12 @@ impl Drop for Pool {
 
 impl Pool {
     /// If the future is dropped, its thread ends once it has served the request.
-    pub async fn ask(&self, request: EngineRequest, files: &[File], on_progress: &dyn Fn(Progress)) -> Result<EngineReply> {
+    pub async fn ask(
+        &self,
+        request: EngineRequest,
+        files: &[File],
+        on_progress: &dyn Fn(Progress),
+    ) -> Result<EngineReply> {
         let idle = self.0.borrow_mut().pop();
         let ((engine, thread), (sender, mut events)) = (idle.map_or_else(start, Ok)?, unbounded());
         engine.send((request, files.into(), sender)).ok();
@@ -68,11 +73,15 @@ fn start() -> Result<(Engine, JoinHandle<()>)> {
                     events.unbounded_send(Event::Progress(progress)).ok();
                 }
             };
-            let reply = pollster::block_on(session.serve(&Bare, request, &crate::files::inputs(&files), &mut report));
+            let reply =
+                pollster::block_on(session.serve(&Bare, request, &crate::files::inputs(&files), &mut report));
             events.unbounded_send(Event::Reply(Box::new(reply))).ok();
         }
     };
-    Ok((engine, std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve).map_err(Problem::unavailable)?))
+    Ok((
+        engine,
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve).map_err(Problem::unavailable)?,
+    ))
 }
 
 /// Neither MuJoCo nor Python is at hand. An environment that needs one says so when it is made.

@@ -40,7 +40,8 @@ fn stamp(of: impl Hash) -> u64 {
 
 /// Fails unless the file can be opened.
 pub fn file_at(path: &Path) -> io::Result<File> {
-    let (metadata, handle): (_, Handle) = (std::fs::File::open(path)?.metadata()?, (Origin::Disk(path.into()), 0));
+    let (metadata, handle): (_, Handle) =
+        (std::fs::File::open(path)?.metadata()?, (Origin::Disk(path.into()), 0));
     let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     Ok(File { path, len: metadata.len(), stamp: stamp(metadata.modified().ok()), handle: Arc::new(handle) })
 }
@@ -57,7 +58,12 @@ fn handle(file: &File) -> &Handle {
 pub(crate) fn part(file: &File, start: u64, len: u64) -> File {
     let ((origin, offset), start) = (handle(file), start.min(file.len));
     let handle: Arc<Handle> = Arc::new((origin.clone(), offset + start));
-    File { path: file.path.clone(), len: len.min(file.len - start), stamp: stamp((file.stamp, start)), handle }
+    File {
+        path: file.path.clone(),
+        len: len.min(file.len - start),
+        stamp: stamp((file.stamp, start)),
+        handle,
+    }
 }
 
 pub fn content(file: &File) -> Result<Blob> {
@@ -71,5 +77,8 @@ pub fn content(file: &File) -> Result<Blob> {
 
 /// One that has vanished is left out, and whatever needs it then says so.
 pub(crate) fn inputs(files: &[File]) -> Vec<InputFile> {
-    files.iter().filter_map(|file| Some(InputFile { path: file.path.clone(), data: content(file).ok()? })).collect()
+    files
+        .iter()
+        .filter_map(|file| Some(InputFile { path: file.path.clone(), data: content(file).ok()? }))
+        .collect()
 }

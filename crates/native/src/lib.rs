@@ -35,19 +35,32 @@ impl Default for Native {
 }
 
 impl Host for Native {
-    fn engine<'a>(&'a self, request: EngineRequest, files: &'a [File], on_progress: &'a dyn Fn(Progress)) -> Pending<'a, EngineReply> {
+    fn engine<'a>(
+        &'a self,
+        request: EngineRequest,
+        files: &'a [File],
+        on_progress: &'a dyn Fn(Progress),
+    ) -> Pending<'a, EngineReply> {
         Box::pin(async move {
-            if matches!(request, EngineRequest::Run(..) | EngineRequest::Study(..)) && self.interrupted.load(Ordering::Relaxed) {
+            if matches!(request, EngineRequest::Run(..) | EngineRequest::Study(..))
+                && self.interrupted.load(Ordering::Relaxed)
+            {
                 return Err(Problem::new(ProblemKind::Cancelled, "it was interrupted"));
             }
             self.engines.ask(request, files, on_progress).await
         })
     }
 
-    fn reader<'a>(&'a self, request: ReaderRequest, datasets: &'a [Arc<Dataset>]) -> Pending<'a, ReaderReply> {
+    fn reader<'a>(
+        &'a self,
+        request: ReaderRequest,
+        datasets: &'a [Arc<Dataset>],
+    ) -> Pending<'a, ReaderReply> {
         let opened = datasets.iter().filter(|_| matches!(request, ReaderRequest::Open(..)));
         let files: Vec<_> = opened.flat_map(|dataset| files::inputs(&dataset.files)).collect();
-        Box::pin(async move { episcope_reader::serve(request, &files, &Disk, &mut self.datasets.borrow_mut()) })
+        Box::pin(
+            async move { episcope_reader::serve(request, &files, &Disk, &mut self.datasets.borrow_mut()) },
+        )
     }
 
     fn read<'a>(&'a self, file: &'a File) -> Pending<'a, Vec<u8>> {

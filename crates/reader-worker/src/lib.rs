@@ -14,6 +14,8 @@ thread_local! {
 #[wasm_bindgen]
 pub fn serve(request: Vec<u8>, files: &Array) -> Vec<u8> {
     encode(&decode(&request).and_then(|request| {
-        DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, &input_files(files), &Nothing, datasets))
+        DATASETS.with_borrow_mut(|datasets| {
+            episcope_reader::serve(request, &input_files(files), &Nothing, datasets)
+        })
     }))
 }

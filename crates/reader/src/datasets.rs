@@ -10,8 +10,8 @@ use episcope_core::log::TrainingRun;
 use episcope_core::policy::PolicyFiles;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{Discovery, LogRef, Reading, Records, RolloutRef, Wanted};
-use episcope_core::suite::ScoreTable;
 use episcope_core::rollout::Mapping;
+use episcope_core::suite::ScoreTable;
 use episcope_core::text::folder;
 use episcope_importers::discover_entries;
 use episcope_records::{Opened, Rejected, Rollout};
@@ -23,7 +23,13 @@ pub struct Datasets(HashMap<u32, Opened>);
 
 impl Datasets {
     /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
-    pub fn open(&mut self, dataset: u32, files: &[InputFile], reading: &Reading, beyond: &dyn Surroundings) -> (Discovery, Records) {
+    pub fn open(
+        &mut self,
+        dataset: u32,
+        files: &[InputFile],
+        reading: &Reading,
+        beyond: &dyn Surroundings,
+    ) -> (Discovery, Records) {
         let mut entries = unpack(files);
         let discovery = match reading.wanted {
             Wanted::Records => Discovery::default(),
@@ -34,7 +40,11 @@ impl Datasets {
             let unread = discovery.others.iter().map(|(path, problem)| problem.clone().about(path)).collect();
             return (discovery, Records { unread, has_secrets, ..Records::default() });
         }
-        let loose = discovery.strays.iter().map(|(path, _)| path).chain(discovery.plants.iter().map(|(path, _)| path));
+        let loose = discovery
+            .strays
+            .iter()
+            .map(|(path, _)| path)
+            .chain(discovery.plants.iter().map(|(path, _)| path));
         let taken: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).collect();
         entries.retain(|entry| !taken.contains(&entry.file.path));
         let opened = match &reading.only {
@@ -42,10 +52,17 @@ impl Datasets {
             None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
         };
         let is_bystander = |path: &String| {
-            discovery.others.iter().all(|(other, problem)| problem.kind == ProblemKind::Foreign || other != path)
+            discovery
+                .others
+                .iter()
+                .all(|(other, problem)| problem.kind == ProblemKind::Foreign || other != path)
         };
         let problem = |Rejected { file, cause }: &Rejected, is_foreign: bool| {
-            Problem::new(if is_foreign { ProblemKind::Foreign } else { ProblemKind::Invalid }, cause.to_string()).about(&file.path)
+            Problem::new(
+                if is_foreign { ProblemKind::Foreign } else { ProblemKind::Invalid },
+                cause.to_string(),
+            )
+            .about(&file.path)
         };
         let errors = opened.errors.iter().map(|rejected| problem(rejected, false));
         let with_file = |table: &ScoreTable| {
@@ -58,7 +75,14 @@ impl Datasets {
             scores: opened.scores.iter().filter_map(with_file).collect(),
             questions: opened.questions.clone(),
             has_secrets,
-            unread: errors.chain(opened.skipped.iter().map(|rejected| problem(rejected, is_bystander(&rejected.file.path)))).collect(),
+            unread: errors
+                .chain(
+                    opened
+                        .skipped
+                        .iter()
+                        .map(|rejected| problem(rejected, is_bystander(&rejected.file.path))),
+                )
+                .collect(),
         };
         self.0.insert(dataset, Opened { errors: Vec::new(), skipped: Vec::new(), ..opened });
         (discovery, records)

@@ -1,7 +1,8 @@
 //! A zip of runs holds policies and records side by side.
 
 use episcope_containers::blob::{Blob, InputFile};
-use episcope_reader::Datasets;
+use episcope_core::protocol::Reading;
+use episcope_reader::{Datasets, Nothing};
 use episcope_testing::{example, fixture};
 
 #[test]
@@ -18,7 +19,13 @@ fn each_member_is_a_policy_or_a_record_and_none_is_skipped() {
     let members = members.map(|(name, path)| (name.to_owned(), std::fs::read(path).expect("a fixture")));
     let data = Blob::from_bytes(episcope_records::export::zip(&members).expect("a zip"));
     let open = |only| {
-        Datasets::default().open(0, vec![InputFile { path: "runs.zip".into(), data: data.clone() }], only)
+        let reading = Reading { only, ..Reading::default() };
+        Datasets::default().open(
+            0,
+            &[InputFile { path: "runs.zip".into(), data: data.clone() }],
+            &reading,
+            &Nothing,
+        )
     };
 
     let (discovery, records) = open(None);
@@ -28,9 +35,9 @@ fn each_member_is_a_policy_or_a_record_and_none_is_skipped() {
         ["runs.zip/maze/model.tar", "runs.zip/ppo_1/best_model.zip", "runs.zip/sac_1/policy.onnx"]
     );
     assert_eq!((records.logs.len(), records.rollouts.len()), (1, 1));
-    assert_eq!((records.skipped, records.errors), (Vec::new(), Vec::new()));
+    assert_eq!(records.unread, []);
     assert!(records.has_secrets, "meta.json may hold a trainer's environment variables");
 
-    let (_, only) = open(Some(("runs.zip/ppo_1/rollout.npz".into(), Default::default())));
+    let (_, only) = open(Some("runs.zip/ppo_1/rollout.npz".into()));
     assert_eq!((only.logs.len(), only.rollouts), (0, records.rollouts));
 }

@@ -13,17 +13,25 @@ use crate::{File, Opening, Policy, Result, Source, Workspace};
 
 /// A job is doubled until it takes this long, and is then timed so many times.
 const SECONDS: f64 = 0.6;
-const REPEATS: usize = 3;
-pub const BENCHMARK_HEADER: [&str; 5] = ["Environment", "Network", "CPU, steps/s", "GPU, steps/s", "GPU self-test"];
+pub const BENCHMARK_REPEATS: usize = 3;
+pub const BENCHMARK_HEADER: [&str; 5] =
+    ["Environment", "Network", "CPU, steps/s", "GPU, steps/s", "GPU self-test"];
 
 impl Workspace {
     /// Of the policies in `files`, or else of the ticked ones. `show` gets the machine and the rows so far.
-    pub async fn benchmark(&self, files: Option<Vec<File>>, show: &dyn Fn(&str, &[[String; 5]])) -> Result<()> {
+    pub async fn benchmark(
+        &self,
+        files: Option<Vec<File>>,
+        show: &dyn Fn(&str, &[[String; 5]]),
+    ) -> Result<()> {
         self.cancel();
         self.player.playing.set(false);
         let gpu = self.find_gpu().await?;
-        let adapter = gpu.as_ref().map_or("no WebGPU".into(), |gpu| format!("{}{}", gpu.name, if gpu.software { " (software)" } else { "" }));
-        let (machine, mut rows) = (format!("{}; {adapter}", counted(self.worker_count(), "CPU worker")), Vec::new());
+        let adapter = gpu.as_ref().map_or("no WebGPU".into(), |gpu| {
+            format!("{}{}", gpu.name, if gpu.software { " (software)" } else { "" })
+        });
+        let (machine, mut rows) =
+            (format!("{}; {adapter}", counted(self.worker_count(), "CPU worker")), Vec::new());
         show(&machine, &rows);
         // Files that are only timed stay out of this workspace.
         let (apart, mut policies) = (Self::new(self.host.clone()), self.selected_policies());
@@ -31,22 +39,39 @@ impl Workspace {
         apart.workers.set(self.workers.get());
         if let Some(files) = files {
             let given = files.iter().map(|file| file.path.clone()).collect();
-            apart.open(Opening { files, reading: Reading { wanted: Wanted::Policies, given, ..Reading::default() } }).await?;
+            apart
+                .open(Opening {
+                    files,
+                    reading: Reading { wanted: Wanted::Policies, given, ..Reading::default() },
+                })
+                .await?;
             policies = apart.policies();
         }
         for policy in &policies {
-            rows.push(apart.benchmark_row(policy, gpu.as_ref()).await.map_err(|why| why.about(&policy.name))?);
+            rows.push(
+                apart.benchmark_row(policy, gpu.as_ref()).await.map_err(|why| why.about(&policy.name))?,
+            );
             show(&machine, &rows);
         }
         Ok(())
     }
 
-    async fn benchmark_row(&self, policy: &Source<Arc<Policy>>, gpu: Option<&GpuInfo>) -> Result<[String; 5]> {
+    async fn benchmark_row(
+        &self,
+        policy: &Source<Arc<Policy>>,
+        gpu: Option<&GpuInfo>,
+    ) -> Result<[String; 5]> {
         let settings = RunSettings::default();
         let described = self.describe_under(policy, &settings).await;
-        let mut dispatch = Dispatch::new(policy.runnable(&settings), described.settled()?, Actions::Greedy, Kind::Quiet)?;
+        let mut dispatch =
+            Dispatch::new(policy.runnable(&settings), described.settled()?, Actions::Greedy, Kind::Quiet)?;
         let setup = dispatch.setup.clone();
-        let job = Job { first_seed: 0, episodes: setup.lanes as u32, horizon: dispatch.env.horizon, stochastic: false };
+        let job = Job {
+            first_seed: 0,
+            episodes: setup.lanes as u32,
+            horizon: dispatch.env.horizon,
+            stochastic: false,
+        };
         let on_cpu = self.speed(&dispatch, job).await?;
         dispatch.backend = Backend::Gpu;
         let (on_gpu, test) = match (gpu, &setup.gpu_obstacle) {
@@ -67,7 +92,7 @@ impl Workspace {
 
     async fn speed(&self, dispatch: &Dispatch, mut job: Job) -> Result<String> {
         let (mut rates, mut is_first) = (Vec::new(), true);
-        while rates.len() < REPEATS {
+        while rates.len() < BENCHMARK_REPEATS {
             let started = self.host.seconds();
             let table = match self.play_episodes(dispatch, job).await {
                 Err(Problem { kind: ProblemKind::Gpu, cause, .. }) => return Ok(cause),
@@ -83,7 +108,8 @@ impl Workspace {
             }
             is_first = false;
         }
-        let [least, median, most] = [0, REPEATS / 2, REPEATS - 1].map(|rank| abbreviated(rates[rank]));
+        let [least, median, most] =
+            [0, BENCHMARK_REPEATS / 2, BENCHMARK_REPEATS - 1].map(|rank| abbreviated(rates[rank]));
         Ok(format!("{median} ({least} to {most})"))
     }
 }

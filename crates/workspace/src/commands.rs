@@ -40,8 +40,13 @@ impl Workspace {
             Some(OptionValue::Null) | None => Ok(Vec::new()),
             _ => {
                 let (seen, path) = (self.statistics_files.borrow(), options.text(name).unwrap_or_default());
-                let found = seen.iter().rfind(|file| file.path == path || file.path.ends_with(&format!("/{path}")));
-                let refusal = || format!("The option '{name}' must be a File, or the name of a statistics file that has been opened.");
+                let found =
+                    seen.iter().rfind(|file| file.path == path || file.path.ends_with(&format!("/{path}")));
+                let refusal = || {
+                    format!(
+                        "The option '{name}' must be a File, or the name of a statistics file that has been opened."
+                    )
+                };
                 Ok(vec![found.ok_or_else(refusal)?.clone()])
             }
         }
@@ -53,14 +58,17 @@ impl Workspace {
     }
 
     async fn apply_with(&self, options: &Options, settings: RunSettings) -> Result<Option<String>> {
-        let (statistics, critic) = (self.files_given(options, "vecnormalize")?, self.files_given(options, "critic")?);
+        let (statistics, critic) =
+            (self.files_given(options, "vecnormalize")?, self.files_given(options, "critic")?);
         if critic.last().is_some_and(|file| !file.path.to_lowercase().ends_with(".onnx")) {
             return Err("The option 'critic' takes a file whose name ends in .onnx.".into());
         }
         options.correct(&mut Default::default())?;
         self.workers.set(options.workers()?);
         for policy in self.candidates() {
-            statistics.iter().for_each(|file| self.attach_statistics(policy.id, file.clone(), Pairing::Certain));
+            statistics
+                .iter()
+                .for_each(|file| self.attach_statistics(policy.id, file.clone(), Pairing::Certain));
             critic.iter().for_each(|file| self.attach_part(policy.id, file.clone(), Stray::Critic));
             self.correct(policy.id, |corrections| drop(options.correct(corrections)));
         }
@@ -68,7 +76,11 @@ impl Workspace {
         // Ticks that the user has set stay, unless the choice has been or is now made by settings.
         let was_set = !self.view_among(CHOICE_FLAGS).0.is_empty();
         self.put_in_view(options, CHOICE_FLAGS);
-        if was_set || !self.view_among(CHOICE_FLAGS).0.is_empty() { self.choose_runs().await } else { Ok(None) }
+        if was_set || !self.view_among(CHOICE_FLAGS).0.is_empty() {
+            self.choose_runs().await
+        } else {
+            Ok(None)
+        }
     }
 
     pub async fn evaluate_with(&self, options: &Options) -> Result<Outcome> {
@@ -87,7 +99,12 @@ impl Workspace {
             let policy = statuses.iter().find(|policy| Some(&policy.files.model) == problem.source.as_ref());
             let (ProblemKind::Asks(questions), Some(policy)) = (&mut problem.kind, policy) else { continue };
             for question in questions {
-                *question = policy.questions.iter().find(|tried| tried.text == question.text).unwrap_or(question).clone();
+                *question = policy
+                    .questions
+                    .iter()
+                    .find(|tried| tried.text == question.text)
+                    .unwrap_or(question)
+                    .clone();
             }
         }
     }
@@ -116,7 +133,10 @@ impl Workspace {
 
     /// Plays and selects one episode of the first ticked policy.
     pub async fn play_one(&self, seed: Option<u64>) -> Result<()> {
-        let (first, mut settings) = (self.selected_policies().into_iter().next().ok_or("Open or select a policy first.")?, self.settings.get());
+        let (first, mut settings) = (
+            self.selected_policies().into_iter().next().ok_or("Open or select a policy first.")?,
+            self.settings.get(),
+        );
         (settings.episodes, settings.seed) = (1, seed.unwrap_or(settings.seed));
         let played = self.run_trial(&first, first.trials(&settings).swap_remove(0), Kind::Quiet).await;
         let (result, _) = played.map_err(|problem| problem.about(&first.files.model))?;
@@ -133,8 +153,16 @@ impl Workspace {
             found.ok_or_else(|| format!("No selected source with episodes is called '{name}'."))
         };
         let step = options.count("step")?.map_or(self.player.step.get(), |step| step as usize);
-        if let Some(result) = options.text("source").map(named).transpose()?.or(selection.as_ref().map(|selection| &selection.run)) {
-            let current = selection.as_ref().filter(|selection| selection.run == *result).map(|selection| selection.episode);
+        if let Some(result) = options
+            .text("source")
+            .map(named)
+            .transpose()?
+            .or(selection.as_ref().map(|selection| &selection.run))
+        {
+            let current = selection
+                .as_ref()
+                .filter(|selection| selection.run == *result)
+                .map(|selection| selection.episode);
             let usual = result.number(current.unwrap_or_else(|| result.worst_episode(None)));
             self.show(result, options.count("episode")?.unwrap_or(usual), step)?;
         }
@@ -142,10 +170,15 @@ impl Workspace {
             Some(selection) => Some(self.replay(selection).await?),
             None => None,
         };
-        let (mut report, settings, answers) = (ExaminationReport::default(), self.settings.get(), options.among(EXAMINATION_FLAGS));
+        let (mut report, settings, answers) =
+            (ExaminationReport::default(), self.settings.get(), options.among(EXAMINATION_FLAGS));
         let policies = self.examinable_policies();
         self.describe_selected().await;
-        for policy in self.selected_statuses().iter().filter(|policy| policies.iter().any(|other| other.id == policy.id)) {
+        for policy in self
+            .selected_statuses()
+            .iter()
+            .filter(|policy| policies.iter().any(|other| other.id == policy.id))
+        {
             let found = async {
                 let at_step = self.examine(policy, replay.as_deref(), step, &answers).await?;
                 Ok((at_step, self.map_states(policy, replay.as_deref(), step, &answers, &settings).await?))
@@ -159,17 +192,21 @@ impl Workspace {
     }
 
     pub async fn portrait_with(&self, options: &Options) -> Result<Portraits> {
-        let (view, probes) = (options.among(FLAGS), report::probes(&options.text("probes").unwrap_or_default())?);
+        let (view, probes) =
+            (options.among(FLAGS), report::probes(&options.text("probes").unwrap_or_default())?);
         if options.get("horizon").is_some() {
             return Err("These views take the option 'length', not 'horizon'.".into());
         }
         self.has_selected_policy().then_some(()).ok_or("Open or select a policy first.")?;
         // The episodes and seed of the other tabs are not this one's.
         let RunSettings { episodes, seed, horizon, .. } = self.settings.get();
-        let lacking = self.apply_with(options, RunSettings { episodes, seed, horizon, ..options.run_settings()? }).await?;
+        let lacking = self
+            .apply_with(options, RunSettings { episodes, seed, horizon, ..options.run_settings()? })
+            .await?;
         self.describe_selected().await;
         for setup in self.selected_statuses().iter().filter_map(|policy| policy.setup.clone()) {
-            let (env, stochastic) = (episcope_envs::find(&setup.env.value)?, self.settings.read().job(1, &setup).stochastic);
+            let (env, stochastic) =
+                (episcope_envs::find(&setup.env.value)?, self.settings.read().job(1, &setup).stochastic);
             if Plan::read(env.clone(), &mut Form::new(&view), stochastic).is_ok() {
                 Plan::strictly(env, &view, stochastic)?;
             }
@@ -181,11 +218,15 @@ impl Workspace {
         let (mut portraits, trials) = {
             let board = self.board.read();
             let warnings = lacking.into_iter().chain(board.warnings.clone()).collect();
-            (Portraits { studies: board.studies.clone(), warnings, errors: board.errors.clone() }, board.trials.clone())
+            (
+                Portraits { studies: board.studies.clone(), warnings, errors: board.errors.clone() },
+                board.trials.clone(),
+            )
         };
         for (study, (.., policy)) in portraits.studies.iter_mut().zip(trials).filter(|_| !probes.is_empty()) {
             let answer = self.ask(&policy, |policy| EngineRequest::Controller(policy, probes.clone())).await;
-            study.controller = expect_reply!(answer, EngineReply::Controller(report) => report).map_err(|why| why.about(&study.policy))?;
+            study.controller = expect_reply!(answer, EngineReply::Controller(report) => report)
+                .map_err(|why| why.about(&study.policy))?;
         }
         Ok(portraits)
     }
@@ -193,19 +234,28 @@ impl Workspace {
     /// Shows raw observations to the ticked policies, and changes nothing.
     pub async fn probe(&self, options: &Options, observations: Vec<Vec<f32>>) -> Result<Value> {
         let (settings, sequential) = (options.run_settings()?, options.truth("sequential")?.unwrap_or(false));
-        let probe = Probe { observations, sequential, stochastic: settings.actions == Actions::Sampled, seed: settings.seed };
+        let probe = Probe {
+            observations,
+            sequential,
+            stochastic: settings.actions == Actions::Sampled,
+            seed: settings.seed,
+        };
         let backend = if settings.backend == BackendChoice::Gpu { Backend::Gpu } else { Backend::Cpu };
         let (mut results, mut warnings) = (Vec::new(), Vec::new());
         for mut source in self.selected_policies() {
             options.correct(&mut Arc::make_mut(&mut source.content).options)?;
             let probed = async {
                 let setup = self.describe_under(&source, &settings).await.setup?;
-                let dispatch = Dispatch::new(source.runnable(&settings), setup, settings.actions, Kind::Quiet)?;
-                let answer = self.ask(&dispatch.policy, |policy| EngineRequest::Probe(policy, backend, probe.clone())).await;
+                let dispatch =
+                    Dispatch::new(source.runnable(&settings), setup, settings.actions, Kind::Quiet)?;
+                let answer = self
+                    .ask(&dispatch.policy, |policy| EngineRequest::Probe(policy, backend, probe.clone()))
+                    .await;
                 expect_reply!(answer, EngineReply::Probed(reply) => (dispatch, reply))
             };
             let path = &source.files.model;
-            let (Dispatch { setup, warnings: own, .. }, reply) = probed.await.map_err(|problem| problem.about(path))?;
+            let (Dispatch { setup, warnings: own, .. }, reply) =
+                probed.await.map_err(|problem| problem.about(path))?;
             warnings.extend(own.iter().map(|warning| about(path, warning)));
             results.push(json!({ "policy": path, "head": setup.head.value, "output_names": setup.outputs, "outputs": reply.outputs, "actions": reply.actions }));
         }
@@ -213,10 +263,18 @@ impl Workspace {
     }
 
     /// The JSON of an episode with given actions, to check an environment against its original.
-    pub async fn play_actions(&self, options: &Options, actions: Vec<Vec<f32>>, states: Vec<Vec<f64>>) -> Result<String> {
+    pub async fn play_actions(
+        &self,
+        options: &Options,
+        actions: Vec<Vec<f32>>,
+        states: Vec<Vec<f64>>,
+    ) -> Result<String> {
         let settings = options.run_settings()?;
         let [env] = &settings.env[..] else { return Err("play takes one environment.".into()) };
-        let answer = self.host.engine(EngineRequest::Play(env.clone(), settings.seed, actions, states), &[], &drop).await;
+        let answer = self
+            .host
+            .engine(EngineRequest::Play(env.clone(), settings.seed, actions, states), &[], &drop)
+            .await;
         expect_reply!(answer, EngineReply::Json(text) => text)
     }
 }

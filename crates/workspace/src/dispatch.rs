@@ -39,7 +39,12 @@ pub(crate) struct Dispatch {
 
 impl Dispatch {
     /// Fails with any open questions.
-    pub fn new(policy: Runnable, setup: Arc<Setup>, actions: episcope_core::request::Actions, task: Kind) -> Result<Self> {
+    pub fn new(
+        policy: Runnable,
+        setup: Arc<Setup>,
+        actions: episcope_core::request::Actions,
+        task: Kind,
+    ) -> Result<Self> {
         let warnings = setup.check(actions).map_err(Problem::asking)?;
         let env = episcope_envs::find(&setup.env.value)?;
         Ok(Self { policy, setup, env, backend: Backend::Cpu, is_software: false, warnings, task })
@@ -70,12 +75,18 @@ impl Workspace {
     }
 
     /// `job` is as much work as is to be done.
-    pub(crate) async fn choose_backend(&self, dispatch: &mut Dispatch, choice: BackendChoice, job: Job) -> Result<()> {
+    pub(crate) async fn choose_backend(
+        &self,
+        dispatch: &mut Dispatch,
+        choice: BackendChoice,
+        job: Job,
+    ) -> Result<()> {
         let gpu = if choice.may_use_gpu(&dispatch.setup, &job) { self.find_gpu().await? } else { None };
         dispatch.backend = choice.resolve(&dispatch.setup, gpu.as_ref())?;
         dispatch.is_software = gpu.is_some_and(|gpu| gpu.software);
         if (choice, dispatch.backend) == (BackendChoice::Auto, Backend::Gpu) {
-            let (backend, warning) = self.test_backends(&dispatch.policy, job).await?.verdict(self.worker_count());
+            let (backend, warning) =
+                self.test_backends(&dispatch.policy, job).await?.verdict(self.worker_count());
             dispatch.backend = backend;
             dispatch.warnings.extend(warning);
         }
@@ -105,7 +116,8 @@ impl Workspace {
             // Episodes that run side by side end together, so their steps move the bar too.
             let done = f64::from(progress.episodes).max(progress.steps as f64 / f64::from(horizon));
             self.update_activity(&dispatch.task, &|activity| {
-                (activity.device, activity.progress, activity.episodes) = (device.clone(), progress, episodes);
+                (activity.device, activity.progress, activity.episodes) =
+                    (device.clone(), progress, episodes);
                 activity.share = done / f64::from(episodes.max(1));
                 activity.steps_per_second = progress.steps as f64 / (self.host.seconds() - begun).max(1e-3);
             });
@@ -121,7 +133,8 @@ impl Workspace {
                     own.set(before + progress);
                     report();
                 };
-                let request = batch.request(dispatch.policy.reference.clone(), dispatch.backend, first, count);
+                let request =
+                    batch.request(dispatch.policy.reference.clone(), dispatch.backend, first, count);
                 let reply = self.host.engine(request, &dispatch.policy.files, &advance).await;
                 chunker.borrow_mut().record(count, (self.host.seconds() - started) / patience);
                 match reply.and_then(|reply| batch.record(first, count, reply)) {

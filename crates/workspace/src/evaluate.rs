@@ -37,14 +37,19 @@ impl Outcome {
     pub fn questions(&self) -> Vec<(&str, &Question)> {
         let mut all = Vec::new();
         for problem in &self.problems {
-            problem.questions().iter().for_each(|question| push_new(&mut all, (problem.source.as_deref().unwrap_or_default(), question)));
+            problem.questions().iter().for_each(|question| {
+                push_new(&mut all, (problem.source.as_deref().unwrap_or_default(), question))
+            });
         }
         all
     }
 
     /// Fails if nothing could be run.
     pub fn check(self) -> Result<Self> {
-        let asking = self.questions().into_iter().map(|(path, question)| about(path, Problem::asking(vec![question.clone()])));
+        let asking = self
+            .questions()
+            .into_iter()
+            .map(|(path, question)| about(path, Problem::asking(vec![question.clone()])));
         let asking: Vec<_> = asking.collect();
         match self.results.is_empty() {
             true => Err(joined(self.errors().into_iter().chain(asking))),
@@ -96,21 +101,27 @@ impl Workspace {
         policies.first().ok_or("Open or select a policy first.")?;
         self.player.playing.set(false);
         let (environments, mut outcome) = (settings.environments(), Outcome::default());
-        self.begin_activity(Kind::Evaluation, policies.iter().map(|policy| policy.name.clone()).collect(), &environments);
+        self.begin_activity(
+            Kind::Evaluation,
+            policies.iter().map(|policy| policy.name.clone()).collect(),
+            &environments,
+        );
         let has_models = policies.iter().any(|policy| policy.files.format != PolicyFormat::Checkpoint);
         for cell in 0..policies.len() * environments.len() {
             // It may have been corrected or removed meanwhile.
             let Some(source) = self.policy(policies[cell / environments.len()].id) else { continue };
-            let (trial, path) = (source.trials(&settings).swap_remove(cell % environments.len()), &source.files.model);
+            let (trial, path) =
+                (source.trials(&settings).swap_remove(cell % environments.len()), &source.files.model);
             self.update_activity(&Kind::Evaluation, &|activity| {
                 (activity.cell, activity.episodes, activity.share) = (cell, settings.episodes, 0.0);
                 (activity.progress, activity.device) = Default::default();
             });
             let work = Box::pin(self.run_trial(&source, trial.clone(), Kind::Evaluation));
-            let (result, problem) = match self.task(Kind::Trial(source.id, Box::new(trial.clone())), work).await {
-                Ok((result, problem)) => (Some(result), problem),
-                Err(problem) => (None, Some(problem)),
-            };
+            let (result, problem) =
+                match self.task(Kind::Trial(source.id, Box::new(trial.clone())), work).await {
+                    Ok((result, problem)) => (Some(result), problem),
+                    Err(problem) => (None, Some(problem)),
+                };
             let is_cancelled = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Cancelled);
             if is_cancelled && self.policy(source.id).is_some_and(|now| trial.is_of(&now)) {
                 outcome.is_interrupted = true;
@@ -119,7 +130,9 @@ impl Workspace {
             let problem = problem.filter(|_| !is_cancelled);
             self.record(source.id, &trial, &settings, result.as_ref(), problem.as_ref());
             if result.is_none() {
-                self.update_activity(&Kind::Evaluation, &|activity| Arc::make_mut(&mut activity.failed_cells).push(cell));
+                self.update_activity(&Kind::Evaluation, &|activity| {
+                    Arc::make_mut(&mut activity.failed_cells).push(cell)
+                });
             }
             for warning in result.iter().flat_map(|result| &result.warnings) {
                 push_new(&mut outcome.warnings, about(path, warning));
@@ -160,7 +173,8 @@ impl Workspace {
         };
         self.edit(id, |source| {
             let stays = |old: &Arc<RunResult>| {
-                position(old).is_some_and(|own| Some(own) != position(result)) && old.env_id() != result.env_id()
+                position(old).is_some_and(|own| Some(own) != position(result))
+                    && old.env_id() != result.env_id()
             };
             source.all_results.retain(stays);
             let place = source.all_results.partition_point(|old| position(old) < position(result));
@@ -187,7 +201,8 @@ impl Workspace {
         if dispatch.falls_back(&played) {
             played = self.play_episodes(&dispatch, job).await;
         }
-        let ((table, interruption), Dispatch { policy, setup, env, backend, mut warnings, .. }) = (played?, dispatch);
+        let ((table, interruption), Dispatch { policy, setup, env, backend, mut warnings, .. }) =
+            (played?, dispatch);
         if interruption.is_some() {
             warnings.push(format!(
                 "The run on {} broke off. These are its first {} of {} episodes; any that finished after an unfinished one are left out, since they would favour short episodes.",
@@ -218,7 +233,11 @@ impl Workspace {
         Ok((Arc::new(result.playable(policy, warnings)), interruption))
     }
 
-    pub(crate) async fn play_episodes(&self, dispatch: &Dispatch, job: Job) -> Result<(EpisodeTable, Option<Problem>)> {
+    pub(crate) async fn play_episodes(
+        &self,
+        dispatch: &Dispatch,
+        job: Job,
+    ) -> Result<(EpisodeTable, Option<Problem>)> {
         let table = RefCell::new(EpisodeTable::blank(job.episodes as usize, dispatch.env.rewards.len()));
         let batch = Episodes { job, table, is_broken_off: Default::default() };
         let (played, mut table) = (self.play(dispatch, job.horizon, &batch).await, batch.table.take());
@@ -233,5 +252,7 @@ impl Workspace {
 /// A folder of whole models may also hold some loose weights, which nobody meant to run.
 fn is_stray(policy: &Policy, problem: &Problem) -> bool {
     let lacks_activation = problem.questions().iter().any(|question| question.option == "activation");
-    policy.is_stored() && policy.options.answers.0.is_empty() && (problem.kind == ProblemKind::Unsettled || lacks_activation)
+    policy.is_stored()
+        && policy.options.answers.0.is_empty()
+        && (problem.kind == ProblemKind::Unsettled || lacks_activation)
 }

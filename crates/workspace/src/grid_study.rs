@@ -59,15 +59,22 @@ impl Batch for Trials<'_> {
     }
 
     fn request(&self, policy: PolicyRef, backend: Backend, first: u32, count: u32) -> EngineRequest {
-        EngineRequest::Study(policy, backend, self.study.clone(), self.missing[first as usize..][..count as usize].into())
+        EngineRequest::Study(
+            policy,
+            backend,
+            self.study.clone(),
+            self.missing[first as usize..][..count as usize].into(),
+        )
     }
 
     fn record(&self, first: u32, count: u32, reply: EngineReply) -> Result<u64> {
         let outcomes = expect_reply!(Ok(reply), EngineReply::Studied(outcomes) => outcomes)?;
-        let (steps, now) = (outcomes.iter().map(|outcome| u64::from(outcome.length)).sum(), self.workspace.host.seconds());
+        let (steps, now) =
+            (outcomes.iter().map(|outcome| u64::from(outcome.length)).sum(), self.workspace.host.seconds());
         let is_due = now - self.drawn.get() > SECONDS_BETWEEN_DRAWINGS;
         self.drawn.set(if is_due { now } else { self.drawn.get() });
-        let mut board = if is_due { self.workspace.board.write() } else { self.workspace.board.write_quietly() };
+        let mut board =
+            if is_due { self.workspace.board.write() } else { self.workspace.board.write_quietly() };
         board.studies[self.index].record(&self.missing[first as usize..][..count as usize], outcomes);
         Ok(steps)
     }
@@ -82,7 +89,10 @@ impl Workspace {
     pub fn study_settings(&self) -> SettingValues {
         let all = self.view.read();
         let own = all.0.iter().filter(|(name, _)| name != thumbnail::NAME);
-        SettingValues(own.filter_map(|(name, value)| Some((name.strip_prefix(PREFIX)?.into(), value.clone()))).collect())
+        SettingValues(
+            own.filter_map(|(name, value)| Some((name.strip_prefix(PREFIX)?.into(), value.clone())))
+                .collect(),
+        )
     }
 
     pub(crate) fn set_study_settings(&self, settings: &SettingValues) {
@@ -126,7 +136,9 @@ impl Workspace {
     /// A study of a policy that has since been corrected, unticked or removed is no longer shown.
     pub(crate) fn own_study_summaries(&self) -> Vec<StudySummary> {
         let board = self.board.read();
-        let holds = |(id, trial, _): &(u32, Trial, _)| self.policy(*id).is_some_and(|now| now.selected && trial.is_of(&now));
+        let holds = |(id, trial, _): &(u32, Trial, _)| {
+            self.policy(*id).is_some_and(|now| now.selected && trial.is_of(&now))
+        };
         let shown = board.trials.iter().all(holds).then_some(&board.studies);
         shown.into_iter().flatten().map(PolicyStudy::summary).collect()
     }
@@ -145,7 +157,8 @@ impl Workspace {
     /// Brings the board up to date. The same request joins the work in progress, or carries on where it stopped.
     pub async fn study(&self) -> Result<()> {
         let request = self.study_request();
-        let same = self.board.read().asked.clone().filter(|(asked, _)| *asked == request && self.is_studying());
+        let same =
+            self.board.read().asked.clone().filter(|(asked, _)| *asked == request && self.is_studying());
         if let Some((_, ended)) = same {
             return ended.await.map_err(|_| Problem::new(ProblemKind::Cancelled, "The run was cancelled."));
         }
@@ -165,7 +178,11 @@ impl Workspace {
                 Err(problem) => push_new(&mut board.errors, about(&source.files.model, problem)),
             }
         }
-        self.begin_activity(Kind::Study, board.studies.iter().map(|study| study.name.clone()).collect(), &[None]);
+        self.begin_activity(
+            Kind::Study,
+            board.studies.iter().map(|study| study.name.clone()).collect(),
+            &[None],
+        );
         board.asked = self.board.write().asked.take();
         self.board.set(board);
         for most in [FIRST_LOOK, usize::MAX] {
@@ -185,8 +202,14 @@ impl Workspace {
             }
         }
         let Board { studies, trials, warnings, .. } = &mut *self.board.write();
-        for (study, dispatch) in studies.iter().zip(&dispatches).filter_map(|(study, slot)| Some((study, slot.as_ref()?))) {
-            dispatch.warnings.iter().chain(&study.warnings()).for_each(|text| push_new(warnings, about(&study.policy, text)));
+        for (study, dispatch) in
+            studies.iter().zip(&dispatches).filter_map(|(study, slot)| Some((study, slot.as_ref()?)))
+        {
+            dispatch
+                .warnings
+                .iter()
+                .chain(&study.warnings())
+                .for_each(|text| push_new(warnings, about(&study.policy, text)));
         }
         for index in (0..dispatches.len()).rev().filter(|&index| dispatches[index].is_none()) {
             studies.remove(index);
@@ -212,9 +235,14 @@ impl Workspace {
             }
             board.settings = form.settings.split_off(1);
         }
-        let mut dispatch = Dispatch::new(source.runnable(&trial.settings), setup, trial.settings.actions, Kind::Study)?;
+        let mut dispatch =
+            Dispatch::new(source.runnable(&trial.settings), setup, trial.settings.actions, Kind::Study)?;
         let name = match self.settings.read().env.len() > 1 {
-            true => format!("{} on {}", trial.name(&source.name, &dispatch.setup.made_with), episcope_envs::label(&env.id)),
+            true => format!(
+                "{} on {}",
+                trial.name(&source.name, &dispatch.setup.made_with),
+                episcope_envs::label(&env.id)
+            ),
             false => trial.name(&source.name, &dispatch.setup.made_with),
         };
         let mut study = PolicyStudy::new(&source.files.model, &name, source.colour, plan?, &dispatch.setup);
@@ -224,9 +252,12 @@ impl Workspace {
         let before = self.board.read();
         // Not by `==`, since a target may hold NaN.
         let grid = |study: &PolicyStudy| serde_json::to_string(&study.plan.study).ok();
-        let is_same = |(old, (_, other, _)): &(&PolicyStudy, &(u32, Trial, _))| *other == trial && grid(old) == grid(&study);
+        let is_same = |(old, (_, other, _)): &(&PolicyStudy, &(u32, Trial, _))| {
+            *other == trial && grid(old) == grid(&study)
+        };
         if let Some((old, _)) = before.studies.iter().zip(&before.trials).find(is_same) {
-            (study.outcomes, study.seconds, dispatch.backend) = (old.outcomes.clone(), old.seconds, old.backend);
+            (study.outcomes, study.seconds, dispatch.backend) =
+                (old.outcomes.clone(), old.seconds, old.backend);
         }
         study.backend = dispatch.backend;
         board.studies.push(study);
@@ -235,7 +266,8 @@ impl Workspace {
     }
 
     async fn play_trials(&self, dispatch: &Dispatch, index: usize, most: usize) -> Result<()> {
-        let (started, study) = (self.host.seconds(), Box::new(self.board.read().studies[index].plan.study.clone()));
+        let (started, study) =
+            (self.host.seconds(), Box::new(self.board.read().studies[index].plan.study.clone()));
         let mut missing = study.coarse_to_fine();
         missing.truncate(most);
         {
@@ -244,7 +276,13 @@ impl Workspace {
             own.backend = dispatch.backend;
         }
         let horizon = study.job.horizon;
-        let played = self.play(dispatch, horizon, &Trials { workspace: self, index, study, missing, drawn: Cell::new(started) }).await;
+        let played = self
+            .play(
+                dispatch,
+                horizon,
+                &Trials { workspace: self, index, study, missing, drawn: Cell::new(started) },
+            )
+            .await;
         self.board.write().studies[index].seconds += self.host.seconds() - started;
         played
     }
@@ -269,13 +307,16 @@ impl Workspace {
                 name += &format!(", {} {}", own.plan.quantity(span).name, brief(value));
             }
             name.extend(study.start.is_none().then(|| format!(", seed {seed}")));
-            let request = EngineRequest::Study(behind.2.reference.clone(), own.backend, Box::new(study), vec![trial]);
+            let request =
+                EngineRequest::Study(behind.2.reference.clone(), own.backend, Box::new(study), vec![trial]);
             (request, behind.clone(), name, own.plan.env.id.clone())
         };
         let answer = self.host.engine(request, &policy.files, &drop).await;
-        let outcome = expect_reply!(answer, EngineReply::Studied(mut outcomes) => outcomes.pop()).map_err(|why| why.about(&name))?;
+        let outcome = expect_reply!(answer, EngineReply::Studied(mut outcomes) => outcomes.pop())
+            .map_err(|why| why.about(&name))?;
         let Some((outcome, source)) = outcome.zip(self.policy(id)) else { return Ok(()) };
-        let (returns, lengths, ends) = (vec![outcome.total_return], vec![outcome.length], vec![outcome.end.unwrap_or(End::Terminated)]);
+        let (returns, lengths, ends) =
+            (vec![outcome.total_return], vec![outcome.length], vec![outcome.end.unwrap_or(End::Terminated)]);
         let table = Some(EpisodeTable { returns, lengths, ends, ..EpisodeTable::default() });
         let traces = Vec::from_iter(outcome.trace.map(|trace| (0, *trace)));
         let origin = Origin::Stored(Arc::new(StoredResult { env, table, traces, ..StoredResult::default() }));

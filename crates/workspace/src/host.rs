@@ -23,7 +23,8 @@ pub trait Host {
     ) -> Pending<'a, EngineReply>;
 
     /// Served where `datasets` are open. A request to open one is for the only one given.
-    fn reader<'a>(&'a self, request: ReaderRequest, datasets: &'a [Arc<Dataset>]) -> Pending<'a, ReaderReply>;
+    fn reader<'a>(&'a self, request: ReaderRequest, datasets: &'a [Arc<Dataset>])
+    -> Pending<'a, ReaderReply>;
 
     fn read<'a>(&'a self, file: &'a File) -> Pending<'a, Vec<u8>>;
 

@@ -17,7 +17,9 @@ impl Options {
     /// An option that is left out stays as it is.
     pub fn correct_reading(&self, mapping: &mut Mapping) -> Result<()> {
         const HORIZON: &[Flag] = &[Flag::new("horizon", "", "")];
-        self.given(SCORING_FLAGS).chain(self.given(HORIZON)).for_each(|(name, value)| mapping.scoring.set(name, value));
+        self.given(SCORING_FLAGS)
+            .chain(self.given(HORIZON))
+            .for_each(|(name, value)| mapping.scoring.set(name, value));
         self.given(READING_FLAGS).try_for_each(|(name, value)| mapping.correct(name, value.as_deref()))
     }
 }
@@ -39,10 +41,16 @@ impl Workspace {
             options.correct_reading(&mut mapping)?;
             if mapping != source.info.mapping {
                 self.remap(source.id, |current| *current = mapping).await;
-                self.rollout(source.id).and_then(|now| now.error.clone()).map_or(Ok(()), |why| Err(why.about(&source.info.path)))?;
+                self.rollout(source.id)
+                    .and_then(|now| now.error.clone())
+                    .map_or(Ok(()), |why| Err(why.about(&source.info.path)))?;
             }
         }
-        for info in ticked(self.rollouts()).iter().map(|rollout| &rollout.info).filter(|info| !info.mapping.scoring.0.is_empty()) {
+        for info in ticked(self.rollouts())
+            .iter()
+            .map(|rollout| &rollout.info)
+            .filter(|info| !info.mapping.scoring.0.is_empty())
+        {
             info.scoring.error.as_deref().map_or(Ok(()), |why| Err(Problem::from(why).about(&info.path)))?;
         }
         self.arrange_curves(options)?;
@@ -50,26 +58,50 @@ impl Workspace {
         let mut inspection = self.inspect(&ticked(self.rollouts()), &self.selected_logs()).await?;
         for shared in ticked(self.shared()) {
             let Some(table) = shared.table() else { continue };
-            if inspection.files.insert(table.file.clone(), shared.report.clone().unwrap_or_else(|| table.report())).is_none() {
-                inspection.warnings.extend(shared.stored.warnings.iter().map(|warning| format!("{}: {warning}", table.file)));
+            if inspection
+                .files
+                .insert(table.file.clone(), shared.report.clone().unwrap_or_else(|| table.report()))
+                .is_none()
+            {
+                inspection.warnings.extend(
+                    shared.stored.warnings.iter().map(|warning| format!("{}: {warning}", table.file)),
+                );
             }
         }
-        inspection.questions = ticked(self.waiting()).iter().map(|waiting| FileQuestion::new(&waiting.name, &waiting.question)).collect();
+        inspection.questions = ticked(self.waiting())
+            .iter()
+            .map(|waiting| FileQuestion::new(&waiting.name, &waiting.question))
+            .collect();
         Ok(inspection)
     }
 
-    pub async fn inspect(&self, rollouts: &[Source<Arc<Rollout>>], logs: &[Source<Arc<Log>>]) -> Result<Inspection> {
-        let datasets: Vec<_> = rollouts.iter().map(|own| own.dataset.clone()).chain(logs.iter().map(|own| own.dataset.clone())).collect();
-        let request = ReaderRequest::Inspect(rollouts.iter().map(|own| own.reference()).collect(), logs.iter().map(|own| own.reference()).collect());
+    pub async fn inspect(
+        &self,
+        rollouts: &[Source<Arc<Rollout>>],
+        logs: &[Source<Arc<Log>>],
+    ) -> Result<Inspection> {
+        let datasets: Vec<_> = rollouts
+            .iter()
+            .map(|own| own.dataset.clone())
+            .chain(logs.iter().map(|own| own.dataset.clone()))
+            .collect();
+        let request = ReaderRequest::Inspect(
+            rollouts.iter().map(|own| own.reference()).collect(),
+            logs.iter().map(|own| own.reference()).collect(),
+        );
         expect_reply!(self.host.reader(request, &datasets).await, ReaderReply::Inspected(inspection) => inspection)
     }
 
     fn arrange_curves(&self, options: &Options) -> Result<()> {
         let (logs, rules) = (self.selected_logs(), options.text("groups").unwrap_or_default());
         if let Some(axis) = options.text("x-axis").as_deref().map(stored_x_axis) {
-            let is_absent = |name: &&str| logs.iter().all(|log| log.info.series.iter().all(|other| other != name));
+            let is_absent =
+                |name: &&str| logs.iter().all(|log| log.info.series.iter().all(|other| other != name));
             if let Some(name) = axis.strip_prefix("series:").filter(is_absent) {
-                return Err(format!("The option 'x-axis' takes steps, seconds, index or a series; none is named '{name}'.").into());
+                return Err(format!(
+                    "The option 'x-axis' takes steps, seconds, index or a series; none is named '{name}'."
+                )
+                .into());
             }
             self.set_view("x-axis", Some(axis).filter(|axis| !axis.is_empty()));
         }

@@ -33,14 +33,20 @@ pub(crate) struct KnownStore {
 
 /// Another tab that only looks at the same sources and results has done no work that could be lost.
 fn work_in(snapshot: &Snapshot) -> Vec<u8> {
-    let result = |result: &StoredResult| StoredResult { env: result.env.clone(), job: result.job, scoring: result.scoring.clone(), ..StoredResult::default() };
+    let result = |result: &StoredResult| StoredResult {
+        env: result.env.clone(),
+        job: result.job,
+        scoring: result.scoring.clone(),
+        ..StoredResult::default()
+    };
     let source = |source: &Source| Source {
         corrections: source.corrections_to_repeat(),
         runs: source.runs.iter().map(result).collect(),
         ..Source::new(&source.name, 0, false, source.content.clone())
     };
     let sources = snapshot.sources.iter().map(source).collect();
-    seal(&Snapshot { sources, environments: snapshot.environments.clone(), ..Snapshot::default() }).unwrap_or_default()
+    seal(&Snapshot { sources, environments: snapshot.environments.clone(), ..Snapshot::default() })
+        .unwrap_or_default()
 }
 
 impl KnownStore {
@@ -60,7 +66,9 @@ impl KnownStore {
 impl Workspace {
     /// Opens what is stored.
     pub async fn resume(&self) {
-        let suspended = |why: Problem| Keeping::Suspended(format!("The stored workspace is left as it is, because {why}."));
+        let suspended = |why: Problem| {
+            Keeping::Suspended(format!("The stored workspace is left as it is, because {why}."))
+        };
         self.keeping.set(self.restore_stored().await.map_or_else(suspended, |()| Keeping::Kept(Vec::new())));
     }
 
@@ -71,16 +79,25 @@ impl Workspace {
         self.store.borrow_mut().note(&bytes);
         self.store.borrow_mut().work = work_in(&snapshot);
         let files = self.host.stored_files(&snapshot.bundles).await?;
-        if self.restore(snapshot, files, false).await.1 { Ok(()) } else { Err("part of it could not be opened".into()) }
+        if self.restore(snapshot, files, false).await.1 {
+            Ok(())
+        } else {
+            Err("part of it could not be opened".into())
+        }
     }
 
     /// Changes whenever something does that is kept. The step does not count, since it changes with every frame.
     pub fn kept_revision(&self) -> u64 {
         let player = &self.player;
-        [self.sources.revision(), self.settings.revision(), self.view.revision(), self.environments.revision()]
-            .into_iter()
-            .chain([self.shared_curves.revision(), player.wanted.revision(), player.pinned.revision()])
-            .sum()
+        [
+            self.sources.revision(),
+            self.settings.revision(),
+            self.view.revision(),
+            self.environments.revision(),
+        ]
+        .into_iter()
+        .chain([self.shared_curves.revision(), player.wanted.revision(), player.pinned.revision()])
+        .sum()
     }
 
     pub fn is_kept(&self) -> bool {
@@ -105,7 +122,11 @@ impl Workspace {
         let sealed = (!is_empty).then(|| seal(&draft.snapshot)).transpose()?;
         sealed.iter().for_each(|sealed| self.store.borrow_mut().note(sealed));
         let keys = draft.snapshot.bundles.iter().map(|bundle| bundle.key.clone());
-        if self.host.store(sealed, keys.zip(draft.bundles).collect(), &|stored| self.store.borrow().knows(stored)).await? {
+        if self
+            .host
+            .store(sealed, keys.zip(draft.bundles).collect(), &|stored| self.store.borrow().knows(stored))
+            .await?
+        {
             let mut known = self.store.borrow_mut();
             (known.work, known.is_to_be_replaced) = (work_in(&draft.snapshot), false);
         } else if !is_empty || !self.store.borrow().headers.is_empty() {

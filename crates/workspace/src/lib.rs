@@ -46,7 +46,7 @@ use episcope_core::problem::Problem;
 use episcope_core::request::RunSettings;
 use episcope_core::setting::SettingValues;
 
-pub use crate::benchmark::BENCHMARK_HEADER;
+pub use crate::benchmark::{BENCHMARK_HEADER, BENCHMARK_REPEATS};
 pub use crate::commands::Portraits;
 pub use crate::evaluate::Outcome;
 pub use crate::grid_study::Board;

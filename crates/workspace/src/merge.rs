@@ -124,16 +124,25 @@ impl Entry {
 
     fn join(mut self, next: Self) -> Result<Self> {
         let statistics = |entry: &Self| entry.conditions.get("made_with")?.get("statistics").cloned();
-        ensure(statistics(&self) == statistics(&next)
-                || self.conditions.get("hash") != next.conditions.get("hash"), || "the pieces were normalised with different statistics, so they are not of one run".into())?;
+        ensure(
+            statistics(&self) == statistics(&next)
+                || self.conditions.get("hash") != next.conditions.get("hash"),
+            || "the pieces were normalised with different statistics, so they are not of one run".into(),
+        )?;
         let mut names = self.conditions.keys().chain(next.conditions.keys());
         if let Some(name) = names.find(|name| self.conditions.get(*name) != next.conditions.get(*name)) {
             return Err(format!("the pieces differ in '{name}', so they are not of one run").into());
         }
         ensure(next.seed >= self.end(), || format!("seed {} is in more than one piece", next.seed))?;
-        ensure(next.seed == self.end(), || format!("seeds {} to {} are in no piece", self.end(), next.seed - 1))?;
-        ensure(next.end() - self.seed <= MAX_EPISODES.into(), || "there are more than 10,000,000 episodes".into())?;
-        ensure(self.measures.keys().eq(next.measures.keys()), || "the pieces differ in 'measures', so they are not of one run".into())?;
+        ensure(next.seed == self.end(), || {
+            format!("seeds {} to {} are in no piece", self.end(), next.seed - 1)
+        })?;
+        ensure(next.end() - self.seed <= MAX_EPISODES.into(), || {
+            "there are more than 10,000,000 episodes".into()
+        })?;
+        ensure(self.measures.keys().eq(next.measures.keys()), || {
+            "the pieces differ in 'measures', so they are not of one run".into()
+        })?;
         self.measures
             .values_mut()
             .zip(next.measures.into_values())
@@ -176,7 +185,8 @@ impl Entry {
             .collect();
         let (horizon, stochastic, backend): (u32, bool, Backend) = serde_json::from_value(json!(
             ["horizon", "stochastic", "backend"].map(|name| self.conditions.get(name))
-        )).map_err(Problem::invalid)?;
+        ))
+        .map_err(Problem::invalid)?;
         let job = Job { first_seed: self.seed, episodes: table.len() as u32, horizon, stochastic };
         for trial in self.trial.iter_mut() {
             trial.extend([("seed".into(), job.first_seed.into()), ("episodes".into(), job.episodes.into())]);
@@ -218,7 +228,10 @@ impl Workspace {
                     false => entry.likeness(parts),
                 };
                 let on_its_env = cells.iter_mut().filter(|parts| parts[0].env == entry.env);
-                match on_its_env.filter_map(|parts| Some((likeness(parts)?, parts))).max_by_key(|(likeness, _)| *likeness) {
+                match on_its_env
+                    .filter_map(|parts| Some((likeness(parts)?, parts)))
+                    .max_by_key(|(likeness, _)| *likeness)
+                {
                     Some((_, parts)) => parts.push(entry),
                     None => cells.push(vec![entry]),
                 }
@@ -239,11 +252,19 @@ impl Workspace {
             let result = entry.finish().map_err(explain)?;
             let id = *ids.entry(entry.policy.clone()).or_insert_with(|| {
                 let hash = entry.conditions.get("hash").and_then(Value::as_str).unwrap_or_default().into();
-                let mut source = saved::Source::new(&entry.place.name(&entry.policy, &paths), 0, true, saved::Content::Policy { hash });
+                let mut source = saved::Source::new(
+                    &entry.place.name(&entry.policy, &paths),
+                    0,
+                    true,
+                    saved::Content::Policy { hash },
+                );
                 source.set_place(&entry.place);
                 let own = |text: &String| Some(text.strip_prefix(&entry.policy)?.strip_prefix(": ")?.into());
                 source.warnings = merged.warnings.iter().chain(&merged.errors).filter_map(own).collect();
-                let acting = entry.pairs("settings").into_iter().filter(|(name, _)| name == episcope_core::task::POLICY_TASK);
+                let acting = entry
+                    .pairs("settings")
+                    .into_iter()
+                    .filter(|(name, _)| name == episcope_core::task::POLICY_TASK);
                 source.corrections.extend(saved::from_answers(&SettingValues(acting.collect())));
                 self.add_shared(source, None, &entry.policy, None)
             });

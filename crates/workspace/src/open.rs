@@ -45,12 +45,14 @@ impl Workspace {
 
     /// As [`Self::open`], and then makes all ready to be shown and run. It fails only if nothing could be read.
     pub async fn open_dropped(&self, files: Vec<File>) -> Result<Opened> {
-        let is_hidden = |file: &File| file.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..");
+        let is_hidden =
+            |file: &File| file.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..");
         let files: Vec<_> = files.into_iter().filter(|file| !is_hidden(file)).collect();
         let given = files.iter().map(|file| file.path.clone()).filter(|path| !path.contains('/')).collect();
         self.problems.set(Default::default());
         let work = async {
-            let opened = self.add_files(Opening { files, reading: Reading { given, ..Reading::default() } }).await;
+            let opened =
+                self.add_files(Opening { files, reading: Reading { given, ..Reading::default() } }).await;
             self.settle(opened.inspect_err(|problem| self.notify_unread(problem.clone()))?).await
         };
         self.task(Kind::Opening, Box::pin(work)).await
@@ -61,12 +63,15 @@ impl Workspace {
         let is_drop = reading.wanted == Wanted::Everything;
         for file in files {
             let is_named = reading.given.contains(&file.path);
-            let may_be_workspace = file.path.ends_with(".episcope") || if is_drop { is_few } else { is_named };
+            let may_be_workspace =
+                file.path.ends_with(".episcope") || if is_drop { is_few } else { is_named };
             if !(may_be_workspace && self.is_workspace(&file).await) {
                 others.push(file);
             } else if is_drop {
                 let restored = self.open_workspace_file(&file, Wanted::Everything).await;
-                opened.ids.extend(restored.map_err(|problem| self.notify_unread(problem)).unwrap_or_default());
+                opened
+                    .ids
+                    .extend(restored.map_err(|problem| self.notify_unread(problem)).unwrap_or_default());
             } else if is_named {
                 opened.ids.extend(self.open_workspace_file(&file, reading.wanted).await?);
             }
@@ -77,7 +82,10 @@ impl Workspace {
         let (dataset, discovery, records) = self.read_dataset(others, reading).await?;
         // A policy that came with a broken plant must not run on another.
         for (path, read) in &discovery.plants {
-            let env = read.clone().and_then(|id| episcope_envs::find(&id)).map_err(|problem| problem.about(path))?;
+            let env = read
+                .clone()
+                .and_then(|id| episcope_envs::find(&id))
+                .map_err(|problem| problem.about(path))?;
             opened.environments.push(env.id.clone());
         }
         records.unread.iter().for_each(|problem| self.notify_unread(problem.clone()));
@@ -101,10 +109,16 @@ impl Workspace {
         Ok(opened)
     }
 
-    pub(crate) async fn read_dataset(&self, files: Vec<File>, reading: Reading) -> Result<(Arc<Dataset>, Discovery, Records)> {
-        let dataset = Arc::new(Dataset { id: self.next_id(), files, reading, has_secrets: AtomicBool::new(true) });
+    pub(crate) async fn read_dataset(
+        &self,
+        files: Vec<File>,
+        reading: Reading,
+    ) -> Result<(Arc<Dataset>, Discovery, Records)> {
+        let dataset =
+            Arc::new(Dataset { id: self.next_id(), files, reading, has_secrets: AtomicBool::new(true) });
         let answer = self.host.reader(dataset.opening(), from_ref(&dataset)).await;
-        let (discovery, records) = expect_reply!(answer, ReaderReply::Opened(discovery, records) => (discovery, records))?;
+        let (discovery, records) =
+            expect_reply!(answer, ReaderReply::Opened(discovery, records) => (discovery, records))?;
         dataset.has_secrets.store(records.has_secrets, Ordering::Relaxed);
         Ok((dataset, discovery, records))
     }
@@ -113,10 +127,14 @@ impl Workspace {
     fn choose_plants(&self, discovery: &Discovery, ids: &[String]) -> bool {
         let (Some(first), policies) = (ids.first(), self.selected_policies()) else { return false };
         for (path, _) in discovery.plants.iter().filter(|_| policies.is_empty()) {
-            self.notify_unread(Problem::from("this is a plant; open it together with a policy, or after one").about(path));
+            self.notify_unread(
+                Problem::from("this is a plant; open it together with a policy, or after one").about(path),
+            );
         }
         ids.iter().for_each(|id| crate::push_new(&mut self.environments.write(), id.clone()));
-        policies.iter().for_each(|policy| self.correct(policy.id, |options| options.env = Some(first.clone())));
+        policies
+            .iter()
+            .for_each(|policy| self.correct(policy.id, |options| options.env = Some(first.clone())));
         self.settings.write().env = if ids.len() > 1 { ids.into() } else { Vec::new() };
         !policies.is_empty()
     }
@@ -136,14 +154,27 @@ impl Workspace {
         } else if opened.ids.is_empty() {
             // A folder may hold anything, so files of other kinds get a notice only if there was nothing else.
             let unread = &mut self.problems.write().unread;
-            unread.iter_mut().filter(|problem| problem.kind == ProblemKind::Foreign).for_each(|problem| problem.kind = ProblemKind::Invalid);
-            unread.extend((unread.is_empty() && self.shared_curves.read().is_none()).then(|| "No policy, rollout or log was found among these files.".into()));
+            unread
+                .iter_mut()
+                .filter(|problem| problem.kind == ProblemKind::Foreign)
+                .for_each(|problem| problem.kind = ProblemKind::Invalid);
+            unread.extend(
+                (unread.is_empty() && self.shared_curves.read().is_none())
+                    .then(|| "No policy, rollout or log was found among these files.".into()),
+            );
         }
         let mut policies = self.statuses();
         policies.retain(|policy| opened.ids.contains(&policy.id));
-        let is_studied_first = |setup: &Arc<episcope_core::policy::Setup>| episcope_envs::find(&setup.env.value).is_ok_and(|env| env.is_studied_first());
+        let is_studied_first = |setup: &Arc<episcope_core::policy::Setup>| {
+            episcope_envs::find(&setup.env.value).is_ok_and(|env| env.is_studied_first())
+        };
         let is_readable = policies.iter().any(|policy| policy.info.is_some());
-        if opened.is_runnable && is_readable && policies.iter().all(|policy| !policy.selected || policy.setup.as_ref().is_some_and(is_studied_first)) {
+        if opened.is_runnable
+            && is_readable
+            && policies
+                .iter()
+                .all(|policy| !policy.selected || policy.setup.as_ref().is_some_and(is_studied_first))
+        {
             self.set_tab(Tab::Dynamics);
         }
         let (notices, skipped) = self.notices();
@@ -155,7 +186,10 @@ impl Workspace {
         opened.warnings.extend(self.record_warnings(&opened.ids));
         let is_broken = opened.is_runnable && !is_readable && opened.environments.is_empty();
         opened.is_runnable &= !is_broken;
-        match opened.ids.len() == policies.len() && (is_broken || (policies.is_empty() && !opened.is_runnable)) && !opened.warnings.is_empty() {
+        match opened.ids.len() == policies.len()
+            && (is_broken || (policies.is_empty() && !opened.is_runnable))
+            && !opened.warnings.is_empty()
+        {
             true => Err(joined(opened.warnings)),
             false => Ok(opened),
         }

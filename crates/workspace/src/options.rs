@@ -28,7 +28,8 @@ pub mod flags {
             Flag::new("maze", "FILE", "Also run on this maze: # wall, . floor, S start, G goal, L lava"),
             Flag::new("episodes", "N", "Episodes for each policy and environment [default: 1000]").of(Count),
             Flag::new("seed", "FIRST", "Episode i is reset(seed = FIRST + i) [default: 0]").of(Count),
-            Flag::new("deterministic", "", "Take the greedy action (the default, except in mazes)").of(Switch),
+            Flag::new("deterministic", "", "Take the greedy action (the default, except in mazes)")
+                .of(Switch),
             Flag::new("horizon", "H", "The step limit [default: the environment's]").of(Count),
         ],
     );
@@ -37,18 +38,29 @@ pub mod flags {
         (
             "How they are run",
             &[
-                Flag::new("env", "ID,ID", "Environments to run every policy on [default: each policy's own]").of(Names),
+                Flag::new("env", "ID,ID", "Environments to run every policy on [default: each policy's own]")
+                    .of(Names),
                 Flag::new("stochastic", "", "Sample actions").of(Switch),
-                Flag::new("backend", "KIND", "Auto takes a hardware GPU for large jobs; gpu also accepts a software adapter")
-                    .of(OneOf(choices::<BackendChoice>)),
+                Flag::new(
+                    "backend",
+                    "KIND",
+                    "Auto takes a hardware GPU for large jobs; gpu also accepts a software adapter",
+                )
+                .of(OneOf(choices::<BackendChoice>)),
                 Flag::new("workers", "N", "CPU workers [default: one for each core]").of(Count),
             ],
         ),
         (
             "Files of every policy",
             &[
-                Flag::new("vecnormalize", "FILE", "Observation statistics: a pickled VecNormalize, or JSON with mean and var").of(File),
-                Flag::new("critic", "FILE", "A critic for the Q maps and value estimates, as an ONNX file").of(File),
+                Flag::new(
+                    "vecnormalize",
+                    "FILE",
+                    "Observation statistics: a pickled VecNormalize, or JSON with mean and var",
+                )
+                .of(File),
+                Flag::new("critic", "FILE", "A critic for the Q maps and value estimates, as an ONNX file")
+                    .of(File),
             ],
         ),
         ("Corrections to what is inferred", POLICY_FLAGS),
@@ -58,13 +70,24 @@ pub mod flags {
     pub const STATISTICS: Group = ("Statistics over runs", STATISTICS_FLAGS);
     pub const STUDY: [Group; 2] = [
         ("The view", episcope_studies::FLAGS),
-        ("The view", &[Flag::new("probes", "XI,Y;XI,Y", "States and observations from which to report one step of an RNN or REN")]),
+        (
+            "The view",
+            &[Flag::new(
+                "probes",
+                "XI,Y;XI,Y",
+                "States and observations from which to report one step of an RNN or REN",
+            )],
+        ),
     ];
     pub const EXAMINATION: [Group; 2] = [
         (
             "What to examine",
             &[
-                Flag::new("source", "ROLLOUT", "Look at an episode of this saved rollout, rather than of the first policy"),
+                Flag::new(
+                    "source",
+                    "ROLLOUT",
+                    "Look at an episode of this saved rollout, rather than of the first policy",
+                ),
                 Flag::new("episode", "N", "The episode's seed, or its number in the rollout").of(Count),
                 Flag::new("step", "N", "The step of that episode").of(Count),
             ],
@@ -119,7 +142,9 @@ impl Options {
     }
 
     fn parsed<T>(&self, name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
-        self.text(name).map(|text| parse(&text).ok_or_else(|| format!("The option '{name}' must be {expected}.").into())).transpose()
+        self.text(name)
+            .map(|text| parse(&text).ok_or_else(|| format!("The option '{name}' must be {expected}.").into()))
+            .transpose()
     }
 
     pub fn truth(&self, name: &str) -> Result<Option<bool>> {
@@ -131,8 +156,14 @@ impl Options {
     }
 
     /// Those of the flags that are present, with `None` for null.
-    pub(crate) fn given<'a>(&'a self, flags: &'a [Flag]) -> impl Iterator<Item = (&'static str, Option<String>)> {
-        flags.iter().filter(|flag| self.get(flag.name).is_some()).map(|flag| (flag.name, self.text(flag.name)))
+    pub(crate) fn given<'a>(
+        &'a self,
+        flags: &'a [Flag],
+    ) -> impl Iterator<Item = (&'static str, Option<String>)> {
+        flags
+            .iter()
+            .filter(|flag| self.get(flag.name).is_some())
+            .map(|flag| (flag.name, self.text(flag.name)))
     }
 
     pub fn among(&self, flags: &[Flag]) -> SettingValues {
@@ -162,14 +193,18 @@ impl Options {
             seed: self.count("seed")?.unwrap_or(0),
             actions: Actions::of(stochastic.or(deterministic.map(|deterministic| !deterministic))),
             horizon: self.count("horizon")?.map(narrow),
-            backend: backend.map_err(|why: Problem| why.worded(|why| format!("The option 'backend': {why}.")))?.unwrap_or_default(),
+            backend: backend
+                .map_err(|why: Problem| why.worded(|why| format!("The option 'backend': {why}.")))?
+                .unwrap_or_default(),
             scoring: self.among(SCORING_FLAGS),
         };
         settings.validate().map(|()| settings)
     }
 
     pub(crate) fn workers(&self) -> Result<Option<usize>> {
-        self.parsed("workers", "from 1 to 256", |text| text.parse().ok().filter(|count| (1..=256).contains(count)))
+        self.parsed("workers", "from 1 to 256", |text| {
+            text.parse().ok().filter(|count| (1..=256).contains(count))
+        })
     }
 
     /// A correction that is left out stays as it is.

@@ -147,7 +147,8 @@ impl Policy {
 fn status(source: Source<Arc<Policy>>, settings: &RunSettings) -> PolicyStatus {
     let (described, reference) = (source.description.as_ref(), source.reference(settings));
     let current = described.filter(|described| described.asked == reference);
-    let failures = source.failures.iter().filter(|(trial, _)| trial.is_of(&source) && trial.follows(settings));
+    let failures =
+        source.failures.iter().filter(|(trial, _)| trial.is_of(&source) && trial.follows(settings));
     let problems = current.and_then(|described| described.settled().err());
     let (mut errors, mut questions, mut warnings) = (Vec::new(), Vec::<Question>::new(), Vec::new());
     for problem in problems.iter().chain(failures.map(|(_, problem)| problem)) {
@@ -163,9 +164,14 @@ fn status(source: Source<Arc<Policy>>, settings: &RunSettings) -> PolicyStatus {
             question.is_worth_trying = !question.scores.is_empty();
         }
     }
-    let results = source.all_results.iter().filter(|result| result.trial.as_ref().is_none_or(|trial| trial.is_of(&source)));
+    let results = source
+        .all_results
+        .iter()
+        .filter(|result| result.trial.as_ref().is_none_or(|trial| trial.is_of(&source)));
     let of_setup = current.iter().flat_map(|described| &described.setup).flat_map(|setup| &setup.warnings);
-    of_setup.chain(results.flat_map(|result| &result.warnings)).for_each(|text| push_new(&mut warnings, text.clone()));
+    of_setup
+        .chain(results.flat_map(|result| &result.warnings))
+        .for_each(|text| push_new(&mut warnings, text.clone()));
     // Until a correction has been described, the controls that show the setup keep their last values.
     let on_this_env = described.filter(|described| described.chosen_env.as_ref() == settings.env.first());
     let setup = on_this_env.and_then(|described| described.setup.clone().ok());
@@ -190,7 +196,10 @@ impl Workspace {
     }
 
     pub fn has_selected_policy(&self) -> bool {
-        self.sources.read().iter().any(|source| source.selected && matches!(source.content, Content::Policy(_)))
+        self.sources
+            .read()
+            .iter()
+            .any(|source| source.selected && matches!(source.content, Content::Policy(_)))
     }
 
     pub fn statuses(&self) -> Vec<PolicyStatus> {
@@ -245,26 +254,37 @@ impl Workspace {
         Ok(())
     }
 
-    pub(crate) async fn ask(&self, policy: &Runnable, request: impl FnOnce(PolicyRef) -> EngineRequest) -> Result<EngineReply> {
+    pub(crate) async fn ask(
+        &self,
+        policy: &Runnable,
+        request: impl FnOnce(PolicyRef) -> EngineRequest,
+    ) -> Result<EngineReply> {
         self.host.engine(request(policy.reference.clone()), &policy.files, &drop).await
     }
 
     /// What a policy would be under some settings. It is kept if those are still in force.
-    pub(crate) async fn describe_under(&self, source: &Source<Arc<Policy>>, settings: &RunSettings) -> Description {
+    pub(crate) async fn describe_under(
+        &self,
+        source: &Source<Arc<Policy>>,
+        settings: &RunSettings,
+    ) -> Description {
         let runnable = source.runnable(settings);
         let answer = self.ask(&runnable, EngineRequest::Describe).await;
-        let (info, setup) = match expect_reply!(answer, EngineReply::Described(info, setup) => (info, *setup)) {
+        let (info, setup) = match expect_reply!(answer, EngineReply::Described(info, setup) => (info, *setup))
+        {
             Ok((info, setup)) => (Some(Arc::new(info)), setup.map(Arc::new)),
             Err(problem) => (None, Err(problem)),
         };
-        let described = Description { asked: runnable.reference, chosen_env: settings.env.first().cloned(), info, setup };
+        let described =
+            Description { asked: runnable.reference, chosen_env: settings.env.first().cloned(), info, setup };
         let now = self.settings.get();
         self.edit_policy(source.id, |policy| {
             if let Some(info) = described.info.as_ref().filter(|_| policy.version == source.version) {
                 (policy.hash, policy.place.step) = (Some(info.hash.clone()), policy.place.step.or(info.step));
             }
             if policy.reference(&now) == described.asked {
-                policy.description = Some(Description { chosen_env: now.env.first().cloned(), ..described.clone() });
+                policy.description =
+                    Some(Description { chosen_env: now.env.first().cloned(), ..described.clone() });
             }
         });
         described
@@ -279,7 +299,11 @@ impl Workspace {
 
     pub(crate) async fn describe_selected(&self) {
         for source in self.selected_policies() {
-            if source.description.as_ref().is_none_or(|old| old.asked != source.reference(&self.settings.read())) {
+            if source
+                .description
+                .as_ref()
+                .is_none_or(|old| old.asked != source.reference(&self.settings.read()))
+            {
                 self.describe(source.id).await;
             }
         }
@@ -312,7 +336,8 @@ impl Workspace {
             let (runnable, questions) = (source.runnable(&settings), status(source, &settings).questions);
             if questions.iter().any(|question| question.is_worth_trying && question.scores.is_empty()) {
                 let answer = self.ask(&runnable, |policy| EngineRequest::TryAnswers(policy, questions)).await;
-                let tried = expect_reply!(answer, EngineReply::Tried(questions) => questions).unwrap_or_default();
+                let tried =
+                    expect_reply!(answer, EngineReply::Tried(questions) => questions).unwrap_or_default();
                 self.edit_policy(id, |policy| policy.tried = Some((runnable.reference, tried)));
             }
         }

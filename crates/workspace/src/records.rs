@@ -61,7 +61,8 @@ impl Workspace {
         let mut ids = Vec::new();
         let paths: Vec<_> = records.rollouts.iter().map(|info| info.path.as_str()).collect();
         for (index, info) in records.rollouts.iter().enumerate() {
-            let rollout = Rollout { info: Arc::new(info.clone()), error: None, dataset: dataset.clone(), index };
+            let rollout =
+                Rollout { info: Arc::new(info.clone()), error: None, dataset: dataset.clone(), index };
             ids.push(self.add(&distinct_name(&info.path, &paths), None, Content::Rollout(Arc::new(rollout))));
         }
         for id in &mut ids {
@@ -78,11 +79,22 @@ impl Workspace {
         ids
     }
 
-    pub(crate) fn add_questions(&self, dataset: &Arc<Dataset>, questions: Vec<(String, Question)>) -> Vec<u32> {
+    pub(crate) fn add_questions(
+        &self,
+        dataset: &Arc<Dataset>,
+        questions: Vec<(String, Question)>,
+    ) -> Vec<u32> {
         let add = |(path, question): (String, Question)| {
-            let same = self.waiting().into_iter().filter(|old| old.name == path && old.dataset.files == dataset.files);
+            let same = self
+                .waiting()
+                .into_iter()
+                .filter(|old| old.name == path && old.dataset.files == dataset.files);
             self.discard(&same.map(|old| old.id).collect::<Vec<_>>());
-            self.add(&path, Some(0), Content::Waiting(Arc::new(Waiting { question, dataset: dataset.clone() })))
+            self.add(
+                &path,
+                Some(0),
+                Content::Waiting(Arc::new(Waiting { question, dataset: dataset.clone() })),
+            )
         };
         questions.into_iter().map(add).collect()
     }
@@ -94,17 +106,30 @@ impl Workspace {
         // Otherwise two files called progress.csv, dropped one after the other, need not be seeds of one experiment.
         let known = infos.iter().filter_map(|info| Some((&info.group, *twins.get(&info.digest)?)));
         let asked = earlier.iter().filter(|_| dataset.reading.only.is_some()).map(|log| (&log.group, log));
-        let mut groups: HashMap<_, _> = asked.chain(known).map(|(name, log)| (name.clone(), (log.group.clone(), log.colour))).collect();
+        let mut groups: HashMap<_, _> =
+            asked.chain(known).map(|(name, log)| (name.clone(), (log.group.clone(), log.colour))).collect();
         let add = |(index, info): (usize, RunInfo)| {
             if let Some(twin) = twins.get(&info.digest) {
                 let (info, dataset) = (Arc::new(info), dataset.clone());
-                self.edit(twin.id, |source| source.content = Content::Log(Arc::new(Log { group: twin.group.clone(), info, dataset, index })));
+                self.edit(twin.id, |source| {
+                    source.content =
+                        Content::Log(Arc::new(Log { group: twin.group.clone(), info, dataset, index }))
+                });
                 return twin.id;
             }
             self.set_view("zoom", None);
-            let new_group = || (unused_name(&info.group, &|name| earlier.iter().any(|log| log.group == name)), self.free_colour());
+            let new_group = || {
+                (
+                    unused_name(&info.group, &|name| earlier.iter().any(|log| log.group == name)),
+                    self.free_colour(),
+                )
+            };
             let (group, colour) = groups.entry(info.group.clone()).or_insert_with(new_group).clone();
-            self.add(&info.name.clone(), Some(colour), Content::Log(Arc::new(Log { group, info: Arc::new(info), dataset: dataset.clone(), index })))
+            self.add(
+                &info.name.clone(),
+                Some(colour),
+                Content::Log(Arc::new(Log { group, info: Arc::new(info), dataset: dataset.clone(), index })),
+            )
         };
         infos.into_iter().enumerate().map(add).collect()
     }
@@ -112,7 +137,8 @@ impl Workspace {
     pub(crate) fn has_only_logs(&self, ids: &[u32]) -> bool {
         let sources = self.sources.read();
         let kinds = || sources.iter().filter(|source| ids.contains(&source.id)).map(|source| &source.content);
-        kinds().any(|kind| matches!(kind, Content::Log(_))) && kinds().all(|kind| matches!(kind, Content::Log(_) | Content::Waiting(_)))
+        kinds().any(|kind| matches!(kind, Content::Log(_)))
+            && kinds().all(|kind| matches!(kind, Content::Log(_) | Content::Waiting(_)))
     }
 
     pub(crate) fn record_warnings(&self, ids: &[u32]) -> Vec<String> {
@@ -132,7 +158,11 @@ impl Workspace {
     }
 
     pub fn regroup(&self, id: u32, group: &str) {
-        let colour = self.logs().iter().find(|log| log.group == group).map_or_else(|| self.free_colour(), |log| log.colour);
+        let colour = self
+            .logs()
+            .iter()
+            .find(|log| log.group == group)
+            .map_or_else(|| self.free_colour(), |log| log.colour);
         self.edit(id, |source| {
             if let Content::Log(log) = &mut source.content {
                 (Arc::make_mut(log).group, source.colour) = (group.into(), colour);
@@ -150,7 +180,8 @@ impl Workspace {
         kind: fn(Vec<LogRef>, ChartRequest) -> ReaderRequest,
         request: ChartRequest,
     ) -> Result<Chart> {
-        let (references, datasets): (_, Vec<_>) = logs.iter().map(|log| (log.reference(), log.dataset.clone())).unzip();
+        let (references, datasets): (_, Vec<_>) =
+            logs.iter().map(|log| (log.reference(), log.dataset.clone())).unzip();
         expect_reply!(self.host.reader(kind(references, request), &datasets).await, ReaderReply::Chart(chart) => chart)
     }
 
@@ -171,26 +202,41 @@ impl Workspace {
 
     async fn read_episodes(&self, source: Source<Arc<Rollout>>, reference: RolloutRef) {
         let mut rollout = Rollout { error: None, ..(*source.content).clone() };
-        let answer = self.host.reader(ReaderRequest::Episodes(reference.clone()), from_ref(&source.dataset)).await;
+        let answer =
+            self.host.reader(ReaderRequest::Episodes(reference.clone()), from_ref(&source.dataset)).await;
         let mut results = source.all_results.clone();
-        match expect_reply!(answer, ReaderReply::Episodes(info, episodes, summary) => (info, episodes, summary)) {
+        match expect_reply!(answer, ReaderReply::Episodes(info, episodes, summary) => (info, episodes, summary))
+        {
             Ok((info, episodes, summary)) => {
                 rollout.info = info.into();
-                let imported = Imported { info: rollout.info.clone(), episodes, summary, reference, dataset: source.dataset.clone() };
+                let imported = Imported {
+                    info: rollout.info.clone(),
+                    episodes,
+                    summary,
+                    reference,
+                    dataset: source.dataset.clone(),
+                };
                 let origin = Origin::Imported(Box::new(imported));
-                results = vec![Arc::new(RunResult::new(self.next_id(), &source, Default::default(), None, origin))];
+                results =
+                    vec![Arc::new(RunResult::new(self.next_id(), &source, Default::default(), None, origin))];
                 self.order.write().returns = None;
             }
             Err(problem) => rollout.error = Some(problem),
         }
-        self.edit(source.id, |source| (source.content, source.all_results) = (Content::Rollout(Arc::new(rollout)), results));
+        self.edit(source.id, |source| {
+            (source.content, source.all_results) = (Content::Rollout(Arc::new(rollout)), results)
+        });
     }
 
     /// Reads a waiting file, a rollout or a log again, with more answers. If that fails, the source stays.
     pub async fn reread(&self, id: u32, answer: &dyn Fn(&mut Mapping) -> Result<()>) -> Result<()> {
         let origin = self.with_source(id, |source| match &source.content {
-            Content::Rollout(own) => Some((own.dataset.clone(), own.info.path.clone(), own.info.mapping.clone())),
-            Content::Waiting(own) => Some((own.dataset.clone(), source.name.clone(), own.dataset.reading.mapping.clone())),
+            Content::Rollout(own) => {
+                Some((own.dataset.clone(), own.info.path.clone(), own.info.mapping.clone()))
+            }
+            Content::Waiting(own) => {
+                Some((own.dataset.clone(), source.name.clone(), own.dataset.reading.mapping.clone()))
+            }
             Content::Log(own) if own.info.files.len() == 1 => {
                 Some((own.dataset.clone(), own.info.files[0].clone(), own.dataset.reading.mapping.clone()))
             }
@@ -200,7 +246,10 @@ impl Workspace {
         let before = mapping.clone();
         answer(&mut mapping)?;
         if mapping != before {
-            let siblings = self.logs().into_iter().filter(|log| log.dataset == dataset && log.info.files == [path.as_str()]);
+            let siblings = self
+                .logs()
+                .into_iter()
+                .filter(|log| log.dataset == dataset && log.info.files == [path.as_str()]);
             let replaced: Vec<_> = siblings.map(|log| log.id).chain([id]).collect();
             self.read_alone(&dataset, path, mapping, &replaced).await?;
             let has_only_logs = ticked(self.rollouts()).is_empty() && !self.selected_logs().is_empty();
@@ -210,10 +259,21 @@ impl Workspace {
     }
 
     /// Adds whatever one file of a dataset holds under these answers, in place of some sources.
-    pub(crate) async fn read_alone(&self, dataset: &Dataset, path: String, mapping: Mapping, replaced: &[u32]) -> Result<Vec<u32>> {
+    pub(crate) async fn read_alone(
+        &self,
+        dataset: &Dataset,
+        path: String,
+        mapping: Mapping,
+        replaced: &[u32],
+    ) -> Result<Vec<u32>> {
         let reading = Reading { wanted: Wanted::Records, only: Some(path), mapping, ..Reading::default() };
         let (dataset, _, records) = self.read_dataset(dataset.files.clone(), reading).await?;
-        if let Some(problem) = records.unread.iter().find(|problem| problem.kind != ProblemKind::Foreign).or(records.unread.first()) {
+        if let Some(problem) = records
+            .unread
+            .iter()
+            .find(|problem| problem.kind != ProblemKind::Foreign)
+            .or(records.unread.first())
+        {
             return Err(problem.clone());
         }
         self.discard(replaced);

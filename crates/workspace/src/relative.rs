@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use episcope_core::seeds::group_name;
 use episcope_core::setting::Form;
 use episcope_core::suite::{CHOICE_FLAGS, CheckpointId, Score, places, regroup};
-use episcope_core::seeds::group_name;
 use episcope_core::text::{distinct_name, file_name, stem};
 use episcope_saved::{self as saved, Renaming, Snapshot, user_folder_end};
 
@@ -22,15 +22,23 @@ pub struct Origins {
 impl Origins {
     pub async fn link(&self, workspace: &Workspace, site: &str) -> Result<String> {
         let contents = LinkContents::default();
-        workspace.link_to(workspace.draft(Purpose::Link(contents), &|draft| self.rename(draft)).await?, site, contents).await
+        workspace
+            .link_to(
+                workspace.draft(Purpose::Link(contents), &|draft| self.rename(draft)).await?,
+                site,
+                contents,
+            )
+            .await
     }
 
     pub async fn save(&self, workspace: &Workspace) -> Result<Saved> {
-        workspace.file_of(workspace.draft(Purpose::File { only_ticked: true }, &|draft| self.rename(draft)).await?)
+        workspace
+            .file_of(workspace.draft(Purpose::File { only_ticked: true }, &|draft| self.rename(draft)).await?)
     }
 
     fn rename(&self, draft: &mut Draft) {
-        let (mut policies, mut rollouts, mut logs, mut tables) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut policies, mut rollouts, mut logs, mut tables) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (index, source) in draft.sources.iter().enumerate() {
             match &source.content {
                 Content::Policy(policy) => policies.push((index, policy.files.model.as_str())),
@@ -46,7 +54,12 @@ impl Origins {
         let snapshot = &mut draft.snapshot;
         let names = self.rename_policies(snapshot, &policies);
         for summary in &mut draft.summaries {
-            let own = draft.sources.iter().map(|source| &source.name).filter(|name| summary.name.starts_with(*name)).max_by_key(|name| name.len());
+            let own = draft
+                .sources
+                .iter()
+                .map(|source| &source.name)
+                .filter(|name| summary.name.starts_with(*name))
+                .max_by_key(|name| name.len());
             if let Some((old, new)) = own.and_then(|old| Some((old, names.get(old)?))) {
                 summary.name = summary.name.replacen(old, new, 1);
             }
@@ -66,7 +79,10 @@ impl Origins {
             }
         }
         // The choice of runs has been made, and its patterns were for the old names.
-        snapshot.view.options.retain(|(name, _)| CHOICE_FLAGS.iter().all(|flag| name.strip_prefix("set:") != Some(flag.name)));
+        snapshot
+            .view
+            .options
+            .retain(|(name, _)| CHOICE_FLAGS.iter().all(|flag| name.strip_prefix("set:") != Some(flag.name)));
         draft.paths.clear();
     }
 
@@ -75,22 +91,34 @@ impl Origins {
         let paths = self.paths(policies.iter().map(|(_, path)| *path));
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
         let [mut names, mut runs, mut methods]: [Renaming; 3] = Default::default();
-        let old_places = policies.iter().map(|(index, _)| Score { place: snapshot.sources[*index].place(), ..Score::default() });
+        let old_places = policies
+            .iter()
+            .map(|(index, _)| Score { place: snapshot.sources[*index].place(), ..Score::default() });
         let (mut regrouped, mut is_changed): (Vec<_>, _) = (old_places.collect(), false);
         regroup(&mut regrouped, &mut Form::new(&saved::to_answers(&snapshot.view.options)));
         let mut named_methods = Vec::new();
-        for (((&(index, whole), path), new), score) in policies.iter().zip(&paths).zip(places(&paths)).zip(regrouped) {
+        for (((&(index, whole), path), new), score) in
+            policies.iter().zip(&paths).zip(places(&paths)).zip(regrouped)
+        {
             let source = &mut snapshot.sources[index];
             let old = source.place();
             // A source of a workspace has a place that its path does not give.
             let is_cut = whole.contains(&old.run) && !path.contains(&old.run);
             let CheckpointId { run, method, .. } = if is_cut { &new } else { &old };
-            let place = CheckpointId { run: runs.give(&old.run, run), method: methods.give(&old.method, method), ..old.clone() };
+            let place = CheckpointId {
+                run: runs.give(&old.run, run),
+                method: methods.give(&old.method, method),
+                ..old.clone()
+            };
             let is_kept = path.ends_with(&source.name) || whole == *path;
-            source.name = names.give(&source.name, &if is_kept { source.name.clone() } else { place.name(path, &paths) });
+            source.name = names
+                .give(&source.name, &if is_kept { source.name.clone() } else { place.name(path, &paths) });
             is_changed |= place != old;
             source.set_place(&place);
-            named_methods.extend((score.place.method != old.method).then_some((index, CheckpointId { method: score.place.method, ..place })));
+            named_methods.extend(
+                (score.place.method != old.method)
+                    .then_some((index, CheckpointId { method: score.place.method, ..place })),
+            );
         }
         // The patterns of the option `methods` were for the old names, so their outcome is stored in their stead.
         if is_changed {
@@ -101,49 +129,49 @@ impl Origins {
         names
     }
 
-/// Each path from the name of what was given on, or from as many folders above that as tell it, and its method,
-/// from the others. It is empty if it is itself a folder above.
-fn paths<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let given: Vec<_> = self.given.iter().map(|path| parts(path)).collect();
-    let above: BTreeSet<_> =
-        given.iter().flat_map(|parts| (0..parts.len()).map(|end| &parts[..end])).collect();
-    let cut = |path| {
-        let parts = parts(path);
-        let count = (0..=parts.len()).rfind(|&end| above.contains(&parts[..end])).unwrap_or(0);
-        let typed = &parts[..parts.len().min(count + 1)];
-        let is_private = |part: &&str| ["", ".."].contains(part) || self.user.as_deref() == Some(part);
-        let least = typed.iter().rposition(is_private).map_or(0, |last| last + 1).max(user_folder_end(typed));
-        Cut { count: count.max(least), least, parts }
-    };
-    let mut cuts: Vec<_> = paths.map(cut).collect();
-    while lengthen_namesakes(&mut cuts) {}
-    cuts.iter().map(Cut::rest).collect()
-}
-
-/// The name and the group of each run. Those that shared a group still do, and no others.
-fn logs(&self, logs: &[(usize, &Log)]) -> Vec<(String, String)> {
-    let (mut names, mut groups) = (Renaming::default(), Renaming::default());
-    let rename = |((_, log), rest): (&(usize, &Log), String)| {
-        let run = &log.info;
-        let cut = parts(&run.name).len() - rest.split_terminator('/').count();
-        let name = if rest.is_empty() {
-            run.files.first().map_or("run", |file| own_name(file)).into()
-        } else {
-            rest
+    /// Each path from the name of what was given on, or from as many folders above that as tell it, and its method,
+    /// from the others. It is empty if it is itself a folder above.
+    fn paths<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let given: Vec<_> = self.given.iter().map(|path| parts(path)).collect();
+        let above: BTreeSet<_> =
+            given.iter().flat_map(|parts| (0..parts.len()).map(|end| &parts[..end])).collect();
+        let cut = |path| {
+            let parts = parts(path);
+            let count = (0..=parts.len()).rfind(|&end| above.contains(&parts[..end])).unwrap_or(0);
+            let typed = &parts[..parts.len().min(count + 1)];
+            let is_private = |part: &&str| ["", ".."].contains(part) || self.user.as_deref() == Some(part);
+            let least =
+                typed.iter().rposition(is_private).map_or(0, |last| last + 1).max(user_folder_end(typed));
+            Cut { count: count.max(least), least, parts }
         };
-        // A group that the user named has none of the run's folders.
-        let group = parts(&log.group);
-        let above = group.iter().zip(parts(&run.name)).take(cut).take_while(|(a, b)| *a == b).count();
-        let group = match &group[above..] {
-            _ if log.group == group_name(&run.name) => group_name(&name),
-            [] => name.clone(),
-            within => within.join("/"),
-        };
-        (names.give(&run.name, &name), groups.give(&log.group, &group))
-    };
-    logs.iter().zip(self.paths(logs.iter().map(|(_, log)| log.info.name.as_str()))).map(rename).collect()
-}
+        let mut cuts: Vec<_> = paths.map(cut).collect();
+        while lengthen_namesakes(&mut cuts) {}
+        cuts.iter().map(Cut::rest).collect()
+    }
 
+    /// The name and the group of each run. Those that shared a group still do, and no others.
+    fn logs(&self, logs: &[(usize, &Log)]) -> Vec<(String, String)> {
+        let (mut names, mut groups) = (Renaming::default(), Renaming::default());
+        let rename = |((_, log), rest): (&(usize, &Log), String)| {
+            let run = &log.info;
+            let cut = parts(&run.name).len() - rest.split_terminator('/').count();
+            let name = if rest.is_empty() {
+                run.files.first().map_or("run", |file| own_name(file)).into()
+            } else {
+                rest
+            };
+            // A group that the user named has none of the run's folders.
+            let group = parts(&log.group);
+            let above = group.iter().zip(parts(&run.name)).take(cut).take_while(|(a, b)| *a == b).count();
+            let group = match &group[above..] {
+                _ if log.group == group_name(&run.name) => group_name(&name),
+                [] => name.clone(),
+                within => within.join("/"),
+            };
+            (names.give(&run.name, &name), groups.give(&log.group, &group))
+        };
+        logs.iter().zip(self.paths(logs.iter().map(|(_, log)| log.info.name.as_str()))).map(rename).collect()
+    }
 }
 
 struct Cut<'a> {

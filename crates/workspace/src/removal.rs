@@ -24,7 +24,8 @@ impl Workspace {
             return Vec::new();
         }
         let all = std::mem::take(&mut *self.sources.write());
-        let (gone, kept): (_, Vec<_>) = all.into_iter().enumerate().partition(|(_, source)| ids.contains(&source.id));
+        let (gone, kept): (_, Vec<_>) =
+            all.into_iter().enumerate().partition(|(_, source)| ids.contains(&source.id));
         self.sources.set(kept.into_iter().map(|(_, source)| source).collect());
         self.stop_outdated_trial();
         gone
@@ -52,7 +53,12 @@ impl Workspace {
         self.cancel();
         self.cancel_opening();
         let sources = self.discard(&self.sources().iter().map(|source| source.id).collect::<Vec<_>>());
-        let rest = (take(&mut *self.settings.write()), take(&mut *self.view.write()), take(&mut *self.environments.write()), self.shared_curves.write().take());
+        let rest = (
+            take(&mut *self.settings.write()),
+            take(&mut *self.view.write()),
+            take(&mut *self.environments.write()),
+            self.shared_curves.write().take(),
+        );
         self.suggested_episodes.set(RunSettings::default().episodes);
         self.problems.set(Default::default());
         self.remember(Removal { words: "Cleared everything.".into(), sources, rest: Some(rest) });

@@ -78,7 +78,9 @@ struct ResultEntry<'a> {
 
 impl Outcome {
     pub fn report(&self) -> EvalReport<'_> {
-        let results = self.results.iter().filter_map(|result| Some(ResultEntry::of(&result.evaluated()?.evaluation, result.trial.as_ref()?)));
+        let results = self.results.iter().filter_map(|result| {
+            Some(ResultEntry::of(&result.evaluated()?.evaluation, result.trial.as_ref()?))
+        });
         EvalReport {
             results: results.collect(),
             questions: self.questions().iter().map(|(path, question)| Asked::new(path, question)).collect(),
@@ -107,7 +109,8 @@ fn options_of(evaluation: &Evaluation, trial: &Trial) -> Map<String, Value> {
         (NORMALIZE, setup.normalize.value.into()),
         ("runtime", setup.runtime.value.name().into()),
     ];
-    let settings = info.settings.iter().filter(|setting| POLICY_FLAGS.iter().any(|flag| flag.name == setting.name));
+    let settings =
+        info.settings.iter().filter(|setting| POLICY_FLAGS.iter().any(|flag| flag.name == setting.name));
     let given = trial.corrections.answers.0.iter().map(|(name, value)| (name, value));
     let texts = given
         .chain(settings.filter_map(|setting| Some((&setting.name, setting.value.as_ref()?))))

@@ -12,7 +12,10 @@ use episcope_saved::envelope::{self, HEADER_BYTES, WORKSPACE};
 use episcope_saved::{self as saved, Snapshot, StoredResult};
 
 use crate::trial::settings_of;
-use crate::{Content, Dataset, File, Log, Origin, Policy, Result, Rollout, RunResult, Selection, Trial, Workspace, push_new};
+use crate::{
+    Content, Dataset, File, Log, Origin, Policy, Result, Rollout, RunResult, Selection, Trial, Workspace,
+    push_new,
+};
 
 /// The files of each bundle, and for those that have been read, what they hold.
 struct Bundles {
@@ -30,13 +33,16 @@ impl Workspace {
     }
 
     pub(crate) async fn is_workspace(&self, file: &File) -> bool {
-        file.path.ends_with(".episcope") || self.head(file, WORKSPACE.len() as u64).await.is_ok_and(|head| head == WORKSPACE)
+        file.path.ends_with(".episcope")
+            || self.head(file, WORKSPACE.len() as u64).await.is_ok_and(|head| head == WORKSPACE)
     }
 
     /// Takes a whole link or its fragment.
     pub async fn open_link(&self, link: &str) -> Result<()> {
         let (snapshot, attachments) = saved::link::decode(link).map_err(Problem::invalid)?;
-        let files = attachments.iter().map(|bundle| bundle.iter().map(|bytes| self.host.file_of("", bytes)).collect());
+        let files = attachments
+            .iter()
+            .map(|bundle| bundle.iter().map(|bytes| self.host.file_of("", bytes)).collect());
         self.restore(snapshot, files.collect::<Result<_>>()?, true).await;
         Ok(())
     }
@@ -44,44 +50,76 @@ impl Workspace {
     /// Unless everything is wanted, the file counts as a folder of its sources, with their corrections.
     pub async fn open_workspace_file(&self, file: &File, wanted: Wanted) -> Result<Vec<u32>> {
         let explain = |error| Problem::invalid(error).about(&file.path);
-        let len = envelope::sealed_len(WORKSPACE, &self.head(file, HEADER_BYTES as u64).await?).map_err(explain)?;
+        let len =
+            envelope::sealed_len(WORKSPACE, &self.head(file, HEADER_BYTES as u64).await?).map_err(explain)?;
         let snapshot = envelope::unseal_snapshot(&self.head(file, len).await?).map_err(explain)?;
         let places = envelope::places(&snapshot, len, file.len).map_err(explain)?;
-        let part = |&(start, len): &(u64, u64)| Ok(File { path: String::new(), ..self.host.part(file, start, len)? });
+        let part = |&(start, len): &(u64, u64)| {
+            Ok(File { path: String::new(), ..self.host.part(file, start, len)? })
+        };
         let files = places.iter().map(|bundle| bundle.iter().map(part).collect()).collect::<Result<_>>()?;
         if wanted == Wanted::Everything {
             return Ok(self.restore(snapshot, files, true).await.0);
         }
-        let (mut bundles, mut ids) = (Bundles { files, opened: HashMap::new(), last_earlier_id: self.last_id.get(), prefix: format!("{}/", file.path) }, Vec::new());
+        let (mut bundles, mut ids) = (
+            Bundles {
+                files,
+                opened: HashMap::new(),
+                last_earlier_id: self.last_id.get(),
+                prefix: format!("{}/", file.path),
+            },
+            Vec::new(),
+        );
         let is_wanted = |source: &saved::Source| {
-            source.bundle.is_some() && matches!(source.content, saved::Content::Policy { .. }) == (wanted == Wanted::Policies)
+            source.bundle.is_some()
+                && matches!(source.content, saved::Content::Policy { .. }) == (wanted == Wanted::Policies)
         };
         for source in snapshot.sources.into_iter().filter(is_wanted) {
             let source = saved::Source { corrections: source.corrections_to_repeat(), ..source };
             let added = self.add_stored_source(&source, None, &mut bundles).await;
-            ids.extend(added.map_err(|problem| self.notify_unread(problem.about(&source.name))).unwrap_or_default());
+            ids.extend(
+                added.map_err(|problem| self.notify_unread(problem.about(&source.name))).unwrap_or_default(),
+            );
         }
         self.set_selected(&ids, true);
         Ok(ids)
     }
 
     /// Results `from_elsewhere` are compared with any rerun. Gives the sources, and whether all could be read.
-    pub(crate) async fn restore(&self, snapshot: Snapshot, files: Vec<Vec<File>>, from_elsewhere: bool) -> (Vec<u32>, bool) {
+    pub(crate) async fn restore(
+        &self,
+        snapshot: Snapshot,
+        files: Vec<Vec<File>>,
+        from_elsewhere: bool,
+    ) -> (Vec<u32>, bool) {
         let Snapshot { settings, view, sources, curves, environments, .. } = snapshot;
         self.select_only(&[]);
         self.settings.set(settings.clone());
         self.shared_curves.set(curves.or(self.shared_curves.get()));
         environments.into_iter().for_each(|id| push_new(&mut self.environments.write(), id));
-        let options = view.options.iter().map(|(name, value)| (name.strip_prefix("set:").unwrap_or(name), value));
+        let options =
+            view.options.iter().map(|(name, value)| (name.strip_prefix("set:").unwrap_or(name), value));
         self.view.set(options.fold(SettingValues::default(), |all, (name, value)| all.with(name, value)));
 
-        let mut bundles = Bundles { files, opened: HashMap::new(), last_earlier_id: self.last_id.get(), prefix: String::new() };
-        let (had_sources, mut colours, mut ids, mut is_whole) = (!self.sources.read().is_empty(), HashMap::new(), Vec::new(), true);
+        let mut bundles = Bundles {
+            files,
+            opened: HashMap::new(),
+            last_earlier_id: self.last_id.get(),
+            prefix: String::new(),
+        };
+        let (had_sources, mut colours, mut ids, mut is_whole) =
+            (!self.sources.read().is_empty(), HashMap::new(), Vec::new(), true);
         let mut pinned = Vec::new();
         for (index, mut source) in sources.into_iter().enumerate() {
-            let colour = if had_sources { *colours.entry(source.colour).or_insert_with(|| self.free_colour()) } else { source.colour };
+            let colour = if had_sources {
+                *colours.entry(source.colour).or_insert_with(|| self.free_colour())
+            } else {
+                source.colour
+            };
             source.corrections = source.corrections_to_repeat();
-            let with_settings = |result: StoredResult| Arc::new(StoredResult { settings: settings_of(&result, &settings), ..result });
+            let with_settings = |result: StoredResult| {
+                Arc::new(StoredResult { settings: settings_of(&result, &settings), ..result })
+            };
             let results: Vec<_> = std::mem::take(&mut source.runs).into_iter().map(with_settings).collect();
             let mut own = match self.add_stored_source(&source, Some(colour), &mut bundles).await {
                 Ok(own) => own,
@@ -94,7 +132,9 @@ impl Workspace {
             let is_spare = source.corrections.iter().any(|(name, _)| name == "spare");
             self.select_by(&|other| own.contains(&other.id).then_some((source.selected, is_spare)));
             if let [id] = &mut own[..] {
-                self.edit_policy(*id, |policy| policy.expected.extend(results.iter().filter(|_| from_elsewhere).cloned()));
+                self.edit_policy(*id, |policy| {
+                    policy.expected.extend(results.iter().filter(|_| from_elsewhere).cloned())
+                });
                 self.add_stored_results(*id, &source, results);
                 if had_sources {
                     *id = self.merge_policy_with_twin(*id).await;
@@ -102,11 +142,18 @@ impl Workspace {
                     *id = self.merge_shared_with_twin(*id);
                 }
                 let find = |place: &saved::Selection| {
-                    let run = self.with_source(*id, |own| own.results().nth(place.run).cloned()).filter(|_| place.source == index)?;
-                    (run.job().is_some() || run.stored().is_some() || (place.episode as usize) < run.table().len()).then_some(Selection { run, episode: place.episode })
+                    let run = self
+                        .with_source(*id, |own| own.results().nth(place.run).cloned())
+                        .filter(|_| place.source == index)?;
+                    (run.job().is_some()
+                        || run.stored().is_some()
+                        || (place.episode as usize) < run.table().len())
+                    .then_some(Selection { run, episode: place.episode })
                 };
                 pinned.extend(view.pinned.iter().filter_map(find));
-                if let Some((Selection { run, episode }, place)) = view.selection.and_then(|place| Some((find(&place)?, place))) {
+                if let Some((Selection { run, episode }, place)) =
+                    view.selection.and_then(|place| Some((find(&place)?, place)))
+                {
                     self.go_to(&run, episode, place.step);
                 }
             }
@@ -116,7 +163,12 @@ impl Workspace {
         (ids, is_whole)
     }
 
-    pub(crate) fn add_stored_results(&self, id: u32, source: &saved::Source, results: Vec<Arc<StoredResult>>) {
+    pub(crate) fn add_stored_results(
+        &self,
+        id: u32,
+        source: &saved::Source,
+        results: Vec<Arc<StoredResult>>,
+    ) {
         results.into_iter().for_each(|result| self.add_stored_result(id, result, &source.warnings));
     }
 
@@ -125,11 +177,17 @@ impl Workspace {
         self.edit(id, |source| {
             let (edition, corrections, place) = match &source.content {
                 Content::Policy(policy) => (policy.edition, policy.options.clone(), policy.place.clone()),
-                Content::Shared(shared) => (0, saved::to_options(&shared.stored.corrections), shared.stored.place()),
+                Content::Shared(shared) => {
+                    (0, saved::to_options(&shared.stored.corrections), shared.stored.place())
+                }
                 _ => return,
             };
             let trial = stored.settings.clone().map(|settings| Trial { edition, corrections, settings });
-            let as_it_ran = RunSettings { env: vec![episcope_envs::exactly(&stored.env)], scoring: stored.scoring.clone(), ..RunSettings::default() };
+            let as_it_ran = RunSettings {
+                env: vec![episcope_envs::exactly(&stored.env)],
+                scoring: stored.scoring.clone(),
+                ..RunSettings::default()
+            };
             let result = RunResult::new(result_id, source, place, trial, Origin::Stored(stored));
             source.all_results.push(Arc::new(match &source.content {
                 Content::Policy(policy) => result.playable(policy.runnable(&as_it_ran), warnings.into()),
@@ -139,47 +197,84 @@ impl Workspace {
     }
 
     /// A file that had a question may give several sources, or none.
-    async fn add_stored_source(&self, source: &saved::Source, colour: Option<usize>, bundles: &mut Bundles) -> Result<Vec<u32>> {
+    async fn add_stored_source(
+        &self,
+        source: &saved::Source,
+        colour: Option<usize>,
+        bundles: &mut Bundles,
+    ) -> Result<Vec<u32>> {
         let last_earlier_id = bundles.last_earlier_id;
         let Some(bundle) = source.bundle else {
             return Ok(vec![self.add_shared(source.clone(), colour, "", None)]);
         };
         // Outside storage a bundle is one file without a name.
         let path = format!("{}{}", bundles.prefix, source.name);
-        bundles.files[bundle].iter_mut().filter(|file| file.path.is_empty()).for_each(|file| file.path.clone_from(&path));
-        let policy = |files, contents| Policy { options: saved::to_options(&source.corrections), ..Policy::new(self.next_id(), source.place(), files, contents) };
+        bundles.files[bundle]
+            .iter_mut()
+            .filter(|file| file.path.is_empty())
+            .for_each(|file| file.path.clone_from(&path));
+        let policy = |files, contents| Policy {
+            options: saved::to_options(&source.corrections),
+            ..Policy::new(self.next_id(), source.place(), files, contents)
+        };
         let content = match &source.content {
             saved::Content::Scores(_) => return Err("it is damaged".into()),
             saved::Content::Policy { hash } => {
                 let (parts, statistics, configs) = Default::default();
-                let files = PolicyFiles { format: PolicyFormat::Packed, model: path.clone(), parts, statistics, configs };
+                let files = PolicyFiles {
+                    format: PolicyFormat::Packed,
+                    model: path.clone(),
+                    parts,
+                    statistics,
+                    configs,
+                };
                 let file = File { path, ..bundles.files[bundle][0].clone() };
                 Content::Policy(Arc::new(Policy { hash: Some(hash.clone()), ..policy(files, vec![file]) }))
             }
             saved::Content::PolicyFiles(files) => {
                 let is_named = !files.model.contains('/');
-                Content::Policy(Arc::new(Policy { is_named, ..policy(files.clone(), bundles.files[bundle].clone()) }))
+                Content::Policy(Arc::new(Policy {
+                    is_named,
+                    ..policy(files.clone(), bundles.files[bundle].clone())
+                }))
             }
             saved::Content::Rollout { path } => {
-                let ((dataset, records), mapping) = (self.read_bundle(bundle, bundles).await?, saved::to_mapping(&source.corrections));
-                let Some(index) = records.rollouts.iter().position(|info| path.is_empty() || info.path == *path) else {
+                let ((dataset, records), mapping) =
+                    (self.read_bundle(bundle, bundles).await?, saved::to_mapping(&source.corrections));
+                let Some(index) =
+                    records.rollouts.iter().position(|info| path.is_empty() || info.path == *path)
+                else {
                     // The file has a question, which the corrections may answer.
                     let path = if path.is_empty() { &dataset.files[0].path } else { path };
                     return self.read_alone(dataset, path.clone(), mapping, &[]).await;
                 };
-                let rollout = Rollout { info: Arc::new(records.rollouts[index].clone()), error: None, dataset: dataset.clone(), index };
+                let rollout = Rollout {
+                    info: Arc::new(records.rollouts[index].clone()),
+                    error: None,
+                    dataset: dataset.clone(),
+                    index,
+                };
                 let id = self.add(&source.name, colour, Content::Rollout(Arc::new(rollout)));
                 self.remap(id, |own| *own = mapping).await;
                 return Ok(vec![id]);
             }
             saved::Content::Log { run, group } => {
                 let (dataset, records) = self.read_bundle(bundle, bundles).await?;
-                let Some(index) = records.logs.iter().position(|info| run.is_empty() || info.name == *run) else {
-                    let cause = records.unread.first().cloned().unwrap_or_else(|| "its saved file no longer holds it".into());
-                    return Some(self.add_questions(dataset, records.questions.clone())).filter(|ids| !ids.is_empty()).ok_or(cause);
+                let Some(index) = records.logs.iter().position(|info| run.is_empty() || info.name == *run)
+                else {
+                    let cause = records
+                        .unread
+                        .first()
+                        .cloned()
+                        .unwrap_or_else(|| "its saved file no longer holds it".into());
+                    return Some(self.add_questions(dataset, records.questions.clone()))
+                        .filter(|ids| !ids.is_empty())
+                        .ok_or(cause);
                 };
                 let info = Arc::new(records.logs[index].clone());
-                if let Some(twin) = self.logs().iter().find(|log| log.info.digest == info.digest && log.id <= last_earlier_id) {
+                if let Some(twin) =
+                    self.logs().iter().find(|log| log.info.digest == info.digest && log.id <= last_earlier_id)
+                {
                     return Ok(vec![twin.id]);
                 }
                 Content::Log(Arc::new(Log { group: group.clone(), info, dataset: dataset.clone(), index }))
@@ -188,9 +283,14 @@ impl Workspace {
         Ok(vec![self.add(&source.name, colour, content)])
     }
 
-    async fn read_bundle<'a>(&self, bundle: usize, bundles: &'a mut Bundles) -> Result<&'a (Arc<Dataset>, Records)> {
+    async fn read_bundle<'a>(
+        &self,
+        bundle: usize,
+        bundles: &'a mut Bundles,
+    ) -> Result<&'a (Arc<Dataset>, Records)> {
         if !bundles.opened.contains_key(&bundle) {
-            let (dataset, _, records) = self.read_dataset(bundles.files[bundle].clone(), Reading::default()).await?;
+            let (dataset, _, records) =
+                self.read_dataset(bundles.files[bundle].clone(), Reading::default()).await?;
             bundles.opened.insert(bundle, (dataset, records));
         }
         Ok(&bundles.opened[&bundle])

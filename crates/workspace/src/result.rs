@@ -63,10 +63,8 @@ impl Evaluated {
         if let Space::Image { height, width, channels, .. } = env.observation_space {
             let raw = FrameSize { width, height, channels, planes: 1 };
             let seen = evaluation.setup.preprocessing.frame_size().unwrap_or(raw);
-            pictures.extend([("What the policy sees", seen), ("Observation", raw)].map(|(key, size)| FrameSource {
-                key: key.into(),
-                layout: Decided::new(FrameLayout::ColourLast, ""),
-                size,
+            pictures.extend([("What the policy sees", seen), ("Observation", raw)].map(|(key, size)| {
+                FrameSource { key: key.into(), layout: Decided::new(FrameLayout::ColourLast, ""), size }
             }));
         }
         Self { evaluation, reproduction, pictures }
@@ -90,12 +88,33 @@ impl PartialEq for RunResult {
 }
 
 impl RunResult {
-    pub(crate) fn new<T>(id: u32, source: &Source<T>, place: CheckpointId, trial: Option<Trial>, origin: Origin) -> Self {
+    pub(crate) fn new<T>(
+        id: u32,
+        source: &Source<T>,
+        place: CheckpointId,
+        trial: Option<Trial>,
+        origin: Origin,
+    ) -> Self {
         let (source_name, colour) = (source.name.clone(), source.colour);
         let (name, warnings, policy, env) = Default::default();
-        let mut result = Self { id, source: source.id, source_name, name, colour, place, trial, warnings, origin, policy, env };
+        let mut result = Self {
+            id,
+            source: source.id,
+            source_name,
+            name,
+            colour,
+            place,
+            trial,
+            warnings,
+            origin,
+            policy,
+            env,
+        };
         result.env = episcope_envs::find(result.env_id()).ok();
-        result.name = result.trial.as_ref().map_or(source.name.clone(), |trial| trial.name(&source.name, &result.made_with()));
+        result.name = result
+            .trial
+            .as_ref()
+            .map_or(source.name.clone(), |trial| trial.name(&source.name, &result.made_with()));
         result
     }
 
@@ -122,7 +141,9 @@ impl RunResult {
 
     /// Absent for a rollout.
     pub fn job(&self) -> Option<(Job, Backend)> {
-        self.evaluated().map(|own| (own.evaluation.job, own.evaluation.backend)).or_else(|| self.stored()?.job)
+        self.evaluated()
+            .map(|own| (own.evaluation.job, own.evaluation.backend))
+            .or_else(|| self.stored()?.job)
     }
 
     /// The settings of its measures, defaults included.
@@ -144,7 +165,8 @@ impl RunResult {
             Origin::Evaluated(evaluated) => (&evaluated.evaluation).into(),
             Origin::Stored(stored) => (**stored).clone(),
             Origin::Imported(imported) => {
-                let mut table = EpisodeTable { returns: vec![f64::NAN; self.table().len()], ..self.table().clone() };
+                let mut table =
+                    EpisodeTable { returns: vec![f64::NAN; self.table().len()], ..self.table().clone() };
                 self.scored().for_each(|(episode, value)| table.returns[episode as usize] = value);
                 StoredResult {
                     env: self.env_id().into(),
@@ -233,9 +255,12 @@ impl RunResult {
     /// The episodes that count in statistics, with their returns.
     fn scored(&self) -> impl Iterator<Item = (u32, f64)> {
         let is_finished = |episode: u32| {
-            self.imported().is_none_or(|imported| imported.episodes.endings[episode as usize] != Ending::Unfinished)
+            self.imported()
+                .is_none_or(|imported| imported.episodes.endings[episode as usize] != Ending::Unfinished)
         };
-        (0..).zip(self.table().returns.iter().copied()).filter(move |&(episode, value)| value.is_finite() && is_finished(episode))
+        (0..)
+            .zip(self.table().returns.iter().copied())
+            .filter(move |&(episode, value)| value.is_finite() && is_finished(episode))
     }
 
     pub fn scored_returns(&self) -> Vec<f64> {
@@ -244,7 +269,8 @@ impl RunResult {
 
     /// The first episode with the lowest return, among those within a range if one is given.
     pub fn worst_episode(&self, within: Option<(f64, f64)>) -> u32 {
-        let episodes = self.scored().filter(|(_, value)| within.is_none_or(|(low, high)| (low..high).contains(value)));
+        let episodes =
+            self.scored().filter(|(_, value)| within.is_none_or(|(low, high)| (low..high).contains(value)));
         episodes.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(episode, _)| episode)
     }
 

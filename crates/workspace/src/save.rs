@@ -12,7 +12,10 @@ use episcope_core::request::RunSettings;
 use episcope_saved::{self as saved, Bundle, Curves, Snapshot, StoredResult};
 use episcope_studies::{StudySummary, thumbnail};
 
-use crate::{Content, File, Policy, Result, Rollout, RunResult, Selection, Source, Tab, Workspace, expect_reply, push_new};
+use crate::{
+    Content, File, Policy, Result, Rollout, RunResult, Selection, Source, Tab, Workspace, expect_reply,
+    push_new,
+};
 
 /// The width in pixels to which a link's curves are reduced.
 const CURVE_WIDTH: usize = 40;
@@ -30,7 +33,9 @@ pub struct LinkContents {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Link(LinkContents),
-    File { only_ticked: bool },
+    File {
+        only_ticked: bool,
+    },
     /// Stays on this machine, so files may be kept as they were dropped, unless secrets came with them.
     Storage,
 }
@@ -83,13 +88,20 @@ impl Draft {
 impl Workspace {
     /// `rename` sees the draft before its names are made private.
     pub(crate) async fn draft(&self, purpose: Purpose, rename: &dyn Fn(&mut Draft)) -> Result<Draft> {
-        let (mut draft, link) = (Draft::default(), if let Purpose::Link(contents) = purpose { Some(contents) } else { None });
+        let (mut draft, link) =
+            (Draft::default(), if let Purpose::Link(contents) = purpose { Some(contents) } else { None });
         let only_ticked = link.is_some() || purpose == Purpose::File { only_ticked: true };
         let (selection, step) = (self.selection(), self.player.step.get());
-        let pinned = if link.is_none_or(|contents| contents.episode) { self.player.pinned.get() } else { Vec::new() };
+        let pinned =
+            if link.is_none_or(|contents| contents.episode) { self.player.pinned.get() } else { Vec::new() };
         for source in self.sources().into_iter().filter(|source| source.selected || !only_ticked) {
             let mut stored = match self.stored_source(&source, purpose, &mut draft).await {
-                Ok(Some(stored)) => saved::Source { name: source.name.clone(), colour: source.colour, selected: source.selected, ..stored },
+                Ok(Some(stored)) => saved::Source {
+                    name: source.name.clone(),
+                    colour: source.colour,
+                    selected: source.selected,
+                    ..stored
+                },
                 Ok(None) => continue,
                 Err(problem) if link.is_some() => return Err(problem.about(&source.name)),
                 Err(problem) => {
@@ -99,7 +111,12 @@ impl Workspace {
             };
             let has_own_episodes = stored.bundle.is_some() && matches!(source.content, Content::Rollout(_));
             for (run, result) in source.results().enumerate() {
-                let place = |Selection { episode, .. }: &Selection| saved::Selection { source: draft.sources.len(), run, episode: *episode, step };
+                let place = |Selection { episode, .. }: &Selection| saved::Selection {
+                    source: draft.sources.len(),
+                    run,
+                    episode: *episode,
+                    step,
+                };
                 let selected = selection.iter().find(|own| own.run == *result).map(place);
                 let pins: Vec<_> = pinned.iter().filter(|own| own.run == *result).map(place).collect();
                 if !has_own_episodes {
@@ -129,9 +146,15 @@ impl Workspace {
 
     async fn add_what_a_link_shows(&self, draft: &mut Draft, contents: LinkContents) -> Result<()> {
         let is_study = self.tab() == Tab::Dynamics;
-        draft.summaries = if is_study && !contents.policies { self.own_study_summaries() } else { Vec::new() };
+        draft.summaries =
+            if is_study && !contents.policies { self.own_study_summaries() } else { Vec::new() };
         // The recipient's Run is to repeat the numbers that they see, whatever the controls have been set to since.
-        let mut asked = draft.snapshot.sources.iter().flat_map(|source| &source.runs).filter_map(|result| result.settings.as_ref());
+        let mut asked = draft
+            .snapshot
+            .sources
+            .iter()
+            .flat_map(|source| &source.runs)
+            .filter_map(|result| result.settings.as_ref());
         if let Some(mut settings) = asked.next().cloned().filter(|_| !is_study) {
             asked.flat_map(|other| &other.env).for_each(|env| push_new(&mut settings.env, env.clone()));
             draft.snapshot.settings = settings;
@@ -142,30 +165,50 @@ impl Workspace {
     }
 
     /// Nothing if such a source has no place in it. A log that is to be packed still lacks its bundle.
-    async fn stored_source(&self, source: &Source, purpose: Purpose, draft: &mut Draft) -> Result<Option<saved::Source>> {
+    async fn stored_source(
+        &self,
+        source: &Source,
+        purpose: Purpose,
+        draft: &mut Draft,
+    ) -> Result<Option<saved::Source>> {
         let holding = |content| saved::Source::new("", 0, true, content);
         Ok(Some(match &source.content {
-            Content::Policy(policy) => return self.stored_policy(source.holding(policy.clone()), purpose, draft).await,
+            Content::Policy(policy) => {
+                return self.stored_policy(source.holding(policy.clone()), purpose, draft).await;
+            }
             Content::Rollout(rollout) => self.stored_rollout(source.id, rollout, purpose, draft).await?,
             Content::Shared(shared) => shared.stored.clone(),
             _ if matches!(purpose, Purpose::Link(_)) => return Ok(None),
             Content::Log(log) => {
                 draft.paths.extend(log.info.files.iter().cloned());
-                let is_raw = purpose == Purpose::Storage && !log.dataset.has_secrets() && log.dataset.reading.only.is_none();
-                let (run, bundle) = if is_raw { (log.info.name.clone(), Some(draft.raw(&log.dataset.files)?)) } else { Default::default() };
+                let is_raw = purpose == Purpose::Storage
+                    && !log.dataset.has_secrets()
+                    && log.dataset.reading.only.is_none();
+                let (run, bundle) = if is_raw {
+                    (log.info.name.clone(), Some(draft.raw(&log.dataset.files)?))
+                } else {
+                    Default::default()
+                };
                 saved::Source { bundle, ..holding(saved::Content::Log { run, group: log.group.clone() }) }
             }
             // It is kept as a rollout, and asks again when it is restored.
-            Content::Waiting(waiting) if purpose == Purpose::Storage && !waiting.dataset.has_secrets() => saved::Source {
-                bundle: Some(draft.raw(&waiting.dataset.files)?),
-                corrections: saved::from_mapping(&waiting.dataset.reading.mapping),
-                ..holding(saved::Content::Rollout { path: source.name.clone() })
-            },
+            Content::Waiting(waiting) if purpose == Purpose::Storage && !waiting.dataset.has_secrets() => {
+                saved::Source {
+                    bundle: Some(draft.raw(&waiting.dataset.files)?),
+                    corrections: saved::from_mapping(&waiting.dataset.reading.mapping),
+                    ..holding(saved::Content::Rollout { path: source.name.clone() })
+                }
+            }
             Content::Waiting(_) => return Err("it awaits an answer, and original files are not kept".into()),
         }))
     }
 
-    async fn stored_policy(&self, mut source: Source<Arc<Policy>>, purpose: Purpose, draft: &mut Draft) -> Result<Option<saved::Source>> {
+    async fn stored_policy(
+        &self,
+        mut source: Source<Arc<Policy>>,
+        purpose: Purpose,
+        draft: &mut Draft,
+    ) -> Result<Option<saved::Source>> {
         let may_be_raw = purpose == Purpose::Storage && !source.has_secrets;
         let is_whole = matches!(purpose, Purpose::Storage | Purpose::File { only_ticked: false });
         if source.hash.is_none() && source.description.is_none() && is_whole && !may_be_raw {
@@ -175,30 +218,48 @@ impl Workspace {
         draft.paths.push(source.files.model.clone());
         let is_unsettled = source.info().is_some_and(|info| info.output_names.is_empty());
         let (content, bundle) = match source.hash.clone() {
-            Some(hash) if matches!(purpose, Purpose::Link(LinkContents { policies: false, .. })) => (saved::Content::Policy { hash }, None),
+            Some(hash) if matches!(purpose, Purpose::Link(LinkContents { policies: false, .. })) => {
+                (saved::Content::Policy { hash }, None)
+            }
             Some(hash) if !(is_unsettled && may_be_raw) => {
                 (saved::Content::Policy { hash }, Some(draft.bundle(&[self.packed(&source).await?], purpose)))
             }
             _ if may_be_raw => {
                 let is_new = draft.bundles.iter().all(|files| *files != source.contents);
-                draft.raw_policy_bytes += source.contents.iter().filter(|_| is_new).map(|file| file.len).sum::<u64>();
+                draft.raw_policy_bytes +=
+                    source.contents.iter().filter(|_| is_new).map(|file| file.len).sum::<u64>();
                 (draft.raw_policy_bytes <= MOST_RAW_BYTES).then_some(()).ok_or("over 256 MiB")?;
-                (saved::Content::PolicyFiles(source.files.clone()), Some(draft.bundle(&source.contents, purpose)))
+                (
+                    saved::Content::PolicyFiles(source.files.clone()),
+                    Some(draft.bundle(&source.contents, purpose)),
+                )
             }
             _ if is_whole => return Err("it could not be read".into()),
             _ => return Ok(None),
         };
-        let mut stored = saved::Source { bundle, corrections: saved::from_options(&source.options), ..saved::Source::new(&source.name, 0, true, content) };
+        let mut stored = saved::Source {
+            bundle,
+            corrections: saved::from_options(&source.options),
+            ..saved::Source::new(&source.name, 0, true, content)
+        };
         stored.set_place(&source.place);
         stored.corrections.extend(source.is_spare.then(|| ("spare".into(), "true".into())));
-        let shown = source.all_results.iter().filter(|result| result.trial.as_ref().is_none_or(|trial| trial.is_of(&source)));
-        shown.flat_map(|result| &result.warnings).for_each(|warning| push_new(&mut stored.warnings, warning.clone()));
+        let shown = source
+            .all_results
+            .iter()
+            .filter(|result| result.trial.as_ref().is_none_or(|trial| trial.is_of(&source)));
+        shown
+            .flat_map(|result| &result.warnings)
+            .for_each(|warning| push_new(&mut stored.warnings, warning.clone()));
         Ok(Some(stored))
     }
 
     /// The policy without what its files may give away.
     pub(crate) async fn packed(&self, source: &Source<Arc<Policy>>) -> Result<File> {
-        let own = source.contents.first().filter(|_| source.files.format == PolicyFormat::Packed && source.contents.len() == 1);
+        let own = source
+            .contents
+            .first()
+            .filter(|_| source.files.format == PolicyFormat::Packed && source.contents.len() == 1);
         if let Some(packed) = own.or(source.packed.as_ref()) {
             return Ok(packed.clone());
         }
@@ -209,29 +270,52 @@ impl Workspace {
             policy.reference.options = Default::default();
             answer = self.ask(&policy, EngineRequest::Pack).await;
         }
-        let packed = self.host.file_of(&format!("policy-{}", source.version), &expect_reply!(answer, EngineReply::Packed(bytes) => bytes)?)?;
+        let packed = self.host.file_of(
+            &format!("policy-{}", source.version),
+            &expect_reply!(answer, EngineReply::Packed(bytes) => bytes)?,
+        )?;
         for own in self.sources.write_quietly().iter_mut().filter(|own| own.id == source.id) {
-            if let Content::Policy(policy) = &mut own.content && policy.version == source.version {
+            if let Content::Policy(policy) = &mut own.content
+                && policy.version == source.version
+            {
                 Arc::make_mut(policy).packed = Some(packed.clone());
             }
         }
         Ok(packed)
     }
 
-    async fn stored_rollout(&self, id: u32, rollout: &Rollout, purpose: Purpose, draft: &mut Draft) -> Result<saved::Source> {
+    async fn stored_rollout(
+        &self,
+        id: u32,
+        rollout: &Rollout,
+        purpose: Purpose,
+        draft: &mut Draft,
+    ) -> Result<saved::Source> {
         draft.paths.push(rollout.info.path.clone());
         let is_raw = purpose == Purpose::Storage && !rollout.dataset.has_secrets();
         let path = if is_raw { rollout.info.path.clone() } else { String::new() };
         let mut stored = saved::Source::new("", 0, true, saved::Content::Rollout { path });
         if let Purpose::Link(_) = purpose {
             // The notes themselves may quote the file.
-            stored.warnings.extend(rollout.info.warnings.first().map(|_| "Reading its file gave warnings, which the sender can see.".into()));
+            stored.warnings.extend(
+                rollout
+                    .info
+                    .warnings
+                    .first()
+                    .map(|_| "Reading its file gave warnings, which the sender can see.".into()),
+            );
         } else if is_raw {
-            (stored.bundle, stored.corrections) = (Some(draft.raw(&rollout.dataset.files)?), saved::from_mapping(&rollout.info.mapping));
+            (stored.bundle, stored.corrections) =
+                (Some(draft.raw(&rollout.dataset.files)?), saved::from_mapping(&rollout.info.mapping));
         } else {
-            let answer = self.host.reader(ReaderRequest::ExportRollout(rollout.reference(), None), from_ref(&rollout.dataset)).await;
-            let (bytes, mapping) = expect_reply!(answer, ReaderReply::Npz(bytes, mapping) => (bytes, mapping))?;
-            stored.bundle = Some(draft.bundle(&[self.host.file_of(&format!("source-{id}"), &bytes)?], purpose));
+            let answer = self
+                .host
+                .reader(ReaderRequest::ExportRollout(rollout.reference(), None), from_ref(&rollout.dataset))
+                .await;
+            let (bytes, mapping) =
+                expect_reply!(answer, ReaderReply::Npz(bytes, mapping) => (bytes, mapping))?;
+            stored.bundle =
+                Some(draft.bundle(&[self.host.file_of(&format!("source-{id}"), &bytes)?], purpose));
             stored.corrections = saved::from_mapping(&mapping);
         }
         Ok(stored)
@@ -241,8 +325,16 @@ impl Workspace {
     async fn pack_logs(&self, draft: &mut Draft, purpose: Purpose) -> Result<()> {
         for index in 0..draft.sources.len() {
             let (source, stored) = (&draft.sources[index], &draft.snapshot.sources[index]);
-            let (Content::Log(log), saved::Content::Log { group, .. }, None) = (&source.content, &stored.content, stored.bundle) else { continue };
-            let request = ReaderRequest::PackLog { log: log.reference(), name: stored.name.clone(), group: group.clone() };
+            let (Content::Log(log), saved::Content::Log { group, .. }, None) =
+                (&source.content, &stored.content, stored.bundle)
+            else {
+                continue;
+            };
+            let request = ReaderRequest::PackLog {
+                log: log.reference(),
+                name: stored.name.clone(),
+                group: group.clone(),
+            };
             let bytes = expect_reply!(self.host.reader(request, from_ref(&log.dataset)).await, ReaderReply::Bytes(bytes) => bytes)?;
             let file = self.host.file_of(&format!("source-{}", source.id), &bytes)?;
             draft.snapshot.sources[index].bundle = Some(draft.bundle(&[file], purpose));
@@ -251,7 +343,12 @@ impl Workspace {
     }
 
     /// `watched` are the episodes that are selected or pinned.
-    async fn stored_result(&self, result: &RunResult, mut watched: Vec<u32>, purpose: Purpose) -> Result<StoredResult> {
+    async fn stored_result(
+        &self,
+        result: &RunResult,
+        mut watched: Vec<u32>,
+        purpose: Purpose,
+    ) -> Result<StoredResult> {
         let mut stored = result.to_stored();
         match purpose {
             Purpose::Link(contents) => {
@@ -260,7 +357,9 @@ impl Workspace {
                 // The curves of many episodes would make a link far longer than their returns do.
                 stored.table.iter_mut().for_each(|table| table.approaches.truncate(LINKED_APPROACHES));
             }
-            Purpose::File { .. } if result.evaluated().is_some() => drop(watched.splice(..0, [result.worst_episode(None), result.best_episode()])),
+            Purpose::File { .. } if result.evaluated().is_some() => {
+                drop(watched.splice(..0, [result.worst_episode(None), result.best_episode()]))
+            }
             _ => watched.clear(),
         }
         for episode in watched {
@@ -276,12 +375,18 @@ impl Workspace {
     async fn reduced_curves(&self) -> Result<Option<Curves>> {
         let logs = self.selected_logs();
         let Some(first) = logs.first().map(|log| &log.info) else { return Ok(None) };
-        let has_returns = self.view.read().get("search").is_none_or(|words| words.trim().is_empty()) && first.return_series.is_some();
+        let has_returns = self.view.read().get("search").is_none_or(|words| words.trim().is_empty())
+            && first.return_series.is_some();
         let series = first.series.iter().filter(|name| !has_returns && self.is_found(name)).min().cloned();
-        let (label, request) = (series.clone().unwrap_or_else(|| "return".into()), self.chart_request(series, CURVE_WIDTH));
+        let (label, request) =
+            (series.clone().unwrap_or_else(|| "return".into()), self.chart_request(series, CURVE_WIDTH));
         let (centre, spread, smoothing) = (request.centre.label(), request.spread.label(), request.smoothing);
         let chart = self.ask_for_chart(&logs, ReaderRequest::SampledChart, request).await?;
-        let band = chart.lines.iter().any(|line| line.band.is_some()).then(|| format!("Line: {centre}. Band: {spread}, over training runs. "));
+        let band = chart
+            .lines
+            .iter()
+            .any(|line| line.band.is_some())
+            .then(|| format!("Line: {centre}. Band: {spread}, over training runs. "));
         let note = format!("{}Smoothing: {smoothing}.", band.unwrap_or_default());
         Ok(Curves::of(&chart, &logs.iter().map(|log| log.colour).collect::<Vec<_>>(), label, note))
     }
@@ -293,7 +398,11 @@ impl Workspace {
 
     pub(crate) async fn link_to(&self, draft: Draft, site: &str, contents: LinkContents) -> Result<String> {
         let Draft { mut snapshot, bundles, summaries, .. } = draft;
-        if snapshot.runs_mut().next().is_none() && snapshot.curves.is_none() && self.study_summaries().is_empty() && self.score_tables().is_empty() {
+        if snapshot.runs_mut().next().is_none()
+            && snapshot.curves.is_none()
+            && self.study_summaries().is_empty()
+            && self.score_tables().is_empty()
+        {
             return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());
         }
         snapshot.add_histograms();
@@ -302,10 +411,11 @@ impl Workspace {
         for bundle in bundles {
             attachments.push(vec![self.host.read(&bundle[0]).await?]);
         }
-        let link = thumbnail::link(&summaries, &snapshot, &|snapshot| match contents == LinkContents::default() {
-            true => saved::link::summary(site, snapshot),
-            false => saved::link::encode(site, &snapshot, &attachments),
-        });
+        let link =
+            thumbnail::link(&summaries, &snapshot, &|snapshot| match contents == LinkContents::default() {
+                true => saved::link::summary(site, snapshot),
+                false => saved::link::encode(site, &snapshot, &attachments),
+            });
         link.map_err(Problem::invalid)
     }
 

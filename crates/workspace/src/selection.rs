@@ -46,7 +46,11 @@ impl Workspace {
     fn holds(&self, result: &Arc<RunResult>) -> bool {
         let is_guest = result.trial.is_some() && result.job().is_none();
         let holds = self.with_source(result.source, |source| {
-            Some(source.selected && source.is_described_by(result) && (is_guest || source.all_results.contains(result)))
+            Some(
+                source.selected
+                    && source.is_described_by(result)
+                    && (is_guest || source.all_results.contains(result)),
+            )
         });
         holds.unwrap_or(false)
     }
@@ -62,8 +66,13 @@ impl Workspace {
 
     pub fn selection(&self) -> Option<Selection> {
         let results = self.listed_results();
-        let chosen = self.player.wanted.get().and_then(|(id, episode)| Some((results.iter().find(|result| result.id == id)?, episode)));
-        let (run, episode) = chosen.or_else(|| results.first().map(|first| (first, first.worst_episode(None))))?;
+        let chosen = self
+            .player
+            .wanted
+            .get()
+            .and_then(|(id, episode)| Some((results.iter().find(|result| result.id == id)?, episode)));
+        let (run, episode) =
+            chosen.or_else(|| results.first().map(|first| (first, first.worst_episode(None))))?;
         Some(Selection { run: run.clone(), episode })
     }
 
@@ -82,7 +91,9 @@ impl Workspace {
     pub fn show(&self, result: &RunResult, number: u64, step: usize) -> Result<()> {
         let count = if result.job().is_some() { u32::MAX } else { result.table().len() as u32 };
         let episode = number.checked_sub(result.number(0)).filter(|episode| *episode < count.into());
-        let episode = episode.ok_or_else(|| format!("{} has no such episode; its first is {}.", result.name, result.label(0)))?;
+        let episode = episode.ok_or_else(|| {
+            format!("{} has no such episode; its first is {}.", result.name, result.label(0))
+        })?;
         self.player.playing.set(false);
         self.go_to(result, episode as u32, step);
         Ok(())
@@ -106,7 +117,14 @@ impl Workspace {
 
     /// The episodes that stay beside the selected one.
     pub fn pinned(&self) -> Vec<Selection> {
-        self.player.pinned.read().iter().filter(|pinned| self.holds(&pinned.run)).take(MOST_PINNED).cloned().collect()
+        self.player
+            .pinned
+            .read()
+            .iter()
+            .filter(|pinned| self.holds(&pinned.run))
+            .take(MOST_PINNED)
+            .cloned()
+            .collect()
     }
 
     pub fn can_pin(&self) -> bool {

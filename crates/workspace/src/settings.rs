@@ -15,7 +15,10 @@ impl Workspace {
         let mut ids = self.settings.read().env.clone();
         for policy in if ids.is_empty() { self.selected_statuses() } else { Vec::new() } {
             let is_own = |result: &&Arc<RunResult>| {
-                result.trial.as_ref().is_some_and(|trial| trial.is_of(&policy) && trial.settings.env.is_empty())
+                result
+                    .trial
+                    .as_ref()
+                    .is_some_and(|trial| trial.is_of(&policy) && trial.settings.env.is_empty())
             };
             let played = policy.all_results.iter().find(is_own).map(|result| result.env_id());
             let own = policy.setup.as_ref().map(|setup| setup.env.value.as_str()).or(played);
@@ -34,7 +37,8 @@ impl Workspace {
 
     /// Whether Run would give other numbers, or none, in its place.
     pub fn is_outdated(&self, result: &RunResult) -> bool {
-        result.has_policy() && result.trial.as_ref().is_some_and(|trial| !trial.follows(&self.settings.read()))
+        result.has_policy()
+            && result.trial.as_ref().is_some_and(|trial| !trial.follows(&self.settings.read()))
     }
 
     /// The settings of the metrics of all the environments in use, each once. One on whose default they differ is

@@ -39,11 +39,24 @@ impl Shared {
 impl Workspace {
     /// The ticked ones, with their colours.
     pub fn score_tables(&self) -> Vec<(ScoreTable, usize)> {
-        ticked(self.shared()).iter().filter_map(|shared| Some((shared.table()?.clone(), shared.colour))).collect()
+        ticked(self.shared())
+            .iter()
+            .filter_map(|shared| Some((shared.table()?.clone(), shared.colour)))
+            .collect()
     }
 
-    pub(crate) fn add_shared(&self, stored: saved::Source, colour: Option<usize>, path: &str, report: Option<FileReport>) -> u32 {
-        let id = self.add(&stored.name.clone(), colour, Content::Shared(Arc::new(Shared { stored, path: path.into(), report })));
+    pub(crate) fn add_shared(
+        &self,
+        stored: saved::Source,
+        colour: Option<usize>,
+        path: &str,
+        report: Option<FileReport>,
+    ) -> u32 {
+        let id = self.add(
+            &stored.name.clone(),
+            colour,
+            Content::Shared(Arc::new(Shared { stored, path: path.into(), report })),
+        );
         self.edit(id, |source| {
             if let Content::Shared(shared) = &mut source.content
                 && let saved::Content::Scores(table) = &mut Arc::make_mut(shared).stored.content
@@ -71,7 +84,9 @@ impl Workspace {
         }
         // Those that came with it were unticked by the drop.
         self.select_by(&|source| match &source.content {
-            Content::Shared(shared) if shared.stored.selected && shared.report.is_none() => Some((true, false)),
+            Content::Shared(shared) if shared.stored.selected && shared.report.is_none() => {
+                Some((true, false))
+            }
             _ => None,
         });
         self.add_stored_results(id, &old.stored, results);
@@ -87,20 +102,32 @@ pub(crate) fn reproduction(expected: &[Arc<StoredResult>], ours: &Evaluation) ->
     };
     let theirs = expected.iter().find(is_same_job)?;
     let (summary, (_, backend)) = (theirs.summary.as_ref()?, theirs.job?);
-    let differing = theirs.table.as_ref().map(|table| table.returns.iter().zip(&ours.table.returns).filter(|(a, b)| a != b).count());
+    let differing = theirs
+        .table
+        .as_ref()
+        .map(|table| table.returns.iter().zip(&ours.table.returns).filter(|(a, b)| a != b).count());
     // Intervals are left out, since platforms round their special functions differently.
-    let figures = |of: &Summary| [of.mean, of.std, of.min, of.q1, of.median, of.q3, of.max, of.iqm, of.mean_length];
+    let figures =
+        |of: &Summary| [of.mean, of.std, of.min, of.q1, of.median, of.q3, of.max, of.iqm, of.mean_length];
     if figures(summary) == figures(&ours.summary) && differing.unwrap_or(0) == 0 {
         let what = if differing.is_some() { "every episode's return" } else { "the saved statistics" };
         return Some((true, format!("The rerun reproduces {what} exactly.")));
     }
-    let episodes = differing.map(|count| format!(", and {} episodes differ", grouped(count as u64))).unwrap_or_default();
+    let episodes =
+        differing.map(|count| format!(", and {} episodes differ", grouped(count as u64))).unwrap_or_default();
     let made_with = ours.made_with();
     let hint = match theirs.made_with.iter().find(|fact| !made_with.contains(fact)) {
-        _ if backend != ours.backend => format!("It was first run on the {}, which rounds differently.", backend.label()),
+        _ if backend != ours.backend => {
+            format!("It was first run on the {}, which rounds differently.", backend.label())
+        }
         Some((name, value)) => format!("It was first run with {name} {value}."),
         None => "Check that it has the same statistics file and corrections.".into(),
     };
     let (mean, saved_mean) = (ours.summary.mean, summary.mean);
-    Some((false, format!("The rerun does not reproduce the saved numbers: its mean is {mean}, not {saved_mean}{episodes}. {hint}")))
+    Some((
+        false,
+        format!(
+            "The rerun does not reproduce the saved numbers: its mean is {mean}, not {saved_mean}{episodes}. {hint}"
+        ),
+    ))
 }

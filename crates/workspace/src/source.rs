@@ -60,7 +60,14 @@ contents!(Policy policies, Rollout rollouts, Log logs, Waiting waiting, Shared s
 impl Source {
     pub(crate) fn holding<T>(&self, content: T) -> Source<T> {
         let Self { id, colour, selected, .. } = *self;
-        Source { id, name: self.name.clone(), colour, selected, content, all_results: self.all_results.clone() }
+        Source {
+            id,
+            name: self.name.clone(),
+            colour,
+            selected,
+            content,
+            all_results: self.all_results.clone(),
+        }
     }
 
     /// Those that describe the source as it is now.
@@ -118,7 +125,9 @@ impl Workspace {
     }
 
     pub(crate) fn edit(&self, id: u32, change: impl FnOnce(&mut Source)) {
-        if let Some(source) = self.sources.write().iter_mut().find(|source| source.id == id) { change(source); }
+        if let Some(source) = self.sources.write().iter_mut().find(|source| source.id == id) {
+            change(source);
+        }
         self.stop_outdated_trial();
     }
 
@@ -129,11 +138,20 @@ impl Workspace {
             Content::Log(_) | Content::Waiting(_) => name.into(),
             _ => {
                 let sources = self.sources.read();
-                let is_alike = |other: &&Source| std::mem::discriminant(&other.content) == std::mem::discriminant(&content);
+                let is_alike = |other: &&Source| {
+                    std::mem::discriminant(&other.content) == std::mem::discriminant(&content)
+                };
                 unused_name(name, &|name| sources.iter().filter(is_alike).any(|other| other.name == name))
             }
         };
-        self.sources.write().push(Source { id, name, colour, selected: true, content, all_results: Vec::new() });
+        self.sources.write().push(Source {
+            id,
+            name,
+            colour,
+            selected: true,
+            content,
+            all_results: Vec::new(),
+        });
         id
     }
 

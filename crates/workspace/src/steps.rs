@@ -55,16 +55,24 @@ impl Workspace {
             let answer = self.host.reader(request, from_ref(&imported.dataset)).await;
             return expect_reply!(answer, ReaderReply::Trace(trace, extras) => (trace, extras));
         }
-        if let Some((_, trace)) = result.stored().and_then(|stored| stored.traces.iter().find(|(other, _)| *other == episode)) {
+        if let Some((_, trace)) =
+            result.stored().and_then(|stored| stored.traces.iter().find(|(other, _)| *other == episode))
+        {
             return Ok(episcope_envs::unstow(trace.clone()));
         }
         let (policy, (job, backend)) = match (&result.policy, result.job()) {
-            (Some(_), _) if result.table().is_empty() => Err("Press Run to repeat these episodes and watch them."),
+            (Some(_), _) if result.table().is_empty() => {
+                Err("Press Run to repeat these episodes and watch them.")
+            }
             (Some(policy), Some(job)) => Ok((policy, job)),
-            (None, Some(_)) => Err("The link does not hold this episode. Drop the policy to rerun and watch it."),
+            (None, Some(_)) => {
+                Err("The link does not hold this episode. Drop the policy to rerun and watch it.")
+            }
             _ => Err("The link does not hold this episode."),
         }?;
-        let on = |backend| self.ask(policy, move |policy| EngineRequest::Replay(policy, backend, job.part(episode, 1)));
+        let on = |backend| {
+            self.ask(policy, move |policy| EngineRequest::Replay(policy, backend, job.part(episode, 1)))
+        };
         // Without a GPU the CPU stands in, and the player says if the return then differs.
         let answer = match on(backend).await {
             Err(Problem { kind: ProblemKind::Gpu, .. }) => on(Backend::Cpu).await,
@@ -78,12 +86,17 @@ impl Workspace {
         let Selection { run, episode } = &replay.selection;
         if let Some(evaluated) = run.evaluated() {
             let preprocessing = (source == 0).then_some(evaluated.evaluation.setup.preprocessing);
-            let (env, seed, actions) = (run.env_id().into(), run.number(*episode), replay.trace.action_rows());
-            let answer = self.host.engine(EngineRequest::See(Sight { env, seed, actions, step, preprocessing }), &[], &drop).await;
+            let (env, seed, actions) =
+                (run.env_id().into(), run.number(*episode), replay.trace.action_rows());
+            let answer = self
+                .host
+                .engine(EngineRequest::See(Sight { env, seed, actions, step, preprocessing }), &[], &drop)
+                .await;
             return expect_reply!(answer, EngineReply::Seen(frame) => frame);
         }
         let imported = run.imported().ok_or("a link holds no pictures")?;
-        let request = ReaderRequest::Frame { rollout: imported.reference.clone(), source, episode: *episode, step };
+        let request =
+            ReaderRequest::Frame { rollout: imported.reference.clone(), source, episode: *episode, step };
         expect_reply!(self.host.reader(request, from_ref(&imported.dataset)).await, ReaderReply::Frame(frame) => frame)
     }
 
@@ -93,7 +106,12 @@ impl Workspace {
         expect_reply!(self.ask(policy, |policy| EngineRequest::Visits(policy, job)).await, EngineReply::Visited(counts) => counts)
     }
 
-    pub async fn npz(&self, result: &RunResult, episodes: &[u32], on_progress: &dyn Fn(f64)) -> Result<Vec<u8>> {
+    pub async fn npz(
+        &self,
+        result: &RunResult,
+        episodes: &[u32],
+        on_progress: &dyn Fn(f64),
+    ) -> Result<Vec<u8>> {
         let answer = if let Some(imported) = result.imported() {
             let request = ReaderRequest::ExportRollout(imported.reference.clone(), Some(episodes.to_vec()));
             self.host.reader(request, from_ref(&imported.dataset)).await
@@ -101,7 +119,12 @@ impl Workspace {
             let mut exported = Vec::new();
             for &episode in episodes {
                 let (trace, extras) = self.trace(result, episode).await?;
-                exported.push(ExportedEpisode { number: result.number(episode), ending: trace.end.into(), trace, extras });
+                exported.push(ExportedEpisode {
+                    number: result.number(episode),
+                    ending: trace.end.into(),
+                    trace,
+                    extras,
+                });
                 on_progress(exported.len() as f64 / episodes.len() as f64);
             }
             self.ask_reader(ReaderRequest::ExportEpisodes(exported, result.env_id().into())).await

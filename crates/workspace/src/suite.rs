@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use episcope_core::protocol::Suite;
-use episcope_core::setting::Setting;
+use episcope_core::setting::{Setting, SettingValues};
 use episcope_core::suite::{CHOICE_FLAGS, Chooser, STATISTICS_FLAGS, Score};
 
 use crate::{Policy, Result, RunResult, Source, Tab, Trial, Workspace};
@@ -30,8 +30,10 @@ impl Workspace {
         let places: Vec<_> = candidates.iter().map(|policy| &policy.place).collect();
         let is_needed = places.len() > 2 || candidates.iter().any(|policy| policy.is_spare);
         let settings = candidates.iter().filter_map(|policy| policy.info()).flat_map(|info| &info.settings);
-        let agent = settings.filter(|setting| setting.name == "agent").max_by_key(|setting| setting.choices.len());
-        let settings = Chooser::new(&places, &self.view_among(CHOICE_FLAGS)).settings.into_iter().chain(agent.cloned());
+        let agent =
+            settings.filter(|setting| setting.name == "agent").max_by_key(|setting| setting.choices.len());
+        let settings =
+            Chooser::new(&places, &self.view_among(CHOICE_FLAGS)).settings.into_iter().chain(agent.cloned());
         settings.filter(|_| is_needed).collect()
     }
 
@@ -49,7 +51,9 @@ impl Workspace {
             if unread.is_empty() {
                 let all: HashSet<_> = candidates.iter().map(|policy| policy.id).collect();
                 let ids: HashSet<_> = chosen.iter().map(|&index| candidates[index].id).collect();
-                self.select_by(&|source| all.contains(&source.id).then(|| (ids.contains(&source.id), !ids.contains(&source.id))));
+                self.select_by(&|source| {
+                    all.contains(&source.id).then(|| (ids.contains(&source.id), !ids.contains(&source.id)))
+                });
                 return Ok(chooser.lacking(&chosen));
             }
             // One that turns out to be unreadable makes room for another seed.
@@ -84,21 +88,42 @@ impl Workspace {
         self.set_tab(Tab::Results);
     }
 
+    pub fn statistics_settings(&self) -> SettingValues {
+        self.view_among(STATISTICS_FLAGS)
+    }
+
     /// What the statistics are computed from, and the result behind each score.
     pub fn suite(&self, labels: Labels) -> (Suite, Vec<Arc<RunResult>>) {
         let results = self.shown_results();
         let conditions = |result: &RunResult| -> String {
-            result.trial.iter().flat_map(Trial::conditions).map(|(name, value)| format!(":{name}={value}")).collect()
+            result
+                .trial
+                .iter()
+                .flat_map(Trial::conditions)
+                .map(|(name, value)| format!(":{name}={value}"))
+                .collect()
         };
         let played = || results.iter().filter(|result| result.job().is_some());
-        let is_labelled = labels == Labels::Always || played().zip(played().skip(1)).any(|(a, b)| conditions(a) != conditions(b));
+        let is_labelled = labels == Labels::Always
+            || played().zip(played().skip(1)).any(|(a, b)| conditions(a) != conditions(b));
         let scored = |result: &Arc<RunResult>| {
-            let task = result.env_id().to_owned() + &if is_labelled { conditions(result) } else { String::new() };
+            let task =
+                result.env_id().to_owned() + &if is_labelled { conditions(result) } else { String::new() };
             let returns = &result.table().returns;
-            Some((Score::of_run(&result.source_name, &result.place, &task, result.job()?.0, result.summary()?, returns), result.clone()))
+            Some((
+                Score::of_run(
+                    &result.source_name,
+                    &result.place,
+                    &task,
+                    result.job()?.0,
+                    result.summary()?,
+                    returns,
+                ),
+                result.clone(),
+            ))
         };
         let (scores, results) = results.iter().filter_map(scored).unzip();
         let tables = self.score_tables().into_iter().map(|(table, _)| table).collect();
-        (Suite { scores, tables, answers: self.view_among(STATISTICS_FLAGS) }, results)
+        (Suite { scores, tables, answers: self.statistics_settings() }, results)
     }
 }

@@ -15,19 +15,27 @@ const MOST_SHOWN_EPISODES: u32 = 1_000;
 impl Workspace {
     pub fn results_with_tasks(&self) -> Vec<Arc<RunResult>> {
         let has_tasks = |result: &Arc<RunResult>| {
-            result.policy.is_some() && !result.table().is_empty() && result.env().is_some_and(|env| !env.tasks().is_empty())
+            result.policy.is_some()
+                && !result.table().is_empty()
+                && result.env().is_some_and(|env| !env.tasks().is_empty())
         };
         self.shown_results().into_iter().filter(has_tasks).take(MOST_EXAMINED).collect()
     }
 
     /// The table that goes with a result.
     pub async fn task_matrix_of(&self, result: &RunResult) -> Result<TaskMatrix> {
-        let (source, trial) = self.policy(result.source).zip(result.trial.as_ref()).ok_or("its policy is not here")?;
+        let (source, trial) =
+            self.policy(result.source).zip(result.trial.as_ref()).ok_or("its policy is not here")?;
         let episodes = trial.settings.episodes.min(MOST_SHOWN_EPISODES);
         self.task_matrix(&source, &RunSettings { episodes, ..trial.settings.clone() }, &mut Vec::new()).await
     }
 
-    pub(crate) async fn task_matrix(&self, source: &Source<Arc<Policy>>, settings: &RunSettings, warnings: &mut Vec<String>) -> Result<TaskMatrix> {
+    pub(crate) async fn task_matrix(
+        &self,
+        source: &Source<Arc<Policy>>,
+        settings: &RunSettings,
+        warnings: &mut Vec<String>,
+    ) -> Result<TaskMatrix> {
         let described = self.describe_under(source, settings).await;
         let setup = described.settled()?;
         warnings.extend(setup.check(settings.actions).map_err(episcope_core::problem::Problem::asking)?);
@@ -52,7 +60,8 @@ impl Workspace {
                 options.answers = options.answers.clone().with(POLICY_TASK, acting).with(ENV_TASK, scored);
                 options.answers.set("record", None);
                 options.outputs = None;
-                let (result, interruption) = self.run_trial(&cell, cell.trials(settings).swap_remove(0), Kind::Quiet).await?;
+                let (result, interruption) =
+                    self.run_trial(&cell, cell.trials(settings).swap_remove(0), Kind::Quiet).await?;
                 interruption.map_or(Ok(()), Err)?;
                 let summary = result.summary().ok_or("no episodes were run")?;
                 let (low, high) = summary.ci95.unwrap_or((f64::NAN, f64::NAN));

@@ -128,13 +128,19 @@ impl Workspace {
     }
 
     pub(crate) fn update_activity(&self, kind: &Kind, change: &dyn Fn(&mut Activity)) {
-        self.tasks.activities.borrow_mut().iter_mut().filter(|(own, _)| own == kind).for_each(|(_, own)| change(own));
+        self.tasks
+            .activities
+            .borrow_mut()
+            .iter_mut()
+            .filter(|(own, _)| own == kind)
+            .for_each(|(_, own)| change(own));
         self.report_activity();
     }
 
     /// Announces a run of each of the named policies on each environment of the settings.
     pub(crate) fn begin_activity(&self, kind: Kind, policies: Vec<String>, environments: &[Option<String>]) {
-        let label = |env: &Option<String>| episcope_envs::label(env.as_deref().unwrap_or("Each policy's own"));
+        let label =
+            |env: &Option<String>| episcope_envs::label(env.as_deref().unwrap_or("Each policy's own"));
         let environments = environments.iter().map(label).collect();
         if !policies.is_empty() {
             let activity = Activity { policies: policies.into(), environments, ..Activity::default() };

@@ -33,13 +33,15 @@ impl Trial {
 
     /// Whether a run with these settings would include it.
     pub fn follows(&self, settings: &RunSettings) -> bool {
-        let has_env = self.settings.env.first().map_or(settings.env.is_empty(), |env| settings.env.contains(env));
+        let has_env =
+            self.settings.env.first().map_or(settings.env.is_empty(), |env| settings.env.contains(env));
         has_env && self.settings == RunSettings { env: self.settings.env.clone(), ..settings.clone() }
     }
 
     /// A source's name, with all that keeps this from being the source's plain score.
     pub(crate) fn name(&self, source: &str, made_with: &[(String, String)]) -> String {
-        let without = made_with.iter().filter(|(name, _)| name == WITHOUT).map(|(_, what)| (WITHOUT, what.as_str()));
+        let without =
+            made_with.iter().filter(|(name, _)| name == WITHOUT).map(|(_, what)| (WITHOUT, what.as_str()));
         let words = |(name, value): (&str, &str)| format!("{} {value}", name.replace('-', " "));
         let parts: Vec<_> = self.conditions().into_iter().chain(without).map(words).collect();
         if parts.is_empty() { source.into() } else { format!("{source} ({})", parts.join(", ")) }
@@ -74,7 +76,8 @@ pub(crate) fn settings_of(stored: &StoredResult, toolbar: &RunSettings) -> Optio
     if toolbar.scoring.get(ACTION_NOISE) != stored.scoring.get(ACTION_NOISE) {
         settings.scoring = stored.scoring.clone();
     }
-    let is_usual = env.is_some_and(|env| env.horizon == job.horizon) || stored.scoring.get("protocol").is_some();
+    let is_usual =
+        env.is_some_and(|env| env.horizon == job.horizon) || stored.scoring.get("protocol").is_some();
     if toolbar.horizon.is_some() || !is_usual {
         settings.horizon = Some(job.horizon);
     }

@@ -14,7 +14,9 @@ impl Workspace {
         let is_twin = |source: &&Source| match &source.content {
             Content::Policy(old) => {
                 let is_broken = old.description.as_ref().is_some_and(|described| described.info.is_none());
-                old.files.model == new.files.model && source.all_results.is_empty() && (is_broken || old.contents == new.contents)
+                old.files.model == new.files.model
+                    && source.all_results.is_empty()
+                    && (is_broken || old.contents == new.contents)
             }
             _ => false,
         };
@@ -31,9 +33,14 @@ impl Workspace {
         let is_alike = |old: &Source<Arc<Policy>>| {
             let agrees = |ours: &Arc<RunResult>| {
                 let settings = |result: &RunResult| Some(result.trial.as_ref()?.settings.clone());
-                old.all_results.iter().all(|theirs| !is_on_same_env(ours, theirs) || (settings(ours) == settings(theirs) && theirs.trial.as_ref().is_some_and(|trial| trial.is_of(old))))
+                old.all_results.iter().all(|theirs| {
+                    !is_on_same_env(ours, theirs)
+                        || (settings(ours) == settings(theirs)
+                            && theirs.trial.as_ref().is_some_and(|trial| trial.is_of(old)))
+                })
             };
-            (&old.hash, &old.options, &old.place.checkpoint) == (&new.hash, &new.options, &new.place.checkpoint)
+            (&old.hash, &old.options, &old.place.checkpoint)
+                == (&new.hash, &new.options, &new.place.checkpoint)
                 && file_name(&old.place.run) == file_name(&new.place.run)
                 && old.id < id
                 && !old.selected
@@ -42,7 +49,9 @@ impl Workspace {
         for old in self.policies().into_iter().filter(is_alike) {
             // The hash covers neither statistics nor configuration.
             let packed = async |source| self.host.read(&self.packed(source).await.ok()?).await.ok();
-            if old.contents != new.contents && packed(&old).await.zip(packed(&new).await).is_none_or(|(a, b)| a != b) {
+            if old.contents != new.contents
+                && packed(&old).await.zip(packed(&new).await).is_none_or(|(a, b)| a != b)
+            {
                 continue;
             }
             self.discard(&[id]);
@@ -51,7 +60,8 @@ impl Workspace {
                 let expected = [&new.expected[..], &old.expected].concat();
                 *policy = Policy { edition: old.edition, expected, ..(*new.content).clone() };
             });
-            let is_missing = |ours: &&Arc<RunResult>| old.all_results.iter().all(|theirs| !is_on_same_env(ours, theirs));
+            let is_missing =
+                |ours: &&Arc<RunResult>| old.all_results.iter().all(|theirs| !is_on_same_env(ours, theirs));
             for result in new.all_results.iter().filter(is_missing) {
                 self.add_stored_result(old.id, Arc::new(result.to_stored()), &result.warnings);
             }
@@ -68,14 +78,27 @@ impl Workspace {
             let (a, b) = (ours.table(), theirs.table());
             a.lengths == b.lengths && same_bits(&a.returns, &b.returns) && ours.scoring() == theirs.scoring()
         };
-        for old in self.rollouts().iter().filter(|old| old.dataset != new.dataset && new.name.starts_with(&old.name)) {
+        for old in
+            self.rollouts().iter().filter(|old| old.dataset != new.dataset && new.name.starts_with(&old.name))
+        {
             let Some(theirs) = old.all_results.iter().find(is_alike) else { continue };
             let mut is_same = true;
             for episode in [0, ours.table().len().saturating_sub(1) as u32] {
-                let (Ok((a, _)), Ok((b, _))) = (self.trace(ours, episode).await, self.trace(theirs, episode).await) else { return id };
+                let (Ok((a, _)), Ok((b, _))) =
+                    (self.trace(ours, episode).await, self.trace(theirs, episode).await)
+                else {
+                    return id;
+                };
                 // A stored rollout lacks the observation after the last step.
                 let steps = |values: &'_ [f64]| values[..a.steps().min(values.len())].to_vec();
-                let [ours, theirs] = [&a, &b].map(|trace| trace.actions.iter().chain(&trace.states).flat_map(|channel| steps(&channel.values)).collect::<Vec<_>>());
+                let [ours, theirs] = [&a, &b].map(|trace| {
+                    trace
+                        .actions
+                        .iter()
+                        .chain(&trace.states)
+                        .flat_map(|channel| steps(&channel.values))
+                        .collect::<Vec<_>>()
+                });
                 is_same &= same_bits(&ours, &theirs);
             }
             if is_same {
@@ -91,20 +114,37 @@ impl Workspace {
     pub(crate) fn merge_shared_with_twin(&self, id: u32) -> u32 {
         let all = self.shared();
         let Some(new) = all.iter().find(|shared| shared.id == id) else { return id };
-        let is_same_result = |(a, b): (&Arc<RunResult>, &Arc<RunResult>)| a.trial == b.trial && a.summary().map(|own| own.mean) == b.summary().map(|own| own.mean);
+        let is_same_result = |(a, b): (&Arc<RunResult>, &Arc<RunResult>)| {
+            a.trial == b.trial && a.summary().map(|own| own.mean) == b.summary().map(|own| own.mean)
+        };
         let is_twin = |old: &&Source<Arc<crate::Shared>>| match (old.table(), new.table()) {
-            (Some(old), Some(new)) => old.is_same_as(&ScoreTable { method: old.method.clone(), ..new.clone() }),
-            (None, None) => old.hash() == new.hash() && old.all_results.len() == new.all_results.len() && old.all_results.iter().zip(&new.all_results).all(is_same_result),
+            (Some(old), Some(new)) => {
+                old.is_same_as(&ScoreTable { method: old.method.clone(), ..new.clone() })
+            }
+            (None, None) => {
+                old.hash() == new.hash()
+                    && old.all_results.len() == new.all_results.len()
+                    && old.all_results.iter().zip(&new.all_results).all(is_same_result)
+            }
             _ => false,
         };
-        let Some(old) = all.iter().filter(|old| old.id < id && new.name.starts_with(&old.name) && !old.selected).find(is_twin) else { return id };
+        let Some(old) = all
+            .iter()
+            .filter(|old| old.id < id && new.name.starts_with(&old.name) && !old.selected)
+            .find(is_twin)
+        else {
+            return id;
+        };
         self.discard(&[id]);
         self.set_selected(&[old.id], new.selected);
         old.id
     }
 
     pub(crate) fn discard_twin_table(&self, table: &ScoreTable) {
-        let twins = self.shared().into_iter().filter(|shared| shared.table().is_some_and(|old| old.is_same_as(table)));
+        let twins = self
+            .shared()
+            .into_iter()
+            .filter(|shared| shared.table().is_some_and(|old| old.is_same_as(table)));
         self.discard(&twins.map(|twin| twin.id).collect::<Vec<_>>());
     }
 
@@ -112,9 +152,15 @@ impl Workspace {
     pub(crate) fn has_twin(&self, source: &Source) -> bool {
         self.sources.read().iter().any(|other| match (&source.content, &other.content) {
             (Content::Log(a), Content::Log(b)) => a.info.digest == b.info.digest && a.dataset != b.dataset,
-            (Content::Shared(a), Content::Shared(b)) => a.table().zip(b.table()).is_some_and(|(a, b)| a.is_same_as(b)),
-            (Content::Policy(a), Content::Policy(b)) => a.files == b.files && a.hash.is_some() && a.hash == b.hash,
-            (Content::Rollout(a), Content::Rollout(b)) => a.info.path == b.info.path && a.dataset.files == b.dataset.files,
+            (Content::Shared(a), Content::Shared(b)) => {
+                a.table().zip(b.table()).is_some_and(|(a, b)| a.is_same_as(b))
+            }
+            (Content::Policy(a), Content::Policy(b)) => {
+                a.files == b.files && a.hash.is_some() && a.hash == b.hash
+            }
+            (Content::Rollout(a), Content::Rollout(b)) => {
+                a.info.path == b.info.path && a.dataset.files == b.dataset.files
+            }
             _ => false,
         })
     }

@@ -50,7 +50,9 @@ impl Workspace {
 
     pub(crate) fn view_among(&self, flags: &[Flag]) -> SettingValues {
         let all = self.view.read();
-        SettingValues(all.0.iter().filter(|(name, _)| flags.iter().any(|flag| flag.name == name)).cloned().collect())
+        SettingValues(
+            all.0.iter().filter(|(name, _)| flags.iter().any(|flag| flag.name == name)).cloned().collect(),
+        )
     }
 
     pub fn tab(&self) -> Tab {

@@ -1,12 +1,35 @@
-use futures::future::{AbortHandle, abortable};
+use futures::future::{AbortHandle, abortable, try_join_all};
 use leptos::prelude::*;
 
 use super::failure;
 use crate::files::field;
 
-use crate::model::{BENCHMARK_HEADER, Benchmark};
+use episcope_workspace::{BENCHMARK_HEADER, BENCHMARK_REPEATS};
+
 use crate::view::controls::Checkbox;
 use crate::view::workspace;
+
+const EXAMPLES: [&str; 3] = ["ppo_CartPole-v1.zip", "sac_Pendulum-v1.onnx", "ppo_Acrobot-v1.zip"];
+
+#[derive(Clone, Default)]
+struct Benchmark {
+    machine: String,
+    rows: Vec<[String; 5]>,
+}
+
+impl Benchmark {
+    fn markdown(&self) -> String {
+        let line = |cells: &[String; 5]| format!("| {} |\n", cells.join(" | "));
+        let head = [BENCHMARK_HEADER.map(Into::into), ["---"; 5].map(Into::into)];
+        let browser = gloo::utils::window().navigator().user_agent().unwrap_or_default();
+        let (table, version): (String, _) =
+            (head.iter().chain(&self.rows).map(line).collect(), env!("CARGO_PKG_VERSION"));
+        format!(
+            "Episcope {version}: {}\n{browser}\n\n{table}\nMedian (least to most) of {BENCHMARK_REPEATS} runs.\n",
+            self.machine
+        )
+    }
+}
 
 pub fn benchmark() -> AnyView {
     let workspace = workspace();
@@ -14,7 +37,18 @@ pub fn benchmark() -> AnyView {
     let (shown, error, running) =
         (RwSignal::new(Benchmark::default()), RwSignal::new(None), StoredValue::new(None::<AbortHandle>));
     let measure = move |_| {
-        let (work, handle) = abortable(workspace.benchmark(is_of_ticked.get(), shown));
+        let (work, handle) = abortable(async move {
+            let examples = if is_of_ticked.get_untracked() {
+                None
+            } else {
+                Some(try_join_all(EXAMPLES.map(crate::files::example)).await?)
+            };
+            workspace
+                .benchmark(examples, &|machine, rows| {
+                    shown.set(Benchmark { machine: machine.into(), rows: rows.into() })
+                })
+                .await
+        });
         running.set_value(Some(handle));
         is_running.set(true);
         is_copied.set(false);

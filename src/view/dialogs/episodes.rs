@@ -1,14 +1,15 @@
 use episcope_core::episode::{Column, RowOrder};
+use episcope_core::problem::Problem;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use futures::future::{AbortHandle, abortable};
 use leptos::prelude::*;
 
 use super::{dialogs, failure};
 use crate::export::{self, ReplayFormat};
-use crate::model::Selection;
 use crate::view::controls::{ChoiceField, NumberInput};
 use crate::view::{Appearance, workspace};
-use crate::workers::{ask_reader, expect_reply};
+use episcope_workspace::Selection;
+use episcope_workspace::expect_reply;
 
 const MOST_EPISODES: f64 = 1_000.0;
 
@@ -21,13 +22,13 @@ episcope_core::choice! {
     }
 }
 
-async fn chosen(selection: &Selection, which: Which, count: usize) -> Result<Vec<u32>, String> {
+async fn chosen(selection: &Selection, which: Which, count: usize) -> Result<Vec<u32>, Problem> {
     if which == Which::Selected {
         return Ok(vec![selection.episode]);
     }
     let column = if which == Which::First { Column::Index } else { Column::Return };
     let order = RowOrder { column, descending: which == Which::Best, returns: None };
-    let rows = expect_reply!(ask_reader(ReaderRequest::Sort(selection.run.table().clone(), order)).await, ReaderReply::Sorted(rows) => rows)?;
+    let rows = expect_reply!(crate::page::Page.ask_reader(ReaderRequest::Sort(selection.run.table().clone(), order)).await, ReaderReply::Sorted(rows) => rows)?;
     Some(rows.into_iter().take(count).collect::<Vec<_>>())
         .filter(|rows| !rows.is_empty())
         .ok_or_else(|| "this link does not list the episodes".into())
@@ -36,13 +37,11 @@ async fn chosen(selection: &Selection, which: Which, count: usize) -> Result<Vec
 #[component]
 pub fn ExportEpisodes() -> impl IntoView {
     let (workspace, appearance, dialogs) = (workspace(), expect_context::<Appearance>(), dialogs());
-    let policy = workspace
-        .playback
-        .selection
-        .get_untracked()
-        .and_then(|selection| workspace.policy(selection.run.source));
+    let source = workspace.playback.selection.get_untracked().map(|selection| selection.run.source);
+    let policy = workspace.statuses.read_untracked().iter().find(|policy| Some(policy.id) == source).cloned();
     // HIU-SAC's evaluator records ten.
-    let usual: f64 = if policy.and_then(|policy| policy.info?.training_run).is_some() { 10.0 } else { 5.0 };
+    let usual: f64 =
+        if policy.and_then(|policy| policy.info?.training_run.clone()).is_some() { 10.0 } else { 5.0 };
     let (which, count) = (RwSignal::new(Which::Selected), RwSignal::new(Some(usual)));
     let (progress, error, running) =
         (RwSignal::new(None::<f64>), RwSignal::new(None), StoredValue::new(None::<AbortHandle>));
@@ -53,14 +52,17 @@ pub fn ExportEpisodes() -> impl IntoView {
         let (which, count) = (which.get(), count.get().unwrap_or(1.0).clamp(1.0, MOST_EPISODES) as usize);
         let on_progress = move |share: f64| progress.set(Some(share));
         on_progress(0.0);
-        workspace.playback.playing.set(false);
+        workspace.player.playing.set(false);
         let (work, handle) = abortable(async move {
             let (run, episodes) = (&selection.run, chosen(&selection, which, count).await?);
             match format {
                 Some(format) => {
                     export::replays(workspace, appearance, run, &episodes, format, &on_progress).await
                 }
-                None => export::npz(workspace, run, &episodes, &on_progress).await,
+                None => {
+                    let name = format!("{}_episodes.npz", export::file_stem(&run.name));
+                    export::offer_bytes(&name, &workspace.npz(run, &episodes, &on_progress).await?)
+                }
             }
         });
         running.set_value(Some(handle));

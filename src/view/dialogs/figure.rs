@@ -74,8 +74,7 @@ pub fn ExportFigure(panels: Vec<Panel>, columns: usize) -> impl IntoView {
                 .find(|text| !file_stem(text).is_empty())
                 .unwrap_or_default(),
         );
-        let bytes =
-            bytes.ok_or_else(|| "the browser could not make the picture; try a smaller size".to_owned());
+        let bytes = bytes.ok_or_else(|| "the browser could not make the picture; try a smaller size".into());
         error.set(bytes.and_then(|bytes| offer_bytes(&format!("{name}.{extension}"), &bytes)).err());
     };
     let text_field = |label: &'static str, value: RwSignal<String>| {

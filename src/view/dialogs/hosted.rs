@@ -2,11 +2,11 @@ use leptos::prelude::*;
 
 use super::{Dialog, Dialogs, dialogs};
 use crate::hosted::other_origins;
-use crate::model::Workspace;
+use crate::page::Page;
 use crate::view::workspace;
 
 /// Asks first, unless every target is on this site.
-pub fn open_hosted(workspace: Workspace, dialogs: Dialogs, targets: Vec<String>) {
+pub fn open_hosted(workspace: Page, dialogs: Dialogs, targets: Vec<String>) {
     if other_origins(&targets).is_empty() {
         workspace.download(targets)
     } else {

@@ -10,6 +10,7 @@ use super::dialogs;
 use crate::view::scene::SceneView;
 use crate::view::settings::SettingFields;
 use crate::view::workspace;
+use crate::viewing::kept_text;
 
 episcope_core::choice! {
     Brush {
@@ -23,15 +24,21 @@ episcope_core::choice! {
 /// The maze on show, or else the usual one to start from.
 fn first_map() -> Option<Map> {
     let shown = workspace().playback.selection.get_untracked();
-    let own =
-        shown.and_then(|shown| Some(Maze::of(&*shown.run.env()?)?.map(shown.run.number(shown.episode))));
+    let own = shown.and_then(|shown| Some(Maze::of(shown.run.env()?)?.map(shown.run.number(shown.episode))));
     own.or_else(|| Some(Maze::of(&*episcope_envs::find(CUSTOM_ID).ok()?)?.outline()))
 }
 
 #[component]
 pub fn MazeEditor() -> impl IntoView {
     let (workspace, dialogs) = (workspace(), dialogs());
-    let (text, answers) = (RwSignal::new(first_map()?.text("\n")), RwSignal::new(SettingValues::default()));
+    // A drawing outlasts the dialog, until it is run.
+    let (draft, first) = (kept_text("maze-draft"), StoredValue::new(first_map()?.text("\n")));
+    let (typed, answers) = (RwSignal::new(false), RwSignal::new(SettingValues::default()));
+    let text = Signal::derive(move || {
+        Some(draft.get())
+            .filter(|draft| !draft.is_empty() || typed.get())
+            .unwrap_or_else(|| first.get_value())
+    });
     let map = move || Map::parse(&text.read());
     let tools = move || {
         let (answers, size) = (answers.get(), map().map_or([9, 9], |map| [map.width, map.height()]));
@@ -47,8 +54,8 @@ pub fn MazeEditor() -> impl IntoView {
             .and_then(|text| text.trim().parse::<usize>().ok())
             .map(|side| side.clamp(3, LARGEST_SIDE));
         match (name.as_str(), side, map()) {
-            ("columns", Some(side), Ok(map)) => text.set(map.resized(side, map.height()).text("\n")),
-            ("rows", Some(side), Ok(map)) => text.set(map.resized(map.width, side).text("\n")),
+            ("columns", Some(side), Ok(map)) => draft.set(map.resized(side, map.height()).text("\n")),
+            ("rows", Some(side), Ok(map)) => draft.set(map.resized(map.width, side).text("\n")),
             _ => answers.write().set(&name, value.filter(|_| name == "brush")),
         }
     });
@@ -76,7 +83,7 @@ pub fn MazeEditor() -> impl IntoView {
             });
         }
         map.draw(cell, stroke.get_value());
-        text.set(map.text("\n"));
+        draft.set(map.text("\n"));
     };
     let scene = Signal::derive(move || {
         let map = map().ok()?;
@@ -93,7 +100,8 @@ pub fn MazeEditor() -> impl IntoView {
     };
     let run = move |_| {
         let Ok(env) = checked().and_then(|map| episcope_envs::find(&map.id())) else { return };
-        workspace.settings.write().env = vec![env.id.clone()];
+        workspace.use_own_environment(&env.id);
+        workspace.set_view("maze-draft", None);
         workspace.run_in_background();
         dialogs.close();
     };
@@ -103,7 +111,7 @@ pub fn MazeEditor() -> impl IntoView {
             <div on:pointerdown=paint on:pointermove=paint><SceneView scene label="The maze" /></div>
             <label class="field">
                 <span>"Or type or paste: # wall, . floor, S start, G goal, L lava"</span>
-                <textarea spellcheck="false" wrap="off" prop:value=text on:input=move |event| text.set(event_target_value(&event))></textarea>
+                <textarea spellcheck="false" wrap="off" prop:value=text on:input=move |event| { typed.set(true); draft.set(event_target_value(&event)) }></textarea>
             </label>
         </div>
         <div class="actions">

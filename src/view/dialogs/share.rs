@@ -5,9 +5,9 @@ use leptos::prelude::*;
 use super::failure;
 use crate::files::field;
 use crate::latest::latest;
-use crate::model::LinkContents;
 use crate::view::controls::Checkbox;
 use crate::view::workspace;
+use episcope_workspace::LinkContents;
 
 #[component]
 pub fn Share() -> impl IntoView {
@@ -18,7 +18,7 @@ pub fn Share() -> impl IntoView {
     let made = latest(move || {
         let contents = contents();
         is_copied.set(false);
-        async move { Some((contents, workspace.link(contents).await)) }
+        async move { Some((contents, workspace.link(&crate::page::site(), contents).await)) }
     });
     let outcome = move || made.get().filter(|(of, _)| *of == contents()).map(|(_, link)| link);
     let link = move || outcome()?.ok();

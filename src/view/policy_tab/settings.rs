@@ -6,7 +6,7 @@ use episcope_figures::picture::Planes;
 use leptos::prelude::*;
 
 use super::{Found, subjects};
-use crate::model::Workspace;
+use crate::page::Page;
 
 /// The settings that change only how a finding is drawn.
 pub struct Look {
@@ -30,12 +30,8 @@ impl Look {
 }
 
 /// The choice of episode and step, then every setting that some policy has.
-pub fn all_settings(
-    workspace: Workspace,
-    findings: &Found<StepReport>,
-    maps: &Found<StateMaps>,
-) -> Vec<Setting> {
-    let (answers, findings, maps) = (workspace.viewing.answers.get(), subjects(findings), subjects(maps));
+pub fn all_settings(workspace: Page, findings: &Found<StepReport>, maps: &Found<StateMaps>) -> Vec<Setting> {
+    let (answers, findings, maps) = (crate::page::Page.view.get(), subjects(findings), subjects(maps));
     let mut settings: Vec<Setting> = Vec::new();
     if let Some(selection) = workspace.playback.selection.get() {
         let setting = |name: &str, label: &str, value: u64| Setting {
@@ -45,7 +41,7 @@ pub fn all_settings(
             ..Setting::default()
         };
         let choices =
-            workspace.shown_runs.read().iter().map(|run| (run.id.to_string(), run.title())).collect();
+            workspace.listed_results().iter().map(|run| (run.id.to_string(), run.title())).collect();
         settings.extend([
             Setting { choices, ..setting("source", "Episode of", selection.run.id.into()) },
             setting(
@@ -71,24 +67,24 @@ pub fn all_settings(
     settings
 }
 
-pub fn change(workspace: Workspace, name: &str, value: Option<String>) {
+pub fn change(workspace: Page, name: &str, value: Option<String>) {
     let (playback, number) =
         (workspace.playback, value.as_ref().and_then(|text| text.trim().parse::<u64>().ok()));
     let (step, selection) = (playback.step.get_untracked(), playback.selection.get_untracked());
-    let runs = workspace.shown_runs.get_untracked();
+    let runs = workspace.listed_results();
     let outcome = match (name, number.zip(selection)) {
         ("step", Some((step, _))) => {
             playback.seek(step as usize);
             Ok(())
         }
-        ("episode", Some((number, selection))) => playback.show(&selection.run, number, step),
+        ("episode", Some((number, selection))) => crate::page::Page.show(&selection.run, number, step),
         ("source", Some((id, _))) => runs
             .iter()
             .find(|run| u64::from(run.id) == id)
-            .map_or(Ok(()), |run| playback.show(run, run.number(run.worst_episode(None)), step)),
-        ("step" | "episode", None) => Err(format!("The {name} must be a whole number.")),
+            .map_or(Ok(()), |run| crate::page::Page.show(run, run.number(run.worst_episode(None)), step)),
+        ("step" | "episode", None) => Err(format!("The {name} must be a whole number.").into()),
         _ => {
-            workspace.viewing.answers.write().set(name, value);
+            workspace.set_view(name, value);
             Ok(())
         }
     };

@@ -6,7 +6,7 @@ use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::setting::Form;
 use episcope_core::suite::Cell;
 use episcope_core::suite::result_csv::Accumulator;
-use episcope_core::text::{brief, counted, sentence};
+use episcope_core::text::{brief, counted};
 use episcope_envs::Env;
 use episcope_figures::suite::{Figures, matrix};
 use episcope_figures::table::Table;
@@ -18,7 +18,7 @@ use crate::view::canvas::source_variable;
 use crate::view::controls::{Menu, Swatch, minus};
 use crate::view::settings::SettingFields;
 use crate::view::workspace;
-use crate::workers::{ask_reader, expect_reply};
+use episcope_workspace::expect_reply;
 
 /// More dots than this cannot be told apart; the result file has them all.
 const MOST_DOTS: usize = 200;
@@ -27,7 +27,7 @@ const MOST_DOTS: usize = 200;
 pub fn Matrix(statistics: Statistics) -> impl IntoView {
     let workspace = workspace();
     let shown = move || {
-        let (analysed, answers) = (statistics.get(), workspace.viewing.answers.get());
+        let (analysed, answers) = (statistics.get(), crate::page::Page.view.get());
         let is_single = |cell: &Cell| cell.runs.len() == 1 && cell.return_over_episodes.is_some();
         let usual = if analysed.analysis.cells.iter().all(is_single) {
             Figures::MeanOverEpisodes
@@ -44,8 +44,7 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
         form.settings.extend(grouping.cloned());
         (figures, form.settings)
     };
-    let report =
-        move |outcome: Result<(), String>| outcome.unwrap_or_else(|error| workspace.notify(sentence(&error)));
+    let report = move |outcome| workspace.report(outcome);
     let paper = move |label: &'static str, name: &'static str, write: fn(&Table) -> String| {
         let save = move |_| {
             report(offer_bytes(
@@ -63,12 +62,11 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
                 .first()
                 .and_then(|policy| policy.options.answers.get("agent").map(String::from));
             let request = ReaderRequest::ResultFiles(
-                untrack(|| workspace.suite()).0,
+                untrack(|| workspace.suite(episcope_workspace::Labels::Always)).0,
                 layout,
                 agent.unwrap_or("agent".into()),
             );
-            let (name, bytes) =
-                expect_reply!(ask_reader(request).await, ReaderReply::File(name, bytes) => (name, bytes))?;
+            let (name, bytes) = expect_reply!(crate::page::Page.ask_reader(request).await, ReaderReply::File(name, bytes) => (name, bytes))?;
             offer_bytes(&name, &bytes)
         };
         view! { <button on:click=move |_| leptos::task::spawn_local(async move { report(save().await) })>"Result CSV" <small>{layout.label()}</small></button> }
@@ -93,7 +91,11 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
 /// Result files come from mazes, whatever their tasks are called.
 fn rate_name(task: &str) -> &'static str {
     let is_solved = |env: Env| env.success == Some(Success::Solved);
-    if episcope_envs::find(task).map_or(true, is_solved) { "solved" } else { "success" }
+    if episcope_envs::find(task.split(':').next().unwrap_or(task)).map_or(true, is_solved) {
+        "solved"
+    } else {
+        "success"
+    }
 }
 
 fn table(analysed: &Analysed, figures: Figures) -> AnyView {

@@ -1,5 +1,6 @@
 //! How far each policy has come on each environment.
 
+use episcope_workspace::Activity;
 use leptos::prelude::*;
 
 use crate::view::workspace;
@@ -8,17 +9,19 @@ use crate::view::workspace;
 pub fn CellProgress() -> impl IntoView {
     let activity = workspace().activity;
     let stage = Memo::new(move |_| {
-        activity.read().as_ref().map(|activity| (activity.plan.clone(), activity.position.0))
+        let Activity { policies, environments, cell, failed_cells, .. } =
+            activity.get().filter(|activity| activity.cells() > 2)?;
+        Some(Activity { policies, environments, cell, failed_cells, ..Activity::default() })
     });
     let share =
         move || format!("{:.0}%", activity.read().as_ref().map_or(0.0, |activity| 100.0 * activity.share));
     let rows = move || {
-        let (plan, current) =
-            stage.get().filter(|(plan, _)| plan.policies.len() * plan.environments.len() > 2)?;
+        let plan = stage.get()?;
+        let current = plan.cell;
         let row = |(column, env): (usize, &String)| {
             let cell = |(row, policy): (usize, &String)| {
-                let state = match row * plan.environments.len() + column + 1 {
-                    position if plan.failed.contains(&position) => "failed",
+                let state = match row * plan.environments.len() + column {
+                    position if plan.failed_cells.contains(&position) => "failed",
                     position if position < current => "done",
                     position if position == current => "running",
                     _ => "waiting",

@@ -49,7 +49,7 @@ impl Score {
     }
 }
 
-/// One method's scores, as a file gave them. Links and workspaces store this, so it is part of their format.
+/// One method's scores, as a file gave them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ScoreTable {
     pub method: String,

@@ -9,7 +9,7 @@ use episcope_core::policy::PolicyOptions;
 use episcope_core::request::Job;
 use episcope_core::setting::SettingValues;
 use episcope_core::task;
-use episcope_engine::{Agent, Examiner, Loaded, task_matrix};
+use episcope_engine::{Agent, Examiner, Loaded};
 use episcope_testing::{assert_close, fixture, floats, items, numbers, read_json, reference, text};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -168,8 +168,17 @@ fn the_variant_sets_the_environment_and_the_matrix_crosses_the_tasks() {
     );
 
     let job = Job { first_seed: 0, episodes: 2, horizon: 12, stochastic: false };
-    let matrix = task_matrix(&loaded, &PolicyOptions::default(), &job).expect("it has tasks");
-    let means: Vec<_> = matrix.returns.iter().flatten().map(|cell| cell[0]).collect();
+    let mean = |(acting_task, scored): (&String, &String)| {
+        let options = PolicyOptions {
+            answers: acting(acting_task).answers.with(task::ENV_TASK, scored),
+            ..PolicyOptions::default()
+        };
+        let agent = std::rc::Rc::new(Agent::new(&loaded, &options).expect("it has tasks"));
+        episcope_core::statistics::mean(&Runner::cpu(&agent).run(&job).expect("it runs").returns)
+    };
+    let names: Vec<_> = task::names(3).collect();
+    let means: Vec<_> =
+        names.iter().flat_map(|acting| names.iter().map(move |scored| (acting, scored))).map(mean).collect();
     assert_near(&means, &numbers(&expected["runs"][0]["returns"]), "the matrix");
 }
 

@@ -1,0 +1,185 @@
+//! The page's one workspace, with what only a screen needs: memos of its lists, and work in the background.
+
+use std::cell::OnceCell;
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use episcope_saved::link::is_link;
+use episcope_workspace::{
+    Activity, File, Keeping, Opened, PolicyStatus, Result, RunResult, Source, Tab, Workspace,
+};
+use gloo::timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use crate::host::Browser;
+use crate::latest::latest;
+use crate::playback::Playback;
+use crate::viewing::Viewing;
+
+pub type Log = Source<Arc<episcope_workspace::Log>>;
+pub type Rollout = Source<Arc<episcope_workspace::Rollout>>;
+
+/// Lets a burst of changes pass before they are stored.
+const SETTLING_MILLISECONDS: u32 = 100;
+
+thread_local! {
+    static STATE: OnceCell<&'static State> = const { OnceCell::new() };
+}
+
+pub struct State {
+    workspace: Workspace,
+    pub statuses: Memo<Vec<PolicyStatus>>,
+    pub shown_runs: Memo<Vec<Arc<RunResult>>>,
+    pub tab: Memo<Tab>,
+    pub activity: RwSignal<Option<Activity>>,
+    /// The download in progress, in words.
+    pub downloading: RwSignal<Option<String>>,
+    pub viewing: Viewing,
+    pub playback: Playback,
+}
+
+impl Deref for State {
+    type Target = Workspace;
+
+    fn deref(&self) -> &Workspace {
+        &self.workspace
+    }
+}
+
+/// Stands for the state, and can be moved into any closure. Whatever is read through it is tracked.
+#[derive(Clone, Copy)]
+pub struct Page;
+
+impl Deref for Page {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        STATE.with(|state| *state.get().expect("the app makes it first"))
+    }
+}
+
+impl Page {
+    pub fn install() -> Self {
+        let activity = RwSignal::default();
+        let state = State {
+            workspace: Workspace::new(Rc::new(Browser { activity })),
+            statuses: Memo::new(|_| Self.statuses()),
+            shown_runs: Memo::new(|_| Self.shown_results()),
+            tab: Memo::new(|_| Self.tab()),
+            activity,
+            downloading: RwSignal::default(),
+            viewing: Viewing::new(),
+            playback: Playback::new(),
+        };
+        let stillness = gloo::utils::window().match_media("(prefers-reduced-motion: reduce)").ok().flatten();
+        state.player.autoplay.set(!stillness.is_some_and(|query| query.matches()));
+        STATE.with(|cell| cell.set(Box::leak(Box::new(state))).ok());
+        latest(|| {
+            let is_due = Self.policy_to_refresh().is_some();
+            async move {
+                is_due.then(|| Self.refresh())?.await;
+                Some(())
+            }
+        });
+        Self.keep_each_change();
+        Self
+    }
+
+    pub fn is_installed() -> bool {
+        STATE.with(|state| state.get().is_some())
+    }
+
+    /// Opens the link in the address, or else the stored workspace.
+    pub async fn start(self) {
+        let fragment = gloo::utils::window().location().hash().unwrap_or_default();
+        if !is_link(&fragment) && crate::hosted::requested().is_empty() {
+            return self.resume().await;
+        }
+        if is_link(&fragment) {
+            self.open_link(&fragment).await.unwrap_or_else(|problem| self.notify_unread(problem));
+        }
+        self.keeping.set(Keeping::Visiting);
+    }
+
+    fn keep_each_change(self) {
+        let is_on = Memo::new(move |_| self.is_kept() && !self.is_opening());
+        latest(move || {
+            let (revision, is_due) = (self.kept_revision(), is_on.get());
+            if is_due {
+                self.keeping.set(Keeping::Saving);
+            }
+            async move {
+                TimeoutFuture::new(SETTLING_MILLISECONDS).await;
+                (is_due && revision == self.kept_revision()).then(|| self.keep())?.await;
+                Some(())
+            }
+        });
+    }
+
+    /// Does something in the background, and shows any failure.
+    pub fn attempt(self, work: impl Future<Output = Result<()>> + 'static) {
+        spawn_local(async move { self.report(work.await) });
+    }
+
+    pub fn report(self, outcome: Result<()>) {
+        outcome.unwrap_or_else(|problem| self.notify(problem));
+    }
+
+    /// The failures of single policies are shown beside them.
+    pub fn run_in_background(self) {
+        self.attempt(async move { self.evaluate().await.map(drop) });
+    }
+
+    /// Adds the sources among the files, and starts to run the policies. `prepare` changes the settings before that.
+    pub async fn open_and_run(self, files: Vec<File>, prepare: fn(Self)) -> Result<Opened> {
+        // Most files lead to a view that comes on demand, which can arrive while they are read.
+        spawn_local(async { drop(crate::on_demand::load_views().await) });
+        let opened = self.open_dropped(files).await?;
+        prepare(self);
+        if opened.is_runnable {
+            self.run_in_background();
+        }
+        Ok(opened)
+    }
+
+    /// Opens files that are still being listed or downloaded.
+    pub fn open_in_background(
+        self,
+        files: impl Future<Output = Result<Vec<File>>> + 'static,
+        prepare: fn(Self),
+    ) {
+        spawn_local(async move {
+            match files.await {
+                Ok(files) if files.is_empty() => {}
+                Ok(files) => drop(self.open_and_run(files, prepare).await),
+                Err(problem) => self.notify_unread(problem),
+            }
+        });
+    }
+
+    /// Downloads files and models, and opens together those that arrive.
+    pub fn download(self, targets: Vec<String>) {
+        spawn_local(async move {
+            let (mut files, mut problems) = (Vec::new(), Vec::new());
+            for target in targets {
+                self.downloading.set(Some("Downloading…".into()));
+                let outcome =
+                    crate::hosted::download(&target, &|progress| self.downloading.set(Some(progress))).await;
+                outcome.map_or_else(|problem| problems.push(problem), |downloaded| files.extend(downloaded));
+            }
+            self.downloading.set(None);
+            if !files.is_empty() {
+                self.open_and_run(files, drop).await.ok();
+            }
+            problems.into_iter().for_each(|problem| self.notify_unread(problem));
+        });
+    }
+}
+
+/// This page's address, without a fragment.
+pub fn site() -> String {
+    let location = gloo::utils::window().location();
+    location.origin().unwrap_or_default() + &location.pathname().unwrap_or_default()
+}

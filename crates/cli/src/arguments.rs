@@ -127,7 +127,7 @@ fn argument(heading: &'static str, flag: &Flag) -> Arg {
     let bare = Arg::new(flag.name).long(flag.name).help(flag.help).help_heading(heading);
     let valued = bare.clone().value_name(flag.value_name);
     match flag.kind {
-        Switch => bare.num_args(0).default_missing_value("true"),
+        Switch => bare.action(ArgAction::Set).num_args(0).default_missing_value("true"),
         FlagKind::Text => valued.allow_hyphen_values(true),
         FlagKind::Truth => valued.value_parser(["true", "false"]),
         FlagKind::Count => {

@@ -178,7 +178,7 @@ fn the_variant_sets_the_environment_and_the_matrix_crosses_the_tasks() {
     };
     let names: Vec<_> = task::names(3).collect();
     let means: Vec<_> =
-        names.iter().flat_map(|acting| names.iter().map(move |scored| (acting, scored))).map(mean).collect();
+        names.iter().flat_map(|acting| names[..3].iter().map(move |scored| (acting, scored))).map(mean).collect();
     assert_near(&means, &numbers(&expected["runs"][0]["returns"]), "the matrix");
 }
 

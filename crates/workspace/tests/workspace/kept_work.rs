@@ -49,8 +49,9 @@ fn pins_view_settings_drawn_mazes_and_open_questions_are_kept() {
     assert_eq!(tab.settings.read().env, mazes);
     tab.settings.write().env.clear();
     for copy in tab.copies() {
-        let pinned: Vec<_> =
+        let mut pinned: Vec<_> =
             copy.pinned().into_iter().map(|pin| (pin.run.name.clone(), pin.episode)).collect();
+        pinned.sort();
         assert_eq!(pinned, [("ppo_CartPole-v1.zip".into(), 1), ("rollout_cartpole.npz".into(), 1)]);
         assert_eq!(
             (copy.view.get(), copy.environments.get()),
@@ -147,7 +148,7 @@ fn removal_and_clearing_can_be_undone() {
     let tab = Tab::with([vec![cartpole(), pendulum()], shipped("logs.zip")].concat());
     tab.run("discount=0.9");
     let before = crate::random_actions::contents(&tab);
-    tab.remove(&[tab.first()]);
+    tab.remove(&[tab.policies()[0].id]);
     assert_eq!(tab.last_removal().as_deref(), Some("Removed ppo_CartPole-v1.zip."));
     tab.clear();
     assert!(tab.reloaded().is_empty());

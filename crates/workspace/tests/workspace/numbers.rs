@@ -129,7 +129,7 @@ fn a_links_settings_are_those_of_its_numbers() {
 #[test]
 fn the_options_of_a_results_trial_give_that_result_again() {
     let cases = [
-        (vec![pendulum()], "stochastic=true seed=4 action-noise=0.1 discount=0.9 env=Pendulum-v1:g=8"),
+        (vec![pendulum()], "stochastic=true seed=4 action-noise=0.1 discount=0.9 env=Pendulum-v1:gravity=8"),
         (vec![asking()], "normalize=false"),
         (shipped("navigation"), "policy-task=1"),
         (shipped("mazes/oracle_0"), "env=MultiGrid-Maze-v0"),

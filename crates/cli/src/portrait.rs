@@ -17,7 +17,7 @@ const MOST_PRINTED: usize = 32;
 pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     let Policies { inputs, options, mut warnings, .. } = inputs::open_policies(workspace, arguments).await?;
     let portraits = if workspace.has_selected_policy() {
-        workspace.portrait_with(&options).await?
+        workspace.portrait_with(&options).await.unwrap_or_else(|why| workspace.no_portraits(&why))
     } else {
         Portraits::default()
     };

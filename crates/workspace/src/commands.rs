@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::dispatch::Dispatch;
 use crate::tasks::Kind;
-use crate::{File, OptionValue, Options, Outcome, Result, Tab, Workspace, expect_reply, push_new};
+use crate::{File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, push_new};
 
 #[derive(Default)]
 pub struct Portraits {
@@ -229,6 +229,12 @@ impl Workspace {
                 .map_err(|why| why.about(&study.policy))?;
         }
         Ok(portraits)
+    }
+
+    /// A refusal of the whole study, as an error of each policy.
+    pub fn no_portraits(&self, why: &episcope_core::problem::Problem) -> Portraits {
+        let error = |policy: &Source<Arc<Policy>>| about(&policy.files.model, &why.to_string());
+        Portraits { errors: self.selected_policies().iter().map(error).collect(), ..Portraits::default() }
     }
 
     /// Shows raw observations to the ticked policies, and changes nothing.

@@ -92,5 +92,5 @@ fn bystanders_stop_nothing() {
     assert!(folder.run("episcope inspect runs").succeeds().stdout().contains("progress.csv: a log"));
 
     folder.write(OsStr::from_bytes(b"runs/caf\xe9.zip"), folder.read(GOOD));
-    assert_eq!(folder.run(EVAL).fails_with("not UTF-8").column("results", "policy"), [GOOD]);
+    assert_eq!(folder.run(EVAL).succeeds().column("results", "policy"), ["runs/caf\u{fffd}.zip", GOOD]);
 }

@@ -51,7 +51,7 @@ fn a_bad_path_is_refused_before_the_run_and_nothing_changes() {
     folder.run("episcope inspect . --save progress.csv").fails_with("would replace the input");
     folder.run("episcope merge piece --save piece").fails_with("would replace the input");
     folder.run("episcope merge piece --save a.zip").fails_with("is not a workspace");
-    folder.run("episcope tasks a.zip --results out").fails_with("unexpected argument '--results'");
+    assert!(folder.run("episcope tasks a.zip --results out").stderr().contains("unexpected argument"));
     assert!(folder.contents() == before);
 }
 

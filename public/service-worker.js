@@ -22,8 +22,8 @@ async function keep(file) {
   const scripts = file.startsWith("workers-")
     ? [file.replace("_bg.wasm", ".js"), file.replace(/\/.*/, "/worker.js")]
     : [];
-  const isSmallPart = (/** @type {string} */ name) => /\/engine-(link|relaxed)\./.test(name);
-  const parts = file.endsWith("/engine_bg.wasm") ? FILES.filter(isSmallPart) : [];
+  const start = file.endsWith("_bg.wasm") && file.includes("/") && file.replace("_bg.wasm", "-");
+  const parts = FILES.filter((name) => start && name.startsWith(start) && !name.endsWith("-onnx.wasm"));
   for (const needed of [file, ...scripts, ...parts]) {
     if (!(await cache.match(needed))) await cache.add(needed);
   }

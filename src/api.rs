@@ -159,12 +159,11 @@ async fn open(files: &JsValue) -> Reply {
         Array::of1(files)
     };
     let files: Option<Vec<_>> = list.iter().map(|file| file.dyn_into().ok().map(files::dropped)).collect();
-    let opened = Page
-        .open_and_run(
-            files.filter(|files| !files.is_empty()).ok_or("open takes a list of File objects.")?,
-            drop,
-        )
-        .await?;
+    let opened = crate::work::open_and_run(
+        files.filter(|files| !files.is_empty()).ok_or("open takes a list of File objects.")?,
+        drop,
+    )
+    .await?;
     let (mut policies, mut waiting, mut rollouts) = (Page.statuses(), Page.waiting(), Page.rollouts());
     policies.retain(|policy| policy.selected);
     waiting.retain(|file| file.selected);

@@ -14,6 +14,7 @@ mod playback;
 mod storage;
 mod view;
 mod viewing;
+mod work;
 mod workers;
 
 use wasm_bindgen::prelude::wasm_bindgen;

@@ -1,10 +1,11 @@
 //! The parts of the app that neither the first screen nor a shared summary needs. The build moves all that
-//! only [`views`] or [`api`] reaches into modules of their own, which are fetched on first use.
+//! only the functions here reach into modules of their own, which are fetched on first use.
 
 use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
-use crate::view::BuildPart;
+use crate::view::{BuildDialog, BuildPart};
+use crate::work::Perform;
 use episcope_core::problem::Problem;
 
 #[wasm_split(views, wasm_split_path = leptos::wasm_split, fallible)]
@@ -15,6 +16,24 @@ fn views() -> Result<BuildPart, SplitLoaderError> {
 #[wasm_split(api, wasm_split_path = leptos::wasm_split, fallible)]
 fn api() -> Result<Call, SplitLoaderError> {
     Ok(crate::api::call)
+}
+
+#[wasm_split(work, wasm_split_path = leptos::wasm_split, fallible)]
+fn work() -> Result<Perform, SplitLoaderError> {
+    Ok(crate::work::perform)
+}
+
+#[wasm_split(dialogs, wasm_split_path = leptos::wasm_split, fallible)]
+fn dialogs() -> Result<BuildDialog, SplitLoaderError> {
+    Ok(crate::view::modal)
+}
+
+pub async fn load_work() -> Result<Perform, Problem> {
+    work().await.map_err(not_loaded)
+}
+
+pub async fn load_dialogs() -> Result<BuildDialog, Problem> {
+    dialogs().await.map_err(not_loaded)
 }
 
 pub async fn load_views() -> Result<BuildPart, Problem> {

@@ -6,9 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use episcope_saved::link::is_link;
-use episcope_workspace::{
-    Activity, File, Keeping, Opened, PolicyStatus, Result, RunResult, Source, Tab, Workspace,
-};
+use episcope_workspace::{Activity, File, Keeping, PolicyStatus, Result, RunResult, Source, Tab, Workspace};
 use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -17,6 +15,7 @@ use crate::host::Browser;
 use crate::latest::latest;
 use crate::playback::Playback;
 use crate::viewing::Viewing;
+use crate::work::Work;
 
 pub type Log = Source<Arc<episcope_workspace::Log>>;
 pub type Rollout = Source<Arc<episcope_workspace::Rollout>>;
@@ -79,7 +78,7 @@ impl Page {
         latest(|| {
             let is_due = Self.policy_to_refresh().is_some();
             async move {
-                is_due.then(|| Self.refresh())?.await;
+                Self.report(is_due.then(|| Work::Refresh.done())?.await);
                 Some(())
             }
         });
@@ -112,7 +111,8 @@ impl Page {
             }
             async move {
                 TimeoutFuture::new(SETTLING_MILLISECONDS).await;
-                (is_due && revision == self.kept_revision()).then(|| self.keep())?.await;
+                let kept = (is_due && revision == self.kept_revision()).then(|| Work::Keep.done())?.await;
+                kept.unwrap_or_else(|problem| self.keeping.set(Keeping::Failed(problem)));
                 Some(())
             }
         });
@@ -129,19 +129,7 @@ impl Page {
 
     /// The failures of single policies are shown beside them.
     pub fn run_in_background(self) {
-        self.attempt(async move { self.evaluate().await.map(drop) });
-    }
-
-    /// Adds the sources among the files, and starts to run the policies. `prepare` changes the settings before that.
-    pub async fn open_and_run(self, files: Vec<File>, prepare: fn(Self)) -> Result<Opened> {
-        // Most files lead to a view that comes on demand, which can arrive while they are read.
-        spawn_local(async { drop(crate::on_demand::load_views().await) });
-        let opened = self.open_dropped(files).await?;
-        prepare(self);
-        if opened.is_runnable {
-            self.run_in_background();
-        }
-        Ok(opened)
+        self.attempt(Work::Evaluate.done());
     }
 
     /// Opens files that are still being listed or downloaded.
@@ -151,29 +139,11 @@ impl Page {
         prepare: fn(Self),
     ) {
         spawn_local(async move {
-            match files.await {
-                Ok(files) if files.is_empty() => {}
-                Ok(files) => drop(self.open_and_run(files, prepare).await),
-                Err(problem) => self.notify_unread(problem),
-            }
-        });
-    }
-
-    /// Downloads files and models, and opens together those that arrive.
-    pub fn download(self, targets: Vec<String>) {
-        spawn_local(async move {
-            let (mut files, mut problems) = (Vec::new(), Vec::new());
-            for target in targets {
-                self.downloading.set(Some("Downloading…".into()));
-                let outcome =
-                    crate::hosted::download(&target, &|progress| self.downloading.set(Some(progress))).await;
-                outcome.map_or_else(|problem| problems.push(problem), |downloaded| files.extend(downloaded));
-            }
-            self.downloading.set(None);
-            if !files.is_empty() {
-                self.open_and_run(files, drop).await.ok();
-            }
-            problems.into_iter().for_each(|problem| self.notify_unread(problem));
+            let opened = match files.await {
+                Ok(files) if !files.is_empty() => Work::Open(files, prepare).done().await,
+                outcome => outcome.map(drop),
+            };
+            opened.unwrap_or_else(|problem| self.notify_unread(problem));
         });
     }
 }

@@ -6,22 +6,37 @@ import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { ROOT } from "./site/driver.mjs";
 
+const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
+const loader = readFileSync(join(ROOT, "dist", paths.find((path) => /^episcope-app.*-link/.test(path)) ?? ""));
+
+/**
+ * A part of the app, with the chunks that it shares with others.
+ * @param {string} part
+ */
+function withChunks(part) {
+  const chunks = [...`${loader}`.matchAll(/\/\* (.*) \*\/\s*const __(chunk_\d+)/g)];
+  const own = chunks.filter(([, users]) => users.split(", ").includes(part)).map(([, , name]) => name);
+  return new RegExp(`^episcope-(${[part, ...own].join("|")})-`);
+}
+
 const DOWNLOADS = [
   {
     name: "app",
     files: /^(index\.html|icon\.svg|.*\.css|boot\.js|service-worker\.js|episcope-app.*)$/,
     budget: 700_000,
   },
-  { name: "views", files: /^episcope-(views|chunk)/, budget: 300_000 },
-  { name: "page API", files: /^episcope-(api|chunk)/, budget: 150_000 },
-  { name: "reader", files: /^(worker\.js|reader.*)$/, budget: 900_000 },
+  { name: "opening and running", files: withChunks("work"), budget: 150_000 },
+  { name: "views", files: withChunks("views"), budget: 300_000 },
+  { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },
+  { name: "page API", files: withChunks("api"), budget: 150_000 },
+  { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
+  { name: "HDF5", files: /^reader-hdf5/, budget: 150_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },
   { name: "engine without tract", files: /^engine(?!-onnx)/, budget: 2_000_000 },
   { name: "whole engine", files: /^engine/, budget: 3_000_000 },
 ];
 
-const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
 for (const { name, files, budget } of DOWNLOADS) {
   const own = paths.filter((path) => files.test(basename(path)));
   const size = own.reduce((sum, path) => sum + gzipSync(readFileSync(join(ROOT, "dist", path))).length, 0);

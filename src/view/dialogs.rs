@@ -11,7 +11,7 @@ use episcope_figures::Panel;
 use leptos::prelude::*;
 
 pub use self::hosted::open_hosted;
-use super::parts::{Part, on_demand};
+use crate::latest::latest;
 
 #[derive(Clone)]
 pub enum Dialog {
@@ -47,8 +47,17 @@ pub fn dialogs() -> Dialogs {
 #[component]
 pub fn OpenDialog() -> impl IntoView {
     let dialogs = dialogs();
-    move || dialogs.0.get().map(|dialog| on_demand(Part::Dialog(dialog)))
+    let loaded = latest(move || {
+        let dialog = dialogs.0.get();
+        async move {
+            let (dialog, build) = (dialog?, crate::on_demand::load_dialogs().await);
+            Some((dialog, build.map_err(|problem| super::workspace().notify_unread(problem)).ok()?))
+        }
+    });
+    move || loaded.get().map(|(dialog, build)| untrack(|| build(dialog)))
 }
+
+pub type BuildDialog = fn(Dialog) -> AnyView;
 
 pub fn modal(dialog: Dialog) -> AnyView {
     let dialogs = dialogs();

@@ -32,16 +32,9 @@ pub fn ExportMenu() -> impl IntoView {
         offer("episodes.csv", &parts)
     };
     let has_no_tables = move || workspace.shown_runs.read().iter().all(|run| run.table().is_empty());
-    let save_workspace = async move || {
-        let saved = workspace.save().await?;
-        saved.left_out.into_iter().for_each(|problem| {
-            workspace.notify(problem.worded(|why| format!("the file lacks it, because {why}")))
-        });
-        offer("workspace.episcope", &saved.parts)
-    };
     view! {
         <Menu title="Export">
-            <button class="ruled" on:click=move |_| leptos::task::spawn_local(async move { report(save_workspace().await) })>
+            <button class="ruled" on:click=move |_| workspace.attempt(crate::work::Work::SaveWorkspace.done())>
                 "Save the workspace" <small>"Sources, results and view in one file"</small>
             </button>
             {table("Summary as CSV", "csv", Table::csv)} {table("Summary as Markdown", "md", Table::markdown)} {table("Summary as LaTeX", "tex", Table::latex)}

@@ -2,7 +2,6 @@
 
 use leptos::prelude::*;
 
-use super::dialogs::{self, Dialog};
 use super::{dynamics, episodes, policy_details, policy_tab, rollout_details, training};
 use crate::page::Rollout;
 use episcope_workspace::PolicyStatus;
@@ -11,10 +10,10 @@ use episcope_workspace::Tab;
 #[derive(Clone)]
 pub enum Part {
     Tab(Tab),
-    Dialog(Dialog),
     PolicyDetails(Memo<PolicyStatus>),
     RolloutDetails(Memo<Rollout>),
     Measures,
+    TaskMatrices,
     Questions,
     FileQuestions,
     Scoring,
@@ -29,11 +28,11 @@ pub fn build_part(part: Part) -> AnyView {
         Part::Tab(Tab::Dynamics) => view! { <dynamics::Dynamics /> }.into_any(),
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
         Part::Tab(Tab::Results) => ().into_any(),
+        Part::TaskMatrices => view! { <super::task_matrix::TaskMatrices /> }.into_any(),
         Part::Measures => super::measures::measures(),
         Part::FileQuestions => super::file_questions::file_questions(),
         Part::Questions => super::question::policy_questions(),
         Part::Scoring => super::measures::scoring_settings(),
-        Part::Dialog(dialog) => dialogs::modal(dialog),
         Part::PolicyDetails(policy) => view! { <policy_details::PolicyDetails policy /> }.into_any(),
         Part::RolloutDetails(rollout) => view! { <rollout_details::RolloutDetails rollout /> }.into_any(),
     }

@@ -45,7 +45,7 @@ pub fn policy_questions() -> AnyView {
             let (ids, option) = (ids.clone(), option.clone());
             workspace.attempt(async move {
                 workspace.answer(&ids, &option, &value).await?;
-                workspace.evaluate().await.map(drop)
+                crate::work::Work::Evaluate.done().await
             });
         });
         question_card(

@@ -41,6 +41,7 @@ pub fn Results() -> impl IntoView {
         }
         ids
     });
+    let has_tasks = Memo::new(move |_| !workspace.results_with_tasks().is_empty());
     let has_measures = Memo::new(move |_| {
         runs.read().iter().any(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()))
     });
@@ -50,7 +51,7 @@ pub fn Results() -> impl IntoView {
         <Suite statistics />
         <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
             <SummaryTable />
-            <super::task_matrix::TaskMatrices />
+            {move || has_tasks.get().then(|| on_demand(Part::TaskMatrices))}
             <div class="split">
                 <div class="stack">
                     <For each=move || environments.get() key=String::clone children=|env| view! { <ReturnHistogram env /> } />

@@ -106,7 +106,7 @@ fn policy_row(id: u32) -> Option<impl IntoView> {
     // A saved policy is read only when asked, so that its results need no engine.
     let workspace = workspace();
     let unread = move || {
-        let read = move |_| leptos::task::spawn_local(async move { workspace.describe(id).await });
+        let read = move |_| workspace.attempt(crate::work::Work::Describe(id).done());
         view! { <div class="details" hidden=move || !policy.read().errors.is_empty()><button class="small" on:click=read>"Show how it is run"</button></div> }
     };
     Some(

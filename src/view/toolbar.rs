@@ -32,7 +32,7 @@ pub fn Toolbar() -> impl IntoView {
         chosen => chosen == Actions::Sampled,
     };
     let change_choice = Callback::new(move |(name, value): (String, _)| {
-        workspace.attempt(async move { workspace.change_choice(&name, value).await })
+        workspace.attempt(crate::work::Work::ChangeChoice(name, value).done())
     });
     let own_horizon = Signal::derive(move || {
         let horizons = workspace

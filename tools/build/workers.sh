@@ -18,10 +18,6 @@ compile() {
   [[ $module -nt $bound/$1_bg.wasm ]]
 }
 
-bind() {
-  wasm-bindgen --target web --no-typescript --remove-producers-section "$@"
-}
-
 # Functions with like names have like code, which compresses better side by side. Inlining would undo that.
 tidy() {
   [[ $profile != quick ]] || { cp "$1" "$2"; return; }
@@ -29,30 +25,25 @@ tidy() {
     --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
 }
 
-if compile reader; then
-  work=$target/bound-reader
-  bind --no-demangle --out-dir "$work" --out-name reader "$module"
-  cp "$work/reader.js" "$bound"
-  tidy "$work/reader_bg.wasm" "$bound/reader_bg.wasm"
-fi
-
-# The engine leaves tract and the relaxed kernels to modules of their own; see crates/engine-worker/src/parts.rs.
-if compile engine; then
-  work=$target/split-engine
-  rm -rf "$work" "$bound"/engine*
-  RUST_LOG=error wasm-split-cli "$module" "$work/parts" --out-name engine
-  bind --keep-lld-exports --no-demangle --out-dir "$work" "$work/parts/engine.wasm"
-  tools/build/patch.sh "$work/engine.js" 's|from "./__wasm_split.js"|from "./engine-link.js"|' >"$bound/engine.js"
+# Each worker leaves its heavy parts to modules of their own, such as crates/engine-worker/src/parts.rs lists.
+for worker in reader engine; do
+  compile $worker || continue
+  work=$target/split-$worker
+  rm -rf "$work" "$bound/$worker"*
+  RUST_LOG=error wasm-split-cli "$module" "$work/parts" --out-name $worker
+  wasm-bindgen --target web --no-typescript --remove-producers-section --keep-lld-exports --no-demangle \
+    --out-dir "$work" "$work/parts/$worker.wasm"
+  tools/build/patch.sh "$work/$worker.js" "s|from \"./__wasm_split.js\"|from \"./$worker-link.js\"|" >"$bound/$worker.js"
   # Not streamed: a plain file server may not give WebAssembly its media type.
-  tools/build/patch.sh "$work/parts/__wasm_split.js" 's#"\./(split_|(chunk))#"./engine-\2#' \
-    's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$bound/engine-link.js"
-  node tools/build/drop_fft.mjs "$work/parts/split_onnx.wasm"
+  tools/build/patch.sh "$work/parts/__wasm_split.js" "s#\"\./(split_|(chunk))#\"./$worker-\2#" \
+    's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$bound/$worker-link.js"
+  [[ $worker != engine ]] || node tools/build/drop_fft.mjs "$work/parts/split_onnx.wasm"
   for part in "$work"/parts/{split,chunk}_*.wasm; do
     name=${part##*/}
-    [[ ! -f $part ]] || tidy "$part" "$bound/engine-${name#split_}"
+    [[ ! -f $part ]] || tidy "$part" "$bound/$worker-${name#split_}"
   done
-  tidy "$work/engine_bg.wasm" "$bound/engine_bg.wasm"
-fi
+  tidy "$work/${worker}_bg.wasm" "$bound/${worker}_bg.wasm"
+done
 cp public/worker.js public/bridge.js public/bridge-start.js "$bound"
 robots=$(tools/build/robots.sh)
 node_modules/.bin/esbuild public/boot.js --bundle --format=esm --minify --log-level=error |

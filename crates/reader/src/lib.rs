@@ -13,6 +13,7 @@ use episcope_records::InputFile;
 use episcope_records::export::{self, video};
 
 pub use episcope_containers::tree::{Nothing, Surroundings};
+pub use episcope_records::Hdf5;
 
 pub use crate::datasets::Datasets;
 

@@ -10,7 +10,8 @@ use episcope_core::rollout::{Mapping, Meaning, Rewards};
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::{file_name, folder, stem};
 
-use crate::containers::{hdf5, pickles};
+use crate::containers::hdf5_part::Hdf5;
+use crate::containers::pickles;
 use crate::error::{RecordError, Result, not_records, unclear};
 use crate::limits::Budget;
 use crate::logs::{self, LogFile};
@@ -187,7 +188,7 @@ fn read_content(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mappin
         Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
         Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
         Kind::Safetensors => interpret(nested(episcope_containers::safetensors::load(data)?, 0), &mut notes)?,
-        Kind::Hdf5 => match hdf5::load(data, &mut notes)? {
+        Kind::Hdf5 => match Hdf5::load(data, &mut notes)? {
             root if policies::is_keras(&root) => return policies::keras_model(),
             root => interpret(root, &mut notes)?,
         },

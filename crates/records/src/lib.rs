@@ -24,6 +24,7 @@ mod totals;
 
 use std::collections::BTreeMap;
 
+pub use crate::containers::hdf5_part::Hdf5;
 pub use episcope_containers::blob::InputFile;
 use episcope_containers::unpack::{Entry, is_clutter, unpack};
 use episcope_core::inspection::{FileKind, FileQuestion, FileReport, Inspection, SeriesSummary};

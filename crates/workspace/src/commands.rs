@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 
 use crate::dispatch::Dispatch;
 use crate::tasks::Kind;
-use crate::{File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, push_new};
+use crate::{
+    File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, push_new,
+};
 
 #[derive(Default)]
 pub struct Portraits {
@@ -233,7 +235,7 @@ impl Workspace {
 
     /// A refusal of the whole study, as an error of each policy.
     pub fn no_portraits(&self, why: &episcope_core::problem::Problem) -> Portraits {
-        let error = |policy: &Source<Arc<Policy>>| about(&policy.files.model, &why.to_string());
+        let error = |policy: &Source<Arc<Policy>>| about(&policy.files.model, why);
         Portraits { errors: self.selected_policies().iter().map(error).collect(), ..Portraits::default() }
     }
 

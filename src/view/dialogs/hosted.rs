@@ -4,14 +4,21 @@ use super::{Dialog, Dialogs, dialogs};
 use crate::hosted::other_origins;
 use crate::page::Page;
 use crate::view::workspace;
+use crate::work::Work;
 
 /// Asks first, unless every target is on this site.
 pub fn open_hosted(workspace: Page, dialogs: Dialogs, targets: Vec<String>) {
-    if other_origins(&targets).is_empty() {
-        workspace.download(targets)
-    } else {
+    if !other_origins(&targets).is_empty() {
         dialogs.show(Dialog::Consent(targets))
+    } else if !targets.is_empty() {
+        download(workspace, targets)
     }
+}
+
+fn download(workspace: Page, targets: Vec<String>) {
+    leptos::task::spawn_local(async move {
+        Work::Download(targets).done().await.unwrap_or_else(|problem| workspace.notify_unread(problem))
+    });
 }
 
 #[component]
@@ -19,7 +26,7 @@ pub fn Consent(targets: Vec<String>) -> impl IntoView {
     let (workspace, dialogs, origins) = (workspace(), dialogs(), other_origins(&targets).join(" and "));
     let list = targets.iter().map(|target| view! { <li>{target.clone()}</li> }).collect_view();
     let accept = move |_| {
-        workspace.download(targets.clone());
+        download(workspace, targets.clone());
         dialogs.close();
     };
     view! {
@@ -39,7 +46,7 @@ pub fn Address() -> impl IntoView {
     let (workspace, dialogs, target) = (workspace(), dialogs(), RwSignal::new(String::new()));
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        workspace.download(vec![target.read().trim().to_owned()]);
+        download(workspace, vec![target.read().trim().to_owned()]);
         dialogs.close();
     };
     view! {

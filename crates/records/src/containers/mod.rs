@@ -1,4 +1,5 @@
 //! Binary containers, read into the same values as a pickle.
 
-pub(crate) mod hdf5;
+mod hdf5;
+pub(crate) mod hdf5_part;
 pub(crate) mod pickles;

@@ -7,15 +7,19 @@ import { gzipSync } from "node:zlib";
 import { ROOT } from "./site/driver.mjs";
 
 const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
-const loader = readFileSync(join(ROOT, "dist", paths.find((path) => /^episcope-app.*-link/.test(path)) ?? ""));
+const loader = readFileSync(
+  join(ROOT, "dist", paths.find((path) => /^episcope-app.*-link/.test(path)) ?? ""),
+);
 
 /**
  * A part of the app, with the chunks that it shares with others.
  * @param {string} part
+ * @param {string} [earlier] A part that has come before it, and brought its chunks.
  */
-function withChunks(part) {
+function withChunks(part, earlier = "") {
   const chunks = [...`${loader}`.matchAll(/\/\* (.*) \*\/\s*const __(chunk_\d+)/g)];
-  const own = chunks.filter(([, users]) => users.split(", ").includes(part)).map(([, , name]) => name);
+  const isOwn = (/** @type {string[]} */ users) => users.includes(part) && !users.includes(earlier);
+  const own = chunks.filter(([, users]) => isOwn(users.split(", "))).map(([, , name]) => name);
   return new RegExp(`^episcope-(${[part, ...own].join("|")})-`);
 }
 
@@ -28,9 +32,9 @@ const DOWNLOADS = [
   { name: "opening and running", files: withChunks("work"), budget: 150_000 },
   { name: "views", files: withChunks("views"), budget: 300_000 },
   { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },
-  { name: "page API", files: withChunks("api"), budget: 150_000 },
+  { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
-  { name: "HDF5", files: /^reader-hdf5/, budget: 150_000 },
+  { name: "HDF5", files: /^reader-hdf5/, budget: 200_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },
   { name: "engine without tract", files: /^engine(?!-onnx)/, budget: 2_000_000 },

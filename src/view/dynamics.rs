@@ -19,7 +19,8 @@ pub fn Dynamics() -> impl IntoView {
     let (playback, request) = (workspace.playback, Memo::new(move |_| workspace.study_request()));
     let resume = move || workspace.attempt(async move { workspace.study().await });
     Effect::new(move || {
-        request.track();
+        // A memo that is only tracked is never computed, and so follows nothing.
+        request.with(|_| ());
         resume();
     });
     let current = Memo::new(move |_| {

@@ -41,8 +41,8 @@ impl Statistics {
         let settings = Memo::new(move |_| workspace.statistics_settings());
         let tables = Memo::new(move |_| workspace.shared());
         Self(latest(move || {
-            settings.track();
-            tables.track();
+            settings.with(|_| ());
+            tables.with(|_| ());
             // The summaries in a link need no worker, unless they make a suite.
             let runs = workspace.shown_runs.get();
             let is_comparable = |(index, run): (usize, &Arc<RunResult>)| {

@@ -51,7 +51,8 @@ impl Neighbours {
 /// Other policies count too, since a file may be theirs.
 fn search(folder: &str, tree: &Tree) -> Vec<Neighbour> {
     let names = tree.beyond.list(folder);
-    let owners: Vec<_> = names.iter().filter(|name| !may_accompany(name) && name.contains('.')).collect();
+    let is_file = |name: &str| name.contains('.') || tree.beyond.open(&format!("{folder}{name}")).is_some();
+    let owners: Vec<_> = names.iter().filter(|name| !may_accompany(name) && is_file(name)).collect();
     let mut found = Vec::new();
     for name in &names {
         if name.contains("-v") {

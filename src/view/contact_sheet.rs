@@ -30,7 +30,7 @@ pub fn ContactSheet() -> impl IntoView {
 #[component]
 fn Sheet() -> impl IntoView {
     let playback = workspace().playback;
-    let first = kept_number("sheet-from", Some(0.0));
+    let first = kept_number("sheet-from", Some(playback.step.get_untracked() as f64));
     let [columns, rows] = ["sheet-columns", "sheet-rows"].map(|name| kept_number(name, Some(USUAL_SIDE)));
     let side =
         |value: RwSignal<Option<f64>>| value.get().unwrap_or(USUAL_SIDE).clamp(1.0, LONGEST_SIDE) as usize;

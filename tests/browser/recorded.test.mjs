@@ -12,6 +12,7 @@ const RECORDS = readJson(fixture("recorded/page.json"));
 function differences(now, recorded, path) {
   const unless = (same) => (same ? [] : [`${path}: ${JSON.stringify(now)}, was ${JSON.stringify(recorded)}`]);
   if (recorded === null || typeof recorded !== "object") return unless(now === recorded);
+  if (recorded.$start) return unless(`${now}`.startsWith(recorded.$start));
   if (recorded.$type) return unless(typeof now === recorded.$type);
   const { $length = Array.isArray(recorded) ? recorded.length : undefined, ...parts } = recorded;
   const length = Array.isArray(now) ? now.length : undefined;

@@ -59,7 +59,7 @@ test("the default link of three policies is short, shows the same numbers, and n
   assert.ok(link.length <= 2000, `${link.length} characters`);
   const { page, workers } = await follow(link);
   await assertSummary(page, await summaryText(from));
-  await page.getByText(/without statistics/).waitFor();
+  await page.getByRole("button", { name: /\(without statistics\)/ }).waitFor();
   await page.getByText("20,000 episodes · seeds 0–19999 · greedy · horizon 20 · CPU").first().waitFor();
   await page.locator(".legend span").nth(2).waitFor();
   await until(async () => (await pixels(page.locator(".histogram canvas"))).drawn > 10_000);

@@ -33,9 +33,9 @@ test("no placeholder is left in the site", () => {
     );
 });
 
-test("the app and the engine name only parts that exist, and need no media type for them", () => {
+test("the app and the workers name only parts that exist, and need no media type for them", () => {
   const loaders = SCRIPTS.filter((path) => path.endsWith("-link.js"));
-  assert.equal(loaders.length, 2);
+  assert.equal(loaders.length, 3);
   for (const loader of loaders) {
     assert.ok(!read(loader).includes("instantiateStreaming"), loader);
     for (const path of [loader, loader.replace("-link", "")]) {

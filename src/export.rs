@@ -1,7 +1,6 @@
 //! Files that the user takes away.
 
 mod replay;
-pub mod tables;
 mod video;
 
 use episcope_core::problem::Problem;

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::controls::Menu;
 use super::dialogs::{Dialog, dialogs};
 use super::workspace;
-use crate::export::{offer, offer_bytes, tables};
+use crate::export::{offer, offer_bytes};
 
 #[component]
 pub fn ExportMenu() -> impl IntoView {
@@ -18,14 +18,14 @@ pub fn ExportMenu() -> impl IntoView {
         let save = move |_| {
             report(offer_bytes(
                 &format!("results.{extension}"),
-                write(&tables::summaries(&workspace.shown_runs.get())).as_bytes(),
+                write(&episcope_workspace::summary_table(&workspace.shown_runs.get())).as_bytes(),
             ))
         };
         view! { <button disabled=has_no_runs on:click=save>{label}</button> }
     };
     let episodes = async move || {
         let (runs, mut parts) = (workspace.shown_runs.get_untracked(), Vec::new());
-        for piece in tables::episodes_csv(&runs) {
+        for piece in episcope_workspace::episodes_csv(&runs) {
             parts.push(crate::files::from_bytes("", piece.as_bytes())?);
             TimeoutFuture::new(0).await;
         }

@@ -49,8 +49,9 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     // Without results nothing is written, and a failure to write must not cost them.
     if !evaluations.is_empty() {
         let is_whole = report.errors.is_empty() && report.questions.is_empty();
-        let mut written =
-            Vec::from_iter(csv.map(|csv| csv.write(is_whole, &|sink| output::write_csv(sink, &evaluations))));
+        let mut written = Vec::from_iter(
+            csv.map(|csv| csv.write(is_whole, &|sink| output::write_csv(sink, &outcome.results))),
+        );
         if let Some(save) = save {
             written.push(save.save(workspace, &inputs.origins, is_whole).await);
         }

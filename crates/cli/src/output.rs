@@ -11,7 +11,7 @@ use episcope_core::measure::Metric;
 use episcope_core::report::Evaluation;
 use episcope_core::statistics::Summary;
 use episcope_core::text::{abbreviated, brief, counted, fixed, percent, spreadsheet_safe};
-use episcope_workspace::RunResult;
+use episcope_workspace::{EPISODE_COLUMNS, RunResult};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -192,16 +192,17 @@ pub const CSV: Kind = Kind {
     },
 };
 
-pub fn write_csv(sink: &mut dyn Write, evaluations: &[&Evaluation]) -> Result<()> {
+pub fn write_csv(sink: &mut dyn Write, results: &[Arc<RunResult>]) -> Result<()> {
     let mut csv = csv::Writer::from_writer(sink);
-    let has = |metric: &Metric| evaluations.iter().any(|run| run.table.measure(*metric).is_some());
+    let has = |metric: &Metric| results.iter().any(|run| run.table().measure(*metric).is_some());
     let (metrics, has_failures): (Vec<_>, _) = (
         Metric::ALL.iter().copied().filter(has).collect(),
-        evaluations.iter().any(|run| run.summary.failed > 0),
+        results.iter().filter_map(|run| run.summary()).any(|summary| summary.failed > 0),
     );
     let more = has_failures.then_some("failed").into_iter().chain(metrics.iter().map(|metric| metric.name()));
-    csv.write_record(CSV_COLUMNS.into_iter().chain(more))?;
-    for Evaluation { policy, setup, job, table, .. } in evaluations {
+    csv.write_record(CSV_COLUMNS.into_iter().chain(more).chain(EPISODE_COLUMNS))?;
+    for (result, evaluated) in results.iter().filter_map(|result| Some((result, result.evaluated()?))) {
+        let Evaluation { policy, setup, job, table, .. } = &evaluated.evaluation;
         let name = spreadsheet_safe(policy);
         let columns: Vec<_> = metrics.iter().map(|&metric| table.measure(metric)).collect();
         for row in 0..table.len() {
@@ -218,6 +219,7 @@ pub fn write_csv(sink: &mut dyn Write, evaluations: &[&Evaluation]) -> Result<()
                     .iter()
                     .map(|column| column.map(|values| values[row]).filter(|value| !value.is_nan()))
                     .collect::<Vec<_>>(),
+                result.episode_fields(row).map(|field| spreadsheet_safe(&field)),
             ))?;
         }
     }

@@ -34,19 +34,24 @@ impl Success {
         if self == Self::Solved { "solved_rate" } else { "success_rate" }
     }
 
+    /// Absent if the environment did not say.
+    pub fn of_episode(self, table: &EpisodeTable, row: usize) -> Option<bool> {
+        match self {
+            Self::Reported => {
+                let verdict = table.measure(Metric::Success)?[row];
+                (!verdict.is_nan()).then_some(verdict > 0.0)
+            }
+            Self::Ends(wanted) => Some(table.ends[row] == wanted),
+            Self::Solved => Some(table.returns[row] > 0.0),
+            Self::Completed => Some(table.is_completed(row) == Some(true)),
+        }
+    }
+
     /// Absent if the environment never said.
     pub fn count(self, table: &EpisodeTable) -> Option<usize> {
-        Some(match self {
-            Self::Reported => {
-                let verdicts = table
-                    .measure(Metric::Success)
-                    .filter(|values| values.iter().any(|value| !value.is_nan()))?;
-                verdicts.iter().filter(|&&value| value > 0.0).count()
-            }
-            Self::Ends(wanted) => table.ends.iter().filter(|&&end| end == wanted).count(),
-            Self::Solved => table.returns.iter().filter(|&&value| value > 0.0).count(),
-            Self::Completed => (0..table.len()).filter(|&row| table.is_completed(row) == Some(true)).count(),
-        })
+        let verdicts = || (0..table.len()).filter_map(|row| self.of_episode(table, row));
+        (self != Self::Reported || verdicts().next().is_some())
+            .then(|| verdicts().filter(|&succeeded| succeeded).count())
     }
 }
 

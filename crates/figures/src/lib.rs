@@ -13,6 +13,7 @@ mod pen;
 pub mod picture;
 pub mod policy;
 pub mod returns;
+pub mod style;
 pub mod suite;
 pub mod table;
 pub mod training;

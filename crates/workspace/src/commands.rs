@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 
 use crate::dispatch::Dispatch;
 use crate::tasks::Kind;
-use crate::{File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, push_new};
+use crate::{
+    File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, push_new,
+};
 
 #[derive(Default)]
 pub struct Portraits {

@@ -68,7 +68,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         Some(Record { name: own.name.clone(), group: None, report: own.table()?.report() })
     });
     let (tables, curves): (Vec<_>, _) =
-        (tables.collect(), workspace.shared_curves.read().as_ref().map(curves).unwrap_or_default());
+        (tables.collect(), workspace.shared_curves.read().iter().flat_map(curves).collect::<Vec<_>>());
     if arguments.has("json") {
         let results: Vec<_> = results.iter().map(|result| result_json(result)).collect();
         output::print_json(&json!({

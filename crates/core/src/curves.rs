@@ -2,14 +2,19 @@
 
 mod band;
 mod curve;
+mod names;
 mod sample;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::band::{Aggregate, Centre, Spread, aggregate};
 pub use self::curve::{Curve, Overlap};
+pub use self::names::{RETURN_TITLE, axis_title, series_title};
 pub use self::sample::sampled_chart;
 use crate::log::TrainingRun;
+
+/// As a chart's width, this keeps all of its points.
+pub const EVERY_POINT: usize = usize::MAX;
 
 /// The most restarts that one line marks.
 const RESTARTS_MARKED: usize = 100;

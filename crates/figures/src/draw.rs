@@ -7,9 +7,10 @@ use plotters::style::text_anchor::HPos;
 
 use crate::heat::in_view;
 use crate::layout::visible;
-use crate::pen::{PaintPicture, Pen, Pixel, Point, Theme, Type, text_width};
+use crate::lettering::text_width;
+use crate::pen::{PaintPicture, Pen, Pixel, Point, Theme, Type};
 use crate::picture::Picture;
-use crate::{Figure, Layout, Mark, Series, Symbol};
+use crate::{Figure, Layout, Mark, Series, Stroke, Symbol};
 
 /// The backend has `ratio` of its pixels to one of the layout's.
 pub fn draw(
@@ -39,12 +40,12 @@ impl Pen<'_> {
         figure.series.iter().for_each(|series| self.series(series, layout));
         for rule in figure.rules.iter().filter(|rule| (top..=bottom).contains(&layout.y.pixel(rule.at))) {
             let y = layout.y.pixel(rule.at).floor() + 0.5;
-            self.dashed(&[(left, y), (right, y)], muted.into(), 1.0);
+            self.line(&[(left, y), (right, y)], Stroke::Dashed, muted.into(), 1.0);
             self.text(&rule.label, (right, y - 7.0), HPos::Right, muted);
         }
         for event in figure.events.iter().filter(|event| (left..=right).contains(&layout.x.pixel(event.at))) {
             let x = layout.x.pixel(event.at).floor() + 0.5;
-            self.dashed(&[(x, top), (x, bottom)], muted.into(), 1.0);
+            self.line(&[(x, top), (x, bottom)], Stroke::Dashed, muted.into(), 1.0);
             self.text(&event.label, (x + 4.0, top + 6.0), HPos::Left, muted);
         }
     }
@@ -62,31 +63,51 @@ impl Pen<'_> {
         {
             let (end, colour) = if is_covered { (left - 4.0, muted) } else { (right, grid) };
             self.hairline([(left, y.pixel(value)), (end, y.pixel(value))], colour);
-            self.text(&label, (left - 6.0, y.pixel(value)), HPos::Right, muted);
+            let room = if figure.y.names.is_empty() { f64::INFINITY } else { layout.left_margin - 8.0 };
+            self.fitted_text(&label, (left - 6.0, y.pixel(value)), Type::new(HPos::Right, muted), room);
         }
         for (value, label) in x.ticks(&figure.x, 60.0) {
             self.hairline([(x.pixel(value), bottom), (x.pixel(value), bottom + 4.0)], muted);
-            self.text(&label, (x.pixel(value), bottom + 13.0), HPos::Center, muted);
+            let centre = x.pixel(value).min(layout.size.0 - text_width(&label) / 2.0);
+            self.text(&label, (centre, bottom + 13.0), HPos::Center, muted);
         }
         self.hairline([(left, bottom), (right, bottom)], muted);
-        self.text(&figure.x.label, ((left + right) / 2.0, bottom + 27.0), HPos::Center, muted);
+        let middle = (left + right) / 2.0;
+        let room = 2.0 * middle.min(layout.size.0 - middle);
+        self.fitted_text(&figure.x.label, (middle, bottom + 27.0), Type::new(HPos::Center, muted), room);
         let start = left - layout.left_margin;
         if layout.upright_label {
-            let style = Type { size: 11.0, side: HPos::Center, colour: text, upright: true };
-            self.styled_text(&figure.y.label, (start + 7.0, (top + bottom) / 2.0), style);
+            let style = Type { upright: true, ..Type::new(HPos::Center, text) };
+            self.fitted_text(&figure.y.label, (start + 7.0, (top + bottom) / 2.0), style, top + bottom);
         } else {
-            self.text(&figure.y.label, (start + 2.0, top - 15.0), HPos::Left, text);
+            let room = layout.size.0 - start - 2.0;
+            self.fitted_text(&figure.y.label, (start + 2.0, top - 15.0), Type::new(HPos::Left, text), room);
         }
     }
 
-    /// The unbroken stretches of a line along x, in the backend's pixels.
-    fn stretches(&self, points: &[[f64; 2]], layout: &Layout) -> Vec<Vec<Pixel>> {
+    /// The unbroken stretches of a line along x, in the backend's pixels. Above and below the plot a line is cut,
+    /// while the edge of a band follows the plot's.
+    fn stretches(&self, points: &[[f64; 2]], layout: &Layout, is_edge: bool) -> Vec<Vec<Pixel>> {
         let (bottom, top) = layout.y.pixels;
-        let placed: Vec<_> =
-            visible(points, layout.x.values).iter().map(|&point| layout.place(point)).collect();
-        let unbroken = placed.split(|(_, y)| !y.is_finite()).filter(|stretch| !stretch.is_empty());
-        let pixel = |&(x, y): &Point| self.pixel((x, y.clamp(top, bottom)));
-        unbroken.map(|stretch| thinned(&stretch.iter().map(pixel).collect::<Vec<_>>())).collect()
+        let mut placed: Vec<Point> = Vec::new();
+        let mut previous = (f64::NAN, f64::NAN);
+        for [x, y] in visible(points, layout.x.values) {
+            let is_below_log = is_edge && layout.y.log && y <= 0.0;
+            let (x, y) = layout.place([x, if is_below_log { f64::MIN_POSITIVE } else { y }]);
+            for edge in if y > previous.1 { [top, bottom] } else { [bottom, top] } {
+                let share = (edge - previous.1) / (y - previous.1);
+                placed.extend(
+                    (share > 0.0 && share < 1.0).then_some((previous.0 + share * (x - previous.0), edge)),
+                );
+            }
+            let is_drawn = y.is_finite() && (is_edge || (top - 0.5..=bottom + 0.5).contains(&y));
+            placed.push((x, if is_drawn { y.clamp(top, bottom) } else { f64::NAN }));
+            previous = (x, y);
+        }
+        let unbroken = placed.split(|(_, y)| y.is_nan()).filter(|stretch| !stretch.is_empty());
+        unbroken
+            .map(|stretch| thinned(&stretch.iter().map(|&place| self.pixel(place)).collect::<Vec<_>>()))
+            .collect()
     }
 
     fn series(&mut self, series: &Series, layout: &Layout) {
@@ -101,18 +122,20 @@ impl Pen<'_> {
                 .for_each(|(pair, &height)| self.bar(pair, height, solid, layout)),
             Mark::Band(_) => {
                 let sides: Vec<_> =
-                    series.mark.outlines().iter().map(|side| self.stretches(side, layout)).collect();
+                    series.mark.outlines().iter().map(|side| self.stretches(side, layout, true)).collect();
                 for (low, high) in sides[0].iter().zip(&sides[1]) {
                     self.surface
                         .polygon(low.iter().chain(high.iter().rev()).copied().collect(), solid.mix(0.18));
                 }
             }
-            Mark::Path(points) => self.clipped_path(points, series.dashed, colour, width * 0.85, layout),
-            Mark::Line(points) if series.dashed => self.clipped_path(points, true, colour, width, layout),
+            Mark::Path(points) => self.clipped_path(points, series.stroke(), colour, width * 0.85, layout),
+            Mark::Line(_) | Mark::Steps(_) if series.stroke() != Stroke::Solid => {
+                self.clipped_path(&series.mark.outlines()[0], series.stroke(), colour, width, layout)
+            }
             Mark::Line(_) | Mark::Steps(_) | Mark::Levels(_) => {
                 let is_level = matches!(series.mark, Mark::Levels(_));
                 let style = self.stroke(colour, if is_level && !series.faint { 7.0 } else { width });
-                for stretch in self.stretches(&series.mark.outlines()[0], layout) {
+                for stretch in self.stretches(&series.mark.outlines()[0], layout, false) {
                     match stretch[..] {
                         [(x, y)] if is_level => self.surface.path(vec![(x, y), (x + 1, y)], style),
                         [only] => self.surface.circle(only, (2.5 * self.ratio) as u32, colour),
@@ -129,7 +152,7 @@ impl Pen<'_> {
             }
             Mark::Intervals(rows) => {
                 for &[y, low, centre, high] in rows {
-                    self.clipped_path(&[[low, y], [high, y]], false, solid.mix(0.4), 8.0, layout);
+                    self.clipped_path(&[[low, y], [high, y]], Stroke::Solid, solid.mix(0.4), 8.0, layout);
                     let place = Some(layout.place([centre, y])).filter(|&place| layout.holds(place));
                     place.into_iter().for_each(|place| self.symbol(Symbol::Dot, place, colour));
                 }
@@ -150,13 +173,13 @@ impl Pen<'_> {
     fn clipped_path(
         &mut self,
         points: &[[f64; 2]],
-        dashed: bool,
+        stroke: Stroke,
         colour: RGBAColor,
         width: f64,
         layout: &Layout,
     ) {
         for stretch in layout.clip(points) {
-            if dashed { self.dashed(&stretch, colour, width) } else { self.path(&stretch, colour, width) }
+            self.line(&stretch, stroke, colour, width);
         }
     }
 

@@ -1,23 +1,45 @@
 //! Figures on a page of their own, with titles and legends, and their data.
 
+mod legend;
+
+use std::cell::RefCell;
+
+use episcope_core::problem::Problem;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use crate::pen::{PaintPicture, Pen, Surface, Type, text_width};
+use self::legend::Legend;
+use crate::pen::{PaintPicture, Pen, Surface, Type};
 use crate::picture::Picture;
+use crate::shapes::{Recorder, Shape};
+use crate::style::{ARTICLE_WIDTH, FigureStyle};
 use crate::table::{Cell, Table};
-use crate::{Figure, Glyph, Layout, Mark, Panel, Theme};
+use crate::{Figure, Layout, Mark, Panel, Theme};
 
-const LEGEND_ROW: f64 = 16.0;
+/// TeX's point, in those of PDF and SVG.
+pub const TEX_POINT: f64 = 72.0 / 72.27;
+/// What a pixel of the screen becomes, in points. This gives 8-point type at any width.
+const PIXEL: f64 = 8.0 / 11.0;
+const SIDES: std::ops::RangeInclusive<f64> = 72.0..=2_000.0;
+/// Panels with axes go on in another row rather than be narrower, in points.
+const NARROWEST_PANEL: f64 = 160.0;
+/// In pixels, as are the following.
+const MARGIN: f64 = 2.0;
+const TITLE: f64 = 20.0;
+const HEADING: f64 = 16.0;
+const TALLEST_LEGEND: f64 = 300.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sheet {
     pub panels: Vec<Panel>,
     pub columns: usize,
     pub title: String,
+    /// In TeX's points.
     pub size: (u32, u32),
-    /// Serif type half as large again, in black on white.
+    /// Serif type in black on white.
     pub paper: bool,
+    /// In place of each panel's explanation.
+    caption: Option<String>,
 }
 
 impl Theme {
@@ -37,6 +59,57 @@ impl Theme {
 }
 
 impl Sheet {
+    /// Unless the style says otherwise, it is as wide as an article's text, and as tall as its legends need.
+    pub fn new(panels: &[Panel], columns: usize, style: &FigureStyle) -> Result<Self, Problem> {
+        if [style.width, style.height].iter().flatten().any(|side| !SIDES.contains(side)) {
+            return Err("the width and height must be from 72 to 2,000 points".into());
+        }
+        let (width, are_bare) =
+            (style.width.unwrap_or(ARTICLE_WIDTH), panels.iter().all(|panel| panel.figure.bare));
+        let mut sheet = Self {
+            panels: style.applied(panels)?,
+            columns: if are_bare { columns } else { columns.min((width / NARROWEST_PANEL) as usize) }.max(1),
+            title: style.title.clone(),
+            size: (width as u32, 0),
+            paper: !style.as_on_screen,
+            caption: style.caption.clone(),
+        };
+        let height = |panel: &Panel| {
+            let (width, figure) = (sheet.width_of(panel), &panel.figure);
+            let plot = match figure.aspect {
+                Some(aspect) if figure.bare => width / aspect,
+                Some(aspect) => ((width - 70.0) / aspect).min(width) + 42.0,
+                None if figure.is_planar() && !figure.y.names.is_empty() => {
+                    50.0 + 20.0 * figure.y.names.len() as f64
+                }
+                None => (0.56 * width).clamp(160.0, 300.0),
+            };
+            (heading(panel) + plot + sheet.legend(panel, TALLEST_LEGEND).height()) / panel.span.1 as f64
+        };
+        let rows = sheet.panels.iter().map(height).fold(0.0, f64::max) * sheet.places().1 as f64;
+        let needed = ((sheet.top() + rows + MARGIN) * PIXEL).min(4.0 * SIDES.end());
+        sheet.size.1 = style.height.unwrap_or(needed.ceil()) as u32;
+        Ok(sheet)
+    }
+
+    fn top(&self) -> f64 {
+        MARGIN + if self.title.is_empty() { 0.0 } else { TITLE }
+    }
+
+    fn column_width(&self) -> f64 {
+        (f64::from(self.size.0) / PIXEL - 2.0 * MARGIN) / self.columns.max(1) as f64
+    }
+
+    fn width_of(&self, panel: &Panel) -> f64 {
+        panel.span.0.min(self.columns.max(1)) as f64 * self.column_width()
+    }
+
+    fn legend(&self, panel: &Panel, most_height: f64) -> Legend {
+        let own = panel.figure.explanation();
+        let explanation = self.caption.as_ref().filter(|_| !own.is_empty()).unwrap_or(&own);
+        Legend::new(&panel.figure, explanation, self.width_of(panel), most_height)
+    }
+
     /// The column and row of each panel, which takes the first place that is free, and the number of rows.
     pub fn places(&self) -> (Vec<(usize, usize)>, usize) {
         let (columns, mut taken) = (self.columns.max(1), Vec::new());
@@ -55,43 +128,51 @@ impl Sheet {
         (places, taken.iter().max().map_or(1, |last| last / columns + 1))
     }
 
-    /// The backend has `ratio` of its pixels to one of the sheet's.
+    /// The backend has `ratio` of its pixels to a point.
     pub fn draw(&self, mut backend: impl DrawingBackend, pictures: PaintPicture, screen: &Theme, ratio: f64) {
         self.draw_on(&mut backend, pictures, screen, ratio);
         backend.present().ok();
     }
 
+    /// In the paper style, with `ratio` units to a point.
+    pub fn shapes(&self, ratio: f64) -> Vec<Shape> {
+        let shapes = RefCell::new(Vec::new());
+        let mut pictures =
+            |picture: &Picture, place| shapes.borrow_mut().push(Shape::Picture(picture.clone(), place));
+        self.draw_on(&mut Recorder(&shapes), &mut pictures, &Theme::paper(), ratio);
+        shapes.into_inner()
+    }
+
     fn draw_on(&self, surface: &mut dyn Surface, pictures: PaintPicture, screen: &Theme, ratio: f64) {
-        let (theme, scale) = match self.paper {
-            true => (&Theme { font_scale: screen.font_scale, ..Theme::paper() }, 1.5),
-            false => (screen, 1.0),
-        };
-        let (width, height) = (f64::from(self.size.0) / scale, f64::from(self.size.1) / scale);
+        let theme =
+            if self.paper { &Theme { font_scale: screen.font_scale, ..Theme::paper() } } else { screen };
+        let (width, height) = (f64::from(self.size.0) / PIXEL, f64::from(self.size.1) / PIXEL);
         let mut pictures = |picture: &Picture, place: [f64; 4]| pictures(picture, place);
         let mut pen =
-            Pen { surface, pictures: &mut pictures, theme, ratio: ratio * scale, origin: (0.0, 0.0) };
+            Pen { surface, pictures: &mut pictures, theme, ratio: ratio * PIXEL, origin: (0.0, 0.0) };
+        let bigger = |size| Type { size, ..Type::new(HPos::Center, theme.text) };
         pen.rectangle((0.0, 0.0), (width, height), theme.background.into());
-        pen.heading(&self.title, (width / 2.0, 15.0), 13.0);
+        pen.fitted_text(&self.title, (width / 2.0, MARGIN + 9.0), bigger(13.0), width - 2.0 * MARGIN);
 
-        let top = if self.title.is_empty() { 6.0 } else { 26.0 };
         let (places, rows) = self.places();
-        let cell = ((width - 10.0) / self.columns.max(1) as f64, (height - top - 6.0) / rows as f64);
+        let row_height = (height - self.top() - MARGIN) / rows as f64;
         for (panel, (column, row)) in self.panels.iter().zip(places) {
-            pen.origin = (6.0 + column as f64 * cell.0, top + row as f64 * cell.1);
-            let size = (panel.span.0.min(self.columns.max(1)) as f64 * cell.0, panel.span.1 as f64 * cell.1);
-            let heading = if panel.title.is_empty() { 0.0 } else { 16.0 };
-            let legend = pen.legend(&panel.figure, size);
-            let layout = Layout::new(&panel.figure, (size.0, size.1 - heading - legend), self.paper);
-            pen.heading(&panel.title, ((layout.x.pixels.0 + layout.x.pixels.1) / 2.0, 9.0), 12.0);
-            pen.origin.1 += heading;
+            pen.origin = (MARGIN + column as f64 * self.column_width(), self.top() + row as f64 * row_height);
+            let (width, height) = (self.width_of(panel), panel.span.1 as f64 * row_height - heading(panel));
+            let legend = self.legend(panel, (height - 90.0).min(TALLEST_LEGEND));
+            let layout = Layout::new(&panel.figure, (width, height - legend.height()), true);
+            let middle = (layout.x.pixels.0 + layout.x.pixels.1) / 2.0;
+            pen.fitted_text(&panel.title, (middle, 9.0), bigger(12.0), 2.0 * middle.min(width - middle));
+            pen.origin.1 += heading(panel);
             pen.figure(&panel.figure, &layout);
+            legend.draw(&mut pen, middle, layout.size.1);
         }
     }
 
     /// `address` gives a picture's data URL.
     pub fn svg(&self, screen: &Theme, address: &dyn Fn(&Picture) -> String) -> String {
         // Drawn large and scaled down, since plotters has only whole coordinates. It also shrinks SVG type.
-        const FINENESS: u32 = 8;
+        const FINENESS: u32 = 11;
         let ((width, height), mut text, mut images) = (self.size, String::new(), String::new());
         let mut embed = |picture: &Picture, [x, y, width, height]: [f64; 4]| {
             images += &format!(
@@ -103,9 +184,14 @@ impl Sheet {
         self.draw(backend, &mut embed, &Theme { font_scale: 1.24, ..screen.clone() }, FINENESS.into());
         // Pictures lie just over the background, which is the first shape.
         text.insert_str(text.find("/>").map_or(0, |end| end + 2), &images);
-        let size = |scale: u32| format!("width=\"{}\" height=\"{}\"", width * scale, height * scale);
-        text.replacen(&size(FINENESS), &format!("{} stroke-linejoin=\"round\"", size(1)), 1)
-            .replace(|letter: char| letter.is_control() && letter != '\n', " ")
+        let drawn = format!("width=\"{}\" height=\"{}\"", width * FINENESS, height * FINENESS);
+        let [width, height] = [width, height].map(|side| f64::from(side) * TEX_POINT);
+        text.replacen(
+            &drawn,
+            &format!("width=\"{width:.2}pt\" height=\"{height:.2}pt\" stroke-linejoin=\"round\""),
+            1,
+        )
+        .replace(|letter: char| letter.is_control() && letter != '\n', " ")
     }
 
     /// The panels' tables, a blank line apart and each under its title.
@@ -119,36 +205,8 @@ impl Sheet {
     }
 }
 
-impl Pen<'_> {
-    fn heading(&mut self, text: &str, at: (f64, f64), size: f64) {
-        self.styled_text(
-            text,
-            at,
-            Type { size, side: HPos::Center, colour: self.theme.text, upright: false },
-        );
-    }
-
-    /// Draws it at the foot of a panel, and gives its height.
-    fn legend(&mut self, figure: &Figure, (width, height): (f64, f64)) -> f64 {
-        let (mut x, mut rows, mut entries) = (f64::INFINITY, 0.0, Vec::new());
-        for entry in figure.legend() {
-            let extent = 28.0 + text_width(entry.0);
-            if x + extent > width {
-                (x, rows) = (46.0, rows + 1.0);
-            }
-            entries.push((x, rows, entry));
-            x += extent;
-        }
-        for (x, row, (name, colour, glyph)) in entries {
-            let (y, colour) = (height + (row - rows - 0.4) * LEGEND_ROW, self.theme.colour(colour).into());
-            match glyph {
-                Glyph::Symbol(symbol) => self.symbol(symbol, (x + 6.0, y), colour),
-                Glyph::Dashes => self.dashed(&[(x, y), (x + 12.0, y)], colour, 1.5),
-            }
-            self.text(name, (x + 15.0, y), HPos::Left, self.theme.text);
-        }
-        rows * LEGEND_ROW
-    }
+fn heading(panel: &Panel) -> f64 {
+    if panel.title.is_empty() { 0.0 } else { HEADING }
 }
 
 impl Figure {

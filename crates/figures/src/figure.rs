@@ -10,6 +10,8 @@ use crate::picture::Picture;
 pub enum Colour {
     /// A source keeps its place in the palette everywhere.
     Source(usize),
+    /// A source's colour, mixed with this many hundredths of white, or of black if negative.
+    Shade(usize, i8),
     Muted,
     Text,
     /// The same in every theme.
@@ -33,7 +35,16 @@ pub enum Symbol {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Glyph {
     Symbol(Symbol),
-    Dashes,
+    Line(Stroke),
+}
+
+episcope_core::choice! {
+    Stroke {
+        Solid = "solid", "Solid";
+        Dashed = "dashed", "Dashed";
+        Dotted = "dotted", "Dotted";
+        DashDot = "dash-dot", "Dash and dot";
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -100,11 +111,21 @@ pub struct Series {
     pub faint: bool,
     /// For lines and paths.
     pub dashed: bool,
+    /// A line style that was chosen for it, in place of its own.
+    pub restyled: Option<Stroke>,
 }
 
 impl Series {
     pub fn new(name: impl Into<String>, colour: Colour, mark: Mark) -> Self {
-        Self { name: name.into(), colour, mark, faint: false, dashed: false }
+        Self { name: name.into(), colour, mark, faint: false, dashed: false, restyled: None }
+    }
+
+    pub fn stroke(&self) -> Stroke {
+        self.restyled.unwrap_or(if self.dashed { Stroke::Dashed } else { Stroke::Solid })
+    }
+
+    pub fn is_line(&self) -> bool {
+        matches!(self.mark, Mark::Line(_) | Mark::Steps(_) | Mark::Path(_))
     }
 }
 
@@ -132,6 +153,8 @@ pub struct Figure {
     /// Places on the x axis where something happened, such as a restart.
     pub events: Vec<Rule>,
     pub spans: Vec<Span>,
+    /// What its lines and bands are; see [`Self::explanation`].
+    pub caption: String,
     /// The plot's width over its height, if that is fixed.
     pub aspect: Option<f64>,
     /// Without axes.
@@ -190,6 +213,15 @@ impl Figure {
         self.aspect.is_some() || (!self.series.is_empty() && !self.series.iter().any(is_along_x))
     }
 
+    /// Goes with the legend. Without a caption, a band named "ppo, 95% interval" explains itself.
+    pub fn explanation(&self) -> String {
+        let mut bands = self.series.iter().filter(|series| matches!(series.mark, Mark::Band(_)));
+        match bands.find_map(|band| band.name.rsplit_once(", ")) {
+            Some((_, meaning)) if self.caption.is_empty() => format!("Band: {meaning}."),
+            _ => self.caption.clone(),
+        }
+    }
+
     /// One entry for each name; empty if there is just one, or if the y axis names the series.
     pub fn legend(&self) -> Vec<(&str, Colour, Glyph)> {
         let mut entries: Vec<(&str, Colour, Glyph)> = Vec::new();
@@ -207,7 +239,7 @@ impl Figure {
                 }
                 Mark::Intervals(_) => continue,
                 Mark::Points(symbol, _) => Glyph::Symbol(*symbol),
-                _ if series.dashed => Glyph::Dashes,
+                _ if series.is_line() => Glyph::Line(series.stroke()),
                 _ => Glyph::Symbol(Symbol::Dot),
             };
             if entries.iter().all(|(name, ..)| *name != series.name) {

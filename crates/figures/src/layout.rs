@@ -4,11 +4,13 @@ use episcope_core::histogram::round_step;
 use episcope_core::text::{abbreviated, brief, decimals_for, fixed};
 
 use crate::heat::Shading;
-use crate::pen::text_width;
+use crate::lettering::text_width;
 use crate::{Axis, Figure, Mark, Series};
 
 /// The same for every figure whose labels fit, so that stacked plots line up.
 const LEFT_MARGIN: f64 = 52.0;
+/// How far a band may widen the view on either side, as a share of what the view needs anyway.
+const BAND_REACH: f64 = 0.25;
 pub(crate) const Y_TICK_SPACING: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -176,10 +178,15 @@ fn ranges(figure: &Figure) -> ((f64, f64), (f64, f64)) {
     };
     let (is_planar, is_covered) = (figure.is_planar(), has(|mark| matches!(mark, Mark::Heat(_))));
     let framing = figure.series.iter().filter(|series| !is_covered || matches!(series.mark, Mark::Heat(_)));
-    let outlines: Vec<_> = framing.flat_map(|series| series.mark.outlines()).collect();
+    let (mut outlines, mut band_edges) = (Vec::new(), Vec::new());
+    for series in framing {
+        let is_band = matches!(series.mark, Mark::Band(_));
+        if is_band { &mut band_edges } else { &mut outlines }.extend(series.mark.outlines());
+    }
     let x = figure.x.range.unwrap_or_else(|| {
         let events = figure.events.iter().map(|event| event.at).filter(|_| is_planar && !is_covered);
-        let all = extent(&mut outlines.iter().flatten().map(|point| point[0]).chain(events), figure.x.log);
+        let points = outlines.iter().chain(&band_edges).flatten();
+        let all = extent(&mut points.map(|point| point[0]).chain(events), figure.x.log);
         let has_symbols = has(|mark| matches!(mark, Mark::Points(..) | Mark::Intervals(_) | Mark::Path(_)));
         padded(all, figure.x.log, if has_symbols && !is_covered { 0.04 } else { 0.0 })
     });
@@ -191,12 +198,36 @@ fn ranges(figure: &Figure) -> ((f64, f64), (f64, f64)) {
             .iter()
             .map(|rule| rule.at)
             .chain((0..figure.y.names.len()).map(|index| index as f64));
-        let all = extent(&mut shown.map(|point| point[1]).chain(fixed_marks), figure.y.log);
+        let mut values: Vec<_> = shown.map(|point| point[1]).chain(fixed_marks).collect();
+        let band_edges: Vec<_> = band_edges.iter().map(|edge| visible(edge, x)).collect();
+        values.extend(within_reach(&band_edges, &values));
+        let all = extent(&mut values.into_iter(), figure.y.log);
         let (low, high) = padded(all, figure.y.log, if is_covered { 0.0 } else { 0.07 });
         let stands_on_zero = has(|mark| matches!(mark, Mark::Bars { .. })) && all.0 >= 0.0 && !figure.y.log;
         (if stands_on_zero { all.0 } else { low }, high)
     });
     (x, y)
+}
+
+/// The heights of the bands' edges, held back where they run far beyond the data, as an interval over three runs
+/// does. The view keeps each edge's average, and does not cross zero for a band alone.
+fn within_reach(edges: &[Vec<[f64; 2]>], data: &[f64]) -> Vec<f64> {
+    let heights =
+        |edge: &Vec<[f64; 2]>| edge.iter().map(|point| point[1]).filter(|y| y.is_finite()).collect();
+    let edges: Vec<Vec<f64>> = edges.iter().map(heights).collect();
+    if !data.iter().any(|value| value.is_finite()) {
+        return edges.concat();
+    }
+    let averages = edges.iter().map(|edge| edge.iter().sum::<f64>() / edge.len() as f64);
+    let (low, high) = extent(&mut data.iter().copied().chain(averages), false);
+    let floor = if data.iter().any(|value| *value < 0.0) { f64::MIN } else { 0.0 };
+    let ceiling = if floor == 0.0 || data.iter().any(|value| *value > 0.0) { f64::MAX } else { 0.0 };
+    let reach = BAND_REACH * (high.min(ceiling) - low.max(floor));
+    edges
+        .concat()
+        .into_iter()
+        .map(|y| y.max((low - reach).max(floor)).min((high + reach).min(ceiling)))
+        .collect()
 }
 
 /// A range that is never empty.
@@ -231,6 +262,22 @@ pub(crate) fn visible(points: &[[f64; 2]], (low, high): (f64, f64)) -> Vec<[f64;
 mod tests {
     use super::*;
     use crate::Colour;
+
+    #[test]
+    fn a_band_is_in_view_unless_it_runs_far_beyond_the_data() {
+        let view = |margin: fn(f64) -> f64| {
+            let line: Vec<_> = (1..=50).map(|step| [f64::from(step), 10.0 * f64::from(step)]).collect();
+            let band = line.iter().map(|&[x, y]| [x, y - margin(x), y + margin(x)]).collect();
+            let series = [Mark::Band(band), Mark::Line(line)].map(|mark| Series::new("", Colour::Text, mark));
+            Layout::new(&Figure::new(Axis::default(), Axis::default(), series.into()), (400.0, 300.0), false)
+                .y
+                .values
+        };
+        let (low, high) = view(|x| x);
+        assert!(low < 9.0 && high > 550.0);
+        let (low, high) = view(|x| if x > 45.0 { 1200.0 } else { x });
+        assert!((-50.0..0.0).contains(&low) && (500.0..700.0).contains(&high), "{low} to {high}");
+    }
 
     #[test]
     fn the_labels_of_a_nearly_constant_line_fit_beside_it() {

@@ -3,8 +3,12 @@
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use crate::lettering::{USUAL_SIZE, elided, text_width};
 use crate::picture::Picture;
-use crate::{Colour, Symbol};
+use crate::{Colour, Stroke, Symbol};
+
+/// A line that would take more dashes is a blur anyway, and is drawn solid.
+const MOST_DASHES: f64 = 5_000.0;
 
 #[derive(Clone, Debug)]
 pub struct Theme {
@@ -22,6 +26,13 @@ impl Theme {
     pub fn colour(&self, colour: Colour) -> RGBColor {
         match colour {
             Colour::Source(index) => self.sources[index % self.sources.len()],
+            Colour::Shade(index, share) => {
+                let RGBColor(red, green, blue) = self.colour(Colour::Source(index));
+                let target = if share < 0 { 0 } else { 255 };
+                let mix =
+                    |level: u8| i32::from(level) + (target - i32::from(level)) * i32::from(share).abs() / 100;
+                RGBColor(mix(red) as u8, mix(green) as u8, mix(blue) as u8)
+            }
             Colour::Muted => self.muted,
             Colour::Text => self.text,
             Colour::Rgb([red, green, blue]) => RGBColor(red, green, blue),
@@ -95,9 +106,18 @@ impl Pen<'_> {
         self.surface.path(points, style);
     }
 
-    pub fn dashed(&mut self, places: &[Point], colour: RGBAColor, width: f64) {
-        const DASH: f64 = 4.0;
-        let (mut left, mut is_down) = (DASH, true);
+    pub fn line(&mut self, places: &[Point], stroke: Stroke, colour: RGBAColor, width: f64) {
+        let length: f64 =
+            places.windows(2).map(|pair| (pair[1].0 - pair[0].0).hypot(pair[1].1 - pair[0].1)).sum();
+        // Dashes and gaps in turn.
+        let pattern: &[f64] = match stroke {
+            _ if length > 8.0 * MOST_DASHES => return self.path(places, colour, width),
+            Stroke::Solid => return self.path(places, colour, width),
+            Stroke::Dashed => &[5.0, 3.0],
+            Stroke::Dotted => &[1.5, 2.0],
+            Stroke::DashDot => &[7.0, 2.0, 1.5, 2.0],
+        };
+        let (mut left, mut turn) = (pattern[0], 0);
         let mut dash: Vec<Point> = places.first().copied().into_iter().collect();
         for pair in places.windows(2) {
             let (mut from, to) = (pair[0], pair[1]);
@@ -105,15 +125,16 @@ impl Pen<'_> {
             while length > left {
                 from = (from.0 + (to.0 - from.0) * left / length, from.1 + (to.1 - from.1) * left / length);
                 dash.push(from);
-                if is_down {
+                if turn % 2 == 0 {
                     self.path(&dash, colour, width);
                 }
-                (dash, length, left, is_down) = (vec![from], length - left, DASH, !is_down);
+                turn = (turn + 1) % pattern.len();
+                (dash, length, left) = (vec![from], length - left, pattern[turn]);
             }
             dash.push(to);
             left -= length;
         }
-        if is_down {
+        if turn % 2 == 0 {
             self.path(&dash, colour, width);
         }
     }
@@ -165,7 +186,14 @@ impl Pen<'_> {
     }
 
     pub fn text(&mut self, text: &str, at: Point, side: HPos, colour: RGBColor) {
-        self.styled_text(text, at, Type { size: 11.0, side, colour, upright: false });
+        self.styled_text(text, at, Type::new(side, colour));
+    }
+
+    /// Text that takes no more than `room`: smaller if need be, and then without its middle.
+    pub fn fitted_text(&mut self, text: &str, at: Point, style: Type, room: f64) {
+        let room = room * USUAL_SIZE / style.size;
+        let scale = (room / text_width(text)).clamp(0.75, 1.0);
+        self.styled_text(&elided(text, room / scale + 0.01), at, Type { size: style.size * scale, ..style });
     }
 
     pub fn picture(&mut self, picture: &Picture, from: Point, to: Point) {
@@ -183,7 +211,8 @@ pub(crate) struct Type {
     pub upright: bool,
 }
 
-/// About how wide text is at the usual size.
-pub(crate) fn text_width(text: &str) -> f64 {
-    6.2 * text.chars().count() as f64
+impl Type {
+    pub fn new(side: HPos, colour: RGBColor) -> Self {
+        Self { size: USUAL_SIZE, side, colour, upright: false }
+    }
 }

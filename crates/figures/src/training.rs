@@ -1,43 +1,67 @@
 //! Training curves.
 
-use episcope_core::curves::{Chart, Curve, Line};
+use episcope_core::choice::Choice;
+use episcope_core::curves::{Chart, ChartRequest, Curve, Line, axis_title};
 use episcope_core::text::counted;
 
-use crate::{Axis, Colour, Figure, Mark, Rule, Series};
+use crate::style::RAW_SUFFIX;
+use crate::{Axis, Colour, Figure, Mark, Rule, Series, Stroke};
+
+/// With the line styles, these tell apart twenty lines of one source's colour.
+const SHADES: [i8; 5] = [0, -38, 38, -20, 20];
+
+/// What the lines and bands of a chart are.
+pub fn caption(chart: &Chart, request: &ChartRequest) -> String {
+    let mut sizes = chart.lines.iter().filter(|line| line.band.is_some()).map(|line| line.runs.len());
+    let band = sizes.next().map(|first| {
+        let runs = if sizes.all(|size| size == first) { counted(first, "run") } else { "runs".into() };
+        let centre = request.centre.label();
+        let (initial, spread) = request.spread.label().split_at(1);
+        format!("{centre} of {runs}. Band: {}{spread}.", initial.to_ascii_lowercase())
+    });
+    let smoothing = (request.smoothing > 0.0).then(|| format!("Smoothing: {}.", request.smoothing));
+    band.into_iter().chain(smoothing).collect::<Vec<_>>().join(" ")
+}
 
 /// `colours` has one entry for each run that was asked for.
 pub fn curves(chart: &Chart, y: Axis, colours: &[usize]) -> Figure {
-    let colour = |line: &Line| {
-        line.runs
-            .first()
-            .and_then(|&run| colours.get(run as usize))
-            .map_or(Colour::Muted, |&index| Colour::Source(index))
-    };
+    let source = |line: &Line| colours.get(*line.runs.first()? as usize).copied();
     let (mut behind, mut in_front) = (Vec::new(), Vec::new());
-    for line in &chart.lines {
+    for (index, line) in chart.lines.iter().enumerate() {
+        let sibling = chart.lines[..index].iter().filter(|other| source(other) == source(line)).count();
+        let colour = match (source(line), SHADES[sibling % SHADES.len()]) {
+            (None, _) => Colour::Muted,
+            (Some(source), 0) => Colour::Source(source),
+            (Some(source), shade) => Colour::Shade(source, shade),
+        };
+        let restyled = Some(Stroke::ALL[sibling % Stroke::ALL.len()]);
         if let Some((low, high)) = &line.band {
             let edges = low.x.iter().zip(low.y.iter().zip(&high.y)).map(|(&x, (&low, &high))| [x, low, high]);
             behind.push(Series {
                 faint: true,
-                ..Series::new(format!("{}, band", line.name), colour(line), Mark::Band(edges.collect()))
+                ..Series::new(format!("{}, band", line.name), colour, Mark::Band(edges.collect()))
             });
         }
         behind.extend(line.raw.iter().flat_map(pieces).map(|mark| Series {
             faint: true,
-            ..Series::new(format!("{}, unsmoothed", line.name), colour(line), mark)
+            ..Series::new(format!("{}{RAW_SUFFIX}", line.name), colour, mark)
         }));
         let name = if line.runs.len() > 1 {
             format!("{} ({})", line.name, counted(line.runs.len(), "run"))
         } else {
             line.name.clone()
         };
-        in_front.extend(pieces(&line.curve).into_iter().map(|mark| Series::new(&name, colour(line), mark)));
+        in_front.extend(
+            pieces(&line.curve)
+                .into_iter()
+                .map(|mark| Series { restyled, ..Series::new(&name, colour, mark) }),
+        );
     }
     let restarts = chart.lines.iter().flat_map(|line| &line.restarts).enumerate();
     let events = restarts
         .map(|(index, &at)| Rule { at, label: if index == 0 { "restart".into() } else { String::new() } });
     Figure {
-        x: Axis::new(&chart.x_label, ""),
+        x: Axis::new(&axis_title(&chart.x_label), ""),
         y,
         series: [behind, in_front].concat(),
         rules: Vec::new(),

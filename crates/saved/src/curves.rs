@@ -11,6 +11,8 @@ type Points = Vec<(u16, u16)>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Curves {
+    /// Which of the training charts it stands for.
+    pub chart_id: u32,
     pub x_label: String,
     pub y_label: String,
     /// What the bands are, and the like.
@@ -57,6 +59,7 @@ impl Curves {
             band: line.band.as_ref().map(|(low, high)| (points(low), points(high))),
         };
         Some(Self {
+            chart_id: 0,
             x_label: chart.x_label.clone(),
             y_label,
             note,

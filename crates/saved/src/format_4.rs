@@ -29,6 +29,7 @@ record!(Snapshot {
     4 => bundles: Vec<Bundle>;
     5 => curves: Option<Curves>;
     6 => environments: Vec<String>;
+    60 => more_curves: Vec<Curves>;
 });
 record!(RunSettings {
     1 => env: Vec<String>;
@@ -43,6 +44,7 @@ record!(Bundle { 1 => key: String; 2 => files: Vec<(String, u64)>; });
 record!(Curves {
     1 => x_label: String, y_label: String, note: String, x_range: (f64, f64), y_range: (f64, f64);
     2 => lines: Vec<ReducedLine>;
+    60 => chart_id: u32;
 });
 record!(ReducedLine {
     1 => name: String, colour: usize, runs: u16, centre: Points, band: Option<(Points, Points)>;

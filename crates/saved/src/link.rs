@@ -52,7 +52,7 @@ pub fn summary(site: &str, mut snapshot: Snapshot) -> Result<String> {
             2..=5 => {
                 let bins = snapshot.runs_mut().flat_map(|run| &mut run.bins);
                 bins.filter(|bins| bins.counts.len() > 12).for_each(crate::Bins::halve);
-                snapshot.curves.iter_mut().for_each(crate::Curves::halve);
+                snapshot.curves_mut().for_each(crate::Curves::halve);
             }
             _ => break,
         }

@@ -13,6 +13,18 @@ impl View {
         let named = self.options.iter_mut().filter(|(key, _)| key == "set:compare" || key == "set:against");
         named.for_each(|(_, name)| *name = names.get(name).cloned().unwrap_or_else(|| scrub(name)));
     }
+
+    /// Keeps the style of a series, which is stored under its name, on that series.
+    fn follow_series(&mut self, renamings: &[&Renaming]) {
+        for (key, _) in &mut self.options {
+            let Some((field, name)) = key.strip_prefix("set:series-").and_then(|rest| rest.split_once(':'))
+            else {
+                continue;
+            };
+            let renamed = renamings.iter().find_map(|names| names.get(name).cloned());
+            *key = format!("set:series-{field}:{}", renamed.unwrap_or_else(|| scrub(name)));
+        }
+    }
 }
 
 impl Snapshot {
@@ -58,8 +70,9 @@ impl Snapshot {
         scrub_all(&mut self.environments.iter_mut());
         scrub_all(&mut self.settings.env.iter_mut().chain(paths_in(&mut self.view.options)));
         self.view.follow(&names);
-        let lines = self.curves.iter_mut().flat_map(|curves| &mut curves.lines);
+        let lines = self.curves_mut().flat_map(|curves| &mut curves.lines);
         lines.for_each(|line| groups.shorten(&mut line.name, &roots));
+        self.view.follow_series(&[&methods, &groups, &runs, &names]);
     }
 
     fn roots(&self, paths: &[&str]) -> Roots {
@@ -76,7 +89,8 @@ impl Snapshot {
                 _ => {}
             }
         }
-        paths.extend(self.curves.iter().flat_map(|curves| &curves.lines).map(|line| line.name.as_str()));
+        let charts = self.curves.iter().chain(&self.more_curves);
+        paths.extend(charts.flat_map(|curves| &curves.lines).map(|line| line.name.as_str()));
         Roots::of(&paths)
     }
 }

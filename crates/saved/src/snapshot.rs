@@ -21,6 +21,8 @@ pub struct Snapshot {
     pub bundles: Vec<Bundle>,
     /// In a link, these stand for the logs.
     pub curves: Option<Curves>,
+    /// The training charts after the first.
+    pub more_curves: Vec<Curves>,
     /// The ids of the environments that the user made, such as drawn mazes.
     pub environments: Vec<String>,
 }
@@ -210,6 +212,15 @@ impl Stored for Snapshot {
 }
 
 impl Snapshot {
+    pub fn set_curves(&mut self, charts: Vec<Curves>) {
+        let mut charts = charts.into_iter();
+        (self.curves, self.more_curves) = (charts.next(), charts.collect());
+    }
+
+    pub(crate) fn curves_mut(&mut self) -> impl Iterator<Item = &mut Curves> {
+        self.curves.iter_mut().chain(&mut self.more_curves)
+    }
+
     pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut StoredResult> {
         self.sources.iter_mut().flat_map(|source| &mut source.runs)
     }

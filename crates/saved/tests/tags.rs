@@ -130,7 +130,7 @@ prop_compose! {
         let (source, bundles) = (sources.len() - 1, vec![Bundle { key, files: vec![file] }]);
         let mut selections = episodes.into_iter().map(|(episode, step)| Selection { source, run: 0, episode, step });
         let view = View { selection: selections.next(), options, pinned: selections.collect() };
-        Snapshot { settings, view, sources, bundles, curves: None, environments }
+        Snapshot { settings, view, sources, bundles, environments, ..Snapshot::default() }
     }
 }
 

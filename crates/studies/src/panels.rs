@@ -147,18 +147,16 @@ fn curves(summaries: &[StudySummary], group: &[usize]) -> Panel {
             .iter()
             .zip(&summary.extras)
             .map(|([x, y], error)| [*x, y - 2.0 * f64::from(*error), y + 2.0 * f64::from(*error)]);
-        let colour = Colour::Source(summary.colour);
-        series.push(Series { faint: true, ..Series::new("", colour, Mark::Band(band.collect())) });
+        let (colour, name) =
+            (Colour::Source(summary.colour), format!("{}, ± 2 standard errors", summary.name));
+        series.push(Series { faint: true, ..Series::new(name, colour, Mark::Band(band.collect())) });
         series.push(Series::new(&summary.name, colour, Mark::Line(points)));
         events.push(Rule { at: summary.plan.nominal(span), label: "nominal".into() });
     }
     events.dedup();
     let figure =
         Figure { events, ..Figure::new(axis(plan, span), Axis::new(&measure_name(plan), ""), series) };
-    let band = format!(
-        "Band: ± 2 standard errors over {} episodes, the same at each point. ",
-        plan.study.job.episodes
-    );
+    let band = format!("Errors are over {} episodes, the same at each point. ", plan.study.job.episodes);
     Panel::new("", figure).noted(band + &notes(summaries, group))
 }
 

@@ -30,10 +30,12 @@ mod settings;
 mod shared;
 mod source;
 mod steps;
+mod styles;
 mod suite;
 mod tables;
 mod task_matrix;
 mod tasks;
+mod training;
 mod trial;
 mod twins;
 mod view;
@@ -69,6 +71,7 @@ pub use crate::steps::Replay;
 pub use crate::suite::Labels;
 pub use crate::tables::{EPISODE_COLUMNS, SUMMARY_TABLE, episodes_csv, summary_table};
 pub use crate::tasks::Activity;
+pub use crate::training::{MOST_CHARTS, PRINTED_WIDTH, TrainingChart, chart_setting};
 pub use crate::trial::Trial;
 pub use crate::view::{Tab, x_axis, x_axis_text};
 pub use crate::watched::Watched;
@@ -84,8 +87,8 @@ pub struct Workspace {
     pub view: Watched<SettingValues>,
     /// The ids of the environments that the user has made.
     pub environments: Watched<Vec<String>>,
-    /// The reduced training chart of a link.
-    pub shared_curves: Watched<Option<episcope_saved::Curves>>,
+    /// The reduced training charts of a link.
+    pub shared_curves: Watched<Vec<episcope_saved::Curves>>,
     pub order: Watched<RowOrder>,
     pub board: Watched<Board>,
     pub keeping: Watched<Keeping>,

@@ -159,7 +159,7 @@ impl Workspace {
                 .filter(|problem| problem.kind == ProblemKind::Foreign)
                 .for_each(|problem| problem.kind = ProblemKind::Invalid);
             unread.extend(
-                (unread.is_empty() && self.shared_curves.read().is_none())
+                (unread.is_empty() && self.shared_curves.read().is_empty())
                     .then(|| "No policy, rollout or log was found among these files.".into()),
             );
         }

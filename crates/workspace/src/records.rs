@@ -117,7 +117,7 @@ impl Workspace {
                 });
                 return twin.id;
             }
-            self.set_view("zoom", None);
+            self.reset_training_zoom();
             let new_group = || {
                 (
                     unused_name(&info.group, &|name| earlier.iter().any(|log| log.group == name)),

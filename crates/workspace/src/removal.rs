@@ -15,7 +15,7 @@ pub(crate) struct Removal {
     /// Each with its position.
     sources: Vec<(usize, Source)>,
     /// What went besides, if all was cleared.
-    rest: Option<(RunSettings, SettingValues, Vec<String>, Option<Curves>)>,
+    rest: Option<(RunSettings, SettingValues, Vec<String>, Vec<Curves>)>,
 }
 
 impl Workspace {
@@ -57,7 +57,7 @@ impl Workspace {
             take(&mut *self.settings.write()),
             take(&mut *self.view.write()),
             take(&mut *self.environments.write()),
-            self.shared_curves.write().take(),
+            take(&mut *self.shared_curves.write()),
         );
         self.suggested_episodes.set(RunSettings::default().episodes);
         self.problems.set(Default::default());
@@ -86,7 +86,9 @@ impl Workspace {
             self.settings.set(settings);
             self.view.set(view);
             environments.into_iter().for_each(|id| crate::push_new(&mut self.environments.write(), id));
-            self.shared_curves.set(self.shared_curves.get().or(curves));
+            if self.shared_curves.read().is_empty() {
+                self.shared_curves.set(curves);
+            }
         }
         let sources: Vec<_> = sources.into_iter().filter(|(_, source)| !self.has_twin(source)).collect();
         let mut all = self.sources.write();

@@ -92,10 +92,12 @@ impl Workspace {
         files: Vec<Vec<File>>,
         from_elsewhere: bool,
     ) -> (Vec<u32>, bool) {
-        let Snapshot { settings, view, sources, curves, environments, .. } = snapshot;
+        let Snapshot { settings, view, sources, curves, more_curves, environments, .. } = snapshot;
         self.select_only(&[]);
         self.settings.set(settings.clone());
-        self.shared_curves.set(curves.or(self.shared_curves.get()));
+        if let Some(first) = curves {
+            self.shared_curves.set([vec![first], more_curves].concat());
+        }
         environments.into_iter().for_each(|id| push_new(&mut self.environments.write(), id));
         let options =
             view.options.iter().map(|(name, value)| (name.strip_prefix("set:").unwrap_or(name), value));

@@ -4,12 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::slice::from_ref;
 use std::sync::Arc;
 
-use episcope_core::choice::Choice;
 use episcope_core::policy::PolicyFormat;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{EngineReply, EngineRequest, ReaderReply, ReaderRequest};
 use episcope_core::request::RunSettings;
-use episcope_saved::{self as saved, Bundle, Curves, Snapshot, StoredResult};
+use episcope_saved::{self as saved, Bundle, Snapshot, StoredResult};
 use episcope_studies::{StudySummary, thumbnail};
 
 use crate::{
@@ -17,8 +16,6 @@ use crate::{
     push_new,
 };
 
-/// The width in pixels to which a link's curves are reduced.
-const CURVE_WIDTH: usize = 40;
 const LINKED_APPROACHES: usize = 50;
 /// Of the files that are stored as they were dropped: those of one drop, and all policies together.
 const MOST_RAW_BYTES: u64 = 256 << 20;
@@ -131,7 +128,7 @@ impl Workspace {
         }
         draft.snapshot.view.options = saved::from_answers(&self.view.read());
         draft.snapshot.settings = self.settings.get();
-        draft.snapshot.curves = self.shared_curves.get();
+        draft.snapshot.set_curves(self.shared_curves.get());
         match link {
             None => draft.snapshot.environments = self.environments.get(),
             Some(contents) => self.add_what_a_link_shows(&mut draft, contents).await?,
@@ -160,7 +157,10 @@ impl Workspace {
             draft.snapshot.settings = settings;
         }
         draft.paths.extend(self.logs().iter().flat_map(|log| log.info.files.clone()));
-        draft.snapshot.curves = self.reduced_curves().await?.or(draft.snapshot.curves.take());
+        let curves = self.reduced_curves().await?;
+        if !curves.is_empty() {
+            draft.snapshot.set_curves(curves);
+        }
         Ok(())
     }
 
@@ -369,26 +369,6 @@ impl Workspace {
             }
         }
         Ok(stored)
-    }
-
-    /// The chart that the Training tab shows first.
-    async fn reduced_curves(&self) -> Result<Option<Curves>> {
-        let logs = self.selected_logs();
-        let Some(first) = logs.first().map(|log| &log.info) else { return Ok(None) };
-        let has_returns = self.view.read().get("search").is_none_or(|words| words.trim().is_empty())
-            && first.return_series.is_some();
-        let series = first.series.iter().filter(|name| !has_returns && self.is_found(name)).min().cloned();
-        let (label, request) =
-            (series.clone().unwrap_or_else(|| "return".into()), self.chart_request(series, CURVE_WIDTH));
-        let (centre, spread, smoothing) = (request.centre.label(), request.spread.label(), request.smoothing);
-        let chart = self.ask_for_chart(&logs, ReaderRequest::SampledChart, request).await?;
-        let band = chart
-            .lines
-            .iter()
-            .any(|line| line.band.is_some())
-            .then(|| format!("Line: {centre}. Band: {spread}, over training runs. "));
-        let note = format!("{}Smoothing: {smoothing}.", band.unwrap_or_default());
-        Ok(Curves::of(&chart, &logs.iter().map(|log| log.colour).collect::<Vec<_>>(), label, note))
     }
 
     /// To the ticked sources and the open view. `site` is the page's address.

@@ -105,7 +105,7 @@ impl Workspace {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.sources.read().is_empty() && self.shared_curves.read().is_none()
+        self.sources.read().is_empty() && self.shared_curves.read().is_empty()
     }
 
     /// The results of the ticked sources: those of policies, then of rollouts, then those that were shared.

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use episcope_core::choice::Choice;
-use episcope_core::curves::{ChartRequest, XAxis};
+use episcope_core::curves::{XAxis, series_title};
 use episcope_core::setting::{Flag, SettingValues};
 
 use crate::Workspace;
@@ -63,30 +63,10 @@ impl Workspace {
         self.set_view("tab", (tab != Tab::Results).then(|| tab.name().into()));
     }
 
-    /// Whether a series' name has every word of the search.
+    /// Whether a series' name or title has every word of the search.
     pub fn is_found(&self, name: &str) -> bool {
         let search = self.view.read().get("search").unwrap_or_default().to_lowercase();
-        search.split_whitespace().all(|word| name.to_lowercase().contains(word))
-    }
-
-    pub fn training_zoom(&self) -> Option<(f64, f64)> {
-        let view = self.view.read();
-        let (low, high) = view.get("zoom")?.split_once(' ')?;
-        low.parse().ok().zip(high.parse().ok()).filter(|(low, high)| low < high)
-    }
-
-    pub fn chart_request(&self, series: Option<String>, width_pixels: usize) -> ChartRequest {
-        let usual = ChartRequest::default();
-        ChartRequest {
-            series,
-            x_axis: x_axis(self.view.read().get("x-axis").unwrap_or_default()),
-            smoothing: self.viewed("smoothing").unwrap_or(usual.smoothing).clamp(0.0, 0.99),
-            overlap: self.viewed("overlap").unwrap_or(usual.overlap),
-            grouped: self.viewed("grouped").unwrap_or(usual.grouped),
-            centre: self.viewed("line").unwrap_or(usual.centre),
-            spread: self.viewed("band").unwrap_or(usual.spread),
-            x_range: self.training_zoom(),
-            width_pixels,
-        }
+        let name = format!("{name} {}", series_title(name)).to_lowercase();
+        search.split_whitespace().all(|word| name.contains(word))
     }
 }

@@ -85,6 +85,10 @@ pub fn aggregate(curves: &[Curve], centre: Centre, spread: Spread, range: (f64, 
 impl Aggregate {
     /// The band's lower and upper edge, at its widest within each pixel column.
     pub fn reduced_band(&self, range: (f64, f64), width_pixels: usize) -> (Curve, Curve) {
+        if width_pixels == super::EVERY_POINT {
+            let edge = |y: &Vec<f64>| Curve { x: self.centre.x.clone(), y: y.clone() };
+            return (edge(&self.low), edge(&self.high));
+        }
         let (mut low, mut high) = (Curve::default(), Curve::default());
         for (rows, is_visible) in pixel_columns(&self.centre.x, range, width_pixels) {
             let lowest = self.low[rows.clone()].iter().copied().fold(f64::INFINITY, f64::min);

@@ -93,6 +93,9 @@ impl Curve {
     /// Outside `range`, only the points where the line leaves and enters are kept.
     pub fn reduced(&self, range: (f64, f64), width_pixels: usize) -> Self {
         let mut kept = Self::default();
+        if width_pixels == super::EVERY_POINT {
+            return self.clone();
+        }
         for (rows, is_visible) in pixel_columns(&self.x, range, width_pixels) {
             let (first, last) = (rows.start, rows.end - 1);
             let (mut lowest, mut highest) = (first, first);

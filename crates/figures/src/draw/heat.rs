@@ -5,18 +5,19 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use crate::heat::{HeatMap, Shading};
-use crate::pen::{Pen, Point, Type, text_width};
+use crate::lettering::text_width;
+use crate::pen::{Pen, Point, Type};
 use crate::picture::Picture;
-use crate::{Axis, Layout, Scale};
+use crate::{Axis, Layout, Scale, Stroke};
 
 impl Pen<'_> {
     /// Dark lines with light labels show on either end of any scale.
     pub(super) fn contours(&mut self, map: &HeatMap, layout: &Layout) {
         let mut labels: Vec<(Point, String)> = Vec::new();
         for (level, segments) in map.contour_lines() {
-            segments
-                .iter()
-                .for_each(|ends| self.clipped_path(ends, false, RGBColor(40, 40, 40).mix(0.55), 0.7, layout));
+            segments.iter().for_each(|ends| {
+                self.clipped_path(ends, Stroke::Solid, RGBColor(40, 40, 40).mix(0.55), 0.7, layout)
+            });
             let is_free = |&(x, y): &Point| {
                 [(x - 18.0, y - 8.0), (x + 18.0, y + 8.0)].into_iter().all(|corner| layout.holds(corner))
                     && labels.iter().all(|((other_x, other_y), _)| {

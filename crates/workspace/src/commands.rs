@@ -235,7 +235,7 @@ impl Workspace {
 
     /// A refusal of the whole study, as an error of each policy.
     pub fn no_portraits(&self, why: &episcope_core::problem::Problem) -> Portraits {
-        let error = |policy: &Source<Arc<Policy>>| about(&policy.files.model, &why.to_string());
+        let error = |policy: &Source<Arc<Policy>>| about(&policy.files.model, why);
         Portraits { errors: self.selected_policies().iter().map(error).collect(), ..Portraits::default() }
     }
 

@@ -81,7 +81,7 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
     };
     match method {
         Method::Open => open(&argument).await,
-        Method::Evaluate => to_js(&Page.evaluate_with(&run(&[])?).await?.check()?.report()),
+        Method::Evaluate => to_js(&Page.evaluate_with(&run(&[flags::RETEST])?).await?.check()?.report()),
         Method::Tasks => {
             let outcome = Page.evaluate_with(&run(&[])?).await?.check()?;
             let (mut report, _) = Page.task_matrices().await?;

@@ -1,24 +1,31 @@
 //! Statistics over training runs, at the head of the Results tab.
 
+mod best;
+mod findings;
 mod matrix;
 mod paired;
 mod progress;
 
 use std::sync::Arc;
 
+use episcope_core::curves::XAxis;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::suite::Analysis;
-use episcope_core::text::{grouped, sentence};
-use episcope_figures::{Colour, Panel, Pick, suite};
+use episcope_core::text::sentence;
+use episcope_figures::{Colour, Panel, Pick, Series, suite};
 use episcope_workspace::Labels;
 use leptos::prelude::*;
 
+pub use self::best::best_checkpoints;
 pub use self::paired::PairedDifference;
 pub use self::progress::CellProgress;
 use super::board::Board;
+use super::parts::{Part, on_demand};
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
+use crate::page::Log;
+use crate::viewing::Charting;
 use episcope_workspace::RunResult;
 use episcope_workspace::expect_reply;
 
@@ -40,7 +47,10 @@ impl Statistics {
         let workspace = workspace();
         let settings = Memo::new(move |_| workspace.statistics_settings());
         let tables = Memo::new(move |_| workspace.shared());
+        let retests =
+            Memo::new(move |_| workspace.shown_results().iter().filter_map(|run| run.retest()).count());
         Self(latest(move || {
+            retests.track();
             settings.track();
             tables.track();
             // The summaries in a link need no worker, unless they make a suite.
@@ -100,6 +110,28 @@ impl Analysed {
     }
 }
 
+/// What a chart of training logs gains from the evaluated checkpoints of the same methods.
+pub fn evaluated_checkpoints(
+    is_of_returns: bool,
+    viewing: Charting,
+    logs: Memo<Vec<Log>>,
+) -> Memo<Vec<Series>> {
+    let statistics = is_of_returns.then(Statistics::follow);
+    Memo::new(move |_| {
+        let Some(statistics) = statistics.filter(|_| *viewing.x_axis.read() == XAxis::Steps) else {
+            return Vec::new();
+        };
+        let (analysed, logs) = (statistics.get(), logs.read());
+        let colour = |method: &str| {
+            let own = analysed.method_colour(method);
+            let log =
+                logs.iter().find(|log| log.group == method).or(logs.iter().find(|log| log.colour == own));
+            Some(Colour::Source(log?.colour))
+        };
+        suite::on_training_curves(&analysed.analysis, &colour, episcope_envs::label)
+    })
+}
+
 #[component]
 pub fn Suite(statistics: Statistics) -> impl IntoView {
     let workspace = workspace();
@@ -117,46 +149,35 @@ pub fn Suite(statistics: Statistics) -> impl IntoView {
         })
     };
     let (aggregates, comparisons) = (panels(suite::aggregates), panels(suite::comparisons));
-    let curves = Memo::new(move |_| {
-        let Analysed { analysis, runs } = &*statistics.get();
-        suite::learning_curves(analysis, &|score| Colour::Source(runs[score].colour), episcope_envs::label)
-    });
+    let curves = panels(|analysis, colour| suite::learning_curves(analysis, colour, episcope_envs::label));
     let open_checkpoint = Callback::new(move |(panel, pick): (usize, Pick)| {
         let Analysed { analysis, runs } = &*statistics.get();
-        let mut tasks =
-            analysis.tasks.iter().filter(|task| analysis.curves.iter().any(|curve| curve.task == **task));
-        let (Some(task), Some((series, point))) = (tasks.nth(panel), pick.point) else { return };
-        let curve = analysis.curves.iter().filter(|curve| curve.task == *task).nth(series / 3);
-        curve.iter().for_each(|curve| workspace.open_episodes(&runs[curve.scores[point]], None));
+        let score = pick.point.and_then(|point| suite::score_at(analysis, panel, point));
+        score.into_iter().for_each(|score| workspace.open_episodes(&runs[score], None));
     });
-    let unit = move || {
-        let Analysed { analysis, .. } = &*statistics.get();
-        match analysis.aggregates.iter().any(|all| all.iqm.ci95.is_some()) {
-            true => format!(
-                "95% intervals over training runs, redrawn {} times within each environment: they measure a method.",
-                grouped(analysis.resamples as u64)
-            ),
-            false => "With one run of each method there are no intervals over runs.".into(),
-        }
-    };
+    let has_best = Memo::new(move |_| !statistics.get().analysis.best.is_empty());
     let rows = move || format!("{}px", 64 + 24 * statistics.get().analysis.methods.len().min(30));
 
     view! {
         <div class="warnings">{messages}</div>
-        <Show when=move || shown.get()>
-            <matrix::Matrix statistics />
-            <div class="aggregates" style=("--rows", rows)>
-                <Board title="Aggregates" panels=aggregates columns=4>
-                    {statistics.fields(&["score", "score-scale", "score-range", "resamples"])}
-                    <p class="note">{unit}</p>
-                </Board>
-            </div>
-            <div hidden=move || comparisons.read().is_empty()><Board title="Comparisons" panels=comparisons height=240 /></div>
-        </Show>
+        <findings::Findings statistics />
+        <Show when=move || shown.get()><matrix::Matrix statistics /></Show>
         <div hidden=move || curves.read().is_empty()>
             <Board title="Score against training time" panels=curves on_pick=open_checkpoint>
-                <p class="note">"Bands are 95% intervals over episodes. Click a checkpoint for its episodes."</p>
+                <p class="note">{suite::notes::CURVES} " Click a checkpoint for its episodes."</p>
             </Board>
         </div>
+        {move || has_best.get().then(|| on_demand(Part::BestCheckpoints(statistics)))}
+        <Show when=move || shown.get()>
+            <div class="aggregates" style=("--rows", rows)>
+                <Board title="Aggregates" panels=aggregates columns=4>
+                    {statistics.fields(&["score-scale", "score-range"])}
+                    <p class="note">{move || suite::notes::aggregates(&statistics.get().analysis)}</p>
+                </Board>
+            </div>
+            <div hidden=move || comparisons.read().is_empty()>
+                <Board title="Comparisons" panels=comparisons height=240><p class="note">{suite::notes::COMPARISONS}</p></Board>
+            </div>
+        </Show>
     }
 }

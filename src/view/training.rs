@@ -195,9 +195,13 @@ fn SeriesChart(
         }
     });
     let chart = move || reduced.get()?.ok();
+    let evaluated = super::suite::evaluated_checkpoints(is_main, viewing, logs);
     let figure = Memo::new(move |_| {
         let y = Axis { log: viewing.log_scale.get(), ..Axis::new(&title.read(), "") };
-        chart().map_or_else(Figure::default, |chart| training::curves(&chart.0, y, &chart.1))
+        let mut figure =
+            chart().map_or_else(Figure::default, |chart| training::curves(&chart.0, y, &chart.1));
+        figure.series.extend(evaluated.get());
+        figure
     });
     let failure = move || {
         reduced
@@ -211,6 +215,7 @@ fn SeriesChart(
             {failure}
             <Chart figure zoom=viewing.zoom />
             <p class="note">{move || chart().map(|chart| caveats(&chart.0, viewing.log_scale.get(), is_main.then(|| viewing.spread.get())))}</p>
+            <p class="note" hidden=move || evaluated.read().is_empty()>{episcope_figures::suite::notes::EVALUATED}</p>
             <Show when=move || has_restarts.get()><div class="options"><ChoiceField label="Where a run restarted" value=viewing.overlap /></div></Show>
         </div>
     }

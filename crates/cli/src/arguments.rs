@@ -72,7 +72,7 @@ fn declarations() -> [Declaration; 9] {
             "eval",
             "Run policies, or folders of training runs, for many episodes",
             policies,
-            run(&[flags::STATISTICS, JSON, CSV, SAVE, LINK, RESULTS]),
+            run(&[flags::STATISTICS, flags::RETEST, JSON, CSV, SAVE, LINK, RESULTS]),
         ),
         (
             "merge",

@@ -1,5 +1,7 @@
 //! A suite's statistics and result files: `episcope stats` and `episcope merge`, and the end of `eval`.
 
+mod print;
+
 use std::io::Write;
 use std::path::Path;
 
@@ -8,17 +10,22 @@ use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{Suite, Wanted};
 use episcope_core::rollout::Mapping;
 use episcope_core::suite::result_csv::{self, Accumulator, ResultFile};
-use episcope_core::suite::{Analysis, Estimate, Spread, analyse};
-use episcope_core::text::{brief, decimals_for, fixed, percent};
+use episcope_core::suite::{Analysis, analyse};
 use episcope_envs::foreign::is_solved_if_paid;
 use episcope_workspace::{Labels, Merged, Workspace};
 
+pub use self::print::print;
 use crate::arguments::Arguments;
 use crate::destination::{self, Destination, WORKSPACE_FILE};
 use crate::{inputs, inspect, output};
 
 /// Called before a run, so that a bad flag or path costs no time.
 pub fn check(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
+    let has = |name| arguments.options.get(name).is_some();
+    ensure!(
+        !(has("retest") && has("shard")),
+        "--retest cannot go with --shard, which sees only a part of each score"
+    );
     workspace.set_statistics(&arguments.options);
     let answers = workspace.suite(Labels::IfTheyDiffer).0.answers;
     analyse(Vec::new(), &[], &answers, is_solved_if_paid)
@@ -143,101 +150,4 @@ pub async fn merge(workspace: &Workspace, arguments: &Arguments) -> Result<bool>
 pub fn report_problems(analysis: &Analysis) -> bool {
     output::print_problems(&analysis.warnings, analysis.error.as_slice());
     analysis.error.is_none()
-}
-
-fn spread(spread: Option<Spread>) -> [String; 2] {
-    let Some(Spread { mean, std, quartiles, .. }) = spread else { return ["-".into(), "-".into()] };
-    let number = |value: f64| fixed(value, decimals_for(mean.abs().max(1.0), 3));
-    [format!("{} +/- {}", number(mean), number(std)), quartiles.map(number).join("--")]
-}
-
-fn estimate(Estimate { value, ci95 }: Estimate) -> String {
-    let decimals = decimals_for(value.abs().max(1.0), 4);
-    let interval =
-        ci95.map(|(low, high)| format!(" ({} to {})", fixed(low, decimals), fixed(high, decimals)));
-    fixed(value, decimals) + &interval.unwrap_or_default()
-}
-
-pub fn print(analysis: &Analysis) -> Result<()> {
-    let (mut out, name) =
-        (std::io::stdout(), |text: &str| episcope_envs::label(text).escape_debug().to_string());
-    if analysis.is_suite {
-        let row = |cell: &episcope_core::suite::Cell| {
-            // A file of single episodes that was not split has only their spread to show.
-            let returns = cell.return_over_episodes.filter(|_| cell.runs[0].ends_with("(all runs)"));
-            let count =
-                returns.map_or(cell.runs.len().to_string(), |spread| format!("{} episodes", spread.n));
-            let pooled = cell
-                .rate_over_episodes
-                .map_or("-".into(), |rate| format!("{} to {}", percent(rate.ci95.0), percent(rate.ci95.1)));
-            let names = [cell.method.escape_debug().to_string(), name(&cell.task), count];
-            [
-                &names[..],
-                &spread(returns.or(Some(cell.return_over_runs))),
-                &spread(cell.rate_over_runs),
-                &[pooled],
-            ]
-            .concat()
-        };
-        let header = [
-            "method",
-            "environment",
-            "runs",
-            "return",
-            "quartiles",
-            "solved",
-            "quartiles",
-            "95% CI over episodes",
-        ];
-        output::print_table(&header, analysis.cells.iter().map(row), 2)?;
-    }
-    if !analysis.aggregates.is_empty() {
-        writeln!(out, "\nAggregates of the {}, with 95% bootstrap intervals over runs:", analysis.score)?;
-        let row = |all: &episcope_core::suite::Aggregate| {
-            [
-                vec![all.method.escape_debug().to_string()],
-                [all.iqm, all.median, all.mean, all.optimality_gap].map(estimate).into(),
-            ]
-            .concat()
-        };
-        output::print_table(
-            &["method", "IQM", "median", "mean", "optimality gap"],
-            analysis.aggregates.iter().map(row),
-            1,
-        )?;
-    }
-    for pair in &analysis.improvements {
-        writeln!(
-            out,
-            "P({} > {}) = {}",
-            pair.method.escape_debug(),
-            pair.over.escape_debug(),
-            estimate(pair.probability)
-        )?;
-    }
-    for curve in &analysis.curves {
-        let points = curve
-            .steps
-            .iter()
-            .zip(&curve.returns)
-            .map(|(step, mean)| format!("{step}: {}", brief(mean.value)));
-        writeln!(
-            out,
-            "{} on {}, by {}: {}",
-            curve.run.escape_debug(),
-            name(&curve.task),
-            curve.unit,
-            points.collect::<Vec<_>>().join(", ")
-        )?;
-    }
-    for pair in &analysis.paired {
-        let [first, second] = pair.policies.each_ref().map(|policy| policy.escape_debug());
-        writeln!(
-            out,
-            "{first} less {second} on {}, paired over episodes: {}",
-            name(&pair.env),
-            estimate(pair.difference)
-        )?;
-    }
-    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Summaries of a run. Every interval here is over episodes, and so measures one checkpoint.
+//! Summaries of a run, whose intervals are over episodes and so measure one checkpoint, and Student's distribution.
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -9,7 +9,7 @@ use crate::measure::{Measure, MeasureSummary, Metric};
 use crate::text::{counted, grouped};
 
 /// The 97.5th percentile of the standard normal distribution.
-const Z_95: f64 = 1.959_963_984_540_054;
+pub(crate) const Z_95: f64 = 1.959_963_984_540_054;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -90,12 +90,15 @@ impl Summary {
 
 impl Rate {
     pub fn of(successes: usize, trials: usize) -> Self {
+        Self::among(successes as f64 / trials as f64, trials)
+    }
+
+    pub(crate) fn among(rate: f64, trials: usize) -> Self {
         let (n, z2) = (trials as f64, Z_95 * Z_95);
-        let rate = successes as f64 / n;
         let centre = (rate + z2 / (2.0 * n)) / (1.0 + z2 / n);
         let margin = Z_95 / (1.0 + z2 / n) * (rate * (1.0 - rate) / n + z2 / (4.0 * n * n)).sqrt();
-        let low = if successes == 0 { 0.0 } else { centre - margin };
-        let high = if successes == trials { 1.0 } else { centre + margin };
+        let low = if rate == 0.0 { 0.0 } else { centre - margin };
+        let high = if rate == 1.0 { 1.0 } else { centre + margin };
         Self { rate, ci95: (low, high) }
     }
 }
@@ -111,7 +114,7 @@ pub fn mean_interval(values: &[f64]) -> Option<(f64, f64)> {
     let (n, average) = (values.len(), mean(values));
     let squares: f64 = values.iter().map(|value| (value - average).powi(2)).sum();
     (n > 1).then(|| {
-        let margin = student_t_95(n - 1) * (squares / (n - 1) as f64 / n as f64).sqrt();
+        let margin = student_t_95((n - 1) as f64) * (squares / (n - 1) as f64 / n as f64).sqrt();
         (average - margin, average + margin)
     })
 }
@@ -122,10 +125,19 @@ fn midpoint_quantile(sorted: &[f64], share: f64) -> f64 {
     f64::midpoint(sorted[position.floor() as usize], sorted[position.ceil() as usize])
 }
 
-fn student_t_95(degrees_of_freedom: usize) -> f64 {
-    let df = degrees_of_freedom as f64;
+/// Good to three digits, which is enough for planning.
+pub(crate) fn student_quantile(share: f64, df: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, df.min(1_999.0)).map_or(f64::NAN, |distribution| distribution.inverse_cdf(share))
+}
+
+/// The chance of a value at least as far from 0.
+pub(crate) fn student_two_sided(t: f64, df: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, df).map_or(1.0, |distribution| 2.0 * distribution.sf(t.abs()))
+}
+
+pub(crate) fn student_t_95(df: f64) -> f64 {
     match StudentsT::new(0.0, 1.0, df) {
-        Ok(distribution) if degrees_of_freedom < 2_000 => distribution.inverse_cdf(0.975),
+        Ok(distribution) if df < 2_000.0 => distribution.inverse_cdf(0.975),
         // The inverse beta function loses accuracy up here, where Fisher's expansion is exact to 1e-9.
         _ => {
             let z = Z_95;

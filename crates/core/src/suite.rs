@@ -2,21 +2,27 @@
 
 mod aggregate;
 mod analysis;
+mod best;
+mod bootstrap;
 mod cell;
 mod checkpoint_id;
 mod choose;
 mod curve;
+mod difference;
+mod intervals;
 mod options;
 mod paired;
 pub mod result_csv;
 mod scores;
 
-pub use aggregate::{Aggregate, Estimate, Improvement};
+pub use aggregate::{Aggregate, Aggregated, Estimate, Improvement};
 pub use analysis::{Analysis, analyse};
+pub use best::{Best, BestCheckpoint, Retest, contests};
 pub use cell::{Cell, Spread};
 pub use checkpoint_id::{CheckpointId, places};
 pub use choose::{CHOICE_FLAGS, Chooser};
-pub use curve::Curve;
+pub use curve::{Curve, MethodCurve, TRAINING_STEPS};
+pub use difference::Difference;
 pub use options::{STATISTICS_FLAGS, regroup};
 pub use paired::Paired;
 pub use scores::{Score, ScoreTable};

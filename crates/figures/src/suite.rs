@@ -1,21 +1,31 @@
 //! A suite's statistics as figures and tables.
 
+mod checkpoints;
+pub mod notes;
+pub mod tables;
+
 use std::sync::Arc;
 
-use episcope_core::suite::{Aggregate, Analysis, Cell, Estimate, Spread};
+use episcope_core::suite::{Aggregate, Aggregated, Analysis, Cell, Estimate, Spread};
 use episcope_core::text::{decimals_for, fixed};
 
+pub use self::checkpoints::{learning_curves, on_training_curves, score_at};
 use crate::table::{self, Table};
 use crate::{Axis, Colour, Figure, Mark, Panel, Rule, Series, Symbol};
 
 episcope_core::choice! {
     /// What a cell of the matrix shows.
     Figures {
-        MeanOverRuns = "mean", "Mean ± std over runs";
+        MeanOverRuns = "mean", "Mean ± SD over runs";
         QuartilesOverRuns = "quartiles", "Quartiles over runs";
         MeanOverEpisodes = "episode-mean", "Mean ± std over episodes";
         QuartilesOverEpisodes = "episode-quartiles", "Quartiles over episodes";
     }
+}
+
+/// For means of about this size.
+pub fn decimals_of_means(size: f64) -> usize {
+    decimals_for(size.abs().max(1.0), 3).max(usize::from(size.abs() < 1_000.0))
 }
 
 impl Figures {
@@ -24,17 +34,29 @@ impl Figures {
     }
 
     fn write(self, spread: Option<Spread>) -> String {
-        let Some(Spread { n, mean, std, quartiles }) = spread else { return "–".into() };
-        let number = |value: f64| fixed(value, decimals_for(mean.abs().max(1.0), 3));
+        let Some(Spread { n, mean, std, sample_std, quartiles, .. }) = spread else { return "–".into() };
+        let number = |value: f64| fixed(value, decimals_of_means(mean));
         match self {
             _ if n == 1 => number(mean),
-            Self::MeanOverRuns | Self::MeanOverEpisodes => format!("{} ± {}", number(mean), number(std)),
+            Self::MeanOverRuns => format!("{} ± {}", number(mean), number(sample_std.unwrap_or(std))),
+            Self::MeanOverEpisodes => format!("{} ± {}", number(mean), number(std)),
             _ => quartiles.map(number).join(" / "),
         }
     }
 
     pub fn returns(self, cell: &Cell) -> String {
         self.write(if self.are_over_runs() { Some(cell.return_over_runs) } else { cell.return_over_episodes })
+    }
+
+    /// That of a mean over runs; empty for any other figure.
+    pub fn interval(self, cell: &Cell, is_rate: bool) -> String {
+        match cell.over_runs(is_rate).1 {
+            Some(Spread { mean, ci95: Some((low, high)), .. }) if self == Self::MeanOverRuns => {
+                let decimals = decimals_of_means(mean);
+                format!("({}, {})", fixed(low, decimals), fixed(high, decimals))
+            }
+            _ => String::new(),
+        }
     }
 
     /// Over episodes, a rate has Wilson's interval.
@@ -46,7 +68,7 @@ impl Figures {
     }
 }
 
-/// For a paper: a row for each environment and measure, and a column for each method.
+/// A row for each environment and measure, and a column for each method.
 pub fn matrix(
     analysis: &Analysis,
     figures: Figures,
@@ -87,20 +109,30 @@ fn intervals(rows: Vec<(String, Colour, Estimate)>, x: Axis) -> Figure {
     Figure::new(x, y, rows.iter().enumerate().map(series).collect())
 }
 
+type AggregateColumn = (&'static str, fn(&Aggregate) -> Option<Aggregated>);
+
+/// Those that say something. The median of one or two tasks' means is their mean.
+pub fn aggregate_columns(analysis: &Analysis) -> Vec<AggregateColumn> {
+    let all: [AggregateColumn; 4] = [
+        ("IQM", |all| Some(all.iqm)),
+        ("Median", |all| Some(all.median)),
+        ("Mean", |all| Some(all.mean)),
+        ("Optimality gap", |all| all.optimality_gap),
+    ];
+    let is_shown = |(title, of): &AggregateColumn| {
+        analysis.aggregates.first().and_then(of).is_some() && (*title != "Median" || analysis.tasks.len() > 2)
+    };
+    all.into_iter().filter(is_shown).collect()
+}
+
 /// `colour` takes a method's name.
 pub fn aggregates(analysis: &Analysis, colour: &dyn Fn(&str) -> Colour) -> Vec<Panel> {
-    let panel = |title: &str, estimate: fn(&Aggregate) -> Estimate| {
-        let rows =
-            analysis.aggregates.iter().map(|all| (all.method.clone(), colour(&all.method), estimate(all)));
+    let panel = |(title, of): AggregateColumn| {
+        let row = |all: &Aggregate| Some((all.method.clone(), colour(&all.method), of(all)?.into()));
+        let rows = analysis.aggregates.iter().filter_map(row);
         Panel::new(title, intervals(rows.collect(), Axis::new(&analysis.score, "")))
     };
-    let panels = [
-        panel("IQM", |all| all.iqm),
-        panel("Median", |all| all.median),
-        panel("Mean", |all| all.mean),
-        panel("Optimality gap", |all| all.optimality_gap),
-    ];
-    panels.into_iter().filter(|_| !analysis.aggregates.is_empty()).collect()
+    aggregate_columns(analysis).into_iter().map(panel).collect()
 }
 
 pub fn comparisons(analysis: &Analysis, colour: &dyn Fn(&str) -> Colour) -> Vec<Panel> {
@@ -121,10 +153,9 @@ pub fn comparisons(analysis: &Analysis, colour: &dyn Fn(&str) -> Colour) -> Vec<
     }
     let profiles =
         Figure::new(Axis::new(&analysis.score, "τ"), Axis::new("share of runs above τ", ""), series);
-    let pairs = analysis
-        .improvements
-        .iter()
-        .map(|pair| (format!("{} > {}", pair.method, pair.over), colour(&pair.method), pair.probability));
+    let pairs = analysis.improvements.iter().map(|pair| {
+        (format!("{} > {}", pair.method, pair.over), colour(&pair.method), pair.probability.into())
+    });
     let mut chances =
         intervals(pairs.collect(), Axis { range: Some((0.0, 1.0)), ..Axis::new("probability", "") });
     chances.events.push(Rule { at: 0.5, label: String::new() });
@@ -133,37 +164,63 @@ pub fn comparisons(analysis: &Analysis, colour: &dyn Fn(&str) -> Colour) -> Vec<
     panels.into_iter().filter(|panel| !panel.figure.series.is_empty()).collect()
 }
 
-/// A panel for each task, with three series for each of its curves; the third has the points.
-/// `colour` takes a score's position.
-pub fn learning_curves(
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Sentences(Vec<String>),
+    Table(Table),
+    /// Side by side.
+    Figures(Vec<Panel>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exhibit {
+    /// For a file, without its ending. A table and a figure may share one.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// What its intervals mean.
+    pub note: String,
+    pub content: Content,
+}
+
+/// All that the Results tab shows of an analysis, in its order. `colour` takes a method's name, and `label` a task's.
+pub fn exhibits(
     analysis: &Analysis,
-    colour: &dyn Fn(usize) -> Colour,
+    colour: &dyn Fn(&str) -> Colour,
     label: fn(&str) -> String,
-) -> Vec<Panel> {
-    let panel = |task: &String| {
-        let (mut series, mut unit) = (Vec::new(), None);
-        for curve in analysis.curves.iter().filter(|curve| curve.task == *task) {
-            let points = || curve.steps.iter().map(|&step| step as f64).zip(&curve.returns);
-            let band =
-                points().filter_map(|(step, mean)| mean.ci95.map(|(low, high)| [step, low, high])).collect();
-            let (line, colour) = (
-                points().map(|(step, mean)| [step, mean.value]).collect::<Vec<_>>(),
-                colour(curve.scores[0]),
-            );
-            series.push(Series {
-                faint: true,
-                ..Series::new(format!("{}, 95% interval", curve.run), colour, Mark::Band(band))
-            });
-            series.push(Series::new(&curve.run, colour, Mark::Line(line.clone())));
-            series.push(Series::new(&curve.run, colour, Mark::Points(Symbol::Dot, line)));
-            unit = Some(&curve.unit);
-        }
-        Some(Panel::new(
-            label(task),
-            Figure::new(Axis::counting(unit?), Axis::new("mean return", ""), series),
-        ))
+) -> Vec<Exhibit> {
+    use Content::{Figures, Sentences, Table};
+    let findings = analysis.differences.iter().map(|one| format!("{}: {}", label(&one.task), one.sentence));
+    let findings = notes::headline(analysis).into_iter().chain(findings).collect();
+    let (tested, aggregated) = (notes::differences(analysis), notes::aggregates(analysis));
+    let methods = if analysis.is_suite { tables::methods(analysis, label) } else { Default::default() };
+    let all = [
+        ("findings", "Findings", &*tested, Sentences(findings)),
+        ("differences", "Differences between methods", &tested, Table(tables::differences(analysis, label))),
+        ("methods", "Methods", notes::METHODS, Table(methods)),
+        (
+            "checkpoints",
+            "Score against training time",
+            notes::CURVES,
+            Figures(learning_curves(analysis, colour, label)),
+        ),
+        (
+            "best-checkpoints",
+            "Best checkpoints",
+            &notes::best(analysis),
+            Table(tables::best(analysis, label)),
+        ),
+        ("aggregates", "Aggregates", aggregated, Table(tables::aggregates(analysis))),
+        ("aggregates", "Aggregates", aggregated, Figures(aggregates(analysis, colour))),
+        ("comparisons", "Comparisons", notes::COMPARISONS, Figures(comparisons(analysis, colour))),
+    ];
+    let has_content = |exhibit: &Exhibit| match &exhibit.content {
+        Sentences(sentences) => !sentences.is_empty(),
+        Table(table) => !table.rows.is_empty(),
+        Figures(panels) => !panels.is_empty(),
     };
-    analysis.tasks.iter().filter_map(panel).collect()
+    let exhibits =
+        all.map(|(name, title, note, content)| Exhibit { name, title, note: note.into(), content });
+    exhibits.into_iter().filter(has_content).collect()
 }
 
 /// `values` go row by row from the top, with NaN for walls. The marks are named cells.

@@ -11,7 +11,7 @@ use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
 use episcope_core::request::{Actions, Backend, BackendChoice, Job, RunSettings};
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::{Rate, Summary};
-use episcope_core::suite::ScoreTable;
+use episcope_core::suite::{Retest, ScoreTable};
 
 use crate::curves::ReducedLine;
 use crate::packed::{Policy, Statistics, Tensor, Weights};
@@ -89,7 +89,9 @@ record!(StoredResult {
     8 => made_with: Pairs;
     // These mostly repeat the snapshot's, which deflating a link takes out.
     9 => settings: Option<RunSettings>;
+    50 => retest: Option<Retest>;
 });
+record!(Retest { 1 => first_seed: u64, episodes: u32, mean: f64, ci95: Option<(f64, f64)>; });
 record!(Job { 1 => first_seed: u64, episodes: u32, horizon: u32, stochastic: bool; });
 variants!(Backend { 0 => Cpu; 1 => Gpu; });
 record!(Summary {

@@ -8,7 +8,7 @@ use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::{CheckpointId, ScoreTable, places};
+use episcope_core::suite::{CheckpointId, Retest, ScoreTable, places};
 
 use crate::migration::{Layout, Stored};
 use crate::{Curves, Pairs, format_3};
@@ -132,6 +132,7 @@ pub struct StoredResult {
     pub made_with: Pairs,
     /// What was asked for, with at most one environment. Absent for a rollout, and before format 4.
     pub settings: Option<RunSettings>,
+    pub retest: Option<Retest>,
 }
 
 /// A histogram of equal bins.

@@ -84,9 +84,10 @@ impl Workspace {
     }
 
     pub async fn evaluate_with(&self, options: &Options) -> Result<Outcome> {
-        let lacking = self.apply(options).await?;
+        let lacking = self.apply(&options.with_checkpoints_to_retest()?).await?;
         self.set_tab(Tab::Results);
         let mut outcome = self.evaluate().await?;
+        self.retest_if_asked(options, &mut outcome).await;
         outcome.warnings.splice(..0, lacking);
         Ok(outcome)
     }

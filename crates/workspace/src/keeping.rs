@@ -36,6 +36,7 @@ fn work_in(snapshot: &Snapshot) -> Vec<u8> {
     let result = |result: &StoredResult| StoredResult {
         env: result.env.clone(),
         job: result.job,
+        retest: result.retest,
         scoring: result.scoring.clone(),
         ..StoredResult::default()
     };

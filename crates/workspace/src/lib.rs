@@ -24,6 +24,7 @@ mod removal;
 mod report;
 mod restore;
 mod result;
+mod retest;
 mod save;
 mod selection;
 mod settings;

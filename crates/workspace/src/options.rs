@@ -68,6 +68,11 @@ pub mod flags {
         ("Choosing among training runs", CHOICE_FLAGS),
     ];
     pub const STATISTICS: Group = ("Statistics over runs", STATISTICS_FLAGS);
+    pub const RETEST: Group = (
+        STATISTICS.0,
+        &[Flag::new("retest", "", "Run all checkpoints, and then each run's best again on fresh seeds")
+            .of(Switch)],
+    );
     pub const STUDY: [Group; 2] = [
         ("The view", episcope_studies::FLAGS),
         (

@@ -1,6 +1,6 @@
 //! A set of episodes: evaluated here, imported from a rollout, or stored earlier. The views treat all alike.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::{End, EpisodeTable};
@@ -12,7 +12,7 @@ use episcope_core::rollout::{Ending, Episodes, FrameLayout, FrameSize, FrameSour
 use episcope_core::setting::SettingValues;
 use episcope_core::space::Space;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::CheckpointId;
+use episcope_core::suite::{CheckpointId, Retest};
 use episcope_envs::Env;
 use episcope_saved::StoredResult;
 
@@ -38,6 +38,7 @@ pub struct RunResult {
     /// Plays its episodes again, if the policy is here.
     pub(crate) policy: Option<Runnable>,
     env: Option<Env>,
+    pub(crate) retested: OnceLock<Retest>,
 }
 
 #[derive(Debug)]
@@ -109,6 +110,7 @@ impl RunResult {
             origin,
             policy,
             env,
+            retested: OnceLock::new(),
         };
         result.env = episcope_envs::find(result.env_id()).ok();
         result.name = result
@@ -132,6 +134,11 @@ impl RunResult {
 
     pub fn stored(&self) -> Option<&Arc<StoredResult>> {
         if let Origin::Stored(stored) = &self.origin { Some(stored) } else { None }
+    }
+
+    /// Its score on fresh seeds, if it was picked as its run's best and retested.
+    pub fn retest(&self) -> Option<Retest> {
+        self.retested.get().copied().or_else(|| self.stored()?.retest)
     }
 
     /// Whether its episodes can be played again here.
@@ -177,7 +184,11 @@ impl RunResult {
                 }
             }
         };
-        StoredResult { settings: self.trial.as_ref().map(|trial| trial.settings.clone()), ..stored }
+        StoredResult {
+            settings: self.trial.as_ref().map(|trial| trial.settings.clone()),
+            retest: self.retest(),
+            ..stored
+        }
     }
 
     /// Empty for a link that holds only the summary.

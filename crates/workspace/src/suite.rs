@@ -111,14 +111,17 @@ impl Workspace {
                 result.env_id().to_owned() + &if is_labelled { conditions(result) } else { String::new() };
             let returns = &result.table().returns;
             Some((
-                Score::of_run(
-                    &result.source_name,
-                    &result.place,
-                    &task,
-                    result.job()?.0,
-                    result.summary()?,
-                    returns,
-                ),
+                Score {
+                    retest: result.retest(),
+                    ..Score::of_run(
+                        &result.source_name,
+                        &result.place,
+                        &task,
+                        result.job()?.0,
+                        result.summary()?,
+                        returns,
+                    )
+                },
                 result.clone(),
             ))
         };

@@ -8,7 +8,7 @@ use episcope_core::suite::Cell;
 use episcope_core::suite::result_csv::Accumulator;
 use episcope_core::text::{brief, counted};
 use episcope_envs::Env;
-use episcope_figures::suite::{Figures, matrix};
+use episcope_figures::suite::{Figures, matrix, notes, tables};
 use episcope_figures::table::Table;
 use leptos::prelude::*;
 
@@ -40,18 +40,18 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
             .analysis
             .settings
             .iter()
-            .filter(|setting| ["methods", "episodes-per-run"].contains(&setting.name.as_str()));
+            .filter(|setting| ["score", "methods", "episodes-per-run"].contains(&setting.name.as_str()));
         form.settings.extend(grouping.cloned());
         (figures, form.settings)
     };
     let report = move |outcome| workspace.report(outcome);
     let paper = move |label: &'static str, name: &'static str, write: fn(&Table) -> String| {
         let save = move |_| {
-            report(offer_bytes(
-                name,
-                write(&matrix(&statistics.get().analysis, shown().0, episcope_envs::label, rate_name))
-                    .as_bytes(),
-            ))
+            let table = match (&statistics.get().analysis, shown().0) {
+                (analysis, Figures::MeanOverRuns) => tables::methods(analysis, episcope_envs::label),
+                (analysis, figures) => matrix(analysis, figures, episcope_envs::label, rate_name),
+            };
+            report(offer_bytes(name, write(&table).as_bytes()))
         };
         view! { <button on:click=save>{label}</button> }
     };
@@ -127,17 +127,33 @@ fn table(analysed: &Analysed, figures: Figures) -> AnyView {
         let cell = |(method, &colour): (&String, &usize)| {
             let lines = analysis.cell(method, task).map(|cell| {
                 let rate = (!cell.rates.is_empty()).then(|| {
-                    line(analysed, cell, (rate_name(task), figures.rate(cell)), &cell.rates, (0.0, 1.0))
+                    line(
+                        analysed,
+                        cell,
+                        (rate_name(task), figures.rate(cell), figures.interval(cell, true)),
+                        &cell.rates,
+                        (0.0, 1.0),
+                    )
                 });
-                (rate, line(analysed, cell, ("return", figures.returns(cell)), &cell.returns, ends))
+                (
+                    rate,
+                    line(
+                        analysed,
+                        cell,
+                        ("return", figures.returns(cell), figures.interval(cell, false)),
+                        &cell.returns,
+                        ends,
+                    ),
+                )
             });
             view! { <td style:color=format!("var({})", source_variable(colour))>{lines}</td> }
         };
         view! { <tr><th scope="row">{episcope_envs::label(task)}</th> {analysis.methods.iter().zip(&colours).map(cell).collect_view()}</tr> }
     };
-    let unit = match figures.are_over_runs() {
-        true => "Spreads are over training runs; the deviation divides by their number.",
-        false => {
+    let unit = match figures {
+        Figures::MeanOverRuns => notes::METHODS,
+        Figures::QuartilesOverRuns => "Quartiles are over training runs.",
+        _ => {
             "Spreads and Wilson's 95% intervals are over the episodes of all runs: they measure these checkpoints, not the method."
         }
     };
@@ -161,7 +177,7 @@ fn table(analysed: &Analysed, figures: Figures) -> AnyView {
 fn line(
     analysed: &Analysed,
     cell: &Cell,
-    (measure, text): (&'static str, String),
+    (measure, text, interval): (&'static str, String, String),
     values: &[f64],
     (low, high): (f64, f64),
 ) -> AnyView {
@@ -188,6 +204,7 @@ fn line(
         <div class="measure">
             <small>{measure}</small>
             <button class="link" disabled=is_idle on:click=opener(worst)>{minus(text)}</button>
+            <span class="interval">{minus(interval)}</span>
             <div class="strip">{values.iter().take(MOST_DOTS).enumerate().map(dot).collect_view()}</div>
         </div>
     }

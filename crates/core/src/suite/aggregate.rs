@@ -1,11 +1,16 @@
-//! Aggregates over runs and tasks, with stratified bootstrap intervals (Agarwal et al. 2021). Runs are
-//! redrawn within each task, so the intervals measure a training method.
+//! Aggregates over runs and tasks (Agarwal et al. 2021). The tasks are taken as fixed, so the intervals measure a
+//! training method on them.
 
-use rand_pcg::Pcg32;
-use rand_pcg::rand_core::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::bootstrap;
+use super::intervals::{Share, StandardError, of_shares};
 use crate::statistics::mean;
+
+/// With fewer runs in all, the intervals of the IQM and the optimality gap miss too often.
+const FEWEST_RUNS_TO_CLIP: usize = 15;
+/// With fewer runs of any task, the bootstrap's interval of the median misses too often.
+const FEWEST_RUNS_FOR_MEDIAN: usize = 30;
 
 /// For each task, the score of each run.
 pub type Strata = Vec<Vec<f64>>;
@@ -13,18 +18,33 @@ pub type Strata = Vec<Vec<f64>>;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     pub value: f64,
-    /// A single run has none.
+    /// Absent where there are too few runs for one that holds.
     pub ci95: Option<(f64, f64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Aggregated {
+    pub value: f64,
+    pub ci95: Option<(f64, f64)>,
+    /// rliable's interval, to compare with published ones. With few runs it is too narrow, so nothing shows it.
+    pub bootstrap: Option<(f64, f64)>,
+}
+
+impl From<Aggregated> for Estimate {
+    fn from(Aggregated { value, ci95, .. }: Aggregated) -> Self {
+        Self { value, ci95 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregate {
     pub method: String,
-    pub iqm: Estimate,
+    pub iqm: Aggregated,
     /// Of the tasks' means.
-    pub median: Estimate,
-    pub mean: Estimate,
-    pub optimality_gap: Estimate,
+    pub median: Aggregated,
+    pub mean: Aggregated,
+    /// Absent for raw returns, in which 1 is no optimum.
+    pub optimality_gap: Option<Aggregated>,
     /// For each threshold, the share of scores strictly above it.
     pub profile: Vec<Estimate>,
     /// The same for the tasks' means.
@@ -35,131 +55,85 @@ pub struct Aggregate {
 pub struct Improvement {
     pub method: String,
     pub over: String,
-    pub probability: Estimate,
+    pub probability: Aggregated,
 }
 
-/// Says how often each of `counts.len()` runs is taken.
-type Draw<'a> = &'a mut dyn FnMut(&mut [u32]);
+fn has_replicates(strata: &Strata) -> bool {
+    strata.iter().all(|runs| runs.len() > 1)
+}
 
-/// `statistics` fills in its values, for the runs that `Draw` gives it. The seed is fixed, so results repeat.
-fn bootstrap(count: usize, resamples: usize, mut statistics: impl FnMut(Draw, &mut [f64])) -> Vec<Estimate> {
-    let (mut values, mut row) = (vec![0.0; count], vec![0.0; count]);
-    statistics(&mut |counts| counts.fill(1), &mut values);
-    let mut rng = Pcg32::new(0xcafe_f00d_d15e_a5e5, 0);
-    let mut draw = |counts: &mut [u32]| {
-        counts.fill(0);
-        (0..counts.len())
-            .for_each(|_| counts[((u64::from(rng.next_u32()) * counts.len() as u64) >> 32) as usize] += 1);
+fn clipped(strata: &Strata, low: f64, high: f64) -> Strata {
+    strata.iter().map(|runs| runs.iter().map(|score| score.clamp(low, high)).collect()).collect()
+}
+
+/// Tukey and McLaughlin's, from the winsorised scores, with their variance taken within each task.
+fn error_of_iqm(strata: &Strata) -> Option<StandardError> {
+    let mut sorted = strata.concat();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let (total, cut) = (sorted.len() as f64, sorted.len() / 4);
+    let kept = total - 2.0 * cut as f64;
+    let winsorised = clipped(strata, sorted[cut], sorted[sorted.len() - cut - 1]);
+    let error = StandardError::of_means(&winsorised, |runs| runs as f64 / kept)?;
+    let share = (kept - 1.0) / (total - 1.0);
+    Some(StandardError {
+        size: error.size * (kept / total / share).sqrt(),
+        freedom: (error.freedom * share).max(1.0),
+    })
+}
+
+fn profile(strata: &Strata, threshold: f64) -> Estimate {
+    let total = strata.iter().map(Vec::len).sum::<usize>() as f64;
+    let above = |runs: &Vec<f64>| runs.iter().filter(|score| **score > threshold).count() as f64;
+    let share = |runs: &Vec<f64>| {
+        let tosses = runs.len() as f64;
+        Share { value: above(runs) / tosses, weight: tosses / total, tosses }
     };
-    let mut samples = vec![Vec::with_capacity(resamples); count];
-    for _ in 0..resamples {
-        statistics(&mut draw, &mut row);
-        samples.iter_mut().zip(&row).for_each(|(sample, value)| sample.push(*value));
+    Estimate {
+        value: strata.iter().map(above).sum::<f64>() / total,
+        ci95: has_replicates(strata).then(|| of_shares(&strata.iter().map(share).collect::<Vec<_>>(), 0.0)),
     }
-    let estimate = |(value, mut sample): (f64, Vec<f64>)| Estimate {
-        value,
-        ci95: (resamples > 0).then(|| (quantile(&mut sample, 0.025), quantile(&mut sample, 0.975))),
-    };
-    values.into_iter().zip(samples).map(estimate).collect()
 }
 
-/// NumPy's default, linear quantile.
-fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let position = share * (values.len() - 1) as f64;
-    let (_, &mut below, higher) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
-    let above = higher.iter().copied().reduce(f64::min).unwrap_or(below);
-    below + (above - below) * position.fract()
-}
-
-/// With one run of every task there is nothing to redraw.
-fn resamples_for(strata: &Strata, wanted: usize) -> usize {
-    if strata.iter().any(|runs| runs.len() > 1) { wanted } else { 0 }
-}
-
-/// `thresholds` ascend.
 pub fn aggregate(method: &str, strata: &Strata, thresholds: &[f64], resamples: usize) -> Aggregate {
-    // A resample only weights the scores, so they are sorted once.
-    let mut sorted: Vec<(f64, usize)> = strata.iter().flatten().copied().zip(0..).collect();
-    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let ends: Vec<_> =
-        thresholds.iter().map(|tau| sorted.partition_point(|(score, _)| score <= tau)).collect();
-    let total = sorted.len() as u32;
-    let (kept_from, kept_to) = (total / 4, total - total / 4);
-    let (mut counts, mut means, mut up_to) =
-        (vec![0; sorted.len()], vec![0.0; strata.len()], vec![0; sorted.len() + 1]);
-
-    let estimates = bootstrap(4 + ends.len(), resamples_for(strata, resamples), |draw, values| {
-        let mut rest = &mut counts[..];
-        for (runs, mean) in strata.iter().zip(&mut means) {
-            let own;
-            (own, rest) = rest.split_at_mut(runs.len());
-            draw(own);
-            *mean = runs.iter().zip(&*own).map(|(score, &count)| score * f64::from(count)).sum::<f64>()
-                / runs.len() as f64;
-        }
-        let (mut middle, mut capped) = (0.0, 0.0);
-        for (rank, &(score, position)) in sorted.iter().enumerate() {
-            let (before, after) = (up_to[rank], up_to[rank] + counts[position]);
-            middle += score * f64::from(after.clamp(kept_from, kept_to) - before.clamp(kept_from, kept_to));
-            capped += score.min(1.0) * f64::from(after - before);
-            up_to[rank + 1] = after;
-        }
-        let (four, profile) = values.split_at_mut(4);
-        let average = mean(&means);
-        four.copy_from_slice(&[
-            middle / f64::from(kept_to - kept_from),
-            quantile(&mut means, 0.5),
-            average,
-            1.0 - capped / f64::from(total),
-        ]);
-        profile
-            .iter_mut()
-            .zip(&ends)
-            .for_each(|(share, &end)| *share = f64::from(total - up_to[end]) / f64::from(total));
-    });
-    let share_above =
-        |tau: &f64| strata.iter().filter(|runs| mean(runs) > *tau).count() as f64 / strata.len() as f64;
+    let [iqm, median, average, gap] = bootstrap::aggregates(strata, resamples);
+    let (tasks, total) = (strata.len() as f64, strata.iter().map(Vec::len).sum::<usize>());
+    let with = |own: Aggregated, error: Option<StandardError>| Aggregated {
+        ci95: error.map(|error| error.around(own.value)),
+        ..own
+    };
+    let if_enough = |error: Option<StandardError>| error.filter(|_| total >= FEWEST_RUNS_TO_CLIP);
+    let average = with(average, StandardError::of_means(strata, |_| tasks.recip()));
+    let capped = clipped(strata, f64::NEG_INFINITY, 1.0);
+    let gap = with(gap, if_enough(StandardError::of_means(&capped, |runs| runs as f64 / total as f64)));
+    let median_interval = match strata.len() {
+        // It is then the mean.
+        ..=2 => average.ci95,
+        _ if strata.iter().any(|runs| runs.len() < FEWEST_RUNS_FOR_MEDIAN) => None,
+        _ => median.bootstrap.filter(|(low, high)| low < high),
+    };
+    let means: Vec<_> = strata.iter().map(|runs| mean(runs)).collect();
+    let share_above = |tau: &f64| means.iter().filter(|mean| *mean > tau).count() as f64 / tasks;
     Aggregate {
         method: method.into(),
-        iqm: estimates[0],
-        median: estimates[1],
-        mean: estimates[2],
-        optimality_gap: estimates[3],
-        profile: estimates[4..].to_vec(),
+        iqm: with(iqm, if_enough(error_of_iqm(strata))),
+        median: Aggregated { ci95: median_interval, ..median },
+        mean: average,
+        optimality_gap: Some(Aggregated { ci95: gap.ci95.map(|(low, high)| (low.max(0.0), high)), ..gap }),
+        profile: thresholds.iter().map(|&tau| profile(strata, tau)).collect(),
         profile_of_means: thresholds.iter().map(share_above).collect(),
     }
 }
 
 /// The chance that a run of the first beats a run of the second on a task, ties counting half.
-pub fn improvement(first: &Strata, second: &Strata, resamples: usize) -> Estimate {
-    let sorted = |runs: &Vec<f64>| {
-        let mut runs = runs.clone();
-        runs.sort_unstable_by(f64::total_cmp);
-        runs
-    };
-    // For each run of the first: how many of the second it beats, and how many it does not lose to.
-    let ranks = |(ours, theirs): (&Vec<f64>, Vec<f64>)| {
-        let rank = |score: &f64| {
-            (theirs.partition_point(|other| other < score), theirs.partition_point(|other| other <= score))
-        };
-        (ours.iter().map(rank).collect::<Vec<_>>(), theirs.len())
-    };
-    let tasks: Vec<_> = first.iter().zip(second.iter().map(sorted)).map(ranks).collect();
-    let most = first.iter().chain(second).map(Vec::len).max().unwrap_or(0);
-    let (mut counts, mut up_to) = (vec![0; most], vec![0; most + 1]);
-    let resamples = resamples_for(first, resamples_for(second, resamples));
-    bootstrap(1, resamples, |draw, values| {
-        let mut sum = 0.0;
-        for (ranks, rivals) in &tasks {
-            draw(&mut counts[..*rivals]);
-            (0..*rivals).for_each(|rank| up_to[rank + 1] = up_to[rank] + counts[rank]);
-            draw(&mut counts[..ranks.len()]);
-            let doubled = ranks
-                .iter()
-                .zip(&counts)
-                .map(|(&(beaten, met), &count)| f64::from(count) * f64::from(up_to[beaten] + up_to[met]));
-            sum += doubled.sum::<f64>() / (2 * rivals * ranks.len()) as f64;
-        }
-        values[0] = sum / tasks.len() as f64;
-    })[0]
+pub fn improvement(first: &Strata, second: &Strata, resamples: usize) -> Aggregated {
+    let (whole, of_tasks) = bootstrap::improvement(first, second, resamples);
+    let sizes = || first.iter().zip(second).map(|(ours, theirs)| (ours.len() as f64, theirs.len() as f64));
+    let weight = (first.len() as f64).recip();
+    // Mann and Whitney's variance for like methods, (m + n + 1) / 12mn, is that of so many tosses.
+    let share =
+        |(value, (m, n)): (f64, (f64, f64))| Share { value, weight, tosses: 3.0 * m * n / (m + n + 1.0) };
+    let shares: Vec<_> = of_tasks.into_iter().zip(sizes()).map(share).collect();
+    let half_a_pair = 0.5 / sizes().map(|(m, n)| m * n).sum::<f64>();
+    let is_replicated = has_replicates(first) && has_replicates(second);
+    Aggregated { ci95: is_replicated.then(|| of_shares(&shares, half_a_pair)), ..whole }
 }

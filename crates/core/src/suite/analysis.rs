@@ -1,17 +1,23 @@
-//! From scores to the method × task matrix, aggregates, learning curves and paired comparisons.
+//! From scores to the method × task matrix, differences between methods, aggregates, learning curves and paired comparisons.
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::aggregate::{Strata, aggregate, improvement};
-use super::curve::curves;
+use super::best::best;
+use super::curve::{curves, method_curves};
+use super::difference::differences;
 use super::options::{Measure, Options, Scale, regroup};
-use super::{Aggregate, Cell, Curve, Improvement, Paired, Score, ScoreTable, paired};
+use super::{
+    Aggregate, Best, Cell, Curve, Difference, Improvement, MethodCurve, Paired, Score, ScoreTable, paired,
+};
 use crate::problem::Problem;
 
 use crate::histogram::round_step;
 use crate::setting::{Form, Setting, SettingValues};
 
-use crate::text::{counted, grouped};
+use crate::text::counted;
 
 /// With more methods, each is compared only with the first.
 const MOST_METHODS_IN_PAIRS: usize = 6;
@@ -25,6 +31,9 @@ pub struct Analysis {
     /// Whether a method has several runs or tasks, or comes from a table. If not, the cells add nothing.
     pub is_suite: bool,
     pub cells: Vec<Cell>,
+    /// Whether the differences and aggregates are of the solved or success rate, rather than the return.
+    pub is_of_rates: bool,
+    pub differences: Vec<Difference>,
     /// What the aggregates are of, in words.
     pub score: String,
     pub aggregates: Vec<Aggregate>,
@@ -32,6 +41,8 @@ pub struct Analysis {
     pub improvements: Vec<Improvement>,
     pub resamples: usize,
     pub curves: Vec<Curve>,
+    pub method_curves: Vec<MethodCurve>,
+    pub best: Vec<Best>,
     pub paired: Vec<Paired>,
     pub warnings: Vec<String>,
     pub settings: Vec<Setting>,
@@ -44,6 +55,27 @@ fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     names.filter(|name| seen.insert(*name)).cloned().collect()
 }
 
+/// The positions that share a task and a name, in the order in which they come.
+pub(super) fn grouped_by(
+    scores: &[Score],
+    positions: impl Iterator<Item = usize>,
+    name: fn(&Score) -> &String,
+) -> Vec<Vec<usize>> {
+    let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<usize>>::new());
+    for at in positions {
+        let place = *places.entry((name(&scores[at]), &scores[at].task)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(at);
+    }
+    groups
+}
+
+/// The pairs among so many methods that are compared, each with the earlier one first.
+fn pairs(methods: usize) -> impl Iterator<Item = (usize, usize)> {
+    let rivals = if methods > MOST_METHODS_IN_PAIRS { 1 } else { methods };
+    (0..rivals).flat_map(move |first| (first + 1..methods).map(move |second| (first, second)))
+}
+
 /// Adds the tables' scores to those of the evaluated policies, and settles each one's method.
 pub(super) fn gather(
     mut scores: Vec<Score>,
@@ -52,9 +84,12 @@ pub(super) fn gather(
     form: &mut Form,
 ) -> Vec<Score> {
     // Runs that are each tested on the environment in their name are one method across environments.
-    let is_alone = |score: &Score| {
-        scores.iter().all(|other| other.place.method != score.place.method || other.task == score.task)
-    };
+    let mut only_task = HashMap::new();
+    for Score { place, task, .. } in &scores {
+        let only = only_task.entry(&place.method).or_insert(Some(task));
+        *only = only.filter(|only| *only == task);
+    }
+    let is_alone = |score: &Score| only_task[&score.place.method].is_some();
     let general = |score: &Score| {
         let name = score.place.method.replace(&score.task, "");
         let name = name.trim_matches(['_', '-', '/']);
@@ -81,7 +116,7 @@ pub(super) fn gather(
 
 /// The positions of the scores of each run's last checkpoint.
 pub(super) fn latest(scores: &[Score]) -> Vec<usize> {
-    let mut last = std::collections::HashMap::new();
+    let mut last = HashMap::new();
     for Score { place, task, .. } in scores {
         let rank = last.entry((&place.run, task)).or_insert(place.rank());
         *rank = place.rank().max(*rank);
@@ -104,6 +139,8 @@ pub fn analyse(
         methods: distinct(scores.iter().map(|score| &score.place.method)),
         tasks: distinct(scores.iter().map(|score| &score.task)),
         curves: curves(&scores),
+        method_curves: method_curves(&scores),
+        best: best(&scores),
         ..Analysis::default()
     };
     analysis.fill_cells(&scores);
@@ -113,8 +150,11 @@ pub fn analyse(
         analysis.warnings.push("A result file of single episodes does not say where one run ends, so its episodes are pooled. Give the episodes per run to see each seed.".into());
     }
     let options = Options::read(&mut form);
+    analysis.is_of_rates = options.measure == Measure::Rate;
+    analysis.differences = analysis.compare(&scores);
     analysis.paired = paired::compare(&scores, &mut form);
-    analysis.error = form.check().and_then(|()| analysis.aggregate(&options)).err().map(|why| why.cause);
+    analysis.error =
+        form.check().and_then(|()| analysis.aggregate(&options, &scores)).err().map(|why| why.cause);
     Analysis { settings: form.settings, ..analysis }
 }
 
@@ -123,23 +163,23 @@ impl Analysis {
         self.cells.iter().find(|cell| cell.method == method && cell.task == task)
     }
 
+    pub fn has_retests(&self) -> bool {
+        self.best.iter().flat_map(|best| &best.runs).any(|run| run.retest.is_some())
+    }
+
     fn fill_cells(&mut self, scores: &[Score]) {
         let mut kept = latest(scores);
-        if kept.len() < scores.len() && self.methods.len() * self.tasks.len() < kept.len() {
-            self.warnings.push("Where a run has several checkpoints, the table takes its last.".into());
-        }
-        let position = |names: &[String], name: &String| names.iter().position(|other| other == name);
-        kept.sort_by_cached_key(|&at| {
-            (position(&self.methods, &scores[at].place.method), position(&self.tasks, &scores[at].task))
-        });
+        let [methods, tasks] =
+            [&self.methods, &self.tasks].map(|names| names.iter().zip(0..).collect::<HashMap<_, usize>>());
+        kept.sort_by_cached_key(|&at| (methods[&scores[at].place.method], tasks[&scores[at].task]));
         let is_same_cell = |&a: &usize, &b: &usize| {
             scores[a].place.method == scores[b].place.method && scores[a].task == scores[b].task
         };
         self.cells =
             kept.chunk_by(is_same_cell).filter_map(|positions| Cell::of(scores, positions)).collect();
-        let is_short = |cell: &&Cell| {
-            self.cells.iter().any(|other| other.method == cell.method && other.runs.len() > cell.runs.len())
-        };
+        let of_methods = self.cells.chunk_by(|a, b| a.method == b.method);
+        let most_runs: Vec<_> = of_methods.map(|own| own.iter().map(|cell| cell.runs.len()).max()).collect();
+        let is_short = |cell: &&Cell| Some(cell.runs.len()) < most_runs[methods[&cell.method]];
         let short: Vec<_> = self
             .cells
             .iter()
@@ -150,10 +190,8 @@ impl Analysis {
             self.warnings
                 .push(format!("Some runs have no score, and are left out of {:.300}.", short.join(", ")));
         }
-        let played = || scores.iter().filter(|score| score.job.is_some());
-        if played().any(|score| {
-            played().find(|first| first.task == score.task).is_some_and(|first| first.job != score.job)
-        }) {
+        let (mut played, mut jobs) = (scores.iter().filter(|score| score.job.is_some()), HashMap::new());
+        if played.any(|score| *jobs.entry(&score.task).or_insert(score.job) != score.job) {
             self.warnings.push(
                 "These results differ in their seeds, horizon or sampling. Press Run to give all the same."
                     .into(),
@@ -161,13 +199,36 @@ impl Analysis {
         }
     }
 
+    /// For each task, its cells in the order of the methods.
+    fn cells_by_task(&self) -> Vec<Vec<&Cell>> {
+        let mut cells = HashMap::<_, Vec<_>>::new();
+        self.cells.iter().for_each(|cell| cells.entry(&cell.task).or_default().push(cell));
+        self.tasks.iter().map(|task| cells.remove(task).unwrap_or_default()).collect()
+    }
+
+    fn compare(&self, scores: &[Score]) -> Vec<Difference> {
+        let mut compared = Vec::new();
+        for mut cells in self.cells_by_task() {
+            cells.retain(|cell| cell.over_runs(self.is_of_rates).1.is_some());
+            for both in pairs(cells.len()).map(|(first, second)| [cells[first], cells[second]]) {
+                // Another horizon or way of acting would pass for a difference between the methods.
+                let jobs = both.iter().flat_map(|cell| &cell.scores).filter_map(|&at| scores[at].job);
+                let mut rules = jobs.map(|job| (job.horizon, job.stochastic));
+                let is_fair = rules.next().is_none_or(|first| rules.all(|other| other == first));
+                if is_fair && both.iter().any(|cell| cell.runs.len() > 1) {
+                    let sides = both.map(|cell| (cell.method.as_str(), cell.over_runs(self.is_of_rates).0));
+                    compared.push((both[0].task.as_str(), sides));
+                }
+            }
+        }
+        differences(&compared)
+    }
+
     /// For each method, its normalised scores on the tasks that all have.
     fn strata(&mut self, options: &Options) -> Result<Vec<Strata>, Problem> {
         let (mut strata, mut left_out) = (vec![Strata::new(); self.methods.len()], Vec::new());
-        for task in &self.tasks {
-            let cells = self.cells.iter().filter(|cell| cell.task == *task);
-            let lists =
-                cells.map(|cell| if options.measure == Measure::Rate { &cell.rates } else { &cell.returns });
+        for (task, cells) in self.tasks.iter().zip(self.cells_by_task()) {
+            let lists = cells.iter().map(|cell| cell.over_runs(self.is_of_rates).0);
             let lists: Vec<_> = lists.filter(|values| !values.is_empty()).collect();
             if lists.len() < self.methods.len() {
                 left_out.push(task.split(':').next().unwrap_or_default());
@@ -187,29 +248,26 @@ impl Analysis {
         Ok(strata)
     }
 
-    fn aggregate(&mut self, options: &Options) -> Result<(), Problem> {
+    fn aggregate(&mut self, options: &Options, scores: &[Score]) -> Result<(), Problem> {
         let strata = if self.is_suite { self.strata(options)? } else { Vec::new() };
         let all = || strata.iter().flatten().flatten().copied();
         let (Some(low), Some(high)) = (all().reduce(f64::min), all().reduce(f64::max)) else { return Ok(()) };
         if !(high - low).is_finite() {
             return Err("the normalised scores are too large to compute with".into());
         }
-        let measure = if options.measure == Measure::Rate { "rate" } else { "return" };
+        let measure = if self.is_of_rates { "rate" } else { "return" };
         self.score =
             if options.scale == Scale::None { measure.into() } else { format!("normalised {measure}") };
-        if options.scale == Scale::None && (high > 2.0 || low < -1.0) {
-            self.warnings.push("The scores are not normalised: tasks with large returns dominate the aggregates, and the optimality gap measures the distance to 1.".into());
+        let is_large = options.scale == Scale::None && (high > 2.0 || low < -1.0);
+        if is_large && strata[0].len() > 1 {
+            self.warnings.push(
+                "The scores are not normalised, so tasks with large returns dominate the aggregates.".into(),
+            );
         }
+        // A plain table of scores near 0 to 1 has been normalised by its maker.
+        let are_returns = scores.iter().any(|score| score.episodes > 0 || score.rate.is_some());
+        let is_normalised = options.scale != Scale::None || self.is_of_rates || !(is_large || are_returns);
         self.resamples = options.resamples.min((MOST_DRAWS / all().count()).max(1_000));
-        if self.resamples < options.resamples {
-            self.warnings.push(format!(
-                "With so many scores, the bootstrap takes {} resamples.",
-                grouped(self.resamples as u64)
-            ));
-        }
-        if strata.iter().flatten().any(|runs| runs.len() == 2) {
-            self.warnings.push("With only two runs, bootstrap intervals are much too narrow.".into());
-        }
         let step = round_step(((high - low.min(0.0)) / 100.0).max(low.abs().max(1e-3) / 100.0));
         let indices = (low.min(0.0) / step).floor() as i64..=(high / step).ceil() as i64;
         // Dividing gives 0.3 where multiplying gives 0.30000000000000004, which would miss a tie.
@@ -217,18 +275,17 @@ impl Analysis {
             .map(|index| if step < 1.0 { index as f64 / step.recip().round() } else { index as f64 * step })
             .collect();
 
-        let methods = || self.methods.iter().zip(&strata).enumerate();
-        self.aggregates = methods()
-            .map(|(_, (method, own))| aggregate(method, own, &self.thresholds, self.resamples))
-            .collect();
-        let rivals = if strata.len() > MOST_METHODS_IN_PAIRS { 1 } else { strata.len() };
-        for (index, (over, theirs)) in methods().take(rivals) {
-            self.improvements.extend(methods().skip(index + 1).map(|(_, (method, ours))| Improvement {
-                method: method.clone(),
-                over: over.clone(),
-                probability: improvement(ours, theirs, self.resamples),
-            }));
-        }
+        let of_method = |(method, own): (&String, &Strata)| {
+            let all = aggregate(method, own, &self.thresholds, self.resamples);
+            Aggregate { optimality_gap: all.optimality_gap.filter(|_| is_normalised), ..all }
+        };
+        self.aggregates = self.methods.iter().zip(&strata).map(of_method).collect();
+        let of_pair = |(theirs, ours): (usize, usize)| Improvement {
+            method: self.methods[ours].clone(),
+            over: self.methods[theirs].clone(),
+            probability: improvement(&strata[ours], &strata[theirs], self.resamples),
+        };
+        self.improvements = pairs(strata.len()).map(of_pair).collect();
         Ok(())
     }
 }

@@ -15,14 +15,14 @@ pub const STATISTICS_FLAGS: &[Flag] = &[
         "Group the runs that match a shell pattern [default: by name, without the seed]",
     ),
     Flag::new("episodes-per-run", "N", "Splits a result file of single episodes into runs"),
-    Flag::new("score", "KIND", "What is aggregated: return or rate"),
+    Flag::new("score", "KIND", "What is compared and aggregated: return or rate"),
     Flag::new("score-scale", "KIND", "How scores are normalised: none, range or min-max"),
     Flag::new(
         "score-range",
         "LOW:HIGH,TASK=LOW:HIGH",
         "The scores that become 0 and 1, for all tasks or for some",
     ),
-    Flag::new("resamples", "N", "Of the bootstrap [default: 20,000]"),
+    Flag::new("resamples", "N", "Of rliable's bootstrap [default: 20,000]"),
     Flag::new("compare", "POLICY", "The first policy of the paired comparison"),
     Flag::new("against", "POLICY", "The second policy of the paired comparison"),
 ];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::CheckpointId;
+use super::{CheckpointId, Retest};
 use crate::inspection::{FileReport, SeriesSummary};
 use crate::problem::Problem;
 use crate::request::Job;
@@ -24,6 +24,7 @@ pub struct Score {
     /// Empty if they were not kept.
     pub returns: Vec<f64>,
     pub job: Option<Job>,
+    pub retest: Option<Retest>,
 }
 
 impl Score {
@@ -45,6 +46,7 @@ impl Score {
             episodes: summary.episodes,
             returns: returns.to_vec(),
             job: Some(job),
+            retest: None,
         }
     }
 }

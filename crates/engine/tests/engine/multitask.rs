@@ -177,8 +177,11 @@ fn the_variant_sets_the_environment_and_the_matrix_crosses_the_tasks() {
         episcope_core::statistics::mean(&Runner::cpu(&agent).run(&job).expect("it runs").returns)
     };
     let names: Vec<_> = task::names(3).collect();
-    let means: Vec<_> =
-        names.iter().flat_map(|acting| names[..3].iter().map(move |scored| (acting, scored))).map(mean).collect();
+    let means: Vec<_> = names
+        .iter()
+        .flat_map(|acting| names[..3].iter().map(move |scored| (acting, scored)))
+        .map(mean)
+        .collect();
     assert_near(&means, &numbers(&expected["runs"][0]["returns"]), "the matrix");
 }
 

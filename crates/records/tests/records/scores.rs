@@ -2,7 +2,7 @@
 
 use episcope_core::setting::SettingValues;
 use episcope_core::suite::result_csv::{self, Accumulator};
-use episcope_core::suite::{Aggregate, Analysis, Cell, Estimate, ScoreTable, Spread, analyse};
+use episcope_core::suite::{Aggregate, Aggregated, Analysis, Cell, ScoreTable, Spread, analyse};
 use episcope_envs::foreign::is_solved_if_paid;
 use episcope_records::InputFile;
 use episcope_testing::{assert_close, fixture, items, numbers, read_json, reference};
@@ -21,13 +21,18 @@ fn statistics(files: &[InputFile], answers: &SettingValues) -> Analysis {
     analysis
 }
 
-fn check(ours: Estimate, theirs: &[f64], tolerance: f64, what: &str) {
+fn check(ours: Aggregated, theirs: &[f64], tolerance: f64, what: &str) {
     assert_close(&[ours.value], &theirs[..1], 1e-9, what);
-    assert_close(&<[f64; 2]>::from(ours.ci95.unwrap()), &theirs[1..], tolerance, what);
+    assert_close(&<[f64; 2]>::from(ours.bootstrap.unwrap()), &theirs[1..], tolerance, what);
 }
 
-fn four(all: &Aggregate) -> [(&'static str, Estimate); 4] {
-    [("iqm", all.iqm), ("median", all.median), ("mean", all.mean), ("optimality_gap", all.optimality_gap)]
+fn four(all: &Aggregate) -> [(&'static str, Aggregated); 4] {
+    [
+        ("iqm", all.iqm),
+        ("median", all.median),
+        ("mean", all.mean),
+        ("optimality_gap", all.optimality_gap.unwrap()),
+    ]
 }
 
 #[test]
@@ -142,6 +147,37 @@ fn a_table_reads_alike_in_each_arrangement() {
         assert_eq!(cells(content), expected, "{content}");
     }
     assert!(open_all(&[file("log.csv", "seed,step,reward\n0,1,2\n1,1,3\n")]).scores.is_empty());
+}
+
+#[test]
+fn namesakes_settings_and_totals_are_told_apart() {
+    let names = |files: &[InputFile]| {
+        let Analysis { methods, tasks, .. } =
+            statistics(files, &SettingValues::default().with("resamples", 100));
+        format!("{} on {}", methods.join(", "), tasks.join(", "))
+    };
+    let namesakes =
+        [file("ppo/scores.csv", "seed,Ant\n0,1\n1,2\n"), file("sac/scores.csv", "seed,Ant\n0,3\n1,4\n")];
+    assert_eq!(names(&namesakes), "ppo/scores, sac/scores on Ant");
+    assert_eq!(names(&[file("a.csv", "seed,lr,wall_clock_s,Ant\n0,0.1,90,1\n1,0.1,91,2\n")]), "a on Ant");
+    assert_eq!(
+        names(&[file("t.csv", "method,task,seed,score\nA,Ant,0,1\nA,Ant,1,2\nTotal,,,3\n")]),
+        "A on Ant"
+    );
+}
+
+#[test]
+fn only_normalised_scores_have_an_optimality_gap() {
+    let has_gap = |content: &str, answers: &SettingValues| {
+        statistics(&[file("a.csv", content)], answers).aggregates[0].optimality_gap.is_some()
+    };
+    let (usual, raw) = (SettingValues::default().with("resamples", 100), "run,x\n0,100\n1,300\n");
+    assert!(
+        !has_gap(raw, &usual) && !has_gap("metric,0,1\nsolved_rate:a,1,0\ntest_returns:a,0.9,0\n", &usual)
+    );
+    assert!(
+        has_gap("run,x\n0,0.1\n1,0.3\n", &usual) && has_gap(raw, &usual.clone().with("score-range", "0:400"))
+    );
 }
 
 #[test]

@@ -4,4 +4,5 @@ mod kept_work;
 mod numbers;
 mod opening;
 mod random_actions;
+mod retest;
 mod support;

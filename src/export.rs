@@ -1,5 +1,6 @@
 //! Files that the user takes away.
 
+mod paper;
 mod replay;
 mod video;
 
@@ -9,6 +10,7 @@ use js_sys::Array;
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, HtmlAnchorElement, Url};
 
+pub use self::paper::{Export, TableFormat, Write, figure_name, write};
 pub use self::replay::{ReplayFormat, replays, still, stills};
 use episcope_workspace::File;
 

@@ -4,9 +4,13 @@
 use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
+use crate::export::Write;
 use crate::view::{BuildDialog, BuildPart};
 use crate::work::Perform;
 use episcope_core::problem::Problem;
+use episcope_figures::export::Sheet;
+
+type WritePdf = fn(&Sheet) -> Result<Vec<u8>, Problem>;
 
 #[wasm_split(views, wasm_split_path = leptos::wasm_split, fallible)]
 fn views() -> Result<BuildPart, SplitLoaderError> {
@@ -26,6 +30,24 @@ fn work() -> Result<Perform, SplitLoaderError> {
 #[wasm_split(dialogs, wasm_split_path = leptos::wasm_split, fallible)]
 fn dialogs() -> Result<BuildDialog, SplitLoaderError> {
     Ok(crate::view::modal)
+}
+
+#[wasm_split(exports, wasm_split_path = leptos::wasm_split, fallible)]
+fn exports() -> Result<Write, SplitLoaderError> {
+    Ok(crate::export::write)
+}
+
+#[wasm_split(pdf, wasm_split_path = leptos::wasm_split, fallible)]
+fn pdf() -> Result<WritePdf, SplitLoaderError> {
+    Ok(episcope_paper::pdf)
+}
+
+pub async fn load_export() -> Result<Write, Problem> {
+    exports().await.map_err(not_loaded)
+}
+
+pub async fn load_pdf() -> Result<WritePdf, Problem> {
+    pdf().await.map_err(not_loaded)
 }
 
 pub async fn load_work() -> Result<Perform, Problem> {

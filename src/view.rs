@@ -31,6 +31,7 @@ mod scene;
 mod settings;
 mod side_by_side;
 mod sidebar;
+mod sorting;
 mod stage;
 mod suite;
 mod task_matrix;

@@ -3,7 +3,7 @@
 use episcope_core::choice::Choice;
 use episcope_core::curves::{Centre, ChartRequest, Overlap, Spread, XAxis};
 use episcope_figures::picture::{ColourMap, Planes};
-use episcope_workspace::{x_axis, x_axis_text};
+use episcope_workspace::{chart_setting, parse_zoom, x_axis, x_axis_text};
 use leptos::prelude::*;
 
 use crate::page::Page;
@@ -11,17 +11,18 @@ use crate::page::Page;
 type Take = Box<dyn Fn(Option<&str>)>;
 
 /// Each side follows the other. A value at its default has no text.
-fn bind(name: &'static str, text: Box<dyn Fn() -> Option<String>>, take: Take) {
+fn bind(name: String, text: Box<dyn Fn() -> Option<String>>, take: Take) {
     if Page::is_installed() {
-        take(untrack(|| Page.viewed::<String>(name)).as_deref());
+        take(untrack(|| Page.viewed::<String>(&name)).as_deref());
     }
-    let stored = Memo::new(move |_| Page.viewed::<String>(name));
+    let own = name.clone();
+    let stored = Memo::new(move |_| Page.viewed::<String>(&own));
     Effect::new(move || take(stored.read().as_deref()));
-    Effect::watch(text, move |text, _, _| Page.set_view(name, text.clone()), false);
+    Effect::watch(text, move |text, _, _| Page.set_view(&name, text.clone()), false);
 }
 
 fn kept<T: Clone + PartialEq + Send + Sync + 'static>(
-    name: &'static str,
+    name: &str,
     default: T,
     parse: fn(&str) -> Option<T>,
     write: fn(&T) -> String,
@@ -32,7 +33,7 @@ fn kept<T: Clone + PartialEq + Send + Sync + 'static>(
         signal.maybe_update(|old| std::mem::replace(old, value.clone()) != value);
     };
     bind(
-        name,
+        name.into(),
         Box::new(move || signal.with(|value| (*value != usual).then(|| write(value)))),
         Box::new(take),
     );
@@ -43,11 +44,11 @@ pub fn kept_text(name: &'static str) -> RwSignal<String> {
     kept(name, String::new(), |text| Some(text.into()), String::clone)
 }
 
-pub fn kept_flag(name: &'static str, default: bool) -> RwSignal<bool> {
+pub fn kept_flag(name: &str, default: bool) -> RwSignal<bool> {
     kept(name, default, |text| text.parse().ok(), bool::to_string)
 }
 
-pub fn kept_number(name: &'static str, default: Option<f64>) -> RwSignal<Option<f64>> {
+pub fn kept_number(name: &str, default: Option<f64>) -> RwSignal<Option<f64>> {
     kept(
         name,
         default,
@@ -56,7 +57,7 @@ pub fn kept_number(name: &'static str, default: Option<f64>) -> RwSignal<Option<
     )
 }
 
-fn kept_choice<T: Choice + Send + Sync>(name: &'static str, default: T) -> RwSignal<T> {
+fn kept_choice<T: Choice + Send + Sync>(name: &str, default: T) -> RwSignal<T> {
     kept(name, default, |text| T::parse(text).ok(), |choice| choice.name().into())
 }
 
@@ -89,7 +90,7 @@ impl Viewing {
     }
 }
 
-/// Those of the Training tab.
+/// Those of one training chart.
 #[derive(Clone, Copy)]
 pub struct Charting {
     pub x_axis: RwSignal<XAxis>,
@@ -99,30 +100,28 @@ pub struct Charting {
     pub centre: RwSignal<Centre>,
     pub spread: RwSignal<Spread>,
     pub overlap: RwSignal<Overlap>,
-    pub search: RwSignal<String>,
     pub zoom: RwSignal<Option<(f64, f64)>>,
 }
 
 impl Charting {
-    pub fn new() -> Self {
-        let usual = ChartRequest::default();
+    pub fn new(id: u32) -> Self {
+        let (usual, name) = (ChartRequest::default(), |name: &str| chart_setting(id, name));
         let span =
             |zoom: &Option<(f64, f64)>| zoom.map(|(low, high)| format!("{low} {high}")).unwrap_or_default();
         Self {
             x_axis: kept(
-                "x-axis",
+                &name("x-axis"),
                 usual.x_axis,
                 |text| Some(x_axis(text)),
                 |axis| x_axis_text(axis).unwrap_or_default(),
             ),
-            smoothing: kept_number("smoothing", Some(usual.smoothing)),
-            log_scale: kept_flag("log-scale", false),
-            grouped: kept_flag("grouped", usual.grouped),
-            centre: kept_choice("line", usual.centre),
-            spread: kept_choice("band", usual.spread),
-            overlap: kept_choice("overlap", usual.overlap),
-            search: kept_text("search"),
-            zoom: kept("zoom", None, |_| Some(untrack(|| Page.training_zoom())), span),
+            smoothing: kept_number(&name("smoothing"), Some(usual.smoothing)),
+            log_scale: kept_flag(&name("log-scale"), false),
+            grouped: kept_flag(&name("grouped"), usual.grouped),
+            centre: kept_choice(&name("line"), usual.centre),
+            spread: kept_choice(&name("band"), usual.spread),
+            overlap: kept_choice(&name("overlap"), usual.overlap),
+            zoom: kept(&name("zoom"), None, |text| Some(parse_zoom(text)), span),
         }
     }
 }

@@ -32,6 +32,8 @@ const DOWNLOADS = [
   { name: "opening and running", files: withChunks("work"), budget: 150_000 },
   { name: "views", files: withChunks("views"), budget: 300_000 },
   { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },
+  { name: "figure and table files", files: withChunks("exports"), budget: 150_000 },
+  { name: "PDF and its font", files: withChunks("pdf", "exports"), budget: 300_000 },
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
   { name: "HDF5", files: /^reader-hdf5/, budget: 200_000 },

@@ -1,6 +1,6 @@
 //! A figure on a canvas, with a legend, hover values, drag to zoom and a cursor. All works by keyboard too.
 
-use episcope_figures::{Colour, Figure, Glyph, Hover, Layout, Panel, Pick, Symbol};
+use episcope_figures::{Colour, Figure, Glyph, Hover, Layout, Panel, Pick, Stroke, Symbol};
 use gloo::timers::callback::Timeout;
 use leptos::ev::{KeyboardEvent, PointerEvent};
 use leptos::prelude::*;
@@ -28,6 +28,9 @@ pub fn Chart(
     #[prop(optional, into)]
     cursor: Option<Signal<f64>>,
     #[prop(optional, into)] on_pick: Option<Callback<Pick>>,
+    /// Takes the place of exporting what is drawn.
+    #[prop(optional, into)]
+    on_export: Option<Callback<()>>,
 ) -> impl IntoView {
     let (surface, appearance, y_zoom) = (Surface::new(), expect_context::<Appearance>(), Zoom::default());
     let shown = Memo::new(move |_| {
@@ -119,7 +122,10 @@ pub fn Chart(
         )
     };
     let dialogs = dialogs();
-    let export = move |_| dialogs.show(Dialog::Figure(vec![Panel::new("", shown.get().0)], 1));
+    let export = move |_| match on_export {
+        Some(on_export) => on_export.run(()),
+        None => dialogs.show(Dialog::Figure(vec![Panel::new("", shown.get().0)], 1)),
+    };
     let label = move || figure.with(|figure| format!("{} by {}", figure.y.label, figure.x.label));
 
     view! {
@@ -164,6 +170,10 @@ fn overlay(class: &'static str, from: Point, to: Point) -> AnyView {
 fn key(colour: Colour, glyph: Glyph) -> AnyView {
     let colour = match colour {
         Colour::Source(source) => format!("var({})", source_variable(source)),
+        Colour::Shade(source, share) => {
+            let mixed = if share < 0 { "black" } else { "white" };
+            format!("color-mix(in srgb, var({}), {mixed} {}%)", source_variable(source), share.unsigned_abs())
+        }
         Colour::Muted => "var(--muted)".into(),
         Colour::Text => "var(--text)".into(),
         Colour::Rgb([red, green, blue]) => format!("rgb({red} {green} {blue})"),
@@ -173,7 +183,10 @@ fn key(colour: Colour, glyph: Glyph) -> AnyView {
         Glyph::Symbol(Symbol::Ring) => "swatch ring",
         Glyph::Symbol(Symbol::Cross) => "swatch cross",
         Glyph::Symbol(Symbol::Star) => "swatch star",
-        Glyph::Dashes => "swatch dashes",
+        Glyph::Line(Stroke::Solid) => "swatch line",
+        Glyph::Line(Stroke::Dashed) => "swatch line dashes",
+        Glyph::Line(Stroke::Dotted) => "swatch line dots",
+        Glyph::Line(Stroke::DashDot) => "swatch line dash-dot",
     };
     view! { <i class=class style:background=colour></i> }.into_any()
 }
@@ -182,7 +195,11 @@ fn legend(figure: &Figure) -> Option<AnyView> {
     let entry =
         |(name, colour, glyph): (&str, _, _)| view! { <span>{key(colour, glyph)} {name.to_owned()}</span> };
     let entries: Vec<_> = figure.legend().into_iter().map(entry).collect();
-    (!entries.is_empty()).then(|| view! { <figcaption class="legend">{entries}</figcaption> }.into_any())
+    let explanation = Some(figure.explanation())
+        .filter(|text| !text.is_empty())
+        .map(|text| view! { <p class="muted">{text}</p> });
+    (!entries.is_empty() || explanation.is_some())
+        .then(|| view! { <figcaption class="legend">{entries} {explanation}</figcaption> }.into_any())
 }
 
 fn tooltip(Hover { heading, rows }: Hover, (x, _): Point, width: f64) -> AnyView {

@@ -6,8 +6,11 @@ mod figure;
 mod hosted;
 mod maze;
 mod share;
+mod table;
 
 use episcope_figures::Panel;
+use episcope_figures::table::Table;
+use episcope_workspace::TrainingChart;
 use leptos::prelude::*;
 
 pub use self::hosted::open_hosted;
@@ -18,6 +21,9 @@ pub enum Dialog {
     Share,
     /// With the number of columns.
     Figure(Vec<Panel>, usize),
+    TrainingFigure(TrainingChart),
+    /// With the name under which its style is kept.
+    Table(&'static str, Table),
     Episodes,
     Maze,
     Benchmark,
@@ -64,8 +70,10 @@ pub fn modal(dialog: Dialog) -> AnyView {
     let (title, content) = match dialog {
         Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
         Dialog::Figure(panels, columns) => {
-            ("Export the figure", view! { <figure::ExportFigure panels columns /> }.into_any())
+            ("Export the figure", figure::export_figure(panels, columns, None))
         }
+        Dialog::TrainingFigure(chart) => ("Export the figure", figure::export_training_figure(chart)),
+        Dialog::Table(kind, table) => ("Export the table", table::export_table(kind, table)),
         Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
         Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
         Dialog::Benchmark => ("Benchmark", benchmark::benchmark()),

@@ -1,35 +1,30 @@
 //! The header's Export menu.
 
-use episcope_figures::table::Table;
-use gloo::timers::future::TimeoutFuture;
+use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 
 use super::controls::Menu;
 use super::dialogs::{Dialog, dialogs};
 use super::workspace;
-use crate::export::{offer, offer_bytes};
+use crate::export::{Export, TableFormat};
 
 #[component]
 pub fn ExportMenu() -> impl IntoView {
     let (workspace, dialogs) = (workspace(), dialogs());
-    let report = move |outcome| workspace.report(outcome);
     let has_no_runs = move || workspace.shown_runs.read().is_empty();
-    let table = move |label: &'static str, extension: &'static str, write: fn(&Table) -> String| {
-        let save = move |_| {
-            report(offer_bytes(
-                &format!("results.{extension}"),
-                write(&episcope_workspace::summary_table(&workspace.shown_runs.get())).as_bytes(),
-            ))
-        };
-        view! { <button disabled=has_no_runs on:click=save>{label}</button> }
+    let table = move |label: &'static str, format: TableFormat| {
+        view! { <button disabled=has_no_runs on:click=move |_| Export::Summary(format).start()>{label}</button> }
     };
-    let episodes = async move || {
-        let (runs, mut parts) = (workspace.shown_runs.get_untracked(), Vec::new());
-        for piece in episcope_workspace::episodes_csv(&runs) {
-            parts.push(crate::files::from_bytes("", piece.as_bytes())?);
-            TimeoutFuture::new(0).await;
-        }
-        offer("episodes.csv", &parts)
+    let has_no_curves =
+        move || workspace.selected_logs().is_empty() && workspace.shared_curves.read().is_empty();
+    let has_no_methods = move || {
+        workspace.shown_runs.read().iter().filter(|run| run.job().is_some()).count() < 2
+            && workspace.score_tables().is_empty()
+    };
+    // A paper takes both, so the menu stays open.
+    let for_paper = move |event: MouseEvent, export: Export| {
+        event.stop_propagation();
+        export.start();
     };
     let has_no_tables = move || workspace.shown_runs.read().iter().all(|run| run.table().is_empty());
     view! {
@@ -37,8 +32,10 @@ pub fn ExportMenu() -> impl IntoView {
             <button class="ruled" on:click=move |_| workspace.attempt(crate::work::Work::SaveWorkspace.done())>
                 "Save the workspace" <small>"Sources, results and view in one file"</small>
             </button>
-            {table("Summary as CSV", "csv", Table::csv)} {table("Summary as Markdown", "md", Table::markdown)} {table("Summary as LaTeX", "tex", Table::latex)}
-            <button disabled=has_no_tables on:click=move |_| leptos::task::spawn_local(async move { report(episodes().await) })>"Every return as CSV"</button>
+            <button disabled=has_no_curves on:click=move |event| for_paper(event, Export::TrainingPdfs)>"Training curves as PDF"</button>
+            <button class="ruled" disabled=has_no_methods on:click=move |event| for_paper(event, Export::MethodsLatex)>"Methods as LaTeX"</button>
+            {table("Summary as CSV", TableFormat::Csv)} {table("Summary as Markdown", TableFormat::Markdown)} {table("Summary as LaTeX", TableFormat::Latex)}
+            <button disabled=has_no_tables on:click=move |_| Export::Episodes.start()>"Every return as CSV"</button>
             <button disabled=has_no_runs on:click=move |_| dialogs.show(Dialog::Episodes)>"Episodes as video, GIF or .npz…"</button>
         </Menu>
     }

@@ -9,16 +9,28 @@ use episcope_core::text::{abbreviated, counted, fixed, grouped, percent, sentenc
 use leptos::prelude::*;
 
 use super::controls::{Swatch, minus};
+use super::dialogs::{Dialog, dialogs};
 use super::parts::{Part, on_demand};
 use super::player::Player;
 use super::returns::ReturnHistogram;
+use super::sorting::sort_header;
 use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
 use super::workspace;
 use episcope_workspace::Origin;
-use episcope_workspace::RunResult;
+use episcope_workspace::{RunResult, SUMMARY_TABLE, summary_table};
 
 /// With more environments, only that of the selected episode has one.
 const MOST_HISTOGRAMS: usize = 3;
+/// The column of the summary table by which each sorts, its label, and what that means.
+const COLUMNS: [(&str, &str, &str); 7] = [
+    ("Source", "Source", ""),
+    ("Mean", "Mean (95% CI)", ""),
+    ("Std", "Std", "Standard deviation, dividing by the number of episodes"),
+    ("Median", "Quartiles", "25th, 50th and 75th percentiles"),
+    ("IQM", "IQM", "Interquartile mean: the mean of the middle half"),
+    ("Worst 5%", "Worst 5%", "The mean of the lowest 5% of returns"),
+    ("Length", "Length", "Mean episode length, in steps"),
+];
 
 #[component]
 pub fn Results() -> impl IntoView {
@@ -176,8 +188,9 @@ fn SummaryTable() -> impl IntoView {
                 .filter(|first| runs.iter().all(|run| conditions(run) == *first))
         })
     };
-    let has_success =
-        move || runs.read().iter().any(|run| run.summary().is_some_and(|summary| summary.success.is_some()));
+    let has_success = Memo::new(move |_| {
+        runs.read().iter().any(|run| run.summary().is_some_and(|summary| summary.success.is_some()))
+    });
     let speed = move || {
         let runs = runs.read();
         let evaluations = runs.iter().filter_map(|run| Some(&run.evaluated()?.evaluation));
@@ -187,10 +200,19 @@ fn SummaryTable() -> impl IntoView {
     };
     let is_outdated =
         move || !workspace.is_evaluating() && runs.read().iter().any(|run| workspace.is_outdated(run));
+    let (sort, dialogs) = (Memo::new(move |_| workspace.table_sort(SUMMARY_TABLE)), dialogs());
+    let header = |(column, label, hint)| sort_header(SUMMARY_TABLE, column, label, hint, column != "Source");
+    let export = move |_| dialogs.show(Dialog::Table(SUMMARY_TABLE, summary_table(&runs.read())));
     let rows = move || {
-        let (shows_conditions, shows_success) = (shared_conditions().is_none(), has_success());
-        runs.get()
+        let (shows_conditions, shows_success) = (shared_conditions().is_none(), has_success.get());
+        let runs = runs.get();
+        let order = match &*sort.read() {
+            Some(sort) => summary_table(&runs).order(Some(sort)),
+            None => (0..runs.len()).collect(),
+        };
+        order
             .into_iter()
+            .map(|index| runs[index].clone())
             .map(|run| view! { <SummaryRow run shows_conditions shows_success /> })
             .collect_view()
     };
@@ -200,19 +222,14 @@ fn SummaryTable() -> impl IntoView {
                 <h2>"Return"</h2>
                 <span class="muted">{shared_conditions}</span>
                 <span class="muted end">{speed}</span>
+                <button class="small" on:click=export>"Export summary"</button>
             </div>
             <div class="scroller summaries">
                 <table class="summary">
                     <thead>
                         <tr>
-                            <th>"Source"</th>
-                            <th>"Mean (95% CI)"</th>
-                            <th title="Standard deviation, dividing by the number of episodes">"Std"</th>
-                            <th title="25th, 50th and 75th percentiles">"Quartiles"</th>
-                            <th title="Interquartile mean: the mean of the middle half">"IQM"</th>
-                            <th title="The mean of the lowest 5% of returns">"Worst 5%"</th>
-                            <th title="Mean episode length, in steps">"Length"</th>
-                            <th hidden=move || !has_success()>"Success"</th>
+                            {COLUMNS.map(header).into_iter().collect_view()}
+                            {move || has_success.get().then(|| header(("Success", "Success", "")))}
                         </tr>
                     </thead>
                     <tbody>{rows}</tbody>

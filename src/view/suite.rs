@@ -8,11 +8,10 @@ mod progress;
 
 use std::sync::Arc;
 
-use episcope_core::curves::XAxis;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::suite::Analysis;
 use episcope_core::text::sentence;
-use episcope_figures::{Colour, Panel, Pick, Series, suite};
+use episcope_figures::{Colour, Panel, Pick, suite};
 use episcope_workspace::Labels;
 use leptos::prelude::*;
 
@@ -24,8 +23,6 @@ use super::parts::{Part, on_demand};
 use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
-use crate::page::Log;
-use crate::viewing::Charting;
 use episcope_workspace::RunResult;
 use episcope_workspace::expect_reply;
 
@@ -108,28 +105,6 @@ impl Analysed {
         };
         run.map(|run| run.colour).or_else(|| Some(of_table()?.1)).unwrap_or_default()
     }
-}
-
-/// What a chart of training logs gains from the evaluated checkpoints of the same methods.
-pub fn evaluated_checkpoints(
-    is_of_returns: bool,
-    viewing: Charting,
-    logs: Memo<Vec<Log>>,
-) -> Memo<Vec<Series>> {
-    let statistics = is_of_returns.then(Statistics::follow);
-    Memo::new(move |_| {
-        let Some(statistics) = statistics.filter(|_| *viewing.x_axis.read() == XAxis::Steps) else {
-            return Vec::new();
-        };
-        let (analysed, logs) = (statistics.get(), logs.read());
-        let colour = |method: &str| {
-            let own = analysed.method_colour(method);
-            let log =
-                logs.iter().find(|log| log.group == method).or(logs.iter().find(|log| log.colour == own));
-            Some(Colour::Source(log?.colour))
-        };
-        suite::on_training_curves(&analysed.analysis, &colour, episcope_envs::label)
-    })
 }
 
 #[component]

@@ -2,27 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use episcope_core::choice::Choice;
-use episcope_core::curves::{self, Spread, XAxis};
-use episcope_core::text::counted;
-use episcope_figures::{Axis, Figure, training};
-use episcope_saved::Curves;
+use episcope_core::curves::{RETURN_TITLE, XAxis, series_title};
+use episcope_figures::Panel;
+use episcope_workspace::TrainingChart;
 use leptos::html::Div;
 use leptos::prelude::*;
 
 use super::canvas::watch_size;
 use super::chart::Chart;
 use super::controls::{Checkbox, ChoiceField, Select};
+use super::dialogs::{Dialog, dialogs};
 use super::results::warning_list;
 use super::workspace;
 use crate::latest::latest;
-use crate::page::Log;
-use crate::viewing::Charting;
+use crate::page::{Log, Page};
+use crate::viewing::{Charting, kept_text};
 
-/// Charts that are shown until more are asked for.
+/// Other series that are shown until more are asked for.
 const PAGE: usize = 6;
-/// A longer menu of x axes would be of no use.
-const MOST_AXES: usize = 300;
+/// A longer menu of series would be of no use.
+const MOST_LISTED: usize = 300;
 
 type Logs = Memo<Vec<Log>>;
 
@@ -35,63 +34,104 @@ pub fn Training() -> impl IntoView {
             logs.read().iter().flat_map(|log| log.info.series.iter().cloned()).collect::<BTreeSet<_>>(),
         )
     });
-    let return_names = Memo::new(move |_| {
-        Vec::from_iter(
-            logs.read().iter().filter_map(|log| log.info.return_series.clone()).collect::<BTreeSet<_>>(),
-        )
-    });
-    let viewing = Charting::new();
-    let (search, limit) = (viewing.search, RwSignal::new(PAGE));
-    let shows_returns = move || search.read().trim().is_empty() && !return_names.read().is_empty();
+    let (ids, search) = (Memo::new(move |_| workspace.training_chart_ids()), kept_text("search"));
+    let first = Memo::new(move |_| ids.read()[0]);
+    let shared = Memo::new(move |_| workspace.shared_training_panels());
+    let no_logs = move || {
+        let text = "Drop or tick training logs to see their curves: files, a folder of runs, or a zip.";
+        shared.read().is_empty().then(|| view! { <p class="empty">{text}</p> })
+    };
+    let shared_chart = |Panel { figure, note, .. }| {
+        view! { <div class="card main-curve"><Chart figure=Signal::stored(figure) /> <p class="note">{note}</p></div> }
+    };
+    let card = move |id: u32| {
+        let (viewing, chart) = (Charting::new(id), Memo::new(move |_| workspace.training_chart(id)));
+        view! {
+            <section class="card main-curve">
+                <Options chart viewing logs names is_alone=Signal::derive(move || ids.read().len() == 1) />
+                <Curves chart viewing logs />
+            </section>
+        }
+    };
+    view! {
+        {move || shared.get().into_iter().map(shared_chart).collect_view()}
+        <Show when=move || !logs.read().is_empty() fallback=no_logs>
+            <div class="warnings">{move || warning_list(logs.read().iter().map(|log| (&log.info.name, &log.info.warnings)))}</div>
+            <super::intentions::Intentions logs />
+            <For each=move || ids.get() key=|id| *id children=card />
+            <div class="options training-options">
+                <button on:click=move |_| workspace.report(workspace.add_training_chart(None).map(drop))>"Add a chart"</button>
+                <input type="search" class="end" aria-label="Find a series" placeholder="Find a series" prop:value=search
+                    on:input=move |event| search.set(event_target_value(&event)) />
+            </div>
+            {move || view! { <OtherSeries like=first.get() logs names /> }}
+        </Show>
+    }
+}
+
+/// In a menu, where two names may have one title.
+fn listed(name: &str) -> String {
+    match series_title(name) {
+        title if title == name => name.into(),
+        title => format!("{title} ({name})"),
+    }
+}
+
+/// Those that the search finds and no chart shows, with the settings of the chart `like`.
+#[component]
+fn OtherSeries(like: u32, logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
+    let (workspace, viewing, limit) = (workspace(), Charting::new(like), RwSignal::new(PAGE));
     let found = Memo::new(move |_| {
-        let is_shown_above =
-            |name: &String| shows_returns() && return_names.read()[..] == *std::slice::from_ref(name);
-        let is_found = |name: &String| workspace.is_found(name) && !is_shown_above(name);
-        names.get().into_iter().filter(is_found).collect::<Vec<_>>()
+        let returns: BTreeSet<_> =
+            logs.read().iter().filter_map(|log| log.info.return_series.clone()).collect();
+        let only_return = returns.first().filter(|_| returns.len() == 1);
+        let charts = workspace.training_charts();
+        let is_shown = |name: &String| {
+            charts.iter().any(|chart| chart.request.series.as_ref().or(only_return) == Some(name))
+        };
+        names.get().into_iter().filter(|name| workspace.is_found(name) && !is_shown(name)).collect::<Vec<_>>()
     });
     let more = move || {
         let hidden = found.read().len().saturating_sub(limit.get());
         (hidden > 0).then(|| view! { <button class="more" on:click=move |_| *limit.write() += 2 * PAGE>{format!("More series ({hidden} hidden)")}</button> })
     };
-    let no_logs = move || {
-        let text = "Drop or tick training logs to see their curves: files, a folder of runs, or a zip.";
-        workspace.shared_curves.read().is_none().then(|| view! { <p class="empty">{text}</p> })
+    let card = move |name: String| {
+        let chart = Memo::new(move |_| workspace.training_chart(like).of(&name));
+        view! { <div class="card"><Curves chart viewing logs /></div> }
     };
-    let chart =
-        move |name: String| view! { <SeriesChart viewing logs series=Some(name.clone()) title=name /> };
     let shown = move || found.get().into_iter().take(limit.get());
-
     view! {
-        {move || workspace.shared_curves.get().map(shared_chart)}
-        <Show when=move || !logs.read().is_empty() fallback=no_logs>
-            <div class="warnings">{move || warning_list(logs.read().iter().map(|log| (&log.info.name, &log.info.warnings)))}</div>
-            <super::intentions::Intentions logs />
-            <Options viewing logs names />
-            <Show when=shows_returns>
-                <div class="main-curve">
-                    <SeriesChart viewing logs series=None title=Signal::derive(move || format!("return ({})", return_names.read().join(", "))) />
-                </div>
-            </Show>
-            <div class="curves"><For each=shown key=String::clone children=chart /></div>
-            <p class="empty" hidden=move || shows_returns() || !found.read().is_empty()>"No series has such a name."</p>
-            {more}
-        </Show>
-    }
-}
-
-fn shared_chart(curves: Curves) -> impl IntoView {
-    let ((chart, colours), log) = (curves.chart(), untrack(|| workspace().viewed("log-scale")) == Some(true));
-    let figure = training::curves(&chart, Axis { log, ..Axis::new(&curves.y_label, "reduced") }, &colours);
-    view! {
-        <div class="card main-curve">
-            <Chart figure=Signal::stored(figure) />
-            <p class="note">"Reduced for a link: the points are few, and rounded to a thousandth of each axis. " {curves.note}</p>
-        </div>
+        <div class="curves"><For each=shown key=String::clone children=card /></div>
+        <p class="empty" hidden=move || names.read().iter().any(|name| workspace.is_found(name))>"No series has such a name."</p>
+        {more}
     }
 }
 
 #[component]
-fn Options(viewing: Charting, logs: Logs, names: Memo<Vec<String>>) -> impl IntoView {
+fn Options(
+    chart: Memo<TrainingChart>,
+    viewing: Charting,
+    logs: Logs,
+    names: Memo<Vec<String>>,
+    is_alone: Signal<bool>,
+) -> impl IntoView {
+    let id = chart.read_untracked().id;
+    // No series has an empty name, so that stands for the return.
+    let quantity = Signal::derive(move || chart.read().request.series.clone().unwrap_or_default());
+    let quantities = Memo::new(move |_| {
+        let has_returns = logs.read().iter().any(|log| log.info.return_series.is_some());
+        let mut names: Vec<_> = names.read().iter().take(MOST_LISTED).cloned().collect();
+        names.extend(Some(quantity.get()).filter(|own| !own.is_empty() && !names.contains(own)));
+        let series = names.into_iter().map(|name| (name.clone(), listed(&name)));
+        has_returns
+            .then(|| (String::new(), RETURN_TITLE.to_owned()))
+            .into_iter()
+            .chain(series)
+            .collect::<Vec<_>>()
+    });
+    let choose_quantity = move |name: String| {
+        workspace().set_training_quantity(id, Some(name.as_str()).filter(|name| !name.is_empty()))
+    };
     let axes = Memo::new(move |_| {
         let timed = logs
             .read()
@@ -100,7 +140,11 @@ fn Options(viewing: Charting, logs: Logs, names: Memo<Vec<String>>) -> impl Into
             .then(|| (XAxis::Seconds, "Seconds".to_owned()));
         let usual =
             [Some((XAxis::Steps, "Steps".into())), timed, Some((XAxis::Index, "Point number".into()))];
-        let series = names.get().into_iter().take(MOST_AXES).map(|name| (XAxis::Series(name.clone()), name));
+        let series = names
+            .get()
+            .into_iter()
+            .take(MOST_LISTED)
+            .map(|name| (XAxis::Series(name.clone()), listed(&name)));
         usual.into_iter().flatten().chain(series).collect::<Vec<_>>()
     });
     let position = move || axes.read().iter().position(|(axis, _)| *axis == *viewing.x_axis.read());
@@ -138,8 +182,8 @@ fn Options(viewing: Charting, logs: Logs, names: Memo<Vec<String>>) -> impl Into
     view! {
         <div class="options training-options">
             <label class="field">
-                <span>"Find a series"</span>
-                <input type="search" prop:value=viewing.search on:input=move |event| viewing.search.set(event_target_value(&event)) />
+                <span>"Quantity"</span>
+                <Select label="Quantity" options=quantities value=quantity on_change=choose_quantity />
             </label>
             <label class="field">
                 <span>"X axis"</span>
@@ -158,93 +202,50 @@ fn Options(viewing: Charting, logs: Logs, names: Memo<Vec<String>>) -> impl Into
                     <ChoiceField label="Band" value=viewing.spread />
                 </Show>
             </Show>
+            <button class="icon end" aria-label="Remove this chart" title="Remove this chart" hidden=is_alone
+                on:click=move |_| workspace().remove_training_chart(id)>"×"</button>
         </div>
     }
 }
 
 #[component]
-fn SeriesChart(
-    viewing: Charting,
-    logs: Logs,
-    /// `None` stands for each run's own return curve.
-    series: Option<String>,
-    #[prop(into)] title: Signal<String>,
-) -> impl IntoView {
+fn Curves(chart: Memo<TrainingChart>, viewing: Charting, logs: Logs) -> impl IntoView {
     let node = NodeRef::<Div>::new();
-    let is_main = series.is_none();
     let size = watch_size(move || node.get().map(Into::into));
     // Rounded up, so that a small change of width asks for nothing.
     let width = Memo::new(move |_| {
         ((size.get().0 * gloo::utils::window().device_pixel_ratio()) as usize).next_multiple_of(200)
     });
-    let request = Memo::new(move |_| workspace().chart_request(series.clone(), width.get()));
-    let reduced = latest(move || {
-        let (logs, request) = (logs.get(), request.get());
-        async move {
-            let colours: Vec<_> = logs.iter().map(|log| log.colour).collect();
-            if request.width_pixels == 0 {
-                None
-            } else {
-                Some(
-                    workspace()
-                        .chart(&logs, request)
-                        .await
-                        .map(|chart| std::sync::Arc::new((chart, colours))),
-                )
-            }
+    let statistics = Memo::new(move |_| Page.statistics_settings());
+    let drawn = latest(move || {
+        let (chart, width) = (chart.get(), width.get());
+        logs.track();
+        if chart.request.series.is_none() {
+            // Evaluated checkpoints are drawn with the return.
+            Page.shown_runs.track();
+            statistics.track();
         }
+        async move { Some((width > 0).then(|| Page.training_panel(&chart, width))?.await) }
     });
-    let chart = move || reduced.get()?.ok();
-    let evaluated = super::suite::evaluated_checkpoints(is_main, viewing, logs);
-    let figure = Memo::new(move |_| {
-        let y = Axis { log: viewing.log_scale.get(), ..Axis::new(&title.read(), "") };
-        let mut figure =
-            chart().map_or_else(Figure::default, |chart| training::curves(&chart.0, y, &chart.1));
-        figure.series.extend(evaluated.get());
+    let panel = Memo::new(move |_| drawn.get().and_then(Result::ok).unwrap_or_default());
+    // The zoom applies at once, while the points for it are on their way.
+    let figure = Signal::derive(move || {
+        let mut figure = panel.read().figure.clone();
+        figure.x.range = None;
         figure
     });
     let failure = move || {
-        reduced
-            .get()?
-            .err()
-            .map(|error| view! { <p class="message error" role="alert">{error.sentence()}</p> })
+        let error = drawn.read().as_ref()?.as_ref().err()?.sentence();
+        Some(view! { <p class="message error" role="alert">{error}</p> })
     };
-    let has_restarts = Memo::new(move |seen| seen == Some(&true) || !figure.read().events.is_empty());
+    let has_restarts = Memo::new(move |seen| seen == Some(&true) || !panel.read().figure.events.is_empty());
+    let dialogs = dialogs();
     view! {
-        <div class="card" node_ref=node>
+        <div node_ref=node>
             {failure}
-            <Chart figure zoom=viewing.zoom />
-            <p class="note">{move || chart().map(|chart| caveats(&chart.0, viewing.log_scale.get(), is_main.then(|| viewing.spread.get())))}</p>
-            <p class="note" hidden=move || evaluated.read().is_empty()>{episcope_figures::suite::notes::EVALUATED}</p>
+            <Chart figure zoom=viewing.zoom on_export=Callback::new(move |()| dialogs.show(Dialog::TrainingFigure(chart.get()))) />
+            <p class="note">{move || panel.read().note.clone()}</p>
             <Show when=move || has_restarts.get()><div class="options"><ChoiceField label="Where a run restarted" value=viewing.overlap /></div></Show>
         </div>
     }
-}
-
-/// What the band means, if it is to be explained, and what the chart leaves out.
-fn caveats(chart: &curves::Chart, log_scale: bool, band: Option<Spread>) -> String {
-    let is_ragged = |line: &curves::Line| {
-        let (first, last) =
-            (line.curve.x.first().copied().unwrap_or(0.0), line.curve.x.last().copied().unwrap_or(0.0));
-        line.band.is_some()
-            && line
-                .shared_range
-                .is_none_or(|(low, high)| (low - first).max(last - high) > 0.02 * (last - first))
-    };
-    let hides_values =
-        log_scale && chart.lines.iter().flat_map(|line| &line.curve.y).any(|value| *value <= 0.0);
-    let has_band = chart.lines.iter().any(|line| line.band.is_some());
-    let notes = [
-        band.filter(|_| has_band).map(|band| format!("Band: {}, over training runs.", band.label())),
-        (!chart.missing.is_empty()).then(|| {
-            format!("Not shown: {} without this series or x axis.", counted(chart.missing.len(), "run"))
-        }),
-        chart
-            .lines
-            .iter()
-            .any(is_ragged)
-            .then(|| "The runs of a group differ in length, so its ends rest on fewer runs.".into()),
-        hides_values.then(|| "Values of zero or less cannot be shown on a log scale.".into()),
-    ];
-    notes.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -57,7 +57,7 @@ test("hostile names stay text in the page, in figures and in tables", async () =
   assert.ok(
     text(await saved(page, "Summary as Markdown")).includes("| &lt;img src=x onerror=alert(1)&gt;.onnx |"),
   );
-  assert.ok(text(await saved(page, "Summary as LaTeX")).includes("=cmd() \\& 5\\%\\_\\$.onnx & Pendulum-v1"));
+  assert.ok(text(await saved(page, "Summary as LaTeX")).includes("=cmd() \\& 5\\%\\_\\$.onnx"));
   const rows = text(await saved(page, "Every return as CSV"))
     .trim()
     .split("\n")
@@ -76,13 +76,13 @@ test("hostile names stay text in the page, in figures and in tables", async () =
   const readSvg =
     "import sys, json, xml.etree.ElementTree as xml; root = xml.parse(sys.argv[1]).getroot(); print(json.dumps([root.get('width'), [(e.text.strip(), e.get('font-family')) for e in root if e.tag.endswith('text')]]))";
   const [width, texts] = JSON.parse(python(readSvg, await save("SVG")));
-  assert.equal(width, "500");
+  assert.equal(width, "498.13pt");
   for (const wanted of ["A & <b>B</b>", ...names])
     assert.ok(
       texts.some(([content, font]) => content === wanted && font === "serif"),
       wanted,
     );
-  assert.equal(readFileSync(await save("PNG")).readUInt32BE(16), 1000);
+  assert.equal(readFileSync(await save("PNG")).readUInt32BE(16), 2000);
   const shares = text(await save("CSV"))
     .split("\n")
     .filter((row) => row.startsWith("'=cmd"))

@@ -103,7 +103,7 @@ test("a rollout feeds Results and Episodes, without the engine", async () => {
   assert.deepEqual(await listRows(page).locator("span:first-child").allInnerTexts(), ["2", "0", "1"]);
   await page.locator("header summary", { hasText: "Examples" }).click();
   await page.getByRole("button", { name: /^Training logs/ }).click();
-  await plot(page, /^return/).waitFor();
+  await plot(page, /return by/).waitFor();
   assert.deepEqual(
     requests.filter((url) => url.includes("engine")),
     [],
@@ -219,7 +219,7 @@ test("seeds are grouped into a band, and can be regrouped, searched, smoothed an
     run(1, ["0,0,1", "50,20,1", "100,20,1"]),
     run(2, ["0,0,1", "100,90,1"]),
   ]);
-  const [returns, loss] = [plot(page, /^return/), plot(page, /^loss/)];
+  const [returns, loss] = [plot(page, /return by/), plot(page, /^loss/)];
   await eventually(async () => assert.match(await hover(page, returns, 0.99), /step 100 .*\(3 runs\) 40$/));
   await page.getByLabel("Line", { exact: true }).selectOption("median");
   await eventually(async () => assert.match(await hover(page, returns, 0.5), /step 50 .* 20$/));
@@ -248,7 +248,7 @@ test("one spike in a long log survives, as does a lost reader", async () => {
   const rows = Array.from({ length: 200_000 }, (_, step) => `${step},${step === 123_457 ? 1000 : step % 2}`);
   await open(page, [csv("long.csv", ["step,episode_return", ...rows])]);
   const highestInk = () =>
-    plot(page, /^return/).evaluate((canvas) => {
+    plot(page, /return by/).evaluate((canvas) => {
       const { data } = canvas
         .getContext("2d")
         .getImageData(canvas.width / 2, 0, canvas.width / 4, canvas.height);

@@ -64,7 +64,7 @@ async function secondsToPlot(rows) {
     const time = async (/** @type {Page} */ page) => {
       await page.evaluate(`addEventListener("change", () => { window.started = performance.now(); }, true);
         window.drawn = new Promise((resolve) => new MutationObserver(() => {
-          if (document.querySelector(".main-curve [aria-label$='by step']")) requestAnimationFrame(() => resolve(performance.now()));
+          if (document.querySelector(".main-curve [aria-label*='return by']")) requestAnimationFrame(() => resolve(performance.now()));
         }).observe(document.body, { subtree: true, attributes: true, childList: true })); 0`);
       await choose(page, `${rows}.csv`);
       const elapsed = Number(await page.evaluate("drawn.then((at) => (at - started) / 1000)"));

@@ -95,6 +95,9 @@ browser() {
   linters
   [[ $(uname) == Linux ]] || return 0
   has ffprobe || apt_install ffmpeg
+  # Exported tables are compiled, and exported PDFs read back.
+  has pdflatex || apt_install texlive-latex-base
+  has pdffonts || apt_install poppler-utils
   [[ -n ${CHROMIUM:-} ]] || has chromium || has google-chrome || apt_install chromium fonts-dejavu-core
   [[ -n ${FIREFOX:-} ]] || has firefox-esr || has firefox || apt_install firefox-esr
   # The native GPU tests need an adapter, and a software one will do.

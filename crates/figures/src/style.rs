@@ -134,7 +134,7 @@ impl FigureStyle {
             let style = self.of_series(&subject.name);
             series.name = style.name.map_or_else(|| series.name.clone(), |name| name + rest);
             series.colour = style.colour.map_or(series.colour, Colour::Rgb);
-            series.restyled = style.stroke.filter(|_| !series.faint).or(series.restyled);
+            series.restyled = style.stroke.filter(|_| !rest.starts_with(',')).or(series.restyled);
         }
         for name in &mut figure.y.names {
             *name = self.of_series(name).name.unwrap_or_else(|| name.clone());

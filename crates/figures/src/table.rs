@@ -6,6 +6,7 @@ mod style;
 
 use episcope_core::text::{fixed, spreadsheet_safe};
 
+pub use self::latex::NARROWEST_PAGE;
 pub use self::style::{Sort, TableStyle};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,11 +97,10 @@ impl Table {
     pub fn csv(&self) -> String {
         let is_estimate = |column| self.has(column, |cell| matches!(cell, Cell::Estimate(..)));
         let estimates: Vec<_> = (0..self.header.len()).map(is_estimate).collect();
-        let has_several = estimates.iter().filter(|is_estimate| **is_estimate).count() > 1;
         let mut titles = Vec::new();
         for (title, &is_estimate) in self.header.iter().zip(&estimates) {
             titles.push(csv_text(title));
-            let own = if has_several { format!("{title} ") } else { String::new() };
+            let own = if title == "Mean" { String::new() } else { format!("{title} ") };
             let ends = ["low", "high"].iter().filter(|_| is_estimate);
             titles.extend(ends.map(|end| csv_text(&format!("{own}95% CI {end}"))));
         }

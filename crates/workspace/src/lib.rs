@@ -47,8 +47,10 @@ use std::rc::Rc;
 
 use episcope_core::episode::RowOrder;
 use episcope_core::problem::Problem;
+use episcope_core::protocol::Suite;
 use episcope_core::request::RunSettings;
 use episcope_core::setting::SettingValues;
+use episcope_core::suite::Analysis;
 
 pub use crate::benchmark::{BENCHMARK_HEADER, BENCHMARK_REPEATS};
 pub use crate::commands::Portraits;
@@ -70,9 +72,9 @@ pub use crate::shared::Shared;
 pub use crate::source::{Content, Source};
 pub use crate::steps::Replay;
 pub use crate::suite::Labels;
-pub use crate::tables::{EPISODE_COLUMNS, SUMMARY_TABLE, episodes_csv, summary_table};
+pub use crate::tables::{EPISODE_COLUMNS, METHODS_TABLE, SUMMARY_TABLE, episodes_csv, summary_table};
 pub use crate::tasks::Activity;
-pub use crate::training::{MOST_CHARTS, PRINTED_WIDTH, TrainingChart, chart_setting};
+pub use crate::training::{PRINTED_WIDTH, TrainingChart, chart_setting, parse_zoom};
 pub use crate::trial::Trial;
 pub use crate::view::{Tab, x_axis, x_axis_text};
 pub use crate::watched::Watched;
@@ -104,6 +106,7 @@ pub struct Workspace {
     statistics_files: RefCell<Vec<File>>,
     /// Any other number of episodes is the user's own.
     suggested_episodes: Cell<u32>,
+    last_analysis: RefCell<Option<(Suite, Rc<Analysis>)>>,
     last_id: Cell<u32>,
 }
 
@@ -127,6 +130,7 @@ impl Workspace {
             store: RefCell::default(),
             statistics_files: RefCell::default(),
             suggested_episodes: Cell::new(RunSettings::default().episodes),
+            last_analysis: RefCell::default(),
             last_id: Cell::default(),
             host,
         }

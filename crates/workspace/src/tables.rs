@@ -1,16 +1,22 @@
 //! The results as tables.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::Success;
 use episcope_core::measure::Metric;
+use episcope_core::protocol::{ReaderReply, ReaderRequest};
+use episcope_core::suite::Analysis;
+use episcope_figures::suite::tables;
 use episcope_figures::table::{Cell, Table, csv_number, csv_text};
 
-use crate::RunResult;
+use crate::{Labels, Result, RunResult, Workspace, expect_reply};
 
 /// The name under which the style of [`summary_table`] is kept.
 pub const SUMMARY_TABLE: &str = "summary";
+/// The same for [`Workspace::methods_table`].
+pub const METHODS_TABLE: &str = "methods";
 /// The last columns of every CSV of episodes; see [`RunResult::episode_fields`].
 pub const EPISODE_COLUMNS: [&str; 5] = ["method", "run", "step", "success", "ending"];
 
@@ -56,6 +62,31 @@ pub fn summary_table(runs: &[Arc<RunResult>]) -> Table {
         table.mark_best(column, Some(1));
     }
     table
+}
+
+impl Workspace {
+    /// The statistics of what is ticked. They are kept, since every redrawing of a chart asks for them.
+    pub(crate) async fn current_analysis(&self) -> Result<Rc<Analysis>> {
+        let suite = self.suite(Labels::Always).0;
+        if let Some((_, analysis)) = self.last_analysis.borrow().as_ref().filter(|(known, _)| *known == suite)
+        {
+            return Ok(analysis.clone());
+        }
+        let answer = self.host.reader(ReaderRequest::Analyse(suite.clone()), &[]).await;
+        let analysis: Rc<Analysis> =
+            expect_reply!(answer, ReaderReply::Analysed(analysis) => analysis.into())?;
+        self.last_analysis.replace(Some((suite, analysis.clone())));
+        Ok(analysis)
+    }
+
+    pub async fn methods_table(&self) -> Result<Table> {
+        let analysis = self.current_analysis().await?;
+        match &analysis.error {
+            Some(error) => Err(error.clone().into()),
+            None if analysis.cells.is_empty() => Err("there are no scores of methods yet; press Run".into()),
+            None => Ok(tables::methods(&analysis, episcope_envs::label)),
+        }
+    }
 }
 
 impl RunResult {

@@ -1,14 +1,14 @@
 //! The charts of the Training tab: their settings, and their figures.
 
-use episcope_core::curves::{Chart, ChartRequest, EVERY_POINT, Line, RETURN_TITLE, series_title};
+use episcope_core::curves::{Chart, ChartRequest, EVERY_POINT, Line, RETURN_TITLE, XAxis, series_title};
 use episcope_core::protocol::ReaderRequest;
 use episcope_core::text::counted;
-use episcope_figures::{Axis, Figure, Panel, training};
+use episcope_figures::{Axis, Colour, Figure, Panel, Series, suite, training};
 use episcope_saved::Curves;
 
 use crate::{Result, Workspace, x_axis};
 
-pub const MOST_CHARTS: usize = 24;
+const MOST_CHARTS: usize = 24;
 /// The width in pixels to which an exported chart is reduced, whatever the screen's.
 pub const PRINTED_WIDTH: usize = 1_200;
 /// The width in pixels to which a link's curves are reduced.
@@ -35,6 +35,12 @@ impl TrainingChart {
 /// The name under which the view keeps a chart's setting.
 pub fn chart_setting(id: u32, name: &str) -> String {
     if id == 0 { name.into() } else { format!("chart-{id}:{name}") }
+}
+
+/// From the text that a workspace stores.
+pub fn parse_zoom(stored: &str) -> Option<(f64, f64)> {
+    let (low, high) = stored.split_once(' ')?;
+    low.parse().ok().zip(high.parse().ok()).filter(|(low, high)| low < high)
 }
 
 impl Workspace {
@@ -64,16 +70,10 @@ impl Workspace {
             grouped: self.viewed(&name("grouped")).unwrap_or(usual.grouped),
             centre: self.viewed(&name("line")).unwrap_or(usual.centre),
             spread: self.viewed(&name("band")).unwrap_or(usual.spread),
-            x_range: self.training_zoom(id),
+            x_range: self.view.read().get(&name("zoom")).and_then(parse_zoom),
             ..usual
         };
         TrainingChart { id, request, log_scale: self.viewed(&name("log-scale")) == Some(true) }
-    }
-
-    pub fn training_zoom(&self, id: u32) -> Option<(f64, f64)> {
-        let view = self.view.read();
-        let (low, high) = view.get(&chart_setting(id, "zoom"))?.split_once(' ')?;
-        low.parse().ok().zip(high.parse().ok()).filter(|(low, high)| low < high)
     }
 
     pub(crate) fn reset_training_zoom(&self) {
@@ -152,7 +152,27 @@ impl Workspace {
         let mut figure =
             training::curves(&lines, Axis { log: chart.log_scale, ..Axis::new(&title, "") }, &colours);
         (figure.caption, figure.x.range) = (training::caption(&lines, &chart.request), chart.request.x_range);
+        let evaluated = self.evaluated_checkpoints(&chart.request).await?;
+        if !evaluated.is_empty() {
+            figure.caption = format!("{} {}", figure.caption, suite::notes::EVALUATED).trim_start().into();
+            figure.series.extend(evaluated);
+        }
         Ok(Panel::new("", figure).noted(caveats(&lines, chart.log_scale)))
+    }
+
+    /// What a chart of the methods' returns gains from their evaluated checkpoints.
+    async fn evaluated_checkpoints(&self, request: &ChartRequest) -> Result<Vec<Series>> {
+        let results = self.shown_results();
+        if request.series.is_some()
+            || request.x_axis != XAxis::Steps
+            || !request.grouped
+            || results.is_empty()
+        {
+            return Ok(Vec::new());
+        }
+        let (analysis, logs) = (self.current_analysis().await?, self.selected_logs());
+        let colour = |method: &str| Some(Colour::Source(logs.iter().find(|log| log.group == method)?.colour));
+        Ok(suite::on_training_curves(&analysis, &colour, episcope_envs::label))
     }
 
     /// With every point of the logs, whatever part of them is in view.
@@ -167,9 +187,10 @@ impl Workspace {
             let (lines, colours) = curves.chart();
             let log = self.viewed(&chart_setting(curves.chart_id, "log-scale")) == Some(true);
             let title = if curves.y_label == "return" { RETURN_TITLE } else { series_title(&curves.y_label) };
-            let figure = training::curves(&lines, Axis { log, ..Axis::new(title, "reduced") }, &colours);
-            Panel::new("", Figure { caption: curves.note.clone(), ..figure })
-                .noted("Reduced for a link: the points are few, and rounded to a thousandth of each axis.")
+            let caption = format!("{} Reduced for a link.", curves.note).trim_start().into();
+            let figure = training::curves(&lines, Axis { log, ..Axis::new(title, "") }, &colours);
+            Panel::new("", Figure { caption, ..figure })
+                .noted("The points are few, and rounded to a thousandth of each axis.")
         };
         self.shared_curves.read().iter().map(panel).collect()
     }

@@ -9,16 +9,16 @@ use episcope_core::suite::result_csv::Accumulator;
 use episcope_core::text::{brief, counted};
 use episcope_envs::Env;
 use episcope_figures::suite::{Figures, matrix, notes, tables};
-use episcope_figures::table::Table;
 use leptos::prelude::*;
 
 use super::{Analysed, Statistics};
-use crate::export::offer_bytes;
+use crate::export::{Export, TableFormat, offer_bytes};
 use crate::view::canvas::source_variable;
 use crate::view::controls::{Menu, Swatch, minus};
+use crate::view::dialogs::{Dialog, dialogs};
 use crate::view::settings::SettingFields;
 use crate::view::workspace;
-use episcope_workspace::expect_reply;
+use episcope_workspace::{METHODS_TABLE, expect_reply};
 
 /// More dots than this cannot be told apart; the result file has them all.
 const MOST_DOTS: usize = 200;
@@ -45,16 +45,14 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
         (figures, form.settings)
     };
     let report = move |outcome| workspace.report(outcome);
-    let paper = move |label: &'static str, name: &'static str, write: fn(&Table) -> String| {
-        let save = move |_| {
-            let table = match (&statistics.get().analysis, shown().0) {
-                (analysis, Figures::MeanOverRuns) => tables::methods(analysis, episcope_envs::label),
-                (analysis, figures) => matrix(analysis, figures, episcope_envs::label, rate_name),
-            };
-            report(offer_bytes(name, write(&table).as_bytes()))
-        };
-        view! { <button on:click=save>{label}</button> }
+    let paper_table = move || match (&statistics.get().analysis, shown().0) {
+        (analysis, Figures::MeanOverRuns) => tables::methods(analysis, episcope_envs::label),
+        (analysis, figures) => matrix(analysis, figures, episcope_envs::label, rate_name),
     };
+    let paper = move |label: &'static str, format: TableFormat| {
+        view! { <button on:click=move |_| Export::Table(METHODS_TABLE, paper_table(), format).start()>{label}</button> }
+    };
+    let dialogs = dialogs();
     let results = move |&layout: &Accumulator| {
         let save = async move || {
             let agent = workspace
@@ -77,7 +75,8 @@ pub fn Matrix(statistics: Statistics) -> impl IntoView {
                 <h2>"Methods"</h2>
                 <div class="end">
                     <Menu title="Export table">
-                        {paper("As LaTeX", "suite.tex", Table::latex)} {paper("As Markdown", "suite.md", Table::markdown)}
+                        {paper("As LaTeX", TableFormat::Latex)} {paper("As Markdown", TableFormat::Markdown)}
+                        <button on:click=move |_| dialogs.show(Dialog::Table(METHODS_TABLE, paper_table()))>"Choose columns and order…"</button>
                         {Accumulator::ALL.iter().map(results).collect_view()}
                     </Menu>
                 </div>

@@ -25,11 +25,10 @@ impl Row {
         self.number(title, count.map(|count| count as f64), 0)
     }
 
-    fn estimate(self, title: &str, estimate: Option<Estimate>, decimals: usize) -> Self {
-        let (low, high) = estimate.and_then(|estimate| estimate.ci95).unzip();
-        self.number(title, estimate.map(|estimate| estimate.value), decimals)
-            .number(&format!("{title} 95% CI low"), low, decimals)
-            .number(&format!("{title} 95% CI high"), high, decimals)
+    fn estimate(mut self, title: &str, estimate: Option<Estimate>, decimals: usize) -> Self {
+        let (value, ci95) = estimate.map_or((f64::NAN, None), |estimate| (estimate.value, estimate.ci95));
+        self.0.push((title.into(), Cell::Estimate(value, ci95, decimals)));
+        self
     }
 }
 
@@ -57,7 +56,9 @@ pub fn methods(analysis: &Analysis, label: fn(&str) -> String) -> Table {
                 .count(&format!("{beside}Runs"), own.map(|own| own.n))
         })
     };
-    table(analysis.methods.iter().map(row))
+    let mut table = table(analysis.methods.iter().map(row));
+    (1..table.header.len()).step_by(3).for_each(|means| table.mark_best(means, None));
+    table
 }
 
 pub fn differences(analysis: &Analysis, label: fn(&str) -> String) -> Table {

@@ -5,6 +5,8 @@ use super::latex_text::{Letter, letter};
 use super::{Cell, Table};
 use crate::style::ARTICLE_WIDTH;
 
+/// In points. A table is not made narrower.
+pub const NARROWEST_PAGE: f64 = 200.0;
 /// An em of `\small`, for each 345 points of an article's width, in the largest of its three sizes.
 const EM_POINTS: f64 = 9.7;
 /// Between two columns. All widths are in ems.
@@ -129,7 +131,7 @@ impl Table {
 
     /// `points` are TeX's, as `\the\linewidth` prints them.
     pub fn latex_within(&self, points: f64) -> String {
-        let room = points.max(200.0) / EM_POINTS + GAP;
+        let room = points.clamp(NARROWEST_PAGE, 5_000.0) / EM_POINTS + GAP;
         let column = |index: usize| Column {
             title: Words::of_text(&self.shown_title(index)),
             cells: self.rows.iter().map(|row| Words::of(&row[index])).collect(),

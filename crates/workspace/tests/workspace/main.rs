@@ -1,5 +1,6 @@
 //! A workspace on the native host, with real policies.
 
+mod figures;
 mod kept_work;
 mod numbers;
 mod opening;

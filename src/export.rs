@@ -1,7 +1,7 @@
 //! Files that the user takes away.
 
+mod paper;
 mod replay;
-pub mod tables;
 mod video;
 
 use episcope_core::problem::Problem;
@@ -10,6 +10,7 @@ use js_sys::Array;
 use wasm_bindgen::JsCast;
 use web_sys::{Blob, HtmlAnchorElement, Url};
 
+pub use self::paper::{Export, TableFormat, Write, figure_name, write};
 pub use self::replay::{ReplayFormat, replays, still, stills};
 use episcope_workspace::File;
 

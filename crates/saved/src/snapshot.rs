@@ -8,7 +8,7 @@ use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
-use episcope_core::suite::{CheckpointId, ScoreTable, places};
+use episcope_core::suite::{CheckpointId, Retest, ScoreTable, places};
 
 use crate::migration::{Layout, Stored};
 use crate::{Curves, Pairs, format_3};
@@ -21,6 +21,8 @@ pub struct Snapshot {
     pub bundles: Vec<Bundle>,
     /// In a link, these stand for the logs.
     pub curves: Option<Curves>,
+    /// The training charts after the first.
+    pub more_curves: Vec<Curves>,
     /// The ids of the environments that the user made, such as drawn mazes.
     pub environments: Vec<String>,
 }
@@ -132,6 +134,7 @@ pub struct StoredResult {
     pub made_with: Pairs,
     /// What was asked for, with at most one environment. Absent for a rollout, and before format 4.
     pub settings: Option<RunSettings>,
+    pub retest: Option<Retest>,
 }
 
 /// A histogram of equal bins.
@@ -210,6 +213,15 @@ impl Stored for Snapshot {
 }
 
 impl Snapshot {
+    pub fn set_curves(&mut self, charts: Vec<Curves>) {
+        let mut charts = charts.into_iter();
+        (self.curves, self.more_curves) = (charts.next(), charts.collect());
+    }
+
+    pub(crate) fn curves_mut(&mut self) -> impl Iterator<Item = &mut Curves> {
+        self.curves.iter_mut().chain(&mut self.more_curves)
+    }
+
     pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut StoredResult> {
         self.sources.iter_mut().flat_map(|source| &mut source.runs)
     }

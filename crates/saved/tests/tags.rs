@@ -91,7 +91,7 @@ prop_compose! {
     ) -> StoredResult {
         let job = job.map(|(first_seed, episodes, horizon, stochastic, backend)| (Job { first_seed, episodes, horizon, stochastic }, backend));
         let bins = counts.map(|counts| Bins { range: (-0.0, 2.5), counts });
-        StoredResult { env, job, summary, bins, table, traces, scoring: SettingValues(scoring), made_with, settings }
+        StoredResult { env, job, summary, bins, table, traces, scoring: SettingValues(scoring), made_with, settings, retest: None }
     }
 }
 
@@ -130,7 +130,7 @@ prop_compose! {
         let (source, bundles) = (sources.len() - 1, vec![Bundle { key, files: vec![file] }]);
         let mut selections = episodes.into_iter().map(|(episode, step)| Selection { source, run: 0, episode, step });
         let view = View { selection: selections.next(), options, pinned: selections.collect() };
-        Snapshot { settings, view, sources, bundles, curves: None, environments }
+        Snapshot { settings, view, sources, bundles, environments, ..Snapshot::default() }
     }
 }
 

@@ -1,7 +1,9 @@
 //! A workspace on the native host, with real policies.
 
+mod figures;
 mod kept_work;
 mod numbers;
 mod opening;
 mod random_actions;
+mod retest;
 mod support;

@@ -29,6 +29,7 @@ pub type Call = fn(Method, JsValue) -> LocalBoxFuture<'static, Reply>;
 episcope_core::choice! {
     Method {
         Link = "link", "";
+        Report = "report", "";
         Open = "open", "";
         Evaluate = "evaluate", "";
         Inspect = "inspect", "";
@@ -125,8 +126,13 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
                 &expect_reply!(Page.ask_reader(ReaderRequest::Report(suite)).await, ReaderReply::Json(text) => text)?,
             )
         }
+        Method::Report => {
+            Page.set_cover(&read(&argument, &[flags::COVER])?)?;
+            Ok(crate::on_demand::load_report().await?().await?.into())
+        }
         Method::Link => {
-            let options = read(&argument, &[LINK])?;
+            let options = read(&argument, &[LINK, flags::COVER])?;
+            Page.set_cover(&options)?;
             let has = |name| options.truth(name).map(Option::unwrap_or_default);
             Ok(Page
                 .link(

@@ -2,6 +2,7 @@
 
 mod paper;
 mod replay;
+mod report;
 mod video;
 
 use episcope_core::problem::Problem;
@@ -12,6 +13,7 @@ use web_sys::{Blob, HtmlAnchorElement, Url};
 
 pub use self::paper::{Export, TableFormat, Write, figure_name, write};
 pub use self::replay::{ReplayFormat, replays, still, stills};
+pub use self::report::{WriteReport, report};
 use episcope_workspace::File;
 
 /// Letters, digits and a little punctuation, which every file system takes.

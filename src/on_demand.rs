@@ -4,7 +4,7 @@
 use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
-use crate::export::Write;
+use crate::export::{Write, WriteReport};
 use crate::view::{BuildDialog, BuildPart};
 use crate::work::Perform;
 use episcope_core::problem::Problem;
@@ -40,6 +40,15 @@ fn exports() -> Result<Write, SplitLoaderError> {
 #[wasm_split(pdf, wasm_split_path = leptos::wasm_split, fallible)]
 fn pdf() -> Result<WritePdf, SplitLoaderError> {
     Ok(episcope_paper::pdf)
+}
+
+#[wasm_split(report, wasm_split_path = leptos::wasm_split, fallible)]
+fn report() -> Result<WriteReport, SplitLoaderError> {
+    Ok(crate::export::report)
+}
+
+pub async fn load_report() -> Result<WriteReport, Problem> {
+    report().await.map_err(not_loaded)
 }
 
 pub async fn load_export() -> Result<Write, Problem> {

@@ -5,6 +5,7 @@ mod canvas;
 mod chart;
 mod contact_sheet;
 mod controls;
+mod cover;
 mod dialogs;
 mod dynamics;
 mod environment_menu;
@@ -53,7 +54,7 @@ use self::parts::Part;
 pub use self::parts::{BuildPart, build_part};
 pub use self::robot::{film_robot, pose};
 pub use self::scene::paint_scene;
-pub use self::stage::{drawing, picture_source};
+pub use self::stage::picture_source;
 use crate::page::Page;
 use episcope_workspace::Keeping;
 use episcope_workspace::Tab;
@@ -103,6 +104,7 @@ pub fn App() -> impl IntoView {
                     <div class="tab-bar"><Tabs /> <toolbar::ProgressLine /></div>
                     <div class="panel" role="tabpanel" node_ref=panel>
                         <Notices />
+                        <cover::Cover />
                         {move || has_questions.get().then(|| parts::on_demand(Part::Questions))}
                         {move || has_waiting_files.get().then(|| parts::on_demand(Part::FileQuestions))}
                         {move || match workspace.tab.get() {

@@ -15,7 +15,7 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 use super::video::{self, Codec};
 use super::{file_stem, offer_bytes};
 use crate::page::Page;
-use crate::view::{Appearance, drawing, film_robot, paint_picture, paint_scene, picture_source, pose};
+use crate::view::{Appearance, film_robot, paint_picture, paint_scene, picture_source, pose};
 use crate::viewing::Viewing;
 use episcope_workspace::Replay;
 use episcope_workspace::RunResult;
@@ -50,7 +50,7 @@ fn new_canvas((width, height): (u32, u32)) -> Result<(HtmlCanvasElement, CanvasR
 
 impl Film {
     async fn new(replay: Arc<Replay>, workspace: Page, appearance: Appearance) -> Result<Self, Problem> {
-        let cropped = drawing(&replay, 0).filter(|scene| scene.is_cropped).map(|scene| scene.view);
+        let cropped = replay.drawing(0).filter(|scene| scene.is_cropped).map(|scene| scene.view);
         let scene_size = cropped.map_or(SCENE_SIZE, |[[left, bottom], [right, top]]| {
             let width = f64::from(SCENE_SIZE.1) * (right - left) / (top - bottom);
             ((width as u32).next_multiple_of(2), SCENE_SIZE.1)
@@ -93,8 +93,7 @@ impl Film {
                 });
                 return JsFuture::from(painted).await.map(drop).map_err(crate::files::problem);
             }
-            let scene =
-                drawing(&self.replay, step).ok_or("this rollout has no pictures to make a video of")?;
+            let scene = self.replay.drawing(step).ok_or("this rollout has no pictures to make a video of")?;
             untrack(|| {
                 paint_scene(
                     context,
@@ -204,6 +203,20 @@ pub async fn stills(
         });
     }
     Ok(pictures)
+}
+
+/// With its media type. Absent unless the episode shows a robot.
+pub async fn robot_video(
+    replay: Arc<Replay>,
+    appearance: Appearance,
+) -> Result<Option<(Vec<u8>, &'static str)>, Problem> {
+    if untrack(|| pose(&replay, 0)).is_none() {
+        return Ok(None);
+    }
+    let (bytes, extension) =
+        Film::new(replay, Page, appearance).await?.encode(ReplayFormat::Video, &drop).await?;
+    let media_type = ["video/mp4", "video/webm"].into_iter().find(|name| name.ends_with(extension));
+    Ok(Some((bytes, media_type.unwrap_or("image/gif"))))
 }
 
 /// A policy from an HIU-SAC log names its videos as that trainer's evaluator does.

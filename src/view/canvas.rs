@@ -1,7 +1,9 @@
 //! Canvases that follow their element's size, the pixel ratio and the colour scheme.
 
+pub use episcope_core::scene::source_variable;
 use episcope_figures::Theme;
 use episcope_figures::picture::Picture;
+use episcope_figures::style::parse_hex;
 use gloo::events::EventListener;
 use gloo::utils::{document_element, window};
 use leptos::html::Canvas;
@@ -12,7 +14,6 @@ use wasm_bindgen::prelude::*;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData, ResizeObserver};
 
 /// The number of `--source-N` colours in the style sheet.
-const PALETTE_SIZE: usize = 8;
 
 /// Gives canvases the style sheet's colours, and notifies them when those change.
 #[derive(Clone, Copy)]
@@ -36,27 +37,8 @@ impl Appearance {
     }
 
     pub fn theme(self) -> Theme {
-        let rgb = |variable: &str| {
-            let [_, red, green, blue] =
-                u32::from_str_radix(self.colour(variable).trim_start_matches('#'), 16)
-                    .unwrap_or(0x80_80_80)
-                    .to_be_bytes();
-            RGBColor(red, green, blue)
-        };
-        Theme {
-            background: rgb("--surface"),
-            font_scale: 1.0,
-            text: rgb("--text"),
-            muted: rgb("--muted"),
-            grid: rgb("--grid"),
-            sources: (0..PALETTE_SIZE).map(|index| rgb(&source_variable(index))).collect(),
-            font: "system-ui, sans-serif",
-        }
+        Theme::of_variables(&|variable| parse_hex(&self.colour(variable)).unwrap_or([0x80; 3]))
     }
-}
-
-pub fn source_variable(colour: usize) -> String {
-    format!("--source-{}", colour % PALETTE_SIZE)
 }
 
 /// An element's size in CSS pixels; zero until it has been laid out.

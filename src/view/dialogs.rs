@@ -5,6 +5,7 @@ mod episodes;
 mod figure;
 mod hosted;
 mod maze;
+mod report;
 mod share;
 mod table;
 
@@ -19,6 +20,7 @@ use crate::latest::latest;
 #[derive(Clone)]
 pub enum Dialog {
     Share,
+    Report,
     /// With the number of columns.
     Figure(Vec<Panel>, usize),
     TrainingFigure(TrainingChart),
@@ -74,6 +76,7 @@ pub fn modal(dialog: Dialog) -> AnyView {
         }
         Dialog::TrainingFigure(chart) => ("Export the figure", figure::export_training_figure(chart)),
         Dialog::Table(kind, table) => ("Export the table", table::export_table(kind, table)),
+        Dialog::Report => ("Report", view! { <report::Report /> }.into_any()),
         Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
         Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
         Dialog::Benchmark => ("Benchmark", benchmark::benchmark()),

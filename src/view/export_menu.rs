@@ -29,6 +29,7 @@ pub fn ExportMenu() -> impl IntoView {
     let has_no_tables = move || workspace.shown_runs.read().iter().all(|run| run.table().is_empty());
     view! {
         <Menu title="Export">
+            <button on:click=move |_| dialogs.show(Dialog::Report)>"Report…" <small>"One HTML file for someone else"</small></button>
             <button class="ruled" on:click=move |_| workspace.attempt(crate::work::Work::SaveWorkspace.done())>
                 "Save the workspace" <small>"Sources, results and view in one file"</small>
             </button>

@@ -1,14 +1,12 @@
 //! The overlaid histograms of the returns on one environment.
 
-use episcope_core::histogram::RETURN_BINS;
-use episcope_core::protocol::{ReaderReply, ReaderRequest};
-use episcope_figures::{Axis, Colour, Figure, Pick, returns};
+use episcope_figures::Pick;
+use episcope_workspace::returns_figure;
 use leptos::prelude::*;
 
 use super::chart::Chart;
 use super::workspace;
 use crate::latest::latest;
-use episcope_workspace::expect_reply;
 
 #[component]
 pub fn ReturnHistogram(env: String) -> impl IntoView {
@@ -28,40 +26,9 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
     });
     let binned = latest(move || {
         let runs = runs.get();
-        async move {
-            let (listed, summarised): (Vec<_>, Vec<_>) =
-                runs.into_iter().partition(|run| !run.table().is_empty());
-            let mut parts: Vec<_> = summarised
-                .into_iter()
-                .filter_map(|run| Some((run.stored()?.bins.as_ref()?.histogram(), vec![run])))
-                .collect();
-            if !listed.is_empty() {
-                let answer = crate::page::Page
-                    .ask_reader(ReaderRequest::Bin(
-                        listed.iter().map(|run| run.scored_returns()).collect(),
-                        RETURN_BINS,
-                    ))
-                    .await;
-                let histogram = expect_reply!(answer, ReaderReply::Binned(histogram) => histogram);
-                parts.insert(
-                    0,
-                    (histogram.inspect_err(|error| workspace.notify(error.clone())).ok()??, listed),
-                );
-            }
-            Some(parts)
-        }
+        async move { workspace.bin_returns(runs).await.map_err(|problem| workspace.notify(problem)).ok() }
     });
-    // The runs of a link that holds only summaries bring their own bins.
-    let figure = Memo::new(move |_| {
-        let figures = binned.get().into_iter().flatten().map(|(histogram, runs)| {
-            let names: Vec<_> =
-                runs.iter().map(|run| (run.name.clone(), Colour::Source(run.colour))).collect();
-            returns::histogram(&histogram, &names, Axis::new("return", ""), "episodes")
-        });
-        figures
-            .reduce(|all, next| Figure { series: [all.series, next.series].concat(), ..next })
-            .unwrap_or_default()
-    });
+    let figure = Memo::new(move |_| returns_figure(&binned.get().unwrap_or_default()));
     let has_episodes = move || runs.read().iter().any(|run| !run.table().is_empty());
     let open_bar = move |Pick { x, y, .. }| {
         let mut bars = figure.read_untracked().read(x);

@@ -7,7 +7,7 @@ use js_sys::Array;
 use leptos::prelude::*;
 use web_sys::CanvasRenderingContext2d;
 
-use super::canvas::{Appearance, Surface, source_variable};
+use super::canvas::{Appearance, Surface};
 
 #[component]
 pub fn SceneView(
@@ -63,15 +63,8 @@ pub fn paint_scene(
 }
 
 fn css_colour(ink: Ink, source: usize, appearance: Appearance) -> String {
-    appearance.colour(match ink {
-        Ink::Rgba(bytes) => return format!("#{:08x}", u32::from_be_bytes(bytes)),
-        Ink::Agent => return appearance.colour(&source_variable(source)),
-        Ink::Solid | Ink::Force => "--text",
-        Ink::Outline => "--outline",
-        Ink::Faint => "--grid",
-        Ink::Goal => "--goal",
-        Ink::Limit => "--error",
-    })
+    let name = ink.css(source);
+    if let Ink::Rgba(_) = ink { name } else { appearance.colour(&name) }
 }
 
 fn draw(context: &CanvasRenderingContext2d, shape: &Shape) {

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use episcope_core::episode::Channel;
 use episcope_core::rollout::FrameSource;
-use episcope_core::scene::Scene;
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::brief;
-use episcope_envs::Moment;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::html::Canvas;
 use leptos::prelude::*;
@@ -25,21 +22,8 @@ use episcope_workspace::RunResult;
 /// An episode, and the colour in which it is drawn.
 pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
 
-/// A saved rollout can be drawn if it names an environment whose observation is its whole state.
-pub fn drawing(replay: &Replay, step: usize) -> Option<Scene> {
-    let (run, trace) = (&replay.selection.run, &replay.trace);
-    let env = run.env().filter(|env| env.state.len() == trace.states.len())?;
-    let last = trace.states.first()?.values.len().checked_sub(1)?;
-    let at = |channels: &[Channel]| {
-        channels.iter().map(|channel| channel.values.get(step.min(last)).copied()).collect::<Option<Vec<_>>>()
-    };
-    let (state, action) = (at(&trace.states)?, at(&trace.actions));
-    let seed = run.job().map(|_| run.number(replay.selection.episode));
-    env.family.draw(&Moment { seed, trace, step: step.min(last), state: &state, action: action.as_deref() })
-}
-
 pub fn can_be_seen(replay: &Replay) -> bool {
-    !replay.selection.run.pictures().is_empty() || drawing(replay, 0).is_some() || shows_robot(replay)
+    !replay.selection.run.pictures().is_empty() || replay.drawing(0).is_some() || shows_robot(replay)
 }
 
 fn shows_robot(replay: &Replay) -> bool {
@@ -63,7 +47,7 @@ pub fn Stage(
 ) -> impl IntoView {
     let kind = Memo::new(move |_| shown.get().map_or(Kind::Drawing, |(replay, _)| Kind::of(&replay, small)));
     let scene = Signal::derive(move || {
-        shown.get().and_then(|(replay, colour)| Some((drawing(&replay, step.get())?, colour)))
+        shown.get().and_then(|(replay, colour)| Some((replay.drawing(step.get())?, colour)))
     });
     move || {
         match kind.get() {

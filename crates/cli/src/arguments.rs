@@ -18,6 +18,10 @@ const CSV: Group =
     (OUTPUT, &[Flag::new("csv", "FILE", "Write one row for each episode to this file").of(FlagKind::File)]);
 const SAVE: Group =
     (OUTPUT, &[Flag::new("save", "FILE", "Write a workspace file, which the page opens").of(FlagKind::File)]);
+const OUT: Group = (
+    OUTPUT,
+    &[Flag::new("out", "FOLDER", "Where to write; an earlier report there is replaced").of(FlagKind::File)],
+);
 const LINK: Group = (
     OUTPUT,
     &[
@@ -63,7 +67,7 @@ const DECIMAL_MARK: Group = (
 /// A name, what it does, the name and meaning of its operands, and its flags.
 type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-fn declarations() -> [Declaration; 9] {
+fn declarations() -> [Declaration; 10] {
     let policies =
         Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
@@ -72,13 +76,27 @@ fn declarations() -> [Declaration; 9] {
             "eval",
             "Run policies, or folders of training runs, for many episodes",
             policies,
-            run(&[flags::STATISTICS, flags::RETEST, JSON, CSV, SAVE, LINK, RESULTS]),
+            run(&[flags::STATISTICS, flags::RETEST, JSON, CSV, SAVE, LINK, flags::COVER, RESULTS]),
+        ),
+        (
+            "report",
+            "Write the tables, the figures and an HTML report of an experiment into a folder",
+            Some([
+                "PATH",
+                "Folders of runs, policies, logs, tables of scores, or a workspace with its names and styles",
+            ]),
+            [
+                &[flags::EPISODES],
+                &flags::POLICIES[..],
+                &[flags::STATISTICS, flags::RETEST, OUT, flags::COVER],
+            ]
+            .concat(),
         ),
         (
             "merge",
             "Join the JSON of runs over ranges of seeds into the whole run's result",
             Some(["PIECE", "What `eval --json` printed, for ranges of seeds or for different runs"]),
-            vec![flags::STATISTICS, JSON, SAVE, RESULTS],
+            vec![flags::STATISTICS, JSON, SAVE, flags::COVER, RESULTS],
         ),
         (
             "stats",
@@ -105,13 +123,13 @@ fn declarations() -> [Declaration; 9] {
                 "PATH",
                 "Run folders, checkpoints or other policies, and perhaps a linear plant's JSON file",
             ]),
-            [&flags::STUDY[..], &flags::POLICIES, &[JSON, LINK]].concat(),
+            [&flags::STUDY[..], &flags::POLICIES, &[JSON, LINK, flags::COVER]].concat(),
         ),
         (
             "inspect",
             "Summarise saved rollouts and training logs",
             Some(["PATH", "Files, folders or zips"]),
-            [&flags::INSPECTION[..], &[JSON, SAVE]].concat(),
+            [&flags::INSPECTION[..], &[JSON, SAVE, flags::COVER]].concat(),
         ),
         (
             "show",

@@ -45,21 +45,38 @@ pub async fn open(
     wanted: Wanted,
     mapping: Mapping,
 ) -> Result<Inputs> {
-    let ((listed, mut unread), mut files) = (walk::list(paths)?, Vec::new());
+    open_listed(workspace, paths, walk::list(paths)?, wanted, mapping).await
+}
+
+async fn open_listed(
+    workspace: &Workspace,
+    paths: &[PathBuf],
+    (listed, mut unread): (Vec<PathBuf>, Vec<Unread>),
+    wanted: Wanted,
+    mapping: Mapping,
+) -> Result<Inputs> {
+    let mut files = Vec::new();
     for path in &listed {
         files.extend(
             file_at(path).map_err(|error| unread.push(Unread::of(path, Some(&error), paths.contains(path)))),
         );
     }
     let given: Vec<_> = paths.iter().map(|path| path_text(path)).collect();
-    let opened = workspace
-        .open(Opening { files, reading: Reading { wanted, given: given.clone(), only: None, mapping } })
-        .await?;
+    let opening = Opening { files, reading: Reading { wanted, given: given.clone(), only: None, mapping } };
+    let opened = match wanted {
+        Wanted::Everything => workspace.open_to_show(opening).await?,
+        _ => workspace.open(opening).await?,
+    };
     let (errors, read) = match wanted {
         Wanted::Policies => (
             walk::errors(&unread, episcope_importers::is_named_as_policy),
             workspace.policy_paths().into_iter().map(Into::into).collect(),
         ),
+        Wanted::Everything => {
+            let is_wanted =
+                |path: &str| episcope_importers::is_named_as_policy(path) || walk::is_named_as_record(path);
+            (walk::errors(&unread, is_wanted), listed)
+        }
         _ => (walk::errors(&unread, walk::is_named_as_record), listed),
     };
     Ok(Inputs { opened, origins: origins(given), paths: [paths, &read].concat(), errors })
@@ -74,9 +91,21 @@ pub struct Policies {
 }
 
 pub async fn open_policies(workspace: &Workspace, arguments: &Arguments) -> Result<Policies> {
-    let mut options = options_with_files(arguments)?;
-    let shard = narrow_to_shard(&mut options)?;
-    let mut inputs = open(workspace, &arguments.paths, Wanted::Policies, Mapping::default()).await?;
+    open_for(workspace, arguments, Wanted::Policies).await
+}
+
+pub async fn open_for(workspace: &Workspace, arguments: &Arguments, wanted: Wanted) -> Result<Policies> {
+    let (mut options, paths) = (options_with_files(arguments)?, &arguments.paths);
+    let (shard, mut listing) = (narrow_to_shard(&mut options)?, walk::list(paths)?);
+    // What earlier commands wrote among the runs is no part of them, unless it is named.
+    if let Some(out) = arguments.file("out").and_then(|out| out.canonicalize().ok()) {
+        let is_output = |path: &Path| {
+            path.extension().is_some_and(|end| end == "episcope" || end == "html")
+                || path.canonicalize().is_ok_and(|path| path.parent() == Some(&out))
+        };
+        listing.0.retain(|path| paths.contains(path) || !is_output(path));
+    }
+    let mut inputs = open_listed(workspace, paths, listing, wanted, Mapping::default()).await?;
     if options.get("env").or(options.get("maze")).is_none() {
         options.0.push(("env", OptionValue::List(inputs.opened.environments.clone())));
     }
@@ -98,7 +127,7 @@ pub async fn open_policies(workspace: &Workspace, arguments: &Arguments) -> Resu
         .map(|path| about(path, "it belongs to none of the policies; pass statistics with --vecnormalize"))
         .collect();
     ensure!(
-        workspace.has_selected_policy() || !errors.is_empty(),
+        workspace.has_selected_policy() || !errors.is_empty() || wanted == Wanted::Everything,
         "no Stable-Baselines3 zip, ONNX policy or checkpoint was found in the paths given"
     );
     inputs.errors = errors;

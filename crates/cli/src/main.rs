@@ -9,6 +9,7 @@ mod inspect;
 mod output;
 mod portrait;
 mod questions;
+mod report;
 mod show;
 mod suite;
 mod walk;
@@ -33,8 +34,10 @@ async fn run(arguments: &Arguments) -> Result<bool> {
         signal_hook::flag::register(SIGINT, host.interrupted.clone())?;
     }
     let workspace = &Workspace::new(Rc::new(host));
+    workspace.set_cover(&arguments.options)?;
     match arguments.command {
         "eval" => eval::run(workspace, arguments).await,
+        "report" => report::run(workspace, arguments).await,
         "merge" => suite::merge(workspace, arguments).await,
         "stats" => suite::of_tables(workspace, arguments).await,
         "examine" => examine::run(workspace, arguments).await,

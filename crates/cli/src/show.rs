@@ -72,10 +72,16 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     if arguments.has("json") {
         let results: Vec<_> = results.iter().map(|result| result_json(result)).collect();
         output::print_json(&json!({
+            "title": workspace.title(), "note": workspace.note(),
             "results": results, "rollouts": rollouts, "logs": logs, "scores": tables, "curves": curves,
             "warnings": warnings, "errors": errors,
         }))?;
     } else {
+        for text in [workspace.title(), workspace.note()].into_iter().flatten() {
+            text.lines()
+                .chain([""])
+                .try_for_each(|line| writeln!(std::io::stdout(), "{}", crate::suite::safe(line)))?;
+        }
         if results.iter().any(|result| result.summary().is_some()) {
             output::print_summaries(results.into_iter())?;
             if rollouts.len() + logs.len() + tables.len() + curves.len() > 0 {

@@ -14,7 +14,7 @@ use episcope_core::suite::{Analysis, analyse};
 use episcope_envs::foreign::is_solved_if_paid;
 use episcope_workspace::{Labels, Merged, Workspace};
 
-pub use self::print::print;
+pub use self::print::{print, safe};
 use crate::arguments::Arguments;
 use crate::destination::{self, Destination, WORKSPACE_FILE};
 use crate::{inputs, inspect, output};

@@ -22,6 +22,28 @@ pub enum Ink {
     Rgba([u8; 4]),
 }
 
+pub const PALETTE_SIZE: usize = 8;
+
+/// The style sheet's name for a source's colour.
+pub fn source_variable(colour: usize) -> String {
+    format!("--source-{}", colour % PALETTE_SIZE)
+}
+
+impl Ink {
+    /// A variable of the style sheet, or else a colour as CSS writes it.
+    pub fn css(self, source: usize) -> String {
+        match self {
+            Self::Rgba(bytes) => format!("#{:08x}", u32::from_be_bytes(bytes)),
+            Self::Agent => source_variable(source),
+            Self::Solid | Self::Force => "--text".into(),
+            Self::Outline => "--outline".into(),
+            Self::Faint => "--grid".into(),
+            Self::Goal => "--goal".into(),
+            Self::Limit => "--error".into(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     Polygon {

@@ -5,6 +5,7 @@ mod legend;
 use std::cell::RefCell;
 
 use episcope_core::problem::Problem;
+use episcope_core::scene::{PALETTE_SIZE, source_variable};
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
@@ -43,6 +44,23 @@ pub struct Sheet {
 }
 
 impl Theme {
+    /// That of a screen. `colour` takes the name of a variable of the style sheet.
+    pub fn of_variables(colour: &dyn Fn(&str) -> [u8; 3]) -> Self {
+        let rgb = |variable: &str| {
+            let [red, green, blue] = colour(variable);
+            RGBColor(red, green, blue)
+        };
+        Self {
+            background: rgb("--surface"),
+            text: rgb("--text"),
+            muted: rgb("--muted"),
+            grid: rgb("--grid"),
+            sources: (0..PALETTE_SIZE).map(|index| rgb(&source_variable(index))).collect(),
+            font: "system-ui, sans-serif",
+            font_scale: 1.0,
+        }
+    }
+
     pub fn paper() -> Self {
         let palette = [0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x9b9000, 0x000000u32];
         let rgb = |colour: u32| RGBColor((colour >> 16) as u8, (colour >> 8) as u8, colour as u8);

@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use crate::dispatch::Dispatch;
 use crate::tasks::Kind;
 use crate::{
-    File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, push_new,
+    File, OptionValue, Options, Outcome, Policy, Result, Source, Tab, Workspace, expect_reply, flags,
+    push_new,
 };
 
 #[derive(Default)]
@@ -92,6 +93,27 @@ impl Workspace {
         self.retest_if_asked(options, &mut outcome).await;
         outcome.warnings.splice(..0, lacking);
         Ok(outcome)
+    }
+
+    /// Results that came with a workspace stand, with its settings, unless an option asks for other episodes.
+    pub async fn complete_results(&self, options: &Options) -> Result<Outcome> {
+        options.given(STATISTICS_FLAGS).for_each(|(name, value)| self.set_view(name, value));
+        let groups = flags::POLICIES.iter().chain([&flags::EPISODES, &flags::RETEST]);
+        let is_given = |flag: &Flag| match options.get(flag.name) {
+            Some(OptionValue::List(items)) => !items.is_empty(),
+            value => value.is_some() && flag.name != "workers",
+        };
+        let (policies, is_asked) = (self.selected_policies(), groups.flat_map(|(_, own)| *own).any(is_given));
+        match policies.iter().filter(|policy| policy.all_results.is_empty()).count() {
+            _ if policies.is_empty() && is_asked => {
+                Err("There is no policy to run with these options.".into())
+            }
+            lacking if is_asked || (lacking > 0 && lacking == policies.len()) => {
+                self.evaluate_with(options).await
+            }
+            0 => Ok(Outcome::default()),
+            _ => self.evaluate().await,
+        }
     }
 
     /// Plays a few episodes with each answer to the outcome's questions, where that helps to choose.

@@ -7,11 +7,14 @@
 mod add_policies;
 mod benchmark;
 mod commands;
+mod cover;
 mod dispatch;
 mod evaluate;
 mod examine;
+mod exhibits;
 mod grid_study;
 mod host;
+mod html_report;
 mod inspect;
 mod keeping;
 mod merge;
@@ -54,9 +57,12 @@ use episcope_core::suite::Analysis;
 
 pub use crate::benchmark::{BENCHMARK_HEADER, BENCHMARK_REPEATS};
 pub use crate::commands::Portraits;
+pub use crate::cover::{MOST_NOTE_LETTERS, MOST_TITLE_LETTERS, NOTE, TITLE};
 pub use crate::evaluate::Outcome;
+pub use crate::exhibits::{Exhibit, returns_figure};
 pub use crate::grid_study::Board;
 pub use crate::host::{Dataset, File, Host, Observer, Pending};
+pub use crate::html_report::Film;
 pub use crate::keeping::Keeping;
 pub use crate::merge::Merged;
 pub use crate::open::{Opened, Opening};

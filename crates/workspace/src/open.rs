@@ -49,10 +49,13 @@ impl Workspace {
             |file: &File| file.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..");
         let files: Vec<_> = files.into_iter().filter(|file| !is_hidden(file)).collect();
         let given = files.iter().map(|file| file.path.clone()).filter(|path| !path.contains('/')).collect();
+        self.open_to_show(Opening { files, reading: Reading { given, ..Reading::default() } }).await
+    }
+
+    pub async fn open_to_show(&self, opening: Opening) -> Result<Opened> {
         self.problems.set(Default::default());
         let work = async {
-            let opened =
-                self.add_files(Opening { files, reading: Reading { given, ..Reading::default() } }).await;
+            let opened = self.add_files(opening).await;
             self.settle(opened.inspect_err(|problem| self.notify_unread(problem.clone()))?).await
         };
         self.task(Kind::Opening, Box::pin(work)).await
@@ -63,8 +66,8 @@ impl Workspace {
         let is_drop = reading.wanted == Wanted::Everything;
         for file in files {
             let is_named = reading.given.contains(&file.path);
-            let may_be_workspace =
-                file.path.ends_with(".episcope") || if is_drop { is_few } else { is_named };
+            let may_be_workspace = file.path.ends_with(".episcope")
+                || if is_drop { is_few || (is_named && file.path.ends_with(".html")) } else { is_named };
             if !(may_be_workspace && self.is_workspace(&file).await) {
                 others.push(file);
             } else if is_drop {

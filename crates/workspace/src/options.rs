@@ -67,6 +67,8 @@ pub mod flags {
         ("Metrics", SCORING_FLAGS),
         ("Choosing among training runs", CHOICE_FLAGS),
     ];
+    pub const COVER: Group = ("Output", crate::cover::COVER_FLAGS);
+
     pub const STATISTICS: Group = ("Statistics over runs", STATISTICS_FLAGS);
     pub const RETEST: Group = (
         STATISTICS.0,

@@ -31,6 +31,12 @@ impl Origins {
             .await
     }
 
+    pub async fn html_report(&self, workspace: &Workspace) -> Result<String> {
+        let draft =
+            workspace.draft(Purpose::Link(LinkContents::default()), &|draft| self.rename(draft)).await?;
+        workspace.html_report_of(draft, &|_| Box::pin(async { Ok(None) })).await
+    }
+
     pub async fn save(&self, workspace: &Workspace) -> Result<Saved> {
         workspace
             .file_of(workspace.draft(Purpose::File { only_ticked: true }, &|draft| self.rename(draft)).await?)

@@ -32,9 +32,11 @@ impl Workspace {
         self.host.read(&self.host.part(file, 0, len)?).await
     }
 
-    pub(crate) async fn is_workspace(&self, file: &File) -> bool {
+    /// A report counts as one.
+    pub async fn is_workspace(&self, file: &File) -> bool {
         file.path.ends_with(".episcope")
             || self.head(file, WORKSPACE.len() as u64).await.is_ok_and(|head| head == WORKSPACE)
+            || self.workspace_in_report(file).await.is_some()
     }
 
     /// Takes a whole link or its fragment.
@@ -49,6 +51,8 @@ impl Workspace {
 
     /// Unless everything is wanted, the file counts as a folder of its sources, with their corrections.
     pub async fn open_workspace_file(&self, file: &File, wanted: Wanted) -> Result<Vec<u32>> {
+        let within = self.workspace_in_report(file).await.transpose()?;
+        let file = within.as_ref().unwrap_or(file);
         let explain = |error| Problem::invalid(error).about(&file.path);
         let len =
             envelope::sealed_len(WORKSPACE, &self.head(file, HEADER_BYTES as u64).await?).map_err(explain)?;
@@ -101,7 +105,8 @@ impl Workspace {
         environments.into_iter().for_each(|id| push_new(&mut self.environments.write(), id));
         let options =
             view.options.iter().map(|(name, value)| (name.strip_prefix("set:").unwrap_or(name), value));
-        self.view.set(options.fold(SettingValues::default(), |all, (name, value)| all.with(name, value)));
+        let theirs = options.fold(SettingValues::default(), |all, (name, value)| all.with(name, value));
+        self.view.set(self.with_own_cover(theirs));
 
         let mut bundles = Bundles {
             files,

@@ -9,6 +9,8 @@ use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{EngineReply, EngineRequest, ExportedEpisode, ReaderReply, ReaderRequest};
 use episcope_core::request::{Backend, Job};
 use episcope_core::rollout::Frame;
+use episcope_core::scene::Scene;
+use episcope_envs::Moment;
 
 use crate::{Result, RunResult, Selection, Workspace, expect_reply};
 
@@ -28,6 +30,28 @@ impl PartialEq for Replay {
 }
 
 impl Replay {
+    /// A saved rollout can be drawn if it names an environment whose observation is its whole state.
+    pub fn drawing(&self, step: usize) -> Option<Scene> {
+        let (run, trace) = (&self.selection.run, &self.trace);
+        let env = run.env().filter(|env| env.state.len() == trace.states.len())?;
+        let last = trace.states.first()?.values.len().checked_sub(1)?;
+        let at = |channels: &[Channel]| {
+            channels
+                .iter()
+                .map(|channel| channel.values.get(step.min(last)).copied())
+                .collect::<Option<Vec<_>>>()
+        };
+        let (state, action) = (at(&trace.states)?, at(&trace.actions));
+        let seed = run.job().map(|_| run.number(self.selection.episode));
+        env.family.draw(&Moment {
+            seed,
+            trace,
+            step: step.min(last),
+            state: &state,
+            action: action.as_deref(),
+        })
+    }
+
     /// Absent for a new episode, which is not part of the result.
     pub fn stored_return(&self) -> Option<f64> {
         let Selection { run, episode } = &self.selection;

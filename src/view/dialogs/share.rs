@@ -18,6 +18,7 @@ pub fn Share() -> impl IntoView {
     let made = latest(move || {
         let contents = contents();
         is_copied.set(false);
+        drop((workspace.title(), workspace.note()));
         async move { Some((contents, workspace.link(&crate::page::site(), contents).await)) }
     });
     let outcome = move || made.get().filter(|(of, _)| *of == contents()).map(|(_, link)| link);
@@ -45,6 +46,7 @@ pub fn Share() -> impl IntoView {
             "The link itself holds the settings, names, hashes, statistics and histograms of the ticked sources, "
             "and a reduced training curve of ticked logs. Nothing is uploaded."
         </p>
+        <crate::view::cover::CoverFields />
         <div class="choices">
             {has_runs.then(|| view! { <Checkbox label="Add every episode's return" value=returns /> })}
             {has_episode.then(|| view! { <Checkbox label="Add the selected episode, to watch" value=episode /> })}

@@ -10,7 +10,7 @@ use episcope_figures::suite::{aggregate_columns, decimals_of_means, notes};
 use crate::output;
 
 /// Names may hold what a terminal would act on.
-fn safe(text: &str) -> String {
+pub fn safe(text: &str) -> String {
     let escape =
         |letter: char| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() };
     text.chars().map(escape).collect()

@@ -99,7 +99,7 @@ test("a figure's style reaches its files, and outlasts a reload", async () => {
   assert.equal(csv.split("\n").filter((row) => row.startsWith("λ=0.95 (3 runs)")).length, 5_000);
 
   await page.keyboard.press("Escape");
-  await page.getByText(/^Saved/).waitFor();
+  await page.getByText("Kept in this browser.").waitFor();
   await page.reload();
   await openDialog();
   assert.deepEqual(readFileSync(await downloaded(page, button(dialog, "PDF"))), readFileSync(first));

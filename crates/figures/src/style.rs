@@ -132,9 +132,9 @@ impl FigureStyle {
             let own = subjects.iter().find_map(|subject| Some((subject, subject.rest(series)?)));
             let Some((subject, rest)) = own else { continue };
             let style = self.of_series(&subject.name);
+            series.restyled = style.stroke.filter(|_| !rest.starts_with(',')).or(series.restyled);
             series.name = style.name.map_or_else(|| series.name.clone(), |name| name + rest);
             series.colour = style.colour.map_or(series.colour, Colour::Rgb);
-            series.restyled = style.stroke.filter(|_| !rest.starts_with(',')).or(series.restyled);
         }
         for name in &mut figure.y.names {
             *name = self.of_series(name).name.unwrap_or_else(|| name.clone());

@@ -47,9 +47,9 @@ impl Statistics {
         let retests =
             Memo::new(move |_| workspace.shown_results().iter().filter_map(|run| run.retest()).count());
         Self(latest(move || {
-            retests.track();
-            settings.track();
-            tables.track();
+            retests.with(|_| ());
+            settings.with(|_| ());
+            tables.with(|_| ());
             // The summaries in a link need no worker, unless they make a suite.
             let runs = workspace.shown_runs.get();
             let is_comparable = |(index, run): (usize, &Arc<RunResult>)| {

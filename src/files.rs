@@ -102,7 +102,7 @@ async fn walk(mut pending: Vec<FileSystemEntry>) -> std::result::Result<Vec<File
                 children
                     .iter()
                     .map(JsCast::unchecked_into::<FileSystemEntry>)
-                    .filter(|child| !child.name().starts_with('.')),
+                    .filter(|child| !episcope_core::text::is_hidden(&child.name())),
             );
         }
     }

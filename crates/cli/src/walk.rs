@@ -67,7 +67,7 @@ pub fn is_named_as_record(path: &str) -> bool {
 /// Hidden files are left out.
 pub fn under(folder: &Path, depth: usize) -> impl Iterator<Item = Result<PathBuf, Unread>> + use<> {
     let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
-    let is_hidden = |path: &Path| file_name(&path_text(path)).starts_with('.');
+    let is_hidden = |path: &Path| episcope_core::text::is_hidden(file_name(&path_text(path)));
     let (visible, folder) = (
         entries.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry.path())),
         folder.to_owned(),

@@ -253,6 +253,8 @@ pub struct Discovery {
     /// Why each other file is no policy: `Foreign` for a bystander, and `Invalid` for what must be reported even
     /// if it merely lay in a folder. An empty checkpoint is here as well as among the policies.
     pub others: Vec<(String, Problem)>,
+    /// Of these policies, and of the logs that came with them.
+    pub grouping: crate::suite::grouping::Grouping,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

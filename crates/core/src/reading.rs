@@ -25,6 +25,7 @@ pub const READING_FLAGS: &[Flag] = &[
 pub const CURVE_FLAGS: &[Flag] = &[
     Flag::new("x-axis", "AXIS", "What curves are drawn against: steps, seconds, index or a series"),
     Flag::new("groups", "NAME=PATTERN,...", "A grouping of training runs, as in PPO=*ppo*,SAC=*sac*"),
+    crate::suite::GROUPING_FLAG,
 ];
 
 impl Mapping {

@@ -94,6 +94,11 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// Whether a file or folder of this name is passed over. Hydra hides a run's settings, which are needed.
+pub fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') && ![".", "..", ".hydra"].contains(&name)
+}
+
 pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

@@ -1,6 +1,7 @@
 //! Sorts a heap of files into policies, each with the files that belong to it.
 
 mod damaged;
+mod nearby;
 mod neighbours;
 mod onnx;
 mod statistics;
@@ -19,6 +20,7 @@ use episcope_saved::envelope::POLICY;
 
 pub use self::damaged::EMPTY;
 pub(crate) use self::damaged::{Damaged, format_by_name, is_named_as_checkpoint};
+use self::nearby::Nearby;
 use self::neighbours::{Neighbours, unreadable_configs};
 pub(crate) use self::onnx::OnnxFiles;
 pub(crate) use self::statistics::StatisticsFiles;
@@ -44,11 +46,12 @@ pub fn discover_entries(entries: &[Entry], given: &[String], beyond: &dyn Surrou
     let folders: HashSet<_> = folders.map(str::to_owned).collect();
     files.retain(|file| !folders.contains(file.path()));
 
-    let (roles, mut neighbours, mut discovery) =
-        (Roles::of(&files), Neighbours::default(), Discovery::default());
+    let given: HashSet<_> = given.iter().collect();
+    let (nearby, mut neighbours, mut discovery) =
+        (Nearby::of(&files), Neighbours::default(), Discovery::default());
     for model in &files {
         let Some(format) = model.claim.format() else { continue };
-        let mut policy = roles.policy(model, format);
+        let mut policy = Roles::of(nearby.around(model)).policy(model, format);
         if given.contains(&policy.model) {
             neighbours.complete(&mut policy, model, &tree);
         }

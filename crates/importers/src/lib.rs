@@ -4,6 +4,7 @@
 
 pub mod checkpoint;
 mod discover;
+pub mod experiment;
 mod importer;
 pub mod plant_file;
 pub mod sb3;

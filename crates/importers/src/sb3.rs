@@ -71,6 +71,12 @@ pub fn last_steps_of(file: &Blob) -> Option<LastSteps> {
     last_steps::read(&data, &version)
 }
 
+/// The algorithm, and the attributes that the model was saved with. Reads no weights.
+pub(crate) fn attributes_of(file: &Blob) -> Option<(&'static str, serde_json::Value)> {
+    let (data, _) = data_of(&Archive::open(file).ok()?).ok()?;
+    Some((data.algorithm(), data.into_attributes()))
+}
+
 /// Asks about a policy whose class is not a library's, and may act in any way.
 pub fn ask_about_class(model: &Model, form: &mut Form) {
     let Some(class) = &model.declared.custom_class else { return };

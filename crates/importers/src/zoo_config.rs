@@ -100,7 +100,7 @@ impl ZooConfig {
 }
 
 /// The top-level settings, from a mapping or from the list of pairs in which an ordered dict is saved.
-fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, Problem> {
+pub(crate) fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, Problem> {
     if bytes.len() > LARGEST_BYTES {
         return Err("it has over 256 KiB".into());
     }
@@ -123,7 +123,7 @@ fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, Problem> {
     Err(format!("it is nested over {DEEPEST} deep, or has over {MOST_ALIASES} aliases").into())
 }
 
-fn pairs(dictionary: &Yaml) -> Vec<(String, Yaml)> {
+pub(crate) fn pairs(dictionary: &Yaml) -> Vec<(String, Yaml)> {
     let named = |(key, value): (&Yaml, &Yaml)| Some((key.as_str()?.to_owned(), value.clone()));
     match dictionary {
         Yaml::Hash(pairs) => pairs.iter().filter_map(named).collect(),

@@ -14,6 +14,7 @@ use episcope_core::rollout::Mapping;
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::folder;
 use episcope_importers::discover_entries;
+use episcope_importers::experiment::{Experiment, LogPlace, is_only_settings};
 use episcope_records::{Opened, Rejected, Rollout};
 
 const CHANGED: &str = "the file has changed since it was opened; open it again";
@@ -31,13 +32,17 @@ impl Datasets {
         beyond: &dyn Surroundings,
     ) -> (Discovery, Records) {
         let mut entries = unpack(files);
-        let discovery = match reading.wanted {
-            Wanted::Records => Discovery::default(),
-            _ => discover_entries(&entries, &reading.given, beyond),
+        // Policies tell which logs are of one run, so they are looked for even if they are not wanted.
+        let found = match reading.only {
+            Some(_) => Discovery::default(),
+            None => discover_entries(&entries, &reading.given, beyond),
         };
+        let experiment = Experiment::of(&entries, &found.policies, beyond);
+        let mut discovery = if reading.wanted == Wanted::Records { Discovery::default() } else { found };
         let has_secrets = entries.iter().any(|entry| episcope_records::may_hold_secrets(&entry.file));
         if reading.wanted == Wanted::Policies {
             let unread = discovery.others.iter().map(|(path, problem)| problem.clone().about(path)).collect();
+            discovery.grouping = experiment.grouping(&[]);
             return (discovery, Records { unread, has_secrets, ..Records::default() });
         }
         let loose = discovery
@@ -47,16 +52,16 @@ impl Datasets {
             .chain(discovery.plants.iter().map(|(path, _)| path));
         let taken: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).collect();
         entries.retain(|entry| !taken.contains(&entry.file.path));
+        entries.retain(|Entry { file, .. }| !is_only_settings(file) || reading.given.contains(&file.path));
         let opened = match &reading.only {
             Some(path) => open_one(entries, path, &reading.mapping),
             None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
         };
-        let is_bystander = |path: &String| {
-            discovery
-                .others
-                .iter()
-                .all(|(other, problem)| problem.kind == ProblemKind::Foreign || other != path)
-        };
+        discovery.grouping = experiment.grouping(&opened.logs.iter().map(log_place).collect::<Vec<_>>());
+        discovery.grouping.policies.truncate(discovery.policies.len());
+        let faulty = discovery.others.iter().filter(|(_, problem)| problem.kind != ProblemKind::Foreign);
+        let faulty: HashSet<_> = faulty.map(|(path, _)| path).collect();
+        let is_bystander = |path: &String| !faulty.contains(path);
         let problem = |Rejected { file, cause }: &Rejected, is_foreign: bool| {
             Problem::new(
                 if is_foreign { ProblemKind::Foreign } else { ProblemKind::Invalid },
@@ -136,6 +141,11 @@ impl Datasets {
         let runs = logs.iter().map(|log| &self.0[&log.dataset].logs[log.index]);
         Ok(episcope_records::inspect_some(rollouts, runs, files.map(|(_, file)| file)))
     }
+}
+
+fn log_place(run: &TrainingRun) -> LogPlace<'_> {
+    let precedence = episcope_records::return_precedence(run);
+    LogPlace { name: &run.name, group: &run.group, file: run.files.first().map_or("", |path| path), precedence }
 }
 
 /// The file may need those beside it, or in its archive.

@@ -37,6 +37,7 @@ use episcope_saved::packed::unseal_log;
 pub use self::error::RecordError;
 pub use self::file::may_hold_secrets;
 use self::file::{Folders, Record};
+pub use self::logs::runs::return_precedence;
 pub use self::rollout::Rollout;
 
 /// What some files held. One that fails does not affect the others.

@@ -1,5 +1,7 @@
 //! A policy's training run, method and checkpoint, as its path tells them.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::seeds::group_name;
@@ -23,29 +25,44 @@ pub struct CheckpointId {
 }
 
 impl CheckpointId {
-    /// The run's last checkpoint has the highest: a final file, else the highest number, else the best.
-    pub fn rank(&self) -> (u8, u64) {
+    /// The run's last checkpoint has the highest: a final file, else the highest number, else the best. Those of
+    /// different names never tie, so that a run counts once.
+    pub fn rank(&self) -> (u8, u64, u64) {
+        let is_final = || words(&self.checkpoint).any(|word| word.eq_ignore_ascii_case("final"));
+        let tie = self.checkpoint.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
         match split_step(&self.checkpoint).1 {
-            _ if self.is_best() => (0, 0),
-            Some(step) => (1, step),
-            None => (2, 0),
+            step if self.is_best() => (0, step.unwrap_or(0), tie),
+            Some(step) => (1, step, tie),
+            None => (2 + u8::from(is_final()), self.step.unwrap_or(0), tie),
         }
     }
 
-    /// A short name for the policy at `path` among `all`. A numbered checkpoint bears its run's name.
+    /// A short name for the policy at `path` among `all`.
     pub fn name(&self, path: &str, all: &[&str]) -> String {
-        let (name, is_numbered) = (distinct_name(path, all), split_step(&self.checkpoint).1.is_some());
+        self.name_from(path, distinct_name(path, all), all.len() > 1)
+    }
+
+    /// `distinct` tells the file from its namesakes. A numbered checkpoint bears its run's name instead.
+    pub fn name_from(&self, path: &str, distinct: String, has_company: bool) -> String {
+        let is_numbered = split_step(&self.checkpoint).1.is_some();
         match file_name(path) {
-            _ if stem(path) != self.checkpoint => format!("{}/{}", self.run, self.checkpoint),
-            file if all.len() > 1
+            file if stem(path) != self.checkpoint && file != self.checkpoint => {
+                format!("{}/{}", self.run, self.checkpoint)
+            }
+            file if has_company
                 && folder(path).contains(&self.run)
                 && !file.starts_with(&self.run)
                 && (is_numbered || is_plain(stem(path))) =>
             {
                 format!("{}/{file}", self.run)
             }
-            _ => name,
+            _ => distinct,
         }
+    }
+
+    /// Its step is the one that its name states.
+    pub fn of(checkpoint: &str) -> Self {
+        Self { checkpoint: checkpoint.into(), step: split_step(checkpoint).1, ..Self::default() }
     }
 
     pub fn is_best(&self) -> bool {
@@ -99,7 +116,7 @@ fn split_step(name: &str) -> (String, Option<u64>) {
 }
 
 /// The run's whole path, and the checkpoint's name.
-fn locate(path: &str) -> (String, &str) {
+pub fn locate(path: &str) -> (String, &str) {
     let (mut home, mut checkpoint) = (folder(path), stem(path));
     let (name, step) = split_step(checkpoint);
     // Some trainers give each checkpoint a folder.
@@ -131,49 +148,53 @@ fn locate(path: &str) -> (String, &str) {
     (run, checkpoint)
 }
 
-/// Runs are named from the first folder in which their paths differ.
+/// The folder that holds all the paths.
+pub fn shared_folder<'a>(paths: &[&'a str]) -> &'a str {
+    let mut shared = paths.first().map_or("", |path| folder(path));
+    for path in paths {
+        while !shared.is_empty() && !path.strip_prefix(shared).is_some_and(|rest| rest.starts_with('/')) {
+            shared = folder(shared);
+        }
+    }
+    shared
+}
+
+/// By their paths alone. Runs are named from the first folder in which those differ.
+///
+/// What is saved leaves out a place that this gives for one name, so that outcome must never change.
 pub fn places(paths: &[&str]) -> Vec<CheckpointId> {
     let located: Vec<_> = paths.iter().map(|path| locate(path)).collect();
-    let mut shared = located.first().map_or("", |(run, _)| folder(run));
-    while !shared.is_empty()
-        && !located.iter().all(|(run, _)| run.strip_prefix(shared).is_some_and(|rest| rest.starts_with('/')))
-    {
-        shared = folder(shared);
-    }
-    let runs: Vec<_> = located.iter().map(|(run, _)| run[shared.len()..].trim_start_matches('/')).collect();
-    let place = |((run, (_, checkpoint)), path): ((&&str, &(String, &str)), &&str)| CheckpointId {
-        method: method(run, &runs, path.ends_with(".tar")),
-        run: (*run).into(),
-        checkpoint: (*checkpoint).into(),
-        step: split_step(checkpoint).1,
+    let whole: Vec<_> = located.iter().map(|(run, _)| run.as_str()).collect();
+    let shared = shared_folder(&whole);
+    let runs: Vec<_> = whole.iter().map(|run| run[shared.len()..].trim_start_matches('/')).collect();
+    let methods = methods_by_name(&runs, &|index| paths[index].ends_with(".tar"));
+    let place = |(index, method): (usize, String)| CheckpointId {
+        method,
+        run: runs[index].into(),
+        ..CheckpointId::of(located[index].1)
     };
-    runs.iter().zip(&located).zip(paths).map(place).collect()
+    methods.into_iter().enumerate().map(place).collect()
 }
 
 /// `name_3` as its name and number.
-pub(super) fn numbered(run: &str) -> Option<(&str, u64)> {
+pub fn numbered(run: &str) -> Option<(&str, u64)> {
     let (name, number) = run.rsplit_once('_')?;
     Some((name, if number.is_empty() { 0 } else { number.parse().ok()? }))
 }
 
 /// A last number may be a setting, as in `batch_64`. It is a seed if runs of that name count up, or if the
 /// trainer always numbers its seeds so.
-fn method(run: &str, runs: &[&str], numbers_seeds: bool) -> String {
-    let siblings = |name: &str| -> Vec<u64> {
-        runs.iter()
-            .filter_map(|other| numbered(other))
-            .filter(|(other, _)| *other == name)
-            .map(|(_, number)| number)
-            .collect()
-    };
-    let counts_up =
-        |numbers: Vec<u64>| numbers.iter().any(|number| numbers.contains(&number.wrapping_add(1)));
-    match (group_name(run), numbered(run)) {
+pub fn methods_by_name(runs: &[&str], numbers_seeds: &dyn Fn(usize) -> bool) -> Vec<String> {
+    let all: HashSet<_> = runs.iter().filter_map(|run| numbered(run)).collect();
+    let has_next = |(name, number): &&(&str, u64)| all.contains(&(*name, number.wrapping_add(1)));
+    let counting_up: HashSet<&str> = all.iter().filter(has_next).map(|(name, _)| *name).collect();
+    let method = |(index, run): (usize, &&str)| match (group_name(run), numbered(run)) {
         (group, Some((name, _)))
-            if group == run.trim_end_matches('_') && (numbers_seeds || counts_up(siblings(name))) =>
+            if group == run.trim_end_matches('_') && (numbers_seeds(index) || counting_up.contains(name)) =>
         {
             name.into()
         }
         (group, _) => group,
-    }
+    };
+    runs.iter().enumerate().map(method).collect()
 }

@@ -1,9 +1,12 @@
 //! Which runs and checkpoints make up a suite.
 
+use std::collections::{HashMap, HashSet};
+
 use glob::Pattern;
 
 use super::CheckpointId;
 use super::checkpoint_id::numbered;
+use super::grouping::GROUPING;
 use crate::problem::Problem;
 use crate::setting::{Flag, Form, Setting, SettingValues};
 use crate::text::{file_name, natural_order, stem};
@@ -18,10 +21,14 @@ pub const CHOICE_FLAGS: &[Flag] = &[
     Flag::new(
         "checkpoint",
         "WHICH",
-        "last, best, all, a name or a step [default: the last, but every zip and ONNX file]",
+        "last, best, all, a name or a step [default: the last of each run, and every file that is named]",
     ),
     Flag::new("max-seeds", "N", "The most runs of each method; unreadable ones do not count"),
+    GROUPING_FLAG,
 ];
+
+pub const GROUPING_FLAG: Flag =
+    Flag::new(GROUPING, "KIND", "What runs such as sac_5000 and sac_10000 are: methods, seeds or checkpoints");
 
 const USUAL: &str = "usual";
 
@@ -97,13 +104,14 @@ impl<'a> Chooser<'a> {
         if chosen.iter().any(|&index| !is_link(&places[index].run)) {
             chosen.retain(|&index| !(is_stored(index) && is_link(&places[index].run)));
         }
-        let is_last = |place: &CheckpointId| {
-            places.iter().all(|other| other.run != place.run || other.rank() <= place.rank())
-        };
+        let mut last: HashMap<&str, usize> = HashMap::new();
+        // They are in the order of their ranks.
+        last.extend(chosen.iter().map(|&index| (places[index].run.as_str(), index)));
+        let is_last = |index: usize| last[places[index].run.as_str()] == index;
         chosen.retain(|&index| match (self.checkpoint.as_str(), places[index]) {
             ("all", _) => true,
-            (USUAL, place) => !is_stored(index) || is_last(place),
-            ("last" | "-1", place) => is_last(place),
+            (USUAL, _) => !is_stored(index) || is_last(index),
+            ("last" | "-1", _) => is_last(index),
             ("best", place) => place.is_best(),
             (name, place) => {
                 [name, stem(name)].contains(&place.checkpoint.as_str())
@@ -120,15 +128,15 @@ impl<'a> Chooser<'a> {
             )
             .into());
         }
-        let mut counted: Vec<&CheckpointId> = Vec::new();
+        let mut counted: HashMap<&str, HashSet<&str>> = HashMap::new();
         chosen.retain(|&index| {
             let (place, Some(most)) = (places[index], self.most_runs) else { return true };
-            if counted.iter().any(|other| other.run == place.run) {
+            let runs = counted.entry(&place.method).or_default();
+            if runs.contains(place.run.as_str()) {
                 return true;
             }
-            let has_room =
-                counted.iter().filter(|other| other.method == place.method).count() < most as usize;
-            counted.extend((has_room && is_readable(index)).then_some(place));
+            let has_room = runs.len() < most as usize;
+            runs.extend((has_room && is_readable(index)).then_some(place.run.as_str()));
             has_room
         });
         Ok(chosen)
@@ -142,9 +150,8 @@ impl<'a> Chooser<'a> {
             .filter(|_| self.most_runs.is_none())?
             .into_iter()
             .map(|index| self.places[index].run.as_str());
-        let mut runs: Vec<_> = runs
-            .filter(|run| !is_link(run) && chosen.iter().all(|&index| self.places[index].run != *run))
-            .collect();
+        let present: HashSet<_> = chosen.iter().map(|&index| self.places[index].run.as_str()).collect();
+        let mut runs: Vec<_> = runs.filter(|run| !is_link(run) && !present.contains(run)).collect();
         runs.dedup();
         (!runs.is_empty()).then(|| {
             format!(
@@ -158,10 +165,11 @@ impl<'a> Chooser<'a> {
     fn by_name(&self) -> Result<Vec<usize>, Problem> {
         let run = |index: usize| self.places[index].run.as_str();
         let mut chosen: Vec<usize> = Vec::new();
+        let ranks: Vec<_> = self.places.iter().map(|place| place.rank()).collect();
+        // Inserting is quick, as they come nearly in order, and a sort would add to the download.
         for (index, place) in self.places.iter().enumerate() {
-            let order = |&other: &usize| {
-                natural_order(run(other), &place.run).then(self.places[other].rank().cmp(&place.rank()))
-            };
+            let order =
+                |&other: &usize| natural_order(run(other), &place.run).then(ranks[other].cmp(&ranks[index]));
             chosen.insert(chosen.partition_point(|other| order(other).is_le()), index);
         }
         let any =

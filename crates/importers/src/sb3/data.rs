@@ -25,6 +25,10 @@ impl Data {
         }
     }
 
+    pub fn into_attributes(self) -> Json {
+        self.0
+    }
+
     fn has(&self, key: &str) -> bool {
         self.0.get(key).is_some()
     }

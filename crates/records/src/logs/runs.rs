@@ -110,6 +110,16 @@ fn complete(mut run: TrainingRun, pieces: Vec<Piece>) -> TrainingRun {
     run
 }
 
+/// Among the logs of one run, that with the lowest gives the return curve. The order is as within one log.
+pub fn return_precedence(run: &TrainingRun) -> u8 {
+    match run.return_series.as_deref().map(|name| (name, writers::return_rank(name))) {
+        Some((_, Some((0, _)))) => 0,
+        Some(("r", _)) => 1,
+        Some(("results", _) | (_, Some(_))) => 2,
+        _ => 3,
+    }
+}
+
 /// The name of an event file holds a host name.
 fn short_name(piece: &Piece) -> &str {
     if piece.writer == writers::EVENTS { "events" } else { file_name(&piece.path) }

@@ -98,6 +98,7 @@ bench: build setup-browser install-bridge
 	node tools/bench/mujoco.mjs
 	node tools/bench/files.mjs
 	node tools/bench/suites.mjs
+	node tools/bench/tree.mjs
 	node tools/bench/outcome_map.mjs
 	node tools/bench/policy.mjs
 	node tools/bench/bridge.mjs

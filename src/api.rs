@@ -171,6 +171,8 @@ async fn open(files: &JsValue) -> Reply {
     let asked = policies
         .iter()
         .flat_map(|policy| policy.questions.iter().map(|one| json!(Asked::new(&policy.files.model, one))));
+    let asked =
+        asked.chain(Page.grouping_question().map(|(run, question)| json!(Asked::new(&run, &question))));
     let of_files = waiting.iter().map(|file| json!(FileQuestion::new(&file.name, &file.question)));
     to_js(&json!({
         "policies": Vec::from_iter(policies.iter().map(|policy| &policy.files.model)),

@@ -4,7 +4,7 @@
 use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
-use crate::view::{BuildDialog, BuildPart};
+use crate::view::{BuildDialog, BuildPart, BuildTree};
 use crate::work::Perform;
 use episcope_core::problem::Problem;
 
@@ -26,6 +26,15 @@ fn work() -> Result<Perform, SplitLoaderError> {
 #[wasm_split(dialogs, wasm_split_path = leptos::wasm_split, fallible)]
 fn dialogs() -> Result<BuildDialog, SplitLoaderError> {
     Ok(crate::view::modal)
+}
+
+#[wasm_split(tree, wasm_split_path = leptos::wasm_split, fallible)]
+fn tree() -> Result<BuildTree, SplitLoaderError> {
+    Ok(crate::view::build_tree)
+}
+
+pub async fn load_tree() -> Result<BuildTree, Problem> {
+    tree().await.map_err(not_loaded)
 }
 
 pub async fn load_work() -> Result<Perform, Problem> {

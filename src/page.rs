@@ -30,6 +30,7 @@ thread_local! {
 pub struct State {
     workspace: Workspace,
     pub statuses: Memo<Vec<PolicyStatus>>,
+    pub methods: Memo<Vec<episcope_workspace::Method>>,
     pub shown_runs: Memo<Vec<Arc<RunResult>>>,
     pub tab: Memo<Tab>,
     pub activity: RwSignal<Option<Activity>>,
@@ -65,6 +66,7 @@ impl Page {
         let state = State {
             workspace: Workspace::new(Rc::new(Browser { activity })),
             statuses: Memo::new(|_| Self.statuses()),
+            methods: Memo::new(|_| Self.methods()),
             shown_runs: Memo::new(|_| Self.shown_results()),
             tab: Memo::new(|_| Self.tab()),
             activity,

@@ -16,7 +16,6 @@ mod file_questions;
 mod header;
 mod intentions;
 mod keeping;
-mod log_groups;
 mod measures;
 mod parts;
 mod player;
@@ -37,6 +36,7 @@ mod task_matrix;
 mod toolbar;
 mod track_maps;
 mod training;
+mod tree;
 mod visits;
 mod welcome;
 
@@ -53,6 +53,8 @@ pub use self::parts::{BuildPart, build_part};
 pub use self::robot::{film_robot, pose};
 pub use self::scene::paint_scene;
 pub use self::stage::{drawing, picture_source};
+pub use self::tree::{BuildTree, build_tree};
+use self::tree::{TreePart, tree_part_if};
 use crate::page::Page;
 use episcope_workspace::Keeping;
 use episcope_workspace::Tab;
@@ -104,10 +106,12 @@ pub fn App() -> impl IntoView {
                         <Notices />
                         {move || has_questions.get().then(|| parts::on_demand(Part::Questions))}
                         {move || has_waiting_files.get().then(|| parts::on_demand(Part::FileQuestions))}
+                        {tree_part_if(TreePart::Question, |run| run.facts.doubt.is_some())}
                         {move || match workspace.tab.get() {
                             Tab::Results => view! { <results::Results /> }.into_any(),
                             tab => parts::on_demand(Part::Tab(tab)),
                         }}
+                        {move || matches!(workspace.tab.get(), Tab::Results | Tab::Training).then(|| tree_part_if(TreePart::Differences, |run| !run.facts.settings.is_empty()))}
                     </div>
                 </main>
             </div>

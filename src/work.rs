@@ -16,6 +16,8 @@ pub enum Work {
     Describe(u32),
     Refresh,
     ChangeChoice(String, Option<String>),
+    /// Moves the runs of some sources to the method of another.
+    MoveRuns(Vec<u32>, u32),
     Keep,
     SaveWorkspace,
 }
@@ -39,6 +41,7 @@ pub fn perform(work: Work) -> LocalBoxFuture<'static, Result<()>> {
         Work::ChangeChoice(name, value) => {
             async move { Page.change_choice(&name, value).await }.boxed_local()
         }
+        Work::MoveRuns(ids, target) => async move { Page.move_runs_beside(&ids, target) }.boxed_local(),
         Work::Keep => async { Page.keep().map(Ok).await }.boxed_local(),
         Work::SaveWorkspace => save_workspace().boxed_local(),
     }

@@ -27,6 +27,7 @@ const DOWNLOADS = [
   },
   { name: "opening and running", files: withChunks("work"), budget: 150_000 },
   { name: "views", files: withChunks("views"), budget: 300_000 },
+  { name: "tree of methods", files: withChunks("tree"), budget: 120_000 },
   { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },
   { name: "page API", files: withChunks("api"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },

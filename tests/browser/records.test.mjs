@@ -225,8 +225,8 @@ test("seeds are grouped into a band, and can be regrouped, searched, smoothed an
   await eventually(async () => assert.match(await hover(page, returns, 0.5), /step 50 .* 20$/));
 
   await page.getByRole("button", { name: /^Details of/ }).click();
-  await page.getByLabel(/^Group of .*seed_2/).fill("other");
-  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Details of seed 2" }).click();
+  await page.getByRole("button", { name: /^Move .*seed_2/ }).click();
   await eventually(async () => assert.match(await hover(page, returns, 0.99), /\(2 runs\) 15 .*seed_2 90$/));
   await page.getByLabel("Smoothing", { exact: true }).fill("0.5");
   await eventually(async () => assert.match(await hover(page, returns, 0.99), /seed_2 60$/));

@@ -80,7 +80,7 @@ test("the controls choose runs, checkpoints and the agent, and all checkpoints d
   await page.getByLabel("Pattern").fill("tiny_0");
   await page.getByLabel("Pattern").press("Enter");
   await page.getByLabel("Checkpoint", { exact: true }).selectOption("all");
-  await page.getByRole("button", { name: "Show 2 other checkpoints" }).waitFor();
+  await page.locator("aside").getByLabel("tiny-plain_0/model.tar").and(page.locator(":not(:checked)")).first().waitFor();
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await page.getByRole("heading", { name: "Score against training time" }).waitFor();
   assert.deepEqual((await call(page, "statistics")).curves[0].steps, [5, 20]);
@@ -119,7 +119,7 @@ test("an unreadable checkpoint does not count as a seed, and a cancelled suite k
   assert.match(await outcome, /cancelled/);
   assert.match(
     await page.locator(".summary tbody").innerText(),
-    /^tiny_1\/model.tar\s+CustomMaze[^\n]*\n?[^/]*\/[^/]*\/[^/]*$/,
+    /^tiny · seed 1\s+CustomMaze[^\n]*\n?[^/]*\/[^/]*\/[^/]*$/,
   );
 });
 

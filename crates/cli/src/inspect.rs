@@ -49,6 +49,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         .waiting()
         .iter()
         .for_each(|file| eprintln!("question: {}", with_flags(&file.name, &file.question)));
+    workspace.grouping_question().iter().for_each(|(run, question)| crate::questions::print(run, question));
     let is_sound = errors.is_empty() && inspection.questions.is_empty();
     ensure!(!inspection.files.is_empty() || !is_sound, "no rollout or log was found in the paths given");
     if let Some(save) = save.filter(|_| inspection.questions.is_empty() && !inspection.files.is_empty()) {

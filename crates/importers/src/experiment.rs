@@ -32,6 +32,8 @@ struct Run {
     /// What its checkpoint says, and what files of settings do.
     saved: Settings,
     configured: Settings,
+    /// `configured` before its free text was withheld.
+    as_written: Settings,
     /// Its trainer always ends a run's name with the seed.
     numbers_seeds: bool,
     name: String,
@@ -77,7 +79,8 @@ impl<'a> Experiment<'a> {
         let paths: Vec<_> = self.checkpoints.iter().map(|checkpoint| checkpoint.path.as_str()).collect();
         let policy = |((index, checkpoint), distinct): ((usize, &Checkpoint), String)| {
             let (Run { name, method, .. }, path) = (&self.runs[checkpoint.run], &checkpoint.path);
-            let place = CheckpointId { method: method.clone(), run: name.clone(), ..checkpoint.place.clone() };
+            let place =
+                CheckpointId { method: method.clone(), run: name.clone(), ..checkpoint.place.clone() };
             let name = place.name_from(path, distinct, paths.len() > 1);
             (place.rank(), GroupedPolicy { index, run: checkpoint.run, name, place })
         };
@@ -97,6 +100,53 @@ impl<'a> Experiment<'a> {
             policies: policies.into_iter().map(|(_, policy)| policy).collect(),
             runs: self.runs.into_iter().map(grouped).collect(),
             logs,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use episcope_containers::blob::{Blob, InputFile};
+    use episcope_containers::tree::Nothing;
+    use episcope_core::policy::PolicyFormat;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    const FOLDERS: &str = "((ppo|é|\\.|logs|tb|seed_[0-2]|sac_[15]00|PPO_1|10-22-03|\\.hydra|)/){0,3}";
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(17), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn every_file_gets_one_run_and_runs_with_different_settings_are_never_pooled(
+            models in prop::collection::btree_set((FOLDERS, "model|best_model|ppo_[0-9]_steps|sac_[0-9]{1,3}"), 0..8),
+            logs in prop::collection::btree_set((FOLDERS, "train|ppo_1|other"), 0..6),
+            configs in prop::collection::vec((FOLDERS, "(lr: [12]\n)?(seed: [01]\n)?|[ -~\n]{0,40}|\\{\"lr\": [12]\\}", "yaml|json"), 0..5),
+        ) {
+            let policy = |(folder, name): &(String, String)| {
+                let (parts, statistics, configs) = Default::default();
+                PolicyFiles { format: PolicyFormat::Onnx, model: format!("{folder}{name}.onnx"), parts, statistics, configs }
+            };
+            let entry = |(folder, text, kind): &(String, String, String)| {
+                Entry::of(InputFile { path: format!("{folder}config.{kind}"), data: Blob::from_bytes(text.clone().into_bytes()) })
+            };
+            let names: Vec<_> = logs.iter().map(|(folder, name)| format!("{folder}{name}")).collect();
+            let groups: Vec<_> = names.iter().map(|name| episcope_core::seeds::group_name(name)).collect();
+            let logs: Vec<_> =
+                names.iter().zip(&groups).map(|(name, group)| LogPlace { name, group, file: name, precedence: 0 }).collect();
+            let (entries, policies): (Vec<_>, Vec<_>) = (configs.iter().map(entry).collect(), models.iter().map(policy).collect());
+            let grouping = Experiment::of(&entries, &policies, &Nothing).grouping(&logs);
+
+            prop_assert_eq!((grouping.policies.len(), grouping.logs.len()), (policies.len(), logs.len()));
+            prop_assert_eq!(&grouping.policies, &Experiment::of(&entries, &policies, &Nothing).grouping(&[]).policies);
+            let rate = |run: &GroupedRun| run.facts.settings.iter().find(|(name, _)| name == "learning_rate").cloned();
+            for (index, a) in grouping.runs.iter().enumerate() {
+                for b in &grouping.runs[..index] {
+                    prop_assert!(a.method != b.method || rate(a).zip(rate(b)).is_none_or(|(a, b)| a == b));
+                }
+            }
         }
     }
 }

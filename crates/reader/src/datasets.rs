@@ -145,7 +145,12 @@ impl Datasets {
 
 fn log_place(run: &TrainingRun) -> LogPlace<'_> {
     let precedence = episcope_records::return_precedence(run);
-    LogPlace { name: &run.name, group: &run.group, file: run.files.first().map_or("", |path| path), precedence }
+    LogPlace {
+        name: &run.name,
+        group: &run.group,
+        file: run.files.first().map_or("", |path| path),
+        precedence,
+    }
 }
 
 /// The file may need those beside it, or in its archive.

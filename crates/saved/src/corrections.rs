@@ -5,6 +5,7 @@ use episcope_core::policy::PolicyOptions;
 use episcope_core::rollout::Mapping;
 use episcope_core::setting::SettingValues;
 use episcope_core::suite::CheckpointId;
+use episcope_core::suite::grouping::{Doubt, RunFacts};
 
 pub type Pairs = Vec<(String, String)>;
 
@@ -76,6 +77,25 @@ pub fn to_place(pairs: &Pairs) -> Option<CheckpointId> {
         checkpoint: get(pairs, "checkpoint")?,
         step: get(pairs, "step"),
     })
+}
+
+/// Replaces any that are there.
+pub fn set_facts(pairs: &mut Pairs, facts: &RunFacts) {
+    pairs.retain(|(key, _)| !key.starts_with("fact:"));
+    pairs.extend(present([
+        ("fact:seed", facts.seed.map(|seed| seed.to_string())),
+        ("fact:kin", facts.doubt.as_ref().map(|doubt| doubt.method.clone())),
+        ("fact:number", facts.doubt.as_ref().and_then(|doubt| Some(doubt.number?.to_string()))),
+    ]));
+    pairs.extend(facts.settings.iter().map(|(name, value)| (format!("fact:set:{name}"), value.clone())));
+}
+
+pub fn to_facts(pairs: &Pairs) -> RunFacts {
+    RunFacts {
+        seed: get(pairs, "fact:seed"),
+        settings: with_prefix(pairs, "fact:set:"),
+        doubt: get(pairs, "fact:kin").map(|method| Doubt { method, number: get(pairs, "fact:number") }),
+    }
 }
 
 pub fn from_answers(answers: &SettingValues) -> Pairs {

@@ -18,7 +18,8 @@ pub mod thumbnail;
 mod wire;
 
 pub use corrections::{
-    Pairs, from_answers, from_mapping, from_options, to_answers, to_mapping, to_options, to_place,
+    Pairs, from_answers, from_mapping, from_options, set_facts, to_answers, to_facts, to_mapping, to_options,
+    to_place,
 };
 pub use curves::Curves;
 use episcope_core::problem::Problem;

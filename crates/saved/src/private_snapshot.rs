@@ -19,12 +19,11 @@ impl Snapshot {
     /// Call it on whatever leaves the machine. `paths` are those from which its names were made, if they are known.
     pub fn make_private(&mut self, paths: &[&str]) {
         let roots = self.roots(paths);
-        let [mut names, mut runs, mut methods, mut groups, mut files, mut parts]: [Renaming; 6] =
-            Default::default();
+        let [mut names, mut runs, mut methods, mut files, mut parts]: [Renaming; 5] = Default::default();
         let scrub_all =
             |texts: &mut dyn Iterator<Item = &mut String>| texts.for_each(|text| *text = scrub(text));
         for source in &mut self.sources {
-            let mut place = source.place();
+            let (mut place, mut run) = (source.place(), source.run_of_log().to_owned());
             names.shorten(&mut source.name, &roots);
             if let Content::Policy { .. } | Content::PolicyFiles(_) = source.content {
                 runs.shorten(&mut place.run, &roots);
@@ -32,13 +31,20 @@ impl Snapshot {
                 place.checkpoint = scrub(&place.checkpoint);
                 source.set_place(&place);
             }
+            if let Content::Log { .. } = source.content {
+                runs.shorten(&mut run, &roots);
+                source.set_run_of_log(&run);
+            }
+            for (_, method) in source.corrections.iter_mut().filter(|(key, _)| key == "fact:kin") {
+                methods.shorten(method, &roots);
+            }
             match &mut source.content {
                 Content::PolicyFiles(policy) => {
                     let statistics = policy.statistics.iter_mut().map(|(path, _)| path);
                     let others = policy.parts.iter_mut().chain(statistics).chain(&mut policy.configs);
                     others.chain([&mut policy.model]).for_each(|path| parts.shorten(path, &roots));
                 }
-                Content::Log { group, .. } => groups.shorten(group, &roots),
+                Content::Log { group, .. } => methods.shorten(group, &roots),
                 Content::Scores(table) => {
                     methods.shorten(&mut table.method, &roots);
                     files.shorten(&mut table.file, &roots);
@@ -59,7 +65,7 @@ impl Snapshot {
         scrub_all(&mut self.settings.env.iter_mut().chain(paths_in(&mut self.view.options)));
         self.view.follow(&names);
         let lines = self.curves.iter_mut().flat_map(|curves| &mut curves.lines);
-        lines.for_each(|line| groups.shorten(&mut line.name, &roots));
+        lines.for_each(|line| methods.shorten(&mut line.name, &roots));
     }
 
     fn roots(&self, paths: &[&str]) -> Roots {

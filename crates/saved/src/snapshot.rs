@@ -84,6 +84,16 @@ impl Source {
         crate::to_place(&self.corrections).unwrap_or_else(|| places(&[&self.name]).remove(0))
     }
 
+    /// The run that a log is of.
+    pub fn run_of_log(&self) -> &str {
+        self.corrections.iter().find(|(name, _)| name == "run").map_or(&self.name, |(_, run)| run)
+    }
+
+    pub fn set_run_of_log(&mut self, run: &str) {
+        self.corrections.retain(|(name, _)| name != "run");
+        self.corrections.extend((run != self.name).then(|| ("run".into(), run.into())));
+    }
+
     /// A policy's corrections, with the arithmetic of its saved runs if that was plain, as all were before format 3.
     pub fn corrections_to_repeat(&self) -> Pairs {
         let (key, plain) = (format!("set:{ARITHMETIC}"), Arithmetic::Plain.name());

@@ -1,19 +1,26 @@
 //! Turns discovered policies, and files that belong to them, into sources.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use episcope_core::policy::Pairing;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{Discovery, Stray, Wanted};
-use episcope_core::suite::places;
-use episcope_core::text::{file_name, natural_order};
+use episcope_core::suite::CheckpointId;
+use episcope_core::suite::grouping::GroupedPolicy;
+use episcope_core::text::file_name;
 
+use crate::graft::{Branch, take};
 use crate::{Content, Dataset, File, Policy, Source, Workspace, push_new};
 
 impl Workspace {
     /// Gives the policies that are new or have new files.
-    pub(crate) fn add_policies(&self, discovery: &Discovery, dataset: &Dataset) -> Vec<u32> {
+    pub(crate) fn add_policies(
+        &self,
+        discovery: &Discovery,
+        branches: &[Branch],
+        dataset: &Dataset,
+    ) -> Vec<u32> {
         let Discovery { policies, strays, .. } = discovery;
         let files: HashMap<&str, &File> =
             dataset.files.iter().map(|file| (file.path.as_str(), file)).collect();
@@ -42,24 +49,11 @@ impl Workspace {
         (settings.env, settings.scoring) = Default::default();
         drop(settings);
 
-        let paths: Vec<_> = policies.iter().map(|policy| policy.model.as_str()).collect();
-        let places = places(&paths);
-        let mut order: Vec<usize> = Vec::new();
-        for (index, place) in places.iter().enumerate() {
-            let is_earlier = |&other: &usize| {
-                natural_order(&places[other].run, &place.run)
-                    .then(places[other].rank().cmp(&place.rank()))
-                    .is_le()
-            };
-            order.insert(order.partition_point(is_earlier), index);
-        }
-        // Methods are told apart by colour once there are several, and one has several runs.
-        let runs: BTreeSet<_> = places.iter().map(|place| (&place.method, &place.run)).collect();
-        let methods: BTreeSet<_> = runs.iter().map(|(method, _)| method).collect();
-        let (by_method, mut colours) = (methods.len() > 1 && runs.len() > methods.len(), BTreeMap::new());
-        // Files that were given one by one get their colours in that order.
-        order.sort_by_key(|&index| position(given, paths[index]));
-        let add = |index: usize| {
+        let (grouped, named) = (&discovery.grouping.policies, given.iter().collect::<HashSet<_>>());
+        let mut new = Vec::new();
+        for at in in_given_order(discovery, given) {
+            let GroupedPolicy { index, run, place, .. } = &grouped[at];
+            let (own, Branch { method, run, .. }) = (&policies[*index], &branches[*run]);
             // The file, the archive that holds it, or else what the host finds nearby.
             let holder = |path: &String| {
                 let outer = path.match_indices('/').map(|(end, _)| &path[..end]);
@@ -69,27 +63,38 @@ impl Workspace {
                 given.or_else(|| self.host.find(path))
             };
             let mut contents = Vec::new();
-            policies[index].paths().filter_map(holder).for_each(|file| push_new(&mut contents, file));
-            let mut policy =
-                Policy::new(self.next_id(), places[index].clone(), policies[index].clone(), contents);
-            (policy.is_named, policy.has_secrets) =
-                (given.iter().any(|path| path == paths[index]), dataset.has_secrets());
-            let replaced = self.discard_unread_twin(&policy);
-            let colour = by_method
-                .then(|| *colours.entry(&places[index].method).or_insert_with(|| self.free_colour()));
-            self.add(
-                &places[index].name(paths[index], &paths),
-                colour.or(replaced),
-                Content::Policy(Arc::new(policy)),
-            )
+            own.paths().filter_map(holder).for_each(|file| push_new(&mut contents, file));
+            let place = CheckpointId { method: method.clone(), run: run.clone(), ..place.clone() };
+            let mut policy = Policy::new(self.next_id(), place, own.clone(), contents);
+            (policy.is_named, policy.has_secrets) = (named.contains(&own.model), dataset.has_secrets());
+            new.push((at, policy));
+        }
+        self.discard_unread_twins(new.iter().map(|(_, policy)| policy));
+
+        let mut names: HashSet<_> = self.policies().into_iter().map(|policy| policy.name).collect();
+        let mut unused = self.unused();
+        branches.iter().for_each(|branch| unused.reserve(branch.colour));
+        let mut run_counts: HashMap<&str, usize> = HashMap::new();
+        branches.iter().for_each(|branch| *run_counts.entry(&branch.method).or_default() += 1);
+        let add = |(at, policy): (usize, Policy)| {
+            let GroupedPolicy { run, name, .. } = &grouped[at];
+            let Branch { method, colour, facts, .. } = &branches[*run];
+            let is_last = grouped.get(at + 1).is_none_or(|next| next.run != *run);
+            // With a single run, it is the checkpoints that are compared.
+            let colour = if branches.len() == 1 && !is_last { unused.colour() } else { *colour };
+            let is_named_by_settings =
+                run_counts[method.as_str()] == 1 && method.contains('=') && !name.contains(method);
+            let name = take(&mut names, if is_last && is_named_by_settings { method } else { name });
+            self.push(name, colour, facts.clone(), Content::Policy(Arc::new(policy)))
         };
-        order.into_iter().map(add).collect()
+        new.into_iter().map(add).collect()
     }
 
     /// Policies from workspaces take their places among the others, by the path that they came under.
     pub(crate) fn order_as_given(&self, given: &[String]) {
+        let roots = Roots::of(given);
         let position = |source: &Source| match &source.content {
-            Content::Policy(policy) if source.selected => position(given, &policy.files.model),
+            Content::Policy(policy) if source.selected => roots.position(&policy.files.model),
             _ => None,
         };
         self.sources.write().sort_by_cached_key(position);
@@ -131,11 +136,26 @@ impl Workspace {
     }
 }
 
-/// Which of the given paths leads to this one.
-fn position(given: &[String], path: &str) -> Option<usize> {
-    let leads_to_it = |root: &String| {
-        path.strip_prefix(root.trim_end_matches('/'))
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    given.iter().position(leads_to_it)
+/// The positions of the grouping's policies: by the path that they were given under, and then by run.
+pub(crate) fn in_given_order(discovery: &Discovery, given: &[String]) -> Vec<usize> {
+    let (roots, mut under) = (Roots::of(given), vec![Vec::new(); given.len() + 1]);
+    for (at, policy) in discovery.grouping.policies.iter().enumerate() {
+        under[roots.position(&discovery.policies[policy.index].model).map_or(0, |root| root + 1)].push(at);
+    }
+    under.concat()
+}
+
+/// The given paths, with their positions.
+struct Roots<'a>(HashMap<&'a str, usize>);
+
+impl<'a> Roots<'a> {
+    fn of(given: &'a [String]) -> Self {
+        Self(given.iter().enumerate().rev().map(|(at, root)| (root.trim_end_matches('/'), at)).collect())
+    }
+
+    /// Of the first that leads to this path.
+    fn position(&self, path: &str) -> Option<usize> {
+        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
+        above.chain([path]).filter_map(|root| self.0.get(root).copied()).min()
+    }
 }

@@ -67,6 +67,7 @@ impl Workspace {
         }
         options.correct(&mut Default::default())?;
         self.workers.set(options.workers()?);
+        self.apply_grouping(options)?;
         for policy in self.candidates() {
             statistics
                 .iter()
@@ -90,6 +91,10 @@ impl Workspace {
         self.set_tab(Tab::Results);
         let mut outcome = self.evaluate().await?;
         outcome.warnings.splice(..0, lacking);
+        let asking = |(run, question): (String, _)| {
+            episcope_core::problem::Problem::asking(vec![question]).about(&run)
+        };
+        outcome.problems.extend(self.grouping_question().map(asking));
         Ok(outcome)
     }
 

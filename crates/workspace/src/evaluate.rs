@@ -178,7 +178,8 @@ impl Workspace {
             };
             source.all_results.retain(stays);
             let place = source.all_results.partition_point(|old| position(old) < position(result));
-            source.all_results.insert(place, result.clone());
+            // Its method may have been renamed meanwhile.
+            source.all_results.insert(place, result.following(source).map_or(result.clone(), Arc::new));
         });
     }
 

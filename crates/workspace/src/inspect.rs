@@ -1,5 +1,6 @@
 //! Corrections to how the ticked rollouts and logs are read, and the report on them.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use episcope_core::inspection::{FileQuestion, Inspection};
@@ -71,6 +72,7 @@ impl Workspace {
         inspection.questions = ticked(self.waiting())
             .iter()
             .map(|waiting| FileQuestion::new(&waiting.name, &waiting.question))
+            .chain(self.grouping_question().map(|(run, question)| FileQuestion::new(&run, &question)))
             .collect();
         Ok(inspection)
     }
@@ -89,7 +91,15 @@ impl Workspace {
             rollouts.iter().map(|own| own.reference()).collect(),
             logs.iter().map(|own| own.reference()).collect(),
         );
-        expect_reply!(self.host.reader(request, &datasets).await, ReaderReply::Inspected(inspection) => inspection)
+        let answer = self.host.reader(request, &datasets).await;
+        let mut inspection = expect_reply!(answer, ReaderReply::Inspected(inspection) => inspection)?;
+        // A run with several logs is listed once.
+        let mut seen = HashSet::new();
+        inspection.groups.clear();
+        for log in logs.iter().filter(|log| seen.insert((&log.group, &log.run))) {
+            inspection.groups.entry(log.group.clone()).or_default().push(log.run.clone());
+        }
+        Ok(inspection)
     }
 
     fn arrange_curves(&self, options: &Options) -> Result<()> {
@@ -105,9 +115,14 @@ impl Workspace {
             }
             self.set_view("x-axis", Some(axis).filter(|axis| !axis.is_empty()));
         }
+        self.apply_grouping(options)?;
+        let mut chosen: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for log in logs {
-            chosen_group(&rules, &log.info.name)?.into_iter().for_each(|group| self.regroup(log.id, group));
+            chosen_group(&rules, &log.info.name)?
+                .into_iter()
+                .for_each(|group| chosen.entry(group).or_default().push(log.id));
         }
+        chosen.iter().try_for_each(|(group, ids)| self.move_runs(ids, group))?;
         Ok(())
     }
 }

@@ -6,10 +6,13 @@
 
 mod add_policies;
 mod benchmark;
+mod charts;
 mod commands;
 mod dispatch;
+mod edit_tree;
 mod evaluate;
 mod examine;
+mod graft;
 mod grid_study;
 mod host;
 mod inspect;
@@ -33,6 +36,7 @@ mod steps;
 mod suite;
 mod task_matrix;
 mod tasks;
+mod tree;
 mod trial;
 mod twins;
 mod view;
@@ -47,6 +51,7 @@ use episcope_core::request::RunSettings;
 use episcope_core::setting::SettingValues;
 
 pub use crate::benchmark::{BENCHMARK_HEADER, BENCHMARK_REPEATS};
+pub use crate::charts::log_of_each_run;
 pub use crate::commands::Portraits;
 pub use crate::evaluate::Outcome;
 pub use crate::grid_study::Board;
@@ -67,6 +72,7 @@ pub use crate::source::{Content, Source};
 pub use crate::steps::Replay;
 pub use crate::suite::Labels;
 pub use crate::tasks::Activity;
+pub use crate::tree::{Differences, Method, Run};
 pub use crate::trial::Trial;
 pub use crate::view::{Tab, x_axis, x_axis_text};
 pub use crate::watched::Watched;

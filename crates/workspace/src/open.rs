@@ -1,5 +1,6 @@
 //! From a heap of files to sources.
 
+use std::collections::HashSet;
 use std::slice::from_ref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,6 +9,7 @@ use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{Discovery, ReaderReply, Reading, Records, Wanted};
 use episcope_core::report::about;
 use episcope_core::suite::CHOICE_FLAGS;
+use episcope_core::text::is_hidden;
 
 use crate::tasks::Kind;
 use crate::{Dataset, File, Result, Tab, Workspace, expect_reply, joined};
@@ -45,15 +47,16 @@ impl Workspace {
 
     /// As [`Self::open`], and then makes all ready to be shown and run. It fails only if nothing could be read.
     pub async fn open_dropped(&self, files: Vec<File>) -> Result<Opened> {
-        let is_hidden =
-            |file: &File| file.path.split('/').skip(1).any(|part| part.starts_with('.') && part != "..");
-        let files: Vec<_> = files.into_iter().filter(|file| !is_hidden(file)).collect();
+        let files: Vec<_> =
+            files.into_iter().filter(|file| !file.path.split('/').skip(1).any(is_hidden)).collect();
         let given = files.iter().map(|file| file.path.clone()).filter(|path| !path.contains('/')).collect();
         self.problems.set(Default::default());
         let work = async {
+            let last_earlier_id = self.last_id.get();
             let opened =
                 self.add_files(Opening { files, reading: Reading { given, ..Reading::default() } }).await;
-            self.settle(opened.inspect_err(|problem| self.notify_unread(problem.clone()))?).await
+            self.settle(opened.inspect_err(|problem| self.notify_unread(problem.clone()))?, last_earlier_id)
+                .await
         };
         self.task(Kind::Opening, Box::pin(work)).await
     }
@@ -61,8 +64,9 @@ impl Workspace {
     async fn add_files(&self, Opening { files, reading }: Opening) -> Result<Opened> {
         let (mut opened, mut others, is_few) = (Opened::default(), Vec::new(), files.len() <= MOST_SNIFFED);
         let is_drop = reading.wanted == Wanted::Everything;
+        let given: HashSet<_> = reading.given.iter().collect();
         for file in files {
-            let is_named = reading.given.contains(&file.path);
+            let is_named = given.contains(&file.path);
             let may_be_workspace =
                 file.path.ends_with(".episcope") || if is_drop { is_few } else { is_named };
             if !(may_be_workspace && self.is_workspace(&file).await) {
@@ -89,8 +93,9 @@ impl Workspace {
             opened.environments.push(env.id.clone());
         }
         records.unread.iter().for_each(|problem| self.notify_unread(problem.clone()));
-        let policies = self.add_policies(&discovery, &dataset);
-        let records = self.add_records(&dataset, records).await;
+        let branches = self.graft(&discovery, &records.logs, &dataset);
+        let policies = self.add_policies(&discovery, &branches, &dataset);
+        let records = self.add_records(&dataset, records, &discovery.grouping, &branches).await;
         let has_only_logs = policies.is_empty() && self.has_only_logs(&records);
         opened.is_runnable = !policies.is_empty();
         opened.ids.extend(policies.iter().chain(&records));
@@ -104,6 +109,7 @@ impl Workspace {
             self.set_tab(if has_only_logs { Tab::Training } else { Tab::Results });
         }
         self.order_as_given(&dataset.reading.given);
+        self.relabel();
         opened.is_runnable |= self.choose_plants(&discovery, &opened.environments);
         opened.strays = discovery.strays.into_iter().map(|(path, _)| path).collect();
         Ok(opened)
@@ -139,16 +145,25 @@ impl Workspace {
         !policies.is_empty()
     }
 
-    async fn settle(&self, mut opened: Opened) -> Result<Opened> {
+    async fn settle(&self, mut opened: Opened, last_earlier_id: u32) -> Result<Opened> {
         if opened.is_runnable {
             if self.selected_policies().iter().any(|policy| policy.description.is_none()) {
                 self.choose_runs().await?;
             }
             self.describe_selected().await;
-            for id in &mut opened.ids {
-                *id = self.merge_policy_with_twin(*id).await;
-                self.claim_shared(*id);
+            let (policies, mut returns) = (self.policies(), Vec::new());
+            let (earlier, shared) = (policies.iter().filter(|policy| !policy.selected), self.shared());
+            let mut known: HashSet<_> = earlier.filter_map(|policy| policy.hash.as_deref()).collect();
+            known.extend(shared.iter().filter_map(|shared| shared.hash()));
+            let is_known = |policy: &&crate::Source<Arc<crate::Policy>>| {
+                policy.hash.as_deref().is_some_and(|hash| known.contains(hash))
+            };
+            let returning: HashSet<_> = policies.iter().filter(is_known).map(|policy| policy.id).collect();
+            for id in opened.ids.iter_mut().filter(|id| returning.contains(id)) {
+                *id = self.merge_policy_with_twin(*id, &mut returns).await;
+                self.claim_shared(*id, &mut returns);
             }
+            self.follow_twins(&returns, last_earlier_id);
             self.describe_selected().await;
             self.suit_episodes();
         } else if opened.ids.is_empty() {
@@ -163,8 +178,8 @@ impl Workspace {
                     .then(|| "No policy, rollout or log was found among these files.".into()),
             );
         }
-        let mut policies = self.statuses();
-        policies.retain(|policy| opened.ids.contains(&policy.id));
+        let (mut policies, ids) = (self.statuses(), opened.ids.iter().collect::<HashSet<_>>());
+        policies.retain(|policy| ids.contains(&policy.id));
         let is_studied_first = |setup: &Arc<episcope_core::policy::Setup>| {
             episcope_envs::find(&setup.env.value).is_ok_and(|env| env.is_studied_first())
         };

@@ -108,6 +108,10 @@ impl Policy {
         self.files.format == PolicyFormat::Checkpoint && !self.is_named
     }
 
+    pub(crate) fn is_broken(&self) -> bool {
+        self.description.as_ref().is_some_and(|described| described.info.is_none())
+    }
+
     pub(crate) fn info(&self) -> Option<&Arc<ModelInfo>> {
         self.description.as_ref()?.info.as_ref()
     }
@@ -131,6 +135,17 @@ impl Policy {
 
     pub(crate) fn runnable(&self, settings: &RunSettings) -> Runnable {
         Runnable { reference: self.reference(settings), files: self.contents.clone() }
+    }
+
+    /// `version` is the one that was described, and `now` are the settings in force.
+    fn take_description(&mut self, described: &Description, version: u32, now: &RunSettings) {
+        if let Some(info) = described.info.as_ref().filter(|_| self.version == version) {
+            (self.hash, self.place.step) = (Some(info.hash.clone()), self.place.step.or(info.step));
+        }
+        if self.reference(now) == described.asked {
+            self.description =
+                Some(Description { chosen_env: now.env.first().cloned(), ..described.clone() });
+        }
     }
 
     /// Adds a file, under a path that none of its other files has.
@@ -268,6 +283,13 @@ impl Workspace {
         source: &Source<Arc<Policy>>,
         settings: &RunSettings,
     ) -> Description {
+        let described = self.ask_for_description(source, settings).await;
+        let now = self.settings.get();
+        self.edit_policy(source.id, |policy| policy.take_description(&described, source.version, &now));
+        described
+    }
+
+    async fn ask_for_description(&self, source: &Source<Arc<Policy>>, settings: &RunSettings) -> Description {
         let runnable = source.runnable(settings);
         let answer = self.ask(&runnable, EngineRequest::Describe).await;
         let (info, setup) = match expect_reply!(answer, EngineReply::Described(info, setup) => (info, *setup))
@@ -275,19 +297,7 @@ impl Workspace {
             Ok((info, setup)) => (Some(Arc::new(info)), setup.map(Arc::new)),
             Err(problem) => (None, Err(problem)),
         };
-        let described =
-            Description { asked: runnable.reference, chosen_env: settings.env.first().cloned(), info, setup };
-        let now = self.settings.get();
-        self.edit_policy(source.id, |policy| {
-            if let Some(info) = described.info.as_ref().filter(|_| policy.version == source.version) {
-                (policy.hash, policy.place.step) = (Some(info.hash.clone()), policy.place.step.or(info.step));
-            }
-            if policy.reference(&now) == described.asked {
-                policy.description =
-                    Some(Description { chosen_env: now.env.first().cloned(), ..described.clone() });
-            }
-        });
-        described
+        Description { asked: runnable.reference, chosen_env: settings.env.first().cloned(), info, setup }
     }
 
     /// Reads a policy, and records what is inferred about it.
@@ -297,14 +307,25 @@ impl Workspace {
         }
     }
 
+    /// All in one change, since whatever follows the sources goes through them all after each.
     pub(crate) async fn describe_selected(&self) {
+        let mut descriptions = std::collections::HashMap::new();
         for source in self.selected_policies() {
-            if source
-                .description
-                .as_ref()
-                .is_none_or(|old| old.asked != source.reference(&self.settings.read()))
+            let settings = self.settings.get();
+            if source.description.as_ref().is_none_or(|old| old.asked != source.reference(&settings)) {
+                descriptions
+                    .insert(source.id, (self.ask_for_description(&source, &settings).await, source.version));
+            }
+        }
+        if descriptions.is_empty() {
+            return;
+        }
+        let now = self.settings.get();
+        for source in self.sources.write().iter_mut() {
+            if let (Content::Policy(policy), Some((described, version))) =
+                (&mut source.content, descriptions.get(&source.id))
             {
-                self.describe(source.id).await;
+                Arc::make_mut(policy).take_description(described, *version, &now);
             }
         }
     }

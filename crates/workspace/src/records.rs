@@ -1,21 +1,22 @@
 //! Rollouts, logs, tables of scores and files that await an answer, as sources.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::slice::from_ref;
 use std::sync::Arc;
 
-use episcope_core::curves::{Chart, ChartRequest};
 use episcope_core::log::RunInfo;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{LogRef, ReaderReply, ReaderRequest, Reading, Records, RolloutRef, Wanted};
 use episcope_core::question::Question;
 use episcope_core::report::about;
 use episcope_core::rollout::{Mapping, RolloutInfo};
+use episcope_core::suite::grouping::Grouping;
 use episcope_core::text::distinct_name;
 use episcope_saved as saved;
 
+use crate::graft::Branch;
 use crate::result::Imported;
-use crate::source::{ticked, unused_name};
+use crate::source::ticked;
 use crate::{Content, Dataset, Origin, Result, RunResult, Source, Tab, Workspace, expect_reply};
 
 #[derive(Clone, Debug)]
@@ -27,10 +28,12 @@ pub struct Rollout {
     pub(crate) index: usize,
 }
 
-/// One training run. Those of a group share its colour.
+/// The series of one training run, or some of them.
 #[derive(Clone, Debug)]
 pub struct Log {
+    /// The name of its method.
     pub group: String,
+    pub run: String,
     pub info: Arc<RunInfo>,
     pub(crate) dataset: Arc<Dataset>,
     pub(crate) index: usize,
@@ -57,7 +60,13 @@ impl Log {
 
 impl Workspace {
     /// Gives the ids of the sources, of which some may have been here before.
-    pub(crate) async fn add_records(&self, dataset: &Arc<Dataset>, records: Records) -> Vec<u32> {
+    pub(crate) async fn add_records(
+        &self,
+        dataset: &Arc<Dataset>,
+        records: Records,
+        grouping: &Grouping,
+        branches: &[Branch],
+    ) -> Vec<u32> {
         let mut ids = Vec::new();
         let paths: Vec<_> = records.rollouts.iter().map(|info| info.path.as_str()).collect();
         for (index, info) in records.rollouts.iter().enumerate() {
@@ -69,7 +78,7 @@ impl Workspace {
             self.remap(*id, |_| ()).await;
             *id = self.merge_rollout_with_twin(*id).await;
         }
-        ids.extend(self.add_logs(dataset, records.logs));
+        ids.extend(self.add_logs(dataset, &records.logs, grouping, branches));
         for (table, report, warnings) in records.scores {
             self.discard_twin_table(&table);
             let stored = saved::Source::new(&table.method.clone(), 0, true, saved::Content::Scores(table));
@@ -99,50 +108,39 @@ impl Workspace {
         questions.into_iter().map(add).collect()
     }
 
-    fn add_logs(&self, dataset: &Arc<Dataset>, infos: Vec<RunInfo>) -> Vec<u32> {
+    fn add_logs(
+        &self,
+        dataset: &Arc<Dataset>,
+        infos: &[RunInfo],
+        grouping: &Grouping,
+        branches: &[Branch],
+    ) -> Vec<u32> {
         let earlier = self.logs();
         let twins: HashMap<_, _> = earlier.iter().map(|log| (log.info.digest, log)).collect();
-        // A group goes on where some of its runs are here already, and so does that of a file that had a question.
-        // Otherwise two files called progress.csv, dropped one after the other, need not be seeds of one experiment.
-        let known = infos.iter().filter_map(|info| Some((&info.group, *twins.get(&info.digest)?)));
-        let asked = earlier.iter().filter(|_| dataset.reading.only.is_some()).map(|log| (&log.group, log));
-        let mut groups: HashMap<_, _> =
-            asked.chain(known).map(|(name, log)| (name.clone(), (log.group.clone(), log.colour))).collect();
-        let add = |(index, info): (usize, RunInfo)| {
+        let add = |&(index, run): &(usize, usize)| {
+            let (info, dataset) = (Arc::new(infos[index].clone()), dataset.clone());
             if let Some(twin) = twins.get(&info.digest) {
-                let (info, dataset) = (Arc::new(info), dataset.clone());
-                self.edit(twin.id, |source| {
-                    source.content =
-                        Content::Log(Arc::new(Log { group: twin.group.clone(), info, dataset, index }))
-                });
+                let log = Log { info, dataset, index, ..(*twin.content).clone() };
+                self.edit(twin.id, |source| source.content = Content::Log(Arc::new(log)));
                 return twin.id;
             }
             self.set_view("zoom", None);
-            let new_group = || {
-                (
-                    unused_name(&info.group, &|name| earlier.iter().any(|log| log.group == name)),
-                    self.free_colour(),
-                )
-            };
-            let (group, colour) = groups.entry(info.group.clone()).or_insert_with(new_group).clone();
-            self.add(
-                &info.name.clone(),
-                Some(colour),
-                Content::Log(Arc::new(Log { group, info: Arc::new(info), dataset: dataset.clone(), index })),
-            )
+            let (Branch { method: group, run, colour, facts }, name) =
+                (branches[run].clone(), info.name.clone());
+            self.push(name, colour, facts, Content::Log(Arc::new(Log { group, run, info, dataset, index })))
         };
-        infos.into_iter().enumerate().map(add).collect()
+        grouping.logs.iter().map(add).collect()
     }
 
     pub(crate) fn has_only_logs(&self, ids: &[u32]) -> bool {
-        let sources = self.sources.read();
+        let (sources, ids) = (self.sources.read(), ids.iter().collect::<HashSet<_>>());
         let kinds = || sources.iter().filter(|source| ids.contains(&source.id)).map(|source| &source.content);
         kinds().any(|kind| matches!(kind, Content::Log(_)))
             && kinds().all(|kind| matches!(kind, Content::Log(_) | Content::Waiting(_)))
     }
 
     pub(crate) fn record_warnings(&self, ids: &[u32]) -> Vec<String> {
-        let mut warnings = Vec::new();
+        let (mut warnings, ids) = (Vec::new(), ids.iter().collect::<HashSet<_>>());
         for rollout in self.rollouts().iter().filter(|rollout| ids.contains(&rollout.id)) {
             let causes = rollout.error.iter().map(|problem| &problem.cause).chain(&rollout.info.warnings);
             warnings.extend(causes.map(|cause| about(&rollout.info.path, cause)));
@@ -155,34 +153,6 @@ impl Workspace {
 
     pub fn selected_logs(&self) -> Vec<Source<Arc<Log>>> {
         ticked(self.logs())
-    }
-
-    pub fn regroup(&self, id: u32, group: &str) {
-        let colour = self
-            .logs()
-            .iter()
-            .find(|log| log.group == group)
-            .map_or_else(|| self.free_colour(), |log| log.colour);
-        self.edit(id, |source| {
-            if let Content::Log(log) = &mut source.content {
-                (Arc::make_mut(log).group, source.colour) = (group.into(), colour);
-            }
-        });
-    }
-
-    pub async fn chart(&self, logs: &[Source<Arc<Log>>], request: ChartRequest) -> Result<Chart> {
-        self.ask_for_chart(logs, ReaderRequest::Chart, request).await
-    }
-
-    pub(crate) async fn ask_for_chart(
-        &self,
-        logs: &[Source<Arc<Log>>],
-        kind: fn(Vec<LogRef>, ChartRequest) -> ReaderRequest,
-        request: ChartRequest,
-    ) -> Result<Chart> {
-        let (references, datasets): (_, Vec<_>) =
-            logs.iter().map(|log| (log.reference(), log.dataset.clone())).unzip();
-        expect_reply!(self.host.reader(kind(references, request), &datasets).await, ReaderReply::Chart(chart) => chart)
     }
 
     pub(crate) fn rollout(&self, id: u32) -> Option<Source<Arc<Rollout>>> {
@@ -267,7 +237,7 @@ impl Workspace {
         replaced: &[u32],
     ) -> Result<Vec<u32>> {
         let reading = Reading { wanted: Wanted::Records, only: Some(path), mapping, ..Reading::default() };
-        let (dataset, _, records) = self.read_dataset(dataset.files.clone(), reading).await?;
+        let (dataset, discovery, records) = self.read_dataset(dataset.files.clone(), reading).await?;
         if let Some(problem) = records
             .unread
             .iter()
@@ -277,6 +247,9 @@ impl Workspace {
             return Err(problem.clone());
         }
         self.discard(replaced);
-        Ok(self.add_records(&dataset, records).await)
+        let branches = self.graft(&discovery, &records.logs, &dataset);
+        let ids = self.add_records(&dataset, records, &discovery.grouping, &branches).await;
+        self.relabel();
+        Ok(ids)
     }
 }

@@ -52,7 +52,7 @@ impl Origins {
             }
         }
         let snapshot = &mut draft.snapshot;
-        let names = self.rename_policies(snapshot, &policies);
+        let [names, runs, methods] = self.rename_policies(snapshot, &policies);
         for summary in &mut draft.summaries {
             let own = draft
                 .sources
@@ -69,9 +69,11 @@ impl Origins {
         for ((index, whole), path) in rollouts.iter().zip(&paths) {
             snapshot.sources[*index].name = names.give(whole, &distinct_name(path, &paths));
         }
-        for ((index, _), (name, group)) in logs.iter().zip(self.logs(&logs)) {
+        for ((index, log), (name, run, group)) in logs.iter().zip(self.logs(&logs)) {
             let source = &mut snapshot.sources[*index];
+            let group = methods.get(&log.group).cloned().unwrap_or(group);
             (source.name, source.content) = (name, saved::Content::Log { run: String::new(), group });
+            source.set_run_of_log(runs.get(&log.run).unwrap_or(&run));
         }
         for ((index, _), file) in tables.iter().zip(self.paths(tables.iter().map(|(_, file)| *file))) {
             if let saved::Content::Scores(table) = &mut snapshot.sources[*index].content {
@@ -87,7 +89,7 @@ impl Origins {
     }
 
     /// Names the policies, their runs and their methods anew.
-    fn rename_policies(&self, snapshot: &mut Snapshot, policies: &[(usize, &str)]) -> Renaming {
+    fn rename_policies(&self, snapshot: &mut Snapshot, policies: &[(usize, &str)]) -> [Renaming; 3] {
         let paths = self.paths(policies.iter().map(|(_, path)| *path));
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
         let [mut names, mut runs, mut methods]: [Renaming; 3] = Default::default();
@@ -104,7 +106,12 @@ impl Origins {
             let old = source.place();
             // A source of a workspace has a place that its path does not give.
             let is_cut = whole.contains(&old.run) && !path.contains(&old.run);
-            let CheckpointId { run, method, .. } = if is_cut { &new } else { &old };
+            let run = if is_cut { &new.run } else { &old.run };
+            let gone = &whole[..whole.len().saturating_sub(path.len())];
+            let method =
+                if is_cut { without_folders(&old.method, &parts(gone)) } else { Some(old.method.clone()) };
+            let method =
+                &method.filter(|_| !is_cut || old.method != group_name(&old.run)).unwrap_or(new.method);
             let place = CheckpointId {
                 run: runs.give(&old.run, run),
                 method: methods.give(&old.method, method),
@@ -126,7 +133,7 @@ impl Origins {
             named_methods.iter().for_each(|(index, place)| snapshot.sources[*index].set_place(place));
         }
         snapshot.view.follow(&names);
-        names
+        [names, runs, methods]
     }
 
     /// Each path from the name of what was given on, or from as many folders above that as tell it, and its method,
@@ -149,9 +156,9 @@ impl Origins {
         cuts.iter().map(Cut::rest).collect()
     }
 
-    /// The name and the group of each run. Those that shared a group still do, and no others.
-    fn logs(&self, logs: &[(usize, &Log)]) -> Vec<(String, String)> {
-        let (mut names, mut groups) = (Renaming::default(), Renaming::default());
+    /// The name, the run and the group of each log. Those that shared either still do, and no others.
+    fn logs(&self, logs: &[(usize, &Log)]) -> Vec<(String, String, String)> {
+        let [mut names, mut runs, mut groups]: [Renaming; 3] = Default::default();
         let rename = |((_, log), rest): (&(usize, &Log), String)| {
             let run = &log.info;
             let cut = parts(&run.name).len() - rest.split_terminator('/').count();
@@ -160,15 +167,12 @@ impl Origins {
             } else {
                 rest
             };
-            // A group that the user named has none of the run's folders.
-            let group = parts(&log.group);
-            let above = group.iter().zip(parts(&run.name)).take(cut).take_while(|(a, b)| *a == b).count();
-            let group = match &group[above..] {
-                _ if log.group == group_name(&run.name) => group_name(&name),
-                [] => name.clone(),
-                within => within.join("/"),
-            };
-            (names.give(&run.name, &name), groups.give(&log.group, &group))
+            let gone = &parts(&run.name)[..cut];
+            let own_run =
+                without_folders(&log.run, gone).filter(|_| log.run != run.name).unwrap_or(name.clone());
+            let group = without_folders(&log.group, gone).filter(|_| log.group != group_name(&log.run));
+            let group = group.unwrap_or_else(|| group_name(&own_run));
+            (names.give(&run.name, &name), runs.give(&log.run, &own_run), groups.give(&log.group, &group))
         };
         logs.iter().zip(self.paths(logs.iter().map(|(_, log)| log.info.name.as_str()))).map(rename).collect()
     }
@@ -186,6 +190,27 @@ impl Cut<'_> {
     fn rest(&self) -> String {
         self.parts[self.count..].join("/")
     }
+}
+
+/// A name that may have been made from a path, without the folders that are to go, if anything is left of it.
+/// A method's name lacks their seeds and dates, and may go on with settings.
+fn without_folders(name: &str, gone: &[&str]) -> Option<String> {
+    let starts_with = |part: &str, folder: &str| {
+        part.strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || (!folder.is_empty() && rest.starts_with(' ')))
+    };
+    let mut kept = parts(name);
+    let mut rest = "";
+    while let Some(&first) = kept.first() {
+        let mut spellings = gone.iter().flat_map(|&folder| {
+            let bare = folder.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches('_');
+            [folder.to_owned(), group_name(folder), bare.to_owned()]
+        });
+        let Some(folder) = spellings.find(|folder| starts_with(first, folder)) else { break };
+        rest = first[folder.len()..].trim_start();
+        kept.remove(0);
+    }
+    Some(if kept.is_empty() { rest.into() } else { kept.join("/") }).filter(|name: &String| !name.is_empty())
 }
 
 /// An absolute path starts with an empty part.

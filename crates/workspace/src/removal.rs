@@ -23,6 +23,7 @@ impl Workspace {
         if ids.is_empty() {
             return Vec::new();
         }
+        let ids: std::collections::HashSet<_> = ids.iter().collect();
         let all = std::mem::take(&mut *self.sources.write());
         let (gone, kept): (_, Vec<_>) =
             all.into_iter().enumerate().partition(|(_, source)| ids.contains(&source.id));
@@ -39,6 +40,7 @@ impl Workspace {
 
     pub fn remove(&self, ids: &[u32]) {
         let sources = self.discard(ids);
+        self.relabel();
         let words = match &sources[..] {
             [] => return,
             [(_, only)] => format!("Removed {}.", only.name),
@@ -97,5 +99,7 @@ impl Workspace {
             let position = position.min(all.len());
             all.insert(position, source);
         }
+        drop(all);
+        self.relabel();
     }
 }

@@ -82,6 +82,7 @@ impl Workspace {
             );
         }
         self.set_selected(&ids, true);
+        self.relabel();
         Ok(ids)
     }
 
@@ -109,7 +110,7 @@ impl Workspace {
         };
         let (had_sources, mut colours, mut ids, mut is_whole) =
             (!self.sources.read().is_empty(), HashMap::new(), Vec::new(), true);
-        let mut pinned = Vec::new();
+        let (mut pinned, mut returns, mut renaming) = (Vec::new(), Vec::new(), self.renaming());
         for (index, mut source) in sources.into_iter().enumerate() {
             let colour = if had_sources {
                 *colours.entry(source.colour).or_insert_with(|| self.free_colour())
@@ -117,6 +118,7 @@ impl Workspace {
                 source.colour
             };
             source.corrections = source.corrections_to_repeat();
+            renaming.apply(&mut source);
             let with_settings = |result: StoredResult| {
                 Arc::new(StoredResult { settings: settings_of(&result, &settings), ..result })
             };
@@ -132,14 +134,15 @@ impl Workspace {
             let is_spare = source.corrections.iter().any(|(name, _)| name == "spare");
             self.select_by(&|other| own.contains(&other.id).then_some((source.selected, is_spare)));
             if let [id] = &mut own[..] {
+                returns.extend(self.log_return(*id, &source, bundles.last_earlier_id));
                 self.edit_policy(*id, |policy| {
                     policy.expected.extend(results.iter().filter(|_| from_elsewhere).cloned())
                 });
                 self.add_stored_results(*id, &source, results);
                 if had_sources {
-                    *id = self.merge_policy_with_twin(*id).await;
+                    *id = self.merge_policy_with_twin(*id, &mut returns).await;
                     *id = self.merge_rollout_with_twin(*id).await;
-                    *id = self.merge_shared_with_twin(*id);
+                    *id = self.merge_shared_with_twin(*id, &mut returns);
                 }
                 let find = |place: &saved::Selection| {
                     let run = self
@@ -160,6 +163,7 @@ impl Workspace {
             ids.extend(own);
         }
         self.player.pinned.set(pinned);
+        self.follow_twins(&returns, bundles.last_earlier_id);
         (ids, is_whole)
     }
 
@@ -215,6 +219,7 @@ impl Workspace {
             .for_each(|file| file.path.clone_from(&path));
         let policy = |files, contents| Policy {
             options: saved::to_options(&source.corrections),
+            is_named: source.corrections.iter().all(|(name, _)| name != "listed"),
             ..Policy::new(self.next_id(), source.place(), files, contents)
         };
         let content = match &source.content {
@@ -272,15 +277,23 @@ impl Workspace {
                         .ok_or(cause);
                 };
                 let info = Arc::new(records.logs[index].clone());
-                if let Some(twin) =
-                    self.logs().iter().find(|log| log.info.digest == info.digest && log.id <= last_earlier_id)
-                {
+                let is_twin = |old: &&crate::Source| {
+                    old.id <= last_earlier_id
+                        && matches!(&old.content, Content::Log(log) if log.info.digest == info.digest)
+                };
+                if let Some(twin) = self.sources.read().iter().find(is_twin) {
                     return Ok(vec![twin.id]);
                 }
-                Content::Log(Arc::new(Log { group: group.clone(), info, dataset: dataset.clone(), index }))
+                Content::Log(Arc::new(Log {
+                    group: group.clone(),
+                    run: source.run_of_log().into(),
+                    info,
+                    dataset: dataset.clone(),
+                    index,
+                }))
             }
         };
-        Ok(vec![self.add(&source.name, colour, content)])
+        Ok(vec![self.add_with_facts(source, colour, content)])
     }
 
     async fn read_bundle<'a>(

@@ -22,7 +22,7 @@ use crate::{Dataset, Source, Trial};
 /// For rollouts, whose files do not say how long a step takes.
 const USUAL_STEP_SECONDS: f64 = 1.0 / 30.0;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RunResult {
     pub id: u32,
     pub source: u32,
@@ -40,7 +40,7 @@ pub struct RunResult {
     env: Option<Env>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Origin {
     Evaluated(Box<Evaluated>),
     Imported(Box<Imported>),
@@ -48,7 +48,7 @@ pub enum Origin {
     Stored(Arc<StoredResult>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Evaluated {
     pub evaluation: Evaluation,
     /// Whether it gave the numbers of a link or file that it repeats, and a sentence on that.
@@ -71,7 +71,7 @@ impl Evaluated {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Imported {
     pub info: Arc<RolloutInfo>,
     pub(crate) episodes: Episodes,
@@ -111,11 +111,30 @@ impl RunResult {
             env,
         };
         result.env = episcope_envs::find(result.env_id()).ok();
-        result.name = result
-            .trial
-            .as_ref()
-            .map_or(source.name.clone(), |trial| trial.name(&source.name, &result.made_with()));
+        result.name = result.name_under(source);
         result
+    }
+
+    fn name_under<T>(&self, source: &Source<T>) -> String {
+        let label = source.label.as_ref().unwrap_or(&source.name);
+        self.trial.as_ref().map_or(label.clone(), |trial| trial.name(label, &self.made_with()))
+    }
+
+    /// A copy with the name, place and colour that its source has now, if any of them has changed.
+    pub(crate) fn following(&self, source: &Source) -> Option<Self> {
+        let (name, place) = (self.name_under(source), source.place().unwrap_or_default());
+        let place = CheckpointId { step: place.step.or(self.place.step), ..place };
+        if (&name, &source.name, &place, source.colour)
+            == (&self.name, &self.source_name, &self.place, self.colour)
+        {
+            return None;
+        }
+        let mut result =
+            Self { name, source_name: source.name.clone(), colour: source.colour, place, ..self.clone() };
+        if let Origin::Evaluated(evaluated) = &mut result.origin {
+            evaluated.evaluation.place = result.place.clone();
+        }
+        Some(result)
     }
 
     pub(crate) fn playable(self, policy: Runnable, warnings: Vec<String>) -> Self {

@@ -1,5 +1,6 @@
 //! The workspace as a snapshot and files: for a link, a workspace file or the host's storage.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::slice::from_ref;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use episcope_core::policy::PolicyFormat;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{EngineReply, EngineRequest, ReaderReply, ReaderRequest};
 use episcope_core::request::RunSettings;
+use episcope_core::suite::grouping::RunFacts;
 use episcope_saved::{self as saved, Bundle, Curves, Snapshot, StoredResult};
 use episcope_studies::{StudySummary, thumbnail};
 
@@ -94,6 +96,7 @@ impl Workspace {
         let (selection, step) = (self.selection(), self.player.step.get());
         let pinned =
             if link.is_none_or(|contents| contents.episode) { self.player.pinned.get() } else { Vec::new() };
+        let mut described_runs = HashSet::new();
         for source in self.sources().into_iter().filter(|source| source.selected || !only_ticked) {
             let mut stored = match self.stored_source(&source, purpose, &mut draft).await {
                 Ok(Some(stored)) => saved::Source {
@@ -109,6 +112,13 @@ impl Workspace {
                     continue;
                 }
             };
+            if let Content::Log(log) = &source.content {
+                stored.set_run_of_log(&log.run);
+            }
+            saved::set_facts(
+                &mut stored.corrections,
+                &facts_to_store(&source, only_ticked, &mut described_runs),
+            );
             let has_own_episodes = stored.bundle.is_some() && matches!(source.content, Content::Rollout(_));
             for (run, result) in source.results().enumerate() {
                 let place = |Selection { episode, .. }: &Selection| saved::Selection {
@@ -244,6 +254,8 @@ impl Workspace {
         };
         stored.set_place(&source.place);
         stored.corrections.extend(source.is_spare.then(|| ("spare".into(), "true".into())));
+        let is_listed = !source.is_named && !matches!(purpose, Purpose::Link(_));
+        stored.corrections.extend(is_listed.then(|| ("listed".into(), "true".into())));
         let shown = source
             .all_results
             .iter()
@@ -426,6 +438,19 @@ impl Workspace {
     pub(crate) fn file_of(&self, Draft { snapshot, bundles, left_out, .. }: Draft) -> Result<Saved> {
         let sealed = self.host.file_of("snapshot", &seal(&snapshot)?)?;
         Ok(Saved { parts: std::iter::once(sealed).chain(bundles.into_iter().flatten()).collect(), left_out })
+    }
+}
+
+/// An excerpt, such as a link, holds nothing from files of settings but the seed. Elsewhere a run's settings are
+/// stored with one of its sources.
+fn facts_to_store(source: &Source, is_excerpt: bool, described_runs: &mut HashSet<String>) -> RunFacts {
+    let is_first = |place: episcope_core::suite::CheckpointId| described_runs.insert(place.run);
+    let has_settings =
+        !is_excerpt && !source.facts.settings.is_empty() && source.place().is_some_and(is_first);
+    RunFacts {
+        seed: source.facts.seed.filter(|_| !is_excerpt || source.label.is_some()),
+        settings: if has_settings { source.facts.settings.clone() } else { Vec::new() },
+        doubt: source.facts.doubt.clone().filter(|_| !is_excerpt),
     }
 }
 

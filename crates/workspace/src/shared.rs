@@ -52,11 +52,8 @@ impl Workspace {
         path: &str,
         report: Option<FileReport>,
     ) -> u32 {
-        let id = self.add(
-            &stored.name.clone(),
-            colour,
-            Content::Shared(Arc::new(Shared { stored, path: path.into(), report })),
-        );
+        let shared = Shared { stored: stored.clone(), path: path.into(), report };
+        let id = self.add_with_facts(&stored, colour, Content::Shared(Arc::new(shared)));
         self.edit(id, |source| {
             if let Content::Shared(shared) = &mut source.content
                 && let saved::Content::Scores(table) = &mut Arc::make_mut(shared).stored.content
@@ -69,13 +66,18 @@ impl Workspace {
 
     /// If a policy is the one behind shared results, it takes their place, with their corrections and settings, so
     /// that the next run repeats theirs.
-    pub(crate) fn claim_shared(&self, id: u32) {
+    pub(crate) fn claim_shared(&self, id: u32, returns: &mut Vec<crate::graft::Return>) {
         let Some(hash) = self.policy(id).and_then(|policy| policy.hash.clone()) else { return };
         let Some(old) = self.shared().into_iter().find(|shared| shared.hash() == Some(&hash)) else { return };
         self.discard(&[old.id]);
         let results: Vec<_> = old.all_results.iter().map(|result| Arc::new(result.to_stored())).collect();
         self.edit(id, |source| source.colour = old.colour);
         self.edit_policy(id, |policy| {
+            returns.push(crate::graft::Return {
+                from: policy.place.clone(),
+                to: old.stored.place(),
+                colour: old.colour,
+            });
             (policy.options, policy.expected) = (saved::to_options(&old.stored.corrections), results.clone());
         });
         if let Some(first) = results.first().and_then(|result| result.settings.clone()) {

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use episcope_core::problem::{Problem, ProblemKind};
+use episcope_core::suite::grouping::RunFacts;
 
 use crate::{Log, Policy, Rollout, RunResult, Shared, Waiting, Workspace};
 
@@ -16,6 +17,10 @@ pub struct Source<T = Content> {
     pub colour: usize,
     pub selected: bool,
     pub content: T,
+    /// By method and run, where its method has several.
+    pub label: Option<String>,
+    /// Of its run.
+    pub(crate) facts: Arc<RunFacts>,
     /// Some may be from before a correction; see [`Source::results`].
     pub(crate) all_results: Vec<Arc<RunResult>>,
 }
@@ -33,6 +38,7 @@ impl<T> PartialEq for Source<Arc<T>> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.content, &other.content)
             && (&self.name, self.colour, self.selected) == (&other.name, other.colour, other.selected)
+            && self.label == other.label
     }
 }
 
@@ -66,6 +72,8 @@ impl Source {
             colour,
             selected,
             content,
+            label: self.label.clone(),
+            facts: self.facts.clone(),
             all_results: self.all_results.clone(),
         }
     }
@@ -133,7 +141,7 @@ impl Workspace {
 
     /// Without a colour, it gets a free one.
     pub(crate) fn add(&self, name: &str, colour: Option<usize>, content: Content) -> u32 {
-        let (id, colour) = (self.next_id(), colour.unwrap_or_else(|| self.free_colour()));
+        let colour = colour.unwrap_or_else(|| self.free_colour());
         let name = match content {
             Content::Log(_) | Content::Waiting(_) => name.into(),
             _ => {
@@ -144,13 +152,21 @@ impl Workspace {
                 unused_name(name, &|name| sources.iter().filter(is_alike).any(|other| other.name == name))
             }
         };
+        self.push(name, colour, Arc::default(), content)
+    }
+
+    /// Under a name that is known to be free.
+    pub(crate) fn push(&self, name: String, colour: usize, facts: Arc<RunFacts>, content: Content) -> u32 {
+        let (id, label, all_results) = (self.next_id(), None, Vec::new());
         self.sources.write().push(Source {
             id,
             name,
             colour,
             selected: true,
             content,
-            all_results: Vec::new(),
+            label,
+            facts,
+            all_results,
         });
         id
     }
@@ -163,7 +179,8 @@ impl Workspace {
     }
 
     pub fn set_selected(&self, ids: &[u32], selected: bool) {
-        self.select_by(&|source| (ids.contains(&source.id)).then_some((selected, false)));
+        let ids: HashSet<_> = ids.iter().collect();
+        self.select_by(&|source| ids.contains(&source.id).then_some((selected, false)));
     }
 
     /// The spare checkpoints of an earlier suite are no part of the next.

@@ -43,7 +43,11 @@ impl Workspace {
             let (candidates, mut unread) = (self.candidates(), Vec::new());
             let places: Vec<_> = candidates.iter().map(|policy| &policy.place).collect();
             let chooser = Chooser::new(&places, &self.view_among(CHOICE_FLAGS));
-            let chosen = chooser.choose(&|index| candidates[index].is_stored(), &mut |index| {
+            // Runs are compared by their last checkpoints. Within a single run, whole models are compared with each other.
+            let has_runs = places.iter().any(|place| place.run != places[0].run);
+            let is_one_of_many =
+                |index: usize| candidates[index].is_stored() || (has_runs && !candidates[index].is_named);
+            let chosen = chooser.choose(&is_one_of_many, &mut |index| {
                 let described = candidates[index].description.as_ref();
                 unread.extend(described.is_none().then_some(candidates[index].id));
                 described.is_none_or(|described| described.info.is_some())
@@ -122,8 +126,28 @@ impl Workspace {
                 result.clone(),
             ))
         };
-        let (scores, results) = results.iter().filter_map(scored).unzip();
+        let (mut scores, results): (Vec<_>, Vec<_>) = results.iter().filter_map(scored).unzip();
+        keep_agents_apart(&mut scores, &results);
         let tables = self.score_tables().into_iter().map(|(table, _)| table).collect();
         (Suite { scores, tables, answers: self.statistics_settings() }, results)
+    }
+}
+
+/// A checkpoint may hold several agents, which are no seeds of each other.
+fn keep_agents_apart(scores: &mut [Score], results: &[Arc<RunResult>]) {
+    let agent = |at: usize| {
+        results[at].trial.as_ref()?.corrections.answers.get("agent").filter(|name| *name != "agent")
+    };
+    let mut first = std::collections::HashMap::new();
+    let mut mixed = HashSet::new();
+    for (at, result) in results.iter().enumerate() {
+        if *first.entry(&result.place.method).or_insert(agent(at)) != agent(at) {
+            mixed.insert(&result.place.method);
+        }
+    }
+    for (at, Score { place, .. }) in scores.iter_mut().enumerate() {
+        if let Some(agent) = agent(at).filter(|_| mixed.contains(&place.method)) {
+            place.method = format!("{} ({agent})", place.method);
+        }
     }
 }

@@ -1,33 +1,29 @@
 //! The same content is one source, however often and in whatever form it is opened.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::file_name;
 
+use crate::graft::Return;
 use crate::{Content, Policy, RunResult, Source, Workspace};
 
 impl Workspace {
-    /// Makes way for a policy whose very files are here already but unused, or that mends one that could not be
-    /// read. Gives that one's colour.
-    pub(crate) fn discard_unread_twin(&self, new: &Policy) -> Option<usize> {
-        let is_twin = |source: &&Source| match &source.content {
-            Content::Policy(old) => {
-                let is_broken = old.description.as_ref().is_some_and(|described| described.info.is_none());
-                old.files.model == new.files.model
-                    && source.all_results.is_empty()
-                    && (is_broken || old.contents == new.contents)
-            }
-            _ => false,
-        };
-        let (id, colour) = self.sources.read().iter().find(is_twin).map(|old| (old.id, old.colour))?;
-        self.discard(&[id]);
-        Some(colour)
+    /// Makes way for policies whose very files are here already but unused, or that mend ones that could not be read.
+    pub(crate) fn discard_unread_twins<'a>(&self, new: impl Iterator<Item = &'a Policy>) {
+        let by_path: HashMap<_, _> = new.map(|policy| (&policy.files.model, policy)).collect();
+        let mut twins = self.policies();
+        twins.retain(|old| {
+            let is_twin = |new: &&Policy| old.is_broken() || old.contents == new.contents;
+            old.all_results.is_empty() && by_path.get(&old.files.model).is_some_and(is_twin)
+        });
+        self.discard(&twins.iter().map(|old| old.id).collect::<Vec<_>>());
     }
 
     /// If an earlier policy has the same content and corrections, that one takes this one's files and any results
     /// that it lacks. Gives the id of the one that stays.
-    pub(crate) async fn merge_policy_with_twin(&self, id: u32) -> u32 {
+    pub(crate) async fn merge_policy_with_twin(&self, id: u32, returns: &mut Vec<Return>) -> u32 {
         let Some(new) = self.policy(id).filter(|new| new.hash.is_some()) else { return id };
         let is_on_same_env = |a: &RunResult, b: &RunResult| a.env_id() == b.env_id();
         let is_alike = |old: &Source<Arc<Policy>>| {
@@ -41,12 +37,17 @@ impl Workspace {
             };
             (&old.hash, &old.options, &old.place.checkpoint)
                 == (&new.hash, &new.options, &new.place.checkpoint)
-                && file_name(&old.place.run) == file_name(&new.place.run)
+                && own_name(&old.place.run) == own_name(&new.place.run)
                 && old.id < id
                 && !old.selected
                 && new.all_results.iter().all(agrees)
         };
-        for old in self.policies().into_iter().filter(is_alike) {
+        let has_its_hash = |source: &Source| match &source.content {
+            Content::Policy(old) if old.hash == new.hash => Some(source.holding(old.clone())),
+            _ => None,
+        };
+        let namesakes: Vec<_> = self.sources.read().iter().filter_map(has_its_hash).collect();
+        for old in namesakes.into_iter().filter(is_alike) {
             // The hash covers neither statistics nor configuration.
             let packed = async |source| self.host.read(&self.packed(source).await.ok()?).await.ok();
             if old.contents != new.contents
@@ -58,8 +59,14 @@ impl Workspace {
             self.edit(old.id, |source| source.selected = new.selected);
             self.edit_policy(old.id, |policy| {
                 let expected = [&new.expected[..], &old.expected].concat();
-                *policy = Policy { edition: old.edition, expected, ..(*new.content).clone() };
+                *policy = Policy {
+                    edition: old.edition,
+                    expected,
+                    place: old.place.clone(),
+                    ..(*new.content).clone()
+                };
             });
+            returns.push(Return { from: new.place.clone(), to: old.place.clone(), colour: old.colour });
             let is_missing =
                 |ours: &&Arc<RunResult>| old.all_results.iter().all(|theirs| !is_on_same_env(ours, theirs));
             for result in new.all_results.iter().filter(is_missing) {
@@ -111,7 +118,7 @@ impl Workspace {
     }
 
     /// Likewise for numbers that came without their files.
-    pub(crate) fn merge_shared_with_twin(&self, id: u32) -> u32 {
+    pub(crate) fn merge_shared_with_twin(&self, id: u32, returns: &mut Vec<Return>) -> u32 {
         let all = self.shared();
         let Some(new) = all.iter().find(|shared| shared.id == id) else { return id };
         let is_same_result = |(a, b): (&Arc<RunResult>, &Arc<RunResult>)| {
@@ -137,6 +144,11 @@ impl Workspace {
         };
         self.discard(&[id]);
         self.set_selected(&[old.id], new.selected);
+        returns.extend(new.hash().map(|_| Return {
+            from: new.stored.place(),
+            to: old.stored.place(),
+            colour: old.colour,
+        }));
         old.id
     }
 
@@ -164,6 +176,12 @@ impl Workspace {
             _ => false,
         })
     }
+}
+
+/// Without its folders, and without the number that it got for having a namesake.
+fn own_name(run: &str) -> &str {
+    let name = file_name(run);
+    name.rsplit_once(" (").filter(|(_, number)| number.ends_with(')')).map_or(name, |(name, _)| name)
 }
 
 fn same_bits(a: &[f64], b: &[f64]) -> bool {

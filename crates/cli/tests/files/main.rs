@@ -4,6 +4,7 @@
 
 mod companions;
 mod folders;
+mod grouping;
 mod merging;
 mod names;
 mod outputs;

@@ -29,7 +29,8 @@ impl CheckpointId {
     /// different names never tie, so that a run counts once.
     pub fn rank(&self) -> (u8, u64, u64) {
         let is_final = || words(&self.checkpoint).any(|word| word.eq_ignore_ascii_case("final"));
-        let tie = self.checkpoint.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
+        let tie =
+            self.checkpoint.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
         match split_step(&self.checkpoint).1 {
             step if self.is_best() => (0, step.unwrap_or(0), tie),
             Some(step) => (1, step, tie),

@@ -27,8 +27,11 @@ pub const CHOICE_FLAGS: &[Flag] = &[
     GROUPING_FLAG,
 ];
 
-pub const GROUPING_FLAG: Flag =
-    Flag::new(GROUPING, "KIND", "What runs such as sac_5000 and sac_10000 are: methods, seeds or checkpoints");
+pub const GROUPING_FLAG: Flag = Flag::new(
+    GROUPING,
+    "KIND",
+    "What runs such as sac_5000 and sac_10000 are: methods, seeds or checkpoints",
+);
 
 const USUAL: &str = "usual";
 

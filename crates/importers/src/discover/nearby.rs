@@ -17,7 +17,8 @@ pub(super) struct Nearby<'a> {
 
 impl<'a> Nearby<'a> {
     pub fn of(files: &'a [Claimed]) -> Self {
-        let mut nearby = Self { files, models: Vec::new(), models_in: HashMap::new(), parts_in: HashMap::new() };
+        let mut nearby =
+            Self { files, models: Vec::new(), models_in: HashMap::new(), parts_in: HashMap::new() };
         for (index, file) in files.iter().enumerate() {
             let own = folder(file.path());
             let (list, is_also_above) = match file.claim {
@@ -45,7 +46,8 @@ impl<'a> Nearby<'a> {
         let namesake = if home.is_empty() { stem(path).into() } else { format!("{home}/{}", stem(path)) };
         let parts = [own, home, &namesake].into_iter().filter_map(|place| self.parts_in.get(place));
         let mut found: BTreeSet<usize> = parts.flatten().copied().collect();
-        let shared = found.iter().map(|&index| &self.files[index]).filter(|file| matches!(file.claim, Claim::Part(_)));
+        let shared =
+            found.iter().map(|&index| &self.files[index]).filter(|file| matches!(file.claim, Claim::Part(_)));
         let places: BTreeSet<_> =
             shared.flat_map(|file| [folder(file.path()), folder(folder(file.path()))]).collect();
         found.extend(places.into_iter().filter_map(|place| self.models_in.get(place)).flatten());

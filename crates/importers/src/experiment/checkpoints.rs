@@ -35,7 +35,10 @@ impl Located<'_> {
     }
 }
 
-pub(super) fn into_runs(policies: &[PolicyFiles], trainings: &[Option<Training>]) -> (Vec<Run>, Vec<Checkpoint>) {
+pub(super) fn into_runs(
+    policies: &[PolicyFiles],
+    trainings: &[Option<Training>],
+) -> (Vec<Run>, Vec<Checkpoint>) {
     let mut all = Vec::new();
     for (PolicyFiles { model: path, .. }, training) in policies.iter().zip(trainings) {
         let (run, checkpoint) = locate(path);
@@ -104,10 +107,11 @@ fn unite(all: &mut [Located], members: &[usize]) {
     let names: HashSet<_> = own().filter(|own| own.is_named()).map(|own| file_name(&own.run)).collect();
     let is_staged = own().any(|own| own.is_named() && file_name(&own.run) != own.checkpoint);
     let settings: HashSet<_> = own().filter_map(|own| Some(&own.training?.settings)).collect();
-    let is_one_by_name =
-        settings.len() <= 1 && (names.is_empty() || (names.len() == 1 && (is_staged || is_of_one_run(file_name(&home)))));
+    let is_one_by_name = settings.len() <= 1
+        && (names.is_empty() || (names.len() == 1 && (is_staged || is_of_one_run(file_name(&home)))));
     let start = |&index: &usize| Some((index, all[index].training?.started.as_ref()?));
-    let mut united = if is_one_by_name { vec![members.to_vec()] } else { classes(members.iter().filter_map(start)) };
+    let mut united =
+        if is_one_by_name { vec![members.to_vec()] } else { classes(members.iter().filter_map(start)) };
     // Mere copies of one file stay what their names say.
     let steps = |index: usize| all[index].training.map(|training| training.steps);
     united.retain(|same| is_one_by_name || same.iter().any(|&index| steps(index) != steps(same[0])));

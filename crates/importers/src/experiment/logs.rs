@@ -7,7 +7,7 @@ use episcope_core::text::{file_name, folder, letters_and_digits};
 use episcope_saved::Renaming;
 
 use super::names::{classes, family, is_of_one_run, is_shelf, without_shelves};
-use super::settings_files::{SettingsFiles, withhold_text};
+use super::settings_files::SettingsFiles;
 use super::{Run, methods};
 
 pub struct LogPlace<'a> {
@@ -21,15 +21,23 @@ pub struct LogPlace<'a> {
 }
 
 /// Gives the positions of each log and of its run, and adds the runs that have no checkpoint.
-pub(super) fn attach(logs: &[LogPlace], runs: &mut Vec<Run>, files: &mut SettingsFiles) -> Vec<(usize, usize)> {
+pub(super) fn attach(
+    logs: &[LogPlace],
+    runs: &mut Vec<Run>,
+    files: &mut SettingsFiles,
+) -> Vec<(usize, usize)> {
     // A table that was split holds several runs, whatever folder it lies in.
     let mut is_whole = vec![true; logs.len()];
     for shares in classes(logs.iter().map(|log| log.file).enumerate()) {
         shares.iter().for_each(|&index| is_whole[index] = shares.len() == 1);
     }
     let homes = homes(logs, &is_whole, runs, files);
-    let places = runs.iter().enumerate().flat_map(|(index, run)| [(run.folder.as_ref(), index), (Some(&run.path), index)]);
-    let by_place: HashMap<&str, usize> = places.filter_map(|(place, index)| Some((place?.as_str(), index))).collect();
+    let places = runs
+        .iter()
+        .enumerate()
+        .flat_map(|(index, run)| [(run.folder.as_ref(), index), (Some(&run.path), index)]);
+    let by_place: HashMap<&str, usize> =
+        places.filter_map(|(place, index)| Some((place?.as_str(), index))).collect();
     let sets = classes(homes.iter().zip(&is_whole).enumerate());
     let mut owners: Vec<_> =
         sets.iter().map(|set| by_place.get(homes[set[0]]).copied().filter(|_| is_whole[set[0]])).collect();
@@ -38,7 +46,8 @@ pub(super) fn attach(logs: &[LogPlace], runs: &mut Vec<Run>, files: &mut Setting
     let lone = sets.iter().zip(&owners).filter(|(_, owner)| owner.is_none());
     let run = |(set, _): (&Vec<usize>, _)| {
         let (home, log) = (homes[set[0]], &logs[set[0]]);
-        let is_folder = is_whole[set[0]] && log.file.strip_prefix(home).is_some_and(|rest| rest.starts_with('/'));
+        let is_folder =
+            is_whole[set[0]] && log.file.strip_prefix(home).is_some_and(|rest| rest.starts_with('/'));
         let method = if log.group == group_name(log.name) { String::new() } else { log.group.into() };
         Run { path: home.into(), folder: is_folder.then(|| home.into()), method, ..Run::default() }
     };
@@ -51,7 +60,9 @@ pub(super) fn attach(logs: &[LogPlace], runs: &mut Vec<Run>, files: &mut Setting
     let mut attached = Vec::new();
     for (mut set, owner) in sets.into_iter().zip(owners) {
         let run = owner.or_else(|| next.next()).unwrap_or_default();
-        let is_of_evaluation = |index: usize| ["eval", "test"].iter().any(|word| logs[index].name[homes[index].len()..].contains(word));
+        let is_of_evaluation = |index: usize| {
+            ["eval", "test"].iter().any(|word| logs[index].name[homes[index].len()..].contains(word))
+        };
         set.sort_by_key(|&index| (is_of_evaluation(index), logs[index].precedence));
         attached.extend(set.into_iter().map(|index| (index, run)));
     }
@@ -64,7 +75,10 @@ fn homes<'a>(logs: &[LogPlace<'a>], is_whole: &[bool], runs: &[Run], files: &Set
     let of_logs: HashSet<&str> = logs.iter().map(|log| log.name).collect();
     let is_run = |path: &str| {
         !path.is_empty()
-            && (of_policies.contains(path) || of_logs.contains(path) || files.has(path) || is_of_one_run(file_name(path)))
+            && (of_policies.contains(path)
+                || of_logs.contains(path)
+                || files.has(path)
+                || is_of_one_run(file_name(path)))
     };
     // Stable-Baselines3 numbers a folder for each training, as in `tb/PPO_1`. Several are several runs.
     let mut numbered: HashMap<&str, usize> = HashMap::new();
@@ -77,10 +91,14 @@ fn homes<'a>(logs: &[LogPlace<'a>], is_whole: &[bool], runs: &[Run], files: &Set
         let is_part = match () {
             () if of_policies.contains(log.name) => false,
             () if is_shelf(own) => true,
-            () if is_of_one_run(own) => numbered[above] == 1 && (of_policies.contains(above) || is_of_one_run(file_name(above))),
+            () if is_of_one_run(own) => {
+                numbered[above] == 1 && (of_policies.contains(above) || is_of_one_run(file_name(above)))
+            }
             () => of_policies.contains(above) && is_of_one_run(file_name(above)),
         };
-        let between = std::iter::successors(Some(folder(log.name)), |path| (path.len() > above.len()).then(|| folder(path)));
+        let between = std::iter::successors(Some(folder(log.name)), |path| {
+            (path.len() > above.len()).then(|| folder(path))
+        });
         let of_policy = between.clone().find(|path| !path.is_empty() && of_policies.contains(path));
         let home = of_policy.or(between.filter(|path| is_run(path)).last());
         homes.push(home.filter(|_| is_whole && is_part).unwrap_or(log.name));
@@ -125,19 +143,20 @@ fn place(added: &mut [Run], known: &[Run]) {
     // A run that broke off before its first checkpoint is still a seed of its method.
     let mut kin: HashMap<_, Option<&Run>> = HashMap::new();
     for run in known.iter().filter(|run| run.doubt.is_none()) {
-        let known = kin.entry((family(run.folder.as_ref().unwrap_or(&run.path)), &run.configured.values)).or_insert(Some(run));
+        let known = kin
+            .entry((family(run.folder.as_ref().unwrap_or(&run.path)), &run.as_written.values))
+            .or_insert(Some(run));
         *known = known.filter(|other| other.method == run.method);
     }
-    let mut compared = added.to_vec();
-    withhold_text(&mut compared);
     methods::group(added);
     let (mut names, mut methods) = (Renaming::default(), Renaming::default());
     for run in known {
         names.give(&run.path, &run.name);
         methods.give(&format!("known {}", run.method), &run.method);
     }
-    for (run, compared) in added.iter_mut().zip(&compared) {
-        match kin.get(&(family(&run.path), &compared.configured.values)).copied().flatten() {
+    for run in added {
+        let written = run.as_written.values.clone();
+        match kin.get(&(family(&run.path), &written)).copied().flatten() {
             Some(sibling) => {
                 let above = sibling.path.strip_suffix(&sibling.name).unwrap_or_default();
                 run.name = run.path.strip_prefix(above).unwrap_or(&run.name).into();

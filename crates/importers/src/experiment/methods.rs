@@ -32,7 +32,9 @@ pub(super) fn group(runs: &mut [Run]) {
     let families = methods_by_name(&names, &|index| runs[index].numbers_seeds);
     for ((run, name), by_name) in runs.iter_mut().zip(names).zip(families) {
         run.method = match numbered(name) {
-            _ if !run.method.is_empty() => run.method.strip_prefix(shared).unwrap_or(&run.method).trim_start_matches('/').into(),
+            _ if !run.method.is_empty() => {
+                run.method.strip_prefix(shared).unwrap_or(&run.method).trim_start_matches('/').into()
+            }
             _ if run.has_settings() && has_opaque_part(name) => family(name),
             // `batch_64` is no seed, whichever one it was trained with, but `wide_42` with that seed is.
             Some((rest, number)) if by_name == name && run.seed() == Some(number) => rest.into(),
@@ -44,7 +46,10 @@ pub(super) fn group(runs: &mut [Run]) {
     // `follower/seed_0` alone is still a run of `follower`.
     let above = family(shared);
     let above = file_name(&above);
-    if runs.iter().all(|run| run.method == UNNAMED) && above.starts_with(char::is_alphanumeric) && above != UNNAMED {
+    if runs.iter().all(|run| run.method == UNNAMED)
+        && above.starts_with(char::is_alphanumeric)
+        && above != UNNAMED
+    {
         for run in runs {
             run.method = above.into();
             if file_name(shared) == above {
@@ -74,30 +79,31 @@ pub(super) fn settle(runs: &mut [Run]) {
                 true => unique.give(&format!("run {index}"), &run.name),
                 false => name.clone(),
             };
-            run.doubt = method.is_doubted.then(|| Doubt { method: name.clone(), number: bare_number(&run.name) });
+            run.doubt =
+                method.is_doubted.then(|| Doubt { method: name.clone(), number: bare_number(&run.name) });
         }
     }
 }
 
 /// Parts runs that differ in any setting. One that a run cannot have stated is no difference.
 fn by_settings(runs: &[Run], members: &[usize]) -> Vec<Vec<usize>> {
-    let sources: [fn(&Run) -> &BTreeMap<String, String>; 2] = [|run| &run.saved.values, |run| &run.configured.values];
+    let values = |index: usize, source: usize| &[&runs[index].saved, &runs[index].configured][source].values;
     let varying = [0, 1].map(|source| {
-        let stated = || members.iter().map(|&index| sources[source](&runs[index])).filter(|own| !own.is_empty());
-        let mut values: HashMap<&String, (usize, HashSet<&String>)> = HashMap::new();
+        let stated = || members.iter().map(|&index| values(index, source)).filter(|own| !own.is_empty());
+        let mut seen: HashMap<&String, (usize, HashSet<&String>)> = HashMap::new();
         for (name, value) in stated().flatten() {
-            let (count, seen) = values.entry(name).or_default();
+            let (count, distinct) = seen.entry(name).or_default();
             *count += 1;
-            seen.insert(value);
+            distinct.insert(value);
         }
         // A zip lacks the attributes of later versions, but an argument that it lacks was left at its default.
         let (all, is_argument) = (stated().count(), |name: &str| source == 1 || name.starts_with("policy."));
-        values.retain(|name, (count, seen)| seen.len() > 1 || (*count < all && is_argument(name)));
-        values
+        seen.retain(|name, (count, distinct)| distinct.len() > 1 || (*count < all && is_argument(name)));
+        seen
     });
     let signature = |index: usize| {
         [0, 1].map(|source| {
-            let own = sources[source](&runs[index]).iter();
+            let own = values(index, source).iter();
             own.filter(|(name, _)| varying[source].contains_key(name)).collect::<Vec<_>>()
         })
     };
@@ -128,7 +134,10 @@ fn join_by_evidence(runs: &[Run], methods: Vec<Method>) -> Vec<Method> {
         // Environments may agree in all that a zip holds.
         let environment = run.name.split(['/', '_']).find(|word| word.contains("-v"));
         let is_known = run.has_settings() && run.seed().is_some();
-        is_known.then_some((position, (folder(&run.path), environment, &run.saved.values, &run.configured.values)))
+        is_known.then_some((
+            position,
+            (folder(&run.path), environment, &run.saved.values, &run.configured.values),
+        ))
     };
     let members = |set: &[usize]| set.iter().map(|&position| methods[position].runs[0]).collect::<Vec<_>>();
     let mut sets = classes(methods.iter().enumerate().filter_map(key));
@@ -162,7 +171,8 @@ fn names(runs: &[Run], methods: &[Method]) -> Vec<String> {
             let family = Some(names[at].clone()).filter(|family| family != UNNAMED);
             let said = telling.iter().filter_map(|name| Some(in_a_name(name, own.get(*name)?)));
             let words = family.into_iter().chain(said).collect::<Vec<_>>().join(" ").replace(" /", "/");
-            names[at] = if words.is_empty() { "default".into() } else { words.trim_start_matches('/').into() };
+            names[at] =
+                if words.is_empty() { "default".into() } else { words.trim_start_matches('/').into() };
         }
     }
     names
@@ -186,7 +196,8 @@ fn telling_settings(all: &[BTreeMap<String, String>]) -> Vec<&str> {
     names.sort_by_key(|name| (!is_algorithm(name), !is_environment(name), name.len()));
     let mut chosen = Vec::new();
     for name in names {
-        if chosen.len() < MOST_SETTINGS_IN_A_NAME && count(&[&chosen[..], &[name]].concat()) > count(&chosen) {
+        if chosen.len() < MOST_SETTINGS_IN_A_NAME && count(&[&chosen[..], &[name]].concat()) > count(&chosen)
+        {
             chosen.push(name);
         }
     }

@@ -18,7 +18,8 @@ pub(super) fn joined(folder: &str, name: &str) -> String {
 }
 
 pub(super) fn is_shelf(name: &str) -> bool {
-    name.split(['_', '-', '.']).all(|word| SHELF_WORDS.split(' ').any(|shelf| shelf.eq_ignore_ascii_case(word)))
+    name.split(['_', '-', '.'])
+        .all(|word| SHELF_WORDS.split(' ').any(|shelf| shelf.eq_ignore_ascii_case(word)))
 }
 
 /// `seed_0`, for `seed_0/logs/train`.
@@ -36,7 +37,8 @@ pub(super) fn is_of_one_run(name: &str) -> bool {
 
 /// A time of day as Hydra writes it, or a random id.
 fn is_opaque(name: &str) -> bool {
-    let is_time = name.len() == 8 && name.split('-').all(|part| part.len() == 2 && part.parse::<u8>().is_ok());
+    let is_time =
+        name.len() == 8 && name.split('-').all(|part| part.len() == 2 && part.parse::<u8>().is_ok());
     let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
     is_time
         || (name.len() >= 8
@@ -90,7 +92,9 @@ pub(super) fn distinct_names(paths: &[&str]) -> Vec<String> {
 }
 
 /// The positions of the keys that are equal, in the order in which each first comes.
-pub(super) fn classes<K: std::hash::Hash + Eq>(keys: impl IntoIterator<Item = (usize, K)>) -> Vec<Vec<usize>> {
+pub(super) fn classes<K: std::hash::Hash + Eq>(
+    keys: impl IntoIterator<Item = (usize, K)>,
+) -> Vec<Vec<usize>> {
     let (mut positions, mut classes) = (HashMap::new(), Vec::<Vec<usize>>::new());
     for (index, key) in keys {
         let position = *positions.entry(key).or_insert(classes.len());

@@ -53,7 +53,10 @@ impl Settings {
         }
         match value {
             // Weights & Biases wraps each value.
-            Value::Object(parts) if parts.contains_key("value") && parts.keys().all(|key| ["value", "desc"].contains(&&**key)) => {
+            Value::Object(parts)
+                if parts.contains_key("value")
+                    && parts.keys().all(|key| ["value", "desc"].contains(&&**key)) =>
+            {
                 self.add(name, &parts["value"]);
             }
             Value::Object(parts) => {
@@ -61,7 +64,8 @@ impl Settings {
                 parts.iter().for_each(|(key, value)| self.add(&within(key), value));
             }
             _ if words.iter().any(|word| word == "seed" || word == "seeds") => {
-                let seed = text(value).parse().ok().filter(|_| words.last().is_some_and(|word| word == "seed"));
+                let seed =
+                    text(value).parse().ok().filter(|_| words.last().is_some_and(|word| word == "seed"));
                 self.seed = if words.len() == 1 { seed.or(self.seed) } else { self.seed.or(seed) };
             }
             _ if self.values.len() < MOST_SETTINGS && !name.is_empty() => {
@@ -108,7 +112,8 @@ fn spelled(text: &str) -> String {
 }
 
 fn is_shown(name: &str, value: &str) -> bool {
-    let is_plain = |part: &str| is_among("true false none", part) || part.is_empty() || part.parse::<f64>().is_ok();
+    let is_plain =
+        |part: &str| is_among("true false none", part) || part.is_empty() || part.parse::<f64>().is_ok();
     let is_of_the_field = || {
         let words = words(name);
         let last = words.iter().rfind(|word| !is_among("name id", word));
@@ -132,7 +137,9 @@ pub(super) fn withhold(mut all: Vec<&mut Settings>) {
     let is_identifier = |(_, (count, numbers)): &(&String, &(usize, HashMap<String, usize>))| {
         *count > 1
             && numbers.len() == *count
-            && numbers.keys().all(|value| value.contains(|letter: char| letter.is_ascii_digit()) && !value.contains(['[', ':', '(']))
+            && numbers.keys().all(|value| {
+                value.contains(|letter: char| letter.is_ascii_digit()) && !value.contains(['[', ':', '('])
+            })
     };
     let seeds: HashSet<_> = all.iter().map(|settings| settings.seed).collect();
     let identifiers: HashSet<_> =

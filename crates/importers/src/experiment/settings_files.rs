@@ -19,7 +19,8 @@ use crate::zoo_config::{self, LARGEST_BYTES};
 const STEMS: [&str; 9] =
     ["config", "args", "params", "hparams", "hyperparams", "hyperparameters", "settings", "variant", "meta"];
 /// Looked for beside a checkpoint that was named without its folder.
-const USUAL: [&str; 6] = [".hydra/config.yaml", "args.json", "config.json", "config.yaml", "meta.json", "params.json"];
+const USUAL: [&str; 6] =
+    [".hydra/config.yaml", "args.json", "config.json", "config.yaml", "meta.json", "params.json"];
 /// How many folders above a run its settings may lie.
 const FARTHEST: usize = 3;
 /// CleanRL writes its arguments into the event file, as a Markdown table.
@@ -45,7 +46,10 @@ fn subject(path: &str) -> Option<String> {
     // RL Zoo names the folder after the environment, and the run's after that.
     let own = file_name(home);
     let is_the_zoos = own.contains("-v") && file_name(folder(home)).starts_with(own);
-    Some(if is_the_zoos || [".hydra", "config", "configs"].contains(&own) { folder(home) } else { home }.into())
+    Some(
+        if is_the_zoos || [".hydra", "config", "configs"].contains(&own) { folder(home) } else { home }
+            .into(),
+    )
 }
 
 /// Whether a file can be nothing but settings, and so is neither a log nor worth a notice.
@@ -97,7 +101,9 @@ fn read_table(events: &Blob) -> Option<Settings> {
 impl<'a> SettingsFiles<'a> {
     pub fn among(entries: &[Entry], beyond: &'a dyn Surroundings) -> Self {
         let mut described: HashMap<String, Settings> = HashMap::new();
-        for InputFile { path, data } in entries.iter().map(|entry| &entry.file).filter(|file| !is_clutter(&file.path)) {
+        for InputFile { path, data } in
+            entries.iter().map(|entry| &entry.file).filter(|file| !is_clutter(&file.path))
+        {
             let found = match file_name(path).contains("tfevents") {
                 true => read_table(data).map(|settings| (folder(path).into(), settings)),
                 false => subject(path).and_then(|subject| Some((subject, read(path, data)?))),
@@ -130,12 +136,18 @@ impl<'a> SettingsFiles<'a> {
             if let Some(home) = run.folder.as_deref().filter(|home| !self.has(home)) {
                 self.look_beside(home);
             }
-            let places = std::iter::successors(Some(run.path.as_str()), |path| (!path.is_empty()).then(|| folder(path)));
+            let places = std::iter::successors(Some(run.path.as_str()), |path| {
+                (!path.is_empty()).then(|| folder(path))
+            });
             let found = places.take(1 + FARTHEST).find_map(|place| Some((place, self.described.get(place)?)));
             if let Some((place, settings)) = found {
                 let is_its_own = place == run.path
-                    || run.folder.as_deref().is_some_and(|home| [home, without_shelves(home)].contains(&place));
+                    || run
+                        .folder
+                        .as_deref()
+                        .is_some_and(|home| [home, without_shelves(home)].contains(&place));
                 run.configured = Settings { seed: settings.seed.filter(|_| is_its_own), ..settings.clone() };
+                run.as_written = settings.clone();
             }
         }
     }

@@ -43,7 +43,8 @@ impl Training {
                 // A schedule is code, but a constant one prints its value.
                 Some(Value::Object(schedule)) => {
                     let printed = schedule.get("value_schedule").and_then(Value::as_str).unwrap_or_default();
-                    let constant = printed.strip_prefix("ConstantSchedule(val=").and_then(|rest| rest.strip_suffix(')'));
+                    let constant =
+                        printed.strip_prefix("ConstantSchedule(val=").and_then(|rest| rest.strip_suffix(')'));
                     let value = constant.or((name == "learning_rate").then_some("schedule"));
                     value.into_iter().for_each(|value| settings.add(name, &value.into()));
                 }
@@ -53,7 +54,9 @@ impl Training {
         }
         // An object's address differs between any two runs.
         let arguments = attributes["policy_kwargs"].as_object().into_iter().flatten();
-        for (name, value) in arguments.filter(|(name, value)| !name.starts_with(':') && !value.to_string().contains(" at 0x")) {
+        for (name, value) in
+            arguments.filter(|(name, value)| !name.starts_with(':') && !value.to_string().contains(" at 0x"))
+        {
             settings.add(&format!("policy.{name}"), value);
         }
         settings.add("observation_shape", &attributes["observation_space"]["_shape"]);

@@ -5,3 +5,4 @@ mod numbers;
 mod opening;
 mod random_actions;
 mod support;
+mod tree;

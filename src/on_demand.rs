@@ -5,7 +5,7 @@ use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
 use crate::export::Write;
-use crate::view::{BuildDialog, BuildPart};
+use crate::view::{BuildDialog, BuildPart, BuildTree};
 use crate::work::Perform;
 use episcope_core::problem::Problem;
 use episcope_figures::export::Sheet;
@@ -48,6 +48,15 @@ pub async fn load_export() -> Result<Write, Problem> {
 
 pub async fn load_pdf() -> Result<WritePdf, Problem> {
     pdf().await.map_err(not_loaded)
+}
+
+#[wasm_split(tree, wasm_split_path = leptos::wasm_split, fallible)]
+fn tree() -> Result<BuildTree, SplitLoaderError> {
+    Ok(crate::view::build_tree)
+}
+
+pub async fn load_tree() -> Result<BuildTree, Problem> {
+    tree().await.map_err(not_loaded)
 }
 
 pub async fn load_work() -> Result<Perform, Problem> {

@@ -6,10 +6,13 @@
 
 mod add_policies;
 mod benchmark;
+mod charts;
 mod commands;
 mod dispatch;
+mod edit_tree;
 mod evaluate;
 mod examine;
+mod graft;
 mod grid_study;
 mod host;
 mod inspect;
@@ -37,6 +40,7 @@ mod tables;
 mod task_matrix;
 mod tasks;
 mod training;
+mod tree;
 mod trial;
 mod twins;
 mod view;
@@ -53,6 +57,7 @@ use episcope_core::setting::SettingValues;
 use episcope_core::suite::Analysis;
 
 pub use crate::benchmark::{BENCHMARK_HEADER, BENCHMARK_REPEATS};
+pub use crate::charts::log_of_each_run;
 pub use crate::commands::Portraits;
 pub use crate::evaluate::Outcome;
 pub use crate::grid_study::Board;
@@ -75,6 +80,7 @@ pub use crate::suite::Labels;
 pub use crate::tables::{EPISODE_COLUMNS, METHODS_TABLE, SUMMARY_TABLE, episodes_csv, summary_table};
 pub use crate::tasks::Activity;
 pub use crate::training::{PRINTED_WIDTH, TrainingChart, chart_setting, parse_zoom};
+pub use crate::tree::{Differences, Method, Run};
 pub use crate::trial::Trial;
 pub use crate::view::{Tab, x_axis, x_axis_text};
 pub use crate::watched::Watched;

@@ -7,3 +7,4 @@ mod opening;
 mod random_actions;
 mod retest;
 mod support;
+mod tree;

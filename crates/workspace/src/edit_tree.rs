@@ -42,6 +42,7 @@ impl Workspace {
         }
         if new != old {
             self.gather(&method.runs, new, None);
+            self.follow_method(old, new, false);
             self.relabel();
         }
         Ok(())
@@ -54,6 +55,7 @@ impl Workspace {
             .iter_mut()
             .filter(|source| ids.contains(&source.id))
             .for_each(|source| source.colour = colour);
+        self.follow_method(name, name, true);
         self.relabel();
         Ok(())
     }

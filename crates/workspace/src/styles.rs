@@ -1,10 +1,10 @@
 //! The styles of exported figures and tables. They are settings of the view, so whatever is saved keeps them.
 
 use episcope_core::choice::Choice;
-use episcope_figures::Panel;
 use episcope_figures::export::Sheet;
 use episcope_figures::style::{AxisStyle, FigureStyle, SeriesStyle, hex, parse_hex, subjects};
 use episcope_figures::table::{Sort, Table, TableStyle};
+use episcope_figures::{Panel, Theme};
 
 use crate::{Result, SUMMARY_TABLE, Workspace};
 
@@ -47,7 +47,37 @@ impl Workspace {
         }
     }
 
-    pub fn set_series_style(&self, name: &str, style: SeriesStyle) {
+    /// A method has one name and colour everywhere, so it is renamed, and takes any colour of the palette as its own.
+    /// Gives what has changed in that way. The rest is kept for exports.
+    pub fn set_series_style(&self, name: &str, mut style: SeriesStyle) -> Result<SeriesStyle> {
+        let mut changed = SeriesStyle::default();
+        if self.methods().iter().any(|method| method.name == name) {
+            let place =
+                Theme::paper().sources.iter().position(|own| Some([own.0, own.1, own.2]) == style.colour);
+            if let Some(place) = place {
+                self.recolour_method(name, place)?;
+                changed.colour = style.colour.take();
+            }
+            if let Some(new) = style.name.take() {
+                self.rename_method(name, &new)?;
+                changed.name = Some(new.trim().into());
+            }
+        }
+        self.store_series_style(changed.name.as_deref().unwrap_or(name), style);
+        Ok(changed)
+    }
+
+    /// What the user has just given a method counts in exports too.
+    pub(crate) fn follow_method(&self, old: &str, new: &str, is_recoloured: bool) {
+        let style = self.series_style(old);
+        self.store_series_style(old, SeriesStyle::default());
+        self.store_series_style(
+            new,
+            SeriesStyle { name: None, colour: style.colour.filter(|_| !is_recoloured), ..style },
+        );
+    }
+
+    fn store_series_style(&self, name: &str, style: SeriesStyle) {
         let set = |field: &str, value| self.set_view(&format!("series-{field}:{name}"), value);
         set("name", style.name.filter(|new| new != name && !new.trim().is_empty()));
         set("colour", style.colour.map(hex));

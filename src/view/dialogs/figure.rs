@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use episcope_core::choice::Choice;
+use episcope_core::problem::Problem;
 use episcope_core::setting::choices;
 use episcope_figures::export::Sheet;
 use episcope_figures::style::{
@@ -120,27 +121,35 @@ impl Editor {
         .into_any()
     }
 
-    fn series(self, subject: Subject, error: RwSignal<Option<episcope_core::problem::Problem>>) -> AnyView {
-        let (name, usual) = (StoredValue::new(subject.name.clone()), Theme::paper().colour(subject.colour));
-        let style = move || self.style.read().of_series(&name.read_value());
+    fn series(self, index: usize, subjects: Memo<Vec<Subject>>, error: RwSignal<Option<Problem>>) -> AnyView {
+        let subject = move || subjects.read().get(index).cloned();
+        let name = move || subject().map(|subject| subject.name).unwrap_or_default();
+        let style = move || self.style.read().of_series(&name());
         let edit = move |change: &dyn Fn(&mut SeriesStyle)| {
             let mut own = style();
             change(&mut own);
-            workspace().set_series_style(&name.get_value(), own);
-            error.set(None);
+            // The panels are from before any method was renamed or recoloured.
+            let panels = workspace().set_series_style(&name(), own).and_then(|changed| {
+                FigureStyle { series: vec![(name(), changed)], ..FigureStyle::default() }
+                    .applied(&self.panels.read())
+            });
+            error.set(panels.map(|panels| self.panels.set(panels)).err());
         };
-        let stroke = subject.stroke.map(|usual| {
+        let colour = move || {
+            let own = Theme::paper().colour(subject()?.colour);
+            Some(hex(style().colour.unwrap_or([own.0, own.1, own.2])))
+        };
+        let label = |what: &str| format!("{what} of series {}", index + 1);
+        let stroke = untrack(subject).and_then(|subject| subject.stroke).map(|usual| {
             let value = Signal::derive(move || style().stroke.unwrap_or(usual).name().to_owned());
             let on_change = move |chosen: String| edit(&|own| own.stroke = chosen.parse().ok());
-            view! { <Select label=format!("Line style of {}", subject.name) options={choices::<Stroke>()} value on_change /> }
+            view! { <Select label=label("Line style") options={choices::<Stroke>()} value on_change /> }
         });
         view! {
             <div class="series">
-                <input type="color" aria-label=format!("Colour of {}", subject.name)
-                    prop:value=move || hex(style().colour.unwrap_or([usual.0, usual.1, usual.2]))
+                <input type="color" list="palette" aria-label=label("Colour") prop:value=move || colour().unwrap_or_default()
                     on:change=move |event| edit(&|own| own.colour = parse_hex(&event_target_value(&event))) />
-                <input type="text" aria-label=format!("Name of {}", subject.name)
-                    prop:value=move || style().name.unwrap_or_else(|| name.get_value())
+                <input type="text" aria-label=label("Name") prop:value=move || style().name.unwrap_or_else(name)
                     on:change=move |event| edit(&|own| own.name = Some(event_target_value(&event))) />
                 {stroke}
             </div>
@@ -203,13 +212,12 @@ pub fn export_figure(panels: Vec<Panel>, columns: usize, chart: Option<TrainingC
         let bytes = bytes.ok_or_else(|| "the browser could not make the picture; try a smaller size".into());
         error.set(bytes.and_then(|bytes| offer_bytes(&figure_name(&sheet, "png"), &bytes)).err());
     };
-    let series = move || {
-        subjects(&panels.read())
-            .into_iter()
-            .take(MOST_SERIES)
-            .map(|subject| editor.series(subject, error))
-            .collect_view()
-    };
+    let subjects = Memo::new(move |_| subjects(&panels.read()));
+    let series = (0..subjects.get().len().min(MOST_SERIES))
+        .map(|index| editor.series(index, subjects, error))
+        .collect_view();
+    let swatch =
+        |own: &plotters::style::RGBColor| view! { <option value=hex([own.0, own.1, own.2])></option> };
     let retitle = move |event| editor.edit(&|style| style.title = event_target_value(&event));
     let is_unfit = move || sheet.read().is_err();
     view! {
@@ -223,6 +231,7 @@ pub fn export_figure(panels: Vec<Panel>, columns: usize, chart: Option<TrainingC
                 {(!explanation.is_empty()).then(|| editor.text("Under the legend", explanation, Arc::new(|style| &mut style.caption)))}
                 {editor.size()}
                 <div class="series-list">{series}</div>
+                <datalist id="palette">{Theme::paper().sources.iter().map(swatch).collect_view()}</datalist>
                 <div class="options">
                     {editor.check("Paper style", |style| &mut style.as_on_screen)}
                     {has_raw_line.then(|| editor.check("Unsmoothed line", |style| &mut style.hides_raw_line))}

@@ -108,7 +108,7 @@ fn styles_are_kept_and_follow_names_that_lose_their_folders() {
     let tab = experiment("/home/alice/runs");
     let shown = panels(&tab);
     let line = SeriesStyle { stroke: Some(Stroke::Dotted), colour: Some([1, 2, 3]), name: None };
-    tab.set_series_style(&subjects(&shown)[0].name, line.clone());
+    tab.set_series_style(&subjects(&shown)[0].name, line.clone()).expect("it is set");
     tab.set_figure_style(
         &shown,
         FigureStyle { title: "λ".into(), width: Some(234.0), ..FigureStyle::default() },
@@ -124,6 +124,21 @@ fn styles_are_kept_and_follow_names_that_lose_their_folders() {
     let style = recipient.figure_style(&recipient.shared_training_panels());
     assert_eq!((&*style.title, style.width, &style.series[0].1), ("λ", Some(234.0), &line));
     assert!(!format!("{:?}", recipient.view.read()).contains("alice"));
+}
+
+#[test]
+fn a_method_that_is_renamed_for_a_figure_is_renamed_everywhere() {
+    let tab = experiment("runs");
+    let (green, stroke) = (Some([0x00, 0x9e, 0x73]), Some(Stroke::Dashed));
+    let style = SeriesStyle { name: Some("λ=0.95".into()), colour: green, stroke };
+    tab.set_series_style(&tab.methods()[0].name, style.clone()).expect("it is set");
+    assert_eq!((&*tab.methods()[0].name, tab.methods()[0].colour), ("λ=0.95", 2));
+    assert!(tab.set_series_style(&tab.methods()[1].name, style).is_err());
+    tab.rename_method("λ=0.95", "ours").expect("it is renamed");
+    assert_eq!(
+        tab.figure_style(&panels(&tab)).of_series("ours"),
+        SeriesStyle { stroke, ..SeriesStyle::default() }
+    );
 }
 
 #[test]

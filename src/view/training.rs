@@ -219,11 +219,11 @@ fn Curves(chart: Memo<TrainingChart>, viewing: Charting, logs: Logs) -> impl Int
     let statistics = Memo::new(move |_| Page.statistics_settings());
     let drawn = latest(move || {
         let (chart, width) = (chart.get(), width.get());
-        logs.track();
+        logs.with(|_| ());
         if chart.request.series.is_none() {
             // Evaluated checkpoints are drawn with the return.
-            Page.shown_runs.track();
-            statistics.track();
+            Page.shown_runs.with(|_| ());
+            statistics.with(|_| ());
         }
         async move { Some((width > 0).then(|| Page.training_panel(&chart, width))?.await) }
     });

@@ -68,6 +68,7 @@ impl Workspace {
         }
         options.correct(&mut Default::default())?;
         self.workers.set(options.workers()?);
+        self.apply_grouping(options)?;
         for policy in self.candidates() {
             statistics
                 .iter()
@@ -92,6 +93,10 @@ impl Workspace {
         let mut outcome = self.evaluate().await?;
         self.retest_if_asked(options, &mut outcome).await;
         outcome.warnings.splice(..0, lacking);
+        let asking = |(run, question): (String, _)| {
+            episcope_core::problem::Problem::asking(vec![question]).about(&run)
+        };
+        outcome.problems.extend(self.grouping_question().map(asking));
         Ok(outcome)
     }
 

@@ -8,12 +8,9 @@ use gloo::events::EventListener;
 use gloo::utils::{document_element, window};
 use leptos::html::Canvas;
 use leptos::prelude::*;
-use plotters::style::RGBColor;
 use wasm_bindgen::Clamped;
 use wasm_bindgen::prelude::*;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData, ResizeObserver};
-
-/// The number of `--source-N` colours in the style sheet.
 
 /// Gives canvases the style sheet's colours, and notifies them when those change.
 #[derive(Clone, Copy)]

@@ -74,7 +74,10 @@ fn has_run_whole(
     output::print_problems(&warnings, &errors);
     outcome.questions().into_iter().for_each(|(path, question)| questions::print(path, question));
     workspace.waiting().iter().for_each(|file| questions::print(&file.name, &file.question));
-    errors.is_empty()
+    let grouping = workspace.grouping_question();
+    grouping.iter().for_each(|(about, question)| questions::print(about, question));
+    grouping.is_none()
+        && errors.is_empty()
         && outcome.problems.is_empty()
         && !outcome.is_interrupted
         && workspace.waiting().is_empty()

@@ -17,6 +17,7 @@ pub mod numpy;
 pub mod pickle;
 pub mod safetensors;
 pub mod sniff;
+pub mod text;
 pub mod torch;
 pub mod tree;
 pub mod unpack;

@@ -98,28 +98,7 @@ fn is_text(head: &[u8]) -> bool {
     let is_control = |byte: &u8| *byte < 0x20 && !b"\t\n\r\x0c\x1a\x1b".contains(byte);
     // A crash can leave zeros after the last line.
     let written = head.iter().rposition(|&byte| byte != 0).map_or(&[][..], |last| &head[..=last]);
-    utf16_byte_order(head).is_some()
+    crate::text::is_utf16(head)
         || (!written.is_empty()
             && written.iter().filter(|byte| is_control(byte)).count() * 100 <= written.len())
-}
-
-pub fn decode_utf16(bytes: &[u8], order: crate::ByteOrder) -> String {
-    let unit = if order == crate::ByteOrder::Little { u16::from_le_bytes } else { u16::from_be_bytes };
-    let letters = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
-    letters.map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
-}
-
-/// The byte order of UTF-16 text, from its mark or from the zeros in its first ASCII letters.
-pub fn utf16_byte_order(head: &[u8]) -> Option<crate::ByteOrder> {
-    let start = head.get(..16).unwrap_or_default();
-    let is_ascii_at = |side: usize| {
-        !start.is_empty() && start.chunks(2).all(|unit| unit[1 - side] == 0 && (9..127).contains(&unit[side]))
-    };
-    if head.starts_with(&[0xff, 0xfe]) || is_ascii_at(0) {
-        Some(crate::ByteOrder::Little)
-    } else if head.starts_with(&[0xfe, 0xff]) || is_ascii_at(1) {
-        Some(crate::ByteOrder::Big)
-    } else {
-        None
-    }
 }

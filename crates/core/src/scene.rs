@@ -22,6 +22,7 @@ pub enum Ink {
     Rgba([u8; 4]),
 }
 
+/// The number of `--source-N` colours in the style sheet.
 pub const PALETTE_SIZE: usize = 8;
 
 /// The style sheet's name for a source's colour.

@@ -1,11 +1,5 @@
-//! The small text files beside a policy, however an editor saved them.
-
-use episcope_containers::sniff::{decode_utf16, utf16_byte_order};
+//! The small text files beside a policy, with whatever line ends an editor gave them.
 
 pub fn decode(bytes: &[u8]) -> String {
-    let text = match utf16_byte_order(bytes) {
-        Some(order) => decode_utf16(bytes, order),
-        None => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    episcope_containers::text::decode(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -12,7 +12,8 @@ use episcope_figures::table::{Cell, Table};
 use episcope_figures::{Axis, Colour, Figure, Panel, returns};
 
 use crate::{
-    Labels, PRINTED_WIDTH, Result, RunResult, SUMMARY_TABLE, Workspace, expect_reply, push_new, summary_table,
+    Differences, Labels, PRINTED_WIDTH, Result, RunResult, SUMMARY_TABLE, Workspace, expect_reply, push_new,
+    summary_table,
 };
 
 /// With more results on one environment, their histograms would hide each other.
@@ -51,6 +52,7 @@ impl Workspace {
                 "Intervals are over episodes: they measure one checkpoint, not its training algorithm.";
             all.push(Exhibit::new(SUMMARY_TABLE, "Each result", note, Shown::Table(summary_table(&results))));
         }
+        all.extend(self.exhibit_of_settings());
         let histograms = self.histograms(&results).await?;
         all.extend(
             (!histograms.is_empty())
@@ -71,7 +73,12 @@ impl Workspace {
         }
         let analysis = self.current_analysis().await?;
         analysis.error.clone().map_or(Ok(()), Err)?;
-        let colour = |method: &str| Colour::Source(self.colour_of_method(method));
+        let methods = self.methods();
+        let colour = |name: &str| {
+            Colour::Source(
+                methods.iter().find(|method| method.name == name).map_or(0, |method| method.colour),
+            )
+        };
         let own = |one: suite::Exhibit| Exhibit::new(one.name, one.title, &one.note, one.content);
         let mut all: Vec<_> =
             suite::exhibits(&analysis, &colour, episcope_envs::label).into_iter().map(own).collect();
@@ -86,11 +93,16 @@ impl Workspace {
         Ok(all)
     }
 
-    fn colour_of_method(&self, method: &str) -> usize {
-        let of_run =
-            self.shown_results().iter().find(|result| result.place.method == method).map(|own| own.colour);
-        let of_table = || Some(self.score_tables().into_iter().find(|(table, _)| table.method == method)?.1);
-        of_run.or_else(of_table).unwrap_or_default()
+    fn exhibit_of_settings(&self) -> Option<Exhibit> {
+        let Differences { methods, settings } = self.differences();
+        let header =
+            ["Setting".into()].into_iter().chain(methods.into_iter().map(|(name, _)| name)).collect();
+        let row = |(name, values): (String, Vec<String>)| {
+            [name].into_iter().chain(values).map(Cell::Text).collect()
+        };
+        let table = Table { header, rows: settings.into_iter().map(row).collect() };
+        (!table.rows.is_empty())
+            .then(|| Exhibit::new("settings", "Where the methods differ", "", Shown::Table(table)))
     }
 
     async fn exhibits_of_training(&self) -> Result<Vec<Exhibit>> {

@@ -248,8 +248,7 @@ impl<'a> Parser<'a> {
         let has_numbers = self.plain_numbers.iter().any(Option::is_some)
             || cells().any(|cell| dialect::is_number(&decode(cell)));
         if !has_numbers {
-            let names: Vec<String> =
-                cells().map(|cell| decode(cell).trim_start_matches('\u{feff}').into()).collect();
+            let names: Vec<String> = cells().map(|cell| decode(cell).into()).collect();
             let names = dialect::header_names(&names);
             let columns = &self.table.columns[..self.table.columns.len().min(64)];
             let is_known =

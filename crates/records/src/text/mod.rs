@@ -11,7 +11,7 @@ pub(crate) mod results;
 
 use episcope_containers::Value;
 use episcope_containers::blob::Blob;
-use episcope_containers::sniff::{decode_utf16, utf16_byte_order};
+use episcope_containers::text::{decode, is_utf16};
 use episcope_core::rollout::DecimalMark;
 
 pub(crate) use self::json::to_value as json_to_value;
@@ -52,18 +52,11 @@ pub(crate) fn read(
 /// The text without a byte-order mark, or the zeros that a crash can leave at its end.
 pub(crate) fn as_utf8(file: &Blob) -> Result<Blob> {
     let head = file.head(16)?;
-    if let Some(order) = utf16_byte_order(&head) {
-        let text = decode_utf16(&file.to_vec()?, order);
-        return Ok(Blob::from_bytes(text.trim_start_matches('\u{feff}').trim_end_matches('\0').into()));
+    if is_utf16(&head) {
+        return Ok(Blob::from_bytes(decode(&file.to_vec()?).trim_end_matches('\0').into()));
     }
     let text = file.tail(if head.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 })?;
     let end = text.tail(text.len().saturating_sub(1 << 16))?.to_vec()?;
     let padding = end.iter().rev().take_while(|&&byte| byte == 0 || byte == 0x1a).count();
     Ok(text.slice(0, text.len() - padding as u64)?)
-}
-
-/// Text that is not UTF-8 is read as Latin-1, which is nearly what Windows writes.
-fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    std::str::from_utf8(bytes)
-        .map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Into::into)
 }

@@ -129,11 +129,11 @@ impl FigureStyle {
 
     fn restyle_series(&self, figure: &mut Figure, subjects: &[Subject]) {
         for series in &mut figure.series {
-            let own = subjects.iter().find_map(|subject| Some((subject, subject.rest(series)?)));
+            let own = subjects.iter().find_map(|subject| Some((subject, subject.rest(series)?.to_owned())));
             let Some((subject, rest)) = own else { continue };
             let style = self.of_series(&subject.name);
             series.restyled = style.stroke.filter(|_| !rest.starts_with(',')).or(series.restyled);
-            series.name = style.name.map_or_else(|| series.name.clone(), |name| name + rest);
+            series.name = style.name.map_or_else(|| series.name.clone(), |name| name + &rest);
             series.colour = style.colour.map_or(series.colour, Colour::Rgb);
         }
         for name in &mut figure.y.names {

@@ -36,6 +36,7 @@ const WIDTHS: [(&str, &str); 4] = [
     ("487", "Two columns"),
 ];
 
+type Place<T> = Arc<dyn Fn(&mut FigureStyle) -> &mut Option<T> + Send + Sync>;
 type Axis = fn(&mut FigureStyle) -> &mut AxisStyle;
 
 /// The panels as they are drawn on the screen, and the style that is stored for them.
@@ -53,12 +54,7 @@ impl Editor {
     }
 
     /// Text that is as the figure has it is not stored.
-    fn text(
-        self,
-        label: &'static str,
-        own: String,
-        place: Arc<dyn Fn(&mut FigureStyle) -> &mut Option<String> + Send + Sync>,
-    ) -> AnyView {
+    fn text(self, label: &'static str, own: String, place: Place<String>) -> AnyView {
         let (read, usual) = (place.clone(), own.clone());
         let value = move || read(&mut self.style.get()).take().unwrap_or_else(|| usual.clone());
         let typed = move |event| {
@@ -68,12 +64,7 @@ impl Editor {
         view! { <label class="field grow"><span>{label}</span> <input type="text" prop:value=value on:input=typed /></label> }.into_any()
     }
 
-    fn number(
-        self,
-        label: &'static str,
-        blank: &'static str,
-        place: Arc<dyn Fn(&mut FigureStyle) -> &mut Option<f64> + Send + Sync>,
-    ) -> AnyView {
+    fn number(self, label: &'static str, blank: &'static str, place: Place<f64>) -> AnyView {
         let read = place.clone();
         let value = move || read(&mut self.style.get()).map(|number| number.to_string()).unwrap_or_default();
         let changed = move |event| {

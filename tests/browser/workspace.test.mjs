@@ -67,7 +67,7 @@ test("a drawing survives Escape, and a second maze leaves the first", async () =
   const menu = page.locator("main details.menu").first();
   const edit = async () => {
     await menu.locator("summary").click();
-    await page.getByRole("button", { name: /own maze/ }).click();
+    await page.getByRole("button", { name: /Draw or paste a maze/ }).click();
     return page.getByRole("dialog").locator("textarea");
   };
   for (const layout of ["S..\n..G", "G..\n..S"]) {

@@ -13,6 +13,7 @@ pub enum Work {
     Open(Vec<File>, fn(Page)),
     Download(Vec<String>),
     Evaluate,
+    Retest,
     Describe(u32),
     Refresh,
     ChangeChoice(String, Option<String>),
@@ -34,6 +35,7 @@ pub fn perform(work: Work) -> LocalBoxFuture<'static, Result<()>> {
         Work::Open(files, prepare) => open_and_run(files, prepare).map(|_| Ok(())).boxed_local(),
         Work::Download(targets) => download(targets).map(Ok).boxed_local(),
         Work::Evaluate => async { Page.evaluate().await.map(drop) }.boxed_local(),
+        Work::Retest => async { Page.retest_best().await }.boxed_local(),
         Work::Describe(id) => async move { Page.describe(id).map(Ok).await }.boxed_local(),
         Work::Refresh => async { Page.refresh().map(Ok).await }.boxed_local(),
         Work::ChangeChoice(name, value) => {

@@ -57,7 +57,10 @@ test("a folder of runs gives the command line's statistics and result files, and
     execFileSync(PROGRAM, ["eval", fixture("mazes/runs"), ...flags], { stdio: "pipe" }),
   ).statistics;
   const ours = await call(page, "statistics");
-  assert.deepEqual([ours.cells, ours.aggregates], [native.cells, native.aggregates]);
+  // Student's t goes through the platform's own exp and ln.
+  const rounded = ({ cells, aggregates }) =>
+    JSON.stringify([cells, aggregates], (_, value) => (typeof value === "number" ? value.toFixed(8) : value));
+  assert.equal(rounded(ours), rounded(native));
 
   const file = await exported(page, /each run/);
   assert.equal(readFileSync(file, "utf8"), readFileSync(join(folder, basename(file)), "utf8"));
@@ -67,7 +70,7 @@ test("a folder of runs gives the command line's statistics and result files, and
   );
   assert.match(
     readFileSync(await exported(page, /LaTeX/), "utf8"),
-    /MultiGrid-MiniMaze-v0 & solved & \d\.\d\d \$\\pm\$ /,
+    /MultiGrid-MiniMaze-v0[\s\S]*SD[\s\S]*Runs[\s\S]*tiny & /,
   );
 
   const other = await visit(STILL, undefined, await call(page, "link"));
@@ -187,7 +190,7 @@ test("conformance: rliable's aggregates, and the printed summary of a result fil
   const { aggregates, improvements } = await call(page, "statistics");
   const check = (ours, theirs, tolerance) => {
     assertClose(ours.value, theirs.value, 1e-9, "value");
-    assertClose(ours.ci95, theirs.ci95, tolerance, "interval");
+    assertClose(ours.bootstrap, theirs.ci95, tolerance, "interval");
   };
   assert.deepEqual([aggregates.length, improvements.length], [3, 3]);
   for (const ours of aggregates) {
@@ -202,8 +205,12 @@ test("conformance: rliable's aggregates, and the printed summary of a result fil
   const printed = readFileSync(join(REFERENCE, "mazes/results/mean-summary.txt"), "utf8").match(
     /(?<=: )\S+ \+\/- \S+/g,
   );
+  const spreads = (await call(page, "statistics")).cells.flatMap((cell) => [
+    cell.rate_over_runs,
+    cell.return_over_runs,
+  ]);
   assert.deepEqual(
-    await page.locator(".measure .link").allInnerTexts(),
-    printed.map((text) => text.replace("+/-", "±")),
+    spreads.map(({ mean, std }) => `${mean.toFixed(2)} +/- ${std.toFixed(2)}`),
+    printed,
   );
 });

@@ -73,10 +73,10 @@ fn on_one_task_the_intervals_are_the_textbooks() {
     let analysis = analysed(scores_of(&expected["cells"][2]));
     let (all, theirs) = (&analysis.aggregates[0], &expected["c_on_reach"]);
     assert_close(&ends(all.mean.ci95), &numbers(&expected["cells"][2]["ci95"]), 1e-7, "mean");
-    // SciPy scales the winsorised variance by (n − 1) / h², and Yuen, as here, by (n − 1) / h(h − 1).
+    // SciPy scales the winsorised variance by n / h², and Yuen, as here, by (n − 1) / h(h − 1).
     let yuen = numbers(&theirs["iqm"])
         .into_iter()
-        .map(|end| (end - all.iqm.value) * (10.0f64 / 9.0).sqrt() + all.iqm.value);
+        .map(|end| (end - all.iqm.value) * (0.95f64 / 0.9).sqrt() + all.iqm.value);
     assert_close(&ends(all.iqm.ci95), &yuen.collect::<Vec<_>>(), 1e-7, "IQM");
     let at = analysis.thresholds.iter().position(|tau| *tau == 150.0).unwrap();
     assert_close(&ends(all.profile[at].ci95), &numbers(&theirs["above_150"]), 1e-9, "profile");

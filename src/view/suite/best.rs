@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use super::{Analysed, Statistics};
 use crate::view::controls::{Swatch, minus};
 use crate::view::workspace;
+use crate::work::Work;
 
 pub fn best_checkpoints(statistics: Statistics) -> AnyView {
     let workspace = workspace();
@@ -25,7 +26,7 @@ pub fn best_checkpoints(statistics: Statistics) -> AnyView {
             <div class="card-head">
                 <h2>"Best checkpoints"</h2>
                 <button class="small end" hidden=move || !can_retest() disabled=move || workspace.is_evaluating()
-                    on:click=move |_| workspace.attempt(async move { workspace.retest_best().await })>"Retest on fresh seeds"</button>
+                    on:click=move |_| workspace.attempt(Work::Retest.done())>"Retest on fresh seeds"</button>
             </div>
             <div class="scroller">
                 <table>

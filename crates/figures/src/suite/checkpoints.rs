@@ -71,7 +71,7 @@ pub fn learning_curves(
 fn around<'a>(returns: impl Iterator<Item = &'a Estimate>) -> Option<(f64, f64)> {
     let ends = returns.map(|mean| mean.ci95.unwrap_or((mean.value, mean.value)));
     let (low, high) = ends.reduce(|all, own| (all.0.min(own.0), all.1.max(own.1)))?;
-    (low < high).then(|| (low - 0.08 * (high - low), high + 0.08 * (high - low)))
+    (low < high).then_some((low - 0.08 * (high - low), high + 0.08 * (high - low)))
 }
 
 /// The position of the score behind a point of [`learning_curves`].

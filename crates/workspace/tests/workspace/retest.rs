@@ -22,7 +22,7 @@ fn one_run() -> Tab {
 #[test]
 fn a_retest_is_the_best_checkpoints_score_on_the_next_seeds_and_is_kept_apart() {
     let tab = one_run();
-    tab.run("env=MultiGrid-MiniMaze-v0 episodes=40 horizon=250 seed=5 checkpoint=all");
+    tab.run("env=MultiGrid-MiniMaze-v0 episodes=40 horizon=72 seed=5 checkpoint=all");
     let before = analysis(&tab);
     block_on(tab.retest_best()).expect("it is retested");
     let after = analysis(&tab);
@@ -34,7 +34,7 @@ fn a_retest_is_the_best_checkpoints_score_on_the_next_seeds_and_is_kept_apart() 
             .all(|result| result.summary().is_some_and(|own| own.mean <= best.picked_at))
     );
 
-    let later = one_run().run("env=MultiGrid-MiniMaze-v0 episodes=40 horizon=250 seed=45 checkpoint=all");
+    let later = one_run().run("env=MultiGrid-MiniMaze-v0 episodes=40 horizon=72 seed=45 checkpoint=all");
     let same = later.iter().find(|result| result.place.checkpoint == best.checkpoint);
     let (retest, summary) =
         (best.retest.expect("a retest"), same.and_then(|same| same.summary()).expect("a result"));

@@ -119,15 +119,25 @@ export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.s
 export async function assertFrozen(page, format) {
   const { numbers, matrix, measures } = readJson(fixture(`saved/v${format}/shown.json`));
   await assertSummary(page, numbers);
-  for (const [selector, shown] of [
-    [".matrix .measure .link", matrix],
-    [".measures tbody td", measures],
-  ]) {
-    if (!shown) continue;
-    const cells = page.locator(selector);
-    await cells.nth(shown.split(" | ").length - 1).waitFor();
-    assert.equal((await cells.allInnerTexts()).join(" | "), shown);
+  if (matrix) await assertMatrix(page, matrix.split(" | "), format < 4);
+  if (!measures) return;
+  const cells = page.locator(".measures tbody td");
+  await cells.nth(measures.split(" | ").length - 1).waitFor();
+  assert.equal((await cells.allInnerTexts()).join(" | "), measures);
+}
+
+/** To the digits that were shown. Before format 4, the deviation over runs divided by their number. */
+async function assertMatrix(page, shown, dividedByRuns) {
+  const figures = (text) => text.replaceAll("−", "-").split(" ± ");
+  for (const [index, text] of shown.entries()) {
+    const cell = page.locator(".matrix .measure").nth(index);
+    const [mean, deviation] = figures(await cell.locator(".link").innerText()).map(Number);
+    const runs = await cell.locator(".strip button").count();
+    const ours = runs > 1 ? [mean, deviation * Math.sqrt(dividedByRuns ? 1 - 1 / runs : 1)] : [mean];
+    const theirs = figures(text);
+    assertClose(ours, theirs.map(Number), 10 ** -(theirs[0].split(".")[1]?.length ?? 0), text);
   }
+  assert.equal(await page.locator(".matrix .measure").count(), shown.length);
 }
 
 /** The numbers of the summary table. */

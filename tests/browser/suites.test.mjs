@@ -80,7 +80,12 @@ test("the controls choose runs, checkpoints and the agent, and all checkpoints d
   await page.getByLabel("Pattern").fill("tiny_0");
   await page.getByLabel("Pattern").press("Enter");
   await page.getByLabel("Checkpoint", { exact: true }).selectOption("all");
-  await page.locator("aside").getByLabel("tiny-plain_0/model.tar").and(page.locator(":not(:checked)")).first().waitFor();
+  await page
+    .locator("aside")
+    .getByLabel("tiny-plain_0/model.tar")
+    .and(page.locator(":not(:checked)"))
+    .first()
+    .waitFor();
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await page.getByRole("heading", { name: "Score against training time" }).waitFor();
   assert.deepEqual((await call(page, "statistics")).curves[0].steps, [5, 20]);

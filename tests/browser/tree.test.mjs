@@ -25,7 +25,10 @@ const STILL = { reducedMotion: "reduce" };
 const BRIEF = { episodes: 3, backend: "cpu" };
 
 const row = (page, name) => page.locator(".source .row", { has: page.getByTitle(name, { exact: true }) });
-const unfold = (page, name) => row(page, name).getByRole("button", { name: /^Details of/ }).click();
+const unfold = (page, name) =>
+  row(page, name)
+    .getByRole("button", { name: /^Details of/ })
+    .click();
 const runsOf = ({ cells }) => cells.map(({ method, runs }) => [method, runs]);
 
 async function assertRows(page, expected) {
@@ -38,26 +41,36 @@ async function assertRows(page, expected) {
   );
 }
 
-test("one drop gives the experiment's methods and scores, as the command line does", CONFORMANCE, async () => {
-  const [page, folder] = [await visit(STILL), join(REFERENCE, "experiment")];
-  await open(page, tree(join(folder, "runs"), "runs"));
-  await assertRows(page, ["lr_0.001 3 runs", "lr_0.0003 3 runs"]);
-  await call(page, "evaluate", { episodes: 100, backend: "cpu" });
-  const statistics = await call(page, "statistics");
-  const { final_means: means } = readJson(join(folder, "expected.json"));
-  for (const { method, returns } of statistics.cells) assertClose(returns, means[method], 0.005, method);
-  assert.deepEqual(runsOf(statistics), runsOf(nativeReport("eval", join(folder, "runs"), "--episodes=2").statistics));
-  const { groups } = await call(page, "inspect");
-  assert.deepEqual(groups, Object.fromEntries(runsOf(statistics)));
-  assert.deepEqual(groups, nativeReport("inspect", join(folder, "runs")).groups);
-});
+test(
+  "one drop gives the experiment's methods and scores, as the command line does",
+  CONFORMANCE,
+  async () => {
+    const [page, folder] = [await visit(STILL), join(REFERENCE, "experiment")];
+    await open(page, tree(join(folder, "runs"), "runs"));
+    await assertRows(page, ["lr_0.001 3 runs", "lr_0.0003 3 runs"]);
+    await call(page, "evaluate", { episodes: 100, backend: "cpu" });
+    const statistics = await call(page, "statistics");
+    const { final_means: means } = readJson(join(folder, "expected.json"));
+    for (const { method, returns } of statistics.cells) assertClose(returns, means[method], 0.005, method);
+    assert.deepEqual(
+      runsOf(statistics),
+      runsOf(nativeReport("eval", join(folder, "runs"), "--episodes=2").statistics),
+    );
+    const { groups } = await call(page, "inspect");
+    assert.deepEqual(groups, Object.fromEntries(runsOf(statistics)));
+    assert.deepEqual(groups, nativeReport("inspect", join(folder, "runs")).groups);
+  },
+);
 
 test("a method is renamed and recoloured, and runs are moved by pointer and keyboard", async () => {
   const page = await visit(STILL);
   await open(page, tree(fixture("experiment"), "runs"));
   await call(page, "evaluate", BRIEF);
   await assertRows(page, ["lr_0.001 2 runs", "lr_0.01 2 runs"]);
-  assert.match(await page.locator(".differences").innerText(), /learning_rate\s+lr_0.001\s+0.001\s+lr_0.01\s+0.01/);
+  assert.match(
+    await page.locator(".differences").innerText(),
+    /learning_rate\s+lr_0.001\s+0.001\s+lr_0.01\s+0.01/,
+  );
 
   await unfold(page, "lr_0.001");
   await type(page, "Name of lr_0.001", "λ <b>slow</b>");

@@ -18,8 +18,10 @@ const runName = (index) => `runs/method_${"abcdefghij"[index % METHODS]}/seed_${
  * @param {(runs: number) => Promise<number>} secondsFor
  */
 async function report(where, secondsFor) {
+  /** @type {number[][]} */
   const pairs = [];
-  for (let repeat = 0; repeat < REPEATS; repeat++) pairs.push([await secondsFor(MANY), await secondsFor(FEW)]);
+  for (let repeat = 0; repeat < REPEATS; repeat++)
+    pairs.push([await secondsFor(MANY), await secondsFor(FEW)]);
   const ratio = median(pairs.map(([many, few]) => many / few));
   const [many, few] = [0, 1].map((side) => rounded(median(pairs.map((pair) => pair[side]))));
   const measured = `opening ${MANY} runs against ${FEW}, ${where}: ${rounded(ratio)} × (${many} s and ${few} s)`;

@@ -13,6 +13,7 @@ mod training;
 use episcope_containers::tree::Surroundings;
 use episcope_containers::unpack::Entry;
 use episcope_core::policy::PolicyFiles;
+use episcope_core::problem::Problem;
 use episcope_core::suite::CheckpointId;
 use episcope_core::suite::grouping::{Doubt, GroupedPolicy, GroupedRun, Grouping, RunFacts};
 use episcope_core::text::natural_order;
@@ -74,6 +75,10 @@ impl<'a> Experiment<'a> {
         Self { files, runs, checkpoints }
     }
 
+    pub fn unread(&self) -> Vec<Problem> {
+        self.files.unread(&self.runs)
+    }
+
     pub fn grouping(mut self, logs: &[LogPlace]) -> Grouping {
         let logs = logs::attach(logs, &mut self.runs, &mut self.files);
         let paths: Vec<_> = self.checkpoints.iter().map(|checkpoint| checkpoint.path.as_str()).collect();
@@ -87,6 +92,9 @@ impl<'a> Experiment<'a> {
         let mut policies: Vec<_> =
             self.checkpoints.iter().enumerate().zip(names::distinct_names(&paths)).map(policy).collect();
         policies.sort_by(|a, b| natural_order(&a.1.place.run, &b.1.place.run).then(a.0.cmp(&b.0)));
+        // A method's runs stay together, even where their names take turns with another's.
+        let by_method = names::classes(policies.iter().map(|(_, policy)| &policy.place.method).enumerate());
+        let policies = by_method.concat().into_iter().map(|at| policies[at].1.clone()).collect();
         let grouped = |run: Run| GroupedRun {
             facts: RunFacts {
                 seed: run.seed().or_else(|| names::stated_seed(&run.name)),
@@ -96,11 +104,7 @@ impl<'a> Experiment<'a> {
             name: run.name,
             method: run.method,
         };
-        Grouping {
-            policies: policies.into_iter().map(|(_, policy)| policy).collect(),
-            runs: self.runs.into_iter().map(grouped).collect(),
-            logs,
-        }
+        Grouping { policies, runs: self.runs.into_iter().map(grouped).collect(), logs }
     }
 }
 

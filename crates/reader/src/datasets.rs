@@ -39,9 +39,10 @@ impl Datasets {
         };
         let experiment = Experiment::of(&entries, &found.policies, beyond);
         let mut discovery = if reading.wanted == Wanted::Records { Discovery::default() } else { found };
+        let mut unread = experiment.unread();
         let has_secrets = entries.iter().any(|entry| episcope_records::may_hold_secrets(&entry.file));
         if reading.wanted == Wanted::Policies {
-            let unread = discovery.others.iter().map(|(path, problem)| problem.clone().about(path)).collect();
+            unread.extend(discovery.others.iter().map(|(path, problem)| problem.clone().about(path)));
             discovery.grouping = experiment.grouping(&[]);
             return (discovery, Records { unread, has_secrets, ..Records::default() });
         }
@@ -50,7 +51,9 @@ impl Datasets {
             .iter()
             .map(|(path, _)| path)
             .chain(discovery.plants.iter().map(|(path, _)| path));
-        let taken: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).collect();
+        let reported = unread.iter().flat_map(|problem| &problem.source);
+        let taken: HashSet<_> =
+            discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).chain(reported).collect();
         entries.retain(|entry| !taken.contains(&entry.file.path));
         entries.retain(|Entry { file, .. }| !is_only_settings(file) || reading.given.contains(&file.path));
         let opened = match &reading.only {
@@ -69,7 +72,7 @@ impl Datasets {
             )
             .about(&file.path)
         };
-        let errors = opened.errors.iter().map(|rejected| problem(rejected, false));
+        let errors = unread.into_iter().chain(opened.errors.iter().map(|rejected| problem(rejected, false)));
         let with_file = |table: &ScoreTable| {
             let file = opened.log_files.iter().find(|file| file.path == table.file)?;
             Some((table.clone(), FileReport::log(file.series.clone()), file.warnings.clone()))

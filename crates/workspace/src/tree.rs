@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use episcope_core::suite::CheckpointId;
 use episcope_core::suite::grouping::RunFacts;
+use episcope_core::suite::{CheckpointId, numbered};
 use episcope_core::text::file_name;
 use episcope_saved as saved;
 
@@ -221,8 +221,9 @@ impl Workspace {
 
 /// By their seeds, or else by as little of their names as tells them apart.
 fn label_runs(method: &mut Method) {
-    let ways: [fn(&Run) -> Option<String>; 3] = [
+    let ways: [fn(&Run) -> Option<String>; 4] = [
         |run| Some(format!("seed {}", run.facts.seed?)),
+        |run| Some(format!("run {}", numbered(&run.name)?.1)),
         |run| Some(file_name(&run.name).into()),
         |run| Some(run.name.clone()),
     ];

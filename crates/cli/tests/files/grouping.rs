@@ -20,6 +20,13 @@ fn hidden_settings_are_found_for_folders_named_files_and_logs() {
     }
     let groups = folder.run("episcope inspect outputs --json").succeeds().json()["groups"].take();
     assert_eq!(groups, json!({ "lr=0.1": ["10-20-03", "10-21-03"], "lr=0.2": ["10-22-03"] }));
+
+    folder.write("outputs/2024-03-01/10-22-03/.hydra/config.yaml", "lr: [0.2\n");
+    let broken = folder.run("episcope eval outputs --episodes 1 --json");
+    assert!(
+        broken.0.status.code() == Some(1)
+            && broken.stderr().contains("config.yaml: its settings were not used")
+    );
 }
 
 #[test]

@@ -22,7 +22,7 @@ crate::choice! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Grouping {
     pub runs: Vec<GroupedRun>,
-    /// In the order of their runs, each run's last checkpoint last.
+    /// By method and run, each run's last checkpoint last.
     pub policies: Vec<GroupedPolicy>,
     /// The positions of a log and of its run. Of a run's logs, the first has the best return curve.
     pub logs: Vec<(usize, usize)>,

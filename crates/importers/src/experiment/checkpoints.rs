@@ -41,7 +41,12 @@ pub(super) fn into_runs(
 ) -> (Vec<Run>, Vec<Checkpoint>) {
     let mut all = Vec::new();
     for (PolicyFiles { model: path, .. }, training) in policies.iter().zip(trainings) {
-        let (run, checkpoint) = locate(path);
+        let (mut run, checkpoint) = locate(path);
+        // As `Pendulum-v1__sac__1__1700001234/sac.onnx`.
+        let home = file_name(folder(&run));
+        if is_of_one_run(home) && home.split("__").any(|word| word == file_name(&run)) {
+            run = folder(&run).into();
+        }
         all.push(Located { path, run, checkpoint, training: training.as_ref() });
     }
     for members in classes(all.iter().map(|own| own.run.clone()).enumerate()) {

@@ -6,6 +6,7 @@ use episcope_containers::blob::{Blob, InputFile};
 use episcope_containers::json;
 use episcope_containers::tree::Surroundings;
 use episcope_containers::unpack::{Entry, is_clutter};
+use episcope_core::problem::Problem;
 use episcope_core::text::{file_name, folder, stem};
 use episcope_policy::text::decode;
 use serde_json::Value;
@@ -30,13 +31,15 @@ const TABLE_BYTES: usize = 1 << 14;
 pub(super) struct SettingsFiles<'a> {
     /// By the folder that they describe, or the path of a run whose name they bear.
     described: HashMap<String, Settings>,
+    /// Likewise.
+    broken: HashMap<String, Problem>,
     beyond: &'a dyn Surroundings,
 }
 
 /// What the file at this path describes, if it is named as one of settings.
 fn subject(path: &str) -> Option<String> {
     let (name, home) = (stem(path), folder(path));
-    if ![".json", ".yml", ".yaml"].iter().any(|end| path.ends_with(end)) {
+    if ![".json", ".yml", ".yaml"].iter().any(|end| path.to_lowercase().ends_with(end)) {
         return None;
     }
     if !STEMS.contains(&name) {
@@ -59,16 +62,23 @@ pub fn is_only_settings(file: &InputFile) -> bool {
         || (!has_other_uses && subject(&file.path).is_some() && read(&file.path, &file.data).is_some())
 }
 
-fn read(path: &str, data: &Blob) -> Option<Settings> {
-    let bytes = data.head(LARGEST_BYTES + 1).ok().filter(|bytes| bytes.len() <= LARGEST_BYTES)?;
-    let document = match path.ends_with(".json") {
-        true => json::parse(&decode(&bytes)).ok().filter(Value::is_object)?,
-        false => object(zoo_config::entries(&bytes).ok()?),
+/// Nothing if the file is sound but holds something else.
+fn parse(path: &str, data: &Blob) -> Result<Option<Settings>, Problem> {
+    let bytes = data.head(LARGEST_BYTES + 1).map_err(Problem::invalid)?;
+    let document = match path.to_lowercase().ends_with(".json") {
+        _ if bytes.len() > LARGEST_BYTES => return Err("it has over 256 KiB".into()),
+        true => json::parse(&decode(&bytes)).map_err(Problem::invalid)?,
+        false => object(zoo_config::entries(&bytes)?),
     };
-    let mut settings = Settings::default();
     // The rest of torchbeast's file is the machine's environment.
-    settings.add("", if stem(path) == "meta" { document.get("args")? } else { &document });
-    Some(settings)
+    let own = if stem(path) == "meta" { &document["args"] } else { &document };
+    let mut settings = Settings::default();
+    settings.add("", own);
+    Ok(own.is_object().then_some(settings))
+}
+
+fn read(path: &str, data: &Blob) -> Option<Settings> {
+    parse(path, data).ok()?
 }
 
 fn object(pairs: Vec<(String, Yaml)>) -> Value {
@@ -100,19 +110,36 @@ fn read_table(events: &Blob) -> Option<Settings> {
 
 impl<'a> SettingsFiles<'a> {
     pub fn among(entries: &[Entry], beyond: &'a dyn Surroundings) -> Self {
-        let mut described: HashMap<String, Settings> = HashMap::new();
+        let mut files = Self { described: HashMap::new(), broken: HashMap::new(), beyond };
         for InputFile { path, data } in
             entries.iter().map(|entry| &entry.file).filter(|file| !is_clutter(&file.path))
         {
-            let found = match file_name(path).contains("tfevents") {
-                true => read_table(data).map(|settings| (folder(path).into(), settings)),
-                false => subject(path).and_then(|subject| Some((subject, read(path, data)?))),
+            let (subject, read) = match subject(path) {
+                Some(subject) => (subject, parse(path, data)),
+                None if file_name(path).contains("tfevents") => (folder(path).into(), Ok(read_table(data))),
+                None => continue,
             };
-            if let Some((subject, settings)) = found {
-                described.entry(subject).or_default().extend(&settings);
+            match read {
+                Ok(Some(settings)) => files.described.entry(subject).or_default().extend(&settings),
+                // The importers that need these say what is wrong with them.
+                Err(why)
+                    if !["config.yml", "args.yml", "meta.json", "variant.json", "params.json"]
+                        .contains(&file_name(path)) =>
+                {
+                    let why = why
+                        .worded(|why| format!("its settings were not used to group its run, because {why}"));
+                    files.broken.insert(subject, why.about(path));
+                }
+                _ => {}
             }
         }
-        Self { described, beyond }
+        files
+    }
+
+    /// The files of these runs that cannot be read. A lone run needs none.
+    pub fn unread(&self, runs: &[Run]) -> Vec<Problem> {
+        let own = |run: &Run| self.broken.get(&run.path).or_else(|| self.broken.get(run.folder.as_ref()?));
+        runs.iter().filter(|_| runs.len() > 1).filter_map(own).cloned().collect()
     }
 
     pub fn has(&self, folder: &str) -> bool {

@@ -80,7 +80,7 @@ impl<'a> Experiment<'a> {
     }
 
     pub fn grouping(mut self, logs: &[LogPlace]) -> Grouping {
-        let logs = logs::attach(logs, &mut self.runs, &mut self.files);
+        let mut logs = logs::attach(logs, &mut self.runs, &mut self.files);
         let paths: Vec<_> = self.checkpoints.iter().map(|checkpoint| checkpoint.path.as_str()).collect();
         let policy = |((index, checkpoint), distinct): ((usize, &Checkpoint), String)| {
             let (Run { name, method, .. }, path) = (&self.runs[checkpoint.run], &checkpoint.path);
@@ -94,7 +94,11 @@ impl<'a> Experiment<'a> {
         policies.sort_by(|a, b| natural_order(&a.1.place.run, &b.1.place.run).then(a.0.cmp(&b.0)));
         // A method's runs stay together, even where their names take turns with another's.
         let by_method = names::classes(policies.iter().map(|(_, policy)| &policy.place.method).enumerate());
-        let policies = by_method.concat().into_iter().map(|at| policies[at].1.clone()).collect();
+        let policies: Vec<_> = by_method.concat().into_iter().map(|at| policies[at].1.clone()).collect();
+        // Legends then list the methods as tables do.
+        let mut positions = vec![usize::MAX; self.runs.len()];
+        policies.iter().enumerate().for_each(|(at, policy)| positions[policy.run] = at);
+        logs.sort_by_key(|&(_, run)| positions[run]);
         let grouped = |run: Run| GroupedRun {
             facts: RunFacts {
                 seed: run.seed().or_else(|| names::stated_seed(&run.name)),

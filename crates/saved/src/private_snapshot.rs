@@ -19,7 +19,8 @@ impl Snapshot {
     /// Call it on whatever leaves the machine. `paths` are those from which its names were made, if they are known.
     pub fn make_private(&mut self, paths: &[&str]) {
         let roots = self.roots(paths);
-        let [mut names, mut runs, mut methods, mut files, mut parts]: [Renaming; 5] = Default::default();
+        let [mut names, mut runs, mut methods, mut groups, mut files, mut parts]: [Renaming; 6] =
+            Default::default();
         let scrub_all =
             |texts: &mut dyn Iterator<Item = &mut String>| texts.for_each(|text| *text = scrub(text));
         for source in &mut self.sources {
@@ -44,13 +45,12 @@ impl Snapshot {
                     let others = policy.parts.iter_mut().chain(statistics).chain(&mut policy.configs);
                     others.chain([&mut policy.model]).for_each(|path| parts.shorten(path, &roots));
                 }
-                Content::Log { group, .. } => methods.shorten(group, &roots),
                 Content::Scores(table) => {
                     methods.shorten(&mut table.method, &roots);
                     files.shorten(&mut table.file, &roots);
                     table.runs.iter_mut().for_each(|run| runs.shorten(run, &roots));
                 }
-                Content::Policy { .. } | Content::Rollout { .. } => {}
+                Content::Policy { .. } | Content::Rollout { .. } | Content::Log { .. } => {}
             }
             scrub_all(&mut source.warnings.iter_mut().chain(paths_in(&mut source.corrections)));
             for run in &mut source.runs {
@@ -64,8 +64,18 @@ impl Snapshot {
         scrub_all(&mut self.environments.iter_mut());
         scrub_all(&mut self.settings.env.iter_mut().chain(paths_in(&mut self.view.options)));
         self.view.follow(&names);
-        let lines = self.curves.iter_mut().flat_map(|curves| &mut curves.lines);
-        lines.for_each(|line| methods.shorten(&mut line.name, &roots));
+        let lines = self.curves.iter_mut().flat_map(|curves| &mut curves.lines).map(|line| &mut line.name);
+        let of_logs = self.sources.iter_mut().filter_map(|source| match &mut source.content {
+            Content::Log { group, .. } => Some(group),
+            _ => None,
+        });
+        // Logs stay in the method of their checkpoints.
+        for group in of_logs.chain(lines) {
+            match methods.get(group) {
+                Some(method) => group.clone_from(method),
+                None => groups.shorten(group, &roots),
+            }
+        }
     }
 
     fn roots(&self, paths: &[&str]) -> Roots {

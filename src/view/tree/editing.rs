@@ -14,8 +14,11 @@ const COLOURS: [&str; 8] = ["Blue", "Orange", "Green", "Pink", "Sky blue", "Red"
 const NEW: &str = " new";
 
 pub fn lone_source(id: u32) -> AnyView {
+    let fields = |method: Memo<Method>| {
+        (method_fields(method), mover(Signal::derive(move || method.get().runs), method))
+    };
     follow(workspace().methods, move |method| method.sources().any(|other| other == id))
-        .map(method_fields)
+        .map(fields)
         .into_any()
 }
 
@@ -34,7 +37,6 @@ pub fn method_fields(method: Memo<Method>) -> AnyView {
                 style:color=format!("var({})", source_variable(colour)) on:click=move |_| workspace.report(workspace.recolour_method(&name(), colour))></button>
         }
     };
-    let runs = Signal::derive(move || method.get().runs);
     view! {
         <div class="method-fields">
             <label class="inline">
@@ -45,7 +47,6 @@ pub fn method_fields(method: Memo<Method>) -> AnyView {
                 {COLOURS.into_iter().enumerate().map(swatch).collect_view()}
             </div>
         </div>
-        {mover(runs, method)}
     }
     .into_any()
 }

@@ -90,7 +90,7 @@ fn method_row(first: u32, signs: AllSigns) -> Option<AnyView> {
     let within = move || {
         match names.read().len() {
         1 => follow(runs, |_| true).map(|run| contents(run, true)).into_any(),
-        _ => view! { <ul><For each=move || names.get() key=String::clone children=move |name| run_row(method, runs, name, signs) /></ul> }.into_any(),
+        _ => view! { <ul class="runs"><For each=move || names.get() key=String::clone children=move |name| run_row(method, runs, name, signs) /></ul> }.into_any(),
     }
     };
     let has_runs = Memo::new(move |_| names.read().len() > 1);
@@ -98,7 +98,7 @@ fn method_row(first: u32, signs: AllSigns) -> Option<AnyView> {
         has_runs.track();
         untrack(within)
     };
-    Some(view! { <SourceRow row on_select><div class="branch">{within} {method_fields(method)}</div></SourceRow> }.into_any())
+    Some(view! { <SourceRow row on_select><div class="branch">{method_fields(method)} {within} {mover(runs.into(), method)}</div></SourceRow> }.into_any())
 }
 
 fn run_row(method: Memo<Method>, runs: Memo<Vec<Run>>, name: String, signs: AllSigns) -> Option<AnyView> {

@@ -21,7 +21,7 @@ test("a bare array gives a question and no number, until a button answers it", a
     [["rewards.npy", "rewards", ["totals", "steps"]]],
   );
   await question(page).getByRole("button", { name: "A total for each episode" }).click();
-  await page.getByRole("heading", { name: "Logs" }).waitFor();
+  await page.getByRole("heading", { name: "Methods" }).waitFor();
   const answered = await call(page, "inspect");
   assert.deepEqual(answered.questions, []);
   assertClose(answered.files["rewards.npy"].series.rewards.mean, mean(totals), 1e-9, "mean");

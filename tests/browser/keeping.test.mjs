@@ -153,13 +153,13 @@ test("an older tab does not overwrite what a newer one has loaded, unless told t
   await older.getByRole("tab", { name: "Episodes" }).click();
   await older.getByRole("alert").filter({ hasText: "Another tab has changed" }).waitFor();
   await load(newer, older.url());
-  await newer.getByRole("heading", { name: "Logs" }).waitFor();
+  await newer.getByRole("heading", { name: "Methods" }).waitFor();
 
   await older.getByRole("button", { name: "Replace it" }).click();
   await kept(older);
   await load(newer, older.url());
   await newer.getByRole("heading", { name: "Policies" }).waitFor();
-  assert.equal(await newer.getByRole("heading", { name: "Logs" }).count(), 0);
+  assert.equal(await newer.getByRole("heading", { name: "Methods" }).count(), 0);
 });
 
 test("storage of a newer format is not overwritten", async () => {

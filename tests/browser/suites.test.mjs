@@ -43,8 +43,8 @@ test("the example gives a matrix whose cells open their episodes", async () => {
     .getByRole("button", { name: /^oracle_1: solved/ })
     .nth(1)
     .click();
-  await page.locator(".player").getByText("oracle_1/model.tar").waitFor();
-  await page.getByRole("heading", { name: "oracle_1/model.tar on MultiGrid-Labyrinth-v0" }).waitFor();
+  await page.locator(".player").getByText("oracle · seed 1").waitFor();
+  await page.getByRole("heading", { name: "oracle · seed 1 on MultiGrid-Labyrinth-v0" }).waitFor();
 });
 
 test("a folder of runs gives the command line's statistics and result files, and a link keeps them", async () => {
@@ -140,7 +140,7 @@ test("the episodes in which two policies differ most play side by side", async (
     .filter({ hasText: `seed ${seed} ` })
     .click();
   await page.locator(".slot").nth(1).getByText(`seed ${seed} `).waitFor();
-  assert.match((await page.locator(".slot").allInnerTexts()).join(" "), /tiny_0[\s\S]*tiny_1/);
+  assert.match((await page.locator(".slot").allInnerTexts()).join(" "), /tiny · seed 0[\s\S]*tiny · seed 1/);
 });
 
 test("a state dict asks for its activation, and runs once it is told", async () => {

@@ -43,8 +43,8 @@ test("the example gives a matrix whose cells open their episodes", async () => {
     .getByRole("button", { name: /^oracle_1: solved/ })
     .nth(1)
     .click();
-  await page.locator(".player").getByText("oracle_1/model.tar").waitFor();
-  await page.getByRole("heading", { name: "oracle_1/model.tar on MultiGrid-Labyrinth-v0" }).waitFor();
+  await page.locator(".player").getByText("oracle · seed 1").waitFor();
+  await page.getByRole("heading", { name: "oracle · seed 1 on MultiGrid-Labyrinth-v0" }).waitFor();
 });
 
 test("a folder of runs gives the command line's statistics and result files, and a link keeps them", async () => {
@@ -83,7 +83,12 @@ test("the controls choose runs, checkpoints and the agent, and all checkpoints d
   await page.getByLabel("Pattern").fill("tiny_0");
   await page.getByLabel("Pattern").press("Enter");
   await page.getByLabel("Checkpoint", { exact: true }).selectOption("all");
-  await page.locator("aside").getByLabel("tiny-plain_0/model.tar").and(page.locator(":not(:checked)")).first().waitFor();
+  await page
+    .locator("aside")
+    .getByLabel("tiny-plain_0/model.tar")
+    .and(page.locator(":not(:checked)"))
+    .first()
+    .waitFor();
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await page.getByRole("heading", { name: "Score against training time" }).waitFor();
   assert.deepEqual((await call(page, "statistics")).curves[0].steps, [5, 20]);
@@ -138,7 +143,7 @@ test("the episodes in which two policies differ most play side by side", async (
     .filter({ hasText: `seed ${seed} ` })
     .click();
   await page.locator(".slot").nth(1).getByText(`seed ${seed} `).waitFor();
-  assert.match((await page.locator(".slot").allInnerTexts()).join(" "), /tiny_0[\s\S]*tiny_1/);
+  assert.match((await page.locator(".slot").allInnerTexts()).join(" "), /tiny · seed 0[\s\S]*tiny · seed 1/);
 });
 
 test("a state dict asks for its activation, and runs once it is told", async () => {

@@ -105,6 +105,17 @@ pub async fn open_for(workspace: &Workspace, arguments: &Arguments, wanted: Want
         };
         listing.0.retain(|path| paths.contains(path) || !is_output(path));
     }
+    // Beside other paths a workspace lends only its names and styles, so it is opened before them.
+    for path in paths.iter().filter(|_| wanted == Wanted::Everything && paths.len() > 1) {
+        if path.is_file()
+            && let Ok(own) = file_at(path)
+            && listing.0.len() > 1
+            && workspace.is_workspace(&own).await
+        {
+            workspace.open_workspace_file(&own, wanted).await?;
+            listing.0.retain(|other| other != path);
+        }
+    }
     let mut inputs = open_listed(workspace, paths, listing, wanted, Mapping::default()).await?;
     if options.get("env").or(options.get("maze")).is_none() {
         options.0.push(("env", OptionValue::List(inputs.opened.environments.clone())));

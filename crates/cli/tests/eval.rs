@@ -92,7 +92,10 @@ fn flags_reach_the_report_and_the_csv() {
     assert_eq!([text(&result["env"]), text(&result["backend"])], ["CartPoleNoVel-v1", "gpu"]);
     assert_eq!((numbers(&result["seed"]), numbers(&result["lengths"])), (vec![7.0], vec![5.0, 5.0]));
     let csv = std::fs::read_to_string(folder.path().join("out.csv")).unwrap();
-    assert_eq!(csv.lines().nth(2), Some("'=1+1.zip,CartPole-v1,8,5.0,5,false"));
+    assert_eq!(
+        csv.lines().nth(2),
+        Some("'=1+1.zip,CartPole-v1,8,5.0,5,false,1+1,'=1+1,11264,true,time limit")
+    );
 }
 
 #[test]

@@ -156,11 +156,7 @@ impl Workspace {
     pub fn trials_table(&self) -> Table {
         let row = |result: &Arc<RunResult>| {
             let ((job, backend), trial) = result.job().zip(result.trial.as_ref())?;
-            let hash = self.with_source(result.source, |source| match &source.content {
-                crate::Content::Policy(policy) => policy.hash.clone(),
-                crate::Content::Shared(shared) => shared.hash().map(Into::into),
-                _ => None,
-            });
+            let hash = self.with_source(result.source, |source| source.hash().map(String::from));
             let mut others = Vec::new();
             let corrections = episcope_saved::from_options(&trial.corrections);
             for (name, value) in corrections.iter().chain(&result.scoring().0).chain(&result.made_with()) {

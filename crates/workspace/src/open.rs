@@ -41,7 +41,11 @@ impl Workspace {
     /// Adds the sources among the files, and ticks just those. Those that give none are in [`Self::unread`].
     pub async fn open(&self, opening: Opening) -> Result<Opened> {
         self.problems.set(Default::default());
-        let opened = self.task(Kind::Opening, Box::pin(self.add_files(opening))).await?;
+        let work = async {
+            let (restored, rest) = self.add_workspaces(opening).await?;
+            self.add_files(rest, restored).await
+        };
+        let opened = self.task(Kind::Opening, Box::pin(work)).await?;
         self.choose_runs().await.map(|_| opened)
     }
 
@@ -56,16 +60,29 @@ impl Workspace {
     pub async fn open_to_show(&self, opening: Opening) -> Result<Opened> {
         self.problems.set(Default::default());
         let work = async {
-            let last_earlier_id = self.last_id.get();
-            let opened = self.add_files(opening).await;
-            self.settle(opened.inspect_err(|problem| self.notify_unread(problem.clone()))?, last_earlier_id)
-                .await
+            let (restored, rest) = self.add_workspaces(opening).await?;
+            let (last_earlier_id, mut ticked) = (self.last_id.get(), self.sources());
+            ticked.retain(|source| source.selected && !restored.is_empty());
+            let opened = self.add_files(rest, restored.clone()).await;
+            let opened = opened.inspect_err(|problem| self.notify_unread(problem.clone()))?;
+            if !opened.is_runnable {
+                return self.settle(opened, last_earlier_id).await;
+            }
+            // A workspace may lie among the files that it was made from, and then they must count once.
+            self.set_selected(&restored, false);
+            let settled = self.settle(opened, last_earlier_id).await;
+            let here: HashSet<_> =
+                self.selected_policies().iter().filter_map(|own| own.hash.clone()).collect();
+            ticked.retain(|source| source.hash().is_none_or(|hash| !here.contains(hash)));
+            self.set_selected(&ticked.iter().map(|source| source.id).collect::<Vec<_>>(), true);
+            settled
         };
         self.task(Kind::Opening, Box::pin(work)).await
     }
 
-    async fn add_files(&self, Opening { files, reading }: Opening) -> Result<Opened> {
-        let (mut opened, mut others, is_few) = (Opened::default(), Vec::new(), files.len() <= MOST_SNIFFED);
+    /// Gives their sources, and the other files.
+    async fn add_workspaces(&self, Opening { files, reading }: Opening) -> Result<(Vec<u32>, Opening)> {
+        let (mut ids, mut others, is_few) = (Vec::new(), Vec::new(), files.len() <= MOST_SNIFFED);
         let is_drop = reading.wanted == Wanted::Everything;
         let given: HashSet<_> = reading.given.iter().collect();
         for file in files {
@@ -76,13 +93,20 @@ impl Workspace {
                 others.push(file);
             } else if is_drop {
                 let restored = self.open_workspace_file(&file, Wanted::Everything).await;
-                opened
-                    .ids
-                    .extend(restored.map_err(|problem| self.notify_unread(problem)).unwrap_or_default());
+                ids.extend(restored.map_err(|problem| self.notify_unread(problem)).unwrap_or_default());
             } else if is_named {
-                opened.ids.extend(self.open_workspace_file(&file, reading.wanted).await?);
+                ids.extend(self.open_workspace_file(&file, reading.wanted).await?);
             }
         }
+        Ok((ids, Opening { files: others, reading }))
+    }
+
+    async fn add_files(
+        &self,
+        Opening { files: others, reading }: Opening,
+        restored: Vec<u32>,
+    ) -> Result<Opened> {
+        let mut opened = Opened { ids: restored, ..Opened::default() };
         if others.is_empty() && (!opened.ids.is_empty() || !self.unread().is_empty()) {
             return Ok(opened);
         }

@@ -78,6 +78,15 @@ impl Source {
         }
     }
 
+    /// That of the policy, here or behind shared results.
+    pub(crate) fn hash(&self) -> Option<&str> {
+        match &self.content {
+            Content::Policy(policy) => policy.hash.as_deref(),
+            Content::Shared(shared) => shared.hash(),
+            _ => None,
+        }
+    }
+
     /// Those that describe the source as it is now.
     pub fn results(&self) -> impl Iterator<Item = &Arc<RunResult>> {
         self.all_results.iter().filter(|result| self.is_described_by(result))

@@ -63,3 +63,20 @@ fn namesakes_with_other_content_stay_apart() {
     let groups: Vec<_> = tab.logs().iter().map(|log| log.group.clone()).collect();
     assert!(groups.len() == 2 && groups[0] != groups[1]);
 }
+
+#[test]
+fn a_workspace_that_is_dropped_with_its_own_files_counts_them_once() {
+    let first = Tab::with(vec![cartpole(), pendulum()]);
+    first.run("");
+    let together = Tab::with(vec![first.file(), cartpole()]);
+    assert_eq!((together.policies().len(), together.names()), (2, first.names()));
+}
+
+#[test]
+fn a_note_is_not_lost_to_that_of_a_workspace() {
+    let (theirs, ours) = (Tab::with(vec![cartpole()]), Tab::with(vec![pendulum()]));
+    theirs.set_cover(&options("title=B note=Theirs")).expect("short");
+    ours.set_cover(&options("title=A note=Ours")).expect("short");
+    (0..2).for_each(|_| drop(ours.drop_files(vec![theirs.file()])));
+    assert_eq!((ours.title(), ours.note()), (Some("A".into()), Some("Ours\n\nTheirs".into())));
+}

@@ -96,7 +96,7 @@ fn files_of(
                 .into()
         }
         Content::Figures(panels) => {
-            let sheet = workspace.sheet(panels, 2)?;
+            let sheet = workspace.sheet(panels, panels.len().min(2))?;
             let pdf = episcope_paper::pdf(&sheet).with_context(|| format!("cannot make {name}.pdf"))?;
             vec![("pdf", pdf), ("svg", episcope_paper::svg(&sheet, &Theme::paper()).into_bytes())]
         }

@@ -47,14 +47,16 @@ impl Workspace {
 
         let mut page = Markup::new(&copy.title().unwrap_or_else(|| "Evaluation report".into()), copy.note());
         copy.report_warnings().iter().for_each(|warning| page.warning(warning));
-        for exhibit in &exhibits {
-            page.section(&exhibit.title);
-            match &exhibit.content {
-                Shown::Sentences(sentences) => page.findings(sentences),
-                Shown::Table(table) => page.table(table),
-                Shown::Figures(panels) => page.figure(panels, copy.figure_style(panels))?,
+        for section in exhibits.chunk_by(|one, next| one.title == next.title || one.name == "findings" && one.note == next.note) {
+            page.section(&section[0].title);
+            for exhibit in section {
+                match &exhibit.content {
+                    Shown::Sentences(sentences) => page.findings(sentences),
+                    Shown::Table(table) => page.table(table),
+                    Shown::Figures(panels) => page.figure(panels, copy.figure_style(panels))?,
+                }
             }
-            page.note(&exhibit.note);
+            page.note(&section[0].note);
         }
         copy.add_episodes(&mut page, film).await?;
         let trials = copy.trials_table();

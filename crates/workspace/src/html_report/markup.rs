@@ -140,7 +140,7 @@ fn svg(panels: &[Panel], width: f64, style: FigureStyle) -> Result<String> {
     let theme = Theme::of_variables(&|name| {
         [1, 2, variables.iter().position(|other| other == name).unwrap_or(0) as u8]
     });
-    let drawn = Sheet::new(panels, 2, &style)?.svg(&theme, &|_| String::new());
+    let drawn = Sheet::new(panels, panels.len().min(2), &style)?.svg(&theme, &|_| String::new());
     Ok(variables.iter().enumerate().fold(drawn, |text, (index, name)| {
         text.replace(&format!("=\"#0102{index:02X}\""), &format!("=\"var({name})\""))
     }))

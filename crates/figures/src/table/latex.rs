@@ -14,7 +14,7 @@ const GAP: f64 = 1.0;
 /// A column is not wrapped to less, unless the page is narrow.
 const NARROWEST: f64 = 11.0;
 const BOLD_WIDENING: f64 = 1.16;
-const LINES_PER_PAGE: usize = 36;
+const LINES_PER_PAGE: usize = 30;
 /// A longer text is cut short, so that its row fits a page.
 const WIDEST_TEXT: f64 = 130.0;
 

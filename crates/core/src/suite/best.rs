@@ -31,8 +31,12 @@ pub struct BestCheckpoint {
 }
 
 impl BestCheckpoint {
+    /// Episodes that are all alike give no interval.
     pub fn retested(&self) -> Option<Estimate> {
-        self.retest.map(|Retest { mean, ci95, .. }| Estimate { value: mean, ci95 })
+        self.retest.map(|Retest { mean, ci95, .. }| Estimate {
+            value: mean,
+            ci95: ci95.filter(|(low, high)| low < high),
+        })
     }
 }
 

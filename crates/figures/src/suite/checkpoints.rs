@@ -43,7 +43,10 @@ fn series_of(analysis: &Analysis, task: &str, colour: &dyn Fn(&str) -> Colour) -
         all.push((series(Mark::Line(points.clone())), Vec::new()));
         all.push((series(Mark::Points(Symbol::Dot, points.clone())), scores.clone()));
         let star = scores.iter().position(|score| best.contains(score));
-        all.extend(star.map(|at| (series(Mark::Points(Symbol::Star, vec![points[at]])), vec![scores[at]])));
+        let name = if faint { method } else { run };
+        let marked =
+            |at: usize| Series::new(name, colour(method), Mark::Points(Symbol::Star, vec![points[at]]));
+        all.extend(star.map(|at| (marked(at), vec![scores[at]])));
     }
     all
 }

@@ -55,11 +55,14 @@ impl Datasets {
         let taken: HashSet<_> =
             discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).chain(reported).collect();
         entries.retain(|entry| !taken.contains(&entry.file.path));
-        entries.retain(|Entry { file, .. }| !is_only_settings(file) || reading.given.contains(&file.path));
-        let opened = match &reading.only {
+        // Files of settings have been used, and need no notice. One in JSON may hold a log besides.
+        let is_used = |file: &InputFile| is_only_settings(file) && !reading.given.contains(&file.path);
+        entries.retain(|Entry { file, .. }| file.path.ends_with(".json") || !is_used(file));
+        let mut opened = match &reading.only {
             Some(path) => open_one(entries, path, &reading.mapping),
             None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
         };
+        opened.skipped.retain(|rejected| !is_used(&rejected.file));
         discovery.grouping = experiment.grouping(&opened.logs.iter().map(log_place).collect::<Vec<_>>());
         discovery.grouping.policies.truncate(discovery.policies.len());
         let faulty = discovery.others.iter().filter(|(_, problem)| problem.kind != ProblemKind::Foreign);

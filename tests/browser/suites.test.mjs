@@ -43,8 +43,8 @@ test("the example gives a matrix whose cells open their episodes", async () => {
     .getByRole("button", { name: /^oracle_1: solved/ })
     .nth(1)
     .click();
-  await page.locator(".player").getByText("oracle · seed 1").waitFor();
-  await page.getByRole("heading", { name: "oracle · seed 1 on MultiGrid-Labyrinth-v0" }).waitFor();
+  await page.locator(".player").getByText("oracle · run 1").waitFor();
+  await page.getByRole("heading", { name: "oracle · run 1 on MultiGrid-Labyrinth-v0" }).waitFor();
 });
 
 test("a folder of runs gives the command line's statistics and result files, and a link keeps them", async () => {

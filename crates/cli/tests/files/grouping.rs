@@ -25,7 +25,7 @@ fn hidden_settings_are_found_for_folders_named_files_and_logs() {
     let broken = folder.run("episcope eval outputs --episodes 1 --json");
     assert!(
         broken.0.status.code() == Some(1)
-            && broken.stderr().contains("config.yaml: its settings were not used")
+            && broken.stderr().contains("config.yaml: Its settings were not used")
     );
 }
 

@@ -47,7 +47,9 @@ impl Workspace {
 
         let mut page = Markup::new(&copy.title().unwrap_or_else(|| "Evaluation report".into()), copy.note());
         copy.report_warnings().iter().for_each(|warning| page.warning(warning));
-        for section in exhibits.chunk_by(|one, next| one.title == next.title || one.name == "findings" && one.note == next.note) {
+        for section in exhibits
+            .chunk_by(|one, next| one.title == next.title || one.name == "findings" && one.note == next.note)
+        {
             page.section(&section[0].title);
             for exhibit in section {
                 match &exhibit.content {

@@ -58,8 +58,7 @@ test("a run's best checkpoint is retested on fresh seeds, and a reload keeps tha
 test("conformance: three runs a side do not establish the experiment's gap", CONFORMANCE, async () => {
   const page = await visit(STILL);
   const { welch } = readJson(join(REFERENCE, "experiment/expected.json"));
-  const isWanted = ({ name }) => /final_model|progress\.csv/.test(name);
-  await open(page, tree(join(REFERENCE, "experiment/runs"), "runs").filter(isWanted));
+  await open(page, tree(join(REFERENCE, "experiment/runs"), "runs"));
   await call(page, "evaluate", { episodes: 100 });
   await page
     .getByText("(95% interval −73 to 545; 3 runs each). This is not established (p = 0.083)")
@@ -68,10 +67,6 @@ test("conformance: three runs a side do not establish the experiment's gap", CON
   const [{ difference }] = (await call(page, "statistics")).differences;
   assertClose([difference.value, difference.ci95], [welch.difference, welch.ci95], 0.0051, "Welch");
 
-  const groups = Object.keys((await call(page, "inspect")).groups);
-  await call(page, "statistics", {
-    methods: groups.map((name) => `${name}=*${name.match(/0\.\d+/)}*`).join(),
-  });
   await page.getByRole("tab", { name: "Training" }).click();
   await page.getByText("Dashed: evaluated checkpoints").first().waitFor();
 });

@@ -202,7 +202,10 @@ fn Options(
                     <ChoiceField label="Band" value=viewing.spread />
                 </Show>
             </Show>
-            <button class="icon end" aria-label="Remove this chart" title="Remove this chart" hidden=is_alone
+            <Show when=move || quantity.read().is_empty() && viewing.grouped.get() && !Page.shown_runs.read().is_empty()>
+                <Checkbox label="Evaluated checkpoints" value=viewing.checkpoints />
+            </Show>
+            <button class="icon remove" aria-label="Remove this chart" title="Remove this chart" hidden=is_alone
                 on:click=move |_| workspace().remove_training_chart(id)>"×"</button>
         </div>
     }

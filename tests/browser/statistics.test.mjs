@@ -61,11 +61,13 @@ test("conformance: three runs a side do not establish the experiment's gap", CON
   const isWanted = ({ name }) => /final_model|progress\.csv/.test(name);
   await open(page, tree(join(REFERENCE, "experiment/runs"), "runs").filter(isWanted));
   await call(page, "evaluate", { episodes: 100 });
-  await page.getByText("(95% interval −73 to 545; 3 runs each). This is not established (p = 0.083)").waitFor();
+  await page
+    .getByText("(95% interval −73 to 545; 3 runs each). This is not established (p = 0.083)")
+    .waitFor();
   assert.match(await page.locator(".matrix table").innerText(), /355\.8 ± 128\.5\s+\(36\.5, 675\.1\)/);
   const [{ difference }] = (await call(page, "statistics")).differences;
   assertClose([difference.value, difference.ci95], [welch.difference, welch.ci95], 0.0051, "Welch");
 
   await page.getByRole("tab", { name: "Training" }).click();
-  await page.getByText("Dashed: evaluated checkpoints").first().waitFor();
+  await page.getByText("Rings: evaluated checkpoints").first().waitFor();
 });

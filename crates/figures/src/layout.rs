@@ -180,7 +180,9 @@ fn ranges(figure: &Figure) -> ((f64, f64), (f64, f64)) {
     let framing = figure.series.iter().filter(|series| !is_covered || matches!(series.mark, Mark::Heat(_)));
     let (mut outlines, mut band_edges) = (Vec::new(), Vec::new());
     for series in framing {
-        let is_band = matches!(series.mark, Mark::Band(_));
+        // Among lines, a faint path is the band of a single step.
+        let is_bar = series.faint && !is_planar && matches!(series.mark, Mark::Path(_));
+        let is_band = is_bar || matches!(series.mark, Mark::Band(_));
         if is_band { &mut band_edges } else { &mut outlines }.extend(series.mark.outlines());
     }
     let x = figure.x.range.unwrap_or_else(|| {

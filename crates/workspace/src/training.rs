@@ -3,7 +3,7 @@
 use episcope_core::curves::{Chart, ChartRequest, EVERY_POINT, Line, RETURN_TITLE, XAxis, series_title};
 use episcope_core::protocol::ReaderRequest;
 use episcope_core::text::counted;
-use episcope_figures::{Axis, Colour, Figure, Panel, Series, suite, training};
+use episcope_figures::{Axis, Colour, Figure, Mark, Panel, Series, suite, training};
 use episcope_saved::Curves;
 
 use crate::{Result, Workspace, x_axis};
@@ -14,14 +14,26 @@ pub const PRINTED_WIDTH: usize = 1_200;
 /// The width in pixels to which a link's curves are reduced.
 const LINKED_WIDTH: usize = 40;
 /// Those that each chart has for itself.
-const SETTINGS: [&str; 9] =
-    ["quantity", "x-axis", "smoothing", "overlap", "grouped", "line", "band", "log-scale", "zoom"];
+const SETTINGS: [&str; 10] = [
+    "quantity",
+    "x-axis",
+    "smoothing",
+    "overlap",
+    "grouped",
+    "line",
+    "band",
+    "log-scale",
+    "zoom",
+    "checkpoints",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrainingChart {
     pub id: u32,
     pub request: ChartRequest,
     pub log_scale: bool,
+    /// Whether a chart of the return also has the evaluated checkpoints.
+    pub checkpoints: bool,
 }
 
 impl TrainingChart {
@@ -73,7 +85,12 @@ impl Workspace {
             x_range: self.view.read().get(&name("zoom")).and_then(parse_zoom),
             ..usual
         };
-        TrainingChart { id, request, log_scale: self.viewed(&name("log-scale")) == Some(true) }
+        TrainingChart {
+            id,
+            request,
+            log_scale: self.viewed(&name("log-scale")) == Some(true),
+            checkpoints: self.viewed(&name("checkpoints")) != Some(false),
+        }
     }
 
     pub(crate) fn reset_training_zoom(&self) {
@@ -152,7 +169,10 @@ impl Workspace {
         let mut figure =
             training::curves(&lines, Axis { log: chart.log_scale, ..Axis::new(&title, "") }, &colours);
         (figure.caption, figure.x.range) = (training::caption(&lines, &chart.request), chart.request.x_range);
-        let evaluated = self.evaluated_checkpoints(&chart.request).await?;
+        let mut evaluated =
+            if chart.checkpoints { self.evaluated_checkpoints(&chart.request).await? } else { Vec::new() };
+        // One checkpoint makes no line, so its ring stands for it in the legend.
+        evaluated.retain(|series| !matches!(&series.mark, Mark::Line(points) if points.len() < 2));
         if !evaluated.is_empty() {
             figure.caption = format!("{} {}", figure.caption, suite::notes::EVALUATED).trim_start().into();
             figure.series.extend(evaluated);

@@ -6,7 +6,7 @@ use episcope_core::text::{counted, grouped};
 pub const METHODS: &str = "Each mean has its sample deviation and Student's 95% interval, over training runs. A run counts once, with its last checkpoint.";
 pub const COMPARISONS: &str = "Bands and bars are 95% intervals over training runs.";
 pub const CURVES: &str = "A line is a method's mean, with a 95% interval over its runs, or over episodes for a single run. A star is a run's best checkpoint.";
-pub const EVALUATED: &str = "Dashed: evaluated checkpoints, as the mean over runs with its 95% interval.";
+pub const EVALUATED: &str = "Rings: evaluated checkpoints, as the mean over runs with its 95% interval.";
 
 /// Absent for a single difference, which speaks for itself.
 pub fn headline(analysis: &Analysis) -> Option<String> {

@@ -68,5 +68,5 @@ test("conformance: three runs a side do not establish the experiment's gap", CON
   assertClose([difference.value, difference.ci95], [welch.difference, welch.ci95], 0.0051, "Welch");
 
   await page.getByRole("tab", { name: "Training" }).click();
-  await page.getByText("Dashed: evaluated checkpoints").first().waitFor();
+  await page.getByText("Rings: evaluated checkpoints").first().waitFor();
 });

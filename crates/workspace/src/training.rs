@@ -155,7 +155,8 @@ impl Workspace {
     /// The return keeps the title of the series that it is read from, where the runs agree on a known one.
     fn quantity_title(&self, chart: &TrainingChart) -> String {
         let logs = self.selected_logs();
-        let mut names = logs.iter().filter_map(|log| log.info.return_series.as_deref());
+        let drawn = crate::log_of_each_run(&logs, &chart.request).into_iter().map(|index| &logs[index]);
+        let mut names = drawn.filter_map(|log| log.info.return_series.as_deref());
         let known = names.next().filter(|name| series_title(name) != *name).map(series_title);
         let shared = known.filter(|title| names.all(|name| series_title(name) == *title));
         chart.request.series.as_deref().map(series_title).or(shared).unwrap_or(RETURN_TITLE).into()

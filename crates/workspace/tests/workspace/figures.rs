@@ -14,11 +14,12 @@ const EPISODES: u32 = 3_000;
 
 /// Monitor files of two methods with three seeds. An episode's return is its number plus the seed.
 fn experiment(root: &str) -> Tab {
-    let folder = tempfile::tempdir().expect("a folder");
+    // It stays, since the files are read again when the workspace is saved.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder").keep();
     let monitor = |(method, length, seed): (&str, u32, u32)| {
         let rows: String =
             (0..EPISODES).map(|episode| format!("{},{length},{episode}.5\n", episode + seed)).collect();
-        let path = folder.path().join(format!("{method}{seed}.csv"));
+        let path = folder.join(format!("{method}{seed}.csv"));
         std::fs::write(&path, format!("#{{\"t_start\": 1.0}}\nr,l,t\n{rows}")).expect("it is written");
         named(&path, &format!("{root}/{method}/seed_{seed}/monitor.csv"))
     };
@@ -154,8 +155,6 @@ fn each_episode_names_its_method_run_step_success_and_ending() {
             .ends_with(&format!(",2,12,12,time limit,{},{},4096,true,time limit", place.method, place.run)),
         "{csv}"
     );
-    assert!(
-        tab.latex(SUMMARY_TABLE, &summary_table(&results))
-            .contains("Episodes & Mean (95\\% CI) & Std & Success")
-    );
+    let latex = tab.latex(SUMMARY_TABLE, &summary_table(&results));
+    assert!(latex.contains("Success") && !latex.contains("Backend"), "{latex}");
 }

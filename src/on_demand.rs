@@ -72,6 +72,15 @@ pub async fn load_work() -> Result<Perform, Problem> {
     work().await.map_err(not_loaded)
 }
 
+#[wasm_split(styling, wasm_split_path = leptos::wasm_split, fallible)]
+fn styling() -> Result<BuildDialog, SplitLoaderError> {
+    Ok(crate::view::styling_modal)
+}
+
+pub async fn load_styling() -> Result<BuildDialog, Problem> {
+    styling().await.map_err(not_loaded)
+}
+
 pub async fn load_dialogs() -> Result<BuildDialog, Problem> {
     dialogs().await.map_err(not_loaded)
 }

@@ -49,7 +49,7 @@ use leptos::ev;
 use leptos::prelude::*;
 
 pub use self::canvas::{Appearance, paint_picture};
-pub use self::dialogs::{BuildDialog, modal};
+pub use self::dialogs::{BuildDialog, modal, styling_modal};
 use self::parts::Part;
 pub use self::parts::{BuildPart, build_part};
 pub use self::robot::{film_robot, pose};

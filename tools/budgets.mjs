@@ -35,6 +35,7 @@ const DOWNLOADS = [
   { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },
   { name: "figure and table files", files: withChunks("exports"), budget: 150_000 },
   { name: "PDF and its font", files: withChunks("pdf", "exports"), budget: 300_000 },
+  { name: "figure and table dialogs", files: withChunks("styling"), budget: 200_000 },
   { name: "report", files: withChunks("report"), budget: 200_000 },
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },

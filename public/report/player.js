@@ -20,7 +20,9 @@ function drawShape(pen, [kind, , points, size, text]) {
     Object.assign(pen, { font: "20px system-ui, sans-serif", textAlign: "center" }).fillText(text, 0, 7);
     pen.restore();
   } else if (kind === "line" || kind === "dashes") {
-    Object.assign(pen, { lineWidth: size, lineCap: "round" }).setLineDash(kind === "line" ? [] : [size * 3.5]);
+    Object.assign(pen, { lineWidth: size, lineCap: "round" }).setLineDash(
+      kind === "line" ? [] : [size * 3.5],
+    );
     pen.stroke();
   } else {
     pen.fill();
@@ -38,7 +40,14 @@ function drawFrame(canvas, episode, [, [left, bottom, right, top], shown]) {
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   const { width, height } = canvas;
   const scale = Math.min(width / (right - left), height / (top - bottom));
-  pen.setTransform(scale, 0, 0, -scale, (width - scale * (left + right)) / 2, (height + scale * (top + bottom)) / 2);
+  pen.setTransform(
+    scale,
+    0,
+    0,
+    -scale,
+    (width - scale * (left + right)) / 2,
+    (height + scale * (top + bottom)) / 2,
+  );
   if (episode.isCropped) {
     pen.rect(left, bottom, right - left, top - bottom);
     pen.clip();

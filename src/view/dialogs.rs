@@ -16,6 +16,7 @@ use leptos::prelude::*;
 
 pub use self::hosted::open_hosted;
 use crate::latest::latest;
+use crate::on_demand::{load_dialogs, load_styling};
 
 #[derive(Clone)]
 pub enum Dialog {
@@ -58,7 +59,11 @@ pub fn OpenDialog() -> impl IntoView {
     let loaded = latest(move || {
         let dialog = dialogs.0.get();
         async move {
-            let (dialog, build) = (dialog?, crate::on_demand::load_dialogs().await);
+            let dialog = dialog?;
+            let build = match dialog {
+                Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => load_styling().await,
+                _ => load_dialogs().await,
+            };
             Some((dialog, build.map_err(|problem| super::workspace().notify_unread(problem)).ok()?))
         }
     });
@@ -67,15 +72,22 @@ pub fn OpenDialog() -> impl IntoView {
 
 pub type BuildDialog = fn(Dialog) -> AnyView;
 
-pub fn modal(dialog: Dialog) -> AnyView {
-    let dialogs = dialogs();
-    let (title, content) = match dialog {
-        Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
+/// The dialogs that style a figure or a table, which are a download of their own.
+pub fn styling_modal(dialog: Dialog) -> AnyView {
+    match dialog {
         Dialog::Figure(panels, columns) => {
-            ("Export the figure", figure::export_figure(panels, columns, None))
+            framed("Export the figure", figure::export_figure(panels, columns, None))
         }
-        Dialog::TrainingFigure(chart) => ("Export the figure", figure::export_training_figure(chart)),
-        Dialog::Table(kind, table) => ("Export the table", table::export_table(kind, table)),
+        Dialog::TrainingFigure(chart) => framed("Export the figure", figure::export_training_figure(chart)),
+        Dialog::Table(kind, table) => framed("Export the table", table::export_table(kind, table)),
+        _ => ().into_any(),
+    }
+}
+
+pub fn modal(dialog: Dialog) -> AnyView {
+    let (title, content) = match dialog {
+        Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => return ().into_any(),
+        Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
         Dialog::Report => ("Report", view! { <report::Report /> }.into_any()),
         Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
         Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
@@ -85,7 +97,11 @@ pub fn modal(dialog: Dialog) -> AnyView {
             ("Download from another site?", view! { <hosted::Consent targets /> }.into_any())
         }
     };
-    let node = NodeRef::<leptos::html::Dialog>::new();
+    framed(title, content)
+}
+
+fn framed(title: &'static str, content: AnyView) -> AnyView {
+    let (dialogs, node) = (dialogs(), NodeRef::<leptos::html::Dialog>::new());
     Effect::new(move || drop(node.get().map(|dialog| dialog.show_modal())));
     view! {
         <dialog node_ref=node aria-label=title on:close=move |_| dialogs.close() on:keydown=|event| event.stop_propagation()>

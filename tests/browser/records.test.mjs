@@ -103,7 +103,7 @@ test("a rollout feeds Results and Episodes, without the engine", async () => {
   assert.deepEqual(await listRows(page).locator("span:first-child").allInnerTexts(), ["2", "0", "1"]);
   await page.locator("header summary", { hasText: "Examples" }).click();
   await page.getByRole("button", { name: /^Training logs/ }).click();
-  await plot(page, /return by/).waitFor();
+  await plot(page, /^Mean episode return by/).waitFor();
   assert.deepEqual(
     requests.filter((url) => url.includes("engine")),
     [],

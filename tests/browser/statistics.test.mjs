@@ -5,7 +5,9 @@ import {
   assertClose,
   CONFORMANCE,
   call,
+  eventually,
   fixture,
+  mean,
   open,
   REFERENCE,
   readJson,
@@ -34,6 +36,24 @@ test("the differences between methods lead the results, corrected for their numb
   const { differences } = await call(page, "statistics");
   const adjusted = (all) => all.map((one) => one.p_adjusted);
   assertClose(adjusted(differences), adjusted(expected.differences), 1e-9, "p");
+
+  const [{ task }] = expected.cells;
+  const byMean = expected.cells
+    .filter((cell) => cell.task === task)
+    .sort((a, b) => mean(b.scores) - mean(a.scores));
+  const shown = async () =>
+    (await page.locator(".matrix thead th").allInnerTexts())
+      .slice(1)
+      .map((text) => text.trim().split(/\s/)[0]);
+  for (const order of [byMean, byMean.toReversed()]) {
+    await page.locator(".matrix").getByRole("button", { name: task }).first().press("Enter");
+    await eventually(async () =>
+      assert.deepEqual(
+        await shown(),
+        order.map(({ method }) => method),
+      ),
+    );
+  }
 });
 
 test("a run's best checkpoint is retested on fresh seeds, and a reload keeps that", async () => {

@@ -70,7 +70,7 @@ test("a folder of runs gives the command line's statistics and result files, and
   );
   assert.match(
     readFileSync(await exported(page, /LaTeX/), "utf8"),
-    /MultiGrid-MiniMaze-v0[\s\S]*SD[\s\S]*Runs[\s\S]*tiny & /,
+    /Environment & Method & .* & SD & Runs[\s\S]*MiniMaze-.* & tiny & /,
   );
 
   const other = await visit(STILL, undefined, await call(page, "link"));

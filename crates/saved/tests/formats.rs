@@ -138,11 +138,8 @@ proptest! {
 
     #[test]
     fn forged_content_is_refused_or_usable(version in 1..=VERSION, changes in vec(any::<(Index, u8)>(), 1..5)) {
-        let mut text = std::fs::read_to_string(fixture(&format!("saved/v{}/link.txt", version.min(3)))).unwrap();
-        let (snapshot, attachments) = link::decode(&text).unwrap();
-        if version > 3 {
-            text = link::encode("", &snapshot, &attachments).unwrap();
-        }
+        let text = std::fs::read_to_string(fixture(&format!("saved/v{version}/link.txt"))).unwrap();
+        let (_, attachments) = link::decode(&text).unwrap();
         let checked = URL_SAFE_NO_PAD.decode(text.trim().split_once('.').unwrap().1).unwrap();
         let mut plain = miniz_oxide::inflate::decompress_to_vec(&checked[4..]).unwrap();
         let snapshot_len = plain.len() - attachments.concat().concat().len();

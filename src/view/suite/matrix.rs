@@ -4,11 +4,12 @@ use episcope_core::choice::Choice;
 use episcope_core::episode::Success;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::setting::Form;
-use episcope_core::suite::Cell;
 use episcope_core::suite::result_csv::Accumulator;
+use episcope_core::suite::{Analysis, Cell};
 use episcope_core::text::{brief, counted};
 use episcope_envs::Env;
 use episcope_figures::suite::{Figures, matrix, notes, tables};
+use episcope_figures::table::{self, Table};
 use leptos::prelude::*;
 
 use super::{Analysed, Statistics};
@@ -17,6 +18,7 @@ use crate::view::canvas::source_variable;
 use crate::view::controls::{Menu, Swatch, minus};
 use crate::view::dialogs::{Dialog, dialogs};
 use crate::view::settings::SettingFields;
+use crate::view::sorting::sort_row_header;
 use crate::view::workspace;
 use episcope_workspace::{METHODS_TABLE, expect_reply};
 
@@ -97,9 +99,20 @@ fn rate_name(task: &str) -> &'static str {
     }
 }
 
+/// By their means on one task, if its title has been clicked.
+fn sorted_methods(analysis: &Analysis) -> Vec<String> {
+    let Some(sort) = workspace().table_sort(METHODS_TABLE) else { return analysis.methods.clone() };
+    let task = analysis.tasks.iter().find(|task| episcope_envs::label(task) == sort.column);
+    let mean = |method: &str| Some(analysis.cell(method, task?)?.over_runs(analysis.is_of_rates).1?.mean);
+    let row = |method: &String| vec![table::Cell::Number(mean(method).unwrap_or(f64::NAN), 0)];
+    let means = Table { header: vec![sort.column.clone()], rows: analysis.methods.iter().map(row).collect() };
+    means.order(Some(&sort)).into_iter().map(|index| analysis.methods[index].clone()).collect()
+}
+
 fn table(analysed: &Analysed, figures: Figures) -> AnyView {
     let analysis = &analysed.analysis;
-    let colours: Vec<_> = analysis.methods.iter().map(|method| analysed.method_colour(method)).collect();
+    let methods = sorted_methods(analysis);
+    let colours: Vec<_> = methods.iter().map(|method| analysed.method_colour(method)).collect();
     let heading = |(method, &colour): (&String, &usize)| {
         let runs = analysis
             .cells
@@ -147,7 +160,12 @@ fn table(analysed: &Analysed, figures: Figures) -> AnyView {
             });
             view! { <td style:color=format!("var({})", source_variable(colour))>{lines}</td> }
         };
-        view! { <tr><th scope="row">{episcope_envs::label(task)}</th> {analysis.methods.iter().zip(&colours).map(cell).collect_view()}</tr> }
+        let title = sort_row_header(
+            METHODS_TABLE,
+            &episcope_envs::label(task),
+            "Sort the methods by this environment",
+        );
+        view! { <tr>{title} {methods.iter().zip(&colours).map(cell).collect_view()}</tr> }
     };
     let unit = match figures {
         Figures::MeanOverRuns => notes::METHODS,
@@ -164,7 +182,7 @@ fn table(analysed: &Analysed, figures: Figures) -> AnyView {
     view! {
         <div class="scroller matrix">
             <table>
-                <thead><tr><th scope="col">"Environment"</th> {analysis.methods.iter().zip(&colours).map(heading).collect_view()}</tr></thead>
+                <thead><tr><th scope="col">"Environment"</th> {methods.iter().zip(&colours).map(heading).collect_view()}</tr></thead>
                 <tbody>{analysis.tasks.iter().map(row).collect_view()}</tbody>
             </table>
         </div>

@@ -42,22 +42,27 @@ fn table(rows: impl Iterator<Item = Row>) -> Table {
     table
 }
 
-/// A paper's: a row for each method, and for each task its mean, interval, sample deviation and number of runs.
+/// A row for each method on each task, so that any number of either fits a page's width. A lone task titles the means.
 pub fn methods(analysis: &Analysis, label: fn(&str) -> String) -> Table {
     let spread = |method: &str, task: &str| analysis.cell(method, task)?.over_runs(analysis.is_of_rates).1;
-    let row = |method: &String| {
-        analysis.tasks.iter().fold(Row::default().text("Method", method), |row, task| {
-            let means = analysis.methods.iter().filter_map(|other| Some(spread(other, task)?.mean.abs()));
-            let (own, decimals) = (spread(method, task), decimals_of_means(means.fold(0.0, f64::max)));
-            let name = label(task);
-            let beside = if analysis.tasks.len() > 1 { format!("{name} ") } else { String::new() };
-            row.estimate(&name, own.map(|own| Estimate { value: own.mean, ci95: own.ci95 }), decimals)
-                .number(&format!("{beside}SD"), own.and_then(|own| own.sample_std), decimals)
-                .count(&format!("{beside}Runs"), own.map(|own| own.n))
-        })
-    };
-    let mut table = table(analysis.methods.iter().map(row));
-    (1..table.header.len()).step_by(3).for_each(|means| table.mark_best(means, None));
+    let has_several = analysis.tasks.len() > 1;
+    let mut rows = Vec::new();
+    for task in &analysis.tasks {
+        let own: Vec<_> =
+            analysis.methods.iter().filter_map(|method| Some((method, spread(method, task)?))).collect();
+        let decimals = decimals_of_means(own.iter().map(|(_, spread)| spread.mean.abs()).fold(0.0, f64::max));
+        for (method, spread) in own {
+            let (row, title) = match has_several {
+                true => (Row::default().text("Environment", &label(task)), "Mean".into()),
+                false => (Row::default(), label(task)),
+            };
+            let mean = Some(Estimate { value: spread.mean, ci95: spread.ci95 });
+            let row = row.text("Method", method).estimate(&title, mean, decimals);
+            rows.push(row.number("SD", spread.sample_std, decimals).count("Runs", Some(spread.n)));
+        }
+    }
+    let mut table = table(rows.into_iter());
+    table.mark_best(1 + usize::from(has_several), has_several.then_some(0));
     table
 }
 

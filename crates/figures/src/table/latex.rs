@@ -78,15 +78,19 @@ impl Words {
     /// Its LaTeX in a column of this width, and at least the number of its lines.
     fn set(&self, room: f64, is_numeric: bool) -> (String, usize) {
         let word = |word: &Vec<Letter>| {
-            let letters: Vec<_> = word.iter().map(|letter| letter.tex.as_str()).collect();
-            letters.join(if width_of(word) > room { "\\allowbreak{}" } else { "" })
+            let joint = |letters: &[Letter]| if width_of(letters) > room { "\\allowbreak{}" } else { "" };
+            let piece = |letters: &[Letter]| {
+                letters.iter().map(|letter| letter.tex.as_str()).collect::<Vec<_>>().join(joint(letters))
+            };
+            let pieces = word.split_inclusive(|letter| ["-", "\\_", "/"].contains(&letter.tex.as_str()));
+            pieces.map(piece).collect::<Vec<_>>().join(joint(word))
         };
         let text = self.0.iter().map(word).collect::<Vec<_>>().join(" ");
         if self.width() <= room {
             return (text, 1);
         }
         let side = if is_numeric { "raggedleft" } else { "raggedright" };
-        let lines = (1.5 * self.width() / room).ceil() as usize;
+        let lines = (2.0 * self.width() / room).ceil() as usize;
         (format!("\\parbox[t]{{{:.2}em}}{{\\{side} {text}\\strut}}", room + 0.005), lines)
     }
 }

@@ -69,7 +69,9 @@ fn a_workspace_that_is_dropped_with_its_own_files_counts_them_once() {
     let first = Tab::with(vec![cartpole(), pendulum()]);
     first.run("");
     let together = Tab::with(vec![first.file(), cartpole()]);
-    assert_eq!((together.policies().len(), together.names()), (2, first.names()));
+    let mut names = together.names();
+    names.sort();
+    assert_eq!((together.policies().len(), names), (2, first.names()));
 }
 
 #[test]

@@ -71,7 +71,7 @@ impl Request<'_> {
 
 /// A reply is a result, whose error is a message for the user.
 pub fn decode<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> Result<T, Problem> {
-    postcard::from_bytes(reply).map_err(|_| GARBLED)?
+    Ok(postcard::from_bytes::<Result<T, String>>(reply).map_err(|_| GARBLED)??)
 }
 
 pub fn frame(reply: &[u8]) -> Result<Frame, Problem> {

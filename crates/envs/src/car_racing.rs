@@ -69,7 +69,8 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         step_seconds: STEP_SECONDS,
         state: STATE.into(),
         actions: CONTINUOUS.into(),
-        termination: "ended",
+        terminations: &["lap done", "off field"],
+        solved_at: Some(900.0),
         success: Some(Success::Completed),
         arguments: &[
             Sets("continuous", "continuous"),
@@ -156,6 +157,10 @@ impl Environment for Lanes {
                 self.states[lane] = race.state();
             }
         }
+    }
+
+    fn cause(&self, lane: usize) -> u8 {
+        self.races[lane].as_ref().is_some_and(Race::is_off_field).into()
     }
 
     fn state(&self, lane: usize) -> &[f64] {

@@ -35,7 +35,8 @@ trait Classic: Send + Sync + 'static {
     const ACTIONS: &'static [Quantity];
     const ACTION_LABELS: &'static [&'static str] = &[];
     const VELOCITIES: &'static [usize];
-    const TERMINATION: &'static str = "terminated";
+    const TERMINATIONS: &'static [&'static str] = &["terminated"];
+    const SOLVED_AT: Option<f64> = None;
     const SUCCESS: Option<End>;
 
     fn observation_space() -> Space;
@@ -53,6 +54,10 @@ trait Classic: Send + Sync + 'static {
     fn observe<R: Real>(state: &[R], observation: &mut [R]) {
         let len = Self::STATE.len();
         observation[..len].copy_from_slice(&state[..len]);
+    }
+
+    fn cause(_state: &[f64]) -> u8 {
+        0
     }
 
     fn draw(state: &[f64], action: Option<&[f64]>) -> Scene;
@@ -82,6 +87,10 @@ impl<E: Classic> Family for Task<E> {
     fn draw(&self, moment: &Moment) -> Option<Scene> {
         Some(E::draw(moment.state, moment.action))
     }
+
+    fn cause(&self, state: &[f64]) -> u8 {
+        E::cause(state)
+    }
 }
 
 fn spec<E: Classic>(task: E) -> EnvSpec {
@@ -94,7 +103,8 @@ fn spec<E: Classic>(task: E) -> EnvSpec {
         actions: E::ACTIONS.into(),
         action_labels: E::ACTION_LABELS.iter().map(|&label| label.into()).collect(),
         arguments: E::ARGUMENTS,
-        termination: E::TERMINATION,
+        terminations: E::TERMINATIONS,
+        solved_at: E::SOLVED_AT,
         success: E::SUCCESS.map(Success::Ends),
         velocities: E::VELOCITIES,
         ..analytic::spec(E::ID, GROUP, Task(task), E::PARAMETERS, E::region())
@@ -111,6 +121,11 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         spec(mountain_car_continuous::MountainCarContinuous),
     ];
     let without_velocities: Vec<_> = fully_observed.iter().map(EnvSpec::without_velocities).collect();
-    let short_cartpole = EnvSpec { id: "CartPole-v0".into(), horizon: 200, ..fully_observed[0].clone() };
+    let short_cartpole = EnvSpec {
+        id: "CartPole-v0".into(),
+        horizon: 200,
+        solved_at: Some(195.0),
+        ..fully_observed[0].clone()
+    };
     fully_observed.into_iter().chain(without_velocities).chain([short_cartpole]).collect()
 }

@@ -53,7 +53,12 @@ pub trait Family: Any + Send + Sync {
         None
     }
 
-    /// Why an episode terminated, where [`EnvSpec::termination`] is not the whole story.
+    /// Of an analytic environment, [`crate::Environment::cause`] from the last state, on the CPU and the GPU alike.
+    fn cause(&self, _state: &[f64]) -> u8 {
+        0
+    }
+
+    /// Why an episode terminated, if its cause was not kept but its return tells.
     fn termination(&self, _table: &EpisodeTable, _row: usize) -> Option<&'static str> {
         None
     }
@@ -144,8 +149,13 @@ impl EnvSpec {
         match end {
             End::Failed => "failed",
             End::Truncated => "time limit",
-            End::Terminated => self.family.termination(table, row).unwrap_or(self.termination),
+            End::Terminated => self.family.termination(table, row).unwrap_or(self.termination()),
         }
+    }
+
+    /// What is true of any termination.
+    pub fn termination(&self) -> &'static str {
+        if let [only] = self.terminations { only } else { "terminated" }
     }
 
     /// See [`Family::check`].

@@ -110,7 +110,7 @@ fn spec(id: String, maze: Maze) -> EnvSpec {
         horizon: maze.limit,
         step_seconds: 0.08,
         state: ["column", "row", "heading"].map(|name| Quantity::new(name, "")).into(),
-        termination: if has_lava { "goal or lava" } else { "goal" },
+        terminations: if has_lava { &["reached goal", "stepped into lava"] } else { &["reached goal"] },
         success: Some(Success::Solved),
         usually_sampled: true,
         // Several are run at a time.

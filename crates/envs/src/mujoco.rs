@@ -5,6 +5,7 @@
 mod fetch;
 mod fit;
 mod footage;
+mod health;
 mod lanes;
 mod locomotion;
 mod physics;
@@ -101,7 +102,8 @@ impl Task {
             state: robot.state(),
             actions,
             arguments: ARGUMENTS,
-            termination: "fell",
+            terminations: robot.kind.terminations(),
+            solved_at: robot.kind.solved_at(),
             success: robot.is_fetch().then_some(Success::Reported),
             made_with: vec![("MuJoCo".into(), ENGINE_VERSION.into())],
             // An episode takes a tenth of a second.

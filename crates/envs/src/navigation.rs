@@ -158,7 +158,7 @@ fn describe(form: &mut Form) -> EnvSpec {
         state: state.into(),
         actions: ACTIONS.into(),
         rewards: REWARDS.into(),
-        termination: if ends_at_goal { "at the goal" } else { "horizon" },
+        terminations: if ends_at_goal { &["at the goal"] } else { &["horizon"] },
         success: ends_at_goal.then_some(Success::Ends(End::Terminated)),
         ..analytic::spec(ID, "Multi-task", equations, &[(DYNAMICS_SIGMA, sigma)], region)
     }

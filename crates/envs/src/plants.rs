@@ -163,7 +163,7 @@ impl Plant {
             step_seconds: self.dt.clamp(0.01, 0.5),
             state: self.state.clone(),
             actions: self.inputs.clone(),
-            termination: "left the limits",
+            terminations: &["left the limits"],
             success: Some(Success::Ends(End::Truncated)),
             ..analytic::spec(id, "Control plants", self, parameters, region)
         };

@@ -33,6 +33,11 @@ pub trait Environment {
         End::Terminated
     }
 
+    /// An index into [`EnvSpec::terminations`], asked only after `end` has answered [`End::Terminated`].
+    fn cause(&self, _lane: usize) -> u8 {
+        0
+    }
+
     /// Whether the lane's last step succeeded. Only goal tasks and those with [`Success::Reported`] are asked.
     fn success(&self, _lane: usize) -> Option<bool> {
         None
@@ -144,8 +149,10 @@ pub struct EnvSpec {
     pub action_labels: Vec<String>,
     /// The components of the reward; the first is the one that is scored.
     pub rewards: Vec<Quantity>,
-    /// What termination means, in a word or two.
-    pub termination: &'static str,
+    /// Each reason for which it terminates, in a few words in the past tense, such as "pole fell left".
+    pub terminations: &'static [&'static str],
+    /// The mean return at which the task counts as solved: Gymnasium's `reward_threshold`.
+    pub solved_at: Option<f64>,
     pub success: Option<Success>,
     /// The versions of any software behind it, which results record.
     pub made_with: Vec<(String, String)>,
@@ -190,7 +197,8 @@ impl EnvSpec {
             actions: vec![Quantity::new("action", "")],
             action_labels: Vec::new(),
             rewards: vec![Quantity::new("reward", "")],
-            termination: "terminated",
+            terminations: &["terminated"],
+            solved_at: None,
             success: None,
             made_with: Vec::new(),
             usually_sampled: false,

@@ -184,7 +184,7 @@ impl PolicyStudy {
                 "mean return {}",
                 brief(played().map(|outcome| outcome.total_return).sum::<f64>() / played().count() as f64)
             ));
-            parts.extend((stopped > 0).then(|| format!("{stopped} {}", self.plan.env.termination)));
+            parts.extend((stopped > 0).then(|| format!("{stopped} {}", self.plan.env.termination())));
         }
         parts.join(" · ")
     }

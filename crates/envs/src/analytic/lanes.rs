@@ -219,6 +219,10 @@ impl<E: Analytic> Environment for Lanes<E> {
         });
     }
 
+    fn cause(&self, lane: usize) -> u8 {
+        self.rows.equations.cause(self.state(lane))
+    }
+
     fn state(&self, lane: usize) -> &[f64] {
         &self.rows.states[lane * self.state_len..][..self.state_len]
     }

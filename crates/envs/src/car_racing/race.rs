@@ -50,10 +50,14 @@ impl Race {
         self.advance(controls);
         self.score -= 0.1;
         let reward = self.score - std::mem::replace(&mut self.paid, self.score);
-        if self.car.chassis.origin().iter().any(|place| f64::from(place.abs()) > FIELD) {
+        if self.is_off_field() {
             return (-100.0, true);
         }
         (reward, self.closed_lap || self.visits() == self.visited.len())
+    }
+
+    pub(super) fn is_off_field(&self) -> bool {
+        self.car.chassis.origin().iter().any(|place| f64::from(place.abs()) > FIELD)
     }
 
     /// Box2D looks for contacts after the tyres have pushed and before the car moves, so grip lags a step.

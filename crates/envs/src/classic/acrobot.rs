@@ -43,7 +43,8 @@ impl Classic for Acrobot {
     const ACTIONS: &'static [Quantity] = &[Quantity::new("torque", "")];
     const ACTION_LABELS: &'static [&'static str] = &["−1", "0", "+1"];
     const VELOCITIES: &'static [usize] = &[4, 5];
-    const TERMINATION: &'static str = "reached goal";
+    const TERMINATIONS: &'static [&'static str] = &["reached goal"];
+    const SOLVED_AT: Option<f64> = Some(-100.0);
     const SUCCESS: Option<End> = Some(End::Terminated);
 
     fn observation_space() -> Space {

@@ -44,7 +44,9 @@ impl Classic for CartPole {
     const ACTIONS: &'static [Quantity] = &[Quantity::new("push", "")];
     const ACTION_LABELS: &'static [&'static str] = &["left", "right"];
     const VELOCITIES: &'static [usize] = &[1, 3];
-    const TERMINATION: &'static str = "fell";
+    const TERMINATIONS: &'static [&'static str] =
+        &["left the track on the left", "left the track on the right", "pole fell left", "pole fell right"];
+    const SOLVED_AT: Option<f64> = Some(475.0);
     const SUCCESS: Option<End> = Some(End::Truncated);
 
     fn observation_space() -> Space {
@@ -79,6 +81,12 @@ impl Classic for CartPole {
         state[3] = spin + angular_acceleration * dt;
         let terminated = state[0].outside(TRACK_LIMIT.into()) | state[2].outside(ANGLE_LIMIT.into());
         Outcome { reward: 1.0.into(), terminated }
+    }
+
+    /// If both happen in one step, the pole is named.
+    fn cause(state: &[f64]) -> u8 {
+        let [position, _, angle, _] = unpack(state);
+        if angle.abs() > ANGLE_LIMIT { 2 + u8::from(angle > 0.0) } else { u8::from(position > 0.0) }
     }
 
     fn draw(state: &[f64], action: Option<&[f64]>) -> Scene {

@@ -37,7 +37,8 @@ impl Classic for MountainCar {
     const ACTIONS: &'static [Quantity] = &[Quantity::new("push", "")];
     const ACTION_LABELS: &'static [&'static str] = &["left", "none", "right"];
     const VELOCITIES: &'static [usize] = &[1];
-    const TERMINATION: &'static str = "reached goal";
+    const TERMINATIONS: &'static [&'static str] = &["reached goal"];
+    const SOLVED_AT: Option<f64> = Some(-110.0);
     const SUCCESS: Option<End> = Some(End::Terminated);
 
     fn observation_space() -> Space {

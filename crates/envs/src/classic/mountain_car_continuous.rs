@@ -30,7 +30,8 @@ impl Classic for MountainCarContinuous {
     const STATE: &'static [Quantity] = MountainCar::STATE;
     const ACTIONS: &'static [Quantity] = &[Quantity::new("throttle", "")];
     const VELOCITIES: &'static [usize] = MountainCar::VELOCITIES;
-    const TERMINATION: &'static str = MountainCar::TERMINATION;
+    const TERMINATIONS: &'static [&'static str] = MountainCar::TERMINATIONS;
+    const SOLVED_AT: Option<f64> = Some(90.0);
     const SUCCESS: Option<End> = MountainCar::SUCCESS;
 
     fn observation_space() -> Space {

@@ -77,6 +77,11 @@ impl Environment for Lanes {
         }
     }
 
+    fn cause(&self, lane: usize) -> u8 {
+        let Walk { map, pose, .. } = &self.walks[lane];
+        (map.at(pose.cell) == Tile::Lava).into()
+    }
+
     fn state(&self, lane: usize) -> &[f64] {
         &self.walks[lane].state
     }

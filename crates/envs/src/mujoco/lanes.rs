@@ -130,6 +130,11 @@ impl Environment for Lanes {
         if self.lanes[lane].has_failed { End::Failed } else { End::Terminated }
     }
 
+    fn cause(&self, lane: usize) -> u8 {
+        let Lane { robot, state, .. } = &self.lanes[lane];
+        robot.kind.ailment(state).unwrap_or(0)
+    }
+
     fn success(&self, lane: usize) -> Option<bool> {
         let Lane { robot, state, has_failed, .. } = &self.lanes[lane];
         robot.is_fetch().then(|| {

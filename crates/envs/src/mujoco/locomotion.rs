@@ -91,14 +91,8 @@ impl Locomotion {
 
     /// Absent for a robot that cannot fall.
     fn is_healthy(&self, state: &[f64]) -> Option<bool> {
-        match self.task.robot.kind {
-            Kind::Hopper => Some(
-                state[1] > 0.7 && state[2].abs() < 0.2 && state[2..].iter().all(|value| value.abs() < 100.0),
-            ),
-            Kind::Walker => Some(state[1] > 0.8 && state[1] < 2.0 && state[2].abs() < 1.0),
-            Kind::Ant => Some((0.2..=1.0).contains(&state[2])),
-            _ => None,
-        }
+        let kind = self.task.robot.kind;
+        (!kind.terminations().is_empty()).then(|| kind.ailment(state).is_none())
     }
 }
 

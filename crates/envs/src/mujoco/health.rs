@@ -1,0 +1,47 @@
+//! When Gymnasium calls a robot unhealthy, and when it calls its task solved.
+
+use super::robots::Kind;
+
+const TOO_LOW: &str = "torso too low";
+const TOO_HIGH: &str = "torso too high";
+const FORWARDS: &str = "tipped forwards";
+const BACKWARDS: &str = "tipped backwards";
+
+impl Kind {
+    /// In the order of [`Self::ailment`].
+    pub fn terminations(self) -> &'static [&'static str] {
+        match self {
+            Self::Hopper => &[TOO_LOW, FORWARDS, BACKWARDS, "joint out of range"],
+            Self::Walker => &[TOO_LOW, FORWARDS, BACKWARDS, TOO_HIGH],
+            Self::Ant => &[TOO_LOW, TOO_HIGH],
+            _ => &[],
+        }
+    }
+
+    /// The first limit that a state breaks.
+    pub fn ailment(self, state: &[f64]) -> Option<u8> {
+        let first = |broken: &[bool]| (0..).zip(broken).find(|(_, broken)| **broken).map(|(index, _)| index);
+        match (self, state) {
+            (Self::Hopper, &[_, height, tilt, ..]) => {
+                let is_wild = state[2..].iter().any(|value| value.abs() >= 100.0);
+                first(&[height <= 0.7, tilt >= 0.2, tilt <= -0.2, is_wild])
+            }
+            (Self::Walker, &[_, height, tilt, ..]) => {
+                first(&[height <= 0.8, tilt >= 1.0, tilt <= -1.0, height >= 2.0])
+            }
+            (Self::Ant, &[_, _, height, ..]) => first(&[height < 0.2, height > 1.0]),
+            _ => None,
+        }
+    }
+
+    pub fn solved_at(self) -> Option<f64> {
+        match self {
+            Self::Hopper => Some(3800.0),
+            Self::Cheetah => Some(4800.0),
+            Self::Ant => Some(6000.0),
+            Self::Swimmer => Some(360.0),
+            Self::Reacher => Some(-3.75),
+            Self::Walker | Self::Fetch(_) => None,
+        }
+    }
+}

@@ -19,6 +19,7 @@ pub mod real;
 mod registry;
 pub mod rng;
 mod spec;
+mod thumbnail;
 pub mod wgsl;
 
 pub use family::{Family, FloorPlan, Overview, Paths};

@@ -43,16 +43,16 @@ choice! {
 choice! {
     /// What computes the network on the CPU.
     Runtime {
-        Kernels = "kernels", "SIMD kernels";
-        Tract = "tract", "tract";
+        Kernels = "kernels", "Episcope's fast code";
+        Tract = "tract", "The general ONNX runtime";
     }
 }
 
 choice! {
     /// How the kernels round a multiplication and the addition after it: each, or both at once.
     Arithmetic {
-        Fused = "fused", "Fused multiply-add";
-        Plain = "plain", "Plain";
+        Fused = "fused", "Once for each product and sum";
+        Plain = "plain", "After each operation";
     }
 }
 

@@ -14,9 +14,9 @@ crate::choice! {
     #[derive(Default)]
     Protocol {
         #[default]
-        Plain = "none", "No goal";
-        Goal = "goal", "The task's goal (A, B)";
-        FixedGoal = "fixed-goal", "A fixed goal (C)";
+        Plain = "none", "Return only";
+        Goal = "goal", "The task's own goal";
+        FixedGoal = "fixed-goal", "A goal that you set";
     }
 }
 
@@ -36,7 +36,7 @@ pub const SCORING_FLAGS: &[Flag] = &[
     Flag::new(
         "protocol",
         "KIND",
-        "How goals are scored: goal (A, B), fixed-goal (C) or none [default: as the task suggests]",
+        "How goals are scored: goal (the task's own), fixed-goal (one that you set) or none [default: as the task suggests]",
     ),
     Flag::new("goal-indices", "I,I", "The elements of the observation that are to reach a fixed goal"),
     Flag::new("goal", "X,X", "That goal"),
@@ -96,7 +96,7 @@ impl Scoring {
     pub fn read(form: &mut Form, scored: Scored) -> Result<Self, Problem> {
         let has_own_goal = form.is_answered("goal") || form.is_answered("goal-indices");
         let usual = if has_own_goal { Protocol::FixedGoal } else { scored.usual };
-        let protocol = form.choice("protocol", "Protocol", usual);
+        let protocol = form.choice("protocol", "Scored by", usual);
         let mut scoring = Self { protocol, reports_success: scored.reports_success, ..Self::default() };
         if protocol == Protocol::FixedGoal {
             scoring.read_fixed_goal(form, scored);
@@ -162,7 +162,7 @@ impl Scoring {
             }
         }
         self.offset = form.optional_number("reward-offset", "Reward offset", OFFSETS);
-        form.if_blank(if self.protocol == Protocol::Goal { "1 in Test/" } else { "0" });
+        form.if_blank(if self.protocol == Protocol::Goal { "usual" } else { "0" });
         form.because("it is added to each reward in the measures; the return itself never changes");
     }
 

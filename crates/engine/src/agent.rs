@@ -260,7 +260,7 @@ fn squashing_question(model: &Model, meaning: &Interpretation) -> Option<Questio
 }
 
 pub(crate) fn arithmetic(form: &mut Form) -> Arithmetic {
-    let arithmetic = form.choice(ARITHMETIC, "Arithmetic", usual_arithmetic());
+    let arithmetic = form.choice(ARITHMETIC, "Rounding", usual_arithmetic());
     form.because("the faster one here; they differ in the last bits");
     arithmetic
 }

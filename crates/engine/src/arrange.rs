@@ -56,10 +56,10 @@ pub(crate) fn describe(model: &Model, has_time_wrapper: bool, form: &mut Form) {
         form.because("entries in order, such as observation, desired_goal");
     }
     if model.declared.image.is_none() {
-        let choices = [("auto", "If it fits"), ("true", "Yes"), ("false", "No")];
+        let choices = [("auto", "Only if the input has room for it"), ("true", "Yes"), ("false", "No")];
         form.among(
             TIME_FEATURE,
-            "Time feature",
+            "Time left as an input",
             choices.map(|(name, label)| (name.into(), label.into())).into(),
             Some("auto"),
         );

@@ -13,7 +13,7 @@ episcope_core::choice! {
         Results = "results", "Results";
         Episodes = "episodes", "Episodes";
         Policy = "policy", "Policy";
-        Dynamics = "dynamics", "Dynamics";
+        Dynamics = "dynamics", "Robustness";
         Training = "training", "Training";
     }
 }

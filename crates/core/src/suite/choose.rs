@@ -56,10 +56,10 @@ fn is_link(run: &str) -> bool {
 impl<'a> Chooser<'a> {
     pub fn new(places: &'a [&'a CheckpointId], answers: &SettingValues) -> Self {
         let mut form = Form::new(answers);
-        let prefix = form.text("prefix", "Run prefix", None);
+        let prefix = form.text("prefix", "Runs that start with", None);
         form.if_blank("any");
         form.because("takes NAME_0, NAME_1, …, or else all runs that start with it");
-        let patterns = form.text("runs", "Run pattern", None).unwrap_or_default();
+        let patterns = form.text("runs", "Runs that match", None).unwrap_or_default();
         form.if_blank("*");
         form.because("shell patterns, such as ppo_*, sac_[0-4]");
         let patterns = patterns.split(',').map(str::trim).filter(|text| !text.is_empty()).map(Pattern::new);
@@ -77,7 +77,7 @@ impl<'a> Chooser<'a> {
         let general = [(USUAL, "Default"), ("last", "The last"), ("all", "All")];
         let choices = general.into_iter().chain(names.into_iter().map(|name| (name, name)));
         form.settings[2].choices = choices.map(|(value, label)| (value.into(), label.into())).collect();
-        let most_runs = form.optional_count("max-seeds", "Most seeds", 1..=100_000);
+        let most_runs = form.optional_count("max-seeds", "Runs per method", 1..=100_000);
         form.if_blank("all");
         Self {
             places,

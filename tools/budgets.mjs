@@ -6,7 +6,10 @@ import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { ROOT } from "./site/driver.mjs";
 
-const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
+// The page never fetches the manual, whose index.html and stylesheet would otherwise pass for the app's.
+const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" }).filter(
+  (path) => !path.startsWith("manual/"),
+);
 const loader = readFileSync(
   join(ROOT, "dist", paths.find((path) => /^episcope-app.*-link/.test(path)) ?? ""),
 );

@@ -1,5 +1,7 @@
 //! A maze as it is drawn or typed: x runs right and y down.
 
+mod editing;
+
 use episcope_core::problem::Problem;
 use episcope_core::text::counted;
 
@@ -151,32 +153,6 @@ impl Map {
 
     pub fn set(&mut self, cell: Cell, tile: Tile) {
         self.index(cell).into_iter().for_each(|index| self.tiles[index] = tile);
-    }
-
-    /// Moves the start or the goal, and puts anything else down unless one of those is in the way.
-    pub fn draw(&mut self, cell: Cell, tile: Tile) {
-        if self.index(cell).is_none() || matches!(self.at(cell), Tile::Start | Tile::Goal) {
-            return;
-        }
-        let is_replaced = |old: Tile| {
-            matches!((old, tile), (Tile::Start, Tile::Start) | (Tile::Goal | Tile::Candidate, Tile::Goal))
-        };
-        self.tiles.iter_mut().filter(|old| is_replaced(**old)).for_each(|old| *old = Tile::Floor);
-        self.set(cell, tile);
-    }
-
-    /// Keeps what fits within the new outer wall.
-    pub fn resized(&self, width: usize, height: usize) -> Self {
-        let mut resized = Self::room(width, height);
-        let is_inner = |map: &Self, (x, y): Cell| {
-            x > 0 && y > 0 && x + 1 < map.width as i32 && y + 1 < map.height() as i32
-        };
-        for (cell, tile) in self.cells().filter(|(cell, _)| is_inner(self, *cell)) {
-            if is_inner(&resized, cell) {
-                resized.set(cell, tile);
-            }
-        }
-        resized
     }
 
     pub fn cells(&self) -> impl Iterator<Item = (Cell, Tile)> {

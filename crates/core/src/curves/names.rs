@@ -3,7 +3,7 @@
 pub const RETURN_TITLE: &str = "Episode return";
 
 /// A title, and the names that it stands for. No trainer logs two of one title.
-const TITLES: [(&str, &str); 24] = [
+const TITLES: [(&str, &str); 26] = [
     (RETURN_TITLE, "r|return|episode_return|episode_reward|episodic_return|charts/episodic_return"),
     ("Episode length", "l|episode_length|episodic_length|charts/episodic_length"),
     (
@@ -13,6 +13,8 @@ const TITLES: [(&str, &str); 24] = [
     ("Mean episode length", "rollout/ep_len_mean|eplenmean|episode_len_mean|env_runners/episode_len_mean"),
     ("Evaluation return", "eval/mean_reward|evaluation/Average Returns|AverageTestEpRet"),
     ("Evaluation episode length", "eval/mean_ep_length"),
+    ("Mean evaluation return", "results"),
+    ("Mean evaluation episode length", "ep_lengths"),
     ("Success rate", "rollout/success_rate"),
     ("Evaluation success rate", "eval/success_rate"),
     ("Exploration rate", "rollout/exploration_rate"),

@@ -43,6 +43,10 @@ pub struct Region {
     pub view: Vec<(f64, f64)>,
     /// How many times wider than the view the grid of starts is.
     pub spread: f64,
+    /// Where the task's own episodes start. Empty if they are not to be marked.
+    pub starts: Vec<(f64, f64)>,
+    /// How far a portrait follows each start, in widths of the picture, where whole episodes would tangle.
+    pub trail: Option<f64>,
     /// The two components that are drawn.
     pub plane: [usize; 2],
     /// NaN where any value will do.
@@ -60,6 +64,8 @@ impl Region {
         Self {
             view: limits.iter().map(|&limit| (-limit, limit)).collect(),
             spread: 1.0,
+            starts: Vec::new(),
+            trail: None,
             plane: [0, 1.min(limits.len() - 1)],
             target: vec![0.0; limits.len()],
             tolerance,

@@ -146,7 +146,11 @@ fn describe(form: &mut Form) -> EnvSpec {
     region.target = [0, 1]
         .map(|axis| if [0, axis + 1].contains(&equations.scored) { equations.goal[axis] } else { f64::NAN })
         .into();
+    // Starts are Gaussian; this holds all but about one in 200.
+    let reach = |centre: f64, sigmas: f64| (centre + sigmas * equations.init_sigma).clamp(-WALL, WALL);
+    region.starts = equations.init.map(|centre| (reach(centre, -3.0), reach(centre, 3.0))).into();
     if let Some(horizon) = equations.horizon {
+        region.starts.push((0.0, 0.0));
         region.view.push((0.0, f64::from(horizon) + 1.0));
         region.target.push(f64::NAN);
     }

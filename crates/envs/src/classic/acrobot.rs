@@ -53,6 +53,8 @@ impl Classic for Acrobot {
 
     fn region() -> Region {
         Region {
+            starts: vec![(-0.1, 0.1); 4],
+            trail: Some(0.15),
             angles: &[0, 1],
             target: vec![PI, 0.0, f64::NAN, f64::NAN],
             ..Region::around_origin(&[PI, PI, MAX_SPINS[0], MAX_SPINS[1]], 0.5)

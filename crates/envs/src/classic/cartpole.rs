@@ -54,7 +54,12 @@ impl Classic for CartPole {
     }
 
     fn region() -> Region {
-        Region { plane: [2, 3], ..Region::around_origin(&[TRACK_LIMIT, 3.0, ANGLE_LIMIT, 3.0], 0.5) }
+        Region {
+            starts: vec![(-0.05, 0.05); 4],
+            trail: Some(0.45),
+            plane: [2, 3],
+            ..Region::around_origin(&[TRACK_LIMIT, 3.0, ANGLE_LIMIT, 3.0], 0.5)
+        }
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

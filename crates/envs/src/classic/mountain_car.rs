@@ -48,6 +48,7 @@ impl Classic for MountainCar {
     fn region() -> Region {
         Region {
             view: vec![(LEFT_WALL, RIGHT_WALL), (-MAX_SPEED, MAX_SPEED)],
+            starts: vec![(-0.6, -0.4), (0.0, 0.0)],
             target: vec![GOAL, f64::NAN],
             ..Region::around_origin(&[1.0, 1.0], 0.1)
         }

@@ -47,7 +47,12 @@ impl Classic for Pendulum {
     }
 
     fn region() -> Region {
-        Region { regulates: true, angles: &[0], ..Region::around_origin(&[PI, MAX_SPIN], 0.5) }
+        Region {
+            starts: vec![(-PI, PI), (-1.0, 1.0)],
+            regulates: true,
+            angles: &[0],
+            ..Region::around_origin(&[PI, MAX_SPIN], 0.5)
+        }
     }
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]) {

@@ -8,6 +8,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use episcope_core::problem::Problem;
 use episcope_core::request::MAX_HORIZON;
 use episcope_core::setting::{Form, Setting, SettingValues};
+use episcope_core::text::letters_and_digits;
 
 use crate::{Env, EnvSpec, classic};
 
@@ -88,11 +89,33 @@ fn unknown(name: &str) -> String {
     if let Some(why) = crate::foreign::refusal(name) {
         return format!("{name:.80} {why}.");
     }
-    let ids: Vec<_> = all().iter().map(|env| env.id.as_str()).collect();
+    let advice = match &nearest(name)[..] {
+        [] => String::new(),
+        [only] => format!(" Did you mean {only}?"),
+        [others @ .., last] => format!(" Did you mean {} or {last}?", others.join(", ")),
+    };
     format!(
-        "There is no environment '{name:.80}'. Choose from {}. For one that runs in Python, start episcope-bridge with it.",
-        ids.join(", ")
+        "There is no environment '{name:.80}'.{advice} `episcope envs` lists them all. For one that runs in Python, start episcope-bridge with it."
     )
+}
+
+/// The few ids that are most like a name, the likeliest first.
+fn nearest(name: &str) -> Vec<&'static str> {
+    const MOST: usize = 3;
+    const LEAST_LIKENESS: f64 = 0.6;
+    let wanted = letters_and_digits(&format!("{name:.80}"));
+    let likeness = |id: &str| {
+        let own = letters_and_digits(id);
+        let is_part = wanted.len() > 2 && own.contains(&wanted);
+        f64::from(is_part) + strsim::normalized_levenshtein(&wanted, &own)
+    };
+    let mut rest: Vec<_> = all().iter().map(|env| (likeness(&env.id), env.id.as_str())).collect();
+    rest.retain(|(likeness, _)| *likeness >= LEAST_LIKENESS);
+    let next = || {
+        let best = (0..rest.len()).min_by(|&a, &b| rest[b].0.total_cmp(&rest[a].0))?;
+        Some(rest.remove(best).1)
+    };
+    std::iter::from_fn(next).take(MOST).collect()
 }
 
 fn configure(usual: &EnvSpec, settings: &str) -> Result<EnvSpec, Problem> {

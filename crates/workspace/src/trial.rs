@@ -42,7 +42,10 @@ impl Trial {
     pub(crate) fn name(&self, source: &str, made_with: &[(String, String)]) -> String {
         let without =
             made_with.iter().filter(|(name, _)| name == WITHOUT).map(|(_, what)| (WITHOUT, what.as_str()));
-        let words = |(name, value): (&str, &str)| format!("{} {value}", name.replace('-', " "));
+        let words = |(name, value): (&str, &str)| match name {
+            task::POLICY_TASK => task::label(value).to_lowercase(),
+            _ => format!("{} {value}", name.replace('-', " ")),
+        };
         let parts: Vec<_> = self.conditions().into_iter().chain(without).map(words).collect();
         if parts.is_empty() { source.into() } else { format!("{source} ({})", parts.join(", ")) }
     }

@@ -97,7 +97,7 @@ fn a_sub_policys_number_bears_its_name_and_a_ring_is_scored_on_its_own_task() {
         let shown = copy.shown_results().remove(0);
         assert_eq!(
             (shown.name.as_str(), shown.env_id()),
-            ("navigation/last_itr (policy task 0)", tab.shown_results()[0].env_id())
+            ("navigation/last_itr (sub-task 0)", tab.shown_results()[0].env_id())
         );
         assert!(copy.suite(Labels::Always).0.scores[0].task.ends_with(":policy-task=0"));
         let table = block_on(copy.task_matrix_of(&copy.results_with_tasks()[0])).expect("the table");

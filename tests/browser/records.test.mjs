@@ -43,7 +43,7 @@ async function picture(canvas, width, height) {
 async function hover(page, canvas, share) {
   await canvas.scrollIntoViewIfNeeded();
   const box = await canvas.boundingBox();
-  await page.mouse.move(box.x + 52 + share * (box.width - 66), box.y + 60);
+  await page.mouse.move(box.x + 60 + share * (box.width - 74), box.y + 60);
   return (await page.locator(".tooltip").innerText({ timeout: 1000 })).replaceAll("\n", " ");
 }
 

@@ -1,60 +1,41 @@
-// Saves the main screens in light, dark and at phone width: `node tools/screenshots.mjs FOLDER`.
+// Saves every example's tabs at three widths, light and dark: `node tools/screenshots.mjs FOLDER [TITLE…]`.
 
 import { join } from "node:path";
 import { launch } from "./site/driver.mjs";
+import { exampleTitles, openExample, openTab, resize, settled, TABS } from "./site/tour.mjs";
 
-/** @type {Record<string, import("playwright-core").BrowserContextOptions>} */
-const LOOKS = {
-  light: { viewport: { width: 1280, height: 720 } },
-  dark: { viewport: { width: 1280, height: 720 }, colorScheme: "dark" },
-  phone: { viewport: { width: 390, height: 800 }, deviceScaleFactor: 2 },
-};
-
+const [folder, ...wanted] = process.argv.slice(2);
 const site = await launch();
-for (const [look, options] of Object.entries(LOOKS)) {
-  const page = await site.visit({ ...options, reducedMotion: "reduce" });
-  /** @param {string} name */
-  const save = async (name) => {
-    await page.waitForTimeout(700);
-    await page.screenshot({ path: join(process.argv[2], `${name}-${look}.png`), fullPage: true });
-  };
-  await save("welcome");
-  await page.locator(".example", { hasText: look === "dark" ? "CartPole" : "Pendulum" }).click();
-  await page.getByRole("heading", { name: "Worst episode" }).waitFor();
-  await page.getByRole("progressbar").waitFor({ state: "detached" });
-  await page.waitForTimeout(500);
-  await page.getByLabel("Step", { exact: true }).fill("42");
-  await save("results");
-  await page.getByRole("tab", { name: "Episodes" }).click();
-  await save("episodes");
-  await page.getByRole("button", { name: "Export figure" }).first().click();
-  await page.getByLabel("Title").fill("The worst episode");
-  await page.getByLabel("Paper style").setChecked(look !== "dark");
-  await save("figure");
-  await page.keyboard.press("Escape");
-  await page.getByRole("tab", { name: "Results" }).click();
-  await page.getByRole("button", { name: "Share" }).click();
-  await save("share");
-  const link = await page.getByLabel("Link", { exact: true }).inputValue();
-  await page.keyboard.press("Escape");
-  const recipient = await site.visit(options, undefined, link);
-  await recipient.waitForTimeout(700);
-  await recipient.screenshot({ path: join(process.argv[2], `link-${look}.png`), fullPage: true });
-  for (const [title, name] of [
-    ["Saved rollout", "rollout"],
-    ["Training logs", "training"],
-  ]) {
-    await page.locator("header summary", { hasText: "Examples" }).click();
-    await page.getByRole("button", { name: title }).click();
-    await page.waitForTimeout(1000);
-    if (name === "rollout") {
-      await page.getByRole("tab", { name: "Episodes" }).click();
-      await page.getByRole("button", { name: "Pin to compare" }).click();
-      await page.getByRole("listbox").press("ArrowDown");
-      await page.getByLabel("Contact sheet").check();
-      await page.getByLabel("Step", { exact: true }).fill("12");
+
+/**
+ * @param {import("playwright-core").Page} page
+ * @param {string} name
+ */
+async function save(page, name) {
+  for (const colorScheme of /** @type {const} */ (["dark", "light"])) {
+    await page.emulateMedia({ colorScheme });
+    for (const width of [360, 1920, 1280]) {
+      await resize(page, width);
+      const file = `${name}-${width}-${colorScheme}.png`.toLowerCase().replaceAll(" ", "-");
+      await page.screenshot({ path: join(folder, file), fullPage: true });
     }
-    await save(name);
   }
+}
+
+const first = await site.visit();
+const titles = await exampleTitles(first);
+await save(first, "welcome");
+for (const title of wanted.length > 0 ? wanted : titles) {
+  const page = await site.visit({ reducedMotion: "reduce" });
+  await openExample(page, title);
+  for (const tab of TABS) {
+    await openTab(page, tab);
+    await save(page, `${title}-${tab}`);
+  }
+  await openTab(page, "Results");
+  await page.locator(".source .name").first().click();
+  await settled(page);
+  await save(page, `${title}-inspector`);
+  await page.context().close();
 }
 await site.close();

@@ -5,7 +5,7 @@ use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
 use crate::export::{Write, WriteReport};
-use crate::view::{BuildDialog, BuildPart, BuildTree};
+use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildTree};
 use crate::work::Perform;
 use episcope_core::problem::Problem;
 use episcope_figures::export::Sheet;
@@ -66,6 +66,15 @@ fn tree() -> Result<BuildTree, SplitLoaderError> {
 
 pub async fn load_tree() -> Result<BuildTree, Problem> {
     tree().await.map_err(not_loaded)
+}
+
+#[wasm_split(panels, wasm_split_path = leptos::wasm_split, fallible)]
+fn panels() -> Result<BuildPanel, SplitLoaderError> {
+    Ok(crate::view::build_panel)
+}
+
+pub async fn load_panels() -> Result<BuildPanel, Problem> {
+    panels().await.map_err(not_loaded)
 }
 
 pub async fn load_work() -> Result<Perform, Problem> {

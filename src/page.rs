@@ -27,6 +27,14 @@ thread_local! {
     static STATE: OnceCell<&'static State> = const { OnceCell::new() };
 }
 
+/// What the inspector shows. A method or a run is known by one of its sources, so that it can be renamed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    Source(u32),
+    Run(u32),
+    Method(u32),
+}
+
 pub struct State {
     workspace: Workspace,
     pub statuses: Memo<Vec<PolicyStatus>>,
@@ -36,6 +44,9 @@ pub struct State {
     pub activity: RwSignal<Option<Activity>>,
     /// The download in progress, in words.
     pub downloading: RwSignal<Option<String>>,
+    /// How many things are being fetched or opened.
+    pub waits: RwSignal<u32>,
+    pub inspected: RwSignal<Option<Subject>>,
     pub viewing: Viewing,
     pub playback: Playback,
 }
@@ -71,6 +82,8 @@ impl Page {
             tab: Memo::new(|_| Self.tab()),
             activity,
             downloading: RwSignal::default(),
+            waits: RwSignal::default(),
+            inspected: RwSignal::default(),
             viewing: Viewing::new(),
             playback: Playback::new(),
         };
@@ -125,6 +138,14 @@ impl Page {
         spawn_local(async move { self.report(work.await) });
     }
 
+    /// Shows the loading sign for as long as it takes.
+    pub async fn wait_for<T>(self, work: impl Future<Output = T>) -> T {
+        *self.waits.write() += 1;
+        let outcome = work.await;
+        *self.waits.write() -= 1;
+        outcome
+    }
+
     pub fn report(self, outcome: Result<()>) {
         outcome.unwrap_or_else(|problem| self.notify(problem));
     }
@@ -140,13 +161,13 @@ impl Page {
         files: impl Future<Output = Result<Vec<File>>> + 'static,
         prepare: fn(Self),
     ) {
-        spawn_local(async move {
+        spawn_local(self.wait_for(async move {
             let opened = match files.await {
                 Ok(files) if !files.is_empty() => Work::Open(files, prepare).done().await,
                 outcome => outcome.map(drop),
             };
             opened.unwrap_or_else(|problem| self.notify_unread(problem));
-        });
+        }));
     }
 }
 

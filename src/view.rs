@@ -15,23 +15,25 @@ mod episodes;
 mod export_menu;
 mod file_questions;
 mod header;
+mod inspector;
 mod intentions;
 mod keeping;
 mod measures;
+mod panels;
 mod parts;
 mod player;
-mod policy_details;
 mod policy_tab;
 mod question;
 mod results;
 mod returns;
 mod robot;
-mod rollout_details;
+mod run_settings;
 mod scene;
 mod settings;
 mod side_by_side;
 mod sidebar;
 mod sorting;
+mod source_row;
 mod stage;
 mod suite;
 mod task_matrix;
@@ -50,6 +52,8 @@ use leptos::prelude::*;
 
 pub use self::canvas::{Appearance, paint_picture};
 pub use self::dialogs::{BuildDialog, modal, styling_modal};
+pub use self::panels::{BuildPanel, build_panel};
+use self::panels::{Panel, panel};
 use self::parts::Part;
 pub use self::parts::{BuildPart, build_part};
 pub use self::robot::{film_robot, pose};
@@ -73,7 +77,7 @@ pub fn App() -> impl IntoView {
     provide_context(canvas::Appearance::watch());
     let dialogs = dialogs::Dialogs::default();
     provide_context(dialogs);
-    provide_context(parts::Builder::default());
+    provide_context(parts::Builders::default());
     let started = workspace.start().boxed_local().shared();
     crate::api::install(started.clone());
     leptos::task::spawn_local(async move {
@@ -90,10 +94,11 @@ pub fn App() -> impl IntoView {
             && workspace.statuses.read().iter().any(|policy| policy.selected && !policy.questions.is_empty())
     });
     let has_waiting_files = Memo::new(move |_| workspace.waiting().iter().any(|file| file.selected));
-    let panel = NodeRef::<leptos::html::Div>::new();
+    let inspected = Memo::new(move |_| workspace.inspected.get());
+    let tab_panel = NodeRef::<leptos::html::Div>::new();
     Effect::new(move || {
         workspace.tab.track();
-        panel.get_untracked().iter().for_each(|panel| panel.set_scroll_top(0));
+        tab_panel.get_untracked().iter().for_each(|panel| panel.set_scroll_top(0));
     });
 
     view! {
@@ -101,10 +106,11 @@ pub fn App() -> impl IntoView {
         <Show when=move || !is_empty.get() fallback=move || has_started.get().then(|| view! { <welcome::Welcome /> })>
             <div class="workspace">
                 <sidebar::Sidebar />
+                {move || inspected.get().map(|subject| panel(Panel::Inspector(subject)))}
                 <main>
                     <Show when=move || can_run.get()><toolbar::Toolbar /></Show>
                     <div class="tab-bar"><Tabs /> <toolbar::ProgressLine /></div>
-                    <div class="panel" role="tabpanel" node_ref=panel>
+                    <div class="panel" role="tabpanel" tabindex="0" aria-label=move || workspace.tab.get().label() node_ref=tab_panel>
                         <Notices />
                         <cover::Cover />
                         {move || has_questions.get().then(|| parts::on_demand(Part::Questions))}
@@ -131,7 +137,7 @@ fn Tabs() -> impl IntoView {
         let is_current = move || (current.get() == tab).to_string();
         view! { <button role="tab" aria-selected=is_current on:click=move |_| workspace().set_tab(tab)>{tab.label()}</button> }
     };
-    view! { <nav class="tabs" role="tablist">{Tab::ALL.iter().map(tab).collect_view()}</nav> }
+    view! { <div class="tabs" role="tablist" aria-label="Views">{Tab::ALL.iter().map(tab).collect_view()}</div> }
 }
 
 /// Problems that concern no source.

@@ -30,7 +30,7 @@ pub fn Menu(#[prop(into)] title: Signal<String>, children: Children) -> impl Int
     let clicks = window_event_listener(ev::click, move |event| {
         let target = event.target().and_then(|target| target.dyn_into::<web_sys::Element>().ok());
         let is_inside = node.get_untracked().is_some_and(|details| details.contains(target.as_deref()));
-        if !is_inside || target.is_some_and(|target| matches!(target.closest("button"), Ok(Some(_)))) {
+        if !is_inside || target.is_some_and(|target| matches!(target.closest("button, a"), Ok(Some(_)))) {
             close();
         }
     });
@@ -41,6 +41,12 @@ pub fn Menu(#[prop(into)] title: Signal<String>, children: Children) -> impl Int
             <div class="popover">{children()}</div>
         </details>
     }
+}
+
+/// Controls that are out of sight until their title is clicked.
+pub fn folded(title: &'static str, contents: AnyView) -> AnyView {
+    view! { <details class="more"><summary>{title}</summary> <div class="folded">{contents}</div></details> }
+        .into_any()
 }
 
 /// Chooses one of `options`, which are pairs of a value and its label.

@@ -29,6 +29,8 @@ pub enum Dialog {
     Table(&'static str, Table),
     Episodes,
     Maze,
+    /// Chooses for these policies, or without any for the whole run.
+    Environments(Vec<u32>),
     Benchmark,
     /// Asks for an address to open.
     Address,
@@ -44,7 +46,7 @@ impl Dialogs {
         self.0.set(Some(dialog));
     }
 
-    fn close(self) {
+    pub fn close(self) {
         self.0.set(None);
     }
 }
@@ -60,17 +62,26 @@ pub fn OpenDialog() -> impl IntoView {
         let dialog = dialogs.0.get();
         async move {
             let dialog = dialog?;
+            let workspace = super::workspace();
             let build = match dialog {
-                Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => load_styling().await,
-                _ => load_dialogs().await,
+                Dialog::Environments(_) => Ok(environments as BuildDialog),
+                Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => {
+                    workspace.wait_for(load_styling()).await
+                }
+                _ => workspace.wait_for(load_dialogs()).await,
             };
-            Some((dialog, build.map_err(|problem| super::workspace().notify_unread(problem)).ok()?))
+            Some((dialog, build.map_err(|problem| workspace.notify_unread(problem)).ok()?))
         }
     });
     move || loaded.get().map(|(dialog, build)| untrack(|| build(dialog)))
 }
 
 pub type BuildDialog = fn(Dialog) -> AnyView;
+
+fn environments(dialog: Dialog) -> AnyView {
+    let Dialog::Environments(policies) = dialog else { return ().into_any() };
+    super::panels::panel(super::panels::Panel::Environments(policies))
+}
 
 /// The dialogs that style a figure or a table, which are a download of their own.
 pub fn styling_modal(dialog: Dialog) -> AnyView {
@@ -86,7 +97,9 @@ pub fn styling_modal(dialog: Dialog) -> AnyView {
 
 pub fn modal(dialog: Dialog) -> AnyView {
     let (title, content) = match dialog {
-        Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => return ().into_any(),
+        Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) | Dialog::Environments(_) => {
+            return ().into_any();
+        }
         Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
         Dialog::Report => ("Report", view! { <report::Report /> }.into_any()),
         Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
@@ -100,7 +113,7 @@ pub fn modal(dialog: Dialog) -> AnyView {
     framed(title, content)
 }
 
-fn framed(title: &'static str, content: AnyView) -> AnyView {
+pub fn framed(title: &'static str, content: AnyView) -> AnyView {
     let (dialogs, node) = (dialogs(), NodeRef::<leptos::html::Dialog>::new());
     Effect::new(move || drop(node.get().map(|dialog| dialog.show_modal())));
     view! {

@@ -1,65 +1,132 @@
-//! Chooses the environments that every policy runs on.
+//! The list of environments, with a picture of each and a search.
 
+use episcope_core::text::letters_and_digits;
 use episcope_envs::{EnvSpec, label};
 use leptos::prelude::*;
 
-use super::controls::Menu;
-use super::dialogs::{Dialog, dialogs};
+use super::dialogs::{Dialog, dialogs, framed};
+use super::scene::SceneView;
 use super::workspace;
+use crate::work::Work;
 
-#[component]
-pub fn EnvironmentMenu() -> impl IntoView {
-    let (workspace, dialogs) = (workspace(), dialogs());
-    let title = Signal::derive(move || match &workspace.environments_in_use()[..] {
-        [] => "Choose…".to_owned(),
-        [only] => label(only),
-        _ if workspace.settings.read().env.is_empty() => "Each policy's own".to_owned(),
-        several => format!("{} environments", several.len()),
-    });
-    // One box stands for an environment, or for a whole family.
-    let entry = move |class: &'static str, text: String, ids: Vec<String>| {
-        let own = ids.clone();
-        let toggle = move |event| {
-            let chosen = &mut workspace.settings.write().env;
-            chosen.retain(|id| !ids.contains(id));
-            chosen.extend(ids.iter().filter(|_| event_target_checked(&event)).cloned());
-        };
-        let is_ticked = move || own.iter().all(|id| workspace.settings.read().env.contains(id));
-        view! { <label class=class><input type="checkbox" prop:checked=is_ticked on:change=toggle /> {text}</label> }
+const OWN_GROUP: &str = "With your settings";
+
+struct Group {
+    title: &'static str,
+    ids: Vec<String>,
+}
+
+/// The user's own come first, and then the family in use.
+fn groups() -> Vec<Group> {
+    let workspace = workspace();
+    let (used, mut own) = (workspace.environments_in_use(), workspace.environments.get());
+    let in_use = used.first().and_then(|id| episcope_envs::find(id).ok()).map(|env| env.group);
+    let configured: Vec<_> = used.into_iter().filter(|id| id.contains(':') && !own.contains(id)).collect();
+    own.extend(configured);
+    let group = |family: &[EnvSpec]| Group {
+        title: family[0].group,
+        ids: family.iter().filter(|env| env.is_offered).map(|env| env.id.clone()).collect(),
     };
-    // The family in use comes first, and the user's own and those with settings before it.
-    let layout = Memo::new(move |_| {
-        let used: Vec<_> =
-            workspace.environments_in_use().iter().filter_map(|id| episcope_envs::find(id).ok()).collect();
-        let own = workspace
-            .statuses
-            .read()
-            .iter()
-            .find(|policy| policy.selected)
-            .and_then(|policy| episcope_envs::find(&policy.setup.as_ref()?.env.value).ok());
-        let mut configured = workspace.environments.get();
-        let others = used.iter().map(|env| &env.id).filter(|id| id.contains(':') && !configured.contains(id));
-        configured.extend(others.cloned().collect::<Vec<_>>());
-        (own.map(|env| env.group), configured)
-    });
-    let entries = move || {
-        let (first_family, configured) = layout.get();
-        let families = || episcope_envs::all().chunk_by(|a, b| a.group == b.group);
-        let is_first = |family: &&[EnvSpec]| Some(family[0].group) == first_family;
-        let mut entries: Vec<_> = configured.into_iter().map(|id| entry("", label(&id), vec![id])).collect();
-        for family in families().filter(is_first).chain(families().filter(|family| !is_first(family))) {
-            let offered = || family.iter().filter(|env| env.is_offered).map(|env| env.id.clone());
-            entries.push(entry("family", family[0].group.into(), offered().collect()));
-            entries.extend(offered().map(|id| entry("member", id.clone(), vec![id])));
+    let families = episcope_envs::all().chunk_by(|a, b| a.group == b.group).map(group);
+    let (first, rest): (Vec<_>, Vec<_>) = families.partition(|group| Some(group.title) == in_use);
+    std::iter::once(Group { title: OWN_GROUP, ids: own }).chain(first).chain(rest).collect()
+}
+
+fn is_found(search: &str, group: &str, id: &str) -> bool {
+    let text = letters_and_digits(&format!("{}{group}", label(id)));
+    search.split_whitespace().all(|word| text.contains(&letters_and_digits(word)))
+}
+
+/// Without `policies` it chooses for the whole run, and then takes several.
+pub fn environment_menu(policies: Vec<u32>) -> AnyView {
+    let (workspace, dialogs, search) = (workspace(), dialogs(), RwSignal::new(String::new()));
+    let (takes_several, groups) = (policies.is_empty(), StoredValue::new(groups()));
+    // It follows the settings even when they come to the same, so that a box that cannot be cleared is ticked again.
+    let in_use = Memo::new_with_compare(move |_| workspace.environments_in_use(), |_, _| true);
+    let choose = Callback::new(move |id: Option<String>| {
+        let policies = policies.clone();
+        match id {
+            id if takes_several => workspace.settings.write().env = Vec::from_iter(id),
+            Some(id) => workspace.attempt(async move {
+                workspace.answer(&policies, "env", &id).await?;
+                Work::Evaluate.done().await
+            }),
+            None => {
+                policies.iter().for_each(|&policy| workspace.choose_environment(policy, None));
+                workspace.run_in_background();
+            }
         }
-        entries
+        dialogs.close();
+    });
+    let first_found = move || {
+        groups
+            .read_value()
+            .iter()
+            .find_map(|group| group.ids.iter().find(|id| is_found(&search.read(), group.title, id)).cloned())
     };
-    let is_own = move || workspace.settings.read().env.is_empty();
-    view! {
-        <Menu title>
-            <label><input type="radio" prop:checked=is_own on:change=move |_| workspace.settings.write().env.clear() /> "Each policy's own"</label>
-            <button type="button" class="ruled" on:click=move |_| dialogs.show(Dialog::Maze)>"Draw or paste a maze…"</button>
-            {entries}
-        </Menu>
-    }
+    let take_first = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        first_found()
+            .filter(|_| !search.read().trim().is_empty())
+            .into_iter()
+            .for_each(|id| choose.run(Some(id)));
+    };
+    let entry = move |title: &'static str, id: String| {
+        let scene = episcope_envs::find(&id).ok().and_then(|env| env.thumbnail()).map(|scene| (scene, 0));
+        let (name, own) = (label(&id), id.clone());
+        let tick = takes_several.then(|| tick_box(name.clone(), vec![id.clone()], in_use));
+        view! {
+            <li hidden=move || !is_found(&search.read(), title, &own)>
+                <button on:click=move |_| choose.run(Some(id.clone()))>
+                    <span aria-hidden="true"><SceneView scene=Signal::stored(scene) label=name.clone() /></span>
+                    <span>{name}</span>
+                </button>
+                {tick}
+            </li>
+        }
+    };
+    let section = move |Group { title, ids }: &Group| {
+        let (title, own) = (*title, ids.clone());
+        view! {
+            <section hidden=move || !own.iter().any(|id| is_found(&search.read(), title, id))>
+                <h3>{title} {takes_several.then(|| tick_box(format!("All of {title}"), ids.clone(), in_use))}</h3>
+                <ul>{ids.iter().map(|id| entry(title, id.clone())).collect_view()}</ul>
+            </section>
+        }
+        .into_any()
+    };
+    let hint = takes_several.then_some("Click one, or tick several.");
+    let contents = view! {
+        <form on:submit=take_first>
+            <input type="search" autofocus aria-label="Find an environment" placeholder="Find an environment"
+                on:input=move |event| search.set(event_target_value(&event)) />
+        </form>
+        <div class="environments">
+            {groups.read_value().iter().map(section).collect_view()}
+            <p class="empty" hidden=move || first_found().is_some()>
+                "No such environment is built in. Any Gymnasium environment runs through "
+                <a href="manual/guides/own-environment.html" target="_blank">"the Python bridge"</a> "."
+            </p>
+        </div>
+        <div class="actions">
+            <span class="muted">{hint}</span>
+            <button hidden=!takes_several on:click=move |_| dialogs.show(Dialog::Maze)>"Draw or paste a maze…"</button>
+            <button on:click=move |_| choose.run(None)>{if takes_several { "Each policy's own" } else { "Infer it again" }}</button>
+            <button class="primary" hidden=!takes_several on:click=move |_| dialogs.close()>"Done"</button>
+        </div>
+    };
+    framed("Environments", contents.into_any())
+}
+
+/// One box stands for an environment, or for a whole family. Ticking one keeps those that were in use.
+fn tick_box(name: String, ids: Vec<String>, in_use: Memo<Vec<String>>) -> AnyView {
+    let (workspace, own) = (workspace(), ids.clone());
+    let toggle = move |event| {
+        let mut chosen = in_use.get();
+        chosen.retain(|id| !ids.contains(id));
+        chosen.extend(ids.iter().filter(|_| event_target_checked(&event)).cloned());
+        workspace.settings.write().env = chosen;
+    };
+    let is_ticked = move || own.iter().all(|id| in_use.read().contains(id));
+    view! { <input type="checkbox" aria-label=name prop:checked=is_ticked on:change=toggle /> }.into_any()
 }

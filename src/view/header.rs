@@ -1,3 +1,4 @@
+use episcope_workspace::Keeping;
 use futures::future::{ready, try_join_all};
 use leptos::prelude::*;
 
@@ -29,24 +30,43 @@ pub fn Header() -> impl IntoView {
     view! {
         <header>
             <h1><img src="icon.svg" alt="" width="20" height="20" /> <span class:wide-only=move || !workspace.is_empty()>"Episcope"</span></h1>
-            <span class="muted busy" role="status">
-                {workspace.downloading}
-                <Show when=move || workspace.is_opening()>
-                    "Reading… " <button class="small" on:click=move |_| workspace.cancel_opening()>"Stop"</button>
-                </Show>
-            </span>
-            <FileButton label="Open" on_files=open />
-            <FileButton label="Open folder" class="wide-only" folder=true on_files=open />
-
-                <Menu title="Examples">
-                    {EXAMPLES.iter().map(entry).collect_view()}
-                    <button on:click=move |_| dialogs.show(Dialog::Address)>"From the web…" <small>"An address or a Hugging Face model"</small></button>
-                    <button on:click=move |_| dialogs.show(Dialog::Benchmark)>"Benchmark…" <small>"Time this machine's CPU and GPU"</small></button>
-                </Menu>
+            <LoadingSign />
+            <Menu title="Open">
+                <FileButton label="Files…" on_files=open />
+                <FileButton label="A folder…" folder=true on_files=open />
+                <button on:click=move |_| dialogs.show(Dialog::Address)>"From the web…" <small>"An address or a Hugging Face model"</small></button>
+            </Menu>
+            <Menu title="Examples">
+                {EXAMPLES.iter().map(entry).collect_view()}
+                <button on:click=move |_| dialogs.show(Dialog::Benchmark)>"Benchmark…" <small>"Time this machine's CPU and GPU"</small></button>
+            </Menu>
             <Show when=move || !workspace.is_empty()>
                 <ExportMenu />
                 <button on:click=move |_| dialogs.show(Dialog::Share)>"Share"</button>
             </Show>
+            <a href="manual/index.html" target="_blank">"Help"</a>
         </header>
+    }
+}
+
+/// For work that has no progress to show. The style sheet holds it back for a moment, so that quick work shows none.
+#[component]
+fn LoadingSign() -> impl IntoView {
+    let workspace = workspace();
+    let words = Memo::new(move |_| {
+        let is_starting = *workspace.keeping.read() == Keeping::Starting
+            || (workspace.activity.read().is_none()
+                && (workspace.is_evaluating() || workspace.is_studying()));
+        let reading = workspace.is_opening().then_some("Reading…");
+        let loading = (is_starting || workspace.waits.get() > 0).then_some("Loading…");
+        workspace.downloading.get().or(reading.or(loading).map(Into::into))
+    });
+    view! {
+        <div class="busy" role="status">
+            <p class="loading" hidden=move || words.read().is_none()>
+                <span>{words}</span>
+                <button class="small" hidden=move || !workspace.is_opening() on:click=move |_| workspace.cancel_opening()>"Stop"</button>
+            </p>
+        </div>
     }
 }

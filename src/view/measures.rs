@@ -1,4 +1,4 @@
-//! The measures beside the return: their settings, their table, and the plots of goals.
+//! The measures beside the return: their table, and the plots of goals.
 
 use std::sync::Arc;
 
@@ -11,19 +11,12 @@ use leptos::prelude::*;
 
 use super::board::Board;
 use super::controls::{Swatch, minus};
-use super::settings::SettingFields;
 use super::workspace;
 use episcope_workspace::RunResult;
 use episcope_workspace::Tab;
 
 /// The columns of the table; the export has every run.
 const MOST_RUNS: usize = 12;
-
-pub fn scoring_settings() -> AnyView {
-    let settings = Signal::derive(|| workspace().scoring_settings());
-    let on_change = |(name, value): (String, Option<String>)| workspace().change_scoring(&name, value);
-    view! { <SettingFields settings on_change /> }.into_any()
-}
 
 pub fn measures() -> AnyView {
     let workspace = workspace();
@@ -52,8 +45,9 @@ pub fn measures() -> AnyView {
         }
         workspace.set_tab(Tab::Episodes);
     };
+    let shows_all = RwSignal::new(false);
     view! {
-        {move || table(workspace.shown_runs.get())}
+        {move || table(workspace.shown_runs.get(), shows_all)}
         <div class="goal-plots" hidden=move || plotted.read().is_none()>
             <Board title panels columns=3 on_pick=Callback::new(open)><p class="note">"Click a curve or a point for its episode."</p></Board>
         </div>
@@ -84,12 +78,17 @@ fn cell(run: &RunResult, metric: Metric) -> (String, String) {
     (number(measure.mean), interval.into_iter().chain(count).collect())
 }
 
-fn table(mut runs: Vec<Arc<RunResult>>) -> AnyView {
+/// One paper's own measures show under its protocol, and otherwise on request.
+fn table(mut runs: Vec<Arc<RunResult>>, shows_all: RwSignal<bool>) -> AnyView {
     runs.retain(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()));
     let left_out = (runs.len() > MOST_RUNS)
         .then(|| format!("The first {MOST_RUNS} runs; the exported summary has all."));
     runs.truncate(MOST_RUNS);
-    let all_have_fixed_goals = runs.iter().all(|run| find(run, Metric::LeastDistance).is_some());
+    let follows_paper = runs.iter().any(|run| run.scoring().get("compatible") == Some("true"));
+    let is_folded = move || !follows_paper && !shows_all.get();
+    let has_more = runs.iter().any(|run| find(run, Metric::TestSuccess).is_some());
+    let all_have_fixed_goals =
+        follows_paper && runs.iter().all(|run| find(run, Metric::LeastDistance).is_some());
     let is_compatible = |metric: Metric| {
         metric.name().starts_with("Test/")
             || (all_have_fixed_goals && matches!(metric, Metric::Discounted | Metric::Undiscounted))
@@ -107,7 +106,7 @@ fn table(mut runs: Vec<Arc<RunResult>>) -> AnyView {
         };
         let rows: Vec<_> = Metric::ALL.iter().filter(is_shown).map(row).collect();
         let is_headed = wanted && !rows.is_empty();
-        view! { <tbody><tr hidden=!is_headed><th class="group" colspan=runs.len() + 1>"SMORe-compatible"</th></tr> {rows}</tbody> }
+        view! { <tbody hidden=move || wanted && is_folded()><tr hidden=!is_headed><th class="group" colspan=runs.len() + 1>"SMORe-compatible"</th></tr> {rows}</tbody> }
     };
     let heading = |run: &Arc<RunResult>| {
         let settings =
@@ -123,6 +122,7 @@ fn table(mut runs: Vec<Arc<RunResult>>) -> AnyView {
             <div class="scroller">
                 <table><thead><tr><td></td> {runs.iter().map(heading).collect_view()}</tr></thead> {[false, true].map(group)}</table>
             </div>
+            <button class="small" hidden=move || !has_more || !is_folded() on:click=move |_| shows_all.set(true)>"More metrics"</button>
         </section>
     }
     .into_any()

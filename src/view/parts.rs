@@ -2,25 +2,23 @@
 
 use leptos::prelude::*;
 
-use super::{dynamics, episodes, policy_details, policy_tab, rollout_details, training};
-use crate::page::Rollout;
-use episcope_workspace::PolicyStatus;
-use episcope_workspace::Tab;
+use super::panels::BuildPanel;
+use super::tree::BuildTree;
+use super::{dynamics, episodes, policy_tab, training, workspace};
+use episcope_workspace::{Result, Tab};
 
 #[derive(Clone)]
 pub enum Part {
     Tab(Tab),
-    PolicyDetails(Memo<PolicyStatus>),
-    RolloutDetails(Memo<Rollout>),
     Measures,
     BestCheckpoints(super::suite::Statistics),
     TaskMatrices,
     Questions,
     FileQuestions,
-    Scoring,
 }
 
-pub type BuildPart = fn(Part) -> AnyView;
+type Build<P> = fn(P) -> AnyView;
+pub type BuildPart = Build<Part>;
 
 pub fn build_part(part: Part) -> AnyView {
     match part {
@@ -34,23 +32,31 @@ pub fn build_part(part: Part) -> AnyView {
         Part::BestCheckpoints(statistics) => super::suite::best_checkpoints(statistics),
         Part::FileQuestions => super::file_questions::file_questions(),
         Part::Questions => super::question::policy_questions(),
-        Part::Scoring => super::measures::scoring_settings(),
-        Part::PolicyDetails(policy) => view! { <policy_details::PolicyDetails policy /> }.into_any(),
-        Part::RolloutDetails(rollout) => view! { <rollout_details::RolloutDetails rollout /> }.into_any(),
     }
 }
 
-/// Holds [`build_part`], once its code is here.
+/// Holds the function that builds each download's views, once its code is here.
 #[derive(Clone, Copy, Default)]
-pub struct Builder(RwSignal<Option<BuildPart>>);
+pub struct Builders {
+    views: RwSignal<Option<BuildPart>>,
+    pub tree: RwSignal<Option<BuildTree>>,
+    pub panels: RwSignal<Option<BuildPanel>>,
+}
 
 pub fn on_demand(part: Part) -> AnyView {
-    let (Builder(builder), workspace) = (expect_context(), super::workspace());
+    once_loaded(expect_context::<Builders>().views, crate::on_demand::load_views(), part)
+}
+
+pub fn once_loaded<P: Clone + Send + 'static>(
+    builder: RwSignal<Option<Build<P>>>,
+    load: impl Future<Output = Result<Build<P>>> + 'static,
+    part: P,
+) -> AnyView {
     if builder.get_untracked().is_none() {
         leptos::task::spawn_local(async move {
-            match crate::on_demand::load_views().await {
+            match workspace().wait_for(load).await {
                 Ok(build) => builder.maybe_update(|builder| builder.replace(build).is_none()),
-                Err(error) => workspace.notify(error),
+                Err(problem) => workspace().notify(problem),
             }
         });
     }

@@ -4,13 +4,14 @@ use episcope_core::policy::{NORMALIZE, Pairing};
 use episcope_core::question::Question;
 use leptos::prelude::*;
 
-use super::controls::{FileButton, Select, minus};
+use super::controls::{FileButton, minus};
+use super::dialogs::{Dialog, dialogs};
 use super::workspace;
 use episcope_workspace::File;
 
 /// A question that several of the selected policies share is asked once, and answered for them all.
 pub fn policy_questions() -> AnyView {
-    let workspace = workspace();
+    let (workspace, dialogs) = (workspace(), dialogs());
     let shared = Memo::new(move |_| {
         let mut shared: Vec<(Question, Vec<(u32, String)>)> = Vec::new();
         for policy in workspace.statuses.read().iter().filter(|policy| policy.selected) {
@@ -37,6 +38,10 @@ pub fn policy_questions() -> AnyView {
                     }
                 };
                 view! { <FileButton label="Choose a file…" on_files=attach /> }.into_any()
+            }
+            ("env", _) => {
+                let ids = ids.clone();
+                view! { <button on:click=move |_| dialogs.show(Dialog::Environments(ids.clone()))>"Another environment…"</button> }.into_any()
             }
             _ => ().into_any(),
         };
@@ -72,25 +77,31 @@ pub fn question_card(who: String, question: Question, on_answer: Callback<String
         view! { <button on:click=move |_| on_answer.run(value.clone())>{label.clone()} {score}</button> }
     };
     let buttons = question.choices.iter().enumerate().map(button).collect_view();
-    let other = if question.option == "env" {
-        let all = episcope_envs::all().iter().map(|env| (env.id.clone(), env.id.clone()));
-        let options: Vec<_> =
-            std::iter::once((String::new(), "Another environment…".to_owned())).chain(all).collect();
-        view! { <Select label="Another environment" options value=String::new() on_change=move |id: String| on_answer.run(id) /> }.into_any()
-    } else if question.choices.is_empty() {
-        view! { <input type="text" spellcheck="false" aria-label=question.option.clone() placeholder=question.option.clone() on:change=move |event| on_answer.run(event_target_value(&event)) /> }.into_any()
-    } else {
-        ().into_any()
+    let (is_environment, typed) = (question.option == "env", RwSignal::new(String::new()));
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        on_answer.run(typed.get());
     };
+    let field = (question.choices.is_empty() && !is_environment).then(|| view! {
+        <form class="inline" on:submit=submit>
+            <input type="text" required spellcheck="false" aria-label=question.option.clone() placeholder=question.option.clone()
+                on:input=move |event| typed.set(event_target_value(&event)) />
+            <button type="submit">"Answer"</button>
+        </form>
+    });
+    // A missing file is the likeliest answer, and an environment that is not offered the least likely.
+    let (first, last) = if is_environment { (None, Some(more)) } else { (Some(more), None) };
+    let help = format!("manual/reference/questions.html#{}", question.option);
     let note = question
         .about_scores()
         .or(question.is_worth_trying.then(|| "Trying each answer for a few episodes…".into()));
     let label = format!("Question about {who}");
     view! {
         <div class="question" role="group" aria-label=label>
-            <p><b>{who} ":"</b> " " {question.text.clone()}</p>
-            <div class="answers">{more} {buttons} {other}</div>
-            {note.map(|note| view! { <small class="muted">{note}</small> })}
+            <h2>{who}</h2>
+            <p>{question.text.clone()}</p>
+            <div class="answers">{first} {buttons} {field} {last}</div>
+            <small>{note.map(|note| note + " ")} <a href=help target="_blank">"What does this mean?"</a></small>
         </div>
     }
     .into_any()

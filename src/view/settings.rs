@@ -12,7 +12,7 @@ pub fn SettingFields(
     /// Gets a setting's name and its answer; `None` if it is back at its default.
     #[prop(into)]
     on_change: Callback<(String, Option<String>)>,
-    /// Fields one under another, each with its reason, as in the sidebar. Otherwise they are a row.
+    /// Fields one under another, each with its reason, as in the inspector. Otherwise they are a row.
     #[prop(optional)]
     stacked: bool,
 ) -> impl IntoView {

@@ -1,93 +1,83 @@
 //! The settings of a run, the Run button, and progress.
 
-use episcope_core::choice::Choice;
-use episcope_core::request::{
-    Actions, BackendChoice, DEFAULT_EPISODES, MAX_EPISODES, MAX_HORIZON, MAX_SEED, RunSettings,
-};
+use episcope_core::request::{Actions, BackendChoice, DEFAULT_EPISODES, MAX_EPISODES, RunSettings};
+use episcope_core::suite::CHOICE_FLAGS;
+use episcope_core::suite::grouping::GROUPING;
 use episcope_core::text::{abbreviated, grouped};
+use episcope_workspace::Activity;
 use leptos::prelude::*;
 
 use super::controls::Select;
-use super::environment_menu::EnvironmentMenu;
-use super::parts::{Part, on_demand};
-use super::settings::SettingFields;
+use super::dialogs::{Dialog, dialogs};
+use super::panels::{Panel, panel};
 use super::workspace;
-use episcope_workspace::Activity;
+
+const RUN_FORM: &str = "run";
 
 #[component]
 pub fn Toolbar() -> impl IntoView {
-    let workspace = workspace();
+    let (workspace, dialogs, shows_more) = (workspace(), dialogs(), RwSignal::new(false));
     let run = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         workspace.run_in_background();
     };
-    let pair = |key: &str, text: &str| (key.to_owned(), text.to_owned());
-    let backends: Vec<_> =
-        BackendChoice::ALL.iter().map(|backend| pair(backend.name(), backend.label())).collect();
+    let environments = Memo::new(move |_| workspace.environments_in_use());
+    let environment = move || match &environments.read()[..] {
+        [] => "Choose an environment".to_owned(),
+        [only] => episcope_envs::label(only),
+        _ if workspace.settings.read().env.is_empty() => "Each policy's own".to_owned(),
+        several => format!("{} environments", several.len()),
+    };
     let is_sampled = move || match workspace.settings.read().actions {
-        Actions::Usual => workspace
-            .environments_in_use()
-            .iter()
-            .any(|id| episcope_envs::find(id).is_ok_and(|env| env.usually_sampled)),
+        Actions::Usual => {
+            environments.read().iter().any(|id| episcope_envs::find(id).is_ok_and(|env| env.usually_sampled))
+        }
         chosen => chosen == Actions::Sampled,
     };
-    let change_choice = Callback::new(move |(name, value): (String, _)| {
-        workspace.attempt(crate::work::Work::ChangeChoice(name, value).done())
-    });
-    let own_horizon = Signal::derive(move || {
-        let horizons = workspace
-            .environments_in_use()
-            .into_iter()
-            .filter_map(|id| Some(episcope_envs::find(&id).ok()?.horizon));
-        if let [only] = horizons.collect::<Vec<_>>()[..] { only.to_string() } else { "own".into() }
-    });
-
-    let is_opened = RwSignal::new(None);
-    let has_goal = |id: &String| episcope_envs::find(id).is_ok_and(|env| env.scored().has_desired);
-    let shows_scoring = Memo::new(move |_| {
-        is_opened.get().unwrap_or_else(|| {
-            !workspace.settings.read().scoring.0.is_empty()
-                || workspace.environments_in_use().iter().any(has_goal)
-        })
-    });
+    let has_nothing_to_sample = move || {
+        let policies = workspace.statuses.read();
+        let mut ticked = policies.iter().filter(|policy| policy.selected);
+        !is_sampled()
+            && ticked.all(|policy| policy.setup.as_ref().is_some_and(|setup| setup.sampling.is_none()))
+    };
+    let actions = [("false", "Greedy actions"), ("true", "Sampled actions")]
+        .map(|(key, text)| (key.into(), text.into()));
+    let changed = Memo::new(|_| changed_settings());
 
     view! {
-        <form class="toolbar" on:submit=run>
-            <div class="field"><span>"Environment"</span> <EnvironmentMenu /></div>
-            <NumberField label="Episodes" range=(1, MAX_EPISODES.into())
-                read=|settings| Some(settings.episodes.into())
-                write=|settings, value| settings.episodes = value.map_or(DEFAULT_EPISODES, |value| value as u32) />
-            <NumberField label="First seed" range=(0, MAX_SEED)
-                read=|settings| Some(settings.seed)
-                write=|settings, value| settings.seed = value.unwrap_or(0) />
-            <NumberField label="Horizon" range=(1, MAX_HORIZON.into()) placeholder=own_horizon
-                read=|settings| settings.horizon.map(Into::into)
-                write=|settings, value| settings.horizon = value.map(|value| value as u32) />
-            <label class="field">
-                <span>"Actions"</span>
-                <Select label="Actions" options=vec![pair("false", "Greedy"), pair("true", "Sampled")]
-                    value=Signal::derive(move || is_sampled().to_string())
-                    on_change=move |value: String| workspace.settings.write().actions = Actions::of(Some(value == "true")) />
-            </label>
-            <label class="field">
-                <span>"Backend"</span>
-                <Select label="Backend" options=backends
-                    value=Signal::derive(move || workspace.settings.read().backend.name().to_owned())
-                    on_change=move |name: String| workspace.settings.write().backend = BackendChoice::parse(&name).unwrap_or_default() />
-            </label>
-            <button type="button" aria-expanded=move || shows_scoring.get().to_string() on:click=move |_| is_opened.set(Some(!shows_scoring.get()))>"Metrics"</button>
-            <button type="submit" class="primary" >"Run"</button>
-        </form>
-        <div class="choice">{move || shows_scoring.get().then(|| on_demand(Part::Scoring))}</div>
-        <div class="choice">
-            <SettingFields settings=Signal::derive(move || workspace.choice_settings()) on_change=change_choice />
+        <div class="toolbar">
+            <form id=RUN_FORM class="essentials" aria-label="Settings of the run" on:submit=run>
+                <button type="button" class="environment chevron" aria-haspopup="dialog" aria-label=move || format!("Environment: {}", environment())
+                    on:click=move |_| dialogs.show(Dialog::Environments(Vec::new()))><span>{environment}</span></button>
+                <NumberField label="Episodes" range=(1, MAX_EPISODES.into())
+                    read=|settings| Some(settings.episodes.into())
+                    write=|settings, value| settings.episodes = value.map_or(DEFAULT_EPISODES, |value| value as u32) />
+                <span hidden=has_nothing_to_sample>
+                    <Select label="Actions" options=actions.to_vec() value=Signal::derive(move || is_sampled().to_string())
+                        on_change=move |value: String| workspace.settings.write().actions = Actions::of(Some(value == "true")) />
+                </span>
+                <button type="button" class="quiet chevron" aria-expanded=move || shows_more.get().to_string() on:click=move |_| shows_more.set(!shows_more.get())>
+                    "More" <small class="count" hidden=move || changed.get() == 0>{changed} " changed"</small>
+                </button>
+                <button type="submit" class="primary">"Run"</button>
+            </form>
+            {move || shows_more.get().then(|| panel(Panel::RunSettings))}
         </div>
     }
 }
 
+/// How many of the settings under More are not at their defaults.
+fn changed_settings() -> usize {
+    let workspace = workspace();
+    let (settings, view) = (workspace.settings.read(), workspace.view.read());
+    let own = [settings.seed != 0, settings.horizon.is_some(), settings.backend != BackendChoice::Auto];
+    let chosen = CHOICE_FLAGS.iter().filter(|flag| flag.name != GROUPING && view.get(flag.name).is_some());
+    own.into_iter().filter(|&is_changed| is_changed).count() + settings.scoring.0.len() + chosen.count()
+}
+
 /// The browser refuses to submit a value outside `range`. A field with a placeholder may be left empty.
 #[component]
-fn NumberField(
+pub fn NumberField(
     label: &'static str,
     range: (u64, u64),
     #[prop(optional)] placeholder: Option<Signal<String>>,
@@ -108,7 +98,7 @@ fn NumberField(
     view! {
         <label class="field">
             <span>{label}</span>
-            <input type="number" min=range.0 max=range.1 required=placeholder.is_none() placeholder=move || placeholder.map(|text| text.get())
+            <input type="number" form=RUN_FORM min=range.0 max=range.1 required=placeholder.is_none() placeholder=move || placeholder.map(|text| text.get())
                 prop:value=move || value.get().map(|value| value.to_string()).unwrap_or_default() on:change=changed />
         </label>
     }

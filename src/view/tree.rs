@@ -6,11 +6,14 @@ mod rows;
 
 use leptos::prelude::*;
 
+use super::parts::{Builders, once_loaded};
+
 #[derive(Clone, Copy)]
 pub enum TreePart {
     Methods,
-    /// For the method that is only the source with this id.
-    Editor(u32),
+    /// For the method that holds the source with this id.
+    MethodEditor(u32),
+    RunEditor(u32),
     Question,
     Differences,
 }
@@ -20,21 +23,15 @@ pub type BuildTree = fn(TreePart) -> AnyView;
 pub fn build_tree(part: TreePart) -> AnyView {
     match part {
         TreePart::Methods => rows::methods(),
-        TreePart::Editor(id) => editing::lone_source(id),
+        TreePart::MethodEditor(id) => editing::method_editor(id),
+        TreePart::RunEditor(id) => editing::run_editor(id),
         TreePart::Question => comparison::question(),
         TreePart::Differences => comparison::differences(),
     }
 }
 
 pub fn tree_part(part: TreePart) -> AnyView {
-    let builder = RwSignal::new(None::<BuildTree>);
-    leptos::task::spawn_local(async move {
-        match crate::on_demand::load_tree().await {
-            Ok(build) => drop(builder.try_set(Some(build))),
-            Err(problem) => super::workspace().notify(problem),
-        }
-    });
-    (move || builder.get().map(|build| untrack(|| build(part)))).into_any()
+    once_loaded(expect_context::<Builders>().tree, crate::on_demand::load_tree(), part)
 }
 
 /// Shows a part while some run's files say what it is about.

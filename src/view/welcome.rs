@@ -17,7 +17,7 @@ pub fn Welcome() -> impl IntoView {
         let scene = (example.picture)().map(|scene| (scene, colour));
         view! {
             <button class="example" on:click=move |_| open_example(workspace, example)>
-                <SceneView scene=Signal::stored(scene) label=example.title />
+                <span aria-hidden="true"><SceneView scene=Signal::stored(scene) label=example.title /></span>
                 <b>{example.title}</b>
                 <small>{example.description}</small>
             </button>

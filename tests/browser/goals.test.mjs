@@ -9,7 +9,9 @@ import {
   CONFORMANCE,
   call,
   fixture,
+  inspect,
   mean,
+  moreSettings,
   open,
   PROGRAM,
   REFERENCE,
@@ -58,6 +60,7 @@ test("a fixed goal is scored as in Python, and its link shows the same figures",
     assertClose(result.measures[name], values, 1e-4, name);
     assertClose(result.metrics[name], mean(values.filter((value) => value !== null)), 1e-4, name);
   }
+  await moreSettings(page);
   assert.equal(await page.getByLabel("Radius").inputValue(), "1.2");
   const shown = await metricsText(page);
   const link = await call(page, "link");
@@ -70,9 +73,9 @@ test("the discount is a setting on the screen, in any environment", async () => 
   await open(page, [fixture("policies/sb3/ppo_CartPole-v1.zip")]);
   const [{ lengths }] = (await call(page, "evaluate", { episodes: 20 })).results;
   assert.equal(await page.locator(".measures").count(), 0);
-  await page.getByRole("button", { name: "Metrics" }).click();
+  await moreSettings(page);
   await type(page, "Discount", "0.99");
-  await page.getByRole("button", { name: "Run" }).click();
+  await page.getByRole("button", { name: "Run", exact: true }).click();
   const shown = Number(await row(page, "discounted_return").locator("b").innerText());
   assertClose(shown, mean(lengths.map((length) => (1 - 0.99 ** length) / 0.01)), 0.51, "every step pays 1");
   const table = readFileSync(await saved(page, "Summary as CSV"), "utf8");
@@ -101,7 +104,7 @@ test("shards of a run merge into its metrics", () => {
   for (const key of ["metrics", "measures", "scoring", "summary"]) assert.deepEqual(merged[key], whole[key]);
 });
 
-test("a recording is rescored in the sidebar, and its plots open episodes", async () => {
+test("a recording is rescored in the inspector, and its plots open episodes", async () => {
   const page = await visit({ reducedMotion: "reduce" });
   await open(page, [fixture("goals/padded.npz")]);
   await row(page, "success_last_step").getByText("25", { exact: false }).first().waitFor();
@@ -127,6 +130,7 @@ test("a recording is rescored in the sidebar, and its plots open episodes", asyn
 
   await page.getByRole("tab", { name: "Results" }).click();
 
+  await inspect(page);
   await type(page, "Radius", "100");
   await row(page, "success_last_step").locator("b", { hasText: "100" }).waitFor();
   await assert.rejects(call(page, "inspect", { discount: 2 }), /'discount' must be a number from 0 to 1/);

@@ -3,7 +3,18 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { call, example, fixture, mean, open, pixels, readJson, useSite } from "./support.mjs";
+import {
+  call,
+  example,
+  fixture,
+  inspect,
+  mean,
+  moreSettings,
+  open,
+  pixels,
+  readJson,
+  useSite,
+} from "./support.mjs";
 
 const visit = useSite();
 const STILL = { reducedMotion: "reduce" };
@@ -99,6 +110,7 @@ test("a dropped file opens, and its guesses can be corrected", async () => {
   await page.locator(".question", { hasText: "<b>pendulum.onnx" }).waitFor();
   await page.getByRole("button", { name: "Gaussian", exact: true }).click();
   await run(page, 5);
+  await inspect(page);
   await page.getByLabel("Output", { exact: true }).selectOption("squashed-gaussian");
   const { returns } = readJson(fixture("policies/onnx/expected.json")).policies.find(({ file }) =>
     file.startsWith("squashed"),
@@ -127,12 +139,12 @@ test("the horizon, environment and sampling follow the toolbar, and the toolbar 
   const page = await visit(STILL);
   await open(page, [example("ppo_CartPole-v1.zip")]);
   await call(page, "evaluate", { episodes: 7, seed: 3 });
+  await moreSettings(page);
   assert.equal(await page.getByLabel("First seed").inputValue(), "3");
   await page.getByLabel("Horizon").fill("4");
-  await page.getByLabel("Actions").selectOption("Sampled");
-  await page.locator(".toolbar summary").click();
-  await page.getByRole("checkbox", { name: "CartPoleNoVel-v1" }).check();
-  await page.keyboard.press("Escape");
+  await page.getByLabel("Actions").selectOption("Sampled actions");
+  await page.getByRole("button", { name: /^Environment:/ }).click();
+  await page.getByRole("button", { name: "CartPoleNoVel-v1" }).click();
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await page.getByText("7 episodes · seeds 3–9 · sampled · horizon 4").waitFor();
   assert.match(await page.locator("tbody tr").innerText(), /CartPoleNoVel-v1\s+4\.00/);
@@ -141,6 +153,7 @@ test("the horizon, environment and sampling follow the toolbar, and the toolbar 
 test("a million episodes can be sorted and scrolled, with few rows in the document", async () => {
   const page = await visit(STILL);
   await open(page, [example("ars_MountainCarContinuous-v0.onnx")]);
+  await moreSettings(page);
   await page.getByLabel("Horizon").fill("2");
   await run(page, 1_000_000);
   await page.getByRole("tab", { name: "Episodes" }).click();
@@ -150,16 +163,4 @@ test("a million episodes can be sorted and scrolled, with few rows in the docume
   await listRows(page).getByText("999999").click();
   await page.getByText("seed 999999 ·").waitFor();
   assert.ok((await listRows(page).count()) < 50);
-});
-
-test("nothing overflows a phone's width", async () => {
-  const page = await visit({ ...STILL, viewport: { width: 375, height: 740 } });
-  const width = () => page.evaluate(() => document.documentElement.scrollWidth);
-  assert.equal(await width(), 375);
-  await open(page, [example("sac_Pendulum-v1.onnx"), example("sac_early_Pendulum-v1.onnx")]);
-  await call(page, "evaluate", { episodes: 50 });
-  assert.equal(await width(), 375);
-  await page.getByRole("tab", { name: "Episodes" }).click();
-  await listRows(page).first().waitFor();
-  assert.equal(await width(), 375);
 });

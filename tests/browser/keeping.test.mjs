@@ -13,6 +13,7 @@ import {
   example,
   FORMATS,
   fixture,
+  moreSettings,
   open,
   readJson,
   scratch,
@@ -72,6 +73,7 @@ test("a reload restores the workspace, a link leaves it alone, and it can be cle
   assert.ok(await page.getByLabel("Log scale").isChecked());
   await page.getByRole("tab", { name: "Results" }).click();
   await assertSummary(page, numbers);
+  await moreSettings(page);
   assert.equal(await page.getByLabel("First seed").inputValue(), "4");
   await page.getByRole("heading", { name: "Worst episode" }).waitFor();
 

@@ -114,7 +114,7 @@ test("an ONNX export with dictionary inputs plays the checkpoint's episodes", as
 test("a maze is drawn, run at once, played and mapped", async () => {
   const page = await visit(STILL);
   await open(page, run("tiny_1"));
-  await page.locator(".toolbar summary").click();
+  await page.getByRole("button", { name: /^Environment:/ }).click();
   await page.getByRole("button", { name: "Draw or paste a maze" }).click();
   const [text, start] = [
     page.locator("dialog textarea"),

@@ -75,7 +75,8 @@ test("a policy for another environment runs only where the user says", async () 
   const buffer = readFileSync(fixture("policies/sb3/ppo_CartPole-v1.zip"));
   await open(page, [{ name: "ppo_Balance-v0.zip", buffer }]);
   await page.getByText("It was trained on Balance-v0").waitFor();
-  await page.getByLabel("Another environment").selectOption("CartPole-v0");
+  await page.getByRole("button", { name: "Another environment…" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "CartPole-v0" }).click();
   await rows(page).getByText("ppo_Balance").waitFor();
   assert.equal((await call(page, "evaluate", { episodes: 1 })).results[0].horizon, 200);
 });

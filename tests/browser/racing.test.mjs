@@ -13,6 +13,7 @@ import {
   eventually,
   example,
   fixture,
+  inspect,
   open,
   pixels,
   REFERENCE,
@@ -143,6 +144,7 @@ test("a correction changes the run, a bad one can be taken back, and the sharp v
   assert.ok(wrong.returns[0] < results[0].returns[0] - 20 && wrong.settings["pixel-scale"] === "unit");
   await call(page, "evaluate", { episodes: 1, horizon: 40, pixelScale: null });
 
+  await inspect(page);
   for (const [size, outcome] of [
     ["64", "but the network takes 84 × 84 × 4"],
     ["84x84", "What the policy sees: 84 × 84"],

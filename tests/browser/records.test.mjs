@@ -12,6 +12,7 @@ import {
   eventually,
   example,
   fixture,
+  inspect,
   mean,
   open,
   PROGRAM,
@@ -135,6 +136,7 @@ test("the meaning of keys and the episode boundaries can be corrected", async ()
   const page = await visit(STILL);
   await open(page, [rollout("unnamed.npz")]);
   await page.getByText("No finished episode has a return").waitFor();
+  await inspect(page);
   await page.getByLabel(/^arr_1/).selectOption("reward");
   await page.getByText("1 saved episode").waitFor();
   await page.getByLabel(/^arr_2/).selectOption("done");
@@ -146,7 +148,7 @@ test("the meaning of keys and the episode boundaries can be corrected", async ()
     "returns",
   );
 
-  const boundaries = page.locator("aside").getByLabel("Episodes", { exact: true });
+  const boundaries = page.locator(".inspector").getByLabel("Episodes", { exact: true });
   await boundaries.selectOption("lengths");
   await page.getByRole("alert").waitFor();
   assert.equal(await boundaries.inputValue(), "flags");
@@ -224,7 +226,7 @@ test("seeds are grouped into a band, and can be regrouped, searched, smoothed an
   await page.getByLabel("Line", { exact: true }).selectOption("median");
   await eventually(async () => assert.match(await hover(page, returns, 0.5), /step 50 .* 20$/));
 
-  await page.getByRole("button", { name: /^Details of/ }).click();
+  await page.getByRole("button", { name: /^Contents of/ }).click();
   await page.getByRole("button", { name: "Details of seed 2" }).click();
   await page.getByRole("button", { name: /^Move .*seed_2/ }).click();
   await eventually(async () => assert.match(await hover(page, returns, 0.99), /\(2 runs\) 15 .*seed_2 90$/));

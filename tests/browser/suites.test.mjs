@@ -9,6 +9,7 @@ import {
   call,
   downloaded,
   fixture,
+  moreSettings,
   open,
   PROGRAM,
   REFERENCE,
@@ -80,12 +81,13 @@ test("a folder of runs gives the command line's statistics and result files, and
 test("the controls choose runs, checkpoints and the agent, and all checkpoints draw a curve", async () => {
   const page = await visit(STILL);
   await open(page, RUNS);
-  await page.getByLabel("Pattern").fill("tiny_0");
-  await page.getByLabel("Pattern").press("Enter");
+  await moreSettings(page);
+  await page.getByLabel("Runs that match").fill("tiny_0");
+  await page.getByLabel("Runs that match").press("Enter");
   await page.getByLabel("Checkpoint", { exact: true }).selectOption("all");
   await page
     .locator("aside")
-    .getByLabel("tiny-plain_0/model.tar")
+    .getByLabel("Show tiny-plain_0/model.tar")
     .and(page.locator(":not(:checked)"))
     .first()
     .waitFor();
@@ -150,7 +152,7 @@ test("a state dict asks for its activation, and runs once it is told", async () 
   const page = await visit(STILL);
   await open(page, [fixture("state_dicts/deep.safetensors")]);
   await page.locator(".question").getByText("does not say which activation").waitFor();
-  await page.getByLabel("Activation").first().selectOption("elu");
+  await page.getByRole("button", { name: "ELU", exact: true }).click();
   await page.locator("tbody td").first().waitFor();
   const expected = readJson(fixture("state_dicts/expected.json")).cases.find(
     ({ file }) => file === "deep.safetensors",

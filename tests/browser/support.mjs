@@ -122,6 +122,8 @@ export async function assertFrozen(page, format) {
   if (matrix) await assertMatrix(page, matrix.split(" | "), format < 4);
   if (!measures) return;
   const cells = page.locator(".measures tbody td");
+  await cells.first().waitFor();
+  await page.getByRole("button", { name: "More metrics" }).evaluateAll((buttons) => buttons[0]?.click());
   await cells.nth(measures.split(" | ").length - 1).waitFor();
   assert.equal((await cells.allInnerTexts()).join(" | "), measures);
 }
@@ -156,6 +158,26 @@ export function board(page, title) {
   return page.locator(".board", {
     has: page.getByRole("heading", { level: 2, name: new RegExp(`^${title}`) }),
   });
+}
+
+/** Opens the inspector of a source, by default the first, with all its parts unfolded. */
+export async function inspect(page, name = "") {
+  await page
+    .getByRole("button", { name: `Details of ${name}` })
+    .first()
+    .click();
+  const inspector = page.locator(".inspector");
+  await inspector.locator("select, input, p").first().waitFor({ state: "attached" });
+  await inspector.locator("details").evaluateAll((parts) => {
+    for (const part of parts) part.open = true;
+  });
+  return inspector;
+}
+
+/** Unfolds the toolbar's further settings. */
+export async function moreSettings(page) {
+  await page.locator(".toolbar").getByRole("button", { name: /^More/ }).click();
+  await page.getByLabel("Backend").waitFor();
 }
 
 /** Types into a field, and confirms it. */

@@ -27,15 +27,19 @@ const BRIEF = { episodes: 3, backend: "cpu" };
 const row = (page, name) => page.locator(".source .row", { has: page.getByTitle(name, { exact: true }) });
 const unfold = (page, name) =>
   row(page, name)
+    .getByRole("button", { name: /^Contents of/ })
+    .click();
+const inspect = (page, name) =>
+  row(page, name)
     .getByRole("button", { name: /^Details of/ })
     .click();
 const runsOf = ({ cells }) => cells.map(({ method, runs }) => [method, runs]);
 
 async function assertRows(page, expected) {
-  const rows = page.locator("aside .row label");
+  const rows = page.locator(".sources .name");
   await eventually(async () =>
     assert.deepEqual(
-      (await rows.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim()),
+      (await rows.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").split(" · ")[0].trim()),
       expected,
     ),
   );
@@ -73,6 +77,7 @@ test("a method is renamed and recoloured, and runs are moved by pointer and keyb
   );
 
   await unfold(page, "lr_0.001");
+  await inspect(page, "lr_0.001");
   await type(page, "Name of lr_0.001", "λ <b>slow</b>");
   await page.getByRole("button", { name: "Green" }).click();
   const result = page.locator(".summary tbody th", { hasText: "λ <b>slow</b> · seed 1" });
@@ -81,7 +86,7 @@ test("a method is renamed and recoloured, and runs are moved by pointer and keyb
   await row(page, "lr_0.001/seed_1").dragTo(row(page, "lr_0.01"));
   await row(page, "lr_0.01").getByText("3 runs").waitFor();
   await unfold(page, "lr_0.01");
-  await unfold(page, "lr_0.01/seed_0");
+  await inspect(page, "lr_0.01/seed_0");
   await page.getByLabel("Where to move lr_0.01/seed_0").focus();
   await page.keyboard.press("Shift+Tab");
   await page.keyboard.press("Enter");

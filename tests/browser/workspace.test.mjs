@@ -64,9 +64,8 @@ test("a drawing survives Escape, and a second maze leaves the first", async () =
   const page = await visit(STILL);
   await open(page, [example("mazes/oracle_0/model.tar")]);
   await call(page, "evaluate", { episodes: 2 });
-  const menu = page.locator("main details.menu").first();
   const edit = async () => {
-    await menu.locator("summary").click();
+    await page.getByRole("button", { name: /^Environment:/ }).click();
     await page.getByRole("button", { name: /Draw or paste a maze/ }).click();
     return page.getByRole("dialog").locator("textarea");
   };

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use crate::view::canvas::source_variable;
 use crate::view::controls::Select;
-use crate::view::sidebar::follow;
+use crate::view::source_row::follow;
 use crate::view::workspace;
 
 /// Of the style sheet's palette, in its order.
@@ -13,16 +13,27 @@ const COLOURS: [&str; 8] = ["Blue", "Orange", "Green", "Pink", "Sky blue", "Red"
 /// No method has such a name, since names are trimmed.
 const NEW: &str = " new";
 
-pub fn lone_source(id: u32) -> AnyView {
+fn method_of(id: u32) -> Option<Memo<Method>> {
+    follow(workspace().methods, move |method| method.sources().any(|other| other == id))
+}
+
+pub fn method_editor(id: u32) -> AnyView {
     let fields = |method: Memo<Method>| {
         (method_fields(method), mover(Signal::derive(move || method.get().runs), method))
     };
-    follow(workspace().methods, move |method| method.sources().any(|other| other == id))
-        .map(fields)
-        .into_any()
+    method_of(id).map(fields).into_any()
 }
 
-pub fn method_fields(method: Memo<Method>) -> AnyView {
+pub fn run_editor(id: u32) -> AnyView {
+    let fields = move |method: Memo<Method>| {
+        let runs = Memo::new(move |_| method.get().runs);
+        let run = follow(runs, move |run| run.sources().any(|other| other == id))?;
+        Some(mover(Signal::derive(move || vec![run.get()]), method))
+    };
+    method_of(id).and_then(fields).into_any()
+}
+
+fn method_fields(method: Memo<Method>) -> AnyView {
     let workspace = workspace();
     let name = move || method.read().name.clone();
     let rename = move |event: leptos::ev::Event| {
@@ -39,7 +50,7 @@ pub fn method_fields(method: Memo<Method>) -> AnyView {
     };
     view! {
         <div class="method-fields">
-            <label class="inline">
+            <label class="guess">
                 <span>"Name"</span>
                 <input type="text" spellcheck="false" aria-label=move || format!("Name of {}", name()) prop:value=name on:change=rename />
             </label>
@@ -52,7 +63,7 @@ pub fn method_fields(method: Memo<Method>) -> AnyView {
 }
 
 /// `runs` are one of the method's, or all.
-pub fn mover(runs: Signal<Vec<Run>>, method: Memo<Method>) -> AnyView {
+fn mover(runs: Signal<Vec<Run>>, method: Memo<Method>) -> AnyView {
     let workspace = workspace();
     let is_whole = move || runs.read().len() == method.read().runs.len();
     let targets = Memo::new(move |_| {

@@ -1,15 +1,16 @@
 //! The sidebar's rows for methods and their runs.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use episcope_core::problem::Problem;
 use episcope_core::text::{counted, file_name};
 use episcope_workspace::{Method, Run};
 use leptos::prelude::*;
 
-use super::editing::{method_fields, mover};
-use crate::page::Log;
-use crate::view::sidebar::{Row, SourceRow, follow, policy_row, shared_row};
+use crate::page::{Log, Subject};
+use crate::view::sidebar::{policy_row, shared_row};
+use crate::view::source_row::{Branch, Row, follow, source_row};
 use crate::view::workspace;
 
 /// What needs attention in a source, which shows on the folded rows above it.
@@ -49,11 +50,22 @@ fn folded(runs: &[Run], signs: AllSigns) -> Row {
             || runs.iter().any(|run| run.facts.doubt.is_some()),
         errors: own().flat_map(|signs| &signs.errors).take(MOST_ERRORS).cloned().collect(),
         warnings: own().flat_map(|signs| &signs.warnings).take(MOST_WARNINGS).cloned().collect(),
-        is_folder: true,
         is_movable: true,
+        about: holdings(runs),
         ids,
         ..Row::default()
     }
+}
+
+/// Such as "3 runs · 12 checkpoints · 3 logs".
+fn holdings(runs: &[Run]) -> String {
+    let counts = [
+        (if runs.len() > 1 { runs.len() } else { 0 }, "run"),
+        (runs.iter().map(|run| run.checkpoints.len()).sum(), "checkpoint"),
+        (runs.iter().map(|run| run.logs.len()).sum(), "log"),
+    ];
+    let present = counts.into_iter().filter(|(count, _)| *count > 0);
+    present.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(" · ")
 }
 
 pub fn methods() -> AnyView {
@@ -74,15 +86,7 @@ fn method_row(first: u32, signs: AllSigns) -> Option<AnyView> {
     let method = follow(methods, move |method| method.sources().next() == Some(first))?;
     let row = Signal::derive(move || {
         let Method { name, colour, runs } = &*method.read();
-        let is_only = || methods.read().iter().all(|other| other.is_selected() == (other.name == *name));
-        Row {
-            name: name.clone(),
-            path: name.clone(),
-            note: if runs.len() > 1 { counted(runs.len(), "run") } else { String::new() },
-            colour: *colour,
-            is_alone: matches!(&runs[..], [run] if !run.checkpoints.is_empty()) && is_only(),
-            ..folded(runs, signs)
-        }
+        Row { name: name.clone(), path: name.clone(), colour: *colour, ..folded(runs, signs) }
     });
     let on_select = Callback::new(move |selected| workspace().select_runs(&method.get().runs, selected));
     let names = Memo::new(move |_| method.read().runs.iter().map(|run| run.name.clone()).collect::<Vec<_>>());
@@ -98,7 +102,13 @@ fn method_row(first: u32, signs: AllSigns) -> Option<AnyView> {
         has_runs.track();
         untrack(within)
     };
-    Some(view! { <SourceRow row on_select><div class="branch">{method_fields(method)} {within} {mover(runs.into(), method)}</div></SourceRow> }.into_any())
+    let is_open = Signal::derive(move || {
+        let Method { name, runs, .. } = &*method.read();
+        let is_only = || methods.read().iter().all(|other| other.is_selected() == (other.name == *name));
+        matches!(&runs[..], [run] if !run.checkpoints.is_empty()) && is_only()
+    });
+    let contents = Arc::new(move || within.into_any());
+    Some(source_row(row, Subject::Method(first), Some(Branch { on_select, is_open, contents })))
 }
 
 fn run_row(method: Memo<Method>, runs: Memo<Vec<Run>>, name: String, signs: AllSigns) -> Option<AnyView> {
@@ -113,8 +123,9 @@ fn run_row(method: Memo<Method>, runs: Memo<Vec<Run>>, name: String, signs: AllS
         }
     });
     let on_select = Callback::new(move |selected| workspace().select_runs(&[run.get()], selected));
-    let moved = Signal::derive(move || vec![run.get()]);
-    Some(view! { <SourceRow row on_select><div class="branch">{contents(run, false)} {mover(moved, method)}</div></SourceRow> }.into_any())
+    let subject = Subject::Run(run.read_untracked().sources().next()?);
+    let contents = Arc::new(move || contents(run, false));
+    Some(source_row(row, subject, Some(Branch { on_select, is_open: false.into(), contents })))
 }
 
 /// The checkpoints of a method's only run go by their own names, as its results do.
@@ -141,7 +152,7 @@ fn contents(run: Memo<Run>, is_only_run: bool) -> AnyView {
         )
     };
     let shared = Memo::new(move |_| workspace.shared());
-    let checkpoint = move |id| policy_row(id, !is_only_run, false).or_else(|| shared_row(shared, id, false));
+    let checkpoint = move |id| policy_row(id, !is_only_run, false).or_else(|| shared_row(shared, id));
     let logs = Memo::new(move |_| {
         let mut logs = workspace.logs();
         logs.retain(|log| run.read().logs.contains(&log.id));
@@ -166,11 +177,10 @@ fn log_row(logs: Memo<Vec<Log>>, id: u32) -> Option<AnyView> {
         Row {
             name: log.info.files.iter().take(3).map(own).collect::<Vec<_>>().join(", "),
             path: log.info.name.clone(),
-            note: "log".into(),
+            about: format!("{} · {} series", log.info.writer, log.info.series.len()),
             warnings: log.info.warnings.clone(),
             ..Row::of(&log)
         }
     });
-    let facts = move || format!("{} · {} series", log.read().info.writer, log.read().info.series.len());
-    Some(view! { <SourceRow row><p class="details">{facts}</p></SourceRow> }.into_any())
+    Some(source_row(row, Subject::Source(id), None))
 }

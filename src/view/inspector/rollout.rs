@@ -4,24 +4,21 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::Decided;
 use episcope_core::rollout::{Mapping, RolloutInfo};
 use episcope_core::setting::choices;
-use episcope_core::text::counted;
 use leptos::prelude::*;
 
-use super::controls::Correctable;
-use super::settings::SettingFields;
-use super::workspace;
 use crate::page::Rollout;
+use crate::view::controls::{Correctable, folded};
+use crate::view::settings::SettingFields;
+use crate::view::source_row::follow;
+use crate::view::workspace;
 
 /// Keys that are listed until more are asked for.
 const PAGE: usize = 20;
 
-#[component]
-pub fn RolloutDetails(rollout: Memo<Rollout>) -> impl IntoView {
-    let (workspace, id, limit) = (workspace(), rollout.read_untracked().id, RwSignal::new(PAGE));
+pub fn details(id: u32) -> Option<AnyView> {
+    let (workspace, limit) = (workspace(), RwSignal::new(PAGE));
+    let rollout = follow(Memo::new(move |_| workspace.rollouts()), move |rollout| rollout.id == id)?;
     let info = move || rollout.read().info.clone();
-    let size = move || {
-        format!("{} · {}", counted(info().episodes, "episode"), counted(info().steps as usize, "step"))
-    };
     let keys = move || {
         info()
             .keys
@@ -66,19 +63,21 @@ pub fn RolloutDetails(rollout: Memo<Rollout>) -> impl IntoView {
         })
     };
 
-    view! {
-        <div class="details">
-            <p>{size}</p>
-            {guess(rollout, "Episodes".into(), |info| Some(info.boundaries.clone()), |mapping, value| mapping.boundaries = Some(value))}
-            {guess(rollout, "Time axis".into(), |info| Some(info.time_axis.clone()), |mapping, value| mapping.time_axis = Some(value))}
-            {guess(rollout, "The row after each end".into(), reset_rows, |mapping, value| mapping.drop_reset_rows = Some(value == ResetRows::Dropped))}
-            <SettingFields settings=Signal::derive(move || info().scoring.settings.clone()) on_change=rescore stacked=true />
-            <For each=pictures key=String::clone children=layout />
-            <For each=keys key=|(key, _)| key.clone() children=meaning />
-            <button class="small" hidden=move || !has_more() on:click=move |_| *limit.write() += 5 * PAGE>"More keys"</button>
-            <button class="small" hidden=move || info().mapping == Mapping::default() on:click=undo>"Undo corrections"</button>
-        </div>
-    }
+    let measures = view! { <SettingFields settings=Signal::derive(move || info().scoring.settings.clone()) on_change=rescore stacked=true /> };
+    let more = view! {
+        {guess(rollout, "Time axis".into(), |info| Some(info.time_axis.clone()), |mapping, value| mapping.time_axis = Some(value))}
+        {guess(rollout, "The row after each end".into(), reset_rows, |mapping, value| mapping.drop_reset_rows = Some(value == ResetRows::Dropped))}
+        <For each=pictures key=String::clone children=layout />
+    };
+    let fields = view! {
+        {guess(rollout, "Episodes".into(), |info| Some(info.boundaries.clone()), |mapping, value| mapping.boundaries = Some(value))}
+        <For each=keys key=|(key, _)| key.clone() children=meaning />
+        <button class="small" hidden=move || !has_more() on:click=move |_| *limit.write() += 5 * PAGE>"More keys"</button>
+        <button class="small" hidden=move || info().mapping == Mapping::default() on:click=undo>"Undo corrections"</button>
+        {folded("Measures", measures.into_any())}
+        {folded("More", more.into_any())}
+    };
+    Some(fields.into_any())
 }
 
 episcope_core::choice! {

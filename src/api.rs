@@ -82,7 +82,14 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
     };
     match method {
         Method::Open => open(&argument).await,
-        Method::Evaluate => to_js(&Page.evaluate_with(&run(&[flags::RETEST])?).await?.check()?.report()),
+        Method::Evaluate => {
+            let options = run(&[flags::RETEST, flags::FINDINGS])?;
+            let mut outcome = Page.evaluate_with(&options).await?.check()?;
+            Page.compare_actions_if_asked(&options, &mut outcome).await?;
+            let mut report = outcome.report();
+            report.findings = Page.findings_of(&outcome.results).await?;
+            to_js(&report)
+        }
         Method::Tasks => {
             let outcome = Page.evaluate_with(&run(&[])?).await?.check()?;
             let (mut report, _) = Page.task_matrices().await?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply, ReaderRequest};
 use episcope_saved::Bundle;
-use episcope_workspace::{Activity, Dataset, File, Host, Observer, Pending, Result};
+use episcope_workspace::{Activity, Dataset, Explainer, File, Host, Observer, Pending, Result};
 use futures::future::LocalBoxFuture;
 use gloo::timers::future::TimeoutFuture;
 use js_sys::Uint8Array;
@@ -97,6 +97,10 @@ impl Host for Browser {
 
     fn pause(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(TimeoutFuture::new(0))
+    }
+
+    fn explainer(&self) -> Pending<'_, Explainer> {
+        Box::pin(async { Ok(crate::on_demand::load_findings().await?.1) })
     }
 
     fn observer(&self) -> Option<Box<dyn Observer>> {

@@ -9,6 +9,7 @@ use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildTree};
 use crate::work::Perform;
 use episcope_core::problem::Problem;
 use episcope_figures::export::Sheet;
+use episcope_workspace::Explainer;
 
 type WritePdf = fn(&Sheet) -> Result<Vec<u8>, Problem>;
 
@@ -45,6 +46,15 @@ fn pdf() -> Result<WritePdf, SplitLoaderError> {
 #[wasm_split(report, wasm_split_path = leptos::wasm_split, fallible)]
 fn report() -> Result<WriteReport, SplitLoaderError> {
     Ok(crate::export::report)
+}
+
+#[wasm_split(findings, wasm_split_path = leptos::wasm_split, fallible)]
+fn findings() -> Result<(crate::view::BuildFindings, Explainer), SplitLoaderError> {
+    Ok((crate::view::findings, Explainer::linked()))
+}
+
+pub async fn load_findings() -> Result<(crate::view::BuildFindings, Explainer), Problem> {
+    findings().await.map_err(not_loaded)
 }
 
 pub async fn load_report() -> Result<WriteReport, Problem> {

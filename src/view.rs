@@ -14,6 +14,7 @@ mod episode_plots;
 mod episodes;
 mod export_menu;
 mod file_questions;
+mod findings;
 mod header;
 mod inspector;
 mod intentions;
@@ -52,6 +53,7 @@ use leptos::prelude::*;
 
 pub use self::canvas::{Appearance, paint_picture};
 pub use self::dialogs::{BuildDialog, modal, styling_modal};
+pub use self::findings::{BuildFindings, findings};
 pub use self::panels::{BuildPanel, build_panel};
 use self::panels::{Panel, panel};
 use self::parts::Part;

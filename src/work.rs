@@ -1,6 +1,8 @@
 //! What opens, runs and stores. A shared summary needs none of it, so its code is fetched on first use.
 
-use episcope_workspace::{File, Opened, Result};
+use std::sync::Arc;
+
+use episcope_workspace::{File, Opened, Result, RunResult};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use leptos::prelude::*;
@@ -14,6 +16,7 @@ pub enum Work {
     Download(Vec<String>),
     Evaluate,
     Retest,
+    CompareActions(Arc<RunResult>),
     Describe(u32),
     Refresh,
     ChangeChoice(String, Option<String>),
@@ -38,6 +41,7 @@ pub fn perform(work: Work) -> LocalBoxFuture<'static, Result<()>> {
         Work::Download(targets) => download(targets).map(Ok).boxed_local(),
         Work::Evaluate => async { Page.evaluate().await.map(drop) }.boxed_local(),
         Work::Retest => async { Page.retest_best().await }.boxed_local(),
+        Work::CompareActions(result) => async move { Page.compare_actions(&result).await }.boxed_local(),
         Work::Describe(id) => async move { Page.describe(id).map(Ok).await }.boxed_local(),
         Work::Refresh => async { Page.refresh().map(Ok).await }.boxed_local(),
         Work::ChangeChoice(name, value) => {
@@ -53,6 +57,7 @@ pub fn perform(work: Work) -> LocalBoxFuture<'static, Result<()>> {
 pub async fn open_and_run(files: Vec<File>, prepare: fn(Page)) -> Result<Opened> {
     // Most files lead to a view that comes on demand, which can arrive while they are read.
     spawn_local(async { drop(crate::on_demand::load_views().await) });
+    spawn_local(async { drop(crate::on_demand::load_findings().await) });
     let opened = Page.open_dropped(files).await?;
     prepare(Page);
     if opened.is_runnable {

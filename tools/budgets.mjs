@@ -34,6 +34,7 @@ const DOWNLOADS = [
   },
   { name: "opening and running", files: withChunks("work"), budget: 150_000 },
   { name: "views", files: withChunks("views"), budget: 300_000 },
+  { name: "findings", files: withChunks("findings"), budget: 100_000 },
   { name: "tree of methods", files: withChunks("tree"), budget: 120_000 },
   { name: "inspector and further settings", files: withChunks("panels"), budget: 200_000 },
   { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },

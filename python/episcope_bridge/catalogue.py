@@ -80,6 +80,12 @@ def _facts(recipe: Recipe, copy: Copy) -> dict[str, str]:
     return facts
 
 
+def _solved_at(recipe: Recipe, copy: Copy) -> list[float]:
+    """The registered `reward_threshold`, if there is one. It is not for the task with other arguments."""
+    threshold = getattr(getattr(copy.inner, "spec", None), "reward_threshold", None)
+    return [float(threshold)] if isinstance(threshold, (int, float)) and not recipe.arguments else []
+
+
 def _action_labels(copy: Copy) -> list[str]:
     if copy.is_nethack:
         return nethack.action_labels(copy.inner)
@@ -149,6 +155,7 @@ def describe(
         wire.items(recipe.arguments, wire.text),
         wire.number(found.infos.reward_vector if offer.allows(arguments.SUBTASK) else 0),
         wire.pairs(_facts(recipe, copy)),
+        wire.items(_solved_at(recipe, copy), wire.real),
     ]
     copy.close()
     # The defaults may be objects that cannot be sent to a subprocess.

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use episcope_core::episode::{Column, RowOrder};
+use episcope_core::episode::{Column, RowOrder, Success};
+use episcope_core::measure::Metric;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
-use episcope_core::text::{brief, counted, fixed};
+use episcope_core::text::{counted, decimals_for, fixed, grouped};
 use leptos::ev::KeyboardEvent;
 use leptos::html::Div;
 use leptos::prelude::*;
@@ -30,14 +31,19 @@ pub fn EpisodeList() -> impl IntoView {
     let workspace = workspace();
     let (order, selection) = (Memo::new(move |_| workspace.order.get()), workspace.playback.selection);
     let run = Memo::new(move |_| selection.get().map(|selection| selection.run));
+    let subset = Memo::new(move |_| workspace.subset(&*run.get()?));
     let sorted = latest(move || {
-        let (run, order) = (run.get(), order.get());
+        let (run, order, subset) = (run.get(), order.get(), subset.get());
         async move {
             let answer =
                 crate::page::Page.ask_reader(ReaderRequest::Sort(run.as_ref()?.table().clone(), order)).await;
-            let rows = expect_reply!(answer, ReaderReply::Sorted(rows) => rows)
-                .inspect_err(|error| workspace.notify(error.clone()));
-            Some::<Sorted>((run?, rows.ok()?.into()))
+            let mut rows = expect_reply!(answer, ReaderReply::Sorted(rows) => rows)
+                .inspect_err(|error| workspace.notify(error.clone()))
+                .ok()?;
+            rows.retain(|row| {
+                subset.as_ref().is_none_or(|subset| subset.episodes.binary_search(row).is_ok())
+            });
+            Some::<Sorted>((run?, rows.into()))
         }
     });
 
@@ -49,31 +55,77 @@ pub fn EpisodeList() -> impl IntoView {
         };
         let sort = move |_| {
             let old = order.get();
-            workspace.order.set(RowOrder {
-                column,
-                descending: old.column == column && !old.descending,
-                ..old
-            });
+            workspace.order.set(RowOrder { column, descending: old.column == column && !old.descending });
         };
         view! { <button data-sort=direction on:click=sort>{title}</button> }
     };
     let filter = move || {
-        let (low, high) = order.get().returns?;
-        let text = minus(format!("returns {} to {} ×", brief(low), brief(high)));
+        let text = format!("{} ×", subset.get()?.label);
         Some(
-            view! { <button class="small" title="Show all" on:click=move |_| workspace.order.write().returns = None>{text}</button> },
+            view! { <button class="small filter" title="Show all" on:click=move |_| workspace.list_all_episodes()>{text}</button> },
         )
     };
+    let count = move || {
+        let (run, rows) = sorted.get()?;
+        let all = counted(run.table().len(), "episode");
+        Some(if subset.read().is_some() { format!("{} of {all}", grouped(rows.len() as u64)) } else { all })
+    };
+    let headings = move || {
+        let run = run.get()?;
+        let heading = |column: Column| {
+            let title = match column {
+                Column::Index if run.job().is_none() => "Episode",
+                Column::Index => "Seed",
+                Column::Return => "Return",
+                Column::Length => "Steps",
+                Column::Success => "Success",
+                Column::Distance => "Distance",
+                Column::End => "End",
+            };
+            heading(column, title)
+        };
+        Some(columns(&run).into_iter().map(heading).collect_view())
+    };
+    let count_of_figures = move || run.get().map_or(3, |run| columns(&run).len() - 1).to_string();
     view! {
-        <section class="card episode-list">
+        <section class="card episode-list" style=("--figures", count_of_figures)>
             <RunPicker />
-            <div class="card-head"><span class="muted">{move || sorted.get().map(|(_, rows)| counted(rows.len(), "episode"))}</span> {filter}</div>
-            <div class="list-row headings">
-                {move || heading(Column::Index, if run.get().is_some_and(|run| run.job().is_none()) { "Episode" } else { "Seed" })} {heading(Column::Return, "Return")} {heading(Column::Length, "Steps")} {heading(Column::End, "End")}
-            </div>
+            <div class="card-head"><span class="muted">{count}</span> {filter}</div>
+            <div class="list-row headings">{headings}</div>
             <Rows sorted />
         </section>
     }
+}
+
+fn columns(run: &RunResult) -> Vec<Column> {
+    let success = run.table().measure(Metric::Success).map(|_| Column::Success);
+    let distance = run.table().final_distances().map(|_| Column::Distance);
+    [Column::Index, Column::Return, Column::Length]
+        .into_iter()
+        .chain(success)
+        .chain(distance)
+        .chain([Column::End])
+        .collect()
+}
+
+fn cell(run: &RunResult, episode: u32, column: Column) -> String {
+    let (table, row) = (run.table(), episode as usize);
+    let known = |value: f64| Some(value).filter(|value| !value.is_nan());
+    let text = match column {
+        Column::Index => Some(run.number(episode).to_string()),
+        Column::Return => known(table.returns[row])
+            .map(|value| minus(fixed(value, run.summary().map_or(2, Summary::decimals)))),
+        Column::Length => Some(table.lengths[row].to_string()),
+        Column::Success => {
+            Success::Reported.of_episode(table, row).map(|own| if own { "yes" } else { "no" }.into())
+        }
+        Column::Distance => table.final_distances().and_then(|(distances, unit)| {
+            let distance = known(distances[row])?;
+            Some(format!("{} {unit}", fixed(distance, decimals_for(distance, 3).min(3))))
+        }),
+        Column::End => Some(run.ending(episode, table.ends[row]).into()),
+    };
+    text.unwrap_or_else(|| "–".into())
 }
 
 #[component]
@@ -87,8 +139,10 @@ fn RunPicker() -> impl IntoView {
         workspace.playback.selection.get().map(|selection| selection.run.id.to_string()).unwrap_or_default()
     });
     let on_change = move |id: String| {
-        if let Some(run) = runs.get().iter().find(|run| run.id.to_string() == id) {
-            workspace.open_episodes(run, None);
+        let chosen = runs.get().into_iter().find(|run| run.id.to_string() == id);
+        if let Some((run, old)) = chosen.zip(workspace.playback.selection.get()) {
+            workspace.list_all_episodes();
+            workspace.select(&run, run.counterpart(&old.run, old.episode));
         }
     };
     view! { <div class="run-picker" hidden=move || runs.read().len() < 2><Select label="Run" options value on_change /></div> }
@@ -133,21 +187,12 @@ fn Rows(sorted: ReadSignal<Option<Sorted>>) -> impl IntoView {
         scroll_to(top().max(row_top + ROW_HEIGHT - size.get().1).min(row_top));
     };
     let row = move |run: Arc<RunResult>, episode: u32| {
-        let (table, index) = (run.table(), episode as usize);
-        let cells = [
-            run.number(episode).to_string(),
-            if table.returns[index].is_nan() {
-                "–".into()
-            } else {
-                minus(fixed(table.returns[index], run.summary().map_or(2, Summary::decimals)))
-            },
-            table.lengths[index].to_string(),
-            run.ending(episode, table.ends[index]),
-        ];
+        let cells: Vec<_> = columns(&run).into_iter().map(|column| cell(&run, episode, column)).collect();
+        let ending = cells.last().cloned();
         view! {
-            <div class="list-row" role="option" aria-selected=move || (selected() == Some(episode)).to_string()
+            <div class="list-row" role="option" title=ending aria-selected=move || (selected() == Some(episode)).to_string()
                 on:click=move |_| crate::page::Page.select(&run, episode)>
-                {cells.map(|cell| view! { <span>{cell}</span> })}
+                {cells.into_iter().map(|cell| view! { <span>{cell}</span> }).collect_view()}
             </div>
         }
     };

@@ -38,7 +38,7 @@ pub fn measures() -> AnyView {
         else {
             return;
         };
-        workspace.order.write().returns = None;
+        workspace.list_all_episodes();
         match step {
             Some(step) => drop(crate::page::Page.show(&run, run.number(episode), step)),
             None => crate::page::Page.select(&run, episode),

@@ -93,11 +93,7 @@ fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
         Some(_) => "Episode",
     };
     let score = if total.is_nan() { String::new() } else { format!(" · return {}", minus(brief(total))) };
-    let facts = format!(
-        "{}{score} · {}",
-        run.label(*episode).replace("episode", "number"),
-        run.ending(*episode, replay.trace.end)
-    );
+    let facts = format!("{}{score} · {}", run.label(*episode).replace("episode", "number"), replay.ending());
     let mismatch = replay.stored_return().filter(|stored| stored.to_bits() != total.to_bits()).map(|stored| {
         let advice = run.remote_env().map_or("", |_| " Python did not reproduce the episode; set the policy's 'Record episodes' to watch it as it was.");
         view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.{advice}")}</p> }

@@ -16,6 +16,7 @@ use super::returns::ReturnHistogram;
 use super::sorting::sort_header;
 use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
 use super::workspace;
+use crate::latest::latest;
 use episcope_workspace::Origin;
 use episcope_workspace::{RunResult, SUMMARY_TABLE, summary_table};
 
@@ -62,6 +63,7 @@ pub fn Results() -> impl IntoView {
         <Warnings />
         <Suite statistics />
         <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
+            <Findings />
             <SummaryTable />
             {move || has_tasks.get().then(|| on_demand(Part::TaskMatrices))}
             <div class="split">
@@ -74,6 +76,14 @@ pub fn Results() -> impl IntoView {
             <PairedDifference statistics />
         </Show>
     }
+}
+
+#[component]
+fn Findings() -> impl IntoView {
+    let build = latest(|| async {
+        Some(crate::on_demand::load_findings().await.map_err(|problem| workspace().notify(problem)).ok()?.0)
+    });
+    move || build.get().map(untrack)
 }
 
 #[component]
@@ -202,6 +212,7 @@ fn SummaryTable() -> impl IntoView {
         move || !workspace.is_evaluating() && runs.read().iter().any(|run| workspace.is_outdated(run));
     let (sort, dialogs) = (Memo::new(move |_| workspace.table_sort(SUMMARY_TABLE)), dialogs());
     let header = |(column, label, hint)| sort_header(SUMMARY_TABLE, column, label, hint, column != "Source");
+    let shows_all = RwSignal::new(false);
     let export = move |_| dialogs.show(Dialog::Table(SUMMARY_TABLE, summary_table(&runs.read())));
     let rows = move || {
         let (shows_conditions, shows_success) = (shared_conditions().is_none(), has_success.get());
@@ -222,10 +233,13 @@ fn SummaryTable() -> impl IntoView {
                 <h2>"Return"</h2>
                 <span class="muted">{shared_conditions}</span>
                 <span class="muted end">{speed}</span>
+                <button class="small" on:click=move |_| shows_all.update(|all| *all = !*all)>
+                    {move || if shows_all.get() { "Fewer columns" } else { "More columns" }}
+                </button>
                 <button class="small" on:click=export>"Export summary"</button>
             </div>
             <div class="scroller summaries">
-                <table class="summary">
+                <table class="summary" class:brief=move || !shows_all.get()>
                     <thead>
                         <tr>
                             {COLUMNS.map(header).into_iter().collect_view()}

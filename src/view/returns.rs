@@ -33,9 +33,10 @@ pub fn ReturnHistogram(env: String) -> impl IntoView {
     let open_bar = move |Pick { x, y, .. }| {
         let mut bars = figure.read_untracked().read(x);
         bars.retain(|bar| bar.value > 0.0);
-        bars.sort_by(|a, b| a.value.total_cmp(&b.value));
-        // Of overlaid bars, the shortest that reaches the pointer.
-        let Some(bar) = bars.iter().find(|bar| bar.value >= y).or(bars.last()) else { return };
+        bars.sort_by(|a, b| a.value.total_cmp(&b.value).then(b.series.cmp(&a.series)));
+        // Of overlaid bars, the shortest that reaches the pointer; of equal ones, that which is drawn on top.
+        let height = bars.last().map_or(y, |tallest| y.min(tallest.value));
+        let Some(bar) = bars.iter().find(|bar| bar.value >= height) else { return };
         let run = binned.get_untracked().into_iter().flatten().flat_map(|(_, runs)| runs).nth(bar.series);
         run.iter()
             .filter(|run| !run.table().is_empty())

@@ -47,7 +47,8 @@ test("a policy is chosen and run, and its worst episode is watched", async () =>
   assert.equal(await page.locator("tbody td b").innerText(), shown(mean(returns)));
 
   const worst = Math.min(...returns);
-  await page.getByText(`seed ${returns.indexOf(worst)} · return ${worst} · fell`).waitFor();
+  const [seed, { example: endings }] = [returns.indexOf(worst), readJson(fixture("endings.json"))];
+  await page.getByText(`seed ${seed} · return ${worst} · ${endings[seed]}`).waitFor();
   await page.getByRole("tab", { name: "Episodes" }).click();
   await listRows(page).first().waitFor();
   const listed = await listRows(page).locator("span:nth-child(2)").allInnerTexts();

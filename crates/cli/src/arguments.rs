@@ -76,7 +76,17 @@ fn declarations() -> [Declaration; 10] {
             "eval",
             "Run policies, or folders of training runs, for many episodes",
             policies,
-            run(&[flags::STATISTICS, flags::RETEST, JSON, CSV, SAVE, LINK, flags::COVER, RESULTS]),
+            run(&[
+                flags::STATISTICS,
+                flags::RETEST,
+                flags::FINDINGS,
+                JSON,
+                CSV,
+                SAVE,
+                LINK,
+                flags::COVER,
+                RESULTS,
+            ]),
         ),
         (
             "report",

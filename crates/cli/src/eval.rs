@@ -10,7 +10,7 @@ use crate::arguments::Arguments;
 use crate::destination::{Destination, WORKSPACE_FILE};
 use crate::inputs::{self, Policies};
 use crate::output::{self, CSV};
-use crate::{questions, suite};
+use crate::{findings, questions, suite};
 
 #[derive(serde::Serialize)]
 struct Report<'a> {
@@ -36,8 +36,12 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     if !outcome.is_interrupted {
         workspace.score_answers(&mut outcome).await;
     }
+    workspace.compare_actions_if_asked(&options, &mut outcome).await?;
 
     let mut report = outcome.report();
+    if !outcome.is_interrupted && findings::are_wanted(arguments, &outcome.results) {
+        report.findings = workspace.findings_of(&outcome.results).await?;
+    }
     report.warnings.splice(..0, warnings);
     report.errors.retain(|error| !inputs.errors.contains(error));
     report.errors.splice(..0, inputs.errors);
@@ -73,6 +77,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         output::print_json(&Report { report, statistics })?;
     } else {
         output::print_results(&outcome.results)?;
+        findings::print(&report.findings, &outcome.results)?;
         if evaluations.len() > 1 {
             writeln!(std::io::stdout())?;
         }

@@ -4,6 +4,7 @@ mod arguments;
 mod destination;
 mod eval;
 mod examine;
+mod findings;
 mod inputs;
 mod inspect;
 mod output;

@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::arguments::Arguments;
-use crate::{inputs, inspect, output};
+use crate::{findings, inputs, inspect, output};
 
 /// A rollout, a log or a table of scores.
 #[derive(Serialize)]
@@ -69,11 +69,13 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     });
     let (tables, curves): (Vec<_>, _) =
         (tables.collect(), workspace.shared_curves.read().iter().flat_map(curves).collect::<Vec<_>>());
+    let shown: Vec<_> = results.iter().map(|&result| result.clone()).collect();
+    let findings = workspace.known_findings(&shown).await?;
     if arguments.has("json") {
         let results: Vec<_> = results.iter().map(|result| result_json(result)).collect();
         output::print_json(&json!({
             "title": workspace.title(), "note": workspace.note(),
-            "results": results, "rollouts": rollouts, "logs": logs, "scores": tables, "curves": curves,
+            "results": results, "findings": findings, "rollouts": rollouts, "logs": logs, "scores": tables, "curves": curves,
             "warnings": warnings, "errors": errors,
         }))?;
     } else {
@@ -84,6 +86,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         }
         if results.iter().any(|result| result.summary().is_some()) {
             output::print_summaries(results.into_iter())?;
+            findings::print(&findings, &shown)?;
             if rollouts.len() + logs.len() + tables.len() + curves.len() > 0 {
                 writeln!(std::io::stdout())?;
             }
@@ -145,6 +148,7 @@ fn result_json(result: &RunResult) -> Option<serde_json::Value> {
         "horizon": job.map(|job| job.horizon),
         "returns": table.map(|table| &table.returns),
         "lengths": table.map(|table| &table.lengths),
+        "ends": table.map(|_| result.endings()),
         "terminated": table.map(|table| table.ends.iter().map(|&end| end == End::Terminated).collect::<Vec<_>>()),
         "failed": table.map(|table| table.ends.iter().map(|&end| end == End::Failed).collect::<Vec<_>>()),
         "scoring": BTreeMap::from_iter(run.scoring.0.clone()),

@@ -12,12 +12,12 @@ use episcope_core::rollout::Mapping;
 use episcope_core::suite::result_csv::{self, Accumulator, ResultFile};
 use episcope_core::suite::{Analysis, analyse};
 use episcope_envs::foreign::is_solved_if_paid;
-use episcope_workspace::{Labels, Merged, Workspace};
+use episcope_workspace::{Labels, Merged, ReportedFinding, Workspace};
 
 pub use self::print::{print, safe};
 use crate::arguments::Arguments;
 use crate::destination::{self, Destination, WORKSPACE_FILE};
-use crate::{inputs, inspect, output};
+use crate::{findings, inputs, inspect, output};
 
 /// Called before a run, so that a bad flag or path costs no time.
 pub fn check(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
@@ -120,6 +120,7 @@ pub async fn of_tables(workspace: &Workspace, arguments: &Arguments) -> Result<b
 struct MergeReport {
     #[serde(flatten)]
     merged: Merged,
+    findings: Vec<ReportedFinding>,
     statistics: Analysis,
 }
 
@@ -130,6 +131,11 @@ pub async fn merge(workspace: &Workspace, arguments: &Arguments) -> Result<bool>
         Ok((path.display().to_string(), inputs::text(path).map_err(|why| Problem::from(format!("{why:#}")))?))
     };
     let merged = workspace.merge(arguments.paths.iter().map(piece))?;
+    let results = workspace.shown_results();
+    let findings = match findings::are_wanted(arguments, &results) {
+        true => workspace.findings_of(&results).await?,
+        false => Vec::new(),
+    };
     if let Some(save) = save.filter(|_| !workspace.is_empty()) {
         save.save(workspace, &inputs::origins(merged.paths()), merged.errors.is_empty()).await?;
     }
@@ -137,9 +143,10 @@ pub async fn merge(workspace: &Workspace, arguments: &Arguments) -> Result<bool>
     output::print_problems(&merged.warnings, &merged.errors);
     let is_sound = report_problems(&statistics) && merged.errors.is_empty();
     if arguments.has("json") {
-        output::print_json(&MergeReport { merged, statistics })?;
+        output::print_json(&MergeReport { merged, findings, statistics })?;
     } else {
-        output::print_summaries(workspace.shown_results().iter())?;
+        output::print_summaries(results.iter())?;
+        findings::print(&findings, &results)?;
         writeln!(std::io::stdout())?;
         print(&statistics)?;
     }

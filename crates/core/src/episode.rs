@@ -16,6 +16,11 @@ pub enum End {
     Failed,
 }
 
+/// How an episode that reached its horizon is said to have ended.
+pub const TIME_LIMIT: &str = "time limit";
+/// The same for one that terminated, if nothing more is known.
+pub const TERMINATED: &str = "terminated";
+
 /// What counts as a success in a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Success {
@@ -61,6 +66,10 @@ pub struct EpisodeTable {
     pub returns: Vec<f64>,
     pub lengths: Vec<u32>,
     pub ends: Vec<End>,
+    /// Of each episode that terminated, a position in `cause_names`. Empty if no cause is known.
+    pub causes: Vec<u8>,
+    /// Kept with the episodes, so that they outlast the environment's own list.
+    pub cause_names: Vec<String>,
     /// For vector rewards, one column for each component after the first, which is the return.
     pub component_returns: Vec<Vec<f64>>,
     pub measures: Vec<Measure>,
@@ -96,6 +105,27 @@ impl EpisodeTable {
         Some(&self.measures.iter().find(|measure| measure.name == metric.name())?.values)
     }
 
+    /// Why an episode terminated, if it did and that is known.
+    pub fn cause(&self, row: usize) -> Option<&str> {
+        let cause = self.causes.get(row).filter(|_| self.ends[row] == End::Terminated)?;
+        Some(self.cause_names.get(usize::from(*cause))?)
+    }
+
+    /// `names` must be the same for all rows.
+    pub fn set_cause(&mut self, row: usize, names: &[&str], cause: u8) {
+        if self.causes.is_empty() {
+            self.causes = vec![0; self.len()];
+            self.cause_names = names.iter().map(|&name| name.into()).collect();
+        }
+        self.causes[row] = cause;
+    }
+
+    /// Each episode's last distance from its goal, and the unit of that.
+    pub fn final_distances(&self) -> Option<(&[f64], &'static str)> {
+        let in_metres = self.measure(Metric::FinalMetres).map(|values| (values, "m"));
+        in_metres.or_else(|| Some((self.measure(Metric::FinalDistance)?, "")))
+    }
+
     pub fn set_approach(&mut self, row: usize, approach: Approach) {
         self.approaches.resize(self.approaches.len().max(row + 1), Approach::default());
         self.approaches[row] = approach;
@@ -114,6 +144,7 @@ impl EpisodeTable {
         columns.for_each(|column| column.truncate(rows));
         self.lengths.truncate(rows);
         self.ends.truncate(rows);
+        self.causes.truncate(rows);
         self.approaches.truncate(rows);
     }
 
@@ -123,6 +154,11 @@ impl EpisodeTable {
         self.returns[rows.clone()].copy_from_slice(&chunk.returns);
         self.lengths[rows.clone()].copy_from_slice(&chunk.lengths);
         self.ends[rows.clone()].copy_from_slice(&chunk.ends);
+        if !chunk.causes.is_empty() {
+            self.causes.resize(self.len(), 0);
+            self.causes[rows.clone()].copy_from_slice(&chunk.causes);
+            self.cause_names.clone_from(&chunk.cause_names);
+        }
         for (ours, theirs) in self.component_returns.iter_mut().zip(&chunk.component_returns) {
             ours[rows.clone()].copy_from_slice(theirs);
         }
@@ -138,19 +174,22 @@ impl EpisodeTable {
         }
     }
 
-    /// The rows that `order` lets through, sorted. Ties stay in seed order.
+    /// The rows, sorted. Ties stay in seed order.
     pub fn rows(&self, order: &RowOrder) -> Vec<u32> {
-        let is_shown = |row: &u32| {
-            order.returns.is_none_or(|(low, high)| (low..high).contains(&self.returns[*row as usize]))
+        let numbers = match order.column {
+            Column::Success => self.measure(Metric::Success),
+            Column::Distance => self.final_distances().map(|(values, _)| values),
+            _ => None,
         };
-        let mut rows: Vec<u32> = (0..self.len() as u32).filter(is_shown).collect();
+        let numbers = numbers.unwrap_or(&self.returns);
+        let mut rows: Vec<u32> = (0..self.len() as u32).collect();
         rows.sort_by(|&a, &b| {
             let (a, b) = if order.descending { (b as usize, a as usize) } else { (a as usize, b as usize) };
             match order.column {
                 Column::Index => a.cmp(&b),
-                Column::Return => self.returns[a].total_cmp(&self.returns[b]),
+                Column::Return | Column::Success | Column::Distance => numbers[a].total_cmp(&numbers[b]),
                 Column::Length => self.lengths[a].cmp(&self.lengths[b]),
-                Column::End => self.ends[a].cmp(&self.ends[b]),
+                Column::End => (self.ends[a], self.causes.get(a)).cmp(&(self.ends[b], self.causes.get(b))),
             }
         });
         rows
@@ -164,15 +203,15 @@ pub enum Column {
     Return,
     Length,
     End,
+    Success,
+    Distance,
 }
 
-/// How the episode list is sorted and filtered. The default is worst first.
+/// How the episode list is sorted. The default is worst first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowOrder {
     pub column: Column,
     pub descending: bool,
-    /// Keeps returns from the first number up to, but not including, the second.
-    pub returns: Option<(f64, f64)>,
 }
 
 /// One named quantity along an episode.

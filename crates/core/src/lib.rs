@@ -4,6 +4,7 @@ pub mod choice;
 pub mod curves;
 pub mod episode;
 pub mod examination;
+pub mod findings;
 pub mod goal;
 pub mod histogram;
 pub mod inspection;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::curves::{Chart, ChartRequest};
 use crate::episode::{Channel, EpisodeTable, RowOrder, Success, Trace};
 use crate::examination::{Examined, StateMaps, StepQuery};
+use crate::findings::Expectations;
 use crate::histogram::Histogram;
 use crate::inspection::{FileReport, Inspection};
 use crate::log::RunInfo;
@@ -38,6 +39,10 @@ pub enum EngineRequest {
     /// An environment, a seed, actions, and any states to take them from.
     Play(String, u64, Vec<Vec<f32>>, Vec<Vec<f64>>),
     Visits(PolicyRef, Job),
+    /// The first state of each episode of a job, in an environment.
+    Starts(String, Job),
+    /// What the critic expects at the starts with these seeds.
+    Expect(PolicyRef, Vec<u64>),
     Pack(PolicyRef),
     FindGpu,
     TestBackends(PolicyRef, Job),
@@ -61,6 +66,10 @@ pub enum EngineReply {
     Tried(Vec<Question>),
     Json(String),
     Visited(Vec<u32>),
+    /// A channel for each component of the state.
+    Started(Vec<Channel>),
+    /// Absent unless it can be compared with returns.
+    Expected(Option<Expectations>),
     Packed(Vec<u8>),
     Gpu(Option<GpuInfo>),
     BackendsTested(BackendTest),

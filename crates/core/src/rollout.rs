@@ -223,7 +223,7 @@ impl Episodes {
             ends: pick(&self.all.ends, &rows),
             component_returns: self.all.component_returns.iter().map(|column| pick(column, &rows)).collect(),
             measures: self.all.measures.iter().map(measure).collect(),
-            approaches: Vec::new(),
+            ..EpisodeTable::default()
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Summaries against NumPy and SciPy, and the properties of bins and sorted rows.
 
-use episcope_core::episode::{EpisodeTable, RowOrder};
+use episcope_core::episode::EpisodeTable;
+use episcope_core::findings::Filter;
 use episcope_core::histogram::Histogram;
 use episcope_core::request::Chunker;
 use episcope_core::statistics::{Rate, Summary};
@@ -45,8 +46,9 @@ proptest! {
         let histogram = Histogram::of(&[&table.returns], 30).unwrap();
         prop_assert_eq!(histogram.counts[0].iter().sum::<u32>() as usize, table.len());
         for (edges, count) in histogram.edges.windows(2).zip(&histogram.counts[0]) {
-            let rows = table.rows(&RowOrder { returns: Some((edges[0], edges[1])), ..RowOrder::default() });
-            prop_assert_eq!(rows.len(), *count as usize);
+            let filter = Filter::of_returns(edges[0], edges[1]);
+            let rows = (0..table.len() as u32).filter(|&row| filter.keeps(&table, row, &|_| ""));
+            prop_assert_eq!(rows.count(), *count as usize);
         }
     }
 

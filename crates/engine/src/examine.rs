@@ -2,6 +2,7 @@
 
 mod along_episode;
 mod estimates;
+mod expectations;
 mod histograms;
 mod q_maps;
 mod rows;

@@ -123,6 +123,10 @@ impl Session {
             Request::Visits(policy, job) => {
                 Reply::Visited(watch::visits(self.prepare(policy, files)?.agent.clone(), &job)?)
             }
+            Request::Starts(env, job) => Reply::Started(watch::starts(&*episcope_envs::find(&env)?, &job)?),
+            Request::Expect(policy, seeds) => {
+                Reply::Expected(Examiner::expectations(&self.load(&policy, files)?, &policy.options, &seeds)?)
+            }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
             Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
             Request::Examine(policy, mut question) => {
@@ -180,13 +184,14 @@ impl Session {
         files: &[InputFile],
     ) -> Result<Option<Env>, PolicyError> {
         Ok(match request {
-            EngineRequest::Play(env, ..) => episcope_envs::find(env).ok(),
+            EngineRequest::Play(env, ..) | EngineRequest::Starts(env, _) => episcope_envs::find(env).ok(),
             EngineRequest::Examine(_, question) => {
                 let evaluated = question.recording.as_ref().filter(|recording| recording.seed.is_some());
                 evaluated.and_then(|recording| episcope_envs::find(&recording.env).ok())
             }
             EngineRequest::Run(policy, ..)
             | EngineRequest::Replay(policy, ..)
+            | EngineRequest::Expect(policy, _)
             | EngineRequest::Probe(policy, ..) => {
                 Some(self.prepare(policy.clone(), files)?.agent.env.clone())
             }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use episcope_core::episode::Channel;
 use episcope_core::request::{Job, Played};
 use episcope_envs::{EnvSpec, Environment};
 use episcope_policy::model::LANES;
@@ -50,6 +51,18 @@ pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
     let watched = Box::new(Watched { env: agent.env.lanes(LANES), watcher });
     Simulator::new(agent, LANES)?.in_environment(watched).run(job, &mut drop)?;
     Ok(counts.take())
+}
+
+/// Each component of the state, at the start of each of a job's episodes.
+pub fn starts(env: &EnvSpec, job: &Job) -> Result<Vec<Channel>> {
+    env.check_runnable().map_err(PolicyError::from)?;
+    crate::bridged::refuse(env)?;
+    let (mut lane, mut channels) = (env.lanes(1), env.empty_trace().states);
+    for seed in job.first_seed..job.first_seed + u64::from(job.episodes) {
+        lane.reset(0, seed);
+        channels.iter_mut().zip(lane.state(0)).for_each(|(channel, value)| channel.values.push(*value));
+    }
+    Ok(channels)
 }
 
 /// Takes the given actions, with no policy, until they or the episode end. With `states`, each is taken from its own.

@@ -60,6 +60,7 @@ pub struct Description {
     given_arguments: Vec<String>,
     sub_tasks: usize,
     made_with: Vec<(String, String)>,
+    solved_at: Option<f64>,
 }
 
 struct Bridged {
@@ -138,6 +139,7 @@ fn spec(id: String, description: &'static Description) -> EnvSpec {
             () => description.is_maze.then_some(Success::Solved),
         },
         made_with: description.made_with.clone(),
+        solved_at: description.solved_at,
         usually_sampled: description.is_maze,
         usual_episodes: 100,
         #[cfg(feature = "simulation")]

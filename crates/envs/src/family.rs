@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt::{self, Debug};
 
-use episcope_core::episode::{End, EpisodeTable, Trace};
+use episcope_core::episode::{End, EpisodeTable, TERMINATED, TIME_LIMIT, Trace};
 use episcope_core::problem::Problem;
 use episcope_core::request::Job;
 use episcope_core::rollout::{Frame, FrameSource};
@@ -61,6 +61,11 @@ pub trait Family: Any + Send + Sync {
     /// Why an episode terminated, if its cause was not kept but its return tells.
     fn termination(&self, _table: &EpisodeTable, _row: usize) -> Option<&'static str> {
         None
+    }
+
+    /// What is true of all its causes of termination.
+    fn any_termination(&self) -> &'static str {
+        TERMINATED
     }
 
     /// Refuses a job that would give wrong numbers, and gives a warning for one whose numbers may mislead.
@@ -145,17 +150,19 @@ impl EnvSpec {
     }
 
     /// Why an episode that was played here ended, in a word or two.
-    pub fn ending(&self, table: &EpisodeTable, row: usize, end: End) -> &'static str {
+    pub fn ending<'a>(&self, table: &'a EpisodeTable, row: usize, end: End) -> &'a str {
         match end {
             End::Failed => "failed",
-            End::Truncated => "time limit",
-            End::Terminated => self.family.termination(table, row).unwrap_or(self.termination()),
+            End::Truncated => TIME_LIMIT,
+            End::Terminated => {
+                table.cause(row).or_else(|| self.family.termination(table, row)).unwrap_or(self.termination())
+            }
         }
     }
 
     /// What is true of any termination.
     pub fn termination(&self) -> &'static str {
-        if let [only] = self.terminations { only } else { "terminated" }
+        if let [only] = self.terminations { only } else { self.family.any_termination() }
     }
 
     /// See [`Family::check`].

@@ -12,6 +12,8 @@ mod drawing;
 mod matrix;
 mod motion;
 
+use std::sync::{Mutex, PoisonError};
+
 use episcope_core::episode::{End, Success};
 use episcope_core::problem::Problem;
 use episcope_core::scene::Scene;
@@ -109,6 +111,17 @@ impl Family for Plant {
         Some((self.picture)(self, moment.state, moment.action))
     }
 
+    /// The component that is furthest out, for its limit.
+    fn cause(&self, state: &[f64]) -> u8 {
+        let reaches = (0..).zip(state.iter().zip(&self.limits).map(|(value, limit)| value / limit));
+        let furthest = reaches.max_by(|a: &(u8, f64), b| a.1.abs().total_cmp(&b.1.abs()));
+        furthest.map_or(0, |(component, reach)| 2 * component + u8::from(reach > 0.0))
+    }
+
+    fn any_termination(&self) -> &'static str {
+        "left the limits"
+    }
+
     fn fit(&self) -> Option<&dyn Fit> {
         simulated(self)
     }
@@ -163,12 +176,26 @@ impl Plant {
             step_seconds: self.dt.clamp(0.01, 0.5),
             state: self.state.clone(),
             actions: self.inputs.clone(),
-            terminations: &["left the limits"],
+            terminations: terminations(&self.state),
             success: Some(Success::Ends(End::Truncated)),
             ..analytic::spec(id, "Control plants", self, parameters, region)
         };
         analytic::with_parameters_from(&env, form)
     }
+}
+
+/// Two for each component. A user names those of their own plant, so each list is made once and then kept.
+fn terminations(state: &[Quantity]) -> &'static [&'static str] {
+    static KEPT: Mutex<Vec<&[&str]>> = Mutex::new(Vec::new());
+    let both =
+        |own: &Quantity| ["lower", "upper"].map(|side| format!("{} passed its {side} limit", own.name));
+    let names: Vec<String> = state.iter().flat_map(both).collect();
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    kept.iter().copied().find(|known| **known == *names).unwrap_or_else(|| {
+        let list = &*names.into_iter().map(|name| &*name.leak()).collect::<Vec<_>>().leak();
+        kept.push(list);
+        list
+    })
 }
 
 pub(crate) fn specs() -> Vec<EnvSpec> {

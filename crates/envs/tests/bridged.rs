@@ -22,7 +22,7 @@ fn find(id: &str) -> Result<Env, Problem> {
             let (none, rewards) = (Vec::<&str>::new(), vec!["first", "second"]);
             let steps = (200u32, 0.02, none.clone(), rewards, true, vec!["height"], false, (0, 0u32));
             let arguments = (vec![("gravity", "-10.0")], true, vec!["level"], vec!["level"], 2u32);
-            (name, spaces, steps, (true, 16u32, 8u32), arguments, none)
+            (name, spaces, steps, (true, 16u32, 8u32), arguments, none, Some(195.0))
         };
         bridged::install(&reply(vec![described("Own-v0"), described("CartPole-v1")])).expect("a catalogue");
     });
@@ -33,6 +33,11 @@ fn find(id: &str) -> Result<Env, Problem> {
 fn a_built_in_environment_keeps_its_name() {
     let is_bridged = |id: &str| find(id).expect("it is listed").is_remote();
     assert_eq!(["Own-v0", "CartPole-v1", "CartPole-v1@python"].map(is_bridged), [true, false, true]);
+}
+
+#[test]
+fn the_mark_for_solved_is_the_bridges() {
+    assert_eq!(find("CartPole-v1@python").expect("it is listed").solved_at, Some(195.0));
 }
 
 #[test]

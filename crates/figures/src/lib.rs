@@ -15,6 +15,7 @@ pub mod picture;
 pub mod policy;
 pub mod returns;
 pub mod shapes;
+pub mod starts;
 pub mod style;
 pub mod suite;
 pub mod table;

@@ -7,7 +7,7 @@ mod pace;
 use std::cell::Cell;
 use std::time::Duration;
 
-use episcope_core::episode::{EpisodeTable, Trace};
+use episcope_core::episode::{End, EpisodeTable, Trace};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_core::scoring::{Scoring, Tally};
@@ -96,6 +96,9 @@ impl Program {
             let (episodes, _) = self.play(&Batch::new(part, Mode::Score), &mut on_dispatch).await?;
             for (row, episode) in (first as usize..).zip(self.layout.read(&episodes)) {
                 (table.ends[row], table.lengths[row]) = (episode.scored_end()?, episode.length());
+                if table.ends[row] == End::Terminated {
+                    table.set_cause(row, self.env.terminations, self.env.family.cause(&episode.state()));
+                }
                 let columns = std::iter::once(&mut table.returns).chain(&mut table.component_returns);
                 columns.enumerate().for_each(|(component, column)| column[row] = episode.total(component));
                 Tally::of_sums(&self.scoring, episode.length(), episode.discounted(), episode.total(0))

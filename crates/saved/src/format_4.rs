@@ -4,6 +4,7 @@
 //! goes leaves its tag unused. Anything else, such as another type or variant, needs a new version.
 
 use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
+use episcope_core::findings::{Diagnosis, Filter, Finding, StartPlot};
 use episcope_core::goal::Approach;
 use episcope_core::log::{Block, Series, TrainingRun};
 use episcope_core::measure::{Measure, MeasureSummary};
@@ -92,6 +93,24 @@ record!(StoredResult {
     // These mostly repeat the snapshot's, which deflating a link takes out.
     9 => settings: Option<RunSettings>;
     50 => retest: Option<Retest>;
+    70 => diagnosis: Option<Diagnosis>;
+});
+record!(Diagnosis {
+    1 => findings: Vec<Finding>;
+    2 => endings: Vec<(String, u32)>;
+    3 => plot: Option<StartPlot>;
+});
+record!(Finding { 1 => kind: String, text: String; 2 => episodes: Filter; });
+record!(Filter {
+    1 => label: String;
+    2 => ending: Option<String>;
+    3 => returns: Option<(f64, f64)>;
+    4 => rows: Option<Vec<u32>>;
+});
+record!(StartPlot {
+    1 => quantity: String, unit: String, outcome: String;
+    2 => edges: Vec<f64>, counts: Vec<(u32, u32)>, rule: Vec<(f64, f64)>;
+    3 => bins: Vec<u8>;
 });
 record!(Retest { 1 => first_seed: u64, episodes: u32, mean: f64, ci95: Option<(f64, f64)>; });
 record!(Job { 1 => first_seed: u64, episodes: u32, horizon: u32, stochastic: bool; });
@@ -113,6 +132,7 @@ record!(EpisodeTable {
     4 => component_returns: Vec<Vec<f64>>;
     5 => measures: Vec<Measure>;
     6 => approaches: Vec<Approach>;
+    70 => causes: Vec<u8>, cause_names: Vec<String>;
 });
 variants!(End { 0 => Terminated; 1 => Truncated; 2 => Failed; });
 record!(Measure { 1 => name: String, values: Vec<f64>; });

@@ -36,13 +36,28 @@ pub fn encode(site: &str, snapshot: &Snapshot, attachments: &Attachments) -> Res
         .ok_or(too_large)
 }
 
-/// A link with the summaries alone. Statistics are always exact; names, warnings, bins and curves give way,
-/// in that order, until it is short enough or nothing more can.
+/// A link with the summaries alone. Statistics are always exact; findings, names, warnings, bins and curves give
+/// way, in that order, until it is short enough or nothing more can.
 pub fn summary(site: &str, mut snapshot: Snapshot) -> Result<String> {
     snapshot.bundles.clear();
     snapshot.environments.clear();
     snapshot.sources.iter_mut().for_each(|source| source.bundle = None);
-    snapshot.runs_mut().for_each(|run| (run.table, run.traces) = (None, Vec::new()));
+    for run in snapshot.runs_mut() {
+        run.forget_episodes();
+        run.traces.clear();
+    }
+    for round in 0..3 {
+        if encode(site, &snapshot, &Vec::new())?.len() <= SHORT_CHARACTERS {
+            break;
+        }
+        for diagnosis in snapshot.runs_mut().map(|run| &mut run.diagnosis) {
+            match (round, diagnosis.as_mut()) {
+                (0, Some(own)) => own.plot = None,
+                (1, Some(own)) => own.findings.truncate(1),
+                _ => *diagnosis = None,
+            }
+        }
+    }
     for round in 0.. {
         let link = encode(site, &snapshot, &Vec::new())?;
         match round {

@@ -67,6 +67,13 @@ impl Snapshot {
             scrub_all(&mut source.warnings.iter_mut().chain(paths_in(&mut source.corrections)));
             for run in &mut source.runs {
                 scrub_all(&mut run.made_with.iter_mut().map(|(_, value)| value).chain([&mut run.env]));
+                // A rollout's file names the quantities that findings speak of.
+                for own in run.diagnosis.iter_mut() {
+                    scrub_all(
+                        &mut own.findings.iter_mut().flat_map(|one| [&mut one.text, &mut one.episodes.label]),
+                    );
+                    scrub_all(&mut own.plot.iter_mut().map(|plot| &mut plot.quantity));
+                }
                 scrub_all(&mut run.settings.iter_mut().flat_map(|settings| &mut settings.env));
             }
         }

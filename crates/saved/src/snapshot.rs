@@ -2,6 +2,7 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::{EpisodeTable, Trace};
+use episcope_core::findings::{Diagnosis, StartPlot};
 use episcope_core::histogram::{Histogram, RETURN_BINS};
 use episcope_core::policy::{ARITHMETIC, Arithmetic, PolicyFiles};
 use episcope_core::report::Evaluation;
@@ -145,6 +146,8 @@ pub struct StoredResult {
     /// What was asked for, with at most one environment. Absent for a rollout, and before format 4.
     pub settings: Option<RunSettings>,
     pub retest: Option<Retest>,
+    /// Kept since it takes the policy or the rollout to make.
+    pub diagnosis: Option<Diagnosis>,
 }
 
 /// A histogram of equal bins.
@@ -183,6 +186,12 @@ impl From<&Evaluation> for StoredResult {
 }
 
 impl StoredResult {
+    /// Keeps only what is said of all episodes together.
+    pub fn forget_episodes(&mut self) {
+        self.table = None;
+        self.diagnosis.iter_mut().for_each(Diagnosis::forget_episodes);
+    }
+
     fn is_consistent(&self) -> bool {
         let job_holds = |(job, _): (Job, Backend)| {
             job.episodes > 0 && job.first_seed <= MAX_SEED && (1..=MAX_HORIZON).contains(&job.horizon)
@@ -192,12 +201,18 @@ impl StoredResult {
             let measures = table.measures.iter().map(|measure| measure.values.len());
             measures.chain([table.lengths.len(), table.ends.len()]).all(|len| len == table.len())
                 && table.approaches.len() <= table.len()
+                && [0, table.len()].contains(&table.causes.len())
+        };
+        let plot_holds = |StartPlot { edges, counts, .. }: &StartPlot| {
+            edges.len() == counts.len() + 1
+                && edges.windows(2).all(|pair| (f64::MIN_POSITIVE..f64::MAX).contains(&(pair[1] - pair[0])))
         };
         let settings_hold = |settings: &RunSettings| settings.env.len() <= 1 && settings.validate().is_ok();
         self.job.is_none_or(job_holds)
             && self.settings.as_ref().is_none_or(settings_hold)
             && self.bins.as_ref().is_none_or(bins_hold)
             && self.table.as_ref().is_none_or(table_holds)
+            && self.diagnosis.iter().flat_map(|own| &own.plot).all(plot_holds)
     }
 }
 

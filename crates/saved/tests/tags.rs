@@ -3,6 +3,7 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::episode::{Channel, End, EpisodeTable, Trace};
+use episcope_core::findings::{Diagnosis, Filter, Finding, StartPlot};
 use episcope_core::goal::Approach;
 use episcope_core::log::{Block, Series, TrainingRun};
 use episcope_core::measure::{Measure, MeasureSummary};
@@ -66,12 +67,26 @@ prop_compose! {
 prop_compose! {
     fn table()(
         rows in vec(((number(), any::<u32>()), (select(ENDS), number())), 1..30), names in texts(),
-        component_returns in vec(numbers(), 0..2), approach: Option<(Vec<f32>, u8, Vec<f32>)>,
+        component_returns in vec(numbers(), 0..2), approach: Option<(Vec<f32>, u8, Vec<f32>)>, cause: Option<u8>, cause_names in texts(),
     ) -> EpisodeTable {
         let ((returns, lengths), (ends, values)): (_, (_, Vec<_>)) = rows.into_iter().unzip();
         let measures = names.into_iter().map(|name| Measure { name, values: values.clone() }).collect();
         let approaches = Vec::from_iter(approach.map(|(goal, thinning, distances)| Approach { goal, thinning, distances }));
-        EpisodeTable { returns, lengths, ends, component_returns, measures, approaches }
+        let causes = cause.map(|cause| vec![cause; values.len()]).unwrap_or_default();
+        EpisodeTable { returns, lengths, ends, causes, cause_names, component_returns, measures, approaches }
+    }
+}
+
+prop_compose! {
+    fn diagnosis()(
+        (kind, text, label) in (TEXT, TEXT, TEXT), ending in option::of(TEXT), returns in option::of((number(), number())),
+        rows: Option<Vec<u32>>, endings in vec((TEXT, any::<u32>()), 0..3), bar: Option<((u32, u32), Vec<u8>)>,
+    ) -> Diagnosis {
+        let plot = bar.map(|(count, bins)| StartPlot {
+            quantity: text.clone(), unit: kind.clone(), outcome: label.clone(),
+            edges: vec![-0.5, 0.25], counts: vec![count], rule: Vec::from_iter(returns), bins,
+        });
+        Diagnosis { findings: vec![Finding { kind, text, episodes: Filter { label, ending, returns, rows } }], endings, plot }
     }
 }
 
@@ -88,10 +103,11 @@ prop_compose! {
         env in TEXT, job in option::of((0..1u64 << 50, 1..u32::MAX, 1..1_000u32, any::<bool>(), select(Backend::ALL))),
         summary in option::of(summary()), counts in option::of(vec(any::<u32>(), 1..9)), table in option::of(table()),
         traces in vec((any::<u32>(), trace()), 0..2), scoring in pairs(), made_with in pairs(), settings in option::of(settings()),
+        diagnosis in option::of(diagnosis().boxed()),
     ) -> StoredResult {
         let job = job.map(|(first_seed, episodes, horizon, stochastic, backend)| (Job { first_seed, episodes, horizon, stochastic }, backend));
         let bins = counts.map(|counts| Bins { range: (-0.0, 2.5), counts });
-        StoredResult { env, job, summary, bins, table, traces, scoring: SettingValues(scoring), made_with, settings, retest: None }
+        StoredResult { env, job, summary, bins, table, traces, scoring: SettingValues(scoring), made_with, settings, retest: None, diagnosis }
     }
 }
 

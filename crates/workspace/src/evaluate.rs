@@ -147,7 +147,6 @@ impl Workspace {
             }
         }
         if let Some(first) = self.shown_results().into_iter().find(|shown| outcome.results.contains(shown)) {
-            self.order.write().returns = None;
             self.select(&first, first.worst_episode(None));
         }
         Ok(outcome)

@@ -7,10 +7,12 @@ use episcope_core::histogram::{Histogram, RETURN_BINS};
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::suite::{Analysis, Paired};
 use episcope_core::text::{decimals_for, fixed, grouped};
+use episcope_figures::starts::outcome_by_start;
 use episcope_figures::suite::{self, Content as Shown};
 use episcope_figures::table::{Cell, Table};
 use episcope_figures::{Axis, Colour, Figure, Panel, returns};
 
+use crate::findings::MOST_DIAGNOSED;
 use crate::{
     Differences, Labels, PRINTED_WIDTH, Result, RunResult, SUMMARY_TABLE, Workspace, expect_reply, push_new,
     summary_table,
@@ -19,6 +21,8 @@ use crate::{
 /// With more results on one environment, their histograms would hide each other.
 const MOST_OVERLAID: usize = 8;
 const MOST_HISTOGRAMS: usize = 6;
+const OVER_EPISODES: &str =
+    "Intervals are 95% and over episodes: they compare checkpoints, not their training algorithms.";
 
 pub struct Exhibit {
     /// For a file, without its ending. A table's style is kept under it.
@@ -47,6 +51,10 @@ impl Workspace {
         let after_answer =
             all.iter().take_while(|own| !matches!(own.content, Shown::Figures(_))).count().min(3);
         all.splice(after_answer..after_answer, curves);
+        // Where training runs are compared, that is the answer, and single results come after it.
+        let is_suite = all.iter().any(|own| own.name == "findings");
+        let place = if is_suite { all.len() } else { 0 };
+        all.splice(place..place, self.exhibits_of_findings(&results, is_suite).await?);
         if !results.is_empty() {
             let note =
                 "Intervals are over episodes: they measure one checkpoint, not its training algorithm.";
@@ -84,13 +92,45 @@ impl Workspace {
             suite::exhibits(&analysis, &colour, episcope_envs::label).into_iter().map(own).collect();
         all.retain(|one| analysis.is_suite || one.name.contains("checkpoints"));
         let Analysis { paired, is_suite, .. } = &*analysis;
-        if !is_suite && !paired.is_empty() {
+        let is_chosen = ["compare", "against"].iter().any(|name| self.view.read().get(name).is_some());
+        if !is_suite && is_chosen && !paired.is_empty() {
             let sentences = paired.iter().map(|pair| paired_sentence(pair, &results)).collect();
-            let note =
-                "The interval is over episodes: it compares two checkpoints, not their training algorithms.";
-            all.insert(0, Exhibit::new("findings", "Findings", note, Shown::Sentences(sentences)));
+            all.insert(
+                0,
+                Exhibit::new("paired", "Paired difference", OVER_EPISODES, Shown::Sentences(sentences)),
+            );
         }
         Ok(all)
+    }
+
+    async fn exhibits_of_findings(&self, results: &[Arc<RunResult>], is_suite: bool) -> Result<Vec<Exhibit>> {
+        let mut sentences: Vec<_> =
+            self.comparisons(results).await?.into_iter().map(|own| own.finding.text).collect();
+        let note = if sentences.is_empty() { "" } else { OVER_EPISODES };
+        let (mut endings, mut plots) = (Vec::new(), Vec::new());
+        for result in results.iter().filter(|_| results.len() <= MOST_DIAGNOSED) {
+            let Some(diagnosis) = self.diagnosis(result).await? else { continue };
+            let prefix = if results.len() > 1 { format!("{}: ", result.title()) } else { String::new() };
+            sentences.extend(diagnosis.findings.iter().map(|finding| format!("{prefix}{}", finding.text)));
+            let row = |(ending, count): &(String, u32)| {
+                vec![Cell::Text(result.title()), Cell::Text(ending.clone()), Cell::Number((*count).into(), 0)]
+            };
+            endings.extend(diagnosis.endings.iter().filter(|_| diagnosis.endings.len() > 1).map(row));
+            let figure = diagnosis.plot.map(|plot| outcome_by_start(&plot, Colour::Source(result.colour)));
+            plots.extend(figure.map(|figure| Panel::new(result.title(), figure)));
+        }
+        let (name, title) =
+            if is_suite { ("result-findings", "Findings on each result") } else { ("findings", "Findings") };
+        let endings =
+            Table { header: ["Result", "Ending", "Episodes"].map(Into::into).into(), rows: endings };
+        let all = [
+            (!sentences.is_empty()).then(|| Exhibit::new(name, title, note, Shown::Sentences(sentences))),
+            (!endings.rows.is_empty())
+                .then(|| Exhibit::new("endings", "How the episodes ended", "", Shown::Table(endings))),
+            (!plots.is_empty())
+                .then(|| Exhibit::new("starts", "Outcome against start", "", Shown::Figures(plots))),
+        ];
+        Ok(all.into_iter().flatten().collect())
     }
 
     fn exhibit_of_settings(&self) -> Option<Exhibit> {

@@ -9,7 +9,7 @@ use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply,
 use episcope_saved::Bundle;
 use futures::future::{LocalBoxFuture, ready};
 
-use crate::{Activity, Result};
+use crate::{Activity, Explainer, Result};
 
 pub type Pending<'a, T> = LocalBoxFuture<'a, Result<T>>;
 
@@ -69,6 +69,11 @@ pub trait Host {
     /// Lets a screen be drawn between two large changes.
     fn pause(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(ready(()))
+    }
+
+    /// A host whose code comes in parts can fetch this one when it is first needed.
+    fn explainer(&self) -> Pending<'_, Explainer> {
+        Box::pin(ready(Ok(Explainer::linked())))
     }
 
     /// One for each part of the state.

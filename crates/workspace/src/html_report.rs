@@ -104,7 +104,7 @@ impl Workspace {
         if snapshot.runs_mut().flat_map(|run| &run.table).map(|table| table.len()).sum::<usize>()
             > MOST_RETURNS
         {
-            snapshot.runs_mut().for_each(|run| run.table = None);
+            snapshot.runs_mut().for_each(episcope_saved::StoredResult::forget_episodes);
         }
         Ok(snapshot)
     }

@@ -58,6 +58,8 @@ struct Entry {
     seed: u64,
     returns: Vec<f64>,
     lengths: Vec<u32>,
+    #[serde(default)]
+    ends: Vec<String>,
     terminated: Vec<bool>,
     #[serde(default)]
     failed: Vec<bool>,
@@ -95,6 +97,7 @@ fn read(text: &str) -> Result<Piece> {
         entry.seed <= MAX_SEED
             && [entry.lengths.len(), entry.terminated.len(), entry.failed.len()] == [entry.returns.len(); 3]
             && entry.measures.values().all(|values| values.len() == entry.returns.len())
+            && [0, entry.returns.len()].contains(&entry.ends.len())
             && !entry.returns.is_empty()
     };
     ensure(piece.results.iter().all(is_sound), || "its lists of episodes differ in length".into())?;
@@ -147,6 +150,7 @@ impl Entry {
             .values_mut()
             .zip(next.measures.into_values())
             .for_each(|(ours, theirs)| ours.extend(theirs));
+        self.ends.extend(next.ends);
         self.failed.extend(next.failed);
         self.returns.extend(next.returns);
         self.lengths.extend(next.lengths);
@@ -170,14 +174,25 @@ impl Entry {
             let values = self.measures.get(metric.name())?.iter().map(|value| value.unwrap_or(f64::NAN));
             Some(Measure { name: metric.name().into(), values: values.collect() })
         };
-        let table = EpisodeTable {
+        let mut table = EpisodeTable {
             returns: self.returns.clone(),
             lengths: self.lengths.clone(),
             ends: self.terminated.iter().zip(&self.failed).map(end).collect(),
             measures: Metric::ALL.iter().filter_map(measure).collect(),
             ..EpisodeTable::default()
         };
-        let success = episcope_envs::find(&self.env)?.success;
+        let env = episcope_envs::find(&self.env)?;
+        let success = env.success;
+        // If a piece lacks its causes, the whole has none.
+        let terminated = (0..table.len()).filter(|&row| table.ends[row] == End::Terminated);
+        let cause = |row: usize| {
+            let ending = self.ends.get(row).filter(|_| self.ends.len() == self.returns.len())?;
+            Some((row, env.terminations.iter().position(|name| name == ending)?))
+        };
+        for (row, cause) in terminated.map(cause).collect::<Option<Vec<_>>>().unwrap_or_default() {
+            table.set_cause(row, env.terminations, cause as u8);
+        }
+        self.ends = (0..table.len()).map(|row| env.ending(&table, row, table.ends[row]).into()).collect();
         self.summary = Summary::of(&table, success).ok_or("it has no episodes")?;
         self.metrics = metrics(&self.summary, success)
             .into_iter()

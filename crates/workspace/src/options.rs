@@ -75,6 +75,11 @@ pub mod flags {
         &[Flag::new("retest", "", "Run all checkpoints, and then each run's best again on fresh seeds")
             .of(Switch)],
     );
+    pub const FINDINGS: Group = (
+        "Findings",
+        &[Flag::new("compare-actions", "", "Run each result again, to compare greedy with sampled actions")
+            .of(Switch)],
+    );
     pub const STUDY: [Group; 2] = [
         ("The view", episcope_studies::FLAGS),
         (

@@ -189,7 +189,6 @@ impl Workspace {
                 let origin = Origin::Imported(Box::new(imported));
                 results =
                     vec![Arc::new(RunResult::new(self.next_id(), &source, Default::default(), None, origin))];
-                self.order.write().returns = None;
             }
             Err(problem) => rollout.error = Some(problem),
         }

@@ -13,7 +13,7 @@ use episcope_core::statistics::Summary;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Outcome, Trial};
+use crate::{Outcome, ReportedFinding, RunResult, Trial};
 
 /// A run's place among those that share a job.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct Shard {
 #[derive(Debug, Serialize)]
 pub struct EvalReport<'a> {
     results: Vec<ResultEntry<'a>>,
+    /// Empty until [`crate::Workspace::findings_of`] is put here.
+    pub findings: Vec<ReportedFinding>,
     pub questions: Vec<Asked>,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
@@ -61,6 +63,7 @@ struct ResultEntry<'a> {
     runtime: Option<Runtime>,
     returns: &'a [f64],
     lengths: &'a [u32],
+    ends: Vec<&'a str>,
     terminated: Vec<bool>,
     failed: Vec<bool>,
     /// The values of each episode, of which `metrics` has the means.
@@ -79,10 +82,11 @@ struct ResultEntry<'a> {
 impl Outcome {
     pub fn report(&self) -> EvalReport<'_> {
         let results = self.results.iter().filter_map(|result| {
-            Some(ResultEntry::of(&result.evaluated()?.evaluation, result.trial.as_ref()?))
+            Some(ResultEntry::of(result, &result.evaluated()?.evaluation, result.trial.as_ref()?))
         });
         EvalReport {
             results: results.collect(),
+            findings: Vec::new(),
             questions: self.questions().iter().map(|(path, question)| Asked::new(path, question)).collect(),
             warnings: self.warnings.clone(),
             errors: self.errors(),
@@ -128,7 +132,7 @@ fn as_lists<S: serde::Serializer>(measures: &[Measure], serializer: S) -> Result
 }
 
 impl<'a> ResultEntry<'a> {
-    fn of(evaluation: &'a Evaluation, trial: &Trial) -> Self {
+    fn of(result: &'a RunResult, evaluation: &'a Evaluation, trial: &Trial) -> Self {
         let Evaluation { policy, place, info, setup, job, backend, table, summary, success, seconds } =
             evaluation;
         Self {
@@ -156,6 +160,7 @@ impl<'a> ResultEntry<'a> {
             runtime: (*backend == Backend::Cpu).then_some(setup.runtime.value),
             returns: &table.returns,
             lengths: &table.lengths,
+            ends: result.endings(),
             terminated: table.ends.iter().map(|&end| end == End::Terminated).collect(),
             failed: table.ends.iter().map(|&end| end == End::Failed).collect(),
             measures: &table.measures,

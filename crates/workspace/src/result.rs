@@ -3,7 +3,8 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use episcope_core::choice::Choice;
-use episcope_core::episode::{End, EpisodeTable};
+use episcope_core::episode::{End, EpisodeTable, Success, TERMINATED, TIME_LIMIT};
+use episcope_core::findings::{Diagnosis, Filter, Finding};
 use episcope_core::policy::Decided;
 use episcope_core::protocol::RolloutRef;
 use episcope_core::report::Evaluation;
@@ -39,6 +40,9 @@ pub struct RunResult {
     pub(crate) policy: Option<Runnable>,
     env: Option<Env>,
     pub(crate) retested: OnceLock<Retest>,
+    /// These two are worked out when they are asked for, and hold for all copies under other names.
+    pub(crate) diagnosed: Arc<OnceLock<Diagnosis>>,
+    pub(crate) other_actions: Arc<OnceLock<Finding>>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,6 +115,8 @@ impl RunResult {
             policy,
             env,
             retested: OnceLock::new(),
+            diagnosed: Arc::default(),
+            other_actions: Arc::default(),
         };
         result.env = episcope_envs::find(result.env_id()).ok();
         result.name = result.name_under(source);
@@ -160,6 +166,13 @@ impl RunResult {
         self.retested.get().copied().or_else(|| self.stored()?.retest)
     }
 
+    /// Its findings, if they have been worked out, here or by whoever saved it.
+    pub fn known_diagnosis(&self) -> Option<Diagnosis> {
+        let mut diagnosis = self.diagnosed.get().or_else(|| self.stored()?.diagnosis.as_ref())?.clone();
+        diagnosis.findings.extend(self.other_actions.get().cloned());
+        Some(diagnosis)
+    }
+
     /// Whether its episodes can be played again here.
     pub fn has_policy(&self) -> bool {
         self.policy.is_some()
@@ -206,6 +219,7 @@ impl RunResult {
         StoredResult {
             settings: self.trial.as_ref().map(|trial| trial.settings.clone()),
             retest: self.retest(),
+            diagnosis: self.known_diagnosis(),
             ..stored
         }
     }
@@ -266,14 +280,48 @@ impl RunResult {
         format!("{} {}", if self.job().is_some() { "seed" } else { "episode" }, self.number(episode))
     }
 
-    pub fn ending(&self, episode: u32, end: End) -> String {
-        match (self.imported(), self.played_env(), end) {
-            (Some(imported), ..) => imported.episodes.endings[episode as usize].label().to_lowercase(),
-            (_, Some(env), _) => env.ending(self.table(), episode as usize, end).into(),
-            (.., End::Failed) => "failed".into(),
-            (.., End::Terminated) => "terminated".into(),
-            _ => if self.job().is_some() { "time limit" } else { "ended" }.into(),
+    /// In words. It may be a new episode, beyond those of the table.
+    pub fn ending(&self, episode: u32, end: End) -> &str {
+        let (table, row) = (self.table(), episode as usize);
+        match (self.imported().map(|imported| imported.episodes.endings[row]), self.played_env(), end) {
+            (Some(Ending::Truncated), ..) => TIME_LIMIT,
+            (Some(ending), ..) => ending.name(),
+            (_, Some(env), _) => env.ending(table, row, end),
+            (.., End::Failed) => "failed",
+            (.., End::Terminated) => table.cause(row).unwrap_or(TERMINATED),
+            _ if self.job().is_some() => TIME_LIMIT,
+            _ => "ended",
         }
+    }
+
+    pub(crate) fn ending_of_row(&self, row: u32) -> &str {
+        self.ending(row, self.table().ends[row as usize])
+    }
+
+    /// Why each episode of the table ended.
+    pub fn endings(&self) -> Vec<&str> {
+        (0..self.table().len() as u32).map(|row| self.ending_of_row(row)).collect()
+    }
+
+    /// What counts as a success. A rollout can only say so itself.
+    pub(crate) fn success_rule(&self) -> Option<Success> {
+        self.played_env().map_or(Some(Success::Reported), |env| env.success)
+    }
+
+    /// Among those that count in statistics, in rising order.
+    pub fn episodes_in(&self, filter: &Filter) -> Vec<u32> {
+        let episodes = self.scored().map(|(episode, _)| episode);
+        episodes.filter(|&row| filter.keeps(self.table(), row, &|row| self.ending_of_row(row))).collect()
+    }
+
+    /// Its episode with the same seed or number as another result's, or else its worst.
+    pub fn counterpart(&self, other: &Self, episode: u32) -> u32 {
+        let is_new = episode as usize >= other.table().len() && self.has_policy();
+        let own = other.number(episode).checked_sub(self.number(0)).and_then(|own| u32::try_from(own).ok());
+        own.filter(|&own| {
+            self.job().is_some() == other.job().is_some() && (is_new || (own as usize) < self.table().len())
+        })
+        .unwrap_or_else(|| self.worst_episode(None))
     }
 
     /// A new seed for a policy; the next in the file for a rollout.

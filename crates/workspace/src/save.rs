@@ -90,6 +90,9 @@ impl Workspace {
         let (mut draft, link) =
             (Draft::default(), if let Purpose::Link(contents) = purpose { Some(contents) } else { None });
         let only_ticked = link.is_some() || purpose == Purpose::File { only_ticked: true };
+        if purpose != Purpose::Storage {
+            self.diagnose_shown().await;
+        }
         let (selection, step) = (self.selection(), self.player.step.get());
         let pinned =
             if link.is_none_or(|contents| contents.episode) { self.player.pinned.get() } else { Vec::new() };
@@ -398,7 +401,7 @@ impl Workspace {
             return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());
         }
         snapshot.add_histograms();
-        snapshot.runs_mut().filter(|_| !contents.returns).for_each(|result| result.table = None);
+        snapshot.runs_mut().filter(|_| !contents.returns).for_each(StoredResult::forget_episodes);
         let mut attachments = Vec::new();
         for bundle in bundles {
             attachments.push(vec![self.host.read(&bundle[0]).await?]);

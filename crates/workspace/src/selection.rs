@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use episcope_core::episode::RowOrder;
+use episcope_core::findings::Filter;
 
 use crate::{Host, Result, RunResult, Tab, Watched, Workspace};
 
@@ -15,12 +16,22 @@ pub struct Selection {
     pub episode: u32,
 }
 
+/// The episodes of a result to which its list is narrowed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subset {
+    result: u32,
+    pub label: String,
+    /// In rising order.
+    pub episodes: Arc<[u32]>,
+}
+
 pub struct Player {
     /// The result and episode asked for; [`Workspace::selection`] falls back from it to what is shown.
     pub(crate) wanted: Watched<Option<(u32, u32)>>,
     /// An episode that belongs to no run, such as a pixel of a map.
     pub(crate) guest: Watched<Option<Arc<RunResult>>>,
     pub(crate) pinned: Watched<Vec<Selection>>,
+    subset: Watched<Option<Subset>>,
     /// It may lie beyond the end of the episode.
     pub step: Watched<usize>,
     pub playing: Watched<bool>,
@@ -34,6 +45,7 @@ impl Player {
             wanted: Watched::new(host),
             guest: Watched::new(host),
             pinned: Watched::new(host),
+            subset: Watched::new(host),
             step: Watched::new(host),
             playing: Watched::new(host),
             autoplay: Cell::default(),
@@ -101,16 +113,36 @@ impl Workspace {
 
     /// Shows a result's episodes, worst first, or just those whose return lies in a range.
     pub fn open_episodes(&self, result: &RunResult, returns: Option<(f64, f64)>) {
-        self.order.set(RowOrder { returns, ..RowOrder::default() });
-        self.select(result, result.worst_episode(returns));
+        self.open_filtered(
+            result,
+            &returns.map(|(low, high)| Filter::of_returns(low, high)).unwrap_or_default(),
+        );
+    }
+
+    /// Shows just some of a result's episodes, worst first.
+    pub fn open_filtered(&self, result: &RunResult, filter: &Filter) {
+        let (episodes, returns) = (result.episodes_in(filter), &result.table().returns);
+        let worst = episodes.iter().min_by(|&&a, &&b| returns[a as usize].total_cmp(&returns[b as usize]));
+        self.select(result, worst.copied().unwrap_or(0));
+        let subset = || Subset { result: result.id, label: filter.label.clone(), episodes: episodes.into() };
+        self.player.subset.set((!filter.label.is_empty()).then(subset));
+        self.order.set(RowOrder::default());
         self.set_tab(Tab::Episodes);
+    }
+
+    pub fn subset(&self, result: &RunResult) -> Option<Subset> {
+        self.player.subset.get().filter(|subset| subset.result == result.id)
+    }
+
+    pub fn list_all_episodes(&self) {
+        self.player.subset.set(None);
     }
 
     /// Plays one seed of two results side by side.
     pub fn compare_episodes(&self, results: [Arc<RunResult>; 2], seed: u64) {
         let [first, second] = results.map(|run| Selection { episode: (seed - run.number(0)) as u32, run });
         self.player.pinned.set(vec![first]);
-        self.order.write().returns = None;
+        self.list_all_episodes();
         self.select(&second.run, second.episode);
         self.set_tab(Tab::Episodes);
     }

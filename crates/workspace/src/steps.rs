@@ -3,7 +3,7 @@
 use std::slice::from_ref;
 use std::sync::Arc;
 
-use episcope_core::episode::{Channel, Trace};
+use episcope_core::episode::{Channel, End, Trace};
 use episcope_core::preprocess::Sight;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{EngineReply, EngineRequest, ExportedEpisode, ReaderReply, ReaderRequest};
@@ -50,6 +50,17 @@ impl Replay {
             state: &state,
             action: action.as_deref(),
         })
+    }
+
+    /// Why it ended. An analytic environment tells that from the last state, even of a new episode.
+    pub fn ending(&self) -> &str {
+        let (Selection { run, episode }, trace) = (&self.selection, &self.trace);
+        let cause = || {
+            let env = run.played_env().filter(|env| env.dynamics.is_some())?;
+            let state = trace.state_at(trace.steps()).filter(|state| state.len() == env.state.len())?;
+            env.terminations.get(usize::from(env.family.cause(&state))).copied()
+        };
+        cause().filter(|_| trace.end == End::Terminated).unwrap_or_else(|| run.ending(*episode, trace.end))
     }
 
     /// Absent for a new episode, which is not part of the result.

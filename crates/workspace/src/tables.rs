@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use episcope_core::choice::Choice;
-use episcope_core::episode::Success;
 use episcope_core::measure::Metric;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::suite::Analysis;
@@ -92,18 +91,13 @@ impl Workspace {
 impl RunResult {
     /// One for each of [`EPISODE_COLUMNS`], and empty where it is not known.
     pub fn episode_fields(&self, episode: usize) -> [String; 5] {
-        let rule = if self.job().is_some() {
-            self.env().and_then(|env| env.success)
-        } else {
-            Some(Success::Reported)
-        };
-        let success = rule.and_then(|rule| rule.of_episode(self.table(), episode));
+        let success = self.success_rule().and_then(|rule| rule.of_episode(self.table(), episode));
         [
             self.place.method.clone(),
             self.place.run.clone(),
             self.place.step.map(|step| step.to_string()).unwrap_or_default(),
             success.map(|success| success.to_string()).unwrap_or_default(),
-            self.ending(episode as u32, self.table().ends[episode]),
+            self.ending_of_row(episode as u32).into(),
         ]
     }
 }

@@ -27,7 +27,7 @@ async fn chosen(selection: &Selection, which: Which, count: usize) -> Result<Vec
         return Ok(vec![selection.episode]);
     }
     let column = if which == Which::First { Column::Index } else { Column::Return };
-    let order = RowOrder { column, descending: which == Which::Best, returns: None };
+    let order = RowOrder { column, descending: which == Which::Best };
     let rows = expect_reply!(crate::page::Page.ask_reader(ReaderRequest::Sort(selection.run.table().clone(), order)).await, ReaderReply::Sorted(rows) => rows)?;
     Some(rows.into_iter().take(count).collect::<Vec<_>>())
         .filter(|rows| !rows.is_empty())

@@ -78,10 +78,11 @@ pub fn change(workspace: Page, name: &str, value: Option<String>) {
             Ok(())
         }
         ("episode", Some((number, selection))) => crate::page::Page.show(&selection.run, number, step),
-        ("source", Some((id, _))) => runs
-            .iter()
-            .find(|run| u64::from(run.id) == id)
-            .map_or(Ok(()), |run| crate::page::Page.show(run, run.number(run.worst_episode(None)), step)),
+        ("source", Some((id, old))) => {
+            runs.iter().find(|run| u64::from(run.id) == id).map_or(Ok(()), |run| {
+                crate::page::Page.show(run, run.number(run.counterpart(&old.run, old.episode)), step)
+            })
+        }
         ("step" | "episode", None) => Err(format!("The {name} must be a whole number.").into()),
         _ => {
             workspace.set_view(name, value);

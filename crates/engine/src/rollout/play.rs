@@ -135,6 +135,9 @@ impl Simulator {
             if terminated[lane] || *step >= job.horizon {
                 table.lengths[*episode] = *step;
                 table.ends[*episode] = if terminated[lane] { self.env.end(lane) } else { End::Truncated };
+                if table.ends[*episode] == End::Terminated {
+                    table.set_cause(*episode, self.agent.env.terminations, self.env.cause(lane));
+                }
                 self.recorder.iter_mut().for_each(|recorder| recorder.finish(lane, table, *episode));
                 progress.episodes += 1;
                 self.active[lane] = false;

@@ -1,6 +1,7 @@
 //! A workspace on the native host, with real policies.
 
 mod figures;
+mod findings;
 mod kept_work;
 mod numbers;
 mod opening;

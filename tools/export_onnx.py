@@ -67,7 +67,10 @@ def is_off_policy(model: Any) -> bool:
 
 
 def saw_raw_observations(model: Any) -> bool:
-    """Whether its last observation shows that it was trained without normalisation; see docs/policies.md."""
+    """Whether its last observation shows that it was trained without normalisation.
+
+    docs/reference/policies.md gives the rules.
+    """
     seen, original = model._last_obs, model._last_original_obs
     if original is None or np.array_equal(seen, original):
         return True

@@ -1,4 +1,4 @@
-//! Limits on what a file may ask for. `docs/files.md` lists them.
+//! Limits on what a file may ask for. `docs/reference/records.md` lists them.
 
 /// Levels of containers inside containers.
 pub const NESTING: usize = 128;

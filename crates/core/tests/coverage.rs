@@ -1,5 +1,6 @@
 //! How often each 95% interval over runs holds the truth, in simulated experiments.
-//! `cargo test --release --test coverage -- --ignored --nocapture` prints the table of docs/suites.md.
+//! `cargo test --release --test coverage -- --ignored --nocapture` prints the table of
+//! docs/reference/statistics.md.
 #![allow(clippy::unwrap_used)]
 
 use std::f64::consts::TAU;
@@ -168,7 +169,7 @@ fn intervals_on_ten_tasks_hold_about_as_often_as_they_say() {
 }
 
 #[test]
-#[ignore = "prints the table of docs/suites.md"]
+#[ignore = "prints the table of docs/reference/statistics.md"]
 fn table() {
     println!("| Tasks | Runs | {} |", FIGURES.join(" | "));
     for (tasks, runs) in [(1, 3), (1, 5), (1, 10), (1, 15), (10, 3), (10, 5), (10, 10), (10, 30)] {

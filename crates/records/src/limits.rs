@@ -1,4 +1,4 @@
-//! Limits on what a file may ask for, beyond those of its container. `docs/files.md` lists them.
+//! Limits on what a file may ask for, beyond those of its container. `docs/reference/records.md` lists them.
 
 use std::cell::Cell;
 

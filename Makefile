@@ -19,7 +19,7 @@ QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_DIST=$(QUICK_SITE) $(
 SERVE := serve --port $(PORT) --public-url / --no-autoreload
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
-.PHONY: site-quick dev test-workspace wheel install-bridge test-bridge
+.PHONY: site-quick dev test-workspace reference wheel install-bridge test-bridge
 .NOTPARALLEL:
 
 build: site program
@@ -56,6 +56,10 @@ test-native: program setup-browser
 
 test-workspace: setup-rust
 	cargo test --locked -p episcope-workspace
+
+# Writes the manual's generated pages again.
+reference: setup-rust
+	EPISCOPE_REWRITE=1 cargo test $(NATIVE) manual
 
 test-browser: build setup-browser
 	node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs

@@ -1,5 +1,8 @@
 //! The commands and their flags. Those that the workspace declares are also options of the page.
 
+#[cfg(test)]
+mod manual;
+
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;

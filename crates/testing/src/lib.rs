@@ -1,5 +1,7 @@
 //! Where tests find their data.
 
+pub mod manual;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;

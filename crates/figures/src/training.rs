@@ -2,10 +2,11 @@
 
 use episcope_core::choice::Choice;
 use episcope_core::curves::{Chart, ChartRequest, Curve, Line, axis_title};
-use episcope_core::text::counted;
+use episcope_core::text::{counted, fixed};
 
 use crate::style::RAW_SUFFIX;
-use crate::{Axis, Colour, Figure, Mark, Rule, Series, Stroke};
+use crate::suite::decimals_of_means;
+use crate::{Axis, Colour, Figure, Layout, Mark, Rule, Series, Stroke};
 
 /// With the line styles, these tell apart twenty lines of one source's colour.
 const SHADES: [i8; 5] = [0, -38, 38, -20, 20];
@@ -70,6 +71,28 @@ pub fn curves(chart: &Chart, y: Axis, colours: &[usize]) -> Figure {
     }
 }
 
+/// Adds evaluated checkpoints. A lone one far from the curves would flatten them, so the legend gives its value instead.
+pub fn add_evaluated(figure: &mut Figure, mut evaluated: Vec<Series>) {
+    let (low, high) = Layout::new(figure, (400.0, 300.0), true).y.values;
+    let (reach, margin) = ((high - low) / 2.0, 0.07 * (high - low));
+    let has_lines = evaluated.iter().any(|series| matches!(series.mark, Mark::Line(_)));
+    let keeps_view = !has_lines && !figure.y.log && !figure.series.is_empty();
+    let (mut view, mut is_cut) = ((low, high), false);
+    for series in evaluated.iter_mut().filter(|_| keeps_view) {
+        let Mark::Points(_, points) = &series.mark else { continue };
+        let [[_, mean]] = points[..] else { continue };
+        if (low - reach..=high + reach).contains(&mean) {
+            view = (view.0.min(mean - margin), view.1.max(mean + margin));
+        } else {
+            let value = fixed(mean, decimals_of_means(mean)).replace('-', "−");
+            series.name += &format!(": {value}, {} the curves", if mean > high { "above" } else { "below" });
+            is_cut = true;
+        }
+    }
+    figure.y.range = is_cut.then_some(view).or(figure.y.range);
+    figure.series.extend(evaluated);
+}
+
 /// Splits a curve where it goes back.
 fn pieces(curve: &Curve) -> Vec<Mark> {
     let points: Vec<_> = curve.x.iter().zip(&curve.y).map(|(&x, &y)| [x, y]).collect();
@@ -79,6 +102,21 @@ fn pieces(curve: &Curve) -> Vec<Mark> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_final_evaluation_far_above_the_curves_does_not_flatten_them() {
+        let with = |mean: f64| {
+            let curve = Series::new("ppo", Colour::Text, Mark::Line(vec![[0.0, 20.0], [9.0, 60.0]]));
+            let mut figure = Figure::new(Axis::default(), Axis::default(), vec![curve]);
+            let ring = Mark::Points(crate::Symbol::Ring, vec![[9.0, mean]]);
+            add_evaluated(&mut figure, vec![Series::new("ppo, evaluated", Colour::Text, ring)]);
+            (Layout::new(&figure, (400.0, 300.0), false).y.values.1, figure.legend()[1].0.to_owned())
+        };
+        let (top, name) = with(355.78);
+        assert!(top < 70.0 && name == "ppo, evaluated: 355.8, above the curves", "{top} {name}");
+        let (top, name) = with(75.0);
+        assert!(top > 75.0 && name == "ppo, evaluated");
+    }
 
     #[test]
     fn both_attempts_of_a_restarted_run_can_be_read() {

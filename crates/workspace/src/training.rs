@@ -176,7 +176,7 @@ impl Workspace {
         evaluated.retain(|series| !matches!(&series.mark, Mark::Line(points) if points.len() < 2));
         if !evaluated.is_empty() {
             figure.caption = format!("{} {}", figure.caption, suite::notes::EVALUATED).trim_start().into();
-            figure.series.extend(evaluated);
+            training::add_evaluated(&mut figure, evaluated);
         }
         Ok(Panel::new("", figure).noted(caveats(&lines, chart.log_scale)))
     }

@@ -60,14 +60,14 @@ test("the example opens whole, and its matrix, curves and maps work by hand", as
   // Iteration 25 is row 26 of 75, near the top of the main task's panel.
   const plot = board(page, "Average Return").locator("canvas").last();
   const { width } = await plot.boundingBox();
-  await plot.click({ position: { x: 52 + (width - 66) * (0.037 + (0.926 * 26) / 75), y: 30 } });
+  await plot.click({ position: { x: 60 + (width - 74) * (0.037 + (0.926 * 26) / 75), y: 30 } });
   await page.getByRole("heading", { name: /^Tasks of .*itr_025/ }).waitFor();
 
   // A workspace keeps the critic, and which iterations belong to the log.
   const [workspace, other] = [await saved(page, "Save the workspace"), await visit(STILL)];
   await open(other, [workspace]);
   await other.getByRole("tab", { name: "Policy" }).click();
-  await board(other, "Q maps").getByText("Composable Task 2").waitFor();
+  await board(other, "Q maps").getByText("Sub-task 1").waitFor();
   await other.getByRole("tab", { name: "Training" }).click();
   await other.getByText("Click a ringed point").waitFor();
 });

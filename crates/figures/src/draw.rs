@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use crate::heat::in_view;
-use crate::layout::visible;
+use crate::layout::{TITLE_LINE, visible};
 use crate::lettering::text_width;
 use crate::pen::{PaintPicture, Pen, Pixel, Point, Theme, Type};
 use crate::picture::Picture;
@@ -37,7 +37,13 @@ impl Pen<'_> {
                 self.text(&span.label, ((from + to) / 2.0, top + 8.0), HPos::Center, muted);
             }
         }
-        figure.series.iter().for_each(|series| self.series(series, layout));
+        for series in &figure.series {
+            // No one colour shows on both ends of a colour scale.
+            if let (Mark::Path(points), false, true) = (&series.mark, series.faint, figure.is_covered()) {
+                self.clipped_path(points, Stroke::Solid, self.theme.background.mix(0.8), 3.0, layout);
+            }
+            self.series(series, layout);
+        }
         for rule in figure.rules.iter().filter(|rule| (top..=bottom).contains(&layout.y.pixel(rule.at))) {
             let y = layout.y.pixel(rule.at).floor() + 0.5;
             self.line(&[(left, y), (right, y)], Stroke::Dashed, muted.into(), 1.0);
@@ -46,7 +52,10 @@ impl Pen<'_> {
         for event in figure.events.iter().filter(|event| (left..=right).contains(&layout.x.pixel(event.at))) {
             let x = layout.x.pixel(event.at).floor() + 0.5;
             self.line(&[(x, top), (x, bottom)], Stroke::Dashed, muted.into(), 1.0);
-            self.text(&event.label, (x + 4.0, top + 6.0), HPos::Left, muted);
+            match x + 4.0 + text_width(&event.label) < layout.size.0 {
+                true => self.text(&event.label, (x + 4.0, top + 6.0), HPos::Left, muted),
+                false => self.text(&event.label, (x - 4.0, top + 6.0), HPos::Right, muted),
+            }
         }
     }
 
@@ -55,15 +64,15 @@ impl Pen<'_> {
             return;
         }
         let (Layout { x, y, .. }, &Theme { muted, grid, text, .. }) = (layout, self.theme);
-        let ((left, right), (bottom, top)) = (x.pixels, y.pixels);
-        let is_covered =
-            figure.series.iter().any(|series| matches!(series.mark, Mark::Heat(_) | Mark::Picture(_)));
+        let ((left, right), (bottom, _)) = (x.pixels, y.pixels);
+        let (is_covered, title) = (figure.is_covered(), figure.y.title_lines(layout.size.1));
+        let room_for_names = layout.left_margin - 8.0 - TITLE_LINE * title.len() as f64;
         for (value, label) in
             y.ticks(&figure.y, if figure.y.names.is_empty() { crate::layout::Y_TICK_SPACING } else { 12.0 })
         {
             let (end, colour) = if is_covered { (left - 4.0, muted) } else { (right, grid) };
             self.hairline([(left, y.pixel(value)), (end, y.pixel(value))], colour);
-            let room = if figure.y.names.is_empty() { f64::INFINITY } else { layout.left_margin - 8.0 };
+            let room = if figure.y.names.is_empty() { f64::INFINITY } else { room_for_names };
             self.fitted_text(&label, (left - 6.0, y.pixel(value)), Type::new(HPos::Right, muted), room);
         }
         for (value, label) in x.ticks(&figure.x, 60.0) {
@@ -74,15 +83,27 @@ impl Pen<'_> {
         self.hairline([(left, bottom), (right, bottom)], muted);
         let middle = (left + right) / 2.0;
         let room = 2.0 * middle.min(layout.size.0 - middle);
-        self.fitted_text(&figure.x.label, (middle, bottom + 27.0), Type::new(HPos::Center, muted), room);
-        let start = left - layout.left_margin;
-        if layout.upright_label {
-            let style = Type { upright: true, ..Type::new(HPos::Center, text) };
-            self.fitted_text(&figure.y.label, (start + 7.0, (top + bottom) / 2.0), style, top + bottom);
-        } else {
-            let room = layout.size.0 - start - 2.0;
-            self.fitted_text(&figure.y.label, (start + 2.0, top - 15.0), Type::new(HPos::Left, text), room);
+        self.fitted_text(&figure.x.label, (middle, bottom + 27.0), Type::new(HPos::Center, text), room);
+        for (line, words) in (0..).zip(&title) {
+            self.upright_title(
+                words,
+                left - layout.left_margin + (f64::from(line) + 0.5) * TITLE_LINE + 1.0,
+                layout,
+            );
         }
+    }
+
+    /// Centred on the plot's height, as far as the figure's allows.
+    fn upright_title(&mut self, title: &str, x: f64, layout: &Layout) {
+        let room = (layout.size.1 - 4.0).max(1.0);
+        let middle =
+            ((layout.y.pixels.0 + layout.y.pixels.1) / 2.0).max(text_width(title).min(room) / 2.0 + 2.0);
+        self.fitted_text(
+            title,
+            (x, middle),
+            Type { upright: true, ..Type::new(HPos::Center, self.theme.text) },
+            room,
+        );
     }
 
     /// The unbroken stretches of a line along x, in the backend's pixels. Above and below the plot a line is cut,
@@ -160,7 +181,7 @@ impl Pen<'_> {
             Mark::Heat(map) => {
                 self.picture(&map.picture(layout, self.theme, fineness), corners.0, corners.1);
                 self.contours(map, layout);
-                self.colour_bar(map, layout);
+                self.colour_bar(&series.name, map, layout);
             }
             Mark::Picture(picture) => {
                 let edges = [picture.width, picture.height].map(|size| (-0.5, size as f64 - 0.5));

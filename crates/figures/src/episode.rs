@@ -7,6 +7,7 @@ use episcope_core::text::{brief, percent};
 use crate::{Axis, Colour, Figure, Mark, Rule, Series, returns};
 
 const ACTION_BINS: usize = 30;
+pub(crate) const BOUNDS: &str = "bounds of the action";
 
 pub(crate) fn by_step(values: &[f64]) -> Vec<[f64; 2]> {
     values.iter().enumerate().map(|(step, &value)| [step as f64, value]).collect()
@@ -109,7 +110,7 @@ impl Action<'_> {
         };
         let mut y = self.axis();
         y.label.extend(self.share_outside().map(|share| format!(" · {} out of bounds", percent(share))));
-        along_steps(y, series, self.limits())
+        along_steps(y, series, self.limits()).with_rules_named(BOUNDS)
     }
 
     /// The action as the environment took it.
@@ -123,7 +124,7 @@ impl Action<'_> {
         let histogram = Histogram::of(&[&self.channel.values], ACTION_BINS)?;
         let figure =
             returns::histogram(&histogram, &[("share (%)".into(), self.colour)], self.axis(), "steps");
-        Some(Figure { events: self.limits(), ..figure })
+        Some(Figure { events: self.limits(), ..figure }.with_rules_named(BOUNDS))
     }
 }
 

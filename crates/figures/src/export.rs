@@ -10,6 +10,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use self::legend::Legend;
+use crate::lettering::{USUAL_SIZE, text_width, wrapped};
 use crate::pen::{PaintPicture, Pen, Surface, Type};
 use crate::picture::Picture;
 use crate::shapes::{Recorder, Shape};
@@ -27,8 +28,10 @@ const NARROWEST_PANEL: f64 = 160.0;
 /// In pixels, as are the following.
 const MARGIN: f64 = 2.0;
 const TITLE: f64 = 20.0;
-const HEADING: f64 = 16.0;
+const HEADING_SIZE: f64 = 12.0;
+const HEADING_LINE: f64 = 14.0;
 const TALLEST_LEGEND: f64 = 300.0;
+const MOST_HEADING_LINES: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sheet {
@@ -96,13 +99,13 @@ impl Sheet {
             let (width, figure) = (sheet.width_of(panel), &panel.figure);
             let plot = match figure.aspect {
                 Some(aspect) if figure.bare => width / aspect,
-                Some(aspect) => ((width - 70.0) / aspect).min(width) + 42.0,
+                Some(aspect) => ((width - 74.0) / aspect).min(width) + 42.0,
                 None if figure.is_planar() && !figure.y.names.is_empty() => {
                     50.0 + 20.0 * figure.y.names.len() as f64
                 }
                 None => (0.56 * width).clamp(160.0, 300.0),
             };
-            (heading(panel) + plot + sheet.legend(panel, TALLEST_LEGEND).height()) / panel.span.1 as f64
+            (sheet.heading(panel) + plot + sheet.legend(panel, TALLEST_LEGEND).height()) / panel.span.1 as f64
         };
         let rows = sheet.panels.iter().map(height).fold(0.0, f64::max) * sheet.places().1 as f64;
         let needed = ((sheet.top() + rows + MARGIN) * PIXEL).min(4.0 * SIDES.end());
@@ -120,6 +123,19 @@ impl Sheet {
 
     fn width_of(&self, panel: &Panel) -> f64 {
         panel.span.0.min(self.columns.max(1)) as f64 * self.column_width()
+    }
+
+    /// A title a little too long for one line is set smaller instead.
+    fn title_lines(&self, panel: &Panel) -> Vec<String> {
+        let room = self.width_of(panel) * USUAL_SIZE / HEADING_SIZE;
+        let room = if text_width(&panel.title) < 1.2 * room { 1.2 * room } else { room };
+        wrapped(&panel.title, room, MOST_HEADING_LINES)
+    }
+
+    /// All titles get the room of the longest, so that plots side by side are level.
+    fn heading(&self, panel: &Panel) -> f64 {
+        let lines = self.panels.iter().map(|other| self.title_lines(other).len()).fold(1, usize::max);
+        if panel.title.is_empty() { 0.0 } else { 2.0 + HEADING_LINE * lines as f64 }
     }
 
     fn legend(&self, panel: &Panel, most_height: f64) -> Legend {
@@ -176,12 +192,17 @@ impl Sheet {
         let row_height = (height - self.top() - MARGIN) / rows as f64;
         for (panel, (column, row)) in self.panels.iter().zip(places) {
             pen.origin = (MARGIN + column as f64 * self.column_width(), self.top() + row as f64 * row_height);
-            let (width, height) = (self.width_of(panel), panel.span.1 as f64 * row_height - heading(panel));
+            let (width, height) =
+                (self.width_of(panel), panel.span.1 as f64 * row_height - self.heading(panel));
             let legend = self.legend(panel, (height - 90.0).min(TALLEST_LEGEND));
             let layout = Layout::new(&panel.figure, (width, height - legend.height()), true);
             let middle = (layout.x.pixels.0 + layout.x.pixels.1) / 2.0;
-            pen.fitted_text(&panel.title, (middle, 9.0), bigger(12.0), 2.0 * middle.min(width - middle));
-            pen.origin.1 += heading(panel);
+            for (line, words) in (0..).zip(self.title_lines(panel)) {
+                let half = (text_width(&words) * HEADING_SIZE / USUAL_SIZE).min(width) / 2.0;
+                let at = (middle.min(width - half).max(half), 9.0 + f64::from(line) * HEADING_LINE);
+                pen.fitted_text(&words, at, bigger(HEADING_SIZE), width);
+            }
+            pen.origin.1 += self.heading(panel);
             pen.figure(&panel.figure, &layout);
             legend.draw(&mut pen, middle, layout.size.1);
         }
@@ -221,10 +242,6 @@ impl Sheet {
         };
         self.panels.iter().map(table).collect::<Vec<_>>().join("\n")
     }
-}
-
-fn heading(panel: &Panel) -> f64 {
-    if panel.title.is_empty() { 0.0 } else { HEADING }
 }
 
 impl Figure {

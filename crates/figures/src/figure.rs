@@ -4,6 +4,7 @@ use episcope_core::text::brief;
 
 use crate::heat::{HeatMap, Shading};
 use crate::picture::Picture;
+use crate::style::RAW_SUFFIX;
 
 /// A role, which a [`crate::Theme`] turns into a colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +154,8 @@ pub struct Figure {
     /// Places on the x axis where something happened, such as a restart.
     pub events: Vec<Rule>,
     pub spans: Vec<Span>,
+    /// Entries of the legend for what no series names, such as faint lines and rules.
+    pub keys: Vec<(String, Colour, Glyph)>,
     /// What its lines and bands are; see [`Self::explanation`].
     pub caption: String,
     /// The plot's width over its height, if that is fixed.
@@ -193,6 +196,23 @@ impl Figure {
         Self { x, y, series, ..Self::default() }
     }
 
+    pub fn keyed(mut self, name: &str, colour: Colour, glyph: Glyph) -> Self {
+        self.keys.push((name.into(), colour, glyph));
+        self
+    }
+
+    /// Names its rules and events in the legend, if it has any.
+    pub fn with_rules_named(self, name: &str) -> Self {
+        match self.rules.is_empty() && self.events.is_empty() {
+            true => self,
+            false => self.keyed(name, Colour::Muted, Glyph::Line(Stroke::Dashed)),
+        }
+    }
+
+    pub(crate) fn is_covered(&self) -> bool {
+        self.series.iter().any(|series| matches!(series.mark, Mark::Heat(_) | Mark::Picture(_)))
+    }
+
     /// A picture without axes. Clear `bare` to show its pixel coordinates.
     pub fn of_picture(picture: Picture) -> Self {
         let (width, height) = (picture.width as f64, picture.height as f64);
@@ -222,7 +242,7 @@ impl Figure {
         }
     }
 
-    /// One entry for each name; empty if there is just one, or if the y axis names the series.
+    /// One entry for each name. A lone line, or lone bars, need none: the y axis names them, as it does intervals.
     pub fn legend(&self) -> Vec<(&str, Colour, Glyph)> {
         let mut entries: Vec<(&str, Colour, Glyph)> = Vec::new();
         for series in self.series.iter().filter(|series| !series.faint && !series.name.is_empty()) {
@@ -246,7 +266,13 @@ impl Figure {
                 entries.push((&series.name, series.colour, glyph));
             }
         }
-        if entries.len() > 1 { entries } else { Vec::new() }
+        if self.series.iter().any(|series| series.faint && series.name.ends_with(RAW_SUFFIX)) {
+            entries.push(("unsmoothed (faint)", Colour::Muted, Glyph::Line(Stroke::Solid)));
+        } else if entries.len() == 1 && !self.is_planar() {
+            entries.clear();
+        }
+        entries.extend(self.keys.iter().map(|(name, colour, glyph)| (name.as_str(), *colour, *glyph)));
+        entries
     }
 }
 
@@ -279,5 +305,30 @@ impl Mark {
                 [1, 2].map(|side| points.iter().map(|point| [point[0], point[side]]).collect()).into()
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(figure: &Figure) -> Vec<&str> {
+        figure.legend().into_iter().map(|(name, ..)| name).collect()
+    }
+
+    #[test]
+    fn every_mark_that_no_axis_names_is_in_the_legend() {
+        let figure = |series| Figure::new(Axis::default(), Axis::default(), series);
+        let named = |name: &str, mark| Series::new(name, Colour::Text, mark);
+        let line = named("torque", Mark::Line(vec![[0.0, 1.0]]));
+        assert!(names(&figure(vec![line.clone()]).with_rules_named("bounds")).is_empty());
+        let bounded =
+            Figure { rules: vec![Rule { at: 2.0, label: String::new() }], ..figure(vec![line.clone()]) };
+        assert_eq!(names(&bounded.with_rules_named("bounds")), ["bounds"]);
+        let raw = Series { faint: true, name: format!("torque{RAW_SUFFIX}"), ..line.clone() };
+        assert_eq!(names(&figure(vec![raw, line])), ["torque", "unsmoothed (faint)"]);
+        let map = named("Q", Mark::Heat(Arc::new(HeatMap::around((0.0, 1.0), (0.0, 1.0), 2, vec![0.0; 4]))));
+        let stars = named("sampled actions", Mark::Points(Symbol::Star, vec![[0.5; 2]]));
+        assert_eq!(names(&figure(vec![map, stars])), ["sampled actions"]);
     }
 }

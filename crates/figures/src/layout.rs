@@ -4,11 +4,15 @@ use episcope_core::histogram::round_step;
 use episcope_core::text::{abbreviated, brief, decimals_for, fixed};
 
 use crate::heat::Shading;
-use crate::lettering::text_width;
+use crate::lettering::{text_width, wrapped};
 use crate::{Axis, Figure, Mark, Series};
 
 /// The same for every figure whose labels fit, so that stacked plots line up.
-const LEFT_MARGIN: f64 = 52.0;
+const LEFT_MARGIN: f64 = 60.0;
+/// The room across for each line of an upright title.
+pub(crate) const TITLE_LINE: f64 = 12.0;
+/// Beside the plot: the bar, its numbers and its title.
+pub(crate) const COLOUR_BAR: f64 = 76.0;
 /// How far a band may widen the view on either side, as a share of what the view needs anyway.
 const BAND_REACH: f64 = 0.25;
 pub(crate) const Y_TICK_SPACING: f64 = 30.0;
@@ -80,13 +84,11 @@ pub struct Layout {
     pub x: Scale,
     pub y: Scale,
     pub(crate) left_margin: f64,
-    /// The y label stands beside its axis, rather than above it.
-    pub(crate) upright_label: bool,
 }
 
 impl Layout {
-    /// Without a range of its own, the y axis fits what is shown.
-    pub fn new(figure: &Figure, size: (f64, f64), upright_label: bool) -> Self {
+    /// Without a range of its own, the y axis fits what is shown. Unless it is printed, buttons get room above it.
+    pub fn new(figure: &Figure, size: (f64, f64), is_printed: bool) -> Self {
         let (x, y) = ranges(figure);
         let has_colour_bar = |series: &Series| matches!(&series.mark, Mark::Heat(map) if !matches!(map.shading, Shading::Classes(_)));
         let names = figure.y.names.iter().filter(|_| figure.is_planar()).map(|name| text_width(name) + 12.0);
@@ -94,16 +96,18 @@ impl Layout {
         let whole_height = Scale { values: y, pixels: (size.1, 0.0), log: figure.y.log };
         let numbers =
             whole_height.ticks(&figure.y, Y_TICK_SPACING).into_iter().filter(|_| figure.y.names.is_empty());
+        let title = TITLE_LINE * figure.y.title_lines(size.1).len() as f64;
         let left_margin = names
             .chain(numbers.map(|(_, label)| number_width(&label) + 6.0))
+            .map(|labels| title + labels)
             .fold(LEFT_MARGIN, f64::max)
             .min(LEFT_MARGIN.max(size.0 * 0.45));
         let [mut left, right, top, bottom] = match figure.bare {
             true => [2.0; 4],
             false => [
-                left_margin + if upright_label { 4.0 } else { 0.0 },
-                if figure.series.iter().any(has_colour_bar) { 62.0 } else { 14.0 },
-                if upright_label { 8.0 } else { 24.0 },
+                left_margin,
+                if figure.series.iter().any(has_colour_bar) { COLOUR_BAR } else { 14.0 },
+                if is_printed { 8.0 } else { 24.0 },
                 34.0,
             ],
         };
@@ -119,7 +123,6 @@ impl Layout {
             x: Scale { values: x, pixels: (left, left + width), log: figure.x.log },
             y: Scale { values: y, pixels: (top + height, top), log: figure.y.log },
             left_margin,
-            upright_label,
         }
     }
 
@@ -155,6 +158,14 @@ impl Layout {
             is_joined = is_seen && leave == 1.0;
         }
         stretches
+    }
+}
+
+impl Axis {
+    /// Its title, upright beside a figure of this height. Lines that are still too long are set smaller.
+    pub(crate) fn title_lines(&self, height: f64) -> Vec<String> {
+        let room = (height - 4.0).max(1.0);
+        wrapped(&self.label, (text_width(&self.label) / 1.6).clamp(room, room / 0.75), 2)
     }
 }
 
@@ -279,6 +290,16 @@ mod tests {
         assert!(low < 9.0 && high > 550.0);
         let (low, high) = view(|x| if x > 45.0 { 1200.0 } else { x });
         assert!((-50.0..0.0).contains(&low) && (500.0..700.0).contains(&high), "{low} to {high}");
+    }
+
+    #[test]
+    fn a_long_title_takes_two_lines_beside_its_axis_and_stacked_plots_still_line_up() {
+        let line = Series::new("", Colour::Text, Mark::Line(vec![[0.0, -1.0], [1.0, 1.0]]));
+        let y = Axis::new("pole angular velocity", "rad/s");
+        assert_eq!(y.title_lines(150.0), ["pole angular velocity", "(rad/s)"]);
+        assert_eq!(y.title_lines(400.0), ["pole angular velocity (rad/s)"]);
+        let figure = Figure::new(Axis::counting("step"), y, vec![line]);
+        assert_eq!(Layout::new(&figure, (340.0, 150.0), false).x.pixels.0, LEFT_MARGIN);
     }
 
     #[test]

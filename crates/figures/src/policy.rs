@@ -8,6 +8,7 @@ use episcope_core::text::{counted, decimals_for, fixed, percent};
 
 pub use self::along_episode::{calibration, courses, weights};
 pub use self::maps::{q_maps, state_maps};
+use crate::episode::BOUNDS;
 use crate::picture::Picture;
 use crate::{Axis, Colour, Figure, Mark, Panel, Rule, Series, Span};
 
@@ -66,12 +67,10 @@ pub fn actions(
             let is_named_above = subjects[..row].iter().any(|above| {
                 above.found.components.get(index).is_some_and(|above| above.name == component.name)
             });
-            panel
-                .figure
-                .series
-                .iter_mut()
-                .filter(|_| is_named_above && columns > 1)
-                .for_each(|series| series.name.clear());
+            if is_named_above && columns > 1 {
+                panel.figure.series.iter_mut().for_each(|series| series.name.clear());
+                panel.figure.keys.clear();
+            }
             panels.push(panel);
         }
         panels
@@ -134,7 +133,7 @@ fn histogram(name: &str, colour: Colour, component: &Component, range: (f64, f64
     };
     note += &format!("greedy action {}", short(component.greedy));
     note.extend((cut > 0.0).then(|| format!(" · {} beyond the axis", counted(cut as usize, "sample"))));
-    Panel::new(format!("{name} · {family}"), figure).noted(note)
+    Panel::new(format!("{name} · {family}"), figure.with_rules_named(BOUNDS)).noted(note)
 }
 
 fn bars(name: &str, colour: Colour, choices: &Choices) -> Panel {

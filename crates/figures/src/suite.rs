@@ -106,7 +106,9 @@ fn intervals(rows: Vec<(String, Colour, Estimate)>, x: Axis) -> Figure {
     };
     let names = rows.iter().map(|(name, ..)| name.clone()).collect();
     let y = Axis { names, range: Some((rows.len() as f64 - 0.4, -0.6)), ..Axis::default() };
-    Figure::new(x, y, rows.iter().enumerate().map(series).collect())
+    let has_bars = rows.iter().any(|(.., estimate)| estimate.ci95.is_some());
+    let caption = if has_bars { "Bar: 95% interval." } else { "" }.into();
+    Figure { caption, ..Figure::new(x, y, rows.iter().enumerate().map(series).collect()) }
 }
 
 type AggregateColumn = (&'static str, fn(&Aggregate) -> Option<Aggregated>);
@@ -159,8 +161,10 @@ pub fn comparisons(analysis: &Analysis, colour: &dyn Fn(&str) -> Colour) -> Vec<
     let mut chances =
         intervals(pairs.collect(), Axis { range: Some((0.0, 1.0)), ..Axis::new("probability", "") });
     chances.events.push(Rule { at: 0.5, label: String::new() });
-    let panels =
-        [Panel::new("Performance profiles", profiles), Panel::new("Probability of improvement", chances)];
+    let panels = [
+        Panel::new("Performance profiles", profiles),
+        Panel::new("Probability of improvement", chances.with_rules_named("even odds")),
+    ];
     panels.into_iter().filter(|panel| !panel.figure.series.is_empty()).collect()
 }
 

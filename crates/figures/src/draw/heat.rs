@@ -5,6 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use crate::heat::{HeatMap, Shading};
+use crate::layout::{COLOUR_BAR, TITLE_LINE};
 use crate::lettering::text_width;
 use crate::pen::{Pen, Point, Type};
 use crate::picture::Picture;
@@ -39,7 +40,7 @@ impl Pen<'_> {
         }
     }
 
-    pub(super) fn colour_bar(&mut self, map: &HeatMap, layout: &Layout) {
+    pub(super) fn colour_bar(&mut self, title: &str, map: &HeatMap, layout: &Layout) {
         if matches!(map.shading, Shading::Classes(_)) {
             return;
         }
@@ -47,8 +48,14 @@ impl Pen<'_> {
         let rgba = map.palette(self.theme).into_iter().rev().flatten().collect();
         self.picture(&Picture { width: 1, height: 256, rgba }, (left, top), (left + 9.0, bottom));
         let scale = Scale { values: map.scale(), pixels: (bottom, top), log: false };
+        let (numbers, mut widest) = (Type::new(HPos::Left, self.theme.muted), 0f64);
+        let room = COLOUR_BAR - 22.0 - TITLE_LINE;
         for (value, label) in scale.ticks(&Axis::default(), 40.0) {
-            self.text(&label, (left + 13.0, scale.pixel(value)), HPos::Left, self.theme.muted);
+            // Smaller if need be, but never without some of its digits.
+            let size = numbers.size * (room / text_width(&label)).min(1.0);
+            self.styled_text(&label, (left + 13.0, scale.pixel(value)), Type { size, ..numbers });
+            widest = widest.max(text_width(&label).min(room));
         }
+        self.upright_title(title, left + 13.0 + widest + TITLE_LINE / 2.0, layout);
     }
 }

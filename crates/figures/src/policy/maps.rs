@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use episcope_core::episode::Trace;
 use episcope_core::examination::{Map, StateMaps, StepReport, Ticks};
+use episcope_core::task;
 
 use super::{Grid, NamedReport};
 use crate::heat::{HeatMap, Shading};
-use crate::{Axis, Colour, Figure, Mark, Panel, Series, Symbol};
+use crate::{Axis, Colour, Figure, Glyph, Mark, Panel, Series, Stroke, Symbol};
 
 const STAR: Colour = Colour::Rgb([20, 60, 255]);
 
@@ -28,6 +29,16 @@ fn figure(map: &Map, label: &str, colour: Colour, shading: Option<Shading>, cont
     let heat = HeatMap { contours, shading: shading.unwrap_or(plain.shading.clone()), ..plain };
     let series = vec![Series::new(label, colour, Mark::Heat(Arc::new(heat)))];
     Figure { aspect: Some(1.0), ..Figure::new(axis(&map.x), axis(&map.y), series) }
+}
+
+/// Saved critics and the JSON name the heads of a multi-task critic as its paper does, counting from 1.
+fn head_title(name: &str) -> String {
+    let number = name.strip_prefix("Composable Task ").and_then(|number| number.parse::<usize>().ok());
+    match number.and_then(|number| number.checked_sub(1)) {
+        Some(sub_task) => task::label(&sub_task.to_string()),
+        None if name == "Compound Task" => task::label(task::MAIN),
+        None => name.into(),
+    }
 }
 
 /// A panel for each head, under the samples of its policy.
@@ -60,7 +71,8 @@ pub fn q_maps(subjects: &[NamedReport<StepReport>]) -> Grid {
                 ),
             };
             figure.series.push(samples);
-            let title = if subjects.len() > 1 { format!("{name} · {}", map.name) } else { map.name.clone() };
+            let head = head_title(&map.name);
+            let title = if subjects.len() > 1 { format!("{name} · {head}") } else { head };
             panels.push(Panel::new(title, figure));
         }
     }
@@ -92,6 +104,10 @@ pub fn state_maps(subjects: &[NamedReport<StateMaps>], selected: Option<&Trace>,
                     name: "own episode".into(),
                     ..drawn(path)
                 }));
+                if !found.paths.is_empty() {
+                    figure =
+                        figure.keyed("its first episodes (faint)", Colour::Muted, Glyph::Line(Stroke::Solid));
+                }
                 figure.series.extend(path.iter().map(drawn));
                 let here = path.as_ref().and_then(|path| path.get(step).or(path.last()));
                 let marker = |here: &[f64; 2]| {
@@ -125,4 +141,15 @@ fn wrapped(path: &[[f64; 2]], wraps: [bool; 2]) -> Vec<[f64; 2]> {
         points.extend(stretch.iter().map(|point| [0, 1].map(|axis| point[axis] - turns(point)[axis] * TAU)));
     }
     points
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_critics_heads_bear_the_names_that_their_tasks_have_everywhere() {
+        let heads = ["Compound Task", "Composable Task 1", "Composable Task 2", "qf0"];
+        assert_eq!(heads.map(head_title), ["Main task", "Sub-task 0", "Sub-task 1", "qf0"]);
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use episcope_core::suite::{Analysis, Curve, Estimate, MethodCurve, TRAINING_STEPS};
 
-use crate::{Axis, Colour, Figure, Mark, Panel, Series, Symbol};
+use crate::{Axis, Colour, Figure, Glyph, Mark, Panel, Series, Symbol};
 
 fn line(steps: &[u64], returns: &[Estimate]) -> Vec<[f64; 2]> {
     steps.iter().zip(returns).map(|(&step, mean)| [step as f64, mean.value]).collect()
@@ -65,7 +65,14 @@ pub fn learning_curves(
         let series = series_of(analysis, &first.task, colour).into_iter().map(|(series, _)| series).collect();
         let own = analysis.curves.iter().filter(|curve| curve.task == first.task);
         let y = Axis { range: around(own.flat_map(|curve| &curve.returns)), ..Axis::new("mean return", "") };
-        Panel::new(label(&first.task), Figure::new(Axis::counting(&first.unit), y, series))
+        let mut figure = Figure::new(Axis::counting(&first.unit), y, series);
+        for (symbol, name) in [(Symbol::Dot, "a run's checkpoint"), (Symbol::Star, "its best")] {
+            if figure.series.iter().any(|series| matches!(series.mark, Mark::Points(own, _) if own == symbol))
+            {
+                figure = figure.keyed(name, Colour::Muted, Glyph::Symbol(symbol));
+            }
+        }
+        Panel::new(label(&first.task), figure)
     };
     tasks(analysis).map(panel).collect()
 }

@@ -1,8 +1,10 @@
-//! The Dynamics views, alike in the page and on the command line.
+//! The views of the Robustness tab, alike in the page and on the command line.
 //!
 //! Settings give a [`Plan`]. The engine plays its trials, whose outcomes a [`PolicyStudy`] collects. Those reduce to a
 //! [`StudySummary`], which is all that the figures need, and which a link can hold as a [`thumbnail`].
 
+mod colour_scale;
+mod own_starts;
 pub mod panels;
 mod plan;
 mod policy_study;
@@ -10,7 +12,7 @@ pub mod report;
 mod summary;
 pub mod thumbnail;
 
-pub use plan::{FLAGS, Measure, Plan, View};
+pub use plan::{AREA, FLAGS, Measure, Plan, View};
 pub use policy_study::PolicyStudy;
 pub use summary::{Line, StudySummary};
 

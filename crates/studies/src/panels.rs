@@ -11,6 +11,8 @@ use crate::{Measure, Plan, StudySummary, View};
 
 /// More would bury the lines.
 const MOST_NAMED_STARTS: usize = 1_000;
+/// Safe for the colour-blind. A plant's portrait keeps the red and green of its paper.
+const LINE_COLOURS: [Colour; 2] = [Colour::Rgb([0xd5, 0x5e, 0x00]), Colour::Rgb([0x1a, 0x85, 0xc7])];
 
 pub fn panels(summaries: &[StudySummary]) -> Vec<Panel> {
     let Some(Plan { view, study, .. }) = summaries.first().map(|summary| &summary.plan) else {
@@ -48,14 +50,16 @@ fn axis(plan: &Plan, span: &Span) -> Axis {
     }
 }
 
-/// What the two verdicts are called, the bad one first.
-fn verdicts(plan: &Plan) -> [&'static str; 2] {
-    if plan.study.goal.success.is_some() { ["fails", "succeeds"] } else { ["does not converge", "converges"] }
+/// The outline of the task's own starts.
+fn own_starts(plan: &Plan) -> Option<Series> {
+    let [(left, right), (bottom, top)] = plan.own_starts()?;
+    let corners = vec![[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]];
+    Some(Series::new("the task's own starts", Colour::Text, Mark::Path(corners)))
 }
 
 fn measure_name(plan: &Plan) -> String {
     match (plan.measure, plan.view) {
-        (Measure::Convergence, _) => format!("share that {}", verdicts(plan)[1]),
+        (Measure::Convergence, _) => format!("share that {}", plan.verdicts()[1]),
         (Measure::Return, View::Sweep) => "mean return".into(),
         (Measure::Return, _) => "return".into(),
         (Measure::Settling, _) => "settling time (steps)".into(),
@@ -64,7 +68,8 @@ fn measure_name(plan: &Plan) -> String {
 
 fn portrait(summary: &StudySummary) -> Panel {
     let (plan, mut series) = (&summary.plan, Vec::new());
-    let styles = [(Colour::BAD, Symbol::Cross), (Colour::GOOD, Symbol::Dot)];
+    let [bad, good] = if plan.has_task_starts() { LINE_COLOURS } else { [Colour::BAD, Colour::GOOD] };
+    let styles = [(bad, Symbol::Cross), (good, Symbol::Dot)];
     for line in &summary.lines {
         let kind = line.kind.min(1);
         series.push(Series {
@@ -81,7 +86,7 @@ fn portrait(summary: &StudySummary) -> Panel {
     {
         for cell in starts(kind) {
             let Some(distance) = summary.extras.get(cell as usize) else { break };
-            let name = format!("{}; final distance {}", verdicts(plan)[kind], brief((*distance).into()));
+            let name = format!("{}; final distance {}", plan.verdicts()[kind], brief((*distance).into()));
             series.push(Series {
                 faint: true,
                 ..Series::new(name, colour, Mark::Points(symbol, vec![plan.study.place(cell)]))
@@ -90,12 +95,18 @@ fn portrait(summary: &StudySummary) -> Panel {
     }
     for (kind, (colour, symbol)) in styles.into_iter().enumerate().rev() {
         let points = starts(kind).map(|cell| plan.study.place(cell)).collect();
-        series.push(Series::new(verdicts(plan)[kind], colour, Mark::Points(symbol, points)));
+        series.push(Series::new(plan.verdicts()[kind], colour, Mark::Points(symbol, points)));
     }
     let [x, y] =
         [0, 1].map(|side| Axis { range: Some(plan.window[side]), ..axis(plan, &plan.study.spans[side]) });
-    Panel::new(format!("{}: {}", summary.name, summary.headline), Figure::new(x, y, series))
-        .noted(&summary.note)
+    series.extend(own_starts(plan));
+    let caption = match plan.trail {
+        _ if summary.lines.is_empty() || !plan.has_task_starts() => "",
+        Some(_) => "A line follows each start for its first steps.",
+        None => "A line follows each start to the end of its episode.",
+    };
+    let figure = Figure { caption: caption.into(), ..Figure::new(x, y, series) };
+    Panel::new(format!("{}: {}", summary.name, summary.headline), figure).noted(&summary.note)
 }
 
 /// Each state component, then each action as commanded and as applied.

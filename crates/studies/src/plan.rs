@@ -42,13 +42,37 @@ episcope_core::choice! {
     }
 }
 
+episcope_core::choice! {
+    Area {
+        Near = "near", "Near the task's own";
+        All = "all", "All over";
+    }
+}
+
+episcope_core::choice! {
+    Lines {
+        Short = "short", "Their first steps";
+        Whole = "whole", "Whole episodes";
+    }
+}
+
+/// The setting that says where a map looks.
+pub const AREA: &str = "area";
+pub(crate) const LINES: &str = "lines";
+
 pub const FLAGS: &[Flag] = &[
     Flag::new("view", "VIEW", "portrait (the default), map, comparison or sweep"),
     Flag::new("x", "NAME", "The state component along the x axis"),
     Flag::new("y", "NAME", "The state component along the y axis"),
+    Flag::new(AREA, "KIND", "A task's map is near its own starts (the default), or over all states"),
     Flag::new("x-range", "LOW,HIGH", "The starts along the x axis"),
     Flag::new("y-range", "LOW,HIGH", "The starts along the y axis"),
     Flag::new("grid", "N", "A portrait has N × N starts [default: 7]"),
+    Flag::new(
+        LINES,
+        "KIND",
+        "A portrait of CartPole or Acrobot has short lines (the default), or whole ones",
+    ),
     Flag::new("resolution", "N", "A map has N × N starts [default: 256]"),
     Flag::new("others", "X,X,…", "The state from which the components that are not drawn start"),
     Flag::new("starts", "X,Y;X,Y", "Further starts of a portrait"),
@@ -79,6 +103,8 @@ pub struct Plan {
     pub study: Study,
     /// What a portrait shows of each axis.
     pub window: [(f64, f64); 2],
+    /// The length at which a portrait's lines are cut, in widths of the picture.
+    pub trail: Option<f64>,
 }
 
 impl Plan {
@@ -106,6 +132,8 @@ impl Plan {
             View::Comparison => axes::Axes::default(),
             _ => axes::plane(&env, dynamics, view, form)?,
         };
+        let trail = dynamics.region.trail.filter(|_| view == View::Portrait);
+        let trail = trail.filter(|_| form.choice(LINES, "Lines", Lines::Short) == Lines::Short);
         let usual_episodes = if view == View::Sweep { 50 } else { 10 };
         let episodes =
             if is_grid { 1 } else { form.count("episodes", "Episodes", usual_episodes, 1..=100_000) };
@@ -127,7 +155,7 @@ impl Plan {
         let stops = goal.success.is_some()
             || form.flag(
                 "failure-rule",
-                "Stop on failure",
+                "End an episode when it fails",
                 view == View::Sweep || !dynamics.region.regulates,
             );
         form.check()?;
@@ -147,7 +175,7 @@ impl Plan {
             View::Portrait => Detail::FinalState,
             _ => Detail::Nothing,
         };
-        Ok(Self { env, view, measure, study, window })
+        Ok(Self { env, view, measure, study, window, trail })
     }
 
     /// The study of one trial's every step.
@@ -160,6 +188,15 @@ impl Plan {
     /// As much work as the study, for choosing a backend.
     pub fn workload(&self) -> Job {
         Job { episodes: self.study.trials(), ..self.study.job }
+    }
+
+    /// What the two verdicts are called, the bad one first.
+    pub(crate) fn verdicts(&self) -> [&'static str; 2] {
+        if self.study.goal.success.is_some() {
+            ["fails", "succeeds"]
+        } else {
+            ["does not converge", "converges"]
+        }
     }
 
     /// Whether summaries of the two can share axes.
@@ -180,7 +217,8 @@ fn goal(env: &EnvSpec, dynamics: &Dynamics, view: View, measure: Measure, form: 
         } else {
             Verdict::Success
         };
-        success = env.success.filter(|_| form.choice("verdict", "Converged if", usual) == Verdict::Success);
+        success =
+            env.success.filter(|_| form.choice("verdict", "A start counts if", usual) == Verdict::Success);
     }
     // Settling needs a target even where success is to last out.
     if view != View::Comparison && (success.is_none() || measure == Measure::Settling) {

@@ -3,9 +3,9 @@
 use episcope_core::policy::{Scaling, Setup};
 use episcope_core::request::Backend;
 use episcope_core::study::{Breakdown, ControllerReport, EpisodeOutcome};
-use episcope_core::text::counted;
+use episcope_core::text::{brief, counted};
 
-use crate::{Measure, Plan};
+use crate::{Measure, Plan, View};
 
 #[derive(Clone, Debug)]
 pub struct PolicyStudy {
@@ -80,21 +80,44 @@ impl PolicyStudy {
         study.seed(trials.min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0))
     }
 
+    /// Of one trial, as a sentence. A comparison judges only where the task is to reach a target.
+    pub fn verdict(&self, outcome: &EpisodeOutcome) -> Option<String> {
+        let Plan { env, study, view, .. } = &self.plan;
+        (*view != View::Comparison || env.dynamics.as_ref()?.region.regulates).then_some(())?;
+        let verdict = self.plan.verdicts()[usize::from(study.goal.is_met(outcome))];
+        let reason = match outcome.end {
+            Err(breakdown) => cause(breakdown).into(),
+            Ok(_) if study.goal.success.is_some() => {
+                format!("it ends after {}", counted(outcome.length as usize, "step"))
+            }
+            Ok(_) => format!(
+                "it ends {} from the target, and the tolerance is {}",
+                brief(outcome.distance),
+                brief(study.goal.tolerance)
+            ),
+        };
+        Some(format!("This episode {verdict}: {reason}."))
+    }
+
     pub fn warnings(&self) -> Vec<String> {
-        let causes = [
-            (Breakdown::Unsolved, "the solver found no root of the implicit layer"),
-            (Breakdown::Overflow, "the action became NaN or infinite"),
-        ];
-        let warning = |(breakdown, cause): (Breakdown, &str)| {
+        let warning = |breakdown: Breakdown| {
             let count =
                 self.outcomes.iter().flatten().filter(|outcome| outcome.end == Err(breakdown)).count();
             (count > 0).then(|| {
                 format!(
-                    "In {} {cause}. Such an episode counts as not converged, and has no return.",
-                    counted(count, "episode")
+                    "In {} {}. Such an episode counts as not converged, and has no return.",
+                    counted(count, "episode"),
+                    cause(breakdown)
                 )
             })
         };
-        causes.into_iter().filter_map(warning).collect()
+        [Breakdown::Unsolved, Breakdown::Overflow].into_iter().filter_map(warning).collect()
+    }
+}
+
+fn cause(breakdown: Breakdown) -> &'static str {
+    match breakdown {
+        Breakdown::Unsolved => "the solver found no root of the implicit layer",
+        Breakdown::Overflow => "the action became NaN or infinite",
     }
 }

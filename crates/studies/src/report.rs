@@ -49,6 +49,7 @@ fn entry(policy_study: &PolicyStudy) -> Value {
         ("axes", study.spans.iter().map(axis).collect()),
         ("converged_count", converged.into()),
         ("converged_share", (converged as f64 / played as f64).into()),
+        ("own_starts_share", policy_study.share_of_own_starts().into()),
         ("converged", grid(policy_study, &|outcome| goal.is_met(outcome).into())),
         ("distances", grid(policy_study, &|outcome| outcome.distance.into())),
         ("returns", grid(policy_study, &|outcome| outcome.end.ok().map(|_| outcome.total_return).into())),

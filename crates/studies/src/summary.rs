@@ -50,13 +50,16 @@ impl PolicyStudy {
                 _ => {}
             }
         }
-        for (outcome, trace) in
-            self.outcomes.iter().flatten().filter_map(|outcome| Some((outcome, outcome.trace.as_ref()?)))
-        {
+        for (trial, outcome) in self.outcomes.iter().enumerate() {
+            let Some((outcome, trace)) = outcome.as_ref().and_then(|own| Some((own, own.trace.as_ref()?)))
+            else {
+                continue;
+            };
+            // A start that was added is followed to its end.
+            let trail = self.plan.trail.filter(|_| trial < self.on_grid().len());
             match view {
-                View::Portrait => {
-                    lines.push(Line { kind: study.goal.is_met(outcome).into(), points: self.path(trace) })
-                }
+                View::Portrait => lines
+                    .push(Line { kind: study.goal.is_met(outcome).into(), points: self.path(trace, trail) }),
                 _ => lines.extend(self.histories(trace)),
             }
         }
@@ -97,9 +100,10 @@ impl PolicyStudy {
     }
 
     /// An angle is wrapped, with a gap where it jumps.
-    fn path(&self, trace: &Trace) -> Vec<[f64; 2]> {
+    fn path(&self, trace: &Trace, trail: Option<f64>) -> Vec<[f64; 2]> {
         let study = &self.plan.study;
         let mut points: Vec<[f64; 2]> = Vec::new();
+        let mut left = trail.unwrap_or(f64::INFINITY);
         for step in 0..=trace.steps() {
             let (mut point, mut jumps) = ([0.0; 2], false);
             for (side, span) in study.spans.iter().enumerate() {
@@ -114,6 +118,17 @@ impl PolicyStudy {
                         .last()
                         .is_some_and(|last| (last[side] - point[side]).abs() > std::f64::consts::PI);
                 }
+            }
+            if let Some(&last) = points.last().filter(|_| trail.is_some() && !jumps) {
+                let part = |side: usize| {
+                    (point[side] - last[side]) / (self.plan.window[side].1 - self.plan.window[side].0)
+                };
+                let length = part(0).hypot(part(1));
+                if length > left {
+                    points.push([0, 1].map(|side| last[side] + (point[side] - last[side]) * left / length));
+                    break;
+                }
+                left -= length;
             }
             points.extend(jumps.then_some([f64::NAN; 2]).into_iter().chain([point]));
         }
@@ -145,8 +160,18 @@ impl PolicyStudy {
         let verb = if self.plan.study.goal.success.is_some() { "succeed" } else { "converge" };
         let share = percent(converged as f64 / played.max(1) as f64);
         match self.plan.view {
-            _ if played < self.on_grid().len() => format!("about {share} {verb}, so far"),
-            View::Portrait => format!("{} of {} {verb}", grouped(converged as u64), grouped(played as u64)),
+            _ if played < self.on_grid().len() => format!("about {share} of the starts drawn {verb}, so far"),
+            View::Portrait => {
+                let starts = if self.plan.has_task_starts() { " starts on this grid" } else { "" };
+                format!("{} of {}{starts} {verb}", grouped(converged as u64), grouped(played as u64))
+            }
+            View::Map if self.plan.has_task_starts() => match self.share_of_own_starts() {
+                Some(own) => format!(
+                    "{} {verb} in the box of the task's own starts, {share} on the whole map",
+                    percent(own)
+                ),
+                None => format!("{share} of the starts on this map {verb}"),
+            },
             _ => format!("{share} {verb}"),
         }
     }
@@ -186,6 +211,7 @@ impl PolicyStudy {
             ));
             parts.extend((stopped > 0).then(|| format!("{stopped} {}", self.plan.env.termination())));
         }
+        parts.extend(self.plan.caveat());
         parts.join(" · ")
     }
 }

@@ -1,10 +1,13 @@
 //! Findings made small enough for a link. Headlines stay exact; the pictures become coarser.
 
 use episcope_core::setting::{Form, SettingValues};
+use episcope_core::text::brief;
 use episcope_saved::SavedError;
 use episcope_saved::thumbnail::{self as stored, Levels, Thumbnail};
 
-use crate::{Line, Measure, Plan, StudySummary, View};
+use crate::colour_scale::ColourScale;
+use crate::plan::LINES;
+use crate::{AREA, Line, Measure, PREFIX, Plan, StudySummary, View};
 
 /// Its name among the settings of the views.
 pub const NAME: &str = "dynamics-sketch";
@@ -82,7 +85,7 @@ fn lines_of_kind(summary: &StudySummary, kind: usize, coarseness: u32) -> (Level
         .into()
 }
 
-fn thumbnail(summary: &StudySummary, coarseness: u32) -> Thumbnail {
+fn thumbnail(summary: &StudySummary, scale: Option<ColourScale>, coarseness: u32) -> Thumbnail {
     let (plan, mut columns, mut values) = (&summary.plan, summary.columns, summary.values.clone());
     let is_verdict = plan.measure == Measure::Convergence && plan.view != View::Sweep;
     let is_heat = plan.view != View::Portrait && plan.study.spans.len() == 2;
@@ -98,12 +101,19 @@ fn thumbnail(summary: &StudySummary, coarseness: u32) -> Thumbnail {
             .collect();
         columns = across;
     }
+    // A diverging controller would leave one level for all that can be told apart.
+    let (floor, mut note) =
+        (scale.filter(|scale| is_heat && scale.cuts(summary)).map(|scale| scale.low), summary.note.clone());
+    if let Some(floor) = floor {
+        values.iter_mut().for_each(|value| *value = value.clamp(floor as f32, f32::INFINITY));
+        note += &format!(" · the link holds any return below {0} as {0}", brief(floor));
+    }
     let kinds = summary.lines.iter().map(|line| line.kind + 1).max().unwrap_or(0);
     Thumbnail {
         name: episcope_saved::scrub(&summary.name),
         env: plan.env.id.clone(),
         headline: summary.headline.clone(),
-        note: summary.note.clone(),
+        note,
         colour: summary.colour as u8,
         columns: columns as u16,
         values: Levels::of(
@@ -122,13 +132,16 @@ fn thumbnail(summary: &StudySummary, coarseness: u32) -> Thumbnail {
 }
 
 pub fn encode(summaries: &[StudySummary], coarseness: u32) -> String {
+    let scale = ColourScale::shared(summaries);
     let thumbnails: Vec<_> =
-        summaries.iter().map(|summary| thumbnail(summary, coarseness.min(COARSEST))).collect();
+        summaries.iter().map(|summary| thumbnail(summary, scale, coarseness.min(COARSEST))).collect();
     stored::encode(&thumbnails)
 }
 
 /// `answers` are the settings under which it was made. What does not fit them is left out.
 pub fn decode(text: &str, answers: &SettingValues) -> Vec<StudySummary> {
+    // A link that does not state these is from before there was a choice.
+    let answers = &answers.or(&SettingValues::default().with(AREA, "all").with(LINES, "whole"));
     let summary = |thumbnail: Thumbnail| {
         let Thumbnail { name, env, headline, note, .. } = thumbnail;
         let plan = Plan::read(episcope_envs::find(&env).ok()?, &mut Form::new(answers), false).ok()?;
@@ -154,12 +167,20 @@ pub fn link(
     snapshot: &episcope_saved::Snapshot,
     make: &dyn Fn(episcope_saved::Snapshot) -> Result<String, SavedError>,
 ) -> Result<String, SavedError> {
+    let has_area = summaries.iter().any(|own| own.plan.view == View::Map && own.plan.has_task_starts());
+    let has_lines = summaries.iter().any(|own| own.plan.trail.is_some());
     let mut coarseness = 0;
     loop {
         let mut snapshot = snapshot.clone();
         if !summaries.is_empty() {
             snapshot.view.options.retain(|(name, _)| !name.ends_with(NAME));
             snapshot.view.options.push((format!("set:{NAME}"), encode(summaries, coarseness)));
+            for (name, usual, is_used) in [(AREA, "near", has_area), (LINES, "short", has_lines)] {
+                let name = format!("set:{PREFIX}{name}");
+                if is_used && snapshot.view.options.iter().all(|(other, _)| *other != name) {
+                    snapshot.view.options.push((name, usual.into()));
+                }
+            }
         }
         let link = make(snapshot)?;
         if link.len() <= episcope_saved::link::SHORT_CHARACTERS

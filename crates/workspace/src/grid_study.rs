@@ -10,10 +10,10 @@ use episcope_core::report::about;
 use episcope_core::request::{Backend, RunSettings};
 use episcope_core::setting::{Form, Setting, SettingValues};
 use episcope_core::study::Study;
-use episcope_core::text::brief;
+use episcope_core::text::{brief, counted};
 use episcope_saved::StoredResult;
 use episcope_studies::panels::Picked;
-use episcope_studies::{PREFIX, Plan, PolicyStudy, StudySummary, thumbnail};
+use episcope_studies::{AREA, PREFIX, Plan, PolicyStudy, StudySummary, thumbnail};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
@@ -38,10 +38,30 @@ pub struct Board {
     pub settings: Vec<Setting>,
     pub warnings: Vec<String>,
     pub errors: Vec<String>,
+    /// The error that says which environments these views do not apply to.
+    pub unsuited: Option<String>,
+    /// Of the trial that was opened last.
+    pub verdict: Option<String>,
     /// Behind each study.
     pub(crate) trials: Vec<(u32, Trial, Runnable)>,
     /// What was asked for last, and a signal that comes when that work ends.
     asked: Option<(Request, Shared<oneshot::Receiver<()>>)>,
+}
+
+enum Planned {
+    Ready(Box<Dispatch>),
+    /// An environment without equations.
+    Unsuited(String),
+}
+
+/// The first two, and the number of the rest.
+fn some_of(names: &[String]) -> String {
+    match names {
+        [first, second, rest @ ..] if !rest.is_empty() => {
+            format!("{first}, {second} and {}", counted(rest.len(), "other"))
+        }
+        _ => names.join(" and "),
+    }
 }
 
 /// What is missing of one study's first trials.
@@ -112,6 +132,9 @@ impl Workspace {
         if ["x", "y"].contains(&name) {
             settings.set("starts", None);
         }
+        if name == AREA {
+            ["x-range", "y-range"].into_iter().for_each(|range| settings.set(range, None));
+        }
         if let Some(first) = self.board.read().studies.first() {
             settings.set(MEANT_FOR, Some(first.plan.env.base_id().into()));
         }
@@ -171,19 +194,26 @@ impl Workspace {
 
     async fn fill_board(&self, (trials, settings): Request) -> Result<()> {
         let (mut board, mut dispatches) = (Board::default(), Vec::new());
+        let mut unsuited = Vec::new();
         for (id, _, trial) in trials {
             let Some(source) = self.policy(id) else { continue };
             match self.plan_study(&mut board, &source, trial, &settings).await {
-                Ok(dispatch) => dispatches.push(Some(dispatch)),
+                Ok(Planned::Ready(dispatch)) => dispatches.push(Some(*dispatch)),
+                Ok(Planned::Unsuited(env)) => push_new(&mut unsuited, env),
                 Err(problem) => push_new(&mut board.errors, about(&source.files.model, problem)),
             }
         }
+        board.unsuited = (!unsuited.is_empty()).then(|| {
+            format!("These views need equations of motion, which Episcope has for classic control tasks and plants, but not for {}.", some_of(&unsuited))
+        });
+        board.errors.extend(board.unsuited.clone());
         self.begin_activity(
             Kind::Study,
             board.studies.iter().map(|study| study.name.clone()).collect(),
             &[None],
         );
         board.asked = self.board.write().asked.take();
+        board.verdict = self.board.write_quietly().verdict.take();
         self.board.set(board);
         for most in [FIRST_LOOK, usize::MAX] {
             for (index, slot) in dispatches.iter_mut().enumerate() {
@@ -224,12 +254,15 @@ impl Workspace {
         source: &Source<Arc<Policy>>,
         trial: Trial,
         settings: &SettingValues,
-    ) -> Result<Dispatch> {
+    ) -> Result<Planned> {
         let described = self.describe_under(source, &trial.settings).await;
         let setup = described.setup.clone().or_else(|_| described.settled())?;
         let (env, mut form) = (episcope_envs::find(&setup.env.value)?, Form::new(settings));
+        if env.dynamics.is_none() {
+            return Ok(Planned::Unsuited(env.base_id().into()));
+        }
         let plan = Plan::read(env.clone(), &mut form, trial.settings.job(1, &setup).stochastic);
-        if board.settings.is_empty() && env.dynamics.is_some() {
+        if board.settings.is_empty() {
             if settings.get(MEANT_FOR).is_some_and(|meant| meant != env.base_id()) {
                 self.reset_study();
             }
@@ -262,7 +295,7 @@ impl Workspace {
         study.backend = dispatch.backend;
         board.studies.push(study);
         board.trials.push((source.id, trial, dispatch.policy.clone()));
-        Ok(dispatch)
+        Ok(Planned::Ready(Box::new(dispatch)))
     }
 
     async fn play_trials(&self, dispatch: &Dispatch, index: usize, most: usize) -> Result<()> {
@@ -315,6 +348,8 @@ impl Workspace {
         let outcome = expect_reply!(answer, EngineReply::Studied(mut outcomes) => outcomes.pop())
             .map_err(|why| why.about(&name))?;
         let Some((outcome, source)) = outcome.zip(self.policy(id)) else { return Ok(()) };
+        let verdict = self.board.read().studies.get(picked.summary).and_then(|own| own.verdict(&outcome));
+        self.board.write_quietly().verdict = verdict;
         let (returns, lengths, ends) =
             (vec![outcome.total_return], vec![outcome.length], vec![outcome.end.unwrap_or(End::Terminated)]);
         let table = Some(EpisodeTable { returns, lengths, ends, ..EpisodeTable::default() });

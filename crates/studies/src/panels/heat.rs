@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use episcope_core::text::percent;
+use episcope_core::text::{brief, percent};
 use episcope_figures::heat::{HeatMap, Shading};
 use episcope_figures::{Colour, Figure, Mark, Panel, Rule, Series, Symbol};
 
-use super::{axis, measure_name, verdicts};
+use super::{axis, measure_name, own_starts};
+use crate::colour_scale::ColourScale;
 use crate::{Measure, StudySummary, View};
 
 /// One dark and one light, so that hue is not needed.
-const VERDICT_COLOURS: [Colour; 2] = [Colour::Rgb([0xa3, 0x22, 0x2c]), Colour::Rgb([0xa9, 0xdc, 0xb0])];
+const VERDICT_COLOURS: [Colour; 2] = [Colour::Rgb([0xb8, 0x4a, 0x00]), Colour::Rgb([0xa9, 0xd3, 0xee])];
+/// Those that go with the portrait of a plant.
+const PLANT_COLOURS: [Colour; 2] = [Colour::Rgb([0xa3, 0x22, 0x2c]), Colour::Rgb([0xa9, 0xdc, 0xb0])];
 
 /// `values` are in the order of the study's cells.
 fn figure(
@@ -30,6 +33,7 @@ fn figure(
         let nominal = Mark::Points(Symbol::Star, vec![[plan.nominal(x), plan.nominal(y)]]);
         series.push(Series::new("nominal", Colour::Rgb([0xe0, 0x00, 0x70]), nominal));
     }
+    series.extend(own_starts(plan));
     // The star alone is easily lost in a busy map.
     let line = |span| {
         Vec::from_iter(
@@ -44,19 +48,14 @@ fn is_verdict(summary: &StudySummary) -> bool {
 }
 
 pub fn maps(summaries: &[StudySummary]) -> Vec<Panel> {
-    let all = || {
-        summaries
-            .iter()
-            .flat_map(|summary| &summary.values)
-            .filter(|value| value.is_finite())
-            .map(|&value| f64::from(value))
-    };
-    let range = all().reduce(f64::min).zip(all().reduce(f64::max)).filter(|(low, high)| low < high);
+    let scale = ColourScale::shared(summaries);
+    let range = scale.map(|scale| (scale.low, scale.high));
     let own = |summary: &StudySummary| {
         let (plan, name) = (&summary.plan, measure_name(&summary.plan));
-        let figure = match is_verdict(summary) {
+        let mut figure = match is_verdict(summary) {
             true => {
-                let classes = verdicts(plan).into_iter().map(String::from).zip(VERDICT_COLOURS).collect();
+                let colours = if plan.has_task_starts() { VERDICT_COLOURS } else { PLANT_COLOURS };
+                let classes = plan.verdicts().into_iter().map(String::from).zip(colours).collect();
                 figure(summary, "this start", &summary.values, Shading::Classes(classes), None)
             }
             false => figure(
@@ -68,35 +67,41 @@ pub fn maps(summaries: &[StudySummary]) -> Vec<Panel> {
             ),
         };
         let (title, key) = match plan.view {
-            View::Sweep => {
-                (&name, format!("The star is nominal. {} episodes at each point. ", plan.study.job.episodes))
-            }
+            View::Sweep => (&name, format!("{} episodes at each point. ", plan.study.job.episodes)),
             _ => (&summary.headline, String::new()),
         };
-        let blank = if plan.measure == Measure::Settling { "Blank: never settles. " } else { "" };
-        Panel::new(format!("{}: {title}", summary.name), figure)
-            .noted(format!("{key}{blank}{}", summary.note))
+        if let Some(scale) = scale.filter(|scale| scale.cuts(summary)) {
+            figure.caption =
+                format!("The darkest colour stands for {} or less.", brief(scale.low).replace('-', "−"));
+        } else if plan.measure == Measure::Settling && summary.values.iter().any(|value| value.is_nan()) {
+            figure.caption = "Blank: never settles.".into();
+        }
+        Panel::new(format!("{}: {title}", summary.name), figure).noted(format!("{key}{}", summary.note))
     };
     let mut panels: Vec<_> = summaries.iter().map(own).collect();
     if let [first, second, ..] = summaries
         && first.plan.is_like(&second.plan)
         && first.values.len() == second.values.len()
     {
-        panels.push(difference(first, second));
+        panels.push(difference(first, second, scale));
     }
     panels
 }
 
-fn difference(first: &StudySummary, second: &StudySummary) -> Panel {
+fn difference(first: &StudySummary, second: &StudySummary, scale: Option<ColourScale>) -> Panel {
     let combined = |combine: fn(f32, f32) -> f32| {
         first.values.iter().zip(&second.values).map(|(a, b)| combine(*a, *b)).collect::<Vec<_>>()
     };
     if !is_verdict(first) {
         let title = format!("{} − {}", first.name, second.name);
-        return Panel::new(
-            title,
-            figure(first, "difference", &combined(|a, b| a - b), Shading::Diverging, None),
-        );
+        let reach =
+            scale.filter(|scale| scale.cuts(first) || scale.cuts(second)).map(|scale| scale.high - scale.low);
+        let range = reach.map(|reach| (-reach, reach));
+        let mut figure = figure(first, "difference", &combined(|a, b| a - b), Shading::Diverging, range);
+        figure
+            .caption
+            .extend(reach.map(|reach| format!("The darkest colours stand for {} or more.", brief(reach))));
+        return Panel::new(title, figure);
     }
     let values = combined(|a, b| a + 2.0 * b);
     let only = |summary: &StudySummary| (format!("only {}", summary.name), Colour::Source(summary.colour));
@@ -110,7 +115,7 @@ fn difference(first: &StudySummary, second: &StudySummary) -> Panel {
         percent(values.iter().filter(|value| **value == class).count() as f64 / values.len() as f64)
     };
     let note = format!(
-        "Only {}: {}. Only {}: {}. Both: {}.",
+        "Of the whole map, only {}: {}. Only {}: {}. Both: {}.",
         first.name,
         share(1.0),
         second.name,
@@ -119,7 +124,7 @@ fn difference(first: &StudySummary, second: &StudySummary) -> Panel {
     );
     Panel::new(
         "Difference",
-        figure(first, verdicts(&first.plan)[1], &values, Shading::Classes(classes), None),
+        figure(first, first.plan.verdicts()[1], &values, Shading::Classes(classes), None),
     )
     .noted(note)
 }

@@ -7,9 +7,11 @@ use episcope_envs::analytic::Dynamics;
 use episcope_envs::{EnvSpec, Quantity};
 
 use super::numbers::{numbers, parse, range};
-use super::{Plan, View};
+use super::{AREA, Area, Plan, View};
 
 const MOST_EXTRA_STARTS: usize = 100;
+/// How many times wider than the task's own starts a map near them is.
+const NEAR: f64 = 3.0;
 const NOISE: Quantity = Quantity::new("observation noise", "standard deviation");
 const DELAY: Quantity = Quantity::new("action delay", "steps");
 
@@ -31,6 +33,13 @@ fn choice(quantity: &Quantity) -> (String, String) {
     (quantity.key(), Quantity { unit: "", ..quantity.clone() }.label())
 }
 
+/// Within the view. A component that always starts at one value gets a fifth of that.
+fn near((low, high): (f64, f64), view: (f64, f64)) -> (f64, f64) {
+    let reach = if low < high { NEAR * (high - low) / 2.0 } else { (view.1 - view.0) / 10.0 };
+    let middle = (low + high) / 2.0;
+    ((middle - reach).max(view.0), (middle + reach).min(view.1))
+}
+
 pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) -> Result<Axes, Problem> {
     if env.state.len() < 2 {
         return Err(
@@ -41,6 +50,9 @@ pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) ->
     let (region, choices) = (&dynamics.region, env.state.iter().map(choice).collect::<Vec<_>>());
     let mut axes = Axes::default();
     let mut taken = None;
+    let is_near = view == View::Map
+        && !region.starts.is_empty()
+        && form.choice(AREA, "Starts", Area::Near) == Area::Near;
     for (side, (name, label, range_label)) in
         [("x", "x axis", "x range"), ("y", "y axis", "y range")].into_iter().enumerate()
     {
@@ -50,7 +62,10 @@ pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) ->
             form.refuse("another component than 'x'");
         }
         let shown = region.view[component];
-        let usual = (shown.0 * region.spread, shown.1 * region.spread);
+        let usual = match is_near {
+            true => near(region.starts[component], shown),
+            false => (shown.0 * region.spread, shown.1 * region.spread),
+        };
         let range = range(form, name, range_label, usual, (-1e30, 1e30));
         let (low, high) = if range == usual { shown } else { range };
         let margin = if (low, high) == range { 0.03 * (high - low) } else { 0.0 };
@@ -63,9 +78,10 @@ pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) ->
     };
     axes.spans.iter_mut().for_each(|span| span.points = points);
 
-    let mut start: Vec<_> = region.view.iter().map(|(low, high)| (low + high) / 2.0).collect();
+    let usual = if is_near { &region.starts } else { &region.view };
+    let mut start: Vec<_> = usual.iter().map(|(low, high)| (low + high) / 2.0).collect();
     if start.len() > 2 {
-        start = numbers(form, "others", "Other components", &start, false);
+        start = numbers(form, "others", "Starting state", &start, false);
         form.because("a whole state, of which the two components on the axes are replaced");
     }
     axes.start = Some(start);
@@ -89,7 +105,9 @@ pub fn swept(dynamics: &Dynamics, form: &mut Form) -> Axes {
     let count = choices.len();
     choices.extend([("noise".into(), choice(&NOISE).1), ("delay".into(), choice(&DELAY).1)]);
     let mut axes = Axes::default();
-    for (name, label, usual) in [("sweep", "Vary", 0), ("versus", "Versus", count + 2)] {
+    for (name, label, range_label, usual) in
+        [("sweep", "Vary", "Range", 0), ("versus", "And also", "Second range", count + 2)]
+    {
         let chosen = pick(form, name, label, &choices, usual);
         let (varied, usual, limits) = match dynamics.parameters.get(chosen) {
             Some((quantity, value)) => {
@@ -103,7 +121,7 @@ pub fn swept(dynamics: &Dynamics, form: &mut Form) -> Axes {
         if axes.spans.iter().any(|span| span.varied == varied) {
             form.refuse("something else than 'sweep'");
         }
-        axes.spans.push(Span { varied, range: range(form, name, "Range", usual, limits), points: 0 });
+        axes.spans.push(Span { varied, range: range(form, name, range_label, usual, limits), points: 0 });
         choices.push(("none".into(), "Nothing".into()));
     }
     let points = form.count("points", "Points", 16, 2..=256);

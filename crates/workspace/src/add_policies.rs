@@ -7,8 +7,8 @@ use episcope_core::policy::Pairing;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{Discovery, Stray, Wanted};
 use episcope_core::suite::CheckpointId;
-use episcope_core::suite::grouping::GroupedPolicy;
-use episcope_core::text::file_name;
+use episcope_core::suite::grouping::{GroupedPolicy, RunFacts};
+use episcope_core::text::{distinct_name, file_name};
 
 use crate::graft::{Branch, take};
 use crate::{Content, Dataset, File, Policy, Source, Workspace, push_new};
@@ -71,7 +71,8 @@ impl Workspace {
         }
         self.discard_unread_twins(new.iter().map(|(_, policy)| policy));
 
-        let mut names: HashSet<_> = self.policies().into_iter().map(|policy| policy.name).collect();
+        let earlier = self.policies();
+        let mut names: HashSet<_> = earlier.iter().map(|policy| policy.name.clone()).collect();
         let mut unused = self.unused();
         branches.iter().for_each(|branch| unused.reserve(branch.colour));
         let mut run_counts: HashMap<&str, usize> = HashMap::new();
@@ -84,7 +85,12 @@ impl Workspace {
             let colour = if branches.len() == 1 && !is_last { unused.colour() } else { *colour };
             let is_named_by_settings =
                 run_counts[method.as_str()] == 1 && method.contains('=') && !name.contains(method);
-            let name = take(&mut names, if is_last && is_named_by_settings { method } else { name });
+            let name = if is_last && is_named_by_settings { method } else { name };
+            let other = names
+                .contains(name)
+                .then(|| told_apart(name, &policy.files.model, facts, &earlier))
+                .flatten();
+            let name = take(&mut names, other.as_ref().unwrap_or(name));
             self.push(name, colour, facts.clone(), Content::Policy(Arc::new(policy)))
         };
         new.into_iter().map(add).collect()
@@ -134,6 +140,20 @@ impl Workspace {
             policy.files.parts.insert(if kind == Stray::Critic { policy.files.parts.len() } else { 0 }, path);
         });
     }
+}
+
+/// For a file whose name an earlier one has: the same after its own folder, or else after its algorithm.
+fn told_apart(name: &str, path: &str, facts: &RunFacts, earlier: &[Source<Arc<Policy>>]) -> Option<String> {
+    let namesakes: Vec<_> = earlier.iter().filter(|old| file_name(&old.files.model) == name).collect();
+    (name == file_name(path) && !namesakes.is_empty()).then_some(())?;
+    let paths: Vec<_> = namesakes.iter().map(|old| old.files.model.as_str()).collect();
+    let by_folder = Some(distinct_name(path, &paths)).filter(|own| own != name && !paths.contains(&path));
+    let algorithm = |facts: &RunFacts| {
+        facts.settings.iter().find(|(name, _)| name == "algorithm").map(|(_, value)| value.clone())
+    };
+    let own = algorithm(facts)
+        .filter(|own| namesakes.iter().all(|old| algorithm(&old.facts).as_ref() != Some(own)));
+    by_folder.or(own.map(|own| format!("{own}/{name}")))
 }
 
 /// The positions of the grouping's policies: by the path that they were given under, and then by run.

@@ -5,6 +5,7 @@ mod findings;
 mod kept_work;
 mod numbers;
 mod opening;
+mod pictures;
 mod random_actions;
 mod retest;
 mod support;

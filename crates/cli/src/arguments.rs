@@ -226,7 +226,10 @@ impl Arguments {
             ))
         };
         let options = Options(groups.iter().flat_map(|(_, flags)| *flags).filter_map(value).collect());
-        let paths = matches.try_get_many("paths").ok().flatten().into_iter().flatten().cloned().collect();
+        let given = matches.try_get_many::<PathBuf>("paths").ok().flatten().into_iter().flatten();
+        let paths = given
+            .map(|path| if path.as_os_str() == "-" { "/dev/stdin".into() } else { path.clone() })
+            .collect();
         Self { command, paths, options, matches }
     }
 

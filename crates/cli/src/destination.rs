@@ -57,7 +57,7 @@ impl Destination {
 
     pub async fn save(&self, workspace: &Workspace, origins: &Origins, is_whole: bool) -> Result<()> {
         let saved = origins.save(workspace).await?;
-        saved.left_out.iter().for_each(|problem| eprintln!("warning: the workspace lacks {problem}"));
+        saved.left_out.iter().for_each(|problem| tell!("warning: the workspace lacks {problem}"));
         self.write(is_whole && saved.left_out.is_empty(), &|sink| {
             saved.parts.iter().try_for_each(|part| {
                 Ok(io::copy(&mut episcope_native::content(part)?.reader(), sink).map(drop)?)
@@ -110,7 +110,7 @@ impl Destination {
                 if attempt == 0 { String::new() } else { (attempt + 1).to_string() }
             ))
         })?;
-        eprintln!("left {} as it was, since {why}; wrote {}", self.given.display(), beside.display());
+        tell!("left {} as it was, since {why}; wrote {}", self.given.display(), beside.display());
         Ok(())
     }
 }

@@ -43,12 +43,9 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     inspection.warnings.extend([&errors[..], &skipped, &inputs.errors].concat());
     errors.extend(inputs.errors);
     for message in &inspection.warnings {
-        eprintln!("{}: {message}", if errors.contains(message) { "error" } else { "warning" });
+        tell!("{}: {message}", if errors.contains(message) { "error" } else { "warning" });
     }
-    workspace
-        .waiting()
-        .iter()
-        .for_each(|file| eprintln!("question: {}", with_flags(&file.name, &file.question)));
+    workspace.waiting().iter().for_each(|file| tell!("question: {}", with_flags(&file.name, &file.question)));
     workspace.grouping_question().iter().for_each(|(run, question)| crate::questions::print(run, question));
     let is_sound = errors.is_empty() && inspection.questions.is_empty();
     ensure!(!inspection.files.is_empty() || !is_sound, "no rollout or log was found in the paths given");

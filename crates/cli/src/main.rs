@@ -1,4 +1,12 @@
 //! The `episcope` program: a workspace, from a terminal.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
+
+/// As `eprintln!`, which would panic if nobody reads what it says.
+macro_rules! tell {
+    ($($words:tt)*) => {{
+        std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($words)*))).ok();
+    }};
+}
 
 mod arguments;
 mod destination;
@@ -15,6 +23,7 @@ mod show;
 mod suite;
 mod walk;
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::rc::Rc;
 
@@ -50,13 +59,28 @@ async fn run(arguments: &Arguments) -> Result<bool> {
     }
 }
 
+/// When a GPU is looked for, Mesa's drivers try to reach a Wayland display, and print an error if this is not set.
+fn excuse_missing_display() {
+    const RUNTIME_FOLDER: &str = "XDG_RUNTIME_DIR";
+    if cfg!(target_os = "linux")
+        && std::env::var_os(RUNTIME_FOLDER).is_none_or(|path| !Path::new(&path).is_absolute())
+    {
+        // SAFETY: no other thread has been started yet.
+        #[expect(unsafe_code)]
+        unsafe {
+            std::env::set_var(RUNTIME_FOLDER, "/nonexistent");
+        }
+    }
+}
+
 fn main() -> ExitCode {
+    excuse_missing_display();
     let is_sound = pollster::block_on(run(&Arguments::parse())).unwrap_or_else(|error| {
         let is_closed_pipe = error
             .downcast_ref::<std::io::Error>()
             .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
         if !is_closed_pipe {
-            eprintln!("error: {error:#}");
+            tell!("error: {error:#}");
         }
         false
     });

@@ -45,8 +45,8 @@ pub fn print_table(
 }
 
 pub fn print_problems(warnings: &[String], errors: &[String]) {
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    errors.iter().for_each(|error| eprintln!("error: {error}"));
+    warnings.iter().for_each(|warning| tell!("warning: {warning}"));
+    errors.iter().for_each(|error| tell!("error: {error}"));
 }
 
 pub fn progress_bar() -> Result<episcope_native::OnActivity> {

@@ -1,4 +1,4 @@
-//! `episcope portrait`: a view of the Dynamics tab.
+//! `episcope portrait`: a view of the Robustness tab.
 
 use std::io::Write;
 

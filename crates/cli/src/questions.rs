@@ -5,13 +5,11 @@ use episcope_core::question::Question;
 use episcope_core::text::brief;
 
 pub fn print(path: &str, question: &Question) {
-    eprintln!("question: {path}: {}", question.text);
+    tell!("question: {path}: {}", question.text);
     let answers = answers(question);
     let width = answers.iter().map(|(flag, _)| flag.chars().count()).max().unwrap_or(0);
-    answers
-        .iter()
-        .for_each(|(flag, meaning)| eprintln!("{}", format!("  {flag:width$}  {meaning}").trim_end()));
-    question.about_scores().iter().for_each(|text| eprintln!("  {text}"));
+    answers.iter().for_each(|(flag, meaning)| tell!("{}", format!("  {flag:width$}  {meaning}").trim_end()));
+    question.about_scores().iter().for_each(|text| tell!("  {text}"));
 }
 
 /// Flags, and what they mean.

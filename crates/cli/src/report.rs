@@ -37,7 +37,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     workspace.set_cover(&arguments.options)?;
     let outcome = workspace.complete_results(&opened.options).await?;
     if !has_run_whole(workspace, &outcome, opened.warnings, opened.inputs.errors) {
-        eprintln!("Nothing was written, since the report would lack part of what was asked for.");
+        tell!("Nothing was written, since the report would lack part of what was asked for.");
         return Ok(false);
     }
 
@@ -58,7 +58,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         taken.unwrap_or_default().display()
     );
     files.iter().try_for_each(|(name, bytes)| write(folder, name, bytes))?;
-    eprintln!("wrote {} files to {}", files.len(), folder.display());
+    tell!("wrote {} files to {}", files.len(), folder.display());
     Ok(true)
 }
 

@@ -72,7 +72,7 @@ fn write_new(folder: &Path, file: &ResultFile) -> Result<()> {
     let path = destination::written_in(folder, &|sink| Ok(sink.write_all(file.text.as_bytes())?))
         .and_then(|written| Ok(destination::keep_as_new(written, path_of)?))
         .with_context(|| format!("cannot write {}", path_of(0).display()))?;
-    eprintln!("wrote {}; its columns follow {}", path.display(), file.runs.join(", ").escape_debug());
+    tell!("wrote {}; its columns follow {}", path.display(), file.runs.join(", ").escape_debug());
     Ok(())
 }
 

@@ -73,7 +73,11 @@ pub fn under(folder: &Path, depth: usize) -> impl Iterator<Item = Result<PathBuf
         folder.to_owned(),
     );
     visible.filter_map(move |entry| match entry {
-        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
+        Ok(entry) => {
+            // Only a pipe that was named is read: one that merely lies in a folder may never end.
+            let is_pipe = entry.depth() == 0 && !entry.file_type().is_dir();
+            (entry.file_type().is_file() || is_pipe).then(|| Ok(entry.into_path()))
+        }
         Err(error) => {
             let path = error.path().unwrap_or(&folder);
             (path == folder || !is_hidden(path))

@@ -1,13 +1,15 @@
 //! Handles on files, which any thread can open.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use episcope_containers::blob::{Blob, InputFile, ReadAt};
 use episcope_core::problem::Problem;
 use episcope_workspace::{File, Result};
+
+const MOST_PIPED_BYTES: u64 = 1 << 30;
 
 #[derive(Clone)]
 enum Origin {
@@ -38,12 +40,25 @@ fn stamp(of: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// Fails unless the file can be opened.
+/// Fails unless the file can be opened. A pipe can be read only once, so its content is kept.
 pub fn file_at(path: &Path) -> io::Result<File> {
-    let (metadata, handle): (_, Handle) =
-        (std::fs::File::open(path)?.metadata()?, (Origin::Disk(path.into()), 0));
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    Ok(File { path, len: metadata.len(), stamp: stamp(metadata.modified().ok()), handle: Arc::new(handle) })
+    let (file, name) =
+        (std::fs::File::open(path)?, path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+    let metadata = file.metadata()?;
+    if !metadata.is_file() && !metadata.is_dir() {
+        let mut bytes = Vec::new();
+        if file.take(MOST_PIPED_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_PIPED_BYTES {
+            return Err(io::Error::other("a pipe may carry at most 1 GiB; save it to a file"));
+        }
+        return Ok(in_memory(&name, &bytes));
+    }
+    let handle: Handle = (Origin::Disk(path.into()), 0);
+    Ok(File {
+        path: name,
+        len: metadata.len(),
+        stamp: stamp(metadata.modified().ok()),
+        handle: Arc::new(handle),
+    })
 }
 
 pub(crate) fn in_memory(path: &str, bytes: &[u8]) -> File {

@@ -8,6 +8,7 @@ mod grouping;
 mod merging;
 mod names;
 mod outputs;
+mod streams;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -2,7 +2,7 @@
 
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::sentence;
-use episcope_envs::maze::{CUSTOM_ID, LARGEST_SIDE, Map, Maze, Tile};
+use episcope_envs::maze::{CUSTOM_ID, Cell, LARGEST_SIDE, Map, Maze, Tile};
 use leptos::ev::PointerEvent;
 use leptos::prelude::*;
 
@@ -60,11 +60,11 @@ pub fn MazeEditor() -> impl IntoView {
         }
     });
     // A stroke that starts on what the brush would draw rubs it out.
-    let stroke = StoredValue::new(Tile::Wall);
+    let stroke = StoredValue::new(None::<(Tile, Cell)>);
     let paint = move |event: PointerEvent| {
         let (Ok(mut map), canvas, 1) = (map(), event_target::<web_sys::Element>(&event), event.buttons())
         else {
-            return;
+            return stroke.set_value(None);
         };
         let (width, height) = (f64::from(canvas.client_width()), f64::from(canvas.client_height()));
         let scale = (width / map.width as f64).min(height / map.height() as f64);
@@ -76,13 +76,14 @@ pub fn MazeEditor() -> impl IntoView {
             tools().0,
         );
         if event.type_() == "pointerdown" {
-            stroke.set_value(if map.at(cell) == brush && matches!(brush, Tile::Wall | Tile::Lava) {
-                Tile::Floor
-            } else {
-                brush
-            });
+            canvas.set_pointer_capture(event.pointer_id()).ok();
+            let rubs_out = map.at(cell) == brush && matches!(brush, Tile::Wall | Tile::Lava);
+            stroke.set_value(Some((if rubs_out { Tile::Floor } else { brush }, cell)));
         }
-        map.draw(cell, stroke.get_value());
+        // A quick pointer passes several cells between two events.
+        let Some((tile, last)) = stroke.get_value() else { return };
+        map.stroke(last, cell, tile);
+        stroke.set_value(Some((tile, cell)));
         draft.set(map.text("\n"));
     };
     let scene = Signal::derive(move || {

@@ -1,8 +1,11 @@
 //! Figures side by side, which are exported together.
 
+mod fields;
+
 use episcope_figures::{Panel, Pick};
 use leptos::prelude::*;
 
+pub use self::fields::FoldedFields;
 use super::chart::{Chart, Zoom};
 use super::dialogs::{Dialog, dialogs};
 

@@ -1,16 +1,16 @@
-//! The Dynamics tab: where does it fail?
+//! The Robustness tab: where does it fail?
 
 use episcope_core::choice::Choice;
+use episcope_core::setting::Setting;
 use episcope_core::text::brief;
 use episcope_studies::panels::{panels, picked, title};
-use episcope_studies::{PolicyStudy, View};
+use episcope_studies::{AREA, PolicyStudy, View};
 use leptos::prelude::*;
 
-use super::board::Board;
+use super::board::{Board, FoldedFields};
 use super::chart::Zoom;
 use super::episode_plots::EpisodePlots;
 use super::player::Player;
-use super::settings::SettingFields;
 use super::workspace;
 
 #[component]
@@ -38,10 +38,15 @@ pub fn Dynamics() -> impl IntoView {
         let all = board
             .errors
             .iter()
-            .map(|text| ("message error", text))
+            .map(|text| (if Some(text) == board.unsuited.as_ref() { "empty" } else { "message error" }, text))
             .chain(board.warnings.iter().map(|text| ("message warning", text)));
         all.map(|(class, text)| view! { <p class=class role="alert">{text.clone()}</p> }).collect_view()
     };
+    let is_unsuited = move || {
+        let board = workspace.board.read();
+        board.unsuited.is_some() && board.errors.len() == 1 && board.studies.is_empty()
+    };
+    let verdict = move || workspace.guest().and_then(|_| workspace.board.read().verdict.clone());
     let has_guest = Memo::new(move |_| {
         playback.selection.get().is_some_and(|selection| Some(selection.run) == workspace.guest())
     });
@@ -49,22 +54,30 @@ pub fn Dynamics() -> impl IntoView {
     view! {
         <div class="stack dynamics">
             <section class="card study" hidden=move || !workspace.has_selected_policy()>
-                <div class="card-head">
+                <div class="card-head" hidden=is_unsuited>
                     <div class="switch" role="group" aria-label="View">{View::ALL.iter().map(switch).collect_view()}</div>
                     <button class="small end" hidden=is_settled on:click=move |_| resume()>"Resume"</button>
-                    <button class="small end" on:click=move |_| workspace.reset_study()>"Reset settings"</button>
                 </div>
-                <SettingFields settings=Signal::derive(move || workspace.board.read().settings.clone())
-                    on_change=move |(name, value): (String, Option<String>)| workspace.change_study(&name, value) />
+                <FoldedFields settings=Signal::derive(move || workspace.board.read().settings.clone()) is_common
+                    on_change=Callback::new(move |(name, value): (String, Option<String>)| workspace.change_study(&name, value))
+                    on_reset=Callback::new(move |()| workspace.reset_study()) />
                 {messages}
             </section>
             <Figures />
-            {move || has_guest.get().then(|| view! { <div class="stack" id="trial"><Player full=true /> <EpisodePlots /></div> })}
+            {move || has_guest.get().then(|| view! { <div class="stack" id="trial"><p class="verdict" role="status">{verdict}</p> <Player full=true /> <EpisodePlots /></div> })}
             <details class="card matrices" hidden=move || workspace.board.read().studies.iter().all(|study| study.controller.is_none())>
                 <summary>"Controller matrices"</summary>
                 <pre tabindex="0">{move || workspace.board.read().studies.iter().map(matrices).collect::<String>()}</pre>
             </details>
         </div>
+    }
+}
+
+fn is_common(setting: &Setting) -> bool {
+    match setting.name.as_str() {
+        // With two components there is nothing to choose but their order.
+        "x" | "y" => setting.choices.len() > 2,
+        name => [AREA, "show", "sweep", "versus"].contains(&name),
     }
 }
 
@@ -125,7 +138,7 @@ fn Figures() -> impl IntoView {
             view! { <Board title panels columns height zoom=Zoom::default() on_pick /> }.into_any()
         }
         None => view! {
-            <p class="empty" hidden=move || workspace.has_selected_policy()>"Open or select a policy to see from where it converges, and what it withstands."</p>
+            <p class="empty" hidden=move || workspace.has_selected_policy()>"Open or select a policy to see from which starts it fails, and what it withstands."</p>
         }
         .into_any(),
     }

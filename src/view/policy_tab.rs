@@ -12,12 +12,11 @@ use episcope_figures::policy::{self, Grid, NamedReport};
 use episcope_figures::{Colour, Pick};
 use leptos::prelude::*;
 
-use self::settings::{Look, all_settings, change};
-use super::board::Board;
+use self::settings::{Look, all_settings, change, is_common};
+use super::board::{Board, FoldedFields};
 use super::chart::Zoom;
 use super::controls::minus;
 use super::player::Player;
-use super::settings::SettingFields;
 use super::workspace;
 use crate::latest::latest;
 use crate::page::Page;
@@ -113,7 +112,7 @@ pub fn PolicyTab() -> impl IntoView {
         <div class="policy-tab stack" aria-busy=move || is_busy.get().to_string()>
             <div class="playhead" hidden=move || playback.selection.read().is_none()><Player /></div>
             <section class="card">
-                <SettingFields settings on_change=Callback::new(move |(name, value): (String, Option<String>)| change(workspace, &name, value)) />
+                <FoldedFields settings is_common on_change=Callback::new(move |(name, value): (String, Option<String>)| change(workspace, &name, value)) />
                 {move || messages.get().into_iter().map(message).collect_view()}
                 <p class="note readings">{move || readings(&findings())}</p>
             </section>

@@ -1,4 +1,4 @@
-// The Dynamics tab, on the CPU and on WebGPU.
+// The Robustness tab, on the CPU and on WebGPU.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -107,6 +107,7 @@ test("the example opens two portraits side by side, and a click starts a traject
     .getByText(/ren.*angle.*angular velocity/)
     .first()
     .waitFor();
+  await page.locator("#trial .verdict", { hasText: /(converges|does not converge): it ends/ }).waitFor();
   assert.match(await page.getByLabel("Added starts").inputValue(), /^-?[\d.]+, -?[\d.]+$/);
   const svg = await (async () => {
     await page.getByRole("button", { name: "Export all" }).first().click();
@@ -215,6 +216,7 @@ test("without params.json the page asks, and the answers give the portrait", asy
     .getByRole("button", { name: /^Used as they are/ })
     .first()
     .click();
+  await page.locator(".view-fields summary").click();
   await page.getByLabel("Grid", { exact: true }).fill("5");
   await page.getByLabel("Grid", { exact: true }).press("Enter");
   await page.getByRole("heading", { name: /7 of 25 converge/ }).waitFor();
@@ -242,4 +244,24 @@ test("a dropped plant becomes the environment, and a Gymnasium task has the view
   await open(page, [example("ppo_CartPole-v1.zip")]);
   const [cartpole] = (await call(page, "portrait", { length: 50 })).portraits;
   assert.deepEqual([cartpole.converged[3][3], cartpole.converged[6][6]], [true, false]);
+});
+
+test("a task's map is near its own starts, and has few fields", async () => {
+  const page = await opened([example("ppo_CartPole-v1.zip")]);
+  const [map] = (await call(page, "portrait", { view: "map", resolution: 16, length: 20 })).portraits;
+  assertClose([map.axes[0].values[0], map.axes[1].values[15]], [-0.15, 0.15], 1e-12, "the ends");
+  await page.getByRole("heading", { name: /100% succeed in the box of the task's own starts/ }).waitFor();
+  await page.locator(".legend").getByText("the task's own starts").waitFor();
+  const shown = await page.locator(".view-fields .field:visible > span").allInnerTexts();
+  assert.deepEqual(shown, ["Starts", "x axis", "y axis", "Show"]);
+  await page.getByLabel("Starts", { exact: true }).selectOption("all");
+  await page.getByRole("heading", { name: /% of the starts on this map succeed/ }).waitFor();
+});
+
+test("a maze suite gets one sentence, and no controls", async () => {
+  const page = await opened(tree(example("mazes"), "mazes"));
+  await assert.rejects(call(page, "portrait", { env: ["MultiGrid-Maze-v0", "MultiGrid-Labyrinth-v0"] }));
+  await page.locator(".study").getByText("need equations of motion").waitFor();
+  assert.equal(await page.locator(".study p").count(), 1);
+  assert.equal(await page.locator(".study button:visible").count(), 0);
 });

@@ -136,6 +136,37 @@ test("a maze agent's and a driver's own episodes show what they saw and what the
   );
 });
 
+test("the player leaves the fields free, and another source keeps the seed", async () => {
+  const page = await visit(STILL);
+  await open(
+    page,
+    ["gaussian", "beta"].map((head) => example(`${head}_CarRacing-v3.onnx`)),
+  );
+  await call(page, "evaluate", { episodes: 2, horizon: 3 });
+  await page.getByRole("tab", { name: "Policy" }).click();
+  const fields = page.locator(".view-fields");
+  await page.locator(".playhead .with-sight canvas.frame").waitFor();
+  for (const width of [360, 1280, 1920]) {
+    await page.setViewportSize({ width, height: 900 });
+    const lowest = await page
+      .locator(".playhead canvas")
+      .evaluateAll((all) => Math.max(...all.map((canvas) => canvas.getBoundingClientRect().bottom)));
+    assert.ok(lowest <= (await fields.boundingBox()).y, `at ${width} px`);
+  }
+  await fields.getByLabel("Samples", { exact: true }).waitFor({ state: "attached" });
+  const shown = await fields.locator(".field:visible > span").allInnerTexts();
+  assert.deepEqual(shown, ["Episode of", "Seed", "Step"]);
+
+  await fields.getByLabel("Seed", { exact: true }).fill("7");
+  await page.keyboard.press("Enter");
+  await page.locator(".playhead .facts", { hasText: "seed 7" }).waitFor();
+  const source = fields.getByLabel("Episode of");
+  const other = source.locator("option:not(:checked)");
+  const name = /\w+_CarRacing/.exec(await other.textContent())[0];
+  await source.selectOption(await other.getAttribute("value"));
+  await page.locator(".playhead .card-head", { hasText: name }).getByText("seed 7").waitFor();
+});
+
 test("conformance: the five figures of the Beta and Gaussian study", CONFORMANCE, async () => {
   const page = await visit(STILL);
   const path = (name) => join(REFERENCE, "car-racing", name);
@@ -179,6 +210,7 @@ test("conformance: the five figures of the Beta and Gaussian study", CONFORMANCE
     [1, 1, 1, 1, 1],
   );
   assert.match(histograms, /font-family="serif"/);
+  await page.locator(".view-fields summary").click();
   await page.getByLabel("Frame", { exact: true }).selectOption("none");
   await page.getByText("What the policies saw").waitFor({ state: "detached" });
   assert.equal(count(await exported(board(page, "Action at step 71")), "<image"), 0);

@@ -29,6 +29,11 @@ impl Look {
     }
 }
 
+/// Where to look, and the one guess that changes the numbers.
+pub fn is_common(setting: &Setting) -> bool {
+    ["source", "episode", "step", "observation", "critic-actions"].contains(&setting.name.as_str())
+}
+
 /// The choice of episode and step, then every setting that some policy has.
 pub fn all_settings(workspace: Page, findings: &Found<StepReport>, maps: &Found<StateMaps>) -> Vec<Setting> {
     let (answers, findings, maps) = (crate::page::Page.view.get(), subjects(findings), subjects(maps));
@@ -40,10 +45,12 @@ pub fn all_settings(workspace: Page, findings: &Found<StepReport>, maps: &Found<
             value: Some(value.to_string()),
             ..Setting::default()
         };
-        let choices =
+        let choices: Vec<_> =
             workspace.listed_results().iter().map(|run| (run.id.to_string(), run.title())).collect();
+        if choices.len() > 1 {
+            settings.push(Setting { choices, ..setting("source", "Episode of", selection.run.id.into()) });
+        }
         settings.extend([
-            Setting { choices, ..setting("source", "Episode of", selection.run.id.into()) },
             setting(
                 "episode",
                 if selection.run.job().is_some() { "Seed" } else { "Episode" },

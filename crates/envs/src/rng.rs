@@ -5,28 +5,52 @@ use std::sync::LazyLock;
 use rand_pcg::Pcg64;
 use rand_pcg::rand_core::Rng;
 
-pub struct NumpyRng(Pcg64);
+#[derive(Clone, Debug)]
+pub struct NumpyRng {
+    words: Pcg64,
+    /// The high half of a word whose low half made an integer.
+    spare: Option<u32>,
+}
 
 impl NumpyRng {
     pub fn new(seed: u64) -> Self {
         let [a, b, c, d] = seed_sequence(seed).map(u128::from);
-        Self(Pcg64::new(a << 64 | b, c << 64 | d))
+        Self { words: Pcg64::new(a << 64 | b, c << 64 | d), spare: None }
     }
 
     /// Uniform from 0 up to 1.
     pub fn random(&mut self) -> f64 {
-        (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+        (self.words.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
     pub fn uniform(&mut self, low: f64, high: f64) -> f64 {
         low + (high - low) * self.random()
     }
 
+    /// From `low` up to but without `high`, by Lemire's method. A single choice draws nothing.
+    pub fn integer(&mut self, low: i32, high: i32) -> i32 {
+        let count = high.abs_diff(low);
+        if count <= 1 {
+            return low;
+        }
+        loop {
+            let bits = self.spare.take().unwrap_or_else(|| {
+                let word = self.words.next_u64();
+                self.spare = Some((word >> 32) as u32);
+                word as u32
+            });
+            let product = u64::from(bits) * u64::from(count);
+            if product as u32 >= count.wrapping_neg() % count {
+                return low.wrapping_add_unsigned((product >> 32) as u32);
+            }
+        }
+    }
+
     /// By the ziggurat method, using the bits of each word as NumPy does, so that the streams stay in step.
     pub fn standard_normal(&mut self) -> f64 {
         let widths = &*LAYER_WIDTHS;
         loop {
-            let word = self.0.next_u64();
+            let word = self.words.next_u64();
             let (layer, fraction) = (word as u8 as usize, word >> 9 & ((1 << 52) - 1));
             let size = fraction as f64 / (1u64 << 52) as f64 * widths[layer];
             let signed = |size: f64, bits: u64| if bits >> 8 & 1 == 1 { -size } else { size };

@@ -23,6 +23,7 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub use self::car::Controls;
+pub(crate) use self::drawing::draw;
 pub use self::race::Race;
 pub use self::raster::{Raster, SIDE};
 pub use self::track::Track;
@@ -93,7 +94,11 @@ fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
 
 impl Family for Camera {
     fn draw(&self, moment: &Moment) -> Option<Scene> {
-        Some(drawing::draw(*self, moment))
+        crate::drawings::draw(self, moment)
+    }
+
+    fn draws_on_demand(&self) -> bool {
+        true
     }
 
     fn postcard(&self) -> Option<Scene> {

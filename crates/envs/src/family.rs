@@ -11,12 +11,17 @@ use episcope_core::scene::{Ink, Scene};
 
 use crate::bridged::Description;
 use crate::fit::Fit;
-use crate::{EnvSpec, Moment};
+use crate::{EnvSpec, Moment, Parameter};
 
 /// Implemented by the value that holds an environment's own data. Each default means "it has none".
 pub trait Family: Any + Send + Sync {
     fn draw(&self, _moment: &Moment) -> Option<Scene> {
         None
+    }
+
+    /// Whether it draws through [`crate::drawings`].
+    fn draws_on_demand(&self) -> bool {
+        false
     }
 
     /// A picture for the gallery, where no single state makes a good one.
@@ -36,6 +41,11 @@ pub trait Family: Any + Send + Sync {
     /// An observation that is not made of pixels, as a picture.
     fn sight(&self, _observation: &[f32]) -> Option<Frame> {
         None
+    }
+
+    /// What a sweep can vary, if it is not analytic.
+    fn parameters(&self) -> &[Parameter] {
+        &[]
     }
 
     /// Pictures that only the environment itself can render.

@@ -5,15 +5,19 @@
 //! lanes, and a shader, from one pure step function.
 
 pub mod analytic;
+mod box2d;
 pub mod bridged;
 pub mod car_racing;
 mod classic;
+pub mod drawings;
 mod family;
 pub mod fit;
 pub mod foreign;
 pub mod maze;
 pub mod mujoco;
 mod navigation;
+mod parameter;
+mod physics;
 pub mod plants;
 pub mod real;
 mod registry;
@@ -24,6 +28,7 @@ pub mod wgsl;
 
 pub use family::{Family, FloorPlan, Overview, Paths};
 pub use mujoco::{Footage, Pose, stow, unstow};
+pub use parameter::Parameter;
 pub use registry::{all, exactly, find, label, requested};
 pub use spec::{Env, EnvSpec, Environment, Moment, Quantity};
 

@@ -22,6 +22,7 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
     let families = [
         classic::specs(),
         crate::plants::specs(),
+        crate::box2d::specs(),
         crate::car_racing::specs(),
         crate::mujoco::specs(),
         crate::navigation::specs(),
@@ -60,7 +61,7 @@ pub fn find(id: &str) -> Result<Env, Problem> {
     Ok(env)
 }
 
-/// The id in its usual spelling, but with any of a classic task's settings that was given its default. That
+/// The id in its usual spelling, but with any of a classic or Box2D task's settings that was given its default. That
 /// overrules the value that a policy was trained with.
 pub fn requested(id: &str) -> Result<String, Problem> {
     Ok(with_defaults(&*find(id)?, &|name| id.contains(&format!(":{name}="))))
@@ -73,7 +74,7 @@ pub fn exactly(id: &str) -> String {
 
 fn with_defaults(env: &EnvSpec, is_named: &dyn Fn(&str) -> bool) -> String {
     let is_kept = |setting: &&Setting| {
-        env.group == classic::GROUP
+        (env.group == classic::GROUP || !env.family.parameters().is_empty())
             && !setting.is_changed()
             && setting.value.is_some()
             && is_named(&setting.name)

@@ -16,6 +16,9 @@ use crate::Family;
 use crate::analytic::Dynamics;
 use crate::fit::Argument;
 
+/// See [`Environment::vary`].
+pub(crate) type Change<'a> = dyn FnMut(&mut [f64], &mut [f64]) + 'a;
+
 /// Several independent copies of an environment, one to a lane. Buffers hold one row per lane, and the
 /// rows of lanes that are not `active` are left alone.
 pub trait Environment {
@@ -54,6 +57,12 @@ pub trait Environment {
     /// A lane's state and physical parameters, which an analytic environment lets one change after a reset.
     fn adjust(&mut self, _lane: usize) -> Option<(&mut [f64], &mut [f64])> {
         None
+    }
+
+    /// Lets a study change a lane that has just been reset: its state, which is empty unless the environment is
+    /// analytic, and its [`EnvSpec::parameters`]. Tells whether it could.
+    fn vary(&mut self, lane: usize, change: &mut Change) -> bool {
+        self.adjust(lane).map(|(state, parameters)| change(state, parameters)).is_some()
     }
 
     /// A copy that carries on from here. Offering one spares a slow environment from starting an episode

@@ -3,7 +3,8 @@
 use episcope_core::scene::Point;
 
 use super::STEP_SECONDS;
-use super::solver::{Chassis, Rotation, Vector};
+use super::solver::{Chassis, ROUNDING};
+use crate::physics::{Body, Vector};
 
 pub const WHEEL_RADIUS: f64 = 0.54;
 pub const WHEEL_HALF_WIDTH: f64 = 0.28;
@@ -101,11 +102,12 @@ impl Car {
     }
 
     pub fn hull_pose(&self) -> Pose {
-        Pose::new(self.chassis.origin().map(f64::from), self.chassis.hull.angle.into())
+        Pose::new(self.chassis.origin().map(f64::from), self.chassis.hull().angle.into())
     }
 
     pub fn wheel_poses(&self) -> [Pose; 4] {
-        self.chassis.wheels.map(|wheel| Pose::new(wheel.centre.map(f64::from), wheel.angle.into()))
+        let pose = |wheel: &Body| Pose::new(wheel.centre.point(), wheel.angle.into());
+        std::array::from_fn(|wheel| pose(self.chassis.wheel(wheel)))
     }
 
     pub fn step(&mut self, controls: Controls) {
@@ -120,21 +122,22 @@ impl Car {
 
     /// Spins a wheel, and gives the force of its tyre.
     fn roll(&mut self, wheel: usize, brake: f64) -> Vector {
-        let (body, spin) = (self.chassis.wheels[wheel], &mut self.spins[wheel]);
+        let (body, spin) = (self.chassis.wheel(wheel), &mut self.spins[wheel]);
         let throttle = if wheel < 2 { 0.0 } else { self.throttle };
         *spin += STEP_SECONDS * ENGINE_POWER * throttle / WHEEL_INERTIA / (spin.abs() + 5.0);
         let slowing = if brake >= 0.9 { f64::INFINITY } else { 15.0 * brake.max(0.0) };
         *spin -= spin.clamp(-slowing, slowing);
         self.phases[wheel] += *spin * STEP_SECONDS;
 
-        let rotation = Rotation::new(body.angle);
-        let [side, ahead] = [[1.0, 0.0], [0.0, 1.0]].map(|axis| rotation.apply(axis).map(f64::from));
-        let speed_along = |[x, y]: Point| x * f64::from(body.velocity[0]) + y * f64::from(body.velocity[1]);
+        let rotation = ROUNDING.rotation(body.angle);
+        let [side, ahead] =
+            [[1.0, 0.0], [0.0, 1.0]].map(|axis| rotation.apply(Vector::rounded(axis)).point());
+        let speed_along = |[x, y]: Point| x * f64::from(body.velocity.x) + y * f64::from(body.velocity.y);
         let slip = [-speed_along(side), *spin * WHEEL_RADIUS - speed_along(ahead)];
         let [across, along] = slip.map(|part| part * TYRE_STIFFNESS);
         let grip = if self.on_road[wheel] { ROAD_GRIP } else { GRASS_GRIP };
         let share = (grip / (across * across + along * along).sqrt()).min(1.0);
         *spin -= STEP_SECONDS * along * share * WHEEL_RADIUS / WHEEL_INERTIA;
-        [0, 1].map(|axis| (share * (across * side[axis] + along * ahead[axis])) as f32)
+        Vector::rounded([0, 1].map(|axis| share * (across * side[axis] + along * ahead[axis])))
     }
 }

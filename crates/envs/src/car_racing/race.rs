@@ -104,8 +104,8 @@ impl Race {
     }
 
     fn instruments(&self) -> Instruments {
-        let hull = self.car.chassis.hull;
-        let ([x, y], heading) = (hull.velocity.map(f64::from), f64::from(hull.angle));
+        let hull = self.car.chassis.hull();
+        let ([x, y], heading) = (hull.velocity.point(), f64::from(hull.angle));
         let (speed, slip) = ((x * x + y * y).sqrt(), libm::atan2(-x, y) - heading);
         Instruments {
             speed,

@@ -99,6 +99,7 @@ bench: build setup-browser install-bridge
 	node tools/bench/rollouts.mjs $(POLICY)
 	node tools/bench/scaling.mjs $(POLICY)
 	node tools/bench/racing.mjs
+	node tools/bench/box2d.mjs
 	node tools/bench/mujoco.mjs
 	node tools/bench/files.mjs
 	node tools/bench/suites.mjs

@@ -87,6 +87,10 @@ impl Host for Browser {
         self.activity.set(activity.cloned());
     }
 
+    fn install_drawings(&self) -> Pending<'_, ()> {
+        Box::pin(async { crate::on_demand::load_drawings().await.map(episcope_envs::drawings::install) })
+    }
+
     fn seconds(&self) -> f64 {
         gloo::utils::window().performance().map_or(0.0, |clock| clock.now() / 1000.0)
     }

@@ -112,6 +112,15 @@ pub async fn load_api() -> Result<Call, Problem> {
     api().await.map_err(not_loaded)
 }
 
+#[wasm_split(drawings, wasm_split_path = leptos::wasm_split, fallible)]
+fn drawings() -> Result<episcope_envs::drawings::Table, SplitLoaderError> {
+    Ok(episcope_envs::drawings::table)
+}
+
+pub async fn load_drawings() -> Result<episcope_envs::drawings::Table, Problem> {
+    drawings().await.map_err(not_loaded)
+}
+
 /// A failed download is tried again by the next call.
 fn not_loaded(_: SplitLoaderError) -> Problem {
     Problem::unavailable("Part of the page could not be loaded; check the connection, or reload the page.")

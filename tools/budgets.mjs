@@ -44,6 +44,7 @@ const DOWNLOADS = [
   { name: "report", files: withChunks("report"), budget: 200_000 },
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
+  { name: "drawings", files: withChunks("drawings"), budget: 50_000 },
   { name: "HDF5", files: /^reader-hdf5/, budget: 200_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },

@@ -24,7 +24,8 @@ pub fn Dynamics() -> impl IntoView {
         resume();
     });
     let current = Memo::new(move |_| {
-        workspace.study_settings().get("view").and_then(|name| name.parse().ok()).unwrap_or(View::Portrait)
+        let usual = workspace.board.read().studies.first().map_or(View::Portrait, |study| study.plan.view);
+        workspace.study_settings().get("view").and_then(|name| name.parse().ok()).unwrap_or(usual)
     });
     let switch = move |&view: &View| {
         let choose = move |_| workspace.change_study("view", Some(view.name().into()));

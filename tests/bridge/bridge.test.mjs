@@ -51,7 +51,7 @@ test("LunarLander gives SB3's returns, and plays, examines, exports and shares w
   const { page, bridge } = await serve("LunarLander-v3");
   // SB3 sums in single precision.
   const result = await agrees(page, fixture("bridge/ppo_LunarLander-v3.zip"), expected.lander, {}, 1e-3);
-  assert.deepEqual([result.env, result.warnings], ["LunarLander-v3", []]);
+  assert.deepEqual([result.env, result.warnings], ["LunarLander-v3@python", []]);
   await changes(await frame(page), () => page.getByLabel("Step", { exact: true }).fill("40"));
   assert.equal(await page.getByText("Re-simulated").count(), 0);
   const [{ finding }] = (await call(page, "examine", { episode: 3, step: 20 })).results;
@@ -98,7 +98,7 @@ test("an environment from a file: a dictionary, several choices, info and argume
   assert.equal(finding.choice_groups.length, 2);
   await agrees(page, made("sb3_walk.zip"), expected.sb3_walk);
   await assert.rejects(call(page, "evaluate", { env: "own_envs.make_env:stride=1" }), /cannot set/);
-  await assert.rejects(call(page, "evaluate", { env: "LunarLander-v3" }), /no environment/);
+  await assert.rejects(call(page, "evaluate", { env: "LunarLander-v3@python" }), /no environment/);
 });
 
 test("discrete observations, and pictures with or without preprocessing", async () => {

@@ -46,22 +46,24 @@ impl Span {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
-    /// NaN where any value will do.
+    /// NaN where any value will do, and empty if there is none.
     pub target: Vec<f64>,
     pub tolerance: f64,
     /// The components for which a full turn makes no difference.
     pub angles: Vec<usize>,
     /// If present, this is the verdict, in place of the final distance.
     pub success: Option<Success>,
+    /// The least return that is a success, for a task that has such a mark.
+    pub pass_mark: Option<f64>,
 }
 
 impl Goal {
-    /// The largest gap of any component, or infinity if the state is not finite.
+    /// The largest gap of any component, infinity if the state is not finite, or NaN without a target.
     #[inline]
     pub fn distance(&self, state: &[f64]) -> f64 {
-        let mut largest = 0.0;
+        let mut largest = if self.target.is_empty() { f64::NAN } else { 0.0 };
         for (index, (value, target)) in state.iter().zip(&self.target).enumerate() {
             let gap =
                 if self.angles.contains(&index) { wrapped(value - target) } else { value - target }.abs();
@@ -92,7 +94,9 @@ impl Goal {
         match (outcome.end, self.success) {
             (Err(_), _) => false,
             (Ok(end), Some(Success::Ends(wanted))) => end == wanted,
-            (_, Some(_)) => outcome.total_return > 0.0,
+            (_, Some(_)) => {
+                self.pass_mark.map_or(outcome.total_return > 0.0, |mark| outcome.total_return >= mark)
+            }
             (_, None) => outcome.distance <= self.tolerance,
         }
     }

@@ -2,6 +2,7 @@
 
 mod axes;
 mod numbers;
+mod simulated;
 
 use episcope_core::choice::Choice;
 use episcope_core::problem::Problem;
@@ -92,6 +93,11 @@ pub const FLAGS: &[Flag] = &[
     Flag::new("verdict", "KIND", "What counts as converged: target, or the task's own success"),
     Flag::new("target", "X,X,…", "The state to reach; 'any' leaves a component free"),
     Flag::new("tolerance", "GAP", "How near the target each component must end [default: 1e-8 for a plant]"),
+    Flag::new(
+        "pass-mark",
+        "RETURN",
+        "From where a lander's or walker's episode succeeds [default: 200; 300]",
+    ),
     Flag::new("failure-rule", "BOOL", "Whether the environment may end an episode early"),
 ];
 
@@ -119,25 +125,26 @@ impl Plan {
     }
 
     pub fn read(env: Env, form: &mut Form, stochastic: bool) -> Result<Self, Problem> {
-        let view = form.choice("view", "View", View::Portrait);
-        let dynamics = env.dynamics.as_ref().ok_or_else(|| {
-            format!(
-                "{} has no equations of motion; these views need a plant or a classic control task",
-                label(&env.id)
-            )
-        })?;
+        let usual_view = if env.dynamics.is_some() { View::Portrait } else { View::Sweep };
+        let (view, parameters) = (form.choice("view", "View", usual_view), env.parameters());
+        let dynamics = env.dynamics.as_ref();
+        if dynamics.is_none() && parameters.is_empty() {
+            let needed = "these views need a plant, a classic control task, a lander or a walker";
+            return Err(format!("{} has no equations of motion; {needed}", label(&env.id)).into());
+        }
         let is_grid = matches!(view, View::Portrait | View::Map);
+        let no_starts = || format!("{} cannot be started in a chosen state; try the sweep", label(&env.id));
         let axes = match view {
-            View::Sweep => axes::swept(dynamics, form),
+            View::Sweep => axes::swept(&parameters, form),
             View::Comparison => axes::Axes::default(),
-            _ => axes::plane(&env, dynamics, view, form)?,
+            _ => axes::plane(&env, dynamics.ok_or_else(no_starts)?, view, form)?,
         };
-        let trail = dynamics.region.trail.filter(|_| view == View::Portrait);
+        let trail = dynamics.and_then(|own| own.region.trail).filter(|_| view == View::Portrait);
         let trail = trail.filter(|_| form.choice(LINES, "Lines", Lines::Short) == Lines::Short);
         let usual_episodes = if view == View::Sweep { 50 } else { 10 };
         let episodes =
             if is_grid { 1 } else { form.count("episodes", "Episodes", usual_episodes, 1..=100_000) };
-        let is_random = !is_grid || stochastic || dynamics.noises > 0;
+        let is_random = !is_grid || stochastic || dynamics.is_some_and(|own| own.noises > 0);
         let first_seed = if is_random { form.count("seed", "First seed", 0, 0..=u32::MAX).into() } else { 0 };
         // A plant's own episodes may be too short to converge in, and record one state fewer than they step.
         let usual_length = match view {
@@ -151,12 +158,15 @@ impl Plan {
             View::Sweep => form.choice("show", "Show", Measure::Return),
             _ => Measure::Convergence,
         };
-        let goal = goal(&env, dynamics, view, measure, form);
+        let goal = match dynamics {
+            Some(dynamics) => goal(&env, dynamics, view, measure, form),
+            None => simulated::goal(&env, view, measure, form)?,
+        };
         let stops = goal.success.is_some()
             || form.flag(
                 "failure-rule",
                 "End an episode when it fails",
-                view == View::Sweep || !dynamics.region.regulates,
+                view == View::Sweep || dynamics.is_none_or(|own| !own.region.regulates),
             );
         form.check()?;
 
@@ -229,5 +239,5 @@ fn goal(env: &EnvSpec, dynamics: &Dynamics, view: View, measure: Measure, form: 
             form.refuse("at least 0");
         }
     }
-    Goal { target, tolerance, angles: region.angles.into(), success }
+    Goal { target, tolerance, angles: region.angles.into(), success, pass_mark: None }
 }

@@ -258,7 +258,7 @@ impl Workspace {
         let described = self.describe_under(source, &trial.settings).await;
         let setup = described.setup.clone().or_else(|_| described.settled())?;
         let (env, mut form) = (episcope_envs::find(&setup.env.value)?, Form::new(settings));
-        if env.dynamics.is_none() {
+        if env.dynamics.is_none() && env.parameters().is_empty() {
             return Ok(Planned::Unsuited(env.base_id().into()));
         }
         let plan = Plan::read(env.clone(), &mut form, trial.settings.job(1, &setup).stochastic);
@@ -328,7 +328,7 @@ impl Workspace {
             let earlier = self.study_settings().get("starts").map(|starts| format!("{starts}; "));
             self.change_study("starts", Some(earlier.unwrap_or_default() + &words.join(", ")));
         }
-        let (request, (id, trial, policy), name, env) = {
+        let (request, (id, trial, policy), name, env, seed) = {
             let board = self.board.read();
             let Some((own, behind)) = board.studies.iter().zip(&board.trials).nth(picked.summary) else {
                 return Err("The link holds only the picture. Drop the policy to watch its episodes.".into());
@@ -342,7 +342,7 @@ impl Workspace {
             name.extend(study.start.is_none().then(|| format!(", seed {seed}")));
             let request =
                 EngineRequest::Study(behind.2.reference.clone(), own.backend, Box::new(study), vec![trial]);
-            (request, behind.clone(), name, own.plan.env.id.clone())
+            (request, behind.clone(), name, own.plan.env.id.clone(), seed)
         };
         let answer = self.host.engine(request, &policy.files, &drop).await;
         let outcome = expect_reply!(answer, EngineReply::Studied(mut outcomes) => outcomes.pop())
@@ -356,7 +356,7 @@ impl Workspace {
         let traces = Vec::from_iter(outcome.trace.map(|trace| (0, *trace)));
         let origin = Origin::Stored(Arc::new(StoredResult { env, table, traces, ..StoredResult::default() }));
         let mut result = RunResult::new(self.next_id(), &source, source.place.clone(), Some(trial), origin);
-        result.name = name;
+        (result.name, result.study_seed) = (name, Some(seed));
         let result = Arc::new(result);
         self.player.guest.set(Some(result.clone()));
         self.select(&result, 0);

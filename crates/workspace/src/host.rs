@@ -58,6 +58,11 @@ pub trait Host {
         no_storage()
     }
 
+    /// See [`episcope_envs::drawings`], which only a browser has to fetch.
+    fn install_drawings(&self) -> Pending<'_, ()> {
+        Box::pin(ready(Ok(())))
+    }
+
     /// `None` when all work has ended.
     fn report(&self, activity: Option<&Activity>);
 

@@ -34,6 +34,8 @@ pub struct RunResult {
     pub place: CheckpointId,
     /// Absent for a rollout.
     pub trial: Option<Trial>,
+    /// Of one episode of a study, which has no job since its seed alone does not repeat it.
+    pub(crate) study_seed: Option<u64>,
     pub warnings: Vec<String>,
     pub origin: Origin,
     /// Plays its episodes again, if the policy is here.
@@ -110,6 +112,7 @@ impl RunResult {
             colour,
             place,
             trial,
+            study_seed: None,
             warnings,
             origin,
             policy,

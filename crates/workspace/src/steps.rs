@@ -42,7 +42,7 @@ impl Replay {
                 .collect::<Option<Vec<_>>>()
         };
         let (state, action) = (at(&trace.states)?, at(&trace.actions));
-        let seed = run.job().map(|_| run.number(self.selection.episode));
+        let seed = run.job().map(|_| run.number(self.selection.episode)).or(run.study_seed);
         env.family.draw(&Moment {
             seed,
             trace,
@@ -78,6 +78,9 @@ impl Workspace {
     }
 
     pub async fn replay(&self, selection: Selection) -> Result<Arc<Replay>> {
+        if selection.run.env().is_some_and(|env| env.family.draws_on_demand()) {
+            self.host.install_drawings().await?;
+        }
         let (trace, extras) = self.trace(&selection.run, selection.episode).await?;
         Ok(Arc::new(Replay { cumulative_rewards: trace.cumulative_rewards(), trace, extras, selection }))
     }

@@ -96,9 +96,12 @@ impl Simulator {
         self.start(lane, next.map(|_| 0), &Job { first_seed, ..study.job });
         let mut disturbance = Disturbance::default();
         if let Some((position, trial)) = next {
-            let (state, parameters) =
-                self.env.adjust(lane).ok_or_else(|| refusal!("its environment is not analytic"))?;
-            disturbance = study.prepare(trial, state, parameters);
+            if !self
+                .env
+                .vary(lane, &mut |state, parameters| disturbance = study.prepare(trial, state, parameters))
+            {
+                return Err(refusal!("its environment has nothing to vary"));
+            }
             self.lanes[lane].episode = position;
         }
         let mut trace =

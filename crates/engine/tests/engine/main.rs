@@ -3,6 +3,7 @@
 mod archives;
 mod arithmetic;
 mod bad_input;
+mod box2d;
 mod controllers;
 mod determinism;
 mod examination;

@@ -4,7 +4,7 @@ use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 use episcope_core::study::{LONGEST_DELAY, Span, Varied};
 use episcope_envs::analytic::Dynamics;
-use episcope_envs::{EnvSpec, Quantity};
+use episcope_envs::{EnvSpec, Parameter, Quantity};
 
 use super::numbers::{numbers, parse, range};
 use super::{AREA, Area, Plan, View};
@@ -100,8 +100,8 @@ pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) ->
     Ok(axes)
 }
 
-pub fn swept(dynamics: &Dynamics, form: &mut Form) -> Axes {
-    let mut choices: Vec<_> = dynamics.parameters.iter().map(|(quantity, _)| choice(quantity)).collect();
+pub fn swept(parameters: &[Parameter], form: &mut Form) -> Axes {
+    let mut choices: Vec<_> = parameters.iter().map(|parameter| choice(&parameter.quantity)).collect();
     let count = choices.len();
     choices.extend([("noise".into(), choice(&NOISE).1), ("delay".into(), choice(&DELAY).1)]);
     let mut axes = Axes::default();
@@ -109,11 +109,8 @@ pub fn swept(dynamics: &Dynamics, form: &mut Form) -> Axes {
         [("sweep", "Vary", "Range", 0), ("versus", "And also", "Second range", count + 2)]
     {
         let chosen = pick(form, name, label, &choices, usual);
-        let (varied, usual, limits) = match dynamics.parameters.get(chosen) {
-            Some((quantity, value)) => {
-                let usual = if *value > 0.0 { (value / 2.0, value * 2.0) } else { (0.0, 1.0) };
-                (Varied::Parameter(chosen), usual, (quantity.least_value().min(usual.0), usual.1.max(1e9)))
-            }
+        let (varied, usual, limits) = match parameters.get(chosen) {
+            Some(parameter) => (Varied::Parameter(chosen), parameter.usual, parameter.limits),
             None if chosen == count => (Varied::Noise, (0.0, 0.3), (0.0, 1e9)),
             None if chosen == count + 1 => (Varied::Delay, (0.0, 10.0), (0.0, LONGEST_DELAY.into())),
             None => break,
@@ -140,18 +137,18 @@ pub fn swept(dynamics: &Dynamics, form: &mut Form) -> Axes {
 
 impl Plan {
     pub fn quantity(&self, span: &Span) -> Quantity {
-        match (span.varied, &self.env.dynamics) {
-            (Varied::State(index), _) => self.env.state[index].clone(),
-            (Varied::Parameter(index), Some(dynamics)) => dynamics.parameters[index].0.clone(),
-            (Varied::Delay, _) => DELAY,
-            _ => NOISE,
+        match span.varied {
+            Varied::State(index) => self.env.state[index].clone(),
+            Varied::Parameter(index) => self.env.parameters().swap_remove(index).quantity,
+            Varied::Delay => DELAY,
+            Varied::Noise => NOISE,
         }
     }
 
     /// The value that holds when nothing is varied.
     pub fn nominal(&self, span: &Span) -> f64 {
-        match (span.varied, &self.env.dynamics) {
-            (Varied::Parameter(index), Some(dynamics)) => dynamics.parameters[index].1,
+        match span.varied {
+            Varied::Parameter(index) => self.env.parameters()[index].value,
             _ => 0.0,
         }
     }

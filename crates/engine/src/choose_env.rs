@@ -183,8 +183,9 @@ fn likeliest(model: &Model, policy: &Evidence, fitting: &[Env]) -> Vec<Env> {
     };
     let guess = |env: &Env| env.fit().guess(env, policy);
     let is_plausible = |env: &&Env| match saw_velocities(model, env) {
+        _ if guess(env) == Guess::RuledOut => false,
         Some(saw) => saw == env.hidden.is_empty(),
-        None => (env.hidden.is_empty() || model.recurrent) && guess(env) != Guess::RuledOut,
+        None => env.hidden.is_empty() || model.recurrent,
     };
     let plausible = fitting.iter().filter(is_newest).filter(is_plausible).cloned();
     let (last_resorts, others): (Vec<_>, Vec<_>) = plausible.partition(|env| guess(env) == Guess::LastResort);

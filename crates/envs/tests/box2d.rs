@@ -91,6 +91,17 @@ fn a_varied_lane_plays_as_if_it_had_been_made_so() {
 }
 
 #[test]
+fn the_zoos_masked_lander_sees_no_velocities() {
+    let traces = read_json(&fixture("box2d/traces.json"));
+    let mut episode = traces["episodes"][0].clone();
+    episode["env_id"] = "LunarLanderNoVel-v3".into();
+    for observation in episode["observations"].as_array_mut().unwrap() {
+        [2, 3, 5].into_iter().for_each(|index| observation[index] = 0.into());
+    }
+    check_episode(&episode);
+}
+
+#[test]
 fn gravity_is_refused_where_gymnasium_refuses_it() {
     for gravity in ["-12", "0", "3", "nan"] {
         assert!(

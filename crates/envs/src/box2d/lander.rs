@@ -95,6 +95,7 @@ pub(super) fn specs() -> Vec<EnvSpec> {
         state: STATE.into(),
         terminations: &["landed", "crashed", "went out of bounds"],
         solved_at: Some(200.0),
+        velocities: &[2, 3, 5],
         usual_episodes: USUAL_EPISODES,
         arguments: &[
             Sets("continuous", "continuous"),
@@ -106,7 +107,9 @@ pub(super) fn specs() -> Vec<EnvSpec> {
         ..EnvSpec::new("LunarLander-v3".into(), GROUP, lander, make)
     };
     let continuous = EnvSpec { id: "LunarLanderContinuous-v3".into(), ..discrete.clone() };
-    vec![discrete.with_settings(configure), continuous.with_settings(configure)]
+    let fully_observed = vec![discrete.with_settings(configure), continuous.with_settings(configure)];
+    let without_velocities = fully_observed.iter().map(EnvSpec::without_velocities).collect();
+    [fully_observed, without_velocities].concat()
 }
 
 fn configure(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {

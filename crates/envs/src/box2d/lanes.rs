@@ -29,6 +29,7 @@ struct Lanes<E: Episode> {
     parameters: Vec<f64>,
     lanes: Vec<Option<Lane<E>>>,
     observation_len: usize,
+    hidden: &'static [usize],
     action_len: usize,
     /// The state of a lane that has had no episode.
     blank: Vec<f64>,
@@ -40,6 +41,7 @@ pub fn make<E: Episode>(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
         parameters: env.family.parameters().iter().map(|parameter| parameter.value).collect(),
         lanes: (0..count).map(|_| None).collect(),
         observation_len: env.observation_space.flat_len(),
+        hidden: env.hidden,
         action_len: env.actions.len(),
         blank: vec![0.0; env.state.len()],
     })
@@ -57,6 +59,7 @@ impl<E: Episode> Environment for Lanes<E> {
                 .rev()
                 .zip(self.state(lane).iter().rev())
                 .for_each(|(seen, value)| *seen = *value as f32);
+            self.hidden.iter().for_each(|&index| row[index] = 0.0);
         }
     }
 

@@ -32,7 +32,12 @@ async function checkEpisode(page, episode) {
   const played = await call(page, "play", { env, seed: episode.seed, actions });
   for (const [index, expected] of episode.observations.entries()) {
     const step = episode.observed_steps?.[index] ?? index;
-    assertClose(played.observations[step].map(Math.fround), expected.map(Math.fround), 0, `${env}, step ${step}`);
+    assertClose(
+      played.observations[step].map(Math.fround),
+      expected.map(Math.fround),
+      0,
+      `${env}, step ${step}`,
+    );
   }
   assertClose(played.rewards, episode.rewards, 1e-6, env);
   assert.equal(played.terminated, episode.terminated, env);
@@ -56,7 +61,8 @@ test("conformance of traces and agents", CONFORMANCE, async () => {
     const within = (tolerance) => gaps.filter((gap) => Math.abs(gap) <= tolerance).length;
     assert.equal(result.env, env_id);
     if (env_id === "LunarLanderContinuous-v3") assert.ok(within(0.01) >= 95, `${within(0.01)} within 0.01`);
-    else if (env_id === "LunarLander-v3") assert.ok(within(1) >= 85 && Math.abs(mean(gaps)) <= 0.5, `${gaps}`);
+    else if (env_id === "LunarLander-v3")
+      assert.ok(within(1) >= 85 && Math.abs(mean(gaps)) <= 0.5, `${gaps}`);
     // Two standard errors of the difference of two means that each have one of 12.
     else assertClose(mean(gaps), 0, 34, env_id);
   }
@@ -65,11 +71,18 @@ test("conformance of traces and agents", CONFORMANCE, async () => {
 test("a lander for -v2 runs and says so, and is drawn by a part that comes only then", async () => {
   const page = await visit(STILL);
   const hasDrawings = () =>
-    page.evaluate(() => performance.getEntriesByType("resource").some(({ name }) => name.includes("-drawings-")));
+    page.evaluate(() =>
+      performance.getEntriesByType("resource").some(({ name }) => name.includes("-drawings-")),
+    );
   assert.equal(await hasDrawings(), false);
   await open(page, [{ name: "ppo-LunarLander-v2.zip", buffer: readFileSync(LANDER) }]);
   const [result] = (await call(page, "evaluate", { episodes: 3 })).results;
-  assertClose(result.returns, readJson(fixture("box2d/lander_returns.json")).cases[0].returns, 1e-6, "returns");
+  assertClose(
+    result.returns,
+    readJson(fixture("box2d/lander_returns.json")).cases[0].returns,
+    1e-6,
+    "returns",
+  );
   assert.match(result.warnings.join(), /made for LunarLander-v2.* on LunarLander-v3/);
   await changes(stage(page), () => page.getByLabel("Step", { exact: true }).fill("40"));
   assert.equal(await hasDrawings(), true);
@@ -78,7 +91,13 @@ test("a lander for -v2 runs and says so, and is drawn by a part that comes only 
 test("a sweep of gravity and wind gives Gymnasium's returns", async () => {
   const page = await visit(STILL);
   await open(page, [LANDER]);
-  const options = { sweepRange: [-10, -7], versus: "wind-power", versusRange: [0, 12], points: 2, episodes: 3 };
+  const options = {
+    sweepRange: [-10, -7],
+    versus: "wind-power",
+    versusRange: [0, 12],
+    points: 2,
+    episodes: 3,
+  };
   const [sweep] = (await call(page, "portrait", options)).portraits;
   const expected = readJson(fixture("box2d/lander_returns.json")).cases.map(({ returns }) => returns);
   assertClose(sweep.returns.flat(2), expected.flat(), 1e-6, "sweep");

@@ -35,7 +35,13 @@ for (const { env, file, target } of JOBS) {
   await open(page, [path]);
   const inPage = await stepsPerSecond(page);
   await page.close();
-  console.log(`steps/s: page ${rounded(inPage)}; SB3 ${rounded(single)}, with 8 environments ${rounded(batched)}`);
-  verdict(inPage >= target * single, `${env}: ${rounded(inPage / single)} × evaluate_policy`, `at least ${target} ×`);
+  console.log(
+    `steps/s: page ${rounded(inPage)}; SB3 ${rounded(single)}, with 8 environments ${rounded(batched)}`,
+  );
+  verdict(
+    inPage >= target * single,
+    `${env}: ${rounded(inPage / single)} × evaluate_policy`,
+    `at least ${target} ×`,
+  );
 }
 await site.close();

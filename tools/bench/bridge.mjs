@@ -9,7 +9,11 @@ import { json, median, rounded, verdict } from "./report.mjs";
 const [EPISODES, REPEATS] = [96, 3];
 const JOBS = [
   { name: "CartPole-v1", env: "CartPole-v1@python", file: "public/examples/ppo_CartPole-v1.zip" },
-  { name: "LunarLander-v3", env: "LunarLander-v3@python", file: "tests/fixtures/bridge/ppo_LunarLander-v3.zip" },
+  {
+    name: "LunarLander-v3",
+    env: "LunarLander-v3@python",
+    file: "tests/fixtures/bridge/ppo_LunarLander-v3.zip",
+  },
 ];
 
 // Playwright has every WebSocket message reported to it, which costs as much as the step that it carries.

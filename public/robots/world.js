@@ -46,7 +46,7 @@ export class World {
     new three.MeshLambertMaterial({ map: chequers() }),
   );
   agentPaint = new three.MeshPhongMaterial({ shininess: 40, specular: "#222" });
-  /** For Walker2d, whose legs lie in one plane. */
+  /** Tells the left limbs from the right, which in Walker2d lie in one plane. */
   leftPaint = this.agentPaint.clone();
   goalPaint = new three.MeshLambertMaterial();
   reachPaint = new three.MeshBasicMaterial({ transparent: true, opacity: 0.25, depthWrite: false });
@@ -73,6 +73,7 @@ export class World {
     this.sun.shadow.normalBias = reach / 150;
     this.sun.castShadow = this.goal.castShadow = this.floor.receiveShadow = true;
     this.floor.scale.setScalar(framing.tile);
+    this.floor.position.z = framing.floor ?? 0;
     this.goal.add(new three.Mesh(new three.SphereGeometry(GOAL_RADIUS), this.reachPaint));
     this.scene.add(this.skeleton.objects[0], this.floor, this.goal, sky, this.sun, this.sun.target);
     this.scene.fog = this.fog;
@@ -98,7 +99,7 @@ export class World {
    */
   async add(geom, body) {
     if (geom.type === "plane") {
-      this.floor.position.z = geom.position[2];
+      this.floor.position.z = this.framing.floor ?? geom.position[2];
       return;
     }
     const mesh = new three.Mesh(await shape(geom), this.paint(geom, body));
@@ -114,9 +115,9 @@ export class World {
    */
   paint({ colour: [red, green, blue] }, body) {
     const { name } = this.skeleton.bodies[body];
-    if (name === "target") return this.goalPaint;
-    if (body === 0) return new three.MeshLambertMaterial({ color: "#8f98a5" });
-    if (name.endsWith("_left")) return this.leftPaint;
+    if (name === "target" || name === "goal") return this.goalPaint;
+    if (body === 0 || name === "object") return new three.MeshLambertMaterial({ color: "#8f98a5" });
+    if (/^left_|_left$/.test(name)) return this.leftPaint;
     if (!/^(robot0|table)/.test(name)) return this.agentPaint;
     const grey = Math.min(0.88, (red + green + blue) / 3);
     return new three.MeshLambertMaterial({

@@ -34,6 +34,8 @@ const robot = (page) => page.locator(".player").getByRole("img", { name: "The ro
 const seek = (page, step) => page.getByRole("slider", { name: "Step" }).fill(String(step));
 const modelOf = (env) =>
   env
+    .replace("Pusher-v5", "pusher_v5")
+    .replace("Standup", "standup")
     .replace(/-v\d/, "")
     .replace("Fetch", "fetch/")
     .replace(/(?<=[a-z])[A-Z]/g, "_$&")
@@ -65,7 +67,7 @@ function tinted(canvas, channel) {
 
 test("the player puts every body where MuJoCo does", () => {
   const folder = readdirSync(SITE).find((name) => /^robots-\d+$/.test(name));
-  assert.equal(TRACES.length, 10);
+  assert.equal(TRACES.length, 15);
   for (const { env, qpos, bodies } of TRACES) {
     const skeleton = new Skeleton(readJson(join(SITE, folder, `${modelOf(env)}.json`)));
     skeleton.pose(qpos);

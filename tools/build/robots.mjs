@@ -8,7 +8,10 @@ import { unzipSync } from "fflate";
 import { compile } from "../../public/robots/physics.js";
 import { describe } from "./skeletons.mjs";
 
-const LOCOMOTION = ["hopper", "walker2d", "walker2d_v5", "half_cheetah", "ant", "swimmer", "reacher"];
+const GYMNASIUM = [
+  ...["hopper", "walker2d", "walker2d_v5", "half_cheetah", "ant", "swimmer", "humanoid", "humanoidstandup"],
+  ...["inverted_pendulum", "inverted_double_pendulum", "reacher", "pusher_v5"],
+];
 const FETCH = ["fetch/reach", "fetch/push", "fetch/pick_and_place", "fetch/slide"];
 const [wheels, folder, withoutFetch] = process.argv.slice(2);
 
@@ -35,7 +38,7 @@ function members(name, pattern) {
 
 /** @type {Map<string, [string, Uint8Array][]>} */
 const sources = new Map();
-for (const model of LOCOMOTION) sources.set(model, members("gymnasium", RegExp(`assets/(${model}\\.xml)$`)));
+for (const model of GYMNASIUM) sources.set(model, members("gymnasium", RegExp(`assets/(${model}\\.xml)$`)));
 for (const model of withoutFetch ? [] : FETCH) {
   const paths = `(${model}|fetch/robot|fetch/shared)\\.xml|stls/fetch/.*\\.stl|textures/block\\.png`;
   sources.set(model, members("gymnasium_robotics", RegExp(`envs/assets/(${paths})$`)));

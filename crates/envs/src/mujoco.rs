@@ -1,4 +1,4 @@
-//! Gymnasium's locomotion tasks and Gymnasium-Robotics' Fetch tasks.
+//! Gymnasium's MuJoCo tasks and Gymnasium-Robotics' Fetch tasks.
 //!
 //! The rules are here. The physics is MuJoCo's, behind [`Physics`], which only the page provides.
 
@@ -6,9 +6,12 @@ mod fetch;
 mod fit;
 mod footage;
 mod health;
+mod humanoid;
 mod lanes;
 mod locomotion;
 mod physics;
+mod poles;
+mod pusher;
 mod robots;
 
 use std::sync::Arc;
@@ -32,6 +35,10 @@ pub const ENGINE_VERSION: &str = "4.1.0";
 const ARGUMENTS: &[Argument] = &[
     Argument::Fixed("exclude_current_positions_from_observation", "true"),
     Argument::Fixed("terminate_when_unhealthy", "true"),
+    Argument::Fixed("include_cinert_in_observation", "true"),
+    Argument::Fixed("include_cvel_in_observation", "true"),
+    Argument::Fixed("include_qfrc_actuator_in_observation", "true"),
+    Argument::Fixed("include_cfrc_ext_in_observation", "true"),
     Argument::Sets("use_contact_forces", "contact-forces"),
 ];
 
@@ -41,7 +48,7 @@ struct Task {
     robot: &'static Robot,
     version: u8,
     is_dense: bool,
-    /// Whether Ant's contact forces count, in its observation and its reward.
+    /// Whether the contact forces of Ant or a humanoid count.
     feels_forces: bool,
 }
 
@@ -57,8 +64,12 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
         ("MuJoCo", false, (|task| Some(task)) as fn(Task) -> Option<Task>),
         ("Fetch", true, |task| Some(task)),
         ("Fetch, dense reward", true, |task| Some(Task { is_dense: true, ..task })),
-        ("MuJoCo, older rules", false, |task| Some(Task { version: 4, feels_forces: false, ..task })),
-        ("MuJoCo, older rules", false, |task| task.is_ant().then_some(Task { version: 3, ..task })),
+        ("MuJoCo, older rules", false, |task| {
+            // Gymnasium refuses to make Pusher-v4 on MuJoCo 3 and later.
+            let exists = !matches!(task.robot.kind, Kind::Pusher);
+            exists.then_some(Task { version: 4, feels_forces: !task.is_ant(), ..task })
+        }),
+        ("MuJoCo, older rules", false, |task| Some(Task { version: task.robot.numb_version()?, ..task })),
     ] {
         let tasks = ROBOTS.iter().filter(|robot| robot.is_fetch() == is_fetch).map(task).filter_map(change);
         specs.extend(tasks.map(|task| task.spec(group)));
@@ -77,12 +88,7 @@ impl Task {
     }
 
     fn observation_space(&self) -> Space {
-        let len = match (self.robot.kind, self.version) {
-            (Kind::Ant, 4) => 27,
-            (Kind::Ant, 3) => 111,
-            (Kind::Reacher, 4) => 11,
-            _ => self.robot.observation_len,
-        };
+        let len = self.robot.observation_len_in(self.version);
         if self.robot.is_fetch() {
             GoalLayout::space(len, 3)
         } else {
@@ -96,8 +102,8 @@ impl Task {
         let id = format!("{}{}-v{}", robot.name, if self.is_dense { "Dense" } else { "" }, self.version);
         let spec = EnvSpec {
             observation_space: self.observation_space(),
-            action_space: Space::symmetric(&vec![1.0; actions.len()]),
-            horizon: if matches!(robot.kind, Kind::Reacher | Kind::Fetch(_)) { 50 } else { 1000 },
+            action_space: Space::symmetric(&vec![robot.action_limit(); actions.len()]),
+            horizon: robot.horizon(),
             step_seconds: robot.step_seconds(),
             state: robot.state(),
             actions,
@@ -112,11 +118,11 @@ impl Task {
             observes_doubles: true,
             ..EnvSpec::new(id, group, self, simulated(lanes::make))
         };
-        if self.version == 3 { spec.with_settings(with_forces) } else { spec }
+        if self.version < 4 { spec.with_settings(with_forces) } else { spec }
     }
 }
 
-/// mujoco-py 2.0 and later left the forces at zero, so most agents for Ant-v3 never saw any.
+/// mujoco-py 2.0 and later left the forces at zero, so most agents of that time never saw any.
 fn with_forces(usual: &EnvSpec, form: &mut Form) -> Result<EnvSpec, Problem> {
     let feels_forces = form.flag("contact-forces", "Real contact forces", false);
     Ok(EnvSpec { family: Arc::new(Task { feels_forces, ..*usual.data() }), ..usual.clone() })

@@ -66,9 +66,9 @@ fn observations_give_back_the_joints() {
         assert!(find("a plant").is_none());
         let (joints, mut expected) = (find(env).expect("a robot").pose(4).joints, numbers(&episode["qpos"]));
         let unseen = match env {
-            "Reacher-v4" => 0,
-            "Ant-v4" | "Swimmer-v4" => 2,
-            _ => 1,
+            "Hopper-v4" | "Walker2d-v4" | "HalfCheetah-v4" => 1,
+            "Ant-v4" | "Swimmer-v4" | "Humanoid-v5" | "HumanoidStandup-v4" => 2,
+            _ => 0,
         };
         expected
             .iter_mut()

@@ -7,8 +7,8 @@ use super::{ENGINE_VERSION, Task};
 use crate::fit::{Evidence, Fit, Guess, Undecided, Variant};
 use crate::{Env, EnvSpec, all, find};
 
-/// Where Ant's contact forces start in its observation.
-const FIRST_FORCE: usize = 27;
+/// The contact forces that end an observation of Ant or a humanoid on mujoco-py.
+const FORCES: usize = 84;
 /// Statistics that only ever saw zeros keep a variance of at most 10⁻⁷.
 const DEVIATION_OF_ZEROS: f64 = 1e-3;
 
@@ -18,7 +18,7 @@ impl Fit for Task {
             && (!self.is_dense || letters_and_digits(text).contains(&letters_and_digits(env.name())))
     }
 
-    /// Ant and Reacher once had other observations, so a policy gets the version that it can take.
+    /// Several robots once had other observations, so a policy gets the version that it can take.
     fn variant_for(&self, env: &EnvSpec, policy: &Evidence) -> Option<Variant> {
         if (policy.fits)(env) {
             return None;
@@ -34,6 +34,7 @@ impl Fit for Task {
         let wanted = match (named, self.robot.kind) {
             // Its foot changed in v5.
             (Some(..5), Kind::Walker) => Some(4),
+            (Some(..4), Kind::Humanoid | Kind::Standup) => self.robot.numb_version().map(u32::from),
             _ => named,
         };
         let is_wanted = |env: &&Env| env.data_if::<Self>().map(|task| task.version.into()) == wanted;
@@ -74,28 +75,34 @@ impl Fit for Task {
         }
     }
 
-    /// Gives an agent for Ant-v3 contact forces only if it saw any in training.
+    /// Gives an agent from mujoco-py contact forces only if it saw any in training.
     fn settle(&self, env: Env, policy: &Evidence, is_chosen: bool) -> Result<Variant, Undecided> {
-        if env.id != "Ant-v3" {
+        let len = env.observation_space.flat_len();
+        let is_like_old =
+            |&version: &u8| self.robot.observation_len_in(version) == len && !env.id.contains(':');
+        let Some(old) = self.robot.numb_version().filter(is_like_old) else {
             return Ok(Variant { env, warning: None });
-        }
-        let rows = policy.last_observations.chunks_exact(env.observation_space.flat_len());
-        let saw_forces = match policy.deviations.get(FIRST_FORCE..) {
-            Some(deviations) => Some(deviations.iter().any(|&spread| spread > DEVIATION_OF_ZEROS)),
-            // In the air an ant feels nothing, so zeros here prove little.
-            None => rows.flat_map(|row| &row[FIRST_FORCE..]).any(|&force| force != 0.0).then_some(true),
         };
-        let feeling = find(&env.id_with("contact-forces", Some("true"))).unwrap_or(env.clone());
+        let (rows, first_force) = (policy.last_observations.chunks_exact(len), len - FORCES);
+        let saw_forces = match policy.deviations.get(first_force..) {
+            Some(deviations) => Some(deviations.iter().any(|&spread| spread > DEVIATION_OF_ZEROS)),
+            // In the air a robot feels nothing, so zeros here prove little.
+            None => rows.flat_map(|row| &row[first_force..]).any(|&force| force != 0.0).then_some(true),
+        };
+        let older = |setting: &str| find(&format!("{}-v{old}{setting}", env.name())).unwrap_or(env.clone());
+        let (numb, feeling) = (older(""), older(":contact-forces=true"));
         let zeros =
-            "Its statistics show that it saw only zeros for Ant's contact forces, so it gets zeros here.";
+            "Its statistics show that it saw only zeros for the contact forces, so it gets zeros here.";
+        // A humanoid's v4 has the same observation, always with real forces.
+        let is_old = self.version == old;
         match saw_forces {
-            Some(true) => Ok(Variant { env: feeling, warning: None }),
-            Some(false) => Ok(Variant { env, warning: Some(zeros.into()) }),
-            None if is_chosen => Ok(Variant { env, warning: None }),
-            None => Err(Undecided {
-                text: "Most agents for Ant-v3 saw only zeros for the contact forces, and its files do not show whether it did.",
-                likely: vec![env, feeling],
+            Some(false) if is_old || !is_chosen => Ok(Variant { env: numb, warning: Some(zeros.into()) }),
+            Some(true) if is_old => Ok(Variant { env: feeling, warning: None }),
+            None if is_old && !is_chosen => Err(Undecided {
+                text: "Most agents trained on mujoco-py saw only zeros for the contact forces, and its files do not show whether it did.",
+                likely: vec![numb, feeling],
             }),
+            _ => Ok(Variant { env, warning: None }),
         }
     }
 

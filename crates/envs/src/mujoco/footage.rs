@@ -4,6 +4,7 @@ use episcope_core::episode::{Channel, Trace};
 use episcope_core::setting::Form;
 use episcope_core::text::letters_and_digits;
 
+use super::pusher::{ARM_JOINTS, OBJECT_ORIGIN};
 use super::robots::{Kind, ROBOTS, Robot};
 
 const ROBOT: &str = "robot";
@@ -119,7 +120,14 @@ impl<'a> Footage<'a> {
             (Kind::Reacher, &[cos0, cos1, sin0, sin1, x, y, ..]) => {
                 return vec![sin0.atan2(cos0), sin1.atan2(cos1), x, y];
             }
-            (Kind::Ant | Kind::Swimmer, _) => 2,
+            (Kind::TwoPoles, &[x, sin0, sin1, cos0, cos1, ..]) => {
+                return vec![x, sin0.atan2(cos0), sin1.atan2(cos1)];
+            }
+            (Kind::Pusher, &[.., x, y, _, _, _, _]) => {
+                return [&seen[..ARM_JOINTS], &[y - OBJECT_ORIGIN[1], x - OBJECT_ORIGIN[0], 0.0, 0.0]]
+                    .concat();
+            }
+            (Kind::Ant | Kind::Swimmer | Kind::Humanoid | Kind::Standup, _) => 2,
             _ => 1,
         };
         let shown = self.robot.sizes().0 - unseen;
@@ -138,6 +146,7 @@ fn guess(joints: &[&Channel], actions: usize, form: &mut Form) -> Option<&'stati
     let is_likely = |robot: &&Robot| match robot.kind {
         Kind::Walker => start(1) > 0.7,
         Kind::Ant => start(2) > 0.1,
+        Kind::Humanoid => start(2) > 0.7,
         Kind::Fetch(arena) => (start(0) - arena.base_x).abs() < 0.01,
         _ => true,
     };
@@ -151,14 +160,11 @@ fn guess(joints: &[&Channel], actions: usize, form: &mut Form) -> Option<&'stati
 }
 
 impl Robot {
-    /// Whether an observation of this length is one of its own, and holds its joints. Fetch's does not.
+    /// Whether an observation of this length is one of its own, from which its joints follow. Fetch's does not hold
+    /// them, and InvertedPendulum's is its state.
     fn shows_joints_in(&self, len: usize) -> bool {
-        match self.kind {
-            Kind::Fetch(_) => false,
-            Kind::Ant => [27, 105, 111].contains(&len),
-            Kind::Reacher => [10, 11].contains(&len),
-            _ => len == self.observation_len,
-        }
+        !matches!(self.kind, Kind::Fetch(_) | Kind::OnePole)
+            && (3..=5).any(|version| self.observation_len_in(version) == len)
     }
 
     /// "Ant" must be a word of its own, since it is a part of so many.
@@ -167,6 +173,7 @@ impl Robot {
             Kind::Ant => text
                 .split(|letter: char| !letter.is_alphabetic())
                 .any(|word| word.eq_ignore_ascii_case("ant")),
+            Kind::Humanoid if letters_and_digits(text).contains("humanoidstandup") => false,
             _ => letters_and_digits(text).contains(&letters_and_digits(self.name)),
         }
     }

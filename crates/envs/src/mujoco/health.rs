@@ -13,7 +13,9 @@ impl Kind {
         match self {
             Self::Hopper => &[TOO_LOW, FORWARDS, BACKWARDS, "joint out of range"],
             Self::Walker => &[TOO_LOW, FORWARDS, BACKWARDS, TOO_HIGH],
-            Self::Ant => &[TOO_LOW, TOO_HIGH],
+            Self::Ant | Self::Humanoid => &[TOO_LOW, TOO_HIGH],
+            Self::OnePole => &["pole fell left", "pole fell right"],
+            Self::TwoPoles => &["poles fell"],
             _ => &[],
         }
     }
@@ -30,6 +32,8 @@ impl Kind {
                 first(&[height <= 0.8, tilt >= 1.0, tilt <= -1.0, height >= 2.0])
             }
             (Self::Ant, &[_, _, height, ..]) => first(&[height < 0.2, height > 1.0]),
+            (Self::Humanoid, &[_, _, height, ..]) => first(&[height <= 1.0, height >= 2.0]),
+            (Self::OnePole, &[_, angle, ..]) => first(&[angle < -0.2, angle > 0.2]),
             _ => None,
         }
     }
@@ -41,7 +45,11 @@ impl Kind {
             Self::Ant => Some(6000.0),
             Self::Swimmer => Some(360.0),
             Self::Reacher => Some(-3.75),
-            Self::Walker | Self::Fetch(_) => None,
+            Self::OnePole => Some(950.0),
+            Self::TwoPoles => Some(9100.0),
+            // Gymnasium registers 0, which no episode can reach.
+            Self::Pusher => None,
+            Self::Walker | Self::Humanoid | Self::Standup | Self::Fetch(_) => None,
         }
     }
 }

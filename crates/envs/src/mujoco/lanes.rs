@@ -6,8 +6,11 @@ use std::rc::Rc;
 use episcope_core::episode::End;
 
 use super::fetch::{Fetch, GOAL_RADIUS};
+use super::humanoid::Humanoid;
 use super::locomotion::Locomotion;
-use super::physics::{Array, Physics, provided};
+use super::physics::{Array, Function, Physics, provided};
+use super::poles::{OnePole, TwoPoles};
+use super::pusher::Pusher;
 use super::robots::Kind;
 use super::{Robot, Task};
 use crate::rng::NumpyRng;
@@ -71,6 +74,25 @@ impl Lane {
         physics.read(Array::Velocities, 0, velocities);
         physics.read(Array::WarmStart, 0, &mut self.warm_start);
     }
+
+    /// Starts from the model's own `qpos` and `qvel`, once `scatter` has changed them.
+    pub fn start(&mut self, physics: &dyn Physics, scatter: &mut dyn FnMut(&mut [f64], &mut [f64])) {
+        physics.call(Function::Reset, 1);
+        self.take_back(physics);
+        let (positions, velocities) = self.joints();
+        scatter(positions, velocities);
+        self.lend(physics);
+        physics.call(Function::Forward, 1);
+        self.take_back(physics);
+    }
+
+    /// Takes a step with the action as the motors' controls.
+    pub fn drive(&mut self, physics: &dyn Physics, action: &[f32]) {
+        self.lend(physics);
+        physics.write(Array::Controls, 0, &action.iter().map(|&control| control.into()).collect::<Vec<_>>());
+        physics.call(Function::Step, self.robot.substeps);
+        self.take_back(physics);
+    }
 }
 
 #[derive(Clone)]
@@ -87,6 +109,10 @@ pub(super) fn make(spec: &EnvSpec, count: usize) -> Box<dyn Environment> {
     let physics = provided(task.model()).expect("`check_runnable` comes first");
     let rules: Rc<dyn Rules> = match task.robot.kind {
         Kind::Fetch(arena) => Rc::new(Fetch::new(task, arena, physics.clone())),
+        Kind::Humanoid | Kind::Standup => Rc::new(Humanoid { task, physics: physics.clone() }),
+        Kind::OnePole => Rc::new(OnePole { task, physics: physics.clone() }),
+        Kind::TwoPoles => Rc::new(TwoPoles { task, physics: physics.clone() }),
+        Kind::Pusher => Rc::new(Pusher::new(physics.clone())),
         _ => Rc::new(Locomotion::new(task, physics.clone())),
     };
     Box::new(Lanes {
@@ -155,8 +181,12 @@ impl Environment for Lanes {
     }
 }
 
+pub(super) fn sum_of_squares(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum()
+}
+
 pub(super) fn length(vector: &[f64]) -> f64 {
-    vector.iter().map(|value| value * value).sum::<f64>().sqrt()
+    sum_of_squares(vector).sqrt()
 }
 
 pub(super) fn difference(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::Task;
-use super::lanes::{Lane, Rules, difference, length};
+use super::lanes::{Lane, Rules, difference, length, sum_of_squares};
 use super::physics::{Array, Function, Part, Physics};
 use super::robots::Kind;
 use crate::rng::NumpyRng;
@@ -29,8 +29,8 @@ impl Locomotion {
         Self { bodies: names.iter().map(|name| physics.id(Part::Body, name)).collect(), task, physics }
     }
 
-    fn add_noise(&self, lane: &mut Lane, rng: &mut NumpyRng) {
-        let ((positions, velocities), kind) = (lane.joints(), self.task.robot.kind);
+    fn add_noise(&self, positions: &mut [f64], velocities: &mut [f64], rng: &mut NumpyRng) {
+        let kind = self.task.robot.kind;
         let scale = if matches!(kind, Kind::Hopper | Kind::Walker) { 0.005 } else { 0.1 };
         positions.iter_mut().for_each(|position| *position += rng.uniform(-scale, scale));
         match kind {
@@ -46,10 +46,9 @@ impl Locomotion {
         }
     }
 
-    /// Takes the state back and fills in the observation. Gives the cost of Ant's contacts.
+    /// Fills in the observation. Gives the cost of Ant's contacts.
     fn observe(&self, lane: &mut Lane) -> f64 {
         let (physics, Task { robot, version, feels_forces, .. }) = (&*self.physics, self.task);
-        lane.take_back(physics);
         let place = |body: usize| physics.row(Array::BodyPositions, self.bodies[body]);
         let (state, positions) = (&lane.state, robot.sizes().0);
         let (seen, mut forces) = (&mut lane.observation, [0.0; FORCES]);
@@ -86,7 +85,7 @@ impl Locomotion {
             Kind::Swimmer => seen.extend(&state[2..]),
             _ => seen.extend(&state[1..]),
         }
-        5e-4 * forces.iter().map(|force| force * force).sum::<f64>()
+        5e-4 * sum_of_squares(&forces)
     }
 
     /// Absent for a robot that cannot fall.
@@ -98,11 +97,7 @@ impl Locomotion {
 
 impl Rules for Locomotion {
     fn reset(&self, lane: &mut Lane, rng: &mut NumpyRng) {
-        self.physics.call(Function::Reset, 1);
-        lane.take_back(&*self.physics);
-        self.add_noise(lane, rng);
-        lane.lend(&*self.physics);
-        self.physics.call(Function::Forward, 1);
+        lane.start(&*self.physics, &mut |positions, velocities| self.add_noise(positions, velocities, rng));
         self.observe(lane);
     }
 
@@ -110,13 +105,7 @@ impl Rules for Locomotion {
         let Task { robot, version, feels_forces, .. } = self.task;
         let x = |lane: &Lane| if self.task.is_ant() { lane.body.0[0] } else { lane.state[0] };
         let (x_before, miss_before) = (x(lane), lane.body.0);
-        lane.lend(&*self.physics);
-        self.physics.write(
-            Array::Controls,
-            0,
-            &action.iter().map(|&torque| torque.into()).collect::<Vec<_>>(),
-        );
-        self.physics.call(Function::Step, robot.substeps);
+        lane.drive(&*self.physics, action);
         if self.task.is_ant() && feels_forces {
             self.physics.call(Function::ContactForces, 1);
         }

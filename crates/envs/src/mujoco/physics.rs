@@ -18,6 +18,11 @@ episcope_core::choice! {
         SiteMatrices = "site_xmat", "";
         ContactForces = "cfrc_ext", "";
         Equalities = "eq_data", "";
+        CentresOfMass = "subtree_com", "";
+        Inertias = "cinert", "";
+        BodyVelocities = "cvel", "";
+        MotorForces = "qfrc_actuator", "";
+        ConstraintForces = "qfrc_constraint", "";
     }
 }
 

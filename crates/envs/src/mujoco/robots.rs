@@ -1,4 +1,4 @@
-//! The ten robots: their models, joints and constants.
+//! The robots: their models, joints and constants.
 
 use super::fetch::{Arena, GOALS};
 use crate::Quantity;
@@ -11,6 +11,11 @@ pub(super) enum Kind {
     Ant,
     Swimmer,
     Reacher,
+    Humanoid,
+    Standup,
+    OnePole,
+    TwoPoles,
+    Pusher,
     Fetch(Arena),
 }
 
@@ -24,8 +29,8 @@ pub struct Robot {
     motors: &'static str,
     /// The physics steps in one step, and their length.
     pub(super) substeps: u32,
-    substep_seconds: f64,
-    pub(super) observation_len: usize,
+    pub(super) substep_seconds: f64,
+    observation_len: usize,
 }
 
 const LEG: &str = "thigh,leg,foot";
@@ -46,7 +51,24 @@ const fn fetch(name: &'static str, model: &'static str, arena: Arena) -> Robot {
     }
 }
 
-pub(super) static ROBOTS: [Robot; 10] = [
+const fn humanoid(name: &'static str, model: &'static str, kind: Kind) -> Robot {
+    Robot {
+        name,
+        model,
+        kind,
+        joints: "torso*,abdomen z,abdomen y,abdomen x,right hip x,right hip z,right hip y,right knee,left hip x,\
+            left hip z,left hip y,left knee,right shoulder 1,right shoulder 2,right elbow,left shoulder 1,\
+            left shoulder 2,left elbow",
+        motors: "abdomen y,abdomen z,abdomen x,right hip x,right hip z,right hip y,right knee,left hip x,\
+            left hip z,left hip y,left knee,right shoulder 1,right shoulder 2,right elbow,left shoulder 1,\
+            left shoulder 2,left elbow",
+        substeps: 5,
+        substep_seconds: 0.003,
+        observation_len: 348,
+    }
+}
+
+pub(super) static ROBOTS: [Robot; 15] = [
     Robot {
         name: "Hopper",
         model: "hopper",
@@ -107,6 +129,39 @@ pub(super) static ROBOTS: [Robot; 10] = [
         substep_seconds: 0.01,
         observation_len: 10,
     },
+    humanoid("Humanoid", "humanoid", Kind::Humanoid),
+    humanoid("HumanoidStandup", "humanoidstandup", Kind::Standup),
+    Robot {
+        name: "InvertedPendulum",
+        model: "inverted_pendulum",
+        kind: Kind::OnePole,
+        joints: "cart-,pole",
+        motors: "cart force",
+        substeps: 2,
+        substep_seconds: 0.02,
+        observation_len: 4,
+    },
+    Robot {
+        name: "InvertedDoublePendulum",
+        model: "inverted_double_pendulum",
+        kind: Kind::TwoPoles,
+        joints: "cart-,lower pole,upper pole",
+        motors: "cart force",
+        substeps: 5,
+        substep_seconds: 0.01,
+        observation_len: 9,
+    },
+    Robot {
+        name: "Pusher",
+        model: "pusher_v5",
+        kind: Kind::Pusher,
+        joints: "shoulder pan,shoulder lift,upper arm roll,elbow flex,forearm roll,wrist flex,wrist roll,\
+            object y-,object x-,goal y-,goal x-",
+        motors: "shoulder pan,shoulder lift,upper arm roll,elbow flex,forearm roll,wrist flex,wrist roll",
+        substeps: 5,
+        substep_seconds: 0.01,
+        observation_len: 23,
+    },
     fetch("FetchReach", "fetch/reach", Arena::REACH),
     fetch("FetchPush", "fetch/push", Arena::PUSH),
     fetch("FetchPickAndPlace", "fetch/pick_and_place", Arena::PICK_AND_PLACE),
@@ -137,12 +192,52 @@ impl Robot {
         if self.is_fetch() { GOALS } else { 0 }
     }
 
+    pub(super) fn horizon(&self) -> u32 {
+        match self.kind {
+            Kind::Reacher | Kind::Fetch(_) => 50,
+            Kind::Pusher => 100,
+            _ => 1000,
+        }
+    }
+
+    /// The length of an observation under a version of the rules.
+    pub(super) fn observation_len_in(&self, version: u8) -> usize {
+        match (self.kind, version) {
+            (Kind::Ant, 4) => 27,
+            (Kind::Ant, ..4) => 111,
+            (Kind::Reacher | Kind::TwoPoles, ..5) => 11,
+            (Kind::Humanoid | Kind::Standup, ..5) => 376,
+            _ => self.observation_len,
+        }
+    }
+
+    /// The last version on mujoco-py, if the robot observed contact forces there.
+    pub(super) fn numb_version(&self) -> Option<u8> {
+        match self.kind {
+            Kind::Ant | Kind::Humanoid => Some(3),
+            Kind::Standup => Some(2),
+            _ => None,
+        }
+    }
+
+    pub(super) fn action_limit(&self) -> f32 {
+        match self.kind {
+            Kind::Humanoid | Kind::Standup => 0.4,
+            Kind::OnePole => 3.0,
+            Kind::Pusher => 2.0,
+            _ => 1.0,
+        }
+    }
+
     pub(super) fn action_len(&self) -> usize {
         self.motors.split(',').count()
     }
 
     pub(super) fn actions(&self) -> Vec<Quantity> {
-        let suffix = if self.is_fetch() { "" } else { " torque" };
+        let suffix = match self.kind {
+            Kind::Fetch(_) | Kind::OnePole | Kind::TwoPoles => "",
+            _ => " torque",
+        };
         self.motors.split(',').map(|motor| quantity(&[motor, suffix], "")).collect()
     }
 

@@ -1,5 +1,6 @@
 //! The header of every stored value: a mark, the version, the length and a checksum.
 
+use crate::checksum::crc32;
 use crate::migration::{self, Stored};
 use crate::{Result, SavedError, Snapshot, VERSION};
 
@@ -21,7 +22,7 @@ pub(crate) fn seal_with(mark: Mark, write: &dyn Fn(&mut Vec<u8>)) -> Result<Vec<
     let mut bytes = vec![0; HEADER_BYTES];
     write(&mut bytes);
     let (header, body) = bytes.split_at_mut(HEADER_BYTES);
-    let (len, checksum) = (body.len() as u64, crc32fast::hash(body));
+    let (len, checksum) = (body.len() as u64, crc32(body));
     header.copy_from_slice(
         &[&mark[..], &VERSION.to_le_bytes(), &len.to_le_bytes(), &checksum.to_le_bytes()].concat(),
     );
@@ -45,7 +46,7 @@ pub fn sealed_len(mark: Mark, start: &[u8]) -> Result<u64> {
 /// A sealed value, and what follows it within the seal.
 pub(crate) fn open<T: Stored>(mark: Mark, bytes: &[u8]) -> Result<(T, &[u8])> {
     let body = bytes.get(HEADER_BYTES..sealed_len(mark, bytes)? as usize).ok_or(DAMAGED)?;
-    if bytes[HEADER_BYTES - 4..HEADER_BYTES] != crc32fast::hash(body).to_le_bytes() {
+    if bytes[HEADER_BYTES - 4..HEADER_BYTES] != crc32(body).to_le_bytes() {
         return Err(DAMAGED);
     }
     let version = u32::from_le_bytes(*bytes[mark.len()..].first_chunk().ok_or(DAMAGED)?);

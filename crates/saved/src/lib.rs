@@ -3,6 +3,7 @@
 //! All hold a [`Snapshot`]. Live types, here and in `episcope_core`, are free to change: `format_4` says how each
 //! is stored, and `migration` brings older bytes to that. The fixtures in `tests/fixtures/saved` guard both.
 
+mod checksum;
 mod corrections;
 mod curves;
 pub mod envelope;

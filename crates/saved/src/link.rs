@@ -5,6 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use miniz_oxide::inflate::TINFLStatus;
 
+use crate::checksum::crc32;
 use crate::wire::{self, Wire};
 use crate::{Renaming, Result, SavedError, Snapshot, VERSION, migration};
 
@@ -28,7 +29,7 @@ pub fn encode(site: &str, snapshot: &Snapshot, attachments: &Attachments) -> Res
         return Err(too_large);
     }
     let deflated = miniz_oxide::deflate::compress_to_vec(&plain, if plain.len() < 1 << 16 { 9 } else { 2 });
-    let checked = [&crc32fast::hash(&deflated).to_le_bytes()[..], &deflated].concat();
+    let checked = [&crc32(&deflated).to_le_bytes()[..], &deflated].concat();
     // A browser writes such a byte as three characters.
     let escaped = site.bytes().filter(|byte| !byte.is_ascii_graphic()).count();
     Some(format!("{site}#e{VERSION}.{}", URL_SAFE_NO_PAD.encode(checked)))
@@ -114,10 +115,8 @@ pub fn decode(link: &str) -> Result<(Snapshot, Attachments)> {
     // A sentence that ends in a link lends it its punctuation.
     let bytes =
         URL_SAFE_NO_PAD.decode(text.trim_end_matches(['.', ',', ')', ';', '\n'])).map_err(|_| DAMAGED)?;
-    let (_, deflated) = bytes
-        .split_first_chunk()
-        .filter(|(sum, rest)| **sum == crc32fast::hash(rest).to_le_bytes())
-        .ok_or(DAMAGED)?;
+    let (_, deflated) =
+        bytes.split_first_chunk().filter(|(sum, rest)| **sum == crc32(rest).to_le_bytes()).ok_or(DAMAGED)?;
     let plain = miniz_oxide::inflate::decompress_to_vec_with_limit(deflated, MOST_INFLATED_BYTES).map_err(
         |error| match error.status {
             TINFLStatus::HasMoreOutput => SavedError::TooLarge("link", "16 MiB once inflated"),

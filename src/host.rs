@@ -12,7 +12,8 @@ use leptos::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
 use crate::files::{self, problem};
-use crate::{storage, workers};
+use crate::on_demand::load_workers;
+use crate::storage;
 
 pub struct Browser {
     pub activity: RwSignal<Option<Activity>>,
@@ -37,7 +38,7 @@ impl Host for Browser {
         files: &'a [File],
         on_progress: &'a dyn Fn(Progress),
     ) -> Pending<'a, EngineReply> {
-        Box::pin(workers::ask_engine(request, files, on_progress))
+        Box::pin(async move { (load_workers().await?.engine)(request, files, on_progress).await })
     }
 
     fn reader<'a>(
@@ -45,7 +46,7 @@ impl Host for Browser {
         request: ReaderRequest,
         datasets: &'a [Arc<Dataset>],
     ) -> Pending<'a, ReaderReply> {
-        Box::pin(workers::ask_reader(request, datasets))
+        Box::pin(async move { (load_workers().await?.reader)(request, datasets).await })
     }
 
     fn read<'a>(&'a self, file: &'a File) -> Pending<'a, Vec<u8>> {

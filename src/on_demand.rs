@@ -7,6 +7,7 @@ use crate::api::Call;
 use crate::export::{Write, WriteReport};
 use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildTree};
 use crate::work::Perform;
+use crate::workers::Clients;
 use episcope_core::problem::Problem;
 use episcope_figures::export::Sheet;
 use episcope_workspace::Explainer;
@@ -26,6 +27,15 @@ fn api() -> Result<Call, SplitLoaderError> {
 #[wasm_split(work, wasm_split_path = leptos::wasm_split, fallible)]
 fn work() -> Result<Perform, SplitLoaderError> {
     Ok(crate::work::perform)
+}
+
+#[wasm_split(workers, wasm_split_path = leptos::wasm_split, fallible)]
+fn workers() -> Result<Clients, SplitLoaderError> {
+    Ok(crate::workers::clients())
+}
+
+pub async fn load_workers() -> Result<Clients, Problem> {
+    workers().await.map_err(not_loaded)
 }
 
 #[wasm_split(dialogs, wasm_split_path = leptos::wasm_split, fallible)]

@@ -1,4 +1,4 @@
-//! Requests to the reader and engine workers.
+//! Requests to the reader and engine workers. The code that reads their replies is large, so it comes on demand.
 
 mod pool;
 mod records;
@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply, ReaderRequest};
-use episcope_workspace::{Dataset, File, Result};
+use episcope_workspace::{Dataset, File, Pending, Result};
 
 use self::pool::Pool;
 use self::worker::Worker;
@@ -20,7 +20,22 @@ thread_local! {
     static EXAMINER: Cell<Option<Worker>> = const { Cell::new(None) };
 }
 
-pub async fn ask_reader(request: ReaderRequest, datasets: &[Arc<Dataset>]) -> Result<ReaderReply> {
+type AskEngine = for<'a> fn(EngineRequest, &'a [File], &'a dyn Fn(Progress)) -> Pending<'a, EngineReply>;
+type AskReader = for<'a> fn(ReaderRequest, &'a [Arc<Dataset>]) -> Pending<'a, ReaderReply>;
+
+pub struct Clients {
+    pub engine: AskEngine,
+    pub reader: AskReader,
+}
+
+pub fn clients() -> Clients {
+    Clients {
+        engine: |request, files, on_progress| Box::pin(ask_engine(request, files, on_progress)),
+        reader: |request, datasets| Box::pin(ask_reader(request, datasets)),
+    }
+}
+
+async fn ask_reader(request: ReaderRequest, datasets: &[Arc<Dataset>]) -> Result<ReaderReply> {
     if !datasets.is_empty() {
         return records::ask(request, datasets).await;
     }
@@ -33,7 +48,7 @@ pub async fn ask_reader(request: ReaderRequest, datasets: &[Arc<Dataset>]) -> Re
 
 /// Dropping the future ends the worker, which is how a request is cancelled. A crashed worker is not put back, so the
 /// next request starts a new one.
-pub async fn ask_engine(
+async fn ask_engine(
     request: EngineRequest,
     files: &[File],
     on_progress: &dyn Fn(Progress),
@@ -52,5 +67,7 @@ pub async fn ask_engine(
 
 /// Has a reader ready for the first file.
 pub async fn warm_up() {
-    ask_reader(ReaderRequest::Close(0), &[]).await.ok();
+    if let Ok(clients) = crate::on_demand::load_workers().await {
+        (clients.reader)(ReaderRequest::Close(0), &[]).await.ok();
+    }
 }

@@ -33,6 +33,7 @@ const DOWNLOADS = [
     budget: 700_000,
   },
   { name: "opening and running", files: withChunks("work"), budget: 150_000 },
+  { name: "talking to the workers", files: withChunks("workers"), budget: 80_000 },
   { name: "views", files: withChunks("views"), budget: 300_000 },
   { name: "findings", files: withChunks("findings"), budget: 100_000 },
   { name: "tree of methods", files: withChunks("tree"), budget: 120_000 },

@@ -77,7 +77,7 @@ describe("without WebGPU", () => {
     await assert.rejects(call(page, "evaluate", { epsiodes: 5 }), /no option 'epsiodes'/);
     await assert.rejects(call(page, "evaluate", { episodes: 0 }), /number of episodes/);
     await assert.rejects(call(page, "evaluate", { seed: -1 }), /'seed' must be a whole number/);
-    await assert.rejects(call(page, "evaluate", { env: ["Pong-v5"] }), /no environment 'Pong-v5'/);
+    await assert.rejects(call(page, "evaluate", { env: ["Pong-v5"] }), /Pong-v5 is not built in/);
   });
 
   test("Cancel stops a run on the CPU", async () => {

@@ -115,7 +115,7 @@ fn bad_requests_name_their_cause() {
         ("absent.zip", "cannot read absent.zip"),
         ("sampling.json", "not a Stable-Baselines3 zip"),
         ("sb3 --episodes 0", "number of episodes"),
-        ("sb3 --env Pong-v5", "no environment 'Pong-v5'"),
+        ("sb3 --env Pong-v5", "start `episcope-bridge ALE/Pong-v5`"),
         ("onnx/lstm_cartpole.onnx --backend gpu --runtime tract", "runs through tract"),
     ] {
         let outcome = eval(&fixture("policies"), arguments);

@@ -6,6 +6,7 @@ mod names;
 use episcope_core::policy::{Decided, PolicyOptions};
 use episcope_core::question::Question;
 use episcope_envs::fit::{Evidence, Guess, Variant};
+use episcope_envs::foreign::how_to_serve;
 use episcope_envs::{Env, EnvSpec};
 use episcope_policy::model::Model;
 use episcope_policy::{PolicyError, Result, refusal};
@@ -131,9 +132,7 @@ fn named(
                     unknown_wrappers(loaded)
                 )
             }
-            None => format!(
-                "It was trained on {id}, which is not built in; episcope-bridge can serve any Python environment."
-            ),
+            None => format!("It was trained on {id}, which is not built in. {}", how_to_serve(&id)),
         };
         return Err(match fitting {
             [] => refusal!("{text}"),
@@ -148,7 +147,7 @@ fn named(
             Some(env) => env,
             None if mention.is_id && mention.version.is_some() => {
                 return Err(question(
-                    &format!("It was trained on {id}, a version that is not built in."),
+                    &format!("It was trained on {id}, a version that is not built in. {}", how_to_serve(&id)),
                     &versions,
                 ));
             }

@@ -1,7 +1,7 @@
 //! The environments that a policy's files name.
 
 use episcope_core::text::letters_and_digits;
-use episcope_envs::foreign::{LOOKALIKES, PREFIXES, UNRELATED};
+use episcope_envs::foreign::{LOOKALIKES, PREFIXES, module_of};
 use episcope_envs::{Env, EnvSpec};
 use episcope_policy::{PolicyError, Result};
 
@@ -100,7 +100,7 @@ impl<'a> Mention<'a> {
 
     /// No task here is that one under another name.
     pub fn is_another_task(&self) -> bool {
-        UNRELATED.iter().any(|name| letters_and_digits(&self.name).contains(&letters_and_digits(name)))
+        module_of(&self.name).is_some()
     }
 
     pub fn id(&self) -> String {

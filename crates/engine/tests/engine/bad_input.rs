@@ -44,7 +44,7 @@ fn a_policy_that_does_not_fit_is_told_why() {
     let files = [file("model.zip", policy_bytes("sb3/ppo_CartPole-v1.zip"))];
     let on = |env: &str| PolicyOptions { env: Some(env.into()), ..PolicyOptions::default() };
     assert_refused(&files, &on("Acrobot-v1"), "the policy takes 4 numbers, but an observation is 6 numbers");
-    assert_refused(&files, &on("Pong-v5"), "no environment 'Pong-v5'");
+    assert_refused(&files, &on("Pong-v5"), "Pong-v5 is not built in");
     assert_refused(
         &files,
         &PolicyOptions { head: Some(HeadKind::Beta), ..on("CartPole-v1") },

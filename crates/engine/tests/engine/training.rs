@@ -200,6 +200,20 @@ fn a_named_environment_is_never_swapped_for_one_of_the_same_shapes() {
 }
 
 #[test]
+fn a_task_that_is_not_built_in_is_named_with_its_bridge_command() {
+    for (path, target) in [
+        ("ppo/HopperBulletEnv-v0_1/model.zip", "pybullet_envs_gymnasium:HopperBulletEnv-v0"),
+        ("dqn-PongNoFrameskip-v4.zip", "ale_py:PongNoFrameskip-v4"),
+        ("dqn-ALE-Tetris-v5.zip", "ALE/Tetris-v5"),
+        ("sac_AntMaze_UMaze-v5.zip", "gymnasium_robotics:AntMaze_UMaze-v5"),
+        ("Balance-v0.zip", "Balance-v0"),
+    ] {
+        let question = asked(&[file(path, policy_bytes("sb3/ppo_CartPole-v1.zip"))]);
+        assert!(question.contains(&format!("`episcope-bridge {target}`")), "{path}: {question}");
+    }
+}
+
+#[test]
 fn a_small_picture_is_turned_and_scaled_as_sb3_does() {
     let case = expected("small_pictures");
     let options = PolicyOptions { env: Some("MultiGrid-Maze-v0".into()), ..PolicyOptions::default() };

@@ -15,7 +15,7 @@ import { MathUtils, PerspectiveCamera, Vector3 } from "three";
 
 /** @type {Framing} */
 const WALKER = { target: [0, 0, 0.85], distance: 3.1, azimuth: 78, elevation: -12, tile: 0.5, travels: true };
-const CART = { azimuth: 90, elevation: -8, tile: 0.25, travels: false, floor: -0.3 };
+const CART = { azimuth: 86, elevation: -14, tile: 0.25, travels: false, floor: -0.3 };
 /** @type {Record<string, Partial<Framing>>} */
 const FRAMINGS = {
   half_cheetah: { target: [0, 0, 0.45], distance: 2.4 },
@@ -26,7 +26,14 @@ const FRAMINGS = {
   humanoidstandup: { target: [0, 0, 0.55], distance: 3, azimuth: 125, elevation: -22 },
   inverted_pendulum: { ...CART, target: [0, 0, 0.25], distance: 2.4 },
   inverted_double_pendulum: { ...CART, target: [0, 0, 0.5], distance: 2.7 },
-  pusher_v5: { target: [0.35, -0.3, -0.15], distance: 1.9, azimuth: 235, elevation: -32, tile: 0.2, travels: false },
+  pusher_v5: {
+    target: [0.35, -0.3, -0.15],
+    distance: 1.9,
+    azimuth: 235,
+    elevation: -32,
+    tile: 0.2,
+    travels: false,
+  },
   fetch: {
     target: [1.2, 0.75, 0.6],
     distance: 1.6,

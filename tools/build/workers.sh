@@ -30,6 +30,11 @@ for worker in reader engine; do
   compile $worker || continue
   work=$target/split-$worker
   rm -rf "$work" "$bound/$worker"*
+  if [[ $worker == engine ]]; then
+    mkdir "$work"
+    node tools/build/prune_tract.mjs "$module" "$work/pruned.wasm"
+    module=$work/pruned.wasm
+  fi
   RUST_LOG=error wasm-split-cli "$module" "$work/parts" --out-name $worker
   wasm-bindgen --target web --no-typescript --remove-producers-section --keep-lld-exports --no-demangle \
     --out-dir "$work" "$work/parts/$worker.wasm"
@@ -37,7 +42,6 @@ for worker in reader engine; do
   # Not streamed: a plain file server may not give WebAssembly its media type.
   tools/build/patch.sh "$work/parts/__wasm_split.js" "s#\"\./(split_|(chunk))#\"./$worker-\2#" \
     's|instantiateStreaming\(src,|instantiate(await (await src).arrayBuffer(),|' >"$bound/$worker-link.js"
-  [[ $worker != engine ]] || node tools/build/drop_fft.mjs "$work/parts/split_onnx.wasm"
   for part in "$work"/parts/{split,chunk}_*.wasm; do
     name=${part##*/}
     [[ ! -f $part ]] || tidy "$part" "$bound/$worker-${name#split_}"

@@ -92,6 +92,13 @@ fn arm() -> Option<Scene> {
 
 pub const EXAMPLES: &[Example] = &[
     Example {
+        title: "LunarLander",
+        description: "A PPO zip that mostly lands",
+        files: &["ppo_LunarLander-v3.zip"],
+        picture: || episcope_envs::find("LunarLander-v3").ok()?.family.postcard(),
+        prepare: drop,
+    },
+    Example {
         title: "CartPole",
         description: "A PPO zip that sometimes fails",
         files: &["ppo_CartPole-v1.zip"],

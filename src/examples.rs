@@ -78,6 +78,24 @@ fn hopper() -> Option<Scene> {
     Some(scene)
 }
 
+fn lake() -> Option<Scene> {
+    let mut scene = Scene::new([-0.6, -0.6], [3.6, 3.6]);
+    for cell in 0..16u8 {
+        let [x, y] = [cell % 4, 3 - cell / 4].map(f64::from);
+        scene.polygon(
+            Ink::Faint,
+            [[x - 0.46, y - 0.46], [x + 0.46, y - 0.46], [x + 0.46, y + 0.46], [x - 0.46, y + 0.46]],
+        );
+        match cell {
+            5 | 7 | 11 | 12 => scene.disc(Ink::Outline, [x, y], 0.36),
+            9 => scene.disc(Ink::Agent, [x, y], 0.26),
+            15 => scene.disc(Ink::Goal, [x, y], 0.3),
+            _ => {}
+        }
+    }
+    Some(scene)
+}
+
 fn arm() -> Option<Scene> {
     let mut scene = Scene::new([-0.3, -0.05], [1.3, 1.1]);
     scene.polygon(Ink::Faint, [[0.5, 0.0], [1.2, 0.0], [1.2, 0.3], [0.5, 0.3]]);
@@ -124,6 +142,13 @@ pub const EXAMPLES: &[Example] = &[
         description: "A tiny ARS policy, as ONNX",
         files: &["ars_MountainCarContinuous-v0.onnx"],
         picture: || moment("MountainCarContinuous-v0", &[-0.05, 0.0], 0.9),
+        prepare: drop,
+    },
+    Example {
+        title: "Frozen lake",
+        description: "A Q-table, with its exact value",
+        files: &["q-learning_FrozenLake-v1.pkl"],
+        picture: lake,
         prepare: drop,
     },
     Example {

@@ -12,6 +12,7 @@ mod environment_menu;
 mod episode_list;
 mod episode_plots;
 mod episodes;
+mod exact;
 mod export_menu;
 mod file_questions;
 mod findings;

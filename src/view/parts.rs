@@ -13,6 +13,7 @@ pub enum Part {
     Measures,
     BestCheckpoints(super::suite::Statistics),
     TaskMatrices,
+    ExactValues,
     Questions,
     FileQuestions,
 }
@@ -28,6 +29,7 @@ pub fn build_part(part: Part) -> AnyView {
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
         Part::Tab(Tab::Results) => ().into_any(),
         Part::TaskMatrices => view! { <super::task_matrix::TaskMatrices /> }.into_any(),
+        Part::ExactValues => super::exact::exact_values(),
         Part::Measures => super::measures::measures(),
         Part::BestCheckpoints(statistics) => super::suite::best_checkpoints(statistics),
         Part::FileQuestions => super::file_questions::file_questions(),

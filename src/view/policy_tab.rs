@@ -107,6 +107,11 @@ pub fn PolicyTab() -> impl IntoView {
             resting_step.get(),
         )
     };
+    let policy_maps = move || {
+        let start = playback.current().and_then(|replay| replay.trace.state_at(0)?.first().copied());
+        let card = |own: NamedReport<StateMaps>| super::exact::policy_map(own.name, own.found, start);
+        subjects(&maps()).into_iter().filter_map(card).collect_view()
+    };
     let titled = move |title: &'static str| Signal::derive(move || format!("{title} {}", place()));
     view! {
         <div class="policy-tab stack" aria-busy=move || is_busy.get().to_string()>
@@ -116,6 +121,7 @@ pub fn PolicyTab() -> impl IntoView {
                 {move || messages.get().into_iter().map(message).collect_view()}
                 <p class="note readings">{move || readings(&findings())}</p>
             </section>
+            {policy_maps}
             {grid(titled("Action"), Box::new(actions), 170, None)}
             {grid(titled("Q maps"), Box::new(move || policy::q_maps(&subjects(&findings()))), 270, None)}
             {grid("Along the episode".into(), Box::new(move || (policy::courses(&subjects(&findings())), 2)), 165, Some(playback))}

@@ -55,6 +55,7 @@ pub fn Results() -> impl IntoView {
         ids
     });
     let has_tasks = Memo::new(move |_| !workspace.results_with_tasks().is_empty());
+    let is_tabular = Memo::new(move |_| !workspace.tabular_results().is_empty());
     let has_measures = Memo::new(move |_| {
         runs.read().iter().any(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()))
     });
@@ -65,6 +66,7 @@ pub fn Results() -> impl IntoView {
         <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
             <Findings />
             <SummaryTable />
+            {move || is_tabular.get().then(|| on_demand(Part::ExactValues))}
             {move || has_tasks.get().then(|| on_demand(Part::TaskMatrices))}
             <div class="split">
                 <div class="stack">

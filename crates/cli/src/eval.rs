@@ -78,6 +78,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     } else {
         output::print_results(&outcome.results)?;
         findings::print(&report.findings, &outcome.results)?;
+        crate::exact::print(&outcome.results)?;
         if evaluations.len() > 1 {
             writeln!(std::io::stdout())?;
         }

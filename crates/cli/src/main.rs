@@ -11,6 +11,7 @@ macro_rules! tell {
 mod arguments;
 mod destination;
 mod eval;
+mod exact;
 mod examine;
 mod findings;
 mod inputs;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::report::{ExaminationReport, TasksReport};
 use crate::episode::{Channel, Trace};
-
+use crate::exact::{Exact, StateValue};
 use crate::rollout::Frame;
 use crate::setting::{Flag, Setting, SettingValues};
 use crate::text::{decimals_for, fixed};
@@ -190,6 +190,9 @@ pub struct StateMaps {
     pub wraps: [bool; 2],
     /// The policy's own first episodes.
     pub paths: Vec<Vec<[f64; 2]>>,
+    /// These two take the place of maps in a task whose transitions are known.
+    pub exact: Option<Exact>,
+    pub values: Vec<StateValue>,
 }
 
 /// Every policy task's return on every task of the environment.

@@ -3,6 +3,7 @@
 pub mod choice;
 pub mod curves;
 pub mod episode;
+pub mod exact;
 pub mod examination;
 pub mod findings;
 pub mod goal;

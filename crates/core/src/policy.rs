@@ -129,6 +129,8 @@ pub const POLICY_FLAGS: &[Flag] = &[
         "What a flat policy takes of a goal task, in order: observation,desired_goal",
     ),
     Flag::new("time-feature", "BOOL", "Whether the time that is left follows the observation"),
+    Flag::new("bins", "RULE;RULE", "How a Q-table bins each observed number, as in floor(-1.2,0.6,20)"),
+    Flag::new("lake", "ROWS", "Your own map of FrozenLake, as in SFF/FHF/FFG"),
     Flag::new("temperature", "T", "What scales the noise of a Flax actor's sampled actions"),
     Flag::new("image-scale", "KIND", "What an ONNX graph's image of grid cells takes: codes or tenths"),
 ];

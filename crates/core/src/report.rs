@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::episode::{EpisodeTable, Success};
+use crate::exact::Exact;
 use crate::measure::Metric;
 use crate::policy::{ARITHMETIC, ModelInfo, Setup};
 use crate::request::{Backend, Job};
@@ -16,6 +17,7 @@ pub struct Evaluation {
     pub place: CheckpointId,
     pub info: ModelInfo,
     pub setup: Setup,
+    pub exact: Option<Exact>,
     pub job: Job,
     pub backend: Backend,
     pub table: EpisodeTable,

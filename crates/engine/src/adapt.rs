@@ -21,9 +21,11 @@ pub(crate) fn decide(
     crate::bridged::describe(model, answers);
     let (mut form, mut training) = (Form::new(answers), config.clone());
     model.declared.env = model.declared.env.take().map(|stated| training.add_stated(&stated).into());
+    model.declared.env.take_if(|id| id.is_empty());
     sb3::ask_about_class(model, &mut form);
     crate::wrappers::describe(&mut training, &mut form);
     crate::action_bounds::describe(&mut form);
+    crate::tabular::describe(&mut form);
     let mut configured = training.preprocessing();
     let frames = configured.get("frame-stack").and_then(|count| count.parse::<usize>().ok()).unwrap_or(1);
     let is_stacked = |env: &EnvSpec| {

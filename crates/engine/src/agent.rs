@@ -27,7 +27,7 @@ use crate::arrange::Arrangement;
 use crate::convolutional::through_tract;
 use crate::doubts::Doubts;
 use crate::pack::statistics_digest;
-use crate::{Loaded, action_bounds, bridged, choose_env, statistics, wrappers};
+use crate::{Loaded, action_bounds, bridged, statistics, tabular, wrappers};
 
 pub struct Agent {
     pub setup: Setup,
@@ -81,7 +81,8 @@ impl Agent {
             left_out: Vec::new(),
         };
         let (Decided { value: env, reason }, unmade) =
-            wrappers::apply(loaded, choose_env::choose(loaded, options, &mut doubts)?, options);
+            wrappers::apply(loaded, tabular::choose(loaded, options, &mut doubts)?, options);
+        doubts.questions.extend(tabular::about_slipping(loaded, &env, options));
         doubts.questions.extend(bridged::about_action_mask(&env, model, &options.answers));
         let arrangement = Arrangement::of(loaded, &env, options);
         doubts.questions.extend(arrangement.iter().flat_map(|own| own.questions.clone()));
@@ -106,6 +107,7 @@ impl Agent {
         let (network, runtime) = match (options.runtime, model.info.has_tract) {
             (Some(Runtime::Tract), true) => (None, Decided::by_user(Runtime::Tract)),
             (Some(Runtime::Tract), false) => return Err(refusal!("tract runs only ONNX files")),
+            _ if model.declared.table.is_some() => (None, Decided::new(Runtime::Kernels, "looked up")),
             (wanted, has_tract) => match model.graph.network(&meaning.outputs) {
                 Ok(network) => {
                     let reason = if has_tract {
@@ -122,7 +124,8 @@ impl Agent {
             },
         };
         let arithmetic = arithmetic(&mut Form::new(&options.answers));
-        let rounding = if network.is_some() { arithmetic.name() } else { Runtime::Tract.name() };
+        let rounding =
+            if runtime.value == Runtime::Kernels { arithmetic.name() } else { Runtime::Tract.name() };
         let without = (!left_out.is_empty()).then(|| (WITHOUT.into(), left_out.join(", "))).into_iter();
         let digest = normalizer.value.as_ref().map(|own| statistics_digest(own, &loaded.goal_deviations()));
         let setup = Setup {
@@ -145,7 +148,8 @@ impl Agent {
             },
             sampling: meaning.head.sampling(),
             usually_sampled: env.usually_sampled,
-            gpu_obstacle: gpu_obstacle(&env, preprocessing, &scoring, network.as_deref())
+            gpu_obstacle: (model.declared.table.as_ref().map(|_| "tables are looked up on the CPU"))
+                .or(gpu_obstacle(&env, preprocessing, &scoring, network.as_deref()))
                 .or(arrangement.as_ref().map(|_| "its input is more than the observation"))
                 .or((!stretch.is_empty()).then_some("its actions have bounds of their own"))
                 .map(Into::into),
@@ -205,12 +209,15 @@ impl Agent {
     pub(crate) fn inference(&self, lanes: usize) -> Result<Box<dyn Inference>> {
         match &self.network {
             Some(network) => Ok(Box::new(Kernel::new(network.clone(), lanes).with(self.arithmetic))),
-            None => through_tract(&*self.loaded.model.graph, &self.outputs, lanes),
+            None => self.inference_of(&self.outputs, lanes),
         }
     }
 
     /// Computes any of the model's outputs, side by side, in the way that the action is computed.
     pub fn inference_of(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>> {
+        if let Some(table) = &self.loaded.model.declared.table {
+            return Ok(Box::new(table.clone()));
+        }
         let graph = &*self.loaded.model.graph;
         match self.network.as_ref().map(|_| graph.network(outputs)) {
             Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes).with(self.arithmetic))),

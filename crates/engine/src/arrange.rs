@@ -132,7 +132,7 @@ impl Arrangement {
     /// `None` if the policy takes the observation as it is, or cannot take it at all.
     pub fn of(loaded: &Loaded, env: &EnvSpec, options: &PolicyOptions) -> Option<Self> {
         let (model, plan) = (&loaded.model, loaded.adaptation.preprocessing);
-        if plan.pixels.is_some() {
+        if plan.pixels.is_some() || model.declared.table.is_some() {
             return None;
         }
         if let Some(places) = pictures::places(model, env, loaded.adaptation.ready_scale) {
@@ -173,6 +173,9 @@ impl Arrangement {
 
     /// Whether the observation itself may be the input, once [`Self::of`] has found no other.
     pub fn allows_plain(model: &Model, env: &EnvSpec) -> bool {
+        if let Some(table) = &model.declared.table {
+            return table.takes(&env.observation_space);
+        }
         let is_set = |name: &str, is_demand: fn(&str) -> bool| {
             model
                 .info
@@ -277,6 +280,11 @@ fn candidates(loaded: &Loaded, offer: &Offer, chosen: Option<&str>) -> Vec<Arran
         }
         (_, Some(text), _) => Vec::from_iter(named(&text.split(',').map(str::trim).collect::<Vec<_>>())),
         (_, _, space @ Space::Dict(_)) if GoalLayout::of(space).is_none() => Vec::new(),
+        // Choices reach a network as they are, or one-hot as `FlattenObservation` gives them.
+        (_, _, given) if !given.options().is_empty() => {
+            let one_hot = offer.arrange([(OBSERVATION, Some(given))].into_iter());
+            USUAL_INPUTS.iter().filter_map(guessed).chain(one_hot).collect()
+        }
         _ => USUAL_INPUTS.iter().filter_map(guessed).collect(),
     }
 }

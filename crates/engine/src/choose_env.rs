@@ -54,7 +54,7 @@ pub(crate) fn choose(loaded: &Loaded, options: &PolicyOptions, doubts: &mut Doub
 /// `text` says why it is not known. The answer may be any environment; `likely` are offered.
 pub(crate) fn question(text: &str, likely: &[Env]) -> PolicyError {
     let question = Question::new("env", format!("{text} Which environment shall it run on?"));
-    let offer = |question: Question, env: &Env| question.or(&env.id, episcope_envs::label(&env.id));
+    let offer = |question: Question, env: &Env| crate::tabular::offer(question, env);
     PolicyError::Asks(vec![likely.iter().take(8).fold(question, offer)])
 }
 

@@ -3,6 +3,7 @@
 mod along_episode;
 mod estimates;
 mod expectations;
+mod exact;
 mod histograms;
 mod q_maps;
 mod rows;

@@ -18,6 +18,7 @@ mod retrace;
 mod rollout;
 mod session;
 mod statistics;
+mod tabular;
 mod tasks;
 mod try_answers;
 pub mod watch;

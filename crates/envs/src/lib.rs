@@ -24,6 +24,7 @@ mod registry;
 pub mod rng;
 mod spec;
 mod thumbnail;
+pub mod toy_text;
 pub mod wgsl;
 
 pub use family::{Family, FloorPlan, Overview, Paths};

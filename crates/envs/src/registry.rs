@@ -25,6 +25,7 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
         crate::box2d::specs(),
         crate::car_racing::specs(),
         crate::mujoco::specs(),
+        crate::toy_text::specs(),
         crate::navigation::specs(),
         crate::maze::specs(),
     ];
@@ -61,8 +62,8 @@ pub fn find(id: &str) -> Result<Env, Problem> {
     Ok(env)
 }
 
-/// The id in its usual spelling, but with any of a classic or Box2D task's settings that was given its default. That
-/// overrules the value that a policy was trained with.
+/// The id in its usual spelling, but with any setting of a classic, Box2D or toy-text task that was given its
+/// default. That overrules the value that a policy was trained with.
 pub fn requested(id: &str) -> Result<String, Problem> {
     Ok(with_defaults(&*find(id)?, &|name| id.contains(&format!(":{name}="))))
 }
@@ -74,7 +75,7 @@ pub fn exactly(id: &str) -> String {
 
 fn with_defaults(env: &EnvSpec, is_named: &dyn Fn(&str) -> bool) -> String {
     let is_kept = |setting: &&Setting| {
-        (env.group == classic::GROUP || !env.family.parameters().is_empty())
+        (env.group == classic::GROUP || env.is_tabular() || !env.family.parameters().is_empty())
             && !setting.is_changed()
             && setting.value.is_some()
             && is_named(&setting.name)

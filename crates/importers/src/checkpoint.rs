@@ -15,6 +15,7 @@ mod maze;
 mod mlp;
 mod modules;
 mod pixel_ppo;
+mod q_table;
 mod rllib;
 mod sb3_policy;
 mod statistics;
@@ -30,6 +31,8 @@ use episcope_saved::packed::{Tensor, Weights};
 
 pub(crate) use self::layout::Checkpoints;
 use self::layout::Layout;
+pub(crate) use self::q_table::Tables;
+pub use self::q_table::holds_table_and_log;
 use episcope_policy::model::Model;
 use episcope_policy::{PolicyError, Result, refusal, weights};
 
@@ -62,6 +65,7 @@ families! {
     Rllib = "rllib", "RNN or REN controller", rllib;
     Flax = "flax", "Flax actor", flax;
     Sb3Policy = "sb3-policy", "Stable-Baselines3 policy", sb3_policy;
+    QTable = "q-table", "Q-table", q_table;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;
 }
@@ -98,8 +102,11 @@ fn ask_to_ignore(form: &mut Form, parts: &str, question: &str) {
 
 impl Checkpoint {
     pub fn read(file: &InputFile, companions: &[InputFile]) -> Result<Self> {
-        let root = load(&file.data)?;
-        let family = Family::of(&root).ok_or_else(|| refusal!("it holds no network of a known layout"))?;
+        let (family, root) = match q_table::find(&file.path, &file.data) {
+            Some(table) => (Some(Family::QTable), table),
+            None => load(&file.data).map(|root| (Family::of(&root), root))?,
+        };
+        let family = family.ok_or_else(|| refusal!("it holds no network of a known layout"))?;
         let (mut facts, state_dict) = family.extract(&root, companions)?;
         facts.set(mlp::SAVED_BY_CLEANRL, file.path.ends_with(".cleanrl_model").then(|| "true".into()));
         Ok(Self { family, facts, state_dict })

@@ -22,6 +22,7 @@ const IMPORTERS: &[&dyn Importer] = &[
     &OnnxFiles,
     &sb3::Zips,
     &checkpoint::Checkpoints,
+    &checkpoint::Tables,
 ];
 
 pub(crate) trait Importer {

@@ -72,6 +72,9 @@ impl ZooConfig {
     pub fn add_stated<'a>(&mut self, stated: &'a str) -> &'a str {
         let (id, changes) = stated.split_once(" with ").unwrap_or((stated, ""));
         self.changes.extend(changes.split_whitespace().map(|word| match word.split_once('=') {
+            Some(("max_steps", steps)) if steps.parse::<u32>().is_ok_and(|steps| steps > 0) => {
+                Change::TimeLimit(steps.parse().unwrap_or(u32::MAX))
+            }
             Some((name, value)) => argument(name, &Yaml::from_str(value)),
             None if word == "NormalizeObservation" => Change::Normalize,
             None => Change::unknown(word),
@@ -166,7 +169,7 @@ fn argument(name: &str, value: &Yaml) -> Change {
         Yaml::Integer(number) => Some(number.to_string()),
         Yaml::Boolean(flag) => Some(flag.to_string()),
         Yaml::Null => Some("null".into()),
-        Yaml::String(word) if ["dense", "sparse"].contains(&&**word) => Some(word.clone()),
+        Yaml::String(word) if ["dense", "sparse", "4x4", "8x8"].contains(&&**word) => Some(word.clone()),
         _ => None,
     };
     plain.map_or_else(|| Change::unknown(name), |value| Change::Argument(change::plain_name(name), value))

@@ -14,6 +14,7 @@ pub mod network;
 
 pub mod normalizer;
 pub mod preprocess;
+pub mod table;
 pub mod tasks;
 pub mod text;
 pub mod weights;

@@ -132,6 +132,8 @@ pub struct Declared {
     /// The name of an input for the legal actions, which is told that all are.
     pub action_mask: Option<String>,
     pub controller: Option<std::rc::Rc<crate::controller::Controller>>,
+    /// It takes the place of the graph.
+    pub table: Option<std::rc::Rc<crate::table::Table>>,
     pub warnings: Vec<String>,
 }
 

@@ -13,6 +13,7 @@ use episcope_core::protocol::{Discovery, LogRef, Reading, Records, RolloutRef, W
 use episcope_core::rollout::Mapping;
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::folder;
+use episcope_importers::checkpoint::holds_table_and_log;
 use episcope_importers::discover_entries;
 use episcope_importers::experiment::{Experiment, LogPlace, is_only_settings};
 use episcope_records::{Opened, Rejected, Rollout};
@@ -54,7 +55,10 @@ impl Datasets {
         let reported = unread.iter().flat_map(|problem| &problem.source);
         let taken: HashSet<_> =
             discovery.policies.iter().flat_map(PolicyFiles::paths).chain(loose).chain(reported).collect();
-        entries.retain(|entry| !taken.contains(&entry.file.path));
+        entries.retain(|Entry { file, kind, .. }| {
+            !taken.contains(&file.path)
+                || kind.as_ref().is_ok_and(|&kind| holds_table_and_log(&file.path, &file.data, kind))
+        });
         // Files of settings have been used, and need no notice. One in JSON may hold a log besides.
         let is_used = |file: &InputFile| is_only_settings(file) && !reading.given.contains(&file.path);
         entries.retain(|Entry { file, .. }| file.path.ends_with(".json") || !is_used(file));
@@ -62,7 +66,7 @@ impl Datasets {
             Some(path) => open_one(entries, path, &reading.mapping),
             None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
         };
-        opened.skipped.retain(|rejected| !is_used(&rejected.file));
+        opened.skipped.retain(|rejected| !is_used(&rejected.file) && !taken.contains(&rejected.file.path));
         discovery.grouping = experiment.grouping(&opened.logs.iter().map(log_place).collect::<Vec<_>>());
         discovery.grouping.policies.truncate(discovery.policies.len());
         let faulty = discovery.others.iter().filter(|(_, problem)| problem.kind != ProblemKind::Foreign);

@@ -10,7 +10,7 @@ use crate::{names, tensor};
 const TOY_TEXT_SHAPES: &[[usize; 2]] = &[[16, 4], [64, 4], [48, 4], [500, 6]];
 
 pub(crate) fn q_table<T>() -> Result<T> {
-    not_records("it is a Q-table: a policy, of a kind that cannot be run yet")
+    not_records("it is a Q-table: a policy to evaluate, if it has a row of action values for each state")
 }
 
 pub(crate) fn keras_model<T>() -> Result<T> {

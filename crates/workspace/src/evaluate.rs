@@ -213,6 +213,7 @@ impl Workspace {
         let answer = self.host.reader(ReaderRequest::Summarise(table.clone(), env.success), &[]).await;
         let summary = expect_reply!(answer, ReaderReply::Summarised(Some(summary)) => summary)?;
         warnings.extend(summary.failure_warning(env.base_id()));
+        let exact = self.solve(&policy, &env, settings).await?;
         let info = described.info.as_deref().cloned().unwrap_or_default();
         let evaluation = Evaluation {
             policy: source.files.model.clone(),
@@ -225,6 +226,7 @@ impl Workspace {
             summary,
             success: env.success,
             seconds: self.host.seconds() - started,
+            exact,
         };
         let reproduction = crate::shared::reproduction(&source.expected, &evaluation);
         let place = evaluation.place.clone();

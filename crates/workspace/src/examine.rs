@@ -57,7 +57,7 @@ impl Workspace {
         }
     }
 
-    /// Empty unless the environment is analytic.
+    /// Empty unless the environment is analytic or tabular.
     pub async fn map_states(
         &self,
         policy: &PolicyStatus,
@@ -70,7 +70,10 @@ impl Workspace {
             (self.on_episode(policy, replay), replay.and_then(|replay| replay.trace.state_at(step)));
         let id =
             runnable.reference.options.env.as_ref().or(policy.setup.as_ref().map(|setup| &setup.env.value));
-        if id.and_then(|id| episcope_envs::find(id).ok()).is_none_or(|env| env.dynamics.is_none()) {
+        if id
+            .and_then(|id| episcope_envs::find(id).ok())
+            .is_none_or(|env| env.dynamics.is_none() && !env.is_tabular())
+        {
             return Ok(StateMaps::default());
         }
         let answer = self

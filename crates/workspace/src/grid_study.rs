@@ -204,7 +204,7 @@ impl Workspace {
             }
         }
         board.unsuited = (!unsuited.is_empty()).then(|| {
-            format!("These views need equations of motion, which Episcope has for classic control tasks and plants, but not for {}.", some_of(&unsuited))
+            format!("These views vary starts and physics, which Episcope can do for classic control tasks, plants, landers and walkers, but not for {}.", some_of(&unsuited))
         });
         board.errors.extend(board.unsuited.clone());
         self.begin_activity(

@@ -43,6 +43,8 @@ pub struct EvalReport<'a> {
 struct ResultEntry<'a> {
     policy: &'a str,
     env: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exact: Option<&'a episcope_core::exact::Exact>,
     hash: &'a str,
     method: &'a str,
     run: &'a str,
@@ -133,11 +135,12 @@ fn as_lists<S: serde::Serializer>(measures: &[Measure], serializer: S) -> Result
 
 impl<'a> ResultEntry<'a> {
     fn of(result: &'a RunResult, evaluation: &'a Evaluation, trial: &Trial) -> Self {
-        let Evaluation { policy, place, info, setup, job, backend, table, summary, success, seconds } =
+        let Evaluation { policy, place, info, setup, job, backend, table, summary, success, seconds, .. } =
             evaluation;
         Self {
             policy,
             env: &setup.env.value,
+            exact: evaluation.exact.as_ref(),
             hash: &info.hash,
             method: &place.method,
             run: &place.run,

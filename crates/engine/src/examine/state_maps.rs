@@ -25,6 +25,9 @@ impl Examiner {
         run: &RunSettings,
     ) -> Result<StateMaps> {
         let Some(agent) = self.agent.clone() else { return Ok(StateMaps::default()) };
+        if agent.env.is_tabular() {
+            return self.solve(&agent, answers, run);
+        }
         let Some(dynamics) = &agent.env.dynamics else { return Ok(StateMaps::default()) };
         let (env, region, mut form) = (&agent.env, &dynamics.region, Form::new(answers));
         let settings = Settings::for_critic(self, &mut Form::new(answers));

@@ -9,4 +9,5 @@ mod pictures;
 mod random_actions;
 mod retest;
 mod support;
+mod tables;
 mod tree;

@@ -22,7 +22,7 @@ const STILL = { reducedMotion: "reduce" };
 const EXAMPLE = "q-learning_FrozenLake-v1.pkl";
 const EXACT = ["expected_return", "success_rate", "optimal_return", "optimal_success_rate"];
 const table = (name) => fixture(`toy_text/${name}`);
-const { cases } = readJson(table("expected/policies.json"));
+const { cases, onnx } = readJson(table("expected/policies.json"));
 const exactCells = (page) => page.locator(".exact tbody td").allInnerTexts();
 
 test("seeds and actions give Gymnasium's episodes", async () => {
@@ -37,12 +37,16 @@ test("seeds and actions give Gymnasium's episodes", async () => {
 
 test("tables and networks give NumPy's returns and exact values", async () => {
   const names = ["q-learning.pkl", "q-learning-taxi.pkl", "q_german.csv", "hands.pkl", "q_pole.pkl"];
-  for (const name of [...names, "ppo_FrozenLake-v1.zip"]) {
-    const [page, expected] = [await visit(STILL), cases.find(({ file }) => file === name)];
+  for (const name of [...names, "ppo_FrozenLake-v1.zip", "embedding.onnx", "one_hot.onnx"]) {
+    const [page, expected] = [await visit(STILL), [...cases, ...onnx].find(({ file }) => file === name)];
     await open(page, [table(name)]);
     const [result] = (await call(page, "evaluate", { episodes: 20, ...expected.options })).results;
-    assert.deepEqual([result.env, result.returns, result.lengths], [expected.env, expected.returns, expected.lengths]);
-    for (const key of expected.exact ? EXACT : []) assertClose(result.exact[key], expected.exact[key], 1e-8, name);
+    assert.deepEqual(
+      [result.env, result.returns, result.lengths],
+      [expected.env, expected.returns, expected.lengths],
+    );
+    for (const key of expected.exact ? EXACT : [])
+      assertClose(result.exact[key], expected.exact[key], 1e-8, name);
   }
 });
 
@@ -88,5 +92,8 @@ test("the command line prints the exact values and the worse choices", () => {
   const [result] = nativeReport("eval", example(EXAMPLE)).results;
   for (const key of EXACT) assertClose(result.exact[key], exact[key], 1e-8, key);
   const printed = execFileSync(PROGRAM, ["eval", example(EXAMPLE)], { encoding: "utf8" });
-  assert.ok(printed.includes(exact.expected_return.toFixed(4)) && printed.includes("2 (row 0, column 2)"), printed);
+  assert.ok(
+    printed.includes(exact.expected_return.toFixed(4)) && printed.includes("2 (row 0, column 2)"),
+    printed,
+  );
 });

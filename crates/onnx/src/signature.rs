@@ -106,7 +106,9 @@ pub struct Signature {
 impl Signature {
     pub fn of(wiring: Wiring) -> Result<Self> {
         let Wiring { mut observation, states, constants, mut outputs, .. } = wiring;
-        if !observation.datum_type.is_float() && observation.datum_type != DatumType::U8 {
+        // A state of a task with few of them may come as its number.
+        let is_state = observation.datum_type.is_integer() && [1, 3].contains(&observation.row_len());
+        if !observation.datum_type.is_float() && observation.datum_type != DatumType::U8 && !is_state {
             return Err(refusal!("its observation, '{}', does not take real numbers", observation.name));
         }
         let (mut states, sources): (Vec<_>, Vec<_>) =

@@ -23,4 +23,5 @@ mod sampling;
 mod state_dicts;
 mod studies;
 mod support;
+mod toy_text;
 mod training;

@@ -13,9 +13,6 @@ use super::{TABLE, text};
 use crate::discover::Tree;
 use crate::importer::{Candidate, Claim, Importer};
 
-/// A larger file is read only if its name or its first keys give a reason.
-const SMALL_BYTES: u64 = 1 << 18;
-const LARGEST_TEXT_BYTES: u64 = 1 << 26;
 const TASKS: [&str; 8] = ["lake", "taxi", "cliff", "blackjack", "mountain", "cartpole", "qlearn", "sarsa"];
 const RETURNS: [&str; 3] = ["rew", "return", "score"];
 const RECORDS: [&str; 14] = [
@@ -88,24 +85,40 @@ fn keyed<'a>(root: &'a Value, name: &str) -> Option<&'a Value> {
     })
 }
 
+/// Most files are rollouts and logs, and may be huge, so a larger one needs a better reason to be read.
 fn load(name: &str, file: &Blob, kind: Kind) -> Result<Value> {
-    let (is_named, is_small) = (sign(name) >= Sign::Task, file.len() <= SMALL_BYTES);
+    let sign_of_name = sign(name);
+    let is_worth_reading = file.len()
+        <= match sign_of_name {
+            Sign::Against | Sign::None => 1 << 18,
+            Sign::Task => 1 << 22,
+            Sign::Values | Sign::Table => 1 << 29,
+        };
+    let is_named = sign_of_name >= Sign::Task;
     Ok(match kind {
-        Kind::Npy if is_named || is_small => numpy::load_npy(file)?,
-        Kind::Pickle if is_named || is_small => pickle::load(file)?,
+        // Only its header is read, unless it holds objects.
+        Kind::Npy if is_worth_reading || is_named => numpy::load_npy(file)?,
+        Kind::Pickle if is_worth_reading => pickle::load(file)?,
         Kind::Pickle => match pickle::load_start(file)? {
             start if start.entries().iter().any(|(key, _)| sign(key) >= Sign::Values) => pickle::load(file)?,
             start => Some(start).filter(|start| start.as_array().is_some()).unwrap_or_default(),
         },
         Kind::Npz => {
-            let has_key = Archive::open(file)?.names().iter().any(|key| sign(stem(key)) >= Sign::Values);
-            if has_key || is_named || is_small { numpy::load_npz(file)? } else { Value::None }
+            let keys = Archive::open(file)?.names();
+            let has_key = keys.iter().any(|key| sign(stem(key)) >= Sign::Values);
+            if has_key || (keys.len() == 1 && is_worth_reading) {
+                numpy::load_npz(file)?
+            } else {
+                Value::None
+            }
         }
-        Kind::Text if is_small || (sign(name) >= Sign::Values && file.len() <= LARGEST_TEXT_BYTES) => {
+        Kind::Text if is_worth_reading && (is_named || file.head(8)?.contains(&b'{')) => {
             let text = episcope_policy::text::decode(&file.to_vec()?);
-            let may_have_key =
-                || text.trim_start().starts_with('{') && (text.contains("\"q") || text.contains("\"Q"));
-            if is_named || may_have_key() { text::read(&text)? } else { Value::None }
+            if is_named || text.contains("\"q") || text.contains("\"Q") {
+                text::read(&text)?
+            } else {
+                Value::None
+            }
         }
         _ => Value::None,
     })

@@ -102,24 +102,20 @@ fn a_choice_overrules_the_file_and_its_trial_repeats_it() {
 
 #[test]
 fn bad_bins_and_bad_tables_are_refused_with_the_cause() {
-    let errors = |file: File, options: Options| {
-        let report = evaluate(&Tab::with(vec![file]), &options);
-        assert!(report["results"][0].is_null());
-        report["errors"].to_string()
-    };
     for (bins, cause) in [
         ("floor(-1.2,0.6,12)", "must have 2 rules"),
         ("floor(-1.2,0.6,20);floor(-0.07,0.07,12)", "does not give the 12 bins"),
         ("floor(0.6,-1.2,12);skip", "is no rule"),
     ] {
-        let errors = errors(file("mountain_car.pkl"), Options::default().with("bins", bins));
-        assert!(errors.contains(cause), "{errors}");
+        let report =
+            evaluate(&Tab::with(vec![file("mountain_car.pkl")]), &Options::default().with("bins", bins));
+        assert!(report["results"][0].is_null() && report["errors"].to_string().contains(cause), "{report}");
     }
     for (content, cause) in [("[[1, NaN], [0, 1]]", "NaN"), (r#"{"99999999": [1, 2]}"#, "at most 16,777,216")]
     {
         let (_folder, file) = written("q_table.json", content);
-        let errors = errors(file, Options::default());
-        assert!(errors.contains(cause), "{errors}");
+        let problem = block_on(Tab::new().open_dropped(vec![file])).expect_err("it is refused");
+        assert!(problem.cause.contains(cause), "{problem}");
     }
 }
 
@@ -130,9 +126,11 @@ fn rollouts_and_logs_are_no_tables_and_a_table_may_bring_a_log() {
         block_on(tab.open_dropped(vec![file(name)])).ok();
         [tab.policy_paths().len(), tab.rollouts().len() + tab.logs().len() + tab.waiting().len()]
     };
-    for name in ["frozenlake_rollout.npz", "arm.pkl", "frozenlake_returns.npy", "q_table_training.csv"] {
+    for name in ["frozenlake_rollout.npz", "arm.pkl", "q_table_training.csv"] {
         assert_eq!(counts(&format!("lookalikes/{name}")), [0, 1], "{name}");
     }
+    // A curve for each column.
+    assert_eq!(counts("lookalikes/frozenlake_returns.npy"), [0, 4]);
     assert_eq!(
         [counts("q_indexed.csv"), counts("q-learning.pkl"), counts("with_rewards.npz")],
         [[1, 0], [1, 0], [1, 1]]

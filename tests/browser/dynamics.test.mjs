@@ -261,7 +261,7 @@ test("a task's map is near its own starts, and has few fields", async () => {
 test("a maze suite gets one sentence, and no controls", async () => {
   const page = await opened(tree(example("mazes"), "mazes"));
   await assert.rejects(call(page, "portrait", { env: ["MultiGrid-Maze-v0", "MultiGrid-Labyrinth-v0"] }));
-  await page.locator(".study").getByText("need equations of motion").waitFor();
+  await page.locator(".study").getByText("vary starts and physics").waitFor();
   assert.equal(await page.locator(".study p").count(), 1);
   assert.equal(await page.locator(".study button:visible").count(), 0);
 });

@@ -2,8 +2,8 @@
 
 mod along_episode;
 mod estimates;
-mod expectations;
 mod exact;
+mod expectations;
 mod histograms;
 mod q_maps;
 mod rows;

@@ -128,7 +128,11 @@ fn a_planted_rule_is_found_and_opens_exactly_its_episodes() {
         failures.text.starts_with(&format!("{} of 1,000 episodes failed", causes.iter().flatten().count()))
     );
     assert!(failures.text.ends_with(&format!("in {} of them: fell left.", left.len())), "{}", failures.text);
-    assert!(rule.text.starts_with("Starts with x2 below −0.5 m failed 100% of the time"), "{}", rule.text);
+    assert!(
+        rule.text.starts_with("100% of the starts with x2 below −0.5 m failed, against"),
+        "{}",
+        rule.text
+    );
     assert_eq!([failures, rule].map(|finding| rows(&table, finding)), [left.clone(), left.clone()]);
     assert_eq!(diagnosis.endings[1], ("fell left".into(), left.len() as u32));
 
@@ -159,7 +163,8 @@ fn without_success_low_returns_are_explained_from_both_ends() {
     assert_eq!(kinds(&diagnosis), ["summary", "starts"]);
     let text = &diagnosis.findings[1].text;
     assert!(
-        text.starts_with("Starts with x1 below −0.") && text.contains(" m or more returned less than −2"),
+        text.contains("% of the starts with x1 below −0.")
+            && text.contains(" m or more returned less than −2"),
         "{text}"
     );
 }

@@ -151,7 +151,7 @@ pub fn explain(evidence: &Evidence, group: &Group) -> (Option<Finding>, Option<S
     let conditions: Vec<_> = ranges.iter().map(|range| binned.in_words(range)).collect();
     let starts = format!("with {} {}", binned.channel.name, conditions.join(" or "));
     let text = format!(
-        "Starts {starts} {outcome} {} of the time, and other starts {}. This was checked on {} that had no part in finding it.",
+        "{} of the starts {starts} {outcome}, against {} of the others. This was checked on {} that had no part in finding it.",
         share(inside.marked, inside.episodes),
         share(outside.marked, outside.episodes),
         counted(all.episodes, "episode"),

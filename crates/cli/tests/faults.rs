@@ -89,7 +89,9 @@ fn conformance_of_the_inputs_without_a_case() {
     let eval = |path: &str| run(&folder, ["eval", path, "--episodes", "2", "--json"]);
     assert_eq!(eval("norm_rewards_only").status, Some(0));
     let guess = eval("guess");
-    assert_eq!(guess.json["results"][0]["env"], "LunarLanderContinuous-v3", "{}", guess.stderr);
+    assert!(
+        guess.status == Some(1) && guess.json["results"][0].is_null() && !guess.stderr.contains("Swimmer")
+    );
     let huge = eval("bigconst.onnx");
     assert!(huge.status == Some(1) && !huge.stderr.contains("panicked"), "{}", huge.stderr);
     let control = example("control");

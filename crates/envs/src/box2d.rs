@@ -28,6 +28,11 @@ const fn pixels(x: f64, y: f64) -> Point {
     [x / SCALE, y / SCALE]
 }
 
+/// Whether the values that say if the legs are down are each 0 or 1.
+fn are_flags(observation: &[f32], legs: [usize; 2]) -> bool {
+    legs.iter().all(|&leg| matches!(observation.get(leg), Some(0.0 | 1.0)))
+}
+
 /// For drawing: where a point of a body lies.
 fn placed(origin: Point, angle: f64, [x, y]: Point) -> Point {
     let (sine, cosine) = angle.sin_cos();

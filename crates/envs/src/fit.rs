@@ -83,6 +83,11 @@ pub trait Fit {
         Guess::Likely
     }
 
+    /// Whether an observation has a form that normalising it would have spoilt.
+    fn looks_raw(&self, _observation: &[f32]) -> bool {
+        false
+    }
+
     /// Decides settings that shapes cannot. `is_chosen` if the user asked for just this id.
     fn settle(&self, env: Env, _policy: &Evidence, _is_chosen: bool) -> Result<Variant, Undecided> {
         Ok(Variant { env, warning: None })

@@ -176,7 +176,8 @@ fn the_ground_that_is_drawn_is_the_one_that_is_felt() {
 
     let (landed, _) = drawn(first("LunarLander-v3"), usize::MAX);
     let surface = lines(&landed, Ink::Outline).next().unwrap();
-    let feet: Vec<_> = lines(&landed, Ink::Goal).filter_map(|leg| leg.get(2)).collect();
+    let feet: Vec<_> =
+        lines(&landed, Ink::Goal).chain(lines(&landed, Ink::Solid)).filter_map(|leg| leg.get(2)).collect();
     assert_close(
         &feet.iter().map(|[x, y]| y - height_at(surface, *x)).collect::<Vec<_>>(),
         &[0.07; 2],

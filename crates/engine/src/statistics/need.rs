@@ -61,14 +61,17 @@ pub(crate) fn is_unbounded(space: &Space) -> bool {
 }
 
 /// Observations in double precision have no bounds here, but the wrapper also makes them single.
-/// Old Gym left out the bounds of some Python environments.
+/// Old Gym left out the bounds of some Python environments, and of landers and walkers.
 fn has_lost_its_bounds(loaded: &Loaded, env: &EnvSpec) -> bool {
     let declared = &loaded.model.declared;
     let is_changed = match env.observes_doubles {
         true => declared.observes_doubles == Some(false) && !loaded.training.has(&Change::TimeFeature),
         false => !env.is_remote() && !is_unbounded(&env.observation_space),
     };
+    let mut rows = declared.last_observations.chunks_exact(env.observation_space.flat_len()).peekable();
+    let saw_raw = rows.peek().is_some() && rows.all(|row| env.fit().looks_raw(row));
     is_changed
+        && !saw_raw
         && declared.observation_space.as_ref().is_some_and(is_unbounded)
         && declared.last_steps.is_none()
 }

@@ -17,7 +17,9 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub(crate) use self::drawing::draw;
-use super::{GROUP, HEIGHT, STEPS_PER_SECOND, Stroke, USUAL_EPISODES, WIDTH, lanes, pixels, sketch};
+use super::{
+    GROUP, HEIGHT, STEPS_PER_SECOND, Stroke, USUAL_EPISODES, WIDTH, are_flags, lanes, pixels, sketch,
+};
 use crate::fit::Argument::Sets;
 use crate::fit::{Evidence, Fit, Guess, Variant};
 use crate::rng::NumpyRng;
@@ -195,6 +197,10 @@ impl Fit for Lander {
         (named == Some(2)).then(|| {
             format!("It was made for {name}-v2. Its score here is on {id}, which has the same physics and rewards.")
         })
+    }
+
+    fn looks_raw(&self, observation: &[f32]) -> bool {
+        are_flags(observation, [6, 7])
     }
 
     /// The continuous lander has an id of its own, and the shapes of Swimmer, which observes in double precision.

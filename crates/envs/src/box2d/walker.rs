@@ -17,7 +17,7 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub(crate) use self::drawing::draw;
-use super::{GROUP, SCALE, STEPS_PER_SECOND, Stroke, USUAL_EPISODES, lanes, pixels, sketch};
+use super::{GROUP, SCALE, STEPS_PER_SECOND, Stroke, USUAL_EPISODES, are_flags, lanes, pixels, sketch};
 use crate::fit::Argument::Sets;
 use crate::fit::{Evidence, Fit, Guess};
 use crate::{EnvSpec, Family, Moment, Parameter, Quantity, drawings, simulated};
@@ -142,6 +142,10 @@ impl Fit for Walker {
         (named == Some(2)).then(|| {
             format!("It was made for {name}-v2, whose rays could miss the nearest ground. Its score here is on {id}.")
         })
+    }
+
+    fn looks_raw(&self, observation: &[f32]) -> bool {
+        are_flags(observation, [8, 13])
     }
 
     fn guess(&self, _env: &EnvSpec, policy: &Evidence) -> Guess {

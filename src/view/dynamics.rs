@@ -27,9 +27,18 @@ pub fn Dynamics() -> impl IntoView {
         let usual = workspace.board.read().studies.first().map_or(View::Portrait, |study| study.plan.view);
         workspace.study_settings().get("view").and_then(|name| name.parse().ok()).unwrap_or(usual)
     });
+    let takes_starts = Memo::new(move |_| {
+        workspace
+            .environments_in_use()
+            .iter()
+            .any(|id| episcope_envs::find(id).is_ok_and(|env| env.dynamics.is_some()))
+    });
     let switch = move |&view: &View| {
+        let is_idle = move || {
+            matches!(view, View::Portrait | View::Map) && !takes_starts.get() && current.get() != view
+        };
         let choose = move |_| workspace.change_study("view", Some(view.name().into()));
-        view! { <button aria-pressed=move || (current.get() == view).to_string() on:click=choose>{view.label()}</button> }
+        view! { <button hidden=is_idle aria-pressed=move || (current.get() == view).to_string() on:click=choose>{view.label()}</button> }
     };
     let is_settled = move || {
         workspace.is_studying() || workspace.board.read().studies.iter().all(PolicyStudy::is_complete)

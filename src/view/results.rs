@@ -177,11 +177,9 @@ fn conditions(run: &RunResult) -> String {
     let is_usual = run.env().is_some_and(|env| env.horizon == job.horizon);
     let horizon =
         if is_usual { String::new() } else { format!(" · horizon {}", grouped(job.horizon.into())) };
-    let fact = |(name, value): &(String, String)| match name == episcope_core::policy::ARITHMETIC {
-        true => format!(" · {value} {name}"),
-        false => format!(" · {name} {value}"),
-    };
-    let facts: String = run.made_with().iter().map(fact).collect();
+    // The rounding, which moves only the last bits, is in the inspector and the exports.
+    let facts = run.made_with().into_iter().filter(|(name, _)| name != episcope_core::policy::ARITHMETIC);
+    let facts: String = facts.map(|(name, value)| format!(" · {name} {value}")).collect();
     format!(
         "{} · {seeds} · {actions}{horizon} · {}{facts}",
         counted(job.episodes as usize, "episode"),

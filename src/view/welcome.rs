@@ -36,9 +36,9 @@ pub fn Welcome() -> impl IntoView {
                     <dt>"ONNX"</dt>
                     <dd><code>".onnx"</code> ", with its " <code>".onnx.data"</code></dd>
                     <dt>"Checkpoints"</dt>
-                    <dd>"CleanRL and other state dicts, RLlib and HIU-SAC runs, or a whole folder of training runs"</dd>
+                    <dd>"Q-tables, CleanRL and other state dicts, RLlib and HIU-SAC runs, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
-                    <dd>"Classic control, MuJoCo, Fetch, CarRacing, MiniGrid mazes, control plants and 2D navigation"</dd>
+                    <dd>"Classic control, Box2D, toy text, MuJoCo, Fetch, MiniGrid mazes, control plants and 2D navigation"</dd>
                     <dt>"Python"</dt>
                     <dd>{crate::bridge::offer()}</dd>
                     <dt>"Rollouts"</dt>

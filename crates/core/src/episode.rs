@@ -31,6 +31,8 @@ pub enum Success {
     Completed,
     /// The environment says so of each step, and the last one counts.
     Reported,
+    /// It terminates for the first of the task's causes, such as a landing.
+    FirstCause,
 }
 
 impl Success {
@@ -47,6 +49,7 @@ impl Success {
                 (!verdict.is_nan()).then_some(verdict > 0.0)
             }
             Self::Ends(wanted) => Some(table.ends[row] == wanted),
+            Self::FirstCause => Some(table.ends[row] == End::Terminated && table.causes.get(row) == Some(&0)),
             Self::Solved => Some(table.returns[row] > 0.0),
             Self::Completed => Some(table.is_completed(row) == Some(true)),
         }

@@ -11,6 +11,7 @@ mod flight;
 use std::f32::consts::TAU;
 use std::sync::Arc;
 
+use episcope_core::episode::Success;
 use episcope_core::problem::Problem;
 use episcope_core::scene::{Ink, Point, Scene};
 use episcope_core::setting::Form;
@@ -96,6 +97,7 @@ pub(super) fn specs() -> Vec<EnvSpec> {
         step_seconds: 1.0 / STEPS_PER_SECOND,
         state: STATE.into(),
         terminations: &["landed", "crashed", "went out of bounds"],
+        success: Some(Success::FirstCause),
         solved_at: Some(200.0),
         velocities: &[2, 3, 5],
         usual_episodes: USUAL_EPISODES,

@@ -11,6 +11,7 @@ mod walk;
 use std::f32::consts::PI;
 use std::sync::Arc;
 
+use episcope_core::episode::Success;
 use episcope_core::problem::Problem;
 use episcope_core::scene::{Ink, Point, Scene};
 use episcope_core::setting::Form;
@@ -89,6 +90,7 @@ pub(super) fn specs() -> Vec<EnvSpec> {
         state,
         actions: TORQUES.into(),
         terminations: &["finished", "fell", "went out of bounds"],
+        success: Some(Success::FirstCause),
         solved_at: Some(300.0),
         usual_episodes: USUAL_EPISODES,
         arguments: &[Sets("hardcore", "hardcore")],

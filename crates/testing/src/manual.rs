@@ -23,7 +23,7 @@ pub fn assert_current(page: &str, text: &str) {
 
 /// Text that Markdown shows as it is, apart from `code`.
 pub fn prose(text: &str) -> String {
-    text.replace('*', r"\*").replace('<', r"\<")
+    text.replace('*', r"\*").replace('<', r"\<").replace("://", r"\://")
 }
 
 pub fn code_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {

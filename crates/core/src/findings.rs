@@ -82,6 +82,8 @@ pub struct Evidence<'a> {
     pub success: Option<Success>,
     /// Only if these episodes are of the task that the mark is for.
     pub solved_at: Option<f64>,
+    /// Likewise: the mean minus standard deviation with which Hugging Face's course passes an agent.
+    pub course_mark: Option<f64>,
     /// The step limit, if it is not the environment's own.
     pub own_horizon: Option<u32>,
     /// For each component, its value in the first of `rows`.
@@ -119,7 +121,8 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
         if clusters.is_some() && failures.is_none() { (None, rule) } else { (rule, None) };
     let mark = solved.or(unsolved).filter(|_| !is_sound);
     let [saturation, chatter] = [actions::saturation(evidence), actions::chatter(evidence)];
-    let notable = [failures, rule, mark, clusters, cluster_rule, critic::miss(evidence), saturation, chatter];
+    let [course, critic] = [returns::against_the_course(evidence), critic::miss(evidence)];
+    let notable = [failures, rule, mark, course, clusters, cluster_rule, critic, saturation, chatter];
     findings.extend(notable.into_iter().flatten());
     Diagnosis { findings, endings: outcomes::count(evidence, &evidence.rows), plot }
 }

@@ -61,6 +61,7 @@ fn found(table: &EpisodeTable, change: impl FnOnce(&mut Evidence)) -> Diagnosis 
         ending: &|row| table.cause(row as usize).unwrap_or(TIME_LIMIT),
         success,
         solved_at: None,
+        course_mark: None,
         own_horizon: None,
         starts: Vec::new(),
         sample: Vec::new(),
@@ -189,6 +190,24 @@ fn the_mark_is_reached_only_with_the_whole_interval() {
         assert_eq!(kinds(&diagnosis), ["solved"]);
         assert!(diagnosis.findings[0].text.contains(words), "{mark}");
         assert_eq!(rows(&table, &diagnosis.findings[0]).len(), opened);
+    }
+}
+
+#[test]
+fn the_course_takes_numpys_deviation_from_the_mean() {
+    // Of two returns, that is the lower.
+    for (returns, words) in [
+        (vec![210.0, 290.0], Some("is 210.0, which reaches the 200 ")),
+        (vec![200.0, 300.0], Some("is 200.0, which reaches")),
+        (vec![199.99, 300.0], Some("is 199.9, which falls short")),
+        (vec![-50.0, 550.0], Some("is −50.0, which falls short")),
+        (vec![250.0], None),
+    ] {
+        let diagnosis = found(&of_returns(returns), |evidence| evidence.course_mark = Some(200.0));
+        let text =
+            diagnosis.findings.iter().find(|finding| finding.kind == "course").map(|found| &found.text);
+        assert_eq!(text.is_some(), words.is_some());
+        assert!(text.zip(words).is_none_or(|(text, words)| text.contains(words)), "{text:?}");
     }
 }
 

@@ -54,6 +54,11 @@ pub fn is_solved_if_paid(id: &str) -> bool {
     ["MultiGrid-", "MiniGrid-", "MiniHack-", "CustomMaze-"].iter().any(|start| id.starts_with(start))
 }
 
+/// The mean minus standard deviation with which Hugging Face's Deep RL course passes a lander.
+pub fn course_mark(id: &str) -> Option<f64> {
+    id.starts_with("LunarLander-v").then_some(200.0)
+}
+
 /// The `goal-indices` and the `goal` of a fixed goal: SMORe's forward speeds.
 pub fn usual_goal(id: &str) -> Option<(&'static str, &'static str)> {
     let goals = [("HalfCheetah-", ("8", "11")), ("Ant-", ("13", "5"))];

@@ -40,6 +40,7 @@ pub(crate) async fn diagnose(
         ending: &|row| result.ending_of_row(row),
         success: result.success_rule().filter(|_| summary.success.is_some()),
         solved_at: usual_task(result, &rows).and_then(|env| env.solved_at),
+        course_mark: usual_task(result, &rows).and_then(|env| episcope_envs::foreign::course_mark(&env.id)),
         own_horizon: horizon.filter(|&steps| result.env().is_some_and(|env| env.horizon != steps)),
         starts: starts.unwrap_or_default(),
         bounds: (0..components).map(|component| continuous_bounds(result, &sample, component)).collect(),

@@ -33,6 +33,24 @@ pub fn against_the_mark(evidence: &Evidence) -> Option<(bool, Finding)> {
     Some((is_solved, Finding::new("solved", text, episodes)))
 }
 
+/// One episode has no spread to speak of.
+pub fn against_the_course(evidence: &Evidence) -> Option<Finding> {
+    let (summary, least) = (evidence.summary, evidence.course_mark?);
+    let (score, decimals) = (summary.mean - summary.std, summary.decimals());
+    let (shown, verdict, episodes) = if score >= least {
+        (score, "reaches", Filter::default())
+    } else {
+        // Rounding must not lift it to the mark.
+        (score.min(least - 0.1f64.powi(decimals as i32)), "falls short of", below(least))
+    };
+    let text = format!(
+        "The mean minus the standard deviation is {}, which {verdict} the {} that the Hugging Face Deep RL course asks for.",
+        signed(fixed(shown, decimals)),
+        mark(least)
+    );
+    (summary.episodes > 1).then(|| Finding::new("course", text, episodes))
+}
+
 fn below(limit: f64) -> Filter {
     Filter::of_returns(f64::NEG_INFINITY, limit)
 }

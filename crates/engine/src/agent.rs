@@ -216,7 +216,7 @@ impl Agent {
     /// Computes any of the model's outputs, side by side, in the way that the action is computed.
     pub fn inference_of(&self, outputs: &[usize], lanes: usize) -> Result<Box<dyn Inference>> {
         if let Some(table) = &self.loaded.model.declared.table {
-            return Ok(Box::new(table.clone()));
+            return Ok(table.lookup(&self.env.action_labels));
         }
         let graph = &*self.loaded.model.graph;
         match self.network.as_ref().map(|_| graph.network(outputs)) {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use episcope_core::space::Space;
+use episcope_core::text::letters_and_digits;
 
 use crate::Result;
 use crate::model::Inference;
@@ -45,6 +46,8 @@ pub struct Table {
     /// For each number of the observation, with the length of its axis; 1 if it is skipped.
     pub axes: Vec<(Binning, usize)>,
     pub actions: usize,
+    /// The names of the actions, if the file has any, in letters and digits.
+    pub columns: Vec<String>,
     pub values: Vec<f32>,
     /// It came as a dict, so there may be states beyond its last. Their values are 0.
     pub is_sparse: bool,
@@ -63,6 +66,14 @@ impl Table {
         }
     }
 
+    /// Columns that bear the names of all the actions are taken by name, and any others in order.
+    pub fn lookup(self: &Rc<Self>, labels: &[String]) -> Box<dyn Inference> {
+        let column = |label: &String| self.columns.iter().position(|name| *name == letters_and_digits(label));
+        let named: Option<Vec<_>> = labels.iter().map(column).collect();
+        let named = named.filter(|named| named.len() == self.actions && self.columns.len() == self.actions);
+        Box::new(Lookup { table: self.clone(), order: named.unwrap_or_else(|| (0..self.actions).collect()) })
+    }
+
     fn row(&self, observation: &[f32]) -> Option<&[f32]> {
         let mut row = 0;
         for ((binning, len), &value) in self.axes.iter().zip(observation) {
@@ -76,16 +87,21 @@ impl Table {
     }
 }
 
-impl Inference for Rc<Table> {
+struct Lookup {
+    table: Rc<Table>,
+    /// The column of each action.
+    order: Vec<usize>,
+}
+
+impl Inference for Lookup {
     fn reset(&mut self, _: usize) {}
 
     fn run(&mut self, _: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()> {
-        for (input, output) in
-            inputs.chunks_exact(self.axes.len()).zip(outputs.chunks_exact_mut(self.actions))
-        {
-            match self.row(input) {
-                Some(row) => output.copy_from_slice(row),
-                None => output.fill(0.0),
+        let inputs = inputs.chunks_exact(self.table.axes.len());
+        for (input, output) in inputs.zip(outputs.chunks_exact_mut(self.order.len())) {
+            let row = self.table.row(input);
+            for (value, &column) in output.iter_mut().zip(&self.order) {
+                *value = row.map_or(0.0, |row| row[column]);
             }
         }
         Ok(())

@@ -27,6 +27,7 @@ pub use self::find::holds_table_and_log;
 use super::{Checkpoint, Layout};
 
 const TABLE: &str = "q_table";
+const COLUMNS: &str = "columns";
 const ENV: &str = "env";
 const SPARSE: &str = "sparse";
 const DISCOUNT: &str = "discount";
@@ -42,6 +43,9 @@ pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> 
     let values = shape.values(table)?;
     let mut facts = SettingValues::default();
     facts.set(SPARSE, shape.is_sparse.then(|| "true".into()));
+    // A title above the rows could name anything, and is not kept.
+    let are_actions = |names: &&str| names.contains(',') && names.split(',').all(|name| name.len() <= 12);
+    facts.set(COLUMNS, root.get(COLUMNS).and_then(Value::as_str).filter(are_actions).map(Into::into));
     facts.set(ENV, stated_env(root));
     let discount = fact(root, &["gamma", "discount", "discountfactor"]).and_then(Value::as_f64);
     facts.set(DISCOUNT, discount.map(|discount| discount.to_string()));
@@ -120,6 +124,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         sizes.join(" × "),
         if is_sparse { "; what the file leaves out is 0" } else { "" }
     );
+    let columns = facts.get(COLUMNS).into_iter().flat_map(|names| names.split(',')).map(Into::into).collect();
     let output = Output { name: "q_values".into(), width: actions, ending: Ending::Unbounded };
     Ok(Model {
         info: ModelInfo {
@@ -140,7 +145,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
             observation_space,
             head: Some(HeadKind::QValues),
             trained_with_statistics: Some(false),
-            table: Some(Rc::new(Table { axes, actions, values: array.to_f32()?, is_sparse })),
+            table: Some(Rc::new(Table { axes, actions, columns, values: array.to_f32()?, is_sparse })),
             ..Declared::default()
         },
         graph: Box::new(Stored(checkpoint.clone())),

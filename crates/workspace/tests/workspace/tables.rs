@@ -72,6 +72,23 @@ fn every_kind_of_table_and_network_gives_numpys_episodes_and_exact_values() {
 }
 
 #[test]
+fn columns_that_name_their_actions_may_come_in_any_order() {
+    let rows = std::fs::read_to_string(fixture("toy_text/q_indexed.csv")).expect("the table");
+    let backwards = rows.lines().skip(1).map(|row| row.rsplit(',').collect::<Vec<_>>().join(",") + "\n");
+    let (_folder, file) =
+        written("q.csv", &format!("Up,Right,Down,Left,State\n{}", backwards.collect::<String>()));
+    let (tab, case) = (Tab::with(vec![file]), &cases()[0]);
+    assert_exact(
+        &evaluate(&tab, &options_of(case))["results"][0]["exact"],
+        &case["exact"],
+        1e-8,
+        "as dropped",
+    );
+    let report = evaluate(&Tab::with(vec![tab.file()]), &options_of(case));
+    assert_exact(&report["results"][0]["exact"], &case["exact"], 1e-8, "as saved");
+}
+
+#[test]
 fn what_changes_the_score_is_asked() {
     let forms = |id: &str| [format!("{id}:slippery=true"), format!("{id}:slippery=false")];
     for name in ["q_table.npy", "ppo_FrozenLake-v1.zip"] {
@@ -114,7 +131,7 @@ fn bad_bins_and_bad_tables_are_refused_with_the_cause() {
     for (content, cause) in [("[[1, NaN], [0, 1]]", "NaN"), (r#"{"99999999": [1, 2]}"#, "at most 16,777,216")]
     {
         let (_folder, file) = written("q_table.json", content);
-        let problem = block_on(Tab::new().open_dropped(vec![file])).expect_err("it is refused");
+        let problem = block_on(Tab::new().open_dropped(vec![file])).map(drop).expect_err("it is refused");
         assert!(problem.cause.contains(cause), "{problem}");
     }
 }

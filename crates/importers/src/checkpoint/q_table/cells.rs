@@ -30,7 +30,8 @@ fn push_key(key: &Value, index: &mut Vec<usize>) -> Option<()> {
                 let truth = ["False", "True", "false", "true", "np.False_", "np.True_"]
                     .iter()
                     .position(|own| *own == word);
-                index.push(truth.map(|place| place % 2).or_else(|| word.parse().ok())?);
+                index
+                    .push(truth.map(|place| place % 2).or_else(|| word.trim_end_matches(".0").parse().ok())?);
             }
         }
         _ => index.push(key.as_f64().filter(|own| own.fract() == 0.0 && *own >= 0.0)? as usize),

@@ -9,7 +9,7 @@ use episcope_core::text::{letters_and_digits, stem};
 use episcope_policy::Result;
 
 use super::cells::{Shape, is_of_blackjack};
-use super::{TABLE, text};
+use super::{COLUMNS, TABLE, text};
 use crate::discover::Tree;
 use crate::importer::{Candidate, Claim, Importer};
 
@@ -86,7 +86,7 @@ fn keyed<'a>(root: &'a Value, name: &str) -> Option<&'a Value> {
 }
 
 /// Most files are rollouts and logs, and may be huge, so a larger one needs a better reason to be read.
-fn load(name: &str, file: &Blob, kind: Kind) -> Result<Value> {
+fn load(name: &str, file: &Blob, kind: Kind, columns: &mut String) -> Result<Value> {
     let sign_of_name = sign(name);
     let is_worth_reading = file.len()
         <= match sign_of_name {
@@ -115,7 +115,7 @@ fn load(name: &str, file: &Blob, kind: Kind) -> Result<Value> {
         Kind::Text if is_worth_reading && (is_named || file.head(8)?.contains(&b'{')) => {
             let text = episcope_policy::text::decode(&file.to_vec()?);
             if is_named || text.contains("\"q") || text.contains("\"Q") {
-                text::read(&text)?
+                text::read(&text, columns)?
             } else {
                 Value::None
             }
@@ -124,10 +124,11 @@ fn load(name: &str, file: &Blob, kind: Kind) -> Result<Value> {
     })
 }
 
-/// The table under the key [`TABLE`], and then all that was saved beside it.
+/// The table under the key [`TABLE`], its [`COLUMNS`], and then all that was saved beside it.
 fn search(path: &str, file: &Blob, kind: Kind) -> Result<Option<Value>> {
     let name = stem(path);
-    let root = load(name, file, kind)?;
+    let mut columns = String::new();
+    let root = load(name, file, kind, &mut columns)?;
     let entries = root.entries();
     // `numpy.savez` makes up a key for an array without one.
     let alone = match entries[..] {
@@ -143,7 +144,9 @@ fn search(path: &str, file: &Blob, kind: Kind) -> Result<Option<Value>> {
     };
     let table = keyed(&root, name).or_else(|| Shape::of(alone).is_some_and(is_table).then_some(alone));
     let beside = entries.iter().map(|&(key, value)| (key, value.clone()));
-    Ok(table.map(|table| Value::dict([(TABLE, table.clone())].into_iter().chain(beside))))
+    Ok(table.map(|table| {
+        Value::dict([(TABLE, table.clone()), (COLUMNS, Value::Str(columns.into()))].into_iter().chain(beside))
+    }))
 }
 
 pub fn find(path: &str, file: &Blob) -> Option<Value> {
@@ -176,7 +179,7 @@ impl Importer for Tables {
                 None
             }
             Ok(None) => Some(Claim::foreign(
-                "it is named as a Q-table, but holds no one table with a row of 2 to 64 numbers for each state; states must be whole numbers from 0, or tuples of them",
+                "it is named as a Q-table, but holds no one table with a row of 2 to 64 numbers, and nothing else, for each state; states must be whole numbers from 0, or tuples of them",
             )),
             Err(error) => Some(Claim::foreign(error)),
         }

@@ -5,12 +5,13 @@ use episcope_core::text::letters_and_digits;
 use episcope_policy::Result;
 use serde_json::Value as Json;
 
-pub fn read(text: &str) -> Result<Value> {
+/// Leaves in `columns` the names that a header gives the actions, parted by commas.
+pub fn read(text: &str, columns: &mut String) -> Result<Value> {
     if text.trim_start().starts_with(['[', '{']) {
         // Minus infinity masks an action.
         Ok(from_json(json::parse(&text.replace("-Infinity", "-1e300"))?))
     } else {
-        Ok(from_rows(text).unwrap_or_default())
+        Ok(from_rows(text, columns).unwrap_or_default())
     }
 }
 
@@ -38,7 +39,7 @@ fn cells(line: &str, separator: char) -> Vec<&str> {
 }
 
 /// One row for each state, or for each state and action, after any header. The first columns may hold their indices.
-fn from_rows(text: &str) -> Option<Value> {
+fn from_rows(text: &str, columns: &mut String) -> Option<Value> {
     let lines = || text.split(['\n', '\r']).filter(|line| line.contains(char::is_alphanumeric));
     let last = lines().rfind(|line| !line.starts_with('#'))?;
     let separator =
@@ -59,22 +60,27 @@ fn from_rows(text: &str) -> Option<Value> {
     let has_fractions = text.contains('.') || (separator != ',' && text.contains(','));
     let labels = usize::from(own[0].starts_with(char::is_alphabetic));
     first += usize::from((has_fractions || labels > 0) && counts_up(&mut own[labels..].iter().copied()));
-    let header = first
+    let mut header = first
         .checked_sub(1)
         .map_or(Vec::new(), |above| rows[above].1.iter().map(|name| letters_and_digits(name)).collect());
     let is_of_a_log =
         |name: &String| ["step", "episode", "epoch", "reward", "time"].iter().any(|word| name.contains(word));
-    let rows: Vec<_> =
-        rows[first..].iter().filter(|(is_comment, _)| !is_comment).map(|(_, row)| row).collect();
+    let mut rows: Vec<_> =
+        rows[first..].iter().filter(|(is_comment, _)| !is_comment).map(|(_, row)| row.clone()).collect();
     let width = rows.first()?.len();
     if (header.len() == width && header.iter().any(is_of_a_log)) || rows.iter().any(|row| row.len() != width)
     {
         return None;
     }
+    if let Some(states) = header.iter().position(|name| name == "state").filter(|_| header.len() == width) {
+        header[..=states].rotate_right(1);
+        rows.iter_mut().for_each(|row| row[..=states].rotate_right(1));
+    }
     let is_in_order = counts_up(&mut rows.iter().map(|row| row[0]));
     let is_long = header.len() == width && width > 2 && ["action", "a"].contains(&&*header[width - 2]);
     let is_keyed = header.len() == width && ["", "state", "s", "index"].contains(&&*header[0]);
     let keys = if is_long { width - 1 } else { usize::from(is_in_order || is_keyed) };
+    *columns = header[header.len().saturating_sub(width - keys)..].join(",");
     let mut pairs = Vec::new();
     for row in rows {
         let values: Vec<_> =

@@ -91,9 +91,9 @@ pub fn App() -> impl IntoView {
     window_event_listener(ev::hashchange, |_| drop(gloo::utils::window().location().reload()));
     let has_started = Memo::new(move |_| *workspace.keeping.read() != Keeping::Starting);
     let is_empty = Memo::new(move |_| workspace.is_empty());
-    let can_run = Memo::new(move |_| workspace.has_selected_policy() && workspace.tab.get() != Tab::Training);
+    let can_run = Memo::new(move |_| workspace.has_selected_policy());
     let has_questions = Memo::new(move |_| {
-        can_run.get()
+        workspace.tab.get() != Tab::Training
             && workspace.statuses.read().iter().any(|policy| policy.selected && !policy.questions.is_empty())
     });
     let has_waiting_files = Memo::new(move |_| workspace.waiting().iter().any(|file| file.selected));

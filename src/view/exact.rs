@@ -17,10 +17,15 @@ const MOST_STATES: usize = 100;
 
 /// The first cell of a row is its heading.
 fn table(header: &[&'static str], rows: Vec<Vec<String>>) -> AnyView {
+    let labels = &header[1..];
     let header = header.iter().map(|&title| view! { <th scope="col">{title}</th> }).collect_view();
     let row = |mut cells: Vec<String>| {
         let heading = cells.remove(0);
-        let cells = cells.into_iter().map(|cell| view! { <td>{minus(cell)}</td> }).collect_view();
+        let cells = cells
+            .into_iter()
+            .zip(labels)
+            .map(|(cell, &label)| view! { <td data-label=label>{minus(cell)}</td> })
+            .collect_view();
         view! { <tr><th scope="row">{heading}</th> {cells}</tr> }
     };
     let rows = rows.into_iter().map(row).collect_view();

@@ -231,12 +231,14 @@ fn SummaryTable() -> impl IntoView {
         <section class="card">
             <div class="card-head">
                 <h2>"Return"</h2>
-                <span class="muted">{shared_conditions}</span>
-                <span class="muted end">{speed}</span>
-                <button class="small" on:click=move |_| shows_all.update(|all| *all = !*all)>
-                    {move || if shows_all.get() { "Fewer columns" } else { "More columns" }}
-                </button>
-                <button class="small" on:click=export>"Export summary"</button>
+                <span class="muted conditions">{shared_conditions}</span>
+                <span class="buttons">
+                    <span class="muted">{speed}</span>
+                    <button class="small" on:click=move |_| shows_all.update(|all| *all = !*all)>
+                        {move || if shows_all.get() { "Fewer columns" } else { "More columns" }}
+                    </button>
+                    <button class="small" on:click=export>"Export summary"</button>
+                </span>
             </div>
             <div class="scroller summaries">
                 <table class="summary" class:brief=move || !shows_all.get()>

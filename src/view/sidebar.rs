@@ -140,11 +140,10 @@ fn rollout_row(rollouts: Memo<Vec<Rollout>>, id: u32) -> Option<AnyView> {
     let row = Signal::derive(move || {
         let rollout = rollout.get();
         let info = &rollout.info;
-        let pictures = if info.frames.is_empty() { "" } else { " · pictures" };
         Row {
             path: info.path.clone(),
             about: format!(
-                "{} · {}{pictures}",
+                "{} · {}",
                 counted(info.episodes, "episode"),
                 counted(info.steps as usize, "step")
             ),

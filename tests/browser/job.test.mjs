@@ -91,7 +91,7 @@ test("two policies are overlaid, and a bar opens its episodes", async () => {
   const { results } = await call(page, "evaluate", { episodes: 200 });
   await page.locator(".legend span").nth(1).waitFor();
   const box = await page.locator(".histogram canvas").boundingBox();
-  await page.mouse.click(box.x + 55, box.y + 100);
+  await page.mouse.click(box.x + 63, box.y + 100);
   const range = await page.getByRole("button", { name: /^returns/ }).innerText();
   const [low, high] = range.replaceAll("−", "-").match(/-?\d+/g).map(Number);
   await listRows(page).first().waitFor();

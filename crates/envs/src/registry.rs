@@ -96,9 +96,8 @@ fn unknown(name: &str) -> String {
         [only] => format!(" Did you mean {only}?"),
         [others @ .., last] => format!(" Did you mean {} or {last}?", others.join(", ")),
     };
-    format!(
-        "There is no environment '{name:.80}'.{advice} `episcope envs` lists them all. For one that runs in Python, start episcope-bridge with it."
-    )
+    let serving = crate::foreign::how_to_serve(name);
+    format!("There is no environment '{name:.80}'.{advice} `episcope envs` lists them all. {serving}")
 }
 
 /// The few ids that are most like a name, the likeliest first.

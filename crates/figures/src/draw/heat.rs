@@ -56,6 +56,6 @@ impl Pen<'_> {
             self.styled_text(&label, (left + 13.0, scale.pixel(value)), Type { size, ..numbers });
             widest = widest.max(text_width(&label).min(room));
         }
-        self.upright_title(title, left + 13.0 + widest + TITLE_LINE / 2.0, layout);
+        self.upright_title(title, left + 13.0 + (widest + 4.0).min(room) + TITLE_LINE / 2.0, layout);
     }
 }

@@ -22,10 +22,8 @@ const PICTURES = {
   compare: ["Maze suite", () => {}],
   rollout: ["Saved rollout", (page) => openTab(page, "Episodes")],
   training: ["Training logs", (page) => openTab(page, "Training")],
-  share: [
-    "Pendulum",
-    (page) => call(page, "evaluate", {}).then(() => page.getByRole("button", { name: "Share" }).click()),
-  ],
+  share: ["Pendulum", (page) => page.getByRole("button", { name: "Share" }).click()],
+  "q-table": ["Frozen lake", (page) => openTab(page, "Policy")],
   portraits: ["Phase portraits", (page) => call(page, "portrait", {})],
 };
 

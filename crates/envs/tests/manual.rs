@@ -53,6 +53,7 @@ fn success(env: &EnvSpec) -> &'static str {
         None => "none",
         Some(Success::Ends(End::Truncated)) => "it lasts until the step limit",
         Some(Success::Ends(_)) => "it ends before the step limit",
+        Some(Success::FirstCause) => "it terminates for the first of those causes",
         Some(Success::Solved) => "the return is above 0",
         Some(Success::Completed) => "the course is completed",
         Some(Success::Reported) => "the environment reports it at the last step",

@@ -120,6 +120,11 @@ async function checkCase(page, folder, { name, args: [command, path, ...flags], 
   const options = optionsOf(flags);
   const pattern = new RegExp((expect.question ?? expect.refusal ?? "").replace("(?i)", ""), "i");
   const opened = await open(page, filesOf(folder, path, options)).catch((error) => ({ error }));
+  // A policy is no rollout: the command refuses to inspect it, and the page opens it as what it is.
+  if (expect.refusal && command === "inspect" && opened.policies?.length > 0) {
+    assert.deepEqual((await call(page, "inspect")).files, {}, name);
+    return page.locator(".source small, .question p").filter({ hasText: pattern }).first().waitFor();
+  }
   if (expect.refusal) {
     const shown = page.getByRole("alert").filter({ hasText: pattern });
     const broken = page.locator(".source:has([role=alert])").filter({ hasText: pattern });

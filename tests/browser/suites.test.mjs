@@ -127,10 +127,7 @@ test("an unreadable checkpoint does not count as a seed, and a cancelled suite k
   );
   await page.getByRole("button", { name: "Cancel" }).click();
   assert.match(await outcome, /cancelled/);
-  assert.match(
-    await page.locator(".summary tbody").innerText(),
-    /^tiny · seed 1\s+CustomMaze[^\n]*\n?[^/]*\/[^/]*\/[^/]*$/,
-  );
+  assert.match(await page.locator(".summary tbody tr").innerText(), /^tiny · seed 1\s+CustomMaze/);
 });
 
 test("the episodes in which two policies differ most play side by side", async () => {

@@ -18,7 +18,7 @@ pub fn Share() -> impl IntoView {
     let made = latest(move || {
         let contents = contents();
         is_copied.set(false);
-        drop((workspace.title(), workspace.note()));
+        drop((workspace.title(), workspace.note(), workspace.shown_runs.get()));
         async move { Some((contents, workspace.link(&crate::page::site(), contents).await)) }
     });
     let outcome = move || made.get().filter(|(of, _)| *of == contents()).map(|(_, link)| link);
@@ -39,8 +39,8 @@ pub fn Share() -> impl IntoView {
     };
     let select_all =
         |event: leptos::ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
-    let has_runs = !workspace.shown_runs.read_untracked().is_empty();
-    let has_episode = untrack(|| workspace.playback.current().is_some());
+    let has_runs = Memo::new(move |_| !workspace.shown_runs.read().is_empty());
+    let has_episode = Memo::new(move |_| workspace.playback.current().is_some());
     view! {
         <p class="muted">
             "The link itself holds the settings, names, hashes, statistics and histograms of the ticked sources, "
@@ -48,8 +48,8 @@ pub fn Share() -> impl IntoView {
         </p>
         <crate::view::cover::CoverFields />
         <div class="choices">
-            {has_runs.then(|| view! { <Checkbox label="Add every episode's return" value=returns /> })}
-            {has_episode.then(|| view! { <Checkbox label="Add the selected episode, to watch" value=episode /> })}
+            {move || has_runs.get().then(|| view! { <Checkbox label="Add every episode's return" value=returns /> })}
+            {move || has_episode.get().then(|| view! { <Checkbox label="Add the selected episode, to watch" value=episode /> })}
             {untrack(|| workspace.has_selected_policy()).then(|| view! { <Checkbox label="Add the policies, to rerun" value=policies /> })}
         </div>
         <input type="text" readonly aria-label="Link" placeholder="Making the link…" prop:value=move || link().unwrap_or_default()

@@ -47,7 +47,7 @@ pub fn Board(
         };
         view! {
             <div class="pane" style=("--wide", move || span().0.to_string()) style=("--tall", move || span().1.to_string())>
-                <h3>{move || panel.read().title.clone()}</h3>
+                <h3 hidden=move || panel.read().title.is_empty()>{move || panel.read().title.clone()}</h3>
                 {chart}
                 <p class="note">{move || panel.read().note.clone()}</p>
             </div>

@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use super::dialogs::{Dialog, dialogs, framed};
 use super::scene::SceneView;
 use super::workspace;
+use crate::latest::latest;
 use crate::work::Work;
 
 const OWN_GROUP: &str = "With your settings";
@@ -71,14 +72,22 @@ pub fn environment_menu(policies: Vec<u32>) -> AnyView {
             .into_iter()
             .for_each(|id| choose.run(Some(id)));
     };
+    // Some drawings are a download of their own. Without it the list still works.
+    let drawings = latest(|| async {
+        crate::on_demand::load_drawings().await.map(episcope_envs::drawings::install).ok()
+    });
     let entry = move |title: &'static str, id: String| {
-        let scene = episcope_envs::find(&id).ok().and_then(|env| env.thumbnail()).map(|scene| (scene, 0));
+        let env = episcope_envs::find(&id).ok();
+        let scene = Signal::derive(move || {
+            drawings.track();
+            Some((env.as_ref()?.thumbnail()?, 0))
+        });
         let (name, own) = (label(&id), id.clone());
         let tick = takes_several.then(|| tick_box(name.clone(), vec![id.clone()], in_use));
         view! {
             <li hidden=move || !is_found(&search.read(), title, &own)>
                 <button on:click=move |_| choose.run(Some(id.clone()))>
-                    <span aria-hidden="true"><SceneView scene=Signal::stored(scene) label=name.clone() /></span>
+                    <span aria-hidden="true"><SceneView scene label=name.clone() /></span>
                     <span>{name}</span>
                 </button>
                 {tick}

@@ -29,7 +29,7 @@ fn table(header: &[&'static str], rows: Vec<Vec<String>>) -> AnyView {
         view! { <tr><th scope="row">{heading}</th> {cells}</tr> }
     };
     let rows = rows.into_iter().map(row).collect_view();
-    view! { <div class="scroller"><table><thead><tr>{header}</tr></thead> <tbody>{rows}</tbody></table></div> }
+    view! { <div class="scroller" tabindex="0"><table><thead><tr>{header}</tr></thead> <tbody>{rows}</tbody></table></div> }
         .into_any()
 }
 

@@ -119,7 +119,7 @@ fn table(mut runs: Vec<Arc<RunResult>>, shows_all: RwSignal<bool>) -> AnyView {
     view! {
         <section class="card measures">
             <div class="card-head"><h2>"Metrics"</h2> <span class="muted">"Mean (95% CI over episodes)"</span> <span class="muted end">{left_out}</span></div>
-            <div class="scroller">
+            <div class="scroller" tabindex="0">
                 <table><thead><tr><td></td> {runs.iter().map(heading).collect_view()}</tr></thead> {[false, true].map(group)}</table>
             </div>
             <button class="small" hidden=move || !has_more || !is_folded() on:click=move |_| shows_all.set(true)>"More metrics"</button>

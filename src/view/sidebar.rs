@@ -119,7 +119,7 @@ pub fn shared_row(all: Memo<Vec<Source<Arc<Shared>>>>, id: u32) -> Option<AnyVie
             (_, Some(table)) => {
                 format!("{} on {}", counted(table.runs.len(), "run"), counted(table.tasks.len(), "task"))
             }
-            _ => "A rollout, reduced for a link".into(),
+            _ => "Part of a rollout".into(),
         };
         Row { about, warnings: shared.stored.warnings.clone(), ..Row::of(&shared) }
     });

@@ -110,12 +110,14 @@ pub fn source_row(row: Signal<Row>, subject: Subject, branch: Option<Branch>) ->
                 on:dragstart=pick_up on:dragover=hover on:dragleave=move |_| is_target.set(false) on:drop=put_down>
                 <input type="checkbox" aria-label=move || format!("Show {}", name()) prop:checked=move || row.read().selected
                     on:change=move |event| select(event_target_checked(&event)) />
-                <button class="name" title=move || row.read().path.clone() aria-label=move || format!("Details of {}", name())
-                    aria-expanded=move || is_inspected.get().to_string()
-                    on:click=move |_| workspace.inspected.set((!is_inspected.get()).then_some(subject))>
-                    <span>{move || view! { <Swatch colour=row.read().colour /> }} {name}</span>
+                <div class="what">
+                    <button class="name" title=move || row.read().path.clone() aria-label=move || format!("Details of {}", name())
+                        aria-expanded=move || is_inspected.get().to_string()
+                        on:click=move |_| workspace.inspected.set((!is_inspected.get()).then_some(subject))>
+                        {move || view! { <Swatch colour=row.read().colour /> }} {name}
+                    </button>
                     <small>{about}</small>
-                </button>
+                </div>
                 <span class="warning-sign asks" role="img" aria-label="Needs an answer" hidden=move || !row.read().has_question>"?"</span>
                 <span class="warning-sign" role="img" aria-label="Has warnings" hidden=move || row.read().warnings.is_empty()
                     title=move || row.read().warnings.join("\n")>"!"</span>

@@ -63,7 +63,7 @@ fn table(workspace: Page, run: &RunResult, matrix: &TaskMatrix) -> AnyView {
         <section class="card task-matrix">
             <h2>{format!("Tasks of {}", run.source_name)}</h2>
             <table>
-                <thead><tr><th></th> {matrix.env_tasks.iter().map(heading).collect_view()}</tr></thead>
+                <thead><tr><td></td> {matrix.env_tasks.iter().map(heading).collect_view()}</tr></thead>
                 <tbody>{matrix.policy_tasks.iter().zip(&matrix.returns).map(row).collect_view()}</tbody>
             </table>
             <p class="note">{note}</p>

@@ -28,7 +28,11 @@ export function layoutFaults() {
       faults.push(`${name(control)} overflows`);
       continue;
     }
-    if (control.tagName === "BUTTON" && control.scrollWidth > control.clientWidth + 2) {
+    if (
+      control.tagName === "BUTTON" &&
+      getComputedStyle(control).textOverflow !== "ellipsis" &&
+      control.scrollWidth > control.clientWidth + 2
+    ) {
       faults.push(`${name(control)} is too narrow for its words`);
     }
     const [x, y] = [own.left + own.width / 2, own.top + own.height / 2];

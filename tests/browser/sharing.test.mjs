@@ -242,7 +242,7 @@ for (const format of FORMATS.filter((number) => existsSync(fixture(`saved/v${num
   test(`the frozen link to each view of format ${format} shows its numbers`, async () => {
     for (const { tab, shown, fragment: frozen } of readJson(fixture(`saved/v${format}/views.json`))) {
       const { page } = await follow(frozen);
-      await page.getByRole("tab", { name: tab, selected: true }).waitFor();
+      await page.getByRole("tab", { name: tab.replace("Dynamics", "Robustness"), selected: true }).waitFor();
       await page.locator(".panel :is(canvas, table):visible").first().waitFor();
       for (const text of shown.filter((own) => /\d/.test(own))) {
         await page.locator(".panel").getByText(text).first().waitFor();

@@ -36,7 +36,7 @@ const inspect = (page, name) =>
 const runsOf = ({ cells }) => cells.map(({ method, runs }) => [method, runs]);
 
 async function assertRows(page, expected) {
-  const rows = page.locator(".sources .name");
+  const rows = page.locator(".sources .what");
   await eventually(async () =>
     assert.deepEqual(
       (await rows.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").split(" · ")[0].trim()),

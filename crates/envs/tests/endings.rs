@@ -23,7 +23,9 @@ fn the_marks_for_solved_are_gymnasiums() {
     let mut compared = 0;
     for env in episcope_envs::all() {
         if let Some(mark) = recorded["solved_at"].get(env.id.replace("NoVel", "")) {
-            assert_eq!(env.solved_at, mark.as_f64(), "{}", env.id);
+            // Pusher pays less than 0 at every step, so Gymnasium's mark of 0 says nothing.
+            let mark = mark.as_f64().filter(|&mark| env.name() != "Pusher" || mark != 0.0);
+            assert_eq!(env.solved_at, mark, "{}", env.id);
             compared += 1;
         }
     }

@@ -28,7 +28,7 @@ pub fn best_checkpoints(statistics: Statistics) -> AnyView {
                 <button class="small end" hidden=move || !can_retest() disabled=move || workspace.is_evaluating()
                     on:click=move |_| workspace.attempt(Work::Retest.done())>"Retest on fresh seeds"</button>
             </div>
-            <div class="scroller">
+            <div class="scroller" tabindex="0">
                 <table>
                     <thead><tr><th>"Run"</th> <th>"Best checkpoint"</th> <th>"When picked"</th> <th>"Retest (95% CI)"</th></tr></thead>
                     {methods}

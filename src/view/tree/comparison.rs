@@ -36,7 +36,7 @@ fn table(Differences { methods, settings }: Differences) -> AnyView {
     view! {
         <section class="card">
             <div class="card-head"><h2>"Settings that differ"</h2></div>
-            <div class="scroller">
+            <div class="scroller" tabindex="0">
                 <table class="differences"><thead><tr><th scope="col">"Method"</th> {heads}</tr></thead> <tbody>{rows}</tbody></table>
             </div>
             <p class="note" hidden=!has_withheld>"#1, #2 and so on stand for different texts, which are not shown since they may be private."</p>

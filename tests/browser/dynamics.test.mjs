@@ -205,13 +205,11 @@ test("without params.json the page asks, and the answers give the portrait", asy
     .first()
     .waitFor();
   await assert.rejects(call(page, "portrait"), /params.json is missing/);
-  const answers = [
-    ["Designed on", "InvertedPendulumPlant-v0"],
-    ["Observations divided by the limits", "true"],
-    ["Activation", "tanh"],
-    ["Controller states", "2"],
-  ];
-  for (const [label, value] of answers) await page.getByRole("combobox", { name: label }).selectOption(value);
+  for (const name of ["InvertedPendulumPlant-v0", "Yes", "Tanh", "2"]) {
+    const answer = page.locator(".question").getByRole("button", { name, exact: true });
+    await answer.click();
+    await answer.waitFor({ state: "detached" });
+  }
   await page
     .getByRole("button", { name: /^Used as they are/ })
     .first()

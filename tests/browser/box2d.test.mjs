@@ -76,14 +76,14 @@ test("a lander for -v2 runs and says so, and is drawn by a part that comes only 
     );
   assert.equal(await hasDrawings(), false);
   await open(page, [{ name: "ppo-LunarLander-v2.zip", buffer: readFileSync(LANDER) }]);
-  const [result] = (await call(page, "evaluate", { episodes: 3 })).results;
+  const { results, warnings } = await call(page, "evaluate", { episodes: 3 });
   assertClose(
-    result.returns,
+    results[0].returns,
     readJson(fixture("box2d/lander_returns.json")).cases[0].returns,
     1e-6,
     "returns",
   );
-  assert.match(result.warnings.join(), /made for LunarLander-v2.* on LunarLander-v3/);
+  assert.match(warnings.join(), /made for LunarLander-v2.* on LunarLander-v3/);
   await changes(stage(page), () => page.getByLabel("Step", { exact: true }).fill("40"));
   assert.equal(await hasDrawings(), true);
 });

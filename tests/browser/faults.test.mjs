@@ -187,8 +187,10 @@ describe("the parts that come on demand", () => {
     await assert.rejects(open(page, [example("ppo_CartPole-v1.zip")]), /could not be loaded/);
     blocked.delete("api");
     await open(page, [example("ppo_CartPole-v1.zip")]);
+    await page.getByRole("tab", { name: "Episodes" }).click();
     await page.getByText(/could not be loaded/).waitFor();
     blocked.clear();
+    await page.getByRole("tab", { name: "Results" }).click();
     await page.getByRole("tab", { name: "Episodes" }).click();
     await page.locator(".episode-list").waitFor();
   });

@@ -63,8 +63,8 @@ test("conformance of traces and agents", CONFORMANCE, async () => {
     if (env_id === "LunarLanderContinuous-v3") assert.ok(within(0.01) >= 95, `${within(0.01)} within 0.01`);
     else if (env_id === "LunarLander-v3")
       assert.ok(within(1) >= 85 && Math.abs(mean(gaps)) <= 0.5, `${gaps}`);
-    // Two standard errors of the difference of two means that each have one of 12.
-    else assertClose(mean(gaps), 0, 34, env_id);
+    // Twice the standard error that the reference gives.
+    else assertClose(mean(gaps), 0, 24, env_id);
   }
 });
 

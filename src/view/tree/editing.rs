@@ -89,9 +89,12 @@ fn mover(runs: Signal<Vec<Run>>, method: Memo<Method>) -> AnyView {
         });
     };
     let what = untrack(|| if is_whole() { method.get().name } else { runs.read()[0].name.clone() });
+    let words = move || if runs.read().len() > 1 { "Move all to" } else { "Move to" };
+    let own = what.clone();
+    let label = move || format!("{} another method: {own}", words());
     view! {
         <div class="inline mover" hidden=move || targets.read().is_empty()>
-            <button class="small" aria-label=format!("Move {what}") on:click=apply>{move || if runs.read().len() > 1 { "Move all to" } else { "Move to" }}</button>
+            <button class="small" aria-label=label on:click=apply>{words}</button>
             <Select label=format!("Where to move {what}") options=targets value=target on_change=move |name: String| chosen.set(name) />
         </div>
     }

@@ -69,8 +69,8 @@ fn conformance_of_the_zoos_agents() {
         let holds = match id {
             "LunarLander-v3" => within(1.0) >= 85 && mean_gap <= 0.5,
             "LunarLanderContinuous-v3" => within(0.01) >= 95,
-            // Two standard errors of the difference of two means that each have one of 12.
-            _ => mean_gap <= 34.0,
+            // Twice the standard error that the reference gives.
+            _ => mean_gap <= 24.0,
         };
         assert!(
             holds,

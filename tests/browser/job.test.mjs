@@ -90,8 +90,8 @@ test("two policies are overlaid, and a bar opens its episodes", async () => {
   await open(page, [example("sac_Pendulum-v1.onnx"), example("sac_early_Pendulum-v1.onnx")]);
   const { results } = await call(page, "evaluate", { episodes: 200 });
   await page.locator(".legend span").nth(1).waitFor();
-  const box = await page.locator(".histogram canvas").boundingBox();
-  await page.mouse.click(box.x + 63, box.y + 100);
+  await page.locator(".diagnosis canvas").waitFor();
+  await page.locator(".histogram canvas").click({ position: { x: 63, y: 100 } });
   const range = await page.getByRole("button", { name: /^returns/ }).innerText();
   const [low, high] = range.replaceAll("−", "-").match(/-?\d+/g).map(Number);
   await listRows(page).first().waitFor();

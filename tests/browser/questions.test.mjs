@@ -122,7 +122,7 @@ async function checkCase(page, folder, { name, args: [command, path, ...flags], 
   const opened = await open(page, filesOf(folder, path, options)).catch((error) => ({ error }));
   // A policy is no rollout: the command refuses to inspect it, and the page opens it as what it is.
   if (expect.refusal && command === "inspect" && opened.policies?.length > 0) {
-    assert.deepEqual((await call(page, "inspect")).files, {}, name);
+    await assert.rejects(call(page, "inspect"), /a rollout or a log first/, name);
     return page.locator(".source small, .question p").filter({ hasText: pattern }).first().waitFor();
   }
   if (expect.refusal) {

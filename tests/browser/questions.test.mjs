@@ -10,6 +10,7 @@ import {
   call,
   example,
   fixture,
+  inspect,
   mean,
   open,
   REFERENCE,
@@ -123,7 +124,7 @@ async function checkCase(page, folder, { name, args: [command, path, ...flags], 
   // A policy is no rollout: the command refuses to inspect it, and the page opens it as what it is.
   if (expect.refusal && command === "inspect" && opened.policies?.length > 0) {
     await assert.rejects(call(page, "inspect"), /a rollout or a log first/, name);
-    return page.locator(".source small, .question p").filter({ hasText: pattern }).first().waitFor();
+    return (await inspect(page)).filter({ hasText: pattern }).waitFor();
   }
   if (expect.refusal) {
     const shown = page.getByRole("alert").filter({ hasText: pattern });

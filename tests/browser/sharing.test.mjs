@@ -244,7 +244,7 @@ for (const format of FORMATS.filter((number) => existsSync(fixture(`saved/v${num
       const { page } = await follow(frozen);
       await page.getByRole("tab", { name: tab.replace("Dynamics", "Robustness"), selected: true }).waitFor();
       await page.locator(".panel :is(canvas, table):visible").first().waitFor();
-      if (tab === "Results") await page.getByRole("button", { name: "More columns" }).click();
+      if (shown.includes("Return")) await page.getByRole("button", { name: "More columns" }).click();
       for (const text of shown.filter((own) => /\d/.test(own))) {
         await page.locator(".panel").getByText(text).first().waitFor();
       }

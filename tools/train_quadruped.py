@@ -60,12 +60,11 @@ GAINS = {
 
 
 def trot(gains: Array, observations: Array) -> Array:
-    """The scripted trot: places each foot by the clock, the command and the errors, and solves for the joints."""
+    """Places each foot by the clock, the command and the errors, and solves for the joints."""
     gain = dict(zip(GAINS, gains.T[:, :, None], strict=True))
-    vx, vy, _, roll_rate, pitch_rate, yaw_rate, down_x, down_y, _, want_x, want_y, want_yaw = observations[
-        :, :12
-    ].T[:, :, None]
-    sine, cosine = observations[:, -2:].T[:, :, None]
+    columns = observations.T[:, :, None]
+    vx, vy, _, roll_rate, pitch_rate, yaw_rate, down_x, down_y, _, want_x, want_y, want_yaw = columns[:12]
+    sine, cosine = columns[-2:]
     swing = np.maximum(PAIR * sine, 0)
     stance = np.maximum(-PAIR * sine, 0)
     reach = -PAIR * (cosine * np.cos(gain["lag"]) + sine * np.sin(gain["lag"])) * PERIOD / 4
@@ -88,7 +87,7 @@ def trot(gains: Array, observations: Array) -> Array:
 
 
 def play(act: Callable[[Array], Array], commands: Array, pushes: Array) -> tuple[Array, Array]:
-    """Plays four seconds for each command, with a push halfway. Gives each episode's cost, and all that was seen."""
+    """Plays four seconds for each command, with a push halfway. Gives the costs, and all that was seen."""
     robots = [mujoco.MjData(MODEL) for _ in commands]
     for robot in robots:
         mujoco.mj_resetDataKeyframe(MODEL, robot, 0)
@@ -103,7 +102,7 @@ def play(act: Callable[[Array], Array], commands: Array, pushes: Array) -> tuple
         state = np.array([np.concatenate([robot.qpos, robot.qvel[:6]]) for robot in robots])
         w, x, y, z = state[:, 3:7].T
         gravity = np.stack([2 * (w * y - x * z), -2 * (w * x + y * z), 2 * (x * x + y * y) - 1], axis=1)
-        # The sensors sit at the trunk's origin, so they can be read from the state without another mj_forward.
+        # The sensors sit at the trunk's origin, so they follow from the state without another mj_forward.
         twist = 2 * np.cross(state[:, 19:22], state[:, 4:7])
         velocity = state[:, 19:22] + w[:, None] * twist + np.cross(twist, state[:, 4:7])
         spin = state[:, 22:25]
@@ -129,7 +128,8 @@ def play(act: Callable[[Array], Array], commands: Array, pushes: Array) -> tuple
 
 def draw_episodes(rng: np.random.Generator, count: int) -> tuple[Array, Array]:
     """Commands, many of whose parts are zero as under a joystick, and pushes."""
-    commands = rng.uniform(*COMMAND_RANGES.T, size=(count, 3)) * (rng.random((count, 3)) < 0.7)
+    low, high = COMMAND_RANGES.T
+    commands = rng.uniform(low, high, size=(count, 3)) * (rng.random((count, 3)) < 0.7)
     return commands, rng.normal(0, 0.5, size=(count, 2))
 
 

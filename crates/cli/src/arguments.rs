@@ -1,8 +1,6 @@
 //! The commands and their flags. Those that the workspace declares are also options of the page.
 
-#[cfg(test)]
-mod manual;
-
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
@@ -14,6 +12,10 @@ use episcope_core::suite::result_csv::Accumulator;
 use episcope_workspace::flags::{self, Group};
 use episcope_workspace::{OptionValue, Options};
 
+const IN_PYTHON: &str =
+    "As the Python package installs it, the command also has `view PATH...`, which opens the page on files,
+and --env takes any Python environment: Id-v0, module:Id-v0, module:make or file.py:make.";
+pub const USUAL_SITE: &str = "http://localhost:8080/";
 const OUTPUT: &str = "Output";
 const JSON: Group =
     (OUTPUT, &[Flag::new("json", "", "Print JSON, with every episode's return, instead of text").of(Switch)]);
@@ -68,9 +70,9 @@ const DECIMAL_MARK: Group = (
 );
 
 /// A name, what it does, the name and meaning of its operands, and its flags.
-type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
+pub type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-fn declarations() -> [Declaration; 10] {
+pub fn declarations() -> [Declaration; 10] {
     let policies =
         Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
@@ -185,11 +187,13 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn parse() -> Self {
+    /// `words` lack the program's name. A request for help or the version is an error too.
+    pub fn parse(words: Vec<OsString>) -> Result<Self, clap::Error> {
         let about = "Evaluate reinforcement-learning policies, and inspect rollouts and training logs";
         let mut program = Command::new("episcope")
             .version(env!("CARGO_PKG_VERSION"))
             .about(about)
+            .after_help(IN_PYTHON)
             .subcommand_required(true)
             .arg_required_else_help(true);
         for (name, about, operands, groups) in declarations() {
@@ -211,7 +215,8 @@ impl Arguments {
             }
             program = program.subcommand(command);
         }
-        let (name, matches) = program.get_matches().remove_subcommand().expect("one is required");
+        let mut matches = program.try_get_matches_from(std::iter::once("episcope".into()).chain(words))?;
+        let (name, matches) = matches.remove_subcommand().expect("one is required");
         let (command, _, _, groups) =
             declarations().into_iter().find(|(own, ..)| *own == name).expect("it was declared");
         let value = |flag: &Flag| {
@@ -230,7 +235,7 @@ impl Arguments {
         let paths = given
             .map(|path| if path.as_os_str() == "-" { "/dev/stdin".into() } else { path.clone() })
             .collect();
-        Self { command, paths, options, matches }
+        Ok(Self { command, paths, options, matches })
     }
 
     pub fn file(&self, flag: &str) -> Option<&PathBuf> {
@@ -243,6 +248,6 @@ impl Arguments {
 
     /// The address that a link is to have, if one is asked for.
     pub fn site(&self) -> Option<String> {
-        self.has("link").then(|| self.options.text("site").unwrap_or_else(|| "http://localhost:8080/".into()))
+        self.has("link").then(|| self.options.text("site").unwrap_or_else(|| USUAL_SITE.into()))
     }
 }

@@ -15,9 +15,15 @@ use episcope_workspace::{EPISODE_COLUMNS, RunResult};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use crate::console;
 use crate::destination::Kind;
 
 pub fn print_json(report: &impl Serialize) -> Result<()> {
+    if console::is_recorded() {
+        let json = serde_json::to_string(report)?;
+        console::record(|transcript| transcript.json = Some(json));
+        return Ok(());
+    }
     let mut out = BufWriter::new(std::io::stdout().lock());
     serde_json::to_writer(&mut out, report).map_err(std::io::Error::from)?;
     writeln!(out)?;

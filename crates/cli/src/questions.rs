@@ -5,6 +5,7 @@ use episcope_core::question::Question;
 use episcope_core::text::brief;
 
 pub fn print(path: &str, question: &Question) {
+    crate::console::record(|transcript| transcript.questions.push((path.into(), question.clone())));
     tell!("question: {path}: {}", question.text);
     let answers = answers(question);
     let width = answers.iter().map(|(flag, _)| flag.chars().count()).max().unwrap_or(0);

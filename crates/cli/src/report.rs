@@ -43,7 +43,9 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
 
     let mut files = vec![(PAGE.to_owned(), opened.inputs.origins.html_report(workspace).await?.into_bytes())];
     for exhibit in workspace.exhibits().await? {
-        if let Content::Sentences(sentences) = &exhibit.content {
+        if let Content::Sentences(sentences) = &exhibit.content
+            && !crate::console::is_recorded()
+        {
             sentences
                 .iter()
                 .try_for_each(|sentence| writeln!(std::io::stdout(), "{}", suite::safe(sentence)))?;
@@ -58,6 +60,9 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         taken.unwrap_or_default().display()
     );
     files.iter().try_for_each(|(name, bytes)| write(folder, name, bytes))?;
+    crate::console::record(|transcript| {
+        transcript.written.extend(files.iter().map(|(name, _)| name.clone()))
+    });
     tell!("wrote {} files to {}", files.len(), folder.display());
     Ok(true)
 }

@@ -38,7 +38,10 @@ pub(crate) fn decide(
     }
     let mut stated =
         [&[Decided::new(configured, "from config.yml")], &model.declared.preprocessing[..]].concat();
-    if let Some(frames) = frames_in_bounds(model) {
+    // An environment in Python may do the stacking itself.
+    let is_served =
+        episcope_envs::bridged::all().any(|env| env.observation_space.flat_len() == model.input_len);
+    if let Some(frames) = frames_in_bounds(model).filter(|_| !is_served) {
         let mut stack = SettingValues::default();
         stack.set("frame-stack", Some(frames.to_string()));
         stated.push(Decided::new(stack, "its saved bounds repeat those of one observation"));

@@ -7,6 +7,8 @@ mod arguments;
 pub mod messages;
 #[cfg(feature = "simulation")]
 mod mirror;
+#[cfg(not(target_family = "wasm"))]
+mod scoped;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -20,6 +22,8 @@ use serde::Deserialize;
 
 #[cfg(feature = "simulation")]
 pub use self::mirror::Mirror;
+#[cfg(not(target_family = "wasm"))]
+pub use self::scoped::Registry;
 use crate::fit::Fit;
 use crate::{Env, EnvSpec, Family, Quantity, simulated};
 
@@ -82,13 +86,17 @@ pub fn all() -> impl Iterator<Item = &'static EnvSpec> {
     crate::all().iter().filter(|env| env.is_remote())
 }
 
-pub(crate) fn specs(built_in: &[EnvSpec]) -> Vec<EnvSpec> {
+pub(crate) fn installed() -> &'static [Description] {
+    DESCRIPTIONS.get().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn specs(descriptions: &'static [Description], built_in: &[EnvSpec]) -> Vec<EnvSpec> {
     let spec = |description: &'static Description| {
         let is_taken = built_in.iter().any(|env| env.id.eq_ignore_ascii_case(&description.name));
         let id = description.name.clone() + if is_taken { SUFFIX } else { "" };
         spec(id, description).with_settings(arguments::configure)
     };
-    DESCRIPTIONS.get().into_iter().flatten().map(spec).collect()
+    descriptions.iter().map(spec).collect()
 }
 
 fn quantities(names: Vec<String>) -> Vec<Quantity> {

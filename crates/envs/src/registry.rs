@@ -30,7 +30,7 @@ static REGISTRY: LazyLock<Vec<EnvSpec>> = LazyLock::new(|| {
         crate::maze::specs(),
     ];
     let built_in = families.concat();
-    [crate::bridged::specs(&built_in), built_in].concat()
+    [crate::bridged::specs(crate::bridged::installed(), &built_in), built_in].concat()
 });
 
 /// The last few that were asked for with settings, since views ask again at every frame.
@@ -39,6 +39,10 @@ const MOST_RECENT: usize = 64;
 
 /// Every environment, at its usual settings.
 pub fn all() -> &'static [EnvSpec] {
+    #[cfg(not(target_family = "wasm"))]
+    if let Some(own) = crate::bridged::Registry::of_thread() {
+        return own;
+    }
     &REGISTRY
 }
 
@@ -53,7 +57,9 @@ pub fn find(id: &str) -> Result<Env, Problem> {
         return Err("An environment's settings may have at most 100,000 characters.".into());
     }
     let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, env)) = recent.iter().find(|(other, _)| other == id) {
+    // Two calls from Python may give one name to different environments.
+    let served = |env: &EnvSpec| env.family.remote().map(std::ptr::from_ref);
+    if let Some((_, env)) = recent.iter().find(|(other, env)| other == id && served(env) == served(usual)) {
         return Ok(env.clone());
     }
     let env = Env::from(configure(usual, settings).map_err(|why| format!("{}: {why}.", usual.id))?);

@@ -13,6 +13,8 @@ use episcope_workspace::{File, Result};
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 
+use crate::Python;
+
 /// Reading a deep ONNX graph takes more than a thread's usual stack.
 const STACK_BYTES: usize = 16 << 20;
 const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
@@ -24,14 +26,17 @@ enum Event {
 
 type Engine = Sender<(EngineRequest, Vec<File>, UnboundedSender<Event>)>;
 
-/// The idle engines. The last was used last, and its cache is the likeliest to help.
+/// The last of the idle engines was used last, and its cache is the likeliest to help.
 #[derive(Default)]
-pub struct Pool(RefCell<Vec<(Engine, JoinHandle<()>)>>);
+pub struct Pool {
+    idle: RefCell<Vec<(Engine, JoinHandle<()>)>>,
+    pub python: Option<Python>,
+}
 
 /// A GPU driver that is still being closed while the program exits can crash it.
 impl Drop for Pool {
     fn drop(&mut self) {
-        for (engine, thread) in self.0.take() {
+        for (engine, thread) in self.idle.take() {
             drop(engine);
             thread.join().ok();
         }
@@ -46,14 +51,15 @@ impl Pool {
         files: &[File],
         on_progress: &dyn Fn(Progress),
     ) -> Result<EngineReply> {
-        let idle = self.0.borrow_mut().pop();
-        let ((engine, thread), (sender, mut events)) = (idle.map_or_else(start, Ok)?, unbounded());
+        let idle = self.idle.borrow_mut().pop();
+        let ((engine, thread), (sender, mut events)) =
+            (idle.map_or_else(|| start(self.python.clone()), Ok)?, unbounded());
         engine.send((request, files.into(), sender)).ok();
         loop {
             match events.next().await.ok_or_else(|| Problem::unavailable("a worker thread crashed"))? {
                 Event::Progress(progress) => on_progress(progress),
                 Event::Reply(reply) => {
-                    self.0.borrow_mut().push((engine, thread));
+                    self.idle.borrow_mut().push((engine, thread));
                     return *reply;
                 }
             }
@@ -61,10 +67,11 @@ impl Pool {
     }
 }
 
-fn start() -> Result<(Engine, JoinHandle<()>)> {
+fn start(python: Option<Python>) -> Result<(Engine, JoinHandle<()>)> {
     let (engine, requests): (Engine, _) = channel();
     let serve = move || {
-        let mut session = Session::default();
+        python.iter().for_each(|python| python.registry.enter());
+        let (mut session, platform) = (Session::default(), Bare(python));
         for (request, files, events) in requests {
             let mut reported = Instant::now();
             let mut report = |progress| {
@@ -73,8 +80,12 @@ fn start() -> Result<(Engine, JoinHandle<()>)> {
                     events.unbounded_send(Event::Progress(progress)).ok();
                 }
             };
-            let reply =
-                pollster::block_on(session.serve(&Bare, request, &crate::files::inputs(&files), &mut report));
+            let reply = pollster::block_on(session.serve(
+                &platform,
+                request,
+                &crate::files::inputs(&files),
+                &mut report,
+            ));
             events.unbounded_send(Event::Reply(Box::new(reply))).ok();
         }
     };
@@ -85,11 +96,12 @@ fn start() -> Result<(Engine, JoinHandle<()>)> {
 }
 
 /// Neither MuJoCo nor Python is at hand. An environment that needs one says so when it is made.
-struct Bare;
+struct Bare(Option<Python>);
 
 impl Link for Bare {
-    async fn exchange(&self, _: usize, _: &[u8]) -> Result<Vec<u8>> {
-        Err(Problem::unavailable("Python environments run only in the page"))
+    async fn exchange(&self, _: usize, request: &[u8]) -> Result<Vec<u8>> {
+        let python = self.0.as_ref().ok_or_else(|| Problem::unavailable("there is no Python here"))?;
+        (python.exchange)(request)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod engines;
 mod files;
+mod python;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -15,14 +16,18 @@ use episcope_reader::Datasets;
 use episcope_workspace::{Activity, Dataset, File, Host, Pending, Result};
 
 pub use crate::files::{content, file_at};
+pub use crate::python::Python;
 
 pub type OnActivity = Box<dyn Fn(Option<&Activity>)>;
+/// Serves a request to run all of a trial's episodes.
+pub type PlayElsewhere = Box<dyn Fn(EngineRequest, &[File]) -> Result<EngineReply>>;
 
 pub struct Native {
     engines: engines::Pool,
     datasets: RefCell<Datasets>,
     started: Instant,
     pub on_activity: OnActivity,
+    pub play_elsewhere: Option<PlayElsewhere>,
     /// Once it is set, no more episodes are played. What is finished can still be saved.
     pub interrupted: Arc<AtomicBool>,
 }
@@ -30,7 +35,16 @@ pub struct Native {
 impl Default for Native {
     fn default() -> Self {
         let (engines, datasets, interrupted) = Default::default();
-        Self { engines, datasets, started: Instant::now(), on_activity: Box::new(|_| ()), interrupted }
+        let (started, on_activity) = (Instant::now(), Box::new(|_: Option<&Activity>| ()));
+        Self { engines, datasets, started, on_activity, play_elsewhere: None, interrupted }
+    }
+}
+
+impl Native {
+    /// Adds environments that run in Python. They are found on this thread and on those of its engines.
+    pub fn connect(&mut self, python: Python) {
+        python.registry.enter();
+        self.engines.python = Some(python);
     }
 }
 
@@ -47,7 +61,10 @@ impl Host for Native {
             {
                 return Err(Problem::new(ProblemKind::Cancelled, "it was interrupted"));
             }
-            self.engines.ask(request, files, on_progress).await
+            match &self.play_elsewhere {
+                Some(play) if matches!(request, EngineRequest::Run(..)) => play(request, files),
+                _ => self.engines.ask(request, files, on_progress).await,
+            }
         })
     }
 
@@ -86,6 +103,10 @@ impl Host for Native {
 
     fn seconds(&self) -> f64 {
         self.started.elapsed().as_secs_f64()
+    }
+
+    fn spreads_trials(&self) -> bool {
+        self.play_elsewhere.is_some()
     }
 
     fn cores(&self) -> usize {

@@ -99,7 +99,7 @@ impl Workspace {
         let (is_on_gpu, copies) = (dispatch.backend == Backend::Gpu, dispatch.env.remote_copies());
         let whole = || Chunker::new(episodes, 1, episodes.max(1) as usize);
         let chunker = match copies.map(|copies| wanted.min(copies / lanes)) {
-            _ if is_on_gpu && batch.reports_progress() => whole(),
+            _ if (is_on_gpu || self.host.spreads_trials()) && batch.reports_progress() => whole(),
             _ if is_on_gpu => Chunker::new(episodes, 1, 1_024),
             // At the end of every chunk, Python's copies would stand idle.
             Some(..=1) => whole(),

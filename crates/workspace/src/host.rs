@@ -71,6 +71,11 @@ pub trait Host {
 
     fn cores(&self) -> usize;
 
+    /// Whether it spreads a trial's episodes over other machines, and so wants them in one request.
+    fn spreads_trials(&self) -> bool {
+        false
+    }
+
     /// Lets a screen be drawn between two large changes.
     fn pause(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(ready(()))

@@ -1,12 +1,12 @@
 //! Keeps the manual's pages of options and of questions in step with the declarations.
+#![allow(clippy::unwrap_used)]
 
+use episcope_cli::arguments::declarations;
 use episcope_core::policy::POLICY_FLAGS;
 use episcope_core::reading::READING_FLAGS;
 use episcope_core::setting::{Flag, FlagKind};
 use episcope_core::suite::GROUPING_FLAG;
 use episcope_testing::manual::{assert_current, code_list, prose, read, table};
-
-use super::declarations;
 
 const QUESTIONS: &str = "reference/questions.md";
 const INTRODUCTION: &str = "\

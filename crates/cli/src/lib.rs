@@ -1,15 +1,17 @@
-//! The `episcope` program: a workspace, from a terminal.
+//! The commands of `episcope`: a workspace, from a terminal or from the Python package.
 #![warn(clippy::print_stderr, clippy::print_stdout)]
 
 /// As `eprintln!`, which would panic if nobody reads what it says.
 macro_rules! tell {
     ($($words:tt)*) => {{
-        std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($words)*))).ok();
+        $crate::console::tell(format!($($words)*));
     }};
 }
 
-mod arguments;
+pub mod arguments;
+mod console;
 mod destination;
+pub mod embedded;
 mod eval;
 mod exact;
 mod examine;
@@ -24,8 +26,7 @@ mod show;
 mod suite;
 mod walk;
 
-use std::path::Path;
-use std::process::ExitCode;
+use std::ffi::OsString;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -35,16 +36,33 @@ use signal_hook::consts::SIGINT;
 
 use crate::arguments::Arguments;
 
-/// Tells whether all went well.
-async fn run(arguments: &Arguments) -> Result<bool> {
-    let mut host = Native::default();
+/// Runs the command in `words`, which lack the program's name, and gives its exit status.
+pub async fn run_in_terminal(words: Vec<OsString>, mut host: Native) -> u8 {
+    let arguments = match Arguments::parse(words) {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            usage.print().ok();
+            return usage.exit_code() as u8;
+        }
+    };
+    match attach_terminal(&mut host, &arguments) {
+        Ok(()) => perform(&Workspace::new(Rc::new(host)), &arguments).await,
+        Err(error) => fail(&error),
+    }
+}
+
+fn attach_terminal(host: &mut Native, arguments: &Arguments) -> Result<()> {
     host.on_activity = output::progress_bar()?;
     if arguments.command == "eval" {
         // Ctrl-C stops the run and keeps what is finished. A second one ends the program.
         signal_hook::flag::register_conditional_shutdown(SIGINT, 130, host.interrupted.clone())?;
         signal_hook::flag::register(SIGINT, host.interrupted.clone())?;
     }
-    let workspace = &Workspace::new(Rc::new(host));
+    Ok(())
+}
+
+/// Tells whether all went well.
+async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
     workspace.set_cover(&arguments.options)?;
     match arguments.command {
         "eval" => eval::run(workspace, arguments).await,
@@ -60,30 +78,17 @@ async fn run(arguments: &Arguments) -> Result<bool> {
     }
 }
 
-/// When a GPU is looked for, Mesa's drivers try to reach a Wayland display, and print an error if this is not set.
-fn excuse_missing_display() {
-    const RUNTIME_FOLDER: &str = "XDG_RUNTIME_DIR";
-    if cfg!(target_os = "linux")
-        && std::env::var_os(RUNTIME_FOLDER).is_none_or(|path| !Path::new(&path).is_absolute())
-    {
-        // SAFETY: no other thread has been started yet.
-        #[expect(unsafe_code)]
-        unsafe {
-            std::env::set_var(RUNTIME_FOLDER, "/nonexistent");
-        }
-    }
+/// Gives the exit status.
+async fn perform(workspace: &Workspace, arguments: &Arguments) -> u8 {
+    run(workspace, arguments).await.map_or_else(|error| fail(&error), |is_sound| u8::from(!is_sound))
 }
 
-fn main() -> ExitCode {
-    excuse_missing_display();
-    let is_sound = pollster::block_on(run(&Arguments::parse())).unwrap_or_else(|error| {
-        let is_closed_pipe = error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
-        if !is_closed_pipe {
-            tell!("error: {error:#}");
-        }
-        false
-    });
-    if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+fn fail(error: &anyhow::Error) -> u8 {
+    let is_closed_pipe = error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+    if !is_closed_pipe {
+        tell!("error: {error:#}");
+    }
+    1
 }

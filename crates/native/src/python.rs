@@ -1,0 +1,15 @@
+//! Environments of the Python process in which the host lives.
+
+use std::sync::Arc;
+
+use episcope_envs::bridged::Registry;
+use episcope_workspace::Result;
+
+/// Gives the reply to one of the bridge's requests. An engine calls it on its own thread, which has copies of its own.
+type Exchange = dyn Fn(&[u8]) -> Result<Vec<u8>> + Send + Sync;
+
+#[derive(Clone)]
+pub struct Python {
+    pub registry: Registry,
+    pub exchange: Arc<Exchange>,
+}

@@ -6,6 +6,7 @@ CARGO_TARGET_DIR ?= target
 PORT ?= 8080
 QUICK_SITE ?= target/site-quick
 export EPISCOPE_CACHE CARGO_TARGET_DIR
+export EPISCOPE_MUJOCO ?= $(EPISCOPE_CACHE)/mujoco
 export PATH := $(EPISCOPE_CACHE)/toolchain/bin:$(EPISCOPE_CACHE)/tools/bin:$(PATH):$(HOME)/.cargo/bin:$(EPISCOPE_CACHE)/node/bin
 
 WASM_CRATES := episcope-app episcope-engine-worker episcope-reader-worker episcope-worker
@@ -29,6 +30,7 @@ setup-rust:
 
 setup-browser:
 	@tools/build/setup.sh browser
+	@tools/build/setup.sh mujoco
 
 site: setup-rust
 	$(TRUNK) build
@@ -84,6 +86,7 @@ lint: setup-rust setup-browser
 	cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings
 	@# The workspace knows no front end, and its tests must not wait for tract.
 	tree=$$(cargo tree --locked -p episcope-workspace -e normal,dev --prefix none) && ! grep -E '^(tract|leptos|clap)[-_ ]' <<<"$$tree"
+	$(EPISCOPE_CACHE)/linters/bin/python -m tools.mujoco_tables $(EPISCOPE_CACHE)/mujoco --check
 	npx biome ci
 	npx tsc -p public
 	npx tsc -p tools

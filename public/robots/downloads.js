@@ -83,12 +83,14 @@ export function file(path) {
  * @param {string} model
  */
 export function absence(model) {
-  return model in MANIFEST.models ? undefined : "this site was built without the Fetch robot's meshes";
+  return !model || model in MANIFEST.models
+    ? undefined
+    : "this site was built without the Fetch robot's meshes";
 }
 
 /**
  * What a worker needs to simulate a model.
- * @param {string} model
+ * @param {string} model Empty for MuJoCo alone.
  * @returns {Promise<Supplies>}
  */
 export async function supplies(model) {
@@ -101,6 +103,6 @@ export async function supplies(model) {
     .finally(() => files.delete("mujoco.wasm"));
   /** @type {(path: string) => Promise<[string, Uint8Array]>} */
   const named = async (path) => [path, await file(path)];
-  const [module, ...sources] = await Promise.all([engine, ...MANIFEST.models[model].map(named)]);
+  const [module, ...sources] = await Promise.all([engine, ...(MANIFEST.models[model] ?? []).map(named)]);
   return { script: new URL("physics.js", import.meta.url).href, module, files: sources };
 }

@@ -8,19 +8,51 @@ import loadMujoco from "@mujoco/mujoco";
 let engine;
 
 /**
+ * MuJoCo's words, without those that its glue puts before them.
+ * @param {unknown} error
+ */
+function plainly(error) {
+  const message = error instanceof Error ? error.message : "it ran out of memory";
+  return new Error(message.replace(/^MuJoCo Error: (Loading error: )?/, "").replaceAll("/models/", ""));
+}
+
+/**
+ * Files pass through the module's own file system, which lies in memory. Its `MjVFS` takes two seconds a megabyte.
+ * @param {Mujoco} mujoco
+ * @param {string} path
+ * @param {Uint8Array} bytes
+ */
+function addFile(mujoco, path, bytes) {
+  const { FS } = /** @type {any} */ (mujoco);
+  FS.mkdirTree(`/models/${path}`.replace(/\/[^/]*$/, ""));
+  FS.writeFile(`/models/${path}`, bytes);
+}
+
+/**
+ * @param {Mujoco} mujoco
+ * @param {string} main
+ * @param {string[]} paths Of the files that were added, which are removed again.
+ */
+function compileAdded(mujoco, main, paths) {
+  try {
+    return mujoco.MjModel.from_xml_path(`/models/${main}`);
+  } finally {
+    for (const path of paths) /** @type {any} */ (mujoco).FS.unlink(`/models/${path}`);
+  }
+}
+
+/**
  * @param {Mujoco} mujoco
  * @param {string} model
  * @param {[string, Uint8Array][]} files
  */
 export function compile(mujoco, model, files) {
-  const { FS } = /** @type {any} */ (mujoco);
-  for (const [path, bytes] of files) {
-    FS.mkdirTree(`/models/${path}`.replace(/\/[^/]*$/, ""));
-    FS.writeFile(`/models/${path}`, bytes);
-  }
-  const compiled = mujoco.MjModel.from_xml_path(`/models/${model}.xml`);
-  for (const [path] of files) FS.unlink(`/models/${path}`);
-  return compiled;
+  for (const [path, bytes] of files) addFile(mujoco, path, bytes);
+  return compileAdded(
+    mujoco,
+    `${model}.xml`,
+    files.map(([path]) => path),
+  );
 }
 
 /** The worker's end of the `Physics` trait. It keeps nothing more in MuJoCo than it is made with. */
@@ -43,6 +75,7 @@ class Simulation {
     this.jacobians = [0, 1].map(() => new mujoco.DoubleBuffer(3 * model.nv));
     this.warnings = this.data.warning;
     this.kindsOfWarning = this.warnings.size();
+    this.groups = { opt: model.opt, stat: model.stat };
   }
 
   /**
@@ -50,10 +83,48 @@ class Simulation {
    * @param {number} array
    */
   view(array) {
-    const name = this.arrays[array];
-    if (!this.views[array]?.length)
-      this.views[array] = Reflect.get(name in this.data ? this.data : this.model, name);
+    if (!this.views[array]?.length) this.views[array] = Reflect.get(...this.locate(this.arrays[array]));
     return this.views[array];
+  }
+
+  /**
+   * @param {string} field
+   * @returns {[object, string]}
+   */
+  locate(field) {
+    const [first, second] = field.split(".");
+    const owner = second ? Reflect.get(this.groups, first) : first in this.data ? this.data : this.model;
+    if (!((second ?? first) in owner)) throw new Error(`MuJoCo has no ${field}`);
+    return [owner, second ?? first];
+  }
+
+  /** @param {string} field */
+  numbers(field) {
+    const value = Reflect.get(...this.locate(field));
+    if (typeof value !== "object") return Float64Array.of(Number(value));
+    return value instanceof BigInt64Array ? Float64Array.from(value, Number) : new Float64Array(value);
+  }
+
+  /**
+   * @param {string} field
+   * @param {Float64Array} values
+   */
+  setNumbers(field, values) {
+    const [owner, name] = this.locate(field);
+    const value = Reflect.get(owner, name);
+    if (typeof value === "object") value.set(values);
+    else Reflect.set(owner, name, values[0]);
+  }
+
+  /** @param {string} field */
+  bytes(field) {
+    const { buffer, byteOffset, byteLength } = Reflect.get(...this.locate(field));
+    return new Uint8Array(buffer, byteOffset, byteLength);
+  }
+
+  free() {
+    const handles = [...this.jacobians, this.warnings, ...Object.values(this.groups), this.data, this.model];
+    for (const handle of handles) handle.delete();
   }
 
   /**
@@ -79,7 +150,12 @@ class Simulation {
    * @param {number} times
    */
   call(index, times) {
-    for (let done = 0; done < times; done++) this.functions[index](this.model, this.data);
+    try {
+      for (let done = 0; done < times; done++) this.functions[index](this.model, this.data);
+    } catch (error) {
+      this.mujoco.mj_resetData(this.model, this.data);
+      throw plainly(error);
+    }
   }
 
   /**
@@ -114,9 +190,50 @@ class Simulation {
   }
 }
 
+/** The worker's end of the `Compiler` trait. */
+class Engine {
+  /**
+   * @param {Mujoco} mujoco
+   * @param {string[]} arrays
+   * @param {string[]} functions
+   */
+  constructor(mujoco, arrays, functions) {
+    this.mujoco = mujoco;
+    this.version = mujoco.mj_versionString();
+    this.arrays = arrays;
+    this.functions = functions;
+    /** @type {string[]} */
+    this.added = [];
+  }
+
+  /**
+   * @param {string} name
+   * @param {Uint8Array} bytes
+   */
+  add(name, bytes) {
+    addFile(this.mujoco, name, bytes);
+    this.added.push(name);
+  }
+
+  /** The model is the file that was added first. */
+  compile() {
+    const names = this.added.splice(0);
+    try {
+      return new Simulation(
+        this.mujoco,
+        compileAdded(this.mujoco, names[0], names),
+        this.arrays,
+        this.functions,
+      );
+    } catch (error) {
+      throw plainly(error);
+    }
+  }
+}
+
 /**
  * @param {import("./downloads.js").Supplies} supplies
- * @param {string} model
+ * @param {string} model A built-in one, or empty for an engine that compiles any.
  * @param {string} arrays Names, with spaces between.
  * @param {string} functions
  */
@@ -128,5 +245,6 @@ export async function open({ module, files }, model, arrays, functions) {
     loadMujoco({ instantiateWasm, print() {}, printErr() {} }).then(resolve, reject);
   });
   const mujoco = /** @type {Mujoco} */ (engine);
+  if (!model) return new Engine(mujoco, arrays.split(" "), functions.split(" "));
   return new Simulation(mujoco, compile(mujoco, model, files), arrays.split(" "), functions.split(" "));
 }

@@ -1,8 +1,8 @@
-// Hopper with its policy: the page against SB3's evaluate_policy on one core, then on all workers, then memory.
+// Hopper with its policy: the program and the page against SB3's evaluate_policy on one core, then all workers, then memory.
 
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { call, launch, open, ROOT } from "../site/driver.mjs";
+import { call, launch, open, PROGRAM, ROOT } from "../site/driver.mjs";
 import { browserMegabytes } from "./memory.mjs";
 import { json, median, PYTHON, rounded, verdict } from "./report.mjs";
 
@@ -28,8 +28,22 @@ async function stepsPerSecond(page, workers) {
   return median(speeds.slice(1));
 }
 
+function nativeStepsPerSecond() {
+  const flags = [`--episodes=${EPISODES_PER_WORKER}`, "--workers=1", "--json"];
+  /** @type {{ lengths: number[], seconds: number }} */
+  const { lengths, seconds } = json(PROGRAM, ["eval", join(ROOT, "public/examples/hopper"), ...flags])
+    .results[0];
+  return lengths.reduce((sum, length) => sum + length) / seconds;
+}
+
 const baselines = json(PYTHON, ["-m", "tools.bench.mujoco_baselines"]);
 const [single, batched] = [baselines.single, baselines.batched].map(median);
+const native = median(Array.from({ length: REPEATS }, nativeStepsPerSecond));
+verdict(
+  native >= 3 * batched,
+  `Native Hopper on one core: ${rounded(native)} steps/s, ${rounded(native / batched)} × evaluate_policy with 8 environments`,
+  "at least 3 ×",
+);
 const site = await launch();
 const page = await site.visit({ reducedMotion: "reduce" });
 await open(

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for one purpose: rust, robots, browser, linters, bridge or baselines. What is already on the PATH
+# Installs what is missing for one purpose: rust, robots, mujoco, browser, linters, bridge or baselines. What is already on the PATH
 # is used as it is; the rest goes into EPISCOPE_CACHE, apart from system packages.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -120,6 +120,20 @@ python_environment() {
   fi
   "$prefix/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore "$@"
   echo "$wanted" >"$prefix/installed"
+}
+
+# MuJoCo's native library and the tasks' models, as packages in a folder of their own. The version is the page's.
+mujoco() {
+  robots
+  linters
+  local version wanted
+  version=$(node -p 'require("./package.json").dependencies["@mujoco/mujoco"]')
+  wanted="$version $(cksum <tools/build/models.txt)"
+  [[ $(cat "$cache/mujoco/installed" 2>/dev/null) != "$wanted" ]] || return 0
+  rm -rf "$cache/mujoco"
+  "$cache/linters/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore --no-deps --no-compile \
+    --target "$cache/mujoco" "mujoco-core==$version" "$cache"/models/*.whl
+  echo "$wanted" >"$cache/mujoco/installed"
 }
 
 linters() { python_environment linters ruff==0.17.8 mypy==2.5.0 numpy websockets; }

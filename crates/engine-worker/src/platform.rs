@@ -33,6 +33,10 @@ impl Link for Browser {
 }
 
 impl Platform for Browser {
+    async fn load_mujoco(&self) -> Result<(), Problem> {
+        crate::mujoco::load_compiler().await
+    }
+
     async fn load_physics(&self, env: &EnvSpec) -> Result<(), Problem> {
         crate::mujoco::load(env).await
     }

@@ -19,6 +19,9 @@ use crate::{
 
 /// What an engine cannot reach by itself: physics that is a program of its own, and Python.
 pub trait Platform: Link {
+    /// After this, [`episcope_envs::mujoco::compile`] works.
+    fn load_mujoco(&self) -> impl Future<Output = Result<(), Problem>>;
+
     /// Called before any step is taken in `env`.
     fn load_physics(&self, env: &EnvSpec) -> impl Future<Output = Result<(), Problem>>;
 }
@@ -61,7 +64,7 @@ impl Session {
             // The next request asks for a new device.
             (self.gpu, self.prepared) = (None, None);
         }
-        reply
+        episcope_envs::mujoco::take_fatal_error().inspect_err(|_| *self = Self::default()).and(reply)
     }
 
     async fn reply(

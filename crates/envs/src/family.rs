@@ -185,9 +185,9 @@ impl EnvSpec {
         self.family.physics_model().filter(|model| !crate::mujoco::is_provided(model))
     }
 
-    /// Fails outside the page, if it needs physics.
+    /// Fails if it needs physics that no host has provided.
     pub fn check_runnable(&self) -> Result<(), Problem> {
-        let why = "needs MuJoCo, which runs only in the page; open the policy there";
+        let why = "needs MuJoCo, which has not been loaded";
         self.missing_physics().map_or(Ok(()), |_| Err(format!("{} {why}", self.base_id()).into()))
     }
 }

@@ -1,14 +1,19 @@
 //! Gymnasium's MuJoCo tasks and Gymnasium-Robotics' Fetch tasks.
 //!
-//! The rules are here. The physics is MuJoCo's, behind [`Physics`], which only the page provides.
+//! The rules are here. The physics is MuJoCo's, behind [`Physics`], which each host provides.
 
+mod compile;
 mod fetch;
 mod fit;
 mod footage;
+mod gather;
 mod health;
 mod humanoid;
 mod lanes;
 mod locomotion;
+mod mjcf;
+mod model;
+mod paths;
 mod physics;
 mod poles;
 mod pusher;
@@ -22,14 +27,21 @@ use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
+pub use self::compile::{Compiled, Compiler, compile, install, is_installed};
 pub use self::footage::{Footage, Pose, stow, unstow};
+pub use self::mjcf::{Outline, outline};
+pub use self::model::{Actuator, Body, Drive, Integrator, Joint, JointKind, Keyframe, Model, Sensor, Site};
+pub use self::paths::{Files, main_models};
 pub(crate) use self::physics::is_provided;
-pub use self::physics::{Array, Function, Part, Physics, provide};
+pub use self::physics::{
+    Array, Function, Part, Physics, has_fatal_error, keep, provide, provided, report_fatal_error,
+    take_fatal_error,
+};
 use self::robots::{Kind, ROBOTS, Robot};
 use crate::fit::{Argument, Fit};
 use crate::{EnvSpec, Family, simulated};
 
-/// The engine worker refuses any other, since results record this.
+/// Every host refuses any other, since results record this.
 pub const ENGINE_VERSION: &str = "4.1.0";
 
 const ARGUMENTS: &[Argument] = &[

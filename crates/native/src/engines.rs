@@ -95,7 +95,7 @@ fn start(python: Option<Python>) -> Result<(Engine, JoinHandle<()>)> {
     ))
 }
 
-/// Neither MuJoCo nor Python is at hand. An environment that needs one says so when it is made.
+/// MuJoCo is found when it is needed. Python is at hand only if it is the caller.
 struct Bare(Option<Python>);
 
 impl Link for Bare {
@@ -106,7 +106,11 @@ impl Link for Bare {
 }
 
 impl Platform for Bare {
-    async fn load_physics(&self, _: &EnvSpec) -> Result<()> {
-        Ok(())
+    async fn load_mujoco(&self) -> Result<()> {
+        episcope_mujoco::load()
+    }
+
+    async fn load_physics(&self, env: &EnvSpec) -> Result<()> {
+        episcope_mujoco::load_task(env)
     }
 }

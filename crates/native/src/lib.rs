@@ -12,6 +12,7 @@ use std::time::Instant;
 use episcope_containers::tree::Disk;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply, ReaderRequest};
+pub use episcope_mujoco::search_packages_in;
 use episcope_reader::Datasets;
 use episcope_workspace::{Activity, Dataset, File, Host, Pending, Result};
 

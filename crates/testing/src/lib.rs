@@ -37,6 +37,14 @@ pub fn reference(relative: &str) -> Option<PathBuf> {
     None
 }
 
+/// The folder in which `make` installs MuJoCo and the tasks' models.
+pub fn mujoco_packages() -> PathBuf {
+    let usual = || std::env::home_dir().unwrap_or_default().join(".cache/episcope");
+    let folder = std::env::var_os("EPISCOPE_CACHE").map_or_else(usual, PathBuf::from).join("mujoco");
+    assert!(folder.is_dir(), "no MuJoCo at {}; `make setup-browser` installs it", folder.display());
+    folder
+}
+
 pub fn read_json(path: &Path) -> Value {
     let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     serde_json::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()))

@@ -1,4 +1,4 @@
-//! Which MuJoCo task a policy is given. The tasks themselves run only in the page, and are tested there.
+//! Which MuJoCo task a policy is given. The tasks themselves are tested in `episcope-mujoco` and in the page.
 
 use episcope_containers::blob::InputFile;
 use episcope_core::episode::{Channel, Trace};
@@ -81,7 +81,7 @@ fn observations_give_back_the_joints() {
 }
 
 #[test]
-fn outside_the_page_a_run_is_refused() {
+fn without_physics_a_run_is_refused() {
     let refusal = Simulator::of(agent(&named("upright", "model.zip"), &PolicyOptions::default())).err();
-    assert!(refusal.expect("no physics").to_string().contains("runs only in the page"));
+    assert!(refusal.expect("no physics").to_string().contains("has not been loaded"));
 }

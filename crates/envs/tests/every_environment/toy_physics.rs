@@ -1,4 +1,4 @@
-//! Stands in for MuJoCo, which runs only in the page. Like MuJoCo it has one set of arrays for all lanes, so a lane
+//! Stands in for MuJoCo, which this crate cannot load. Like MuJoCo it has one set of arrays for all lanes, so a lane
 //! that fails to bring its own state shows.
 
 use std::cell::RefCell;
@@ -84,5 +84,15 @@ impl Physics for Toy {
 
     fn has_warned(&self) -> bool {
         false
+    }
+
+    fn numbers(&self, _field: &str) -> Vec<f64> {
+        Vec::new()
+    }
+
+    fn set_numbers(&self, _field: &str, _values: &[f64]) {}
+
+    fn bytes(&self, _field: &str) -> Vec<u8> {
+        Vec::new()
     }
 }

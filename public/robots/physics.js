@@ -122,9 +122,9 @@ class Simulation {
     return new Uint8Array(buffer, byteOffset, byteLength);
   }
 
+  /** The warnings and the groups are references into the data and the model, and go with them. */
   free() {
-    const handles = [...this.jacobians, this.warnings, ...Object.values(this.groups), this.data, this.model];
-    for (const handle of handles) handle.delete();
+    for (const handle of [...this.jacobians, this.data, this.model]) handle.delete();
   }
 
   /**

@@ -6,12 +6,15 @@ import loadMujoco from "@mujoco/mujoco";
 
 /** @type {Mujoco | undefined} */
 let engine;
+/** An error is thrown past the frames on MuJoCo's stack. Left there, those of a few thousand would overflow it. */
+let emptyStack = () => {};
 
 /**
- * MuJoCo's words, without those that its glue puts before them.
+ * Clears up after an error, and gives MuJoCo's words without those that its glue puts before them.
  * @param {unknown} error
  */
-function plainly(error) {
+function recovered(error) {
+  emptyStack();
   const message = error instanceof Error ? error.message : "it ran out of memory";
   return new Error(message.replace(/^MuJoCo Error: (Loading error: )?/, "").replaceAll("/models/", ""));
 }
@@ -154,7 +157,7 @@ class Simulation {
       for (let done = 0; done < times; done++) this.functions[index](this.model, this.data);
     } catch (error) {
       this.mujoco.mj_resetData(this.model, this.data);
-      throw plainly(error);
+      throw recovered(error);
     }
   }
 
@@ -226,7 +229,7 @@ class Engine {
         this.functions,
       );
     } catch (error) {
-      throw plainly(error);
+      throw recovered(error);
     }
   }
 }
@@ -240,7 +243,12 @@ class Engine {
 export async function open({ module, files }, model, arrays, functions) {
   engine ??= await new Promise((resolve, reject) => {
     /** @type {(imports: WebAssembly.Imports, done: (instance: WebAssembly.Instance) => void) => unknown} */
-    const instantiateWasm = (imports, done) => WebAssembly.instantiate(module, imports).then(done, reject);
+    const instantiateWasm = (imports, done) =>
+      WebAssembly.instantiate(module, imports).then((instance) => {
+        const stack = /** @type {any} */ (instance.exports);
+        emptyStack = () => stack._emscripten_stack_restore(stack.emscripten_stack_get_base());
+        done(instance);
+      }, reject);
     // Its warnings are counted, and would otherwise fill the console.
     loadMujoco({ instantiateWasm, print() {}, printErr() {} }).then(resolve, reject);
   });

@@ -152,6 +152,12 @@ impl Plain {
 
 /// The array or scalar that a pickled call to NumPy stands for, if it is one.
 pub(crate) fn rebuild(call: &Object) -> Option<Result<Value, ContainerError>> {
+    // JAX wraps NumPy's own function, arguments and state.
+    if let (true, [Value::Global(function), _, state, ..]) =
+        (call.class.starts_with("jax."), &call.arguments[..])
+    {
+        return rebuild(&Object { class: function.clone(), state: state.clone(), ..Object::default() });
+    }
     let function = call.class.strip_prefix("numpy.")?.rsplit('.').next()?;
     Some(match (function, call.arguments.as_slice()) {
         ("_reconstruct", _) => {

@@ -7,7 +7,7 @@ use crate::{ContainerError, numpy, torch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// A Stable-Baselines3 policy.
+    /// A policy of Stable-Baselines3 or SBX.
     Sb3Zip,
     Onnx,
     /// A pickle of Stable-Baselines3's `VecNormalize`.
@@ -68,7 +68,9 @@ pub fn sniff(file: &Blob) -> Result<Kind, ContainerError> {
 
 fn zip_kind(archive: &Archive) -> Kind {
     let names = archive.names();
-    if archive.contains("data") && archive.contains("policy.pth") {
+    if archive.contains("data")
+        && (archive.contains("policy.pth") || archive.contains("_stable_baselines3_version"))
+    {
         Kind::Sb3Zip
     } else if archive.contains("config.json") && archive.contains("model.weights.h5") {
         Kind::Keras

@@ -27,12 +27,17 @@ pub fn load_with_modules(file: &Blob) -> Result<Value, ContainerError> {
     read(file, true)
 }
 
+/// A further pickle in a TorchScript file, such as `constants`.
+pub fn load_record(file: &Blob, record: &str) -> Result<Value, ContainerError> {
+    load_zip(file, record, false)
+}
+
 fn read(file: &Blob, keeps_modules: bool) -> Result<Value, ContainerError> {
     let head = file.head(32)?;
     if is_legacy(&head) {
         load_legacy(file, 0, keeps_modules)
     } else if head.starts_with(b"PK") {
-        load_zip(file, keeps_modules)
+        load_zip(file, "data", keeps_modules)
     } else {
         Err(NOT_MINE)
     }
@@ -45,14 +50,14 @@ pub(crate) fn is_legacy(head: &[u8]) -> bool {
 }
 
 /// The one top folder of a zip that torch wrote.
-pub(crate) fn folder(archive: &Archive) -> Option<String> {
+pub fn folder(archive: &Archive) -> Option<String> {
     let names = archive.names();
     let folder = names.first()?.split_once('/')?.0;
     let has = |name| archive.contains(&format!("{folder}/{name}"));
     (has("data.pkl") && (has("version") || has(".data/version"))).then(|| folder.to_owned())
 }
 
-fn load_zip(file: &Blob, keeps_modules: bool) -> Result<Value, ContainerError> {
+fn load_zip(file: &Blob, record: &str, keeps_modules: bool) -> Result<Value, ContainerError> {
     let archive = Archive::open(file)?;
     inflate::check_ratio(file.len(), archive.inflated_size())?;
     let folder = folder(&archive).ok_or(NOT_MINE)?;
@@ -66,12 +71,12 @@ fn load_zip(file: &Blob, keeps_modules: bool) -> Result<Value, ContainerError> {
             if let Some(member) = members.get(key) {
                 return Ok(member.clone());
             }
-            let member = archive.member(&format!("{folder}/data/{key}"))?;
+            let member = archive.member(&format!("{folder}/{record}/{key}"))?;
             members.insert(key.to_owned(), member.clone());
             Ok(member)
         })
     };
-    let mut reader = archive.member(&format!("{folder}/data.pkl"))?.reader();
+    let mut reader = archive.member(&format!("{folder}/{record}.pkl"))?.reader();
     pickle::read(&mut reader, Context { depth: 0, persistent: Some(&mut storage), keeps_modules })
 }
 

@@ -26,6 +26,7 @@ mod wrappers;
 
 pub use agent::Agent;
 pub use backend_test::test_backends;
+pub use episcope_importers::checkpoint::Hdf5;
 pub use examine::Examiner;
 pub use input_pipeline::InputPipeline;
 pub use loaded::Loaded;

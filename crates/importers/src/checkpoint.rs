@@ -1,4 +1,4 @@
-//! Files that hold tensors and no graph: state dicts, pickled modules and trainers' checkpoints.
+//! State dicts, pickled modules, trainers' checkpoints, and the graphs of TorchScript and Keras.
 //!
 //! Each family has a module with these items, and a line in `families!`:
 //! - `LAYOUT`, a [`Layout`], by which its files are found;
@@ -7,9 +7,14 @@
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
 mod assembly;
+mod brax;
+pub(crate) mod chain;
+mod cleanrl_jax;
 mod contents;
 mod flax;
+mod graph;
 mod hiu;
+mod keras;
 mod layout;
 mod maze;
 mod mlp;
@@ -19,6 +24,7 @@ mod q_table;
 mod rllib;
 mod sb3_policy;
 mod statistics;
+mod torchscript;
 
 use std::rc::Rc;
 
@@ -29,10 +35,12 @@ use episcope_core::policy::ModelInfo;
 use episcope_core::setting::{Form, SettingValues};
 use episcope_saved::packed::{Tensor, Weights};
 
+pub use self::keras::Hdf5;
 pub(crate) use self::layout::Checkpoints;
 use self::layout::Layout;
 pub(crate) use self::q_table::Tables;
 pub use self::q_table::holds_table_and_log;
+use crate::importer::Candidate;
 use episcope_policy::model::Model;
 use episcope_policy::{PolicyError, Result, refusal, weights};
 
@@ -59,11 +67,15 @@ macro_rules! families {
 }
 
 families! {
+    TorchScript = "torchscript", "TorchScript module", torchscript;
+    Keras = "keras", "Keras model", keras;
+    Brax = "brax", "Brax policy", brax;
     Maze = "maze", "Maze agent", maze;
     PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
     Hiu = "hiu-sac", "HIU-SAC policy", hiu;
     Rllib = "rllib", "RNN or REN controller", rllib;
     Flax = "flax", "Flax actor", flax;
+    CleanRlJax = "cleanrl-jax", "CleanRL agent for JAX", cleanrl_jax;
     Sb3Policy = "sb3-policy", "Stable-Baselines3 policy", sb3_policy;
     QTable = "q-table", "Q-table", q_table;
     // Last, since it takes any state dict.
@@ -102,10 +114,13 @@ fn ask_to_ignore(form: &mut Form, parts: &str, question: &str) {
 
 impl Checkpoint {
     pub fn read(file: &InputFile, companions: &[InputFile]) -> Result<Self> {
-        let (family, root) = match q_table::find(&file.path, &file.data) {
-            Some(table) => (Some(Family::QTable), table),
-            None => load(&file.data).map(|root| (Family::of(&root), root))?,
-        };
+        let owner = layout::owner(&Candidate::new(&file.path, &file.data, sniff(&file.data).ok()));
+        let own = owner.map(|(family, _)| (*family, file.data.clone().into()));
+        let (family, root) =
+            match own.or_else(|| Some((Family::QTable, q_table::find(&file.path, &file.data)?))) {
+                Some((family, root)) => (Some(family), root),
+                None => load(&file.data).map(|root| (Family::of(&root), root))?,
+            };
         let family = family.ok_or_else(|| refusal!("it holds no network of a known layout"))?;
         let (mut facts, state_dict) = family.extract(&root, companions)?;
         facts.set(mlp::SAVED_BY_CLEANRL, file.path.ends_with(".cleanrl_model").then(|| "true".into()));

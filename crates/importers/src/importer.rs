@@ -39,6 +39,12 @@ pub(crate) struct Candidate<'a> {
     pub kind: Option<Kind>,
 }
 
+impl<'a> Candidate<'a> {
+    pub fn new(path: &'a str, data: &'a Blob, kind: Option<Kind>) -> Self {
+        Self { path, name: file_name(path).to_lowercase(), data, kind }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) enum Claim {
     /// With the files that belong to it by its own layout. Any question is asked when it is read with the answers.
@@ -69,7 +75,7 @@ impl Claim {
 
 pub(crate) fn claim(entry: &Entry, tree: &Tree) -> Claim {
     let (path, data) = (entry.file.path.as_str(), &entry.file.data);
-    let file = Candidate { path, name: file_name(path).to_lowercase(), data, kind: entry.kind.clone().ok() };
+    let file = Candidate::new(path, data, entry.kind.clone().ok());
     // Such a zip is sound, and may hide runs.
     if let (Err(error @ ContainerError::OverLimit { .. }), Some(_)) = (&entry.kind, format_by_name(path)) {
         return Claim::Declined(Problem::invalid(error));
@@ -81,9 +87,6 @@ pub(crate) fn claim(entry: &Entry, tree: &Tree) -> Claim {
             "this is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`".into(),
         ),
         Ok(Kind::Empty) => Claim::foreign("the file is empty"),
-        Ok(kind) if *kind == Kind::Keras || file.name.ends_with(".keras") || file.name.ends_with(".weights.h5") => {
-            Claim::foreign("this is a Keras model, which cannot be run; export it to ONNX")
-        }
         Ok(Kind::Zip) => Claim::foreign(
             "this zip has no 'data' and 'policy.pth', so it is no Stable-Baselines3 model, and no policy lies in it",
         ),

@@ -8,6 +8,7 @@ mod last_steps;
 mod lstm;
 mod pixels;
 pub(crate) mod policy_file;
+mod sbx;
 mod unread;
 
 use episcope_containers::archive::Archive;
@@ -46,8 +47,12 @@ impl Importer for Zips {
 
 pub fn from_zip(file: &Blob) -> Result<Model> {
     let archive = Archive::open(file)?;
-    let weights = Blob::from_bytes(archive.verified_bytes("policy.pth")?);
     let (mut data, version) = data_of(&archive)?;
+    if !archive.contains("policy.pth") {
+        let state_dict = sbx::state_dict(&mut data)?;
+        return from_state_dict(data, state_dict, &version);
+    }
+    let weights = Blob::from_bytes(archive.verified_bytes("policy.pth")?);
     // Only a doubt about normalisation is worth reading so large a member for.
     if let Some(last) = last_steps::read(&data, &version).filter(|last| last.were_normalised().is_none()) {
         let bytes = OPTIMISERS.iter().find_map(|name| archive.verified_bytes(name).ok());
@@ -108,9 +113,14 @@ fn from_state_dict(data: data::Data, state_dict: Value, version: &str) -> Result
     pixels::declare(&data, &mut actor.declared);
     actor.declared.last_steps = last_steps::read(&data, version);
     let version: String = version.chars().take(20).collect();
+    let library = if data.policy_class().starts_with("sbx.") {
+        "SBX on Stable-Baselines3"
+    } else {
+        "Stable-Baselines3"
+    };
     let model = Model {
         info: ModelInfo {
-            origin: format!("{}, Stable-Baselines3 {version}", data.algorithm()).trim_end().to_owned(),
+            origin: format!("{}, {library} {version}", data.algorithm()).trim_end().to_owned(),
             architecture: actor.architecture,
             output_names: actor.outputs.iter().map(|output| output.name.clone()).collect(),
             step: data.number("num_timesteps").map(|steps| steps as u64),

@@ -12,6 +12,8 @@ pub enum Reads {
     Nothing,
     /// The action, scaled so that its bounds are ±1.
     UnitAction,
+    /// The action, as the environment takes it.
+    EnvAction,
     /// The action, on a scale that the file does not state.
     SomeAction,
 }

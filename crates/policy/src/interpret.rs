@@ -360,6 +360,18 @@ impl<'a> Reader<'a> {
             (HeadKind::SquashedGaussian, _) => {
                 Decided::new(Scaling::Rescale, "a squashed action lies from −1 to 1")
             }
+            (_, Ending::Tanh) if declared.asks_about_tanh => {
+                let bounds = self.space.bounds();
+                if bounds.iter().any(|own| *own != (-1.0, 1.0))
+                    && bounds.iter().all(|(low, high)| high - low < 1e30)
+                {
+                    let text = "Its output ends in tanh, and so lies from −1 to 1, but the actions have other bounds. Was it used as it is, or mapped to them?";
+                    let question = Question::new("scaling", text).or(Scaling::Clip.name(), "Use it as it is");
+                    let question = question.or(Scaling::Rescale.name(), "Map it to the bounds");
+                    self.questions.push(Question { is_worth_trying: true, ..question });
+                }
+                Decided::new(Scaling::Clip, "the output is used as it is")
+            }
             (HeadKind::Action, Ending::Tanh) => Decided::new(Scaling::Rescale, "the graph ends in tanh"),
             (_, Ending::Tanh) => Decided::new(Scaling::Rescale, "assumed, since the mean ends in tanh"),
             (_, Ending::Sigmoid) => {

@@ -100,6 +100,8 @@ pub struct Declared {
     pub scaling: Option<Scaling>,
     /// Questions that do not always arise; see [`Self::open_doubts`].
     pub doubts: Vec<Question>,
+    /// Its library does not say whether a last tanh is the action, or is mapped to the bounds.
+    pub asks_about_tanh: bool,
     /// See [`crate::head::Head::keeps_tiny_actions`].
     pub keeps_tiny_actions: bool,
     pub exploration_rate: Option<f32>,
@@ -143,6 +145,7 @@ impl Declared {
         let is_open = |doubt: &&Question| match doubt.option.as_str() {
             "env" => options.env.is_none(),
             "scaling" => options.scaling.is_none(),
+            "normalize" => options.normalize.is_none(),
             // What follows the last layer changes no choice among discrete actions, and a distribution implies it.
             _ => actions.options().is_empty() && options.head.is_none_or(|head| head == HeadKind::Action),
         };

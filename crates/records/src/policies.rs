@@ -14,7 +14,7 @@ pub(crate) fn q_table<T>() -> Result<T> {
 }
 
 pub(crate) fn keras_model<T>() -> Result<T> {
-    not_records("it is a Keras model: a policy, of a kind that cannot be run yet; export it to ONNX")
+    not_records("it is a Keras model, and so a policy")
 }
 
 /// For an array that is alone in its file.

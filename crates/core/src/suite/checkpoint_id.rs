@@ -118,6 +118,8 @@ fn split_step(name: &str) -> (String, Option<u64>) {
 
 /// The run's whole path, and the checkpoint's name.
 pub fn locate(path: &str) -> (String, &str) {
+    // An Orbax checkpoint is a folder.
+    let path = path.strip_suffix("/manifest.ocdbt").unwrap_or(path);
     let (mut home, mut checkpoint) = (folder(path), stem(path));
     let (name, step) = split_step(checkpoint);
     // Some trainers give each checkpoint a folder.

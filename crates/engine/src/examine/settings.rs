@@ -69,7 +69,7 @@ impl Settings {
                 form.because("a guess: as the policy's network gives them");
                 scale == CriticActions::Unit
             }
-            _ => true,
+            reads => reads != Some(Reads::EnvAction),
         };
         Self {
             observation: None,

@@ -10,6 +10,7 @@ mod examination;
 mod feedback;
 mod goals;
 mod gpu;
+mod graphs;
 mod inference;
 mod mazes;
 mod multitask;

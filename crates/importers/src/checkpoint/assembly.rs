@@ -12,7 +12,7 @@ use episcope_policy::model::{Declared, Ending, Graph, Model, Output};
 use episcope_policy::network::{Builder, Id, Network};
 use episcope_policy::weights::Weights;
 
-type BuildCritic = fn(&Rc<Checkpoint>) -> Result<Critic>;
+type BuildCritic = Box<dyn Fn(&Rc<Checkpoint>) -> Result<Critic>>;
 
 pub struct Assembly<'a> {
     pub builder: Builder,
@@ -86,7 +86,7 @@ impl Graph for Assembled {
     }
 
     fn critic(&self) -> Result<Option<Critic>> {
-        self.critic.map(|build| build(&self.checkpoint)).transpose()
+        self.critic.as_ref().map(|build| build(&self.checkpoint)).transpose()
     }
 
     fn packed(&self) -> Result<packed::Weights> {

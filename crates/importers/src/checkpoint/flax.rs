@@ -63,7 +63,7 @@ pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> 
 }
 
 /// A kernel is `[inputs, outputs]`.
-fn dense(assembly: &mut Assembly, layer: &str, input: Id) -> Result<Id> {
+pub(super) fn dense(assembly: &mut Assembly, layer: &str, input: Id) -> Result<Id> {
     let (name, inputs) = (format!("{layer}/kernel"), assembly.builder.width(input));
     let outputs = match assembly.weights.shape(&name) {
         Some(&[rows, columns @ (1..)]) if rows == inputs => columns,

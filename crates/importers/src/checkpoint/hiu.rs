@@ -99,7 +99,7 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     let method = facts.get("combination_method").unwrap_or("convex");
     let method: Combination = method.parse().map_err(|why| refusal!("its combination method {why}"))?;
     let (mut assembly, shape) = networks::policy(checkpoint, method)?;
-    assembly.critic = Some(networks::critic);
+    assembly.critic = Some(Box::new(networks::critic));
 
     let mut declared = Declared {
         action_space: Some(Space::symmetric(&vec![1.0; shape.actions])),

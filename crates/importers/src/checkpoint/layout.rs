@@ -12,6 +12,8 @@ use crate::importer::{Candidate, Claim, Importer};
 pub(super) struct Layout {
     /// The reader calls this too, so it must be quick and small.
     pub recognises: fn(&Value) -> bool,
+    /// Whether a file is its own by a sign that needs no loading. `extract` then gets the file's bytes as the root.
+    pub owns: fn(&Candidate) -> bool,
     /// Whether it is also saved as a plain pickle, of which only the first entries are shown to `recognises`.
     pub is_pickled: bool,
     /// The other files that belong to the one at a path.
@@ -23,14 +25,33 @@ pub(super) struct Layout {
 impl Layout {
     /// One file, from `torch.save`, safetensors or Flax.
     pub const fn single(recognises: fn(&Value) -> bool) -> Self {
-        Self { recognises, is_pickled: false, companions: |_, _| Vec::new(), is_companion: |_, _| false }
+        Self {
+            recognises,
+            owns: |_| false,
+            is_pickled: false,
+            companions: |_, _| Vec::new(),
+            is_companion: |_, _| false,
+        }
     }
+}
+
+pub(super) fn owner(file: &Candidate) -> Option<&'static (Family, Layout)> {
+    Family::LAYOUTS.iter().find(|(_, layout)| (layout.owns)(file))
+}
+
+/// Whether any of the words lies among a file's first bytes.
+pub(super) fn mentions(file: &Candidate, bytes: usize, words: &[&str]) -> bool {
+    let head = file.data.head(bytes).unwrap_or_default();
+    words.iter().any(|word| head.windows(word.len()).any(|window| window == word.as_bytes()))
 }
 
 pub(crate) struct Checkpoints;
 
 impl Importer for Checkpoints {
     fn claim(&self, file: &Candidate, tree: &Tree) -> Option<Claim> {
+        if let Some((_, layout)) = owner(file) {
+            return Some(Claim::Policy(PolicyFormat::Checkpoint, (layout.companions)(file.path, tree)));
+        }
         let (kind, broken) = (file.kind?, Some(Claim::Broken(PolicyFormat::Checkpoint)));
         let root = match kind {
             // Most are rollouts, and may be huge.

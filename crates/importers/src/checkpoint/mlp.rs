@@ -25,30 +25,20 @@ use super::contents::{self, Contents, is_within};
 use super::modules::{self, Nonlinearity};
 use super::statistics::Statistics;
 use super::{Checkpoint, Layout};
+use episcope_policy::Result;
 use episcope_policy::model::Model;
 use episcope_policy::network::Builder;
-use episcope_policy::{Result, refusal};
 
 /// The fact that the file's name ends as CleanRL's scripts end it.
 pub const SAVED_BY_CLEANRL: &str = "saved-by-cleanrl";
 
-fn is_torchscript(root: &Value) -> bool {
-    root.class_name().is_some_and(|class| class.starts_with("__torch__."))
-}
-
 pub(super) const LAYOUT: Layout = Layout::single(recognises);
 
 fn recognises(root: &Value) -> bool {
-    is_torchscript(root)
-        || contents::flatten(root).iter().any(|(key, value)| layers::is_dense_weight(key, value))
+    contents::flatten(root).iter().any(|(key, value)| layers::is_dense_weight(key, value))
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {
-    if is_torchscript(root) {
-        return Err(refusal!(
-            "this is a TorchScript file, whose code cannot be read here; export the module to ONNX, or save it with torch.save"
-        ));
-    }
     // A lone layer has no name of its own.
     let root = if root.get("_parameters").unwrap_or(root).get("weight").is_some() {
         Value::dict([("linear", root.clone())])
@@ -99,7 +89,7 @@ fn assemble(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     }
     let is_tanh = steps.iter().filter_map(|step| step.label(&layers)).eq(["Tanh"; 2]);
     if is_tanh && matches!(layout, Some(Agent::Ppo | Agent::ContinuousPpo)) {
-        assembly.critic = Some(critic::cleanrl_value);
+        assembly.critic = Some(Box::new(critic::cleanrl_value));
     }
     // Many other networks have the names of CleanRL's discrete agents.
     let agent = original.or(layout.filter(|agent| !matches!(agent, Agent::Ppo | Agent::Dqn)));

@@ -1,7 +1,6 @@
 //! The modules that a checkpoint names, and what those without weights compute.
 
 use std::collections::BTreeMap;
-use std::f32::consts::{FRAC_2_SQRT_PI, SQRT_2};
 
 use episcope_containers::Value;
 use episcope_core::choice::Choice;
@@ -156,16 +155,7 @@ impl Function {
                 let activated = builder.activate(activation, scaled);
                 builder.with_scalar(Binary::Div, activated, factor)
             }
-            // x σ(2 √(2/π) (x + 0.044715 x³)), since (1 + tanh y) / 2 = σ(2y).
-            Self::TanhGelu => {
-                const GATE: f32 = SQRT_2 * FRAC_2_SQRT_PI;
-                let square = builder.binary(Binary::Mul, x, x);
-                let bend = builder.with_scalar(Binary::Mul, square, 0.044_715 * GATE);
-                let slope = builder.with_scalar(Binary::Add, bend, GATE);
-                let drive = builder.binary(Binary::Mul, x, slope);
-                let gate = builder.unary(Unary::Sigmoid, drive);
-                builder.binary(Binary::Mul, x, gate)
-            }
+            Self::TanhGelu => builder.activate(Activation::TanhGelu, x),
             Self::Softmax => builder.softmax(x),
             Self::LogSoftmax => {
                 let total = builder.log_sum_exp(x);

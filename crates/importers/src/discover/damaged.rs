@@ -36,7 +36,9 @@ pub fn format_by_name(path: &str) -> Option<PolicyFormat> {
     match name.rsplit_once('.').map(|(_, extension)| extension) {
         Some("zip") => Some(PolicyFormat::Sb3Zip),
         Some("onnx") => Some(PolicyFormat::Onnx),
-        Some("pt" | "pth" | "ckpt" | "safetensors" | "msgpack" | "flax") => Some(PolicyFormat::Checkpoint),
+        Some("pt" | "pth" | "ckpt" | "safetensors" | "msgpack" | "flax" | "keras") => {
+            Some(PolicyFormat::Checkpoint)
+        }
         _ => (is_named_as_checkpoint(&name) || name.strip_prefix("checkpoint").is_some_and(is_numbered))
             .then_some(PolicyFormat::Checkpoint),
     }

@@ -41,6 +41,14 @@ impl Tree<'_> {
         Some(format!("{}{name}", above(model, up)?)).filter(|path| self.given.contains(path.as_str()))
     }
 
+    /// The given files in and below the folder of `model` whose paths from there are wanted, in order.
+    pub fn given_below(&self, model: &str, is_wanted: &dyn Fn(&str) -> bool) -> Vec<String> {
+        let found = self.given.iter().filter(|path| path.strip_prefix(prefix(model)).is_some_and(is_wanted));
+        let mut paths: Vec<String> = found.map(|&path| path.into()).collect();
+        paths.sort();
+        paths
+    }
+
     /// The name of the folder that `model` lies in.
     pub fn folder_name(&self, model: &str) -> String {
         let stated = || file_name(prefix(model).trim_end_matches('/')).into();

@@ -95,7 +95,8 @@ pub fn activation<'a>(data: &'a Data, default: &'a str) -> Result<(&'a str, Acti
 
 fn declarations(data: &Data, observations: Space, actions: Space) -> Declared {
     let class = data.policy_class();
-    let is_standard = class.starts_with("stable_baselines3.") || class.starts_with("sb3_contrib.");
+    let is_standard =
+        ["stable_baselines3.", "sb3_contrib.", "sbx."].iter().any(|start| class.starts_with(start));
     Declared {
         observation_space: Some(observations),
         action_space: Some(actions),

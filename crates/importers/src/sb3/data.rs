@@ -98,6 +98,11 @@ impl Data {
         self.0[INPUT_POWERS] = json!(powers);
     }
 
+    /// In place of all the policy's arguments.
+    pub fn set_activation(&mut self, class: &str) {
+        self.0["policy_kwargs"] = json!({ "activation_fn": format!("<class 'torch.nn.{class}'>") });
+    }
+
     pub fn saved_original_observations(&self) -> bool {
         !self.0["_last_original_obs"].is_null()
     }

@@ -1,6 +1,6 @@
 //! Layers and activations, composed from the few operations that the kernels know.
 
-use std::f32::consts::FRAC_1_SQRT_2;
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
 use super::{Binary, Builder, Id, Reduce, Unary};
 
@@ -20,6 +20,7 @@ pub enum Activation {
     LeakyRelu { slope: f32 },
     Elu { alpha: f32, scale: f32 },
     Gelu,
+    TanhGelu,
     Silu,
     Mish,
     Softsign,
@@ -27,6 +28,8 @@ pub enum Activation {
 
 impl Activation {
     pub const SELU: Self = Self::Elu { alpha: 1.673_263_2, scale: 1.050_701 };
+    /// Stands for a class, since torch has only an argument for it.
+    pub const TANH_GELU: &str = "TanhGELU";
 
     /// The `torch.nn` class of this name, with its default arguments.
     pub fn from_torch(class: &str) -> Option<Self> {
@@ -42,6 +45,7 @@ impl Activation {
             "ELU" | "CELU" => Self::Elu { alpha: 1.0, scale: 1.0 },
             "SELU" => Self::SELU,
             "GELU" => Self::Gelu,
+            Self::TANH_GELU => Self::TanhGelu,
             "SiLU" => Self::Silu,
             "Mish" => Self::Mish,
             "Softsign" => Self::Softsign,
@@ -77,6 +81,15 @@ impl Builder {
                 let twice_gate = self.with_scalar(Binary::Add, erf, 1.0);
                 let gate = self.with_scalar(Binary::Mul, twice_gate, 0.5);
                 self.binary(Binary::Mul, x, gate)
+            }
+            // x σ(2 √(2/π) (x + 0.044715 x³)), since (1 + tanh y) / 2 = σ(2y).
+            Activation::TanhGelu => {
+                const GATE: f32 = SQRT_2 * FRAC_2_SQRT_PI;
+                let square = self.binary(Binary::Mul, x, x);
+                let bend = self.with_scalar(Binary::Mul, square, 0.044_715 * GATE);
+                let slope = self.with_scalar(Binary::Add, bend, GATE);
+                let drive = self.binary(Binary::Mul, x, slope);
+                self.gated(x, Unary::Sigmoid, drive)
             }
             Activation::Silu => self.gated(x, Unary::Sigmoid, x),
             Activation::Mish => {

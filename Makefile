@@ -92,7 +92,7 @@ lint: setup-rust setup-browser
 	npx tsc -p tools
 	$(EPISCOPE_CACHE)/linters/bin/ruff check
 	$(EPISCOPE_CACHE)/linters/bin/ruff format --check
-	$(EPISCOPE_CACHE)/linters/bin/mypy tools python
+	$(EPISCOPE_CACHE)/linters/bin/mypy tools python crates/studies/src/search/reproduce.py
 
 budgets: site setup-browser
 	node tools/budgets.mjs
@@ -108,5 +108,6 @@ bench: build setup-browser install-bridge
 	node tools/bench/suites.mjs
 	node tools/bench/tree.mjs
 	node tools/bench/outcome_map.mjs
+	node tools/bench/search.mjs $(POLICY)
 	node tools/bench/policy.mjs
 	node tools/bench/bridge.mjs

@@ -1,6 +1,7 @@
 //! `window.episcope`. Each method changes the screen as the same action by hand would.
 
 mod options;
+mod studies;
 
 use episcope_core::choice::Choice;
 use episcope_core::examination::LOOK_FLAGS;
@@ -10,7 +11,7 @@ use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::question::Asked;
 use episcope_core::setting::{Flag, FlagKind};
 use episcope_workspace::flags::{self, Group};
-use episcope_workspace::{Labels, LinkContents, Portraits, Result, Tab, expect_reply};
+use episcope_workspace::{Labels, LinkContents, Result, Tab, expect_reply};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
 use js_sys::{Array, JSON, Object, Promise, Reflect};
@@ -20,6 +21,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
 use self::options::{read, rows};
+pub use self::studies::call_study;
 use crate::files::{self, problem};
 use crate::page::{Page, site};
 
@@ -38,6 +40,7 @@ episcope_core::choice! {
         Examine = "examine", "";
         Tasks = "tasks", "";
         Portrait = "portrait", "";
+        Stress = "stress", "";
         Probe = "probe", "";
     }
 }
@@ -59,9 +62,13 @@ pub fn install(started: Shared<LocalBoxFuture<'static, ()>>) {
     for &method in Method::ALL {
         let started = started.clone();
         let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
-            let reply = started
-                .clone()
-                .then(async move |()| crate::on_demand::load_api().await?(method, argument).await);
+            let reply = started.clone().then(async move |()| {
+                let call = match method {
+                    Method::Portrait | Method::Stress => crate::on_demand::load_studies_api().await,
+                    _ => crate::on_demand::load_api().await,
+                };
+                call?(method, argument).await
+            });
             future_to_promise(
                 reply.map(|reply| reply.map_err(|problem| js_sys::Error::new(&problem.sentence()).into())),
             )
@@ -103,12 +110,7 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
                 .examine_with(&read(&argument, &[&flags::EXAMINATION[..], &[("", LOOK_FLAGS)]].concat())?)
                 .await?,
         ),
-        Method::Portrait => match Page.portrait_with(&run(&flags::STUDY)?).await? {
-            Portraits { studies, errors, .. } if studies.is_empty() => Err(errors.join("\n").into()),
-            Portraits { studies, warnings, errors } => {
-                to_js(&episcope_studies::report::json(&studies, &warnings, &errors))
-            }
-        },
+        Method::Portrait | Method::Stress => unreachable!("they have a part of their own"),
         Method::Probe => to_js(&Page.probe(&run(&[PROBE])?, narrow(rows(&argument, "observations")?)).await?),
         Method::Play => {
             let (options, actions) = (read(&argument, &[PLAY])?, narrow(rows(&argument, "actions")?));

@@ -24,6 +24,24 @@ fn api() -> Result<Call, SplitLoaderError> {
     Ok(crate::api::call)
 }
 
+#[wasm_split(studies_api, wasm_split_path = leptos::wasm_split, fallible)]
+fn studies_api() -> Result<Call, SplitLoaderError> {
+    Ok(crate::api::call_study)
+}
+
+pub async fn load_studies_api() -> Result<Call, Problem> {
+    studies_api().await.map_err(not_loaded)
+}
+
+#[wasm_split(search, wasm_split_path = leptos::wasm_split, fallible)]
+fn search() -> Result<crate::view::SearchPart, SplitLoaderError> {
+    Ok(crate::view::search_part())
+}
+
+pub async fn load_search() -> Result<crate::view::SearchPart, Problem> {
+    search().await.map_err(not_loaded)
+}
+
 #[wasm_split(work, wasm_split_path = leptos::wasm_split, fallible)]
 fn work() -> Result<Perform, SplitLoaderError> {
     Ok(crate::work::perform)

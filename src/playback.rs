@@ -63,6 +63,9 @@ impl Playback {
             let mut replays = pinned.get();
             replays.retain(|replay| wanted.read().contains(&replay.selection));
             replays.extend(current().filter(|current| !replays.contains(current)));
+            if current().is_some_and(|current| current.selection.run.twin.is_some()) {
+                replays.reverse();
+            }
             with_colours(replays)
         });
         let step = Memo::new(move |_| {
@@ -140,12 +143,13 @@ pub async fn frame(replay: &Replay, source: usize, step: usize) -> Result<Frame>
     }
 }
 
-/// An episode has its source's colour, unless an earlier one has taken it.
+/// An episode has its source's colour, unless an earlier one has taken it. A failure and its twin share theirs.
 fn with_colours(replays: Vec<Arc<Replay>>) -> Vec<(Arc<Replay>, usize)> {
     let own: Vec<_> = replays.iter().map(|replay| replay.selection.run.colour).collect();
+    let are_twins = replays.iter().all(|replay| replay.selection.run.heading.is_some());
     let mut spare = (0..).filter(|colour| !own.contains(colour));
     let colour = |(index, &colour): (usize, &usize)| {
-        if own[..index].contains(&colour) { spare.next().unwrap_or(colour) } else { colour }
+        if !are_twins && own[..index].contains(&colour) { spare.next().unwrap_or(colour) } else { colour }
     };
     replays.into_iter().zip(own.iter().enumerate().map(colour)).collect()
 }

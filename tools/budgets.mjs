@@ -44,6 +44,8 @@ const DOWNLOADS = [
   { name: "figure and table dialogs", files: withChunks("styling"), budget: 200_000 },
   { name: "report", files: withChunks("report"), budget: 200_000 },
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
+  { name: "page API for studies", files: withChunks("studies_api", "work"), budget: 150_000 },
+  { name: "failure search", files: withChunks("search", "views"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
   { name: "drawings", files: withChunks("drawings"), budget: 50_000 },
   { name: "HDF5", files: /^reader-hdf5/, budget: 200_000 },

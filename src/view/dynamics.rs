@@ -58,11 +58,15 @@ pub fn Dynamics() -> impl IntoView {
     };
     let verdict = move || workspace.guest().and_then(|_| workspace.board.read().verdict.clone());
     let has_guest = Memo::new(move |_| {
-        playback.selection.get().is_some_and(|selection| Some(selection.run) == workspace.guest())
+        playback
+            .selection
+            .get()
+            .is_some_and(|selection| selection.run.twin.is_none() && Some(selection.run) == workspace.guest())
     });
 
     view! {
         <div class="stack dynamics">
+            {super::parts::search()}
             <section class="card study" hidden=move || !workspace.has_selected_policy()>
                 <div class="card-head" hidden=is_unsuited>
                     <div class="switch" role="group" aria-label="View">{View::ALL.iter().map(switch).collect_view()}</div>
@@ -148,7 +152,7 @@ fn Figures() -> impl IntoView {
             view! { <Board title panels columns height zoom=Zoom::default() on_pick /> }.into_any()
         }
         None => view! {
-            <p class="empty" hidden=move || workspace.has_selected_policy()>"Open or select a policy to see from which starts it fails, and what it withstands."</p>
+            <p class="empty" hidden=move || workspace.has_selected_policy() || !workspace.shown_searches().is_empty()>"Open or select a policy to see from which starts it fails, and what it withstands."</p>
         }
         .into_any(),
     }

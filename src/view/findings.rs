@@ -6,7 +6,7 @@ use episcope_core::findings::{Diagnosis, Filter, Finding, StartPlot};
 use episcope_core::text::grouped;
 use episcope_figures::starts::outcome_by_start;
 use episcope_figures::{Colour, Pick};
-use episcope_workspace::{Comparison, RunResult};
+use episcope_workspace::{Comparison, RunResult, Tab};
 use leptos::prelude::*;
 
 use super::chart::Chart;
@@ -121,6 +121,7 @@ fn of_result(
             <div>
                 <ul class="sentences">{findings}</ul>
                 {endings}
+                {search_offer(&run)}
                 <button class="small" hidden=move || !can_compare.get() on:click=compare>
                     {if is_sampled { "Compare with greedy actions" } else { "Compare with sampled actions" }}
                 </button>
@@ -129,6 +130,21 @@ fn of_result(
         </div>
     }
     .into_any()
+}
+
+/// Where every episode succeeded.
+fn search_offer(run: &RunResult) -> Option<AnyView> {
+    let env = run.played_env()?;
+    let text = episcope_studies::search::all_succeeded(env, run.summary()?, &run.table().ends)?;
+    let start = |_| {
+        workspace().set_tab(Tab::Dynamics);
+        workspace().attempt(async { crate::on_demand::load_search().await.map(|part| (part.start)()) });
+    };
+    let can_search = run.has_policy() && !env.is_remote();
+    let offer = view! {
+        <p class="offer"><span>{text}</span> <button class="small" hidden=!can_search on:click=start>"Find failures"</button></p>
+    };
+    Some(offer.into_any())
 }
 
 fn start_plot(run: Arc<RunResult>, plot: StartPlot) -> AnyView {

@@ -41,12 +41,19 @@ pub fn build_part(part: Part) -> AnyView {
 #[derive(Clone, Copy, Default)]
 pub struct Builders {
     views: RwSignal<Option<BuildPart>>,
+    search: RwSignal<Option<Build<()>>>,
     pub tree: RwSignal<Option<BuildTree>>,
     pub panels: RwSignal<Option<BuildPanel>>,
 }
 
 pub fn on_demand(part: Part) -> AnyView {
     once_loaded(expect_context::<Builders>().views, crate::on_demand::load_views(), part)
+}
+
+/// The search for rare failures.
+pub fn search() -> AnyView {
+    let load = async { Ok(crate::on_demand::load_search().await?.view) };
+    once_loaded(expect_context::<Builders>().search, load, ())
 }
 
 pub fn once_loaded<P: Clone + Send + 'static>(

@@ -15,7 +15,7 @@ use crate::playback::Playback;
 use episcope_workspace::Replay;
 use episcope_workspace::Selection;
 
-const SPEEDS: [f64; 7] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0];
+pub const SPEEDS: [f64; 7] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0];
 
 #[component]
 pub fn Player(
@@ -73,7 +73,7 @@ pub fn Player(
             </div>
             <div class="transport" hidden=move || compared.read().is_empty()>
                 <span class="muted position">{position}</span>
-                <label>
+                <label hidden=move || playback.current().is_some_and(|replay| replay.selection.run.heading.is_some())>
                     <input type="checkbox" prop:checked=endless on:change=set_endless />
                     {move || if is_imported() { "Play on to the next episode" } else { "Keep playing new episodes" }}
                 </label>
@@ -87,13 +87,16 @@ fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
     let (Selection { run, episode }, total) = (&replay.selection, replay.trace.total_return);
     let is_worst =
         |stored: f64| run.summary().is_some_and(|summary| summary.episodes > 1 && stored == summary.min);
-    let kind = match replay.stored_return() {
+    let kind = run.heading.unwrap_or(match replay.stored_return() {
         None => "New episode",
         Some(stored) if is_worst(stored) => "Worst episode",
         Some(_) => "Episode",
-    };
+    });
     let score = if total.is_nan() { String::new() } else { format!(" · return {}", minus(brief(total))) };
     let facts = format!("{}{score} · {}", run.label(*episode).replace("episode", "number"), replay.ending());
+    // A failure and its twin have no number, and stay together.
+    let is_paired = run.heading.is_some();
+    let facts = if is_paired { facts.split_once(" · ").unwrap_or_default().1.to_owned() } else { facts };
     let mismatch = replay.stored_return().filter(|stored| stored.to_bits() != total.to_bits()).map(|stored| {
         let advice = run.remote_env().map_or("", |_| " Python did not reproduce the episode; set the policy's 'Record episodes' to watch it as it was.");
         view! { <p class="message warning">{format!("Re-simulated: this replay returns {total}, but the run stored {stored}.{advice}")}</p> }
@@ -105,7 +108,7 @@ fn title(replay: Arc<Replay>, colour: usize, can_pin: bool) -> impl IntoView {
         <span class="muted facts">{facts}</span>
         <span class="muted end">
             <Swatch colour /> {name}
-            <button class="small pin" hidden=move || !(is_pinned.get() || (can_pin && workspace().can_pin()))
+            <button class="small pin" hidden=move || is_paired || !(is_pinned.get() || (can_pin && workspace().can_pin()))
                 title="A pinned episode stays beside the next one that you select" on:click=move |_| workspace().toggle_pin(&replay.selection)>
                 {move || if is_pinned.get() { "Unpin" } else { "Pin to compare" }}
             </button>

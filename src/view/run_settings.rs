@@ -41,6 +41,7 @@ pub fn run_settings() -> AnyView {
                     </label>
                 </div>
             </fieldset>
+            {group("Disturbances", Memo::new(move |_| workspace.disturbance_settings()), change_scoring)}
             {group("Measures", Memo::new(move |_| workspace.scoring_settings()), change_scoring)}
             {group("Training runs", Memo::new(move |_| workspace.choice_settings()), change_choice)}
         </div>

@@ -9,7 +9,7 @@ import { ROOT } from "../site/driver.mjs";
 
 export const REPEATS = 3;
 
-const reference = resolve(ROOT, process.env.EPISCOPE_REFERENCE ?? "../shared/reference");
+export const reference = resolve(ROOT, process.env.EPISCOPE_REFERENCE ?? "../shared/reference");
 const zooPolicy = join(reference, "zoo/ppo/CartPole-v1_1/CartPole-v1.zip");
 export const CARTPOLE =
   process.argv[2] ?? (existsSync(zooPolicy) ? zooPolicy : join(ROOT, "public/examples/ppo_CartPole-v1.zip"));

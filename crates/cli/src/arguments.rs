@@ -27,6 +27,10 @@ const OUT: Group = (
     OUTPUT,
     &[Flag::new("out", "FOLDER", "Where to write; an earlier report there is replaced").of(FlagKind::File)],
 );
+const FAILURES: Group = (
+    OUTPUT,
+    &[Flag::new("out", "FOLDER", "Write the files that reproduce the failures in Python").of(FlagKind::File)],
+);
 const LINK: Group = (
     OUTPUT,
     &[
@@ -72,7 +76,7 @@ const DECIMAL_MARK: Group = (
 /// A name, what it does, the name and meaning of its operands, and its flags.
 pub type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-pub fn declarations() -> [Declaration; 10] {
+pub fn declarations() -> [Declaration; 11] {
     let policies =
         Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
@@ -139,6 +143,12 @@ pub fn declarations() -> [Declaration; 10] {
                 "Run folders, checkpoints or other policies, and perhaps a linear plant's JSON file",
             ]),
             [&flags::STUDY[..], &flags::POLICIES, &[JSON, LINK, flags::COVER]].concat(),
+        ),
+        (
+            "stress",
+            "Estimate how rarely a policy fails under disturbances, and find its likeliest failures",
+            Some(["PATH", "Policy files, folders or zips, and perhaps a linear plant's JSON file"]),
+            [&flags::SEARCH[..], &flags::POLICIES, &[JSON, FAILURES, SAVE, LINK, flags::COVER]].concat(),
         ),
         (
             "inspect",

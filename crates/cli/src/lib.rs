@@ -23,6 +23,7 @@ mod portrait;
 mod questions;
 mod report;
 mod show;
+mod stress;
 mod suite;
 mod walk;
 
@@ -72,6 +73,7 @@ async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         "examine" => examine::run(workspace, arguments).await,
         "tasks" => examine::tasks(workspace, arguments).await,
         "portrait" => portrait::run(workspace, arguments).await,
+        "stress" => stress::run(workspace, arguments).await,
         "inspect" => inspect::run(workspace, arguments).await,
         "show" => show::run(workspace, arguments).await,
         _ => output::print_environments().map(|()| true),

@@ -237,6 +237,8 @@ pub struct Trace {
     pub actions: Vec<Channel>,
     /// The state before each step, and after the last.
     pub states: Vec<Channel>,
+    /// The push on each input in each step, if there were any. A search adds the noise after them.
+    pub disturbances: Vec<Channel>,
 }
 
 impl Trace {
@@ -248,6 +250,7 @@ impl Trace {
             rewards: Vec::new(),
             actions: Vec::new(),
             states: Vec::new(),
+            disturbances: Vec::new(),
         }
     }
 
@@ -261,6 +264,10 @@ impl Trace {
             self.actions.iter().filter_map(move |channel| Some(*channel.values.get(step)? as f32))
         };
         (0..self.steps()).flat_map(row).collect()
+    }
+
+    pub fn pushes(&self) -> impl Iterator<Item = &Channel> {
+        self.disturbances.iter().filter(|channel| channel.name.starts_with(crate::disturbance::PUSH))
     }
 
     /// The state before a step, or the last that there is.

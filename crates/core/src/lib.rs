@@ -2,6 +2,7 @@
 
 pub mod choice;
 pub mod curves;
+pub mod disturbance;
 pub mod episode;
 pub mod exact;
 pub mod examination;
@@ -23,6 +24,7 @@ pub mod request;
 pub mod rollout;
 pub mod scene;
 pub mod scoring;
+pub mod search;
 pub mod seeds;
 pub mod setting;
 pub mod space;

@@ -10,33 +10,59 @@ pub enum Stream {
     Action = 0,
     Dynamics = 1 << 29,
     Observation = 1 << 30,
-    /// What a protocol adds to the actions.
-    Disturbance = 3 << 29,
+    ActionNoise = 3 << 29,
+    Push = 1 << 28,
+    Parameters = 3 << 28,
 }
 
-pub struct Noise {
+pub struct Noise<'a> {
     key: [u32; 2],
     step: u32,
     draws: u32,
+    guide: &'a [f32],
 }
 
-impl Noise {
+/// Φ, which makes a uniform number of a standard normal one.
+pub fn normal_share(normal: f64) -> f64 {
+    0.5 * libm::erfc(-normal * std::f64::consts::FRAC_1_SQRT_2)
+}
+
+impl<'a> Noise<'a> {
     pub fn new(seed: u64, step: u32) -> Self {
         Self::of(Stream::Action, seed, step)
     }
 
     pub fn of(stream: Stream, seed: u64, step: u32) -> Self {
-        Self { key: [seed as u32, (seed >> 32) as u32], step, draws: stream as u32 }
+        Self { key: [seed as u32, (seed >> 32) as u32], step, draws: stream as u32, guide: &[] }
     }
 
-    /// Two numbers strictly between 0 and 1.
+    /// Its first numbers come from these standard normal ones, so that a search can move them.
+    pub fn guided(self, normals: &'a [f32]) -> Self {
+        Self { guide: normals, ..self }
+    }
+
+    /// A number strictly between 0 and 1.
+    pub fn uniform(&mut self) -> f32 {
+        match self.guide.split_off_first() {
+            Some(&normal) => (normal_share(normal.into()) as f32).clamp(f32::MIN_POSITIVE, 1f32.next_down()),
+            None => self.uniforms()[0],
+        }
+    }
+
+    /// Two such numbers.
     pub fn uniforms(&mut self) -> [f32; 2] {
+        if !self.guide.is_empty() {
+            return [self.uniform(), self.uniform()];
+        }
         self.draws += 1;
         threefry(self.key, [self.step, self.draws - 1])
             .map(|word| ((word >> 9) as f32 + 0.5) / (1 << 23) as f32)
     }
 
     pub fn normal(&mut self) -> f32 {
+        if let Some(&normal) = self.guide.split_off_first() {
+            return normal;
+        }
         let [radius, turn] = self.uniforms();
         (-2.0 * libm::logf(radius)).sqrt() * libm::cosf(std::f32::consts::TAU * turn)
     }

@@ -16,6 +16,7 @@ use crate::problem::Problem;
 use crate::question::Question;
 use crate::request::{Backend, BackendTest, Job, Probe, ProbeReply, RunSettings};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
+use crate::search::{Failure, RoundOutcome, SearchRequest};
 use crate::setting::SettingValues;
 use crate::statistics::Summary;
 
@@ -51,6 +52,7 @@ pub enum EngineRequest {
     Probe(PolicyRef, Backend, Probe),
     /// Some trials of a study.
     Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
+    Search(PolicyRef, Box<SearchRequest>),
     See(Sight),
     Examine(PolicyRef, Box<StepQuery>),
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
@@ -79,6 +81,9 @@ pub enum EngineReply {
     Replayed(Trace),
     Probed(ProbeReply),
     Studied(Vec<EpisodeOutcome>),
+    Searched(RoundOutcome),
+    /// With the episodes that it took.
+    Explained(Box<Failure>, u32),
     Seen(Frame),
     Examined(Examined),
     StatesMapped(Box<StateMaps>),

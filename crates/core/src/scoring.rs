@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::tally::{Gap, Tally};
 use crate::choice::Choice;
+use crate::disturbance::{ACTION_NOISE, ACTION_NOISE_FLAG, Disturbances};
 use crate::measure::{Measure, Metric};
 use crate::problem::Problem;
 use crate::setting::{Flag, Form, SettingValues};
@@ -19,8 +20,6 @@ crate::choice! {
         FixedGoal = "fixed-goal", "A goal that you set";
     }
 }
-
-pub const ACTION_NOISE: &str = "action-noise";
 
 pub const SCORING_FLAGS: &[Flag] = &[
     Flag::new(
@@ -46,7 +45,7 @@ pub const SCORING_FLAGS: &[Flag] = &[
         "A step succeeds if it ends nearer than this [default: the task's own rule; 0.5 for a fixed goal]",
     ),
     Flag::new("compatible", "BOOL", "Take 50 steps past any end, or 1001 for a fixed goal"),
-    Flag::new(ACTION_NOISE, "EPSILON", "Add EPSILON × N(0, 1) to each continuous action"),
+    ACTION_NOISE_FLAG,
 ];
 
 const GOAL_STEPS: u32 = 50;
@@ -80,7 +79,8 @@ pub struct Scoring {
     pub goal: Vec<f64>,
     pub radius: Option<f64>,
     pub compatible: bool,
-    pub action_noise: f64,
+    /// Read apart from the rest, since it takes an environment.
+    pub disturbances: Disturbances,
     pub reports_success: bool,
     /// The settings in force, which give the same scoring when they are read again.
     pub answers: SettingValues,
@@ -106,10 +106,6 @@ impl Scoring {
             scoring.compatible = form.flag("compatible", "Fixed number of steps", scored.usually_compatible);
             form.because("it takes 50 steps whatever happens, or 1001 towards a fixed goal");
         }
-        if scored.takes_noise {
-            scoring.action_noise = form.number(ACTION_NOISE, "Action noise", 0.0, 0.0..=1e6);
-            form.because("the deviation of normal noise on each action");
-        }
         form.check()?;
         scoring.check_goals(scored)?;
         for setting in &form.settings {
@@ -121,7 +117,9 @@ impl Scoring {
         }
         let is_ignored =
             |name: &&str| form.is_answered(name) && form.settings.iter().all(|setting| setting.name != *name);
-        let ignored = SCORING_FLAGS.iter().map(|flag| flag.name).filter(is_ignored);
+        let is_read_apart = |name: &str| name == ACTION_NOISE && scored.takes_noise;
+        let ignored =
+            SCORING_FLAGS.iter().map(|flag| flag.name).filter(is_ignored).filter(|name| !is_read_apart(name));
         scoring.warnings = ignored
             .map(|name| format!("'{name}' does not apply to these episodes, and is ignored."))
             .collect();

@@ -1,13 +1,12 @@
-//! Episodes whose start, physical parameters, sensor noise or delay are varied over a grid.
+//! Episodes whose start, physical parameters, or disturbances are varied over a grid.
 
 use std::f64::consts::{PI, TAU};
 
 use serde::{Deserialize, Serialize};
 
+use crate::disturbance::Disturbance;
 use crate::episode::{End, Success, Trace};
 use crate::request::Job;
-
-pub const LONGEST_DELAY: u32 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Varied {
@@ -17,6 +16,8 @@ pub enum Varied {
     Noise,
     /// Steps between a decision and its effect.
     Delay,
+    Push,
+    ActionNoise,
 }
 
 /// Evenly spaced values, ends included.
@@ -142,13 +143,6 @@ pub enum Detail {
     Steps,
 }
 
-/// What differs between trials, besides the state and the parameters.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Disturbance {
-    pub noise: f32,
-    pub delay: u32,
-}
-
 impl Study {
     pub fn grid_cells(&self) -> u32 {
         self.spans.iter().map(|span| span.points).product()
@@ -173,15 +167,22 @@ impl Study {
         }
     }
 
-    /// Changes a state and parameters that have just been reset.
-    pub fn prepare(&self, trial: u32, state: &mut [f64], parameters: &mut [f64]) -> Disturbance {
-        let mut disturbance = Disturbance::default();
+    /// Changes a state and parameters that have just been reset. `disturbance` holds where no span says otherwise.
+    pub fn prepare(
+        &self,
+        trial: u32,
+        mut disturbance: Disturbance,
+        state: &mut [f64],
+        parameters: &mut [f64],
+    ) -> Disturbance {
         self.start.iter().for_each(|start| state.copy_from_slice(start));
         for (span, value) in self.spans.iter().zip(self.place(trial)) {
             match span.varied {
                 Varied::State(index) => state[index] = value,
                 Varied::Parameter(index) => parameters[index] = value,
-                Varied::Noise => disturbance.noise = value as f32,
+                Varied::Noise => disturbance.observation_noise = value as f32,
+                Varied::Push => disturbance.push = value as f32,
+                Varied::ActionNoise => disturbance.action_noise = value as f32,
                 Varied::Delay => disturbance.delay = value as u32,
             }
         }

@@ -7,7 +7,7 @@ use episcope_core::statistics::Summary;
 
 const CAUSES: [&str; 2] = ["fell left", "fell right"];
 
-struct Draws(Noise);
+struct Draws(Noise<'static>);
 
 impl Draws {
     fn new(seed: u64) -> Self {

@@ -96,7 +96,7 @@ impl Agent {
         doubts.left_out.extend(ignores_parts.then_some("unused parts"));
         let Doubts { mut warnings, questions, left_out } = doubts;
         warnings.extend(bridged::warning(&env, options));
-        let scoring = Scoring::of(&options.scoring, env.scored()).map_err(PolicyError::from)?;
+        let scoring = env.scoring(&options.scoring).map_err(PolicyError::from)?;
         warnings.extend(scoring.warnings.clone());
         if !scoring.goal.is_empty() && !arrangement.as_ref().is_some_and(Arrangement::takes_goal) {
             warnings.push(
@@ -283,9 +283,7 @@ fn gpu_obstacle(
         _ if preprocessing.skip > 1 || preprocessing.stack > 1 => {
             Some("the policy skips or stacks observations")
         }
-        _ if scoring.protocol != Protocol::Plain || scoring.action_noise > 0.0 => {
-            Some("goals and action noise need the CPU")
-        }
+        _ if scoring.protocol != Protocol::Plain => Some("goals need the CPU"),
         None => Some("the graph runs through tract"),
 
         Some(network) if !episcope_gpu::fits(network) => {

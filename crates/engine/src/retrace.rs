@@ -1,5 +1,7 @@
 //! Plays an episode again from its seed and actions, without its policy, to see any step of it.
 
+use episcope_core::disturbance::Disturbances;
+use episcope_core::episode::Trace;
 use episcope_core::preprocess::Sight;
 use episcope_core::rollout::{Frame, FrameSize};
 use episcope_core::space::Space;
@@ -14,6 +16,9 @@ pub struct Retrace {
     seed: u64,
     /// One row for each step.
     actions: Vec<f32>,
+    /// For each input, the push of each step. Usually there are none.
+    pushes: Vec<Vec<f64>>,
+    disturbances: Disturbances,
     lane: Box<dyn Environment>,
     step: usize,
     /// Copies of the lane at regular steps, from the first, if the environment offers them.
@@ -22,9 +27,26 @@ pub struct Retrace {
 
 impl Retrace {
     pub fn new(env: Env, seed: u64, actions: Vec<f32>) -> Self {
-        let mut lane = env.lanes(1);
-        lane.reset(0, seed);
-        Self { env, seed, actions, forks: Vec::from_iter(lane.fork()), lane, step: 0 }
+        let (lane, (pushes, disturbances, forks)) = (env.lanes(1), Default::default());
+        let mut retrace = Self { env, seed, actions, pushes, disturbances, forks, lane, step: 0 };
+        retrace.restart();
+        retrace
+    }
+
+    /// Gives it the drawn parameters and the pushes that the episode had. Noise and delay are in its actions.
+    pub fn disturb(&mut self, disturbances: &Disturbances, trace: &Trace) {
+        self.pushes = trace.pushes().map(|channel| channel.values.clone()).collect();
+        self.disturbances = disturbances.clone();
+        self.restart();
+    }
+
+    fn restart(&mut self) {
+        let Self { lane, seed, disturbances, .. } = self;
+        lane.reset(0, *seed);
+        if !disturbances.drawn.is_empty() {
+            lane.vary(0, &mut |_, parameters| disturbances.draw_parameters(*seed, &[], parameters));
+        }
+        (self.step, self.forks) = (0, Vec::from_iter(self.lane.fork()));
     }
 
     fn steps(&self) -> usize {
@@ -45,13 +67,18 @@ impl Retrace {
             self.step = nearest * STEPS_BETWEEN_FORKS;
             match self.forks.get(nearest).and_then(|fork| fork.fork()) {
                 Some(fork) => self.lane = fork,
-                None => self.lane.reset(0, self.seed),
+                None => self.restart(),
             }
         }
         let (bounds, mut rewards) = (self.env.action_space.bounds(), vec![0.0; self.env.rewards.len()]);
         for action in self.actions.chunks_exact(bounds.len()).take(step).skip(self.step) {
             let clipped: Vec<_> =
                 action.iter().zip(&bounds).map(|(value, (low, high))| value.clamp(*low, *high)).collect();
+            let pushes =
+                Vec::from_iter(self.pushes.iter().filter_map(|own| Some(*own.get(self.step)? as f32)));
+            if !pushes.is_empty() && pushes.len() == self.env.push_channels().len() {
+                self.lane.push(&pushes);
+            }
             self.lane.step(&[true], &clipped, &mut rewards, &mut [false]);
             self.step += 1;
             if self.step == self.forks.len() * STEPS_BETWEEN_FORKS {

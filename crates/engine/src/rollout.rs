@@ -1,15 +1,18 @@
 //! A policy at work in an environment: a batch of lanes, each taking the next episode as soon as its own ends.
 
+mod disturb;
 mod metrics;
 #[cfg(test)]
 mod metrics_tests;
 mod play;
 mod remote;
+mod search;
 mod study;
 
 use std::rc::Rc;
 
 use episcope_core::episode::{Channel, EpisodeTable, Trace};
+use episcope_core::noise::{Noise, Stream};
 use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_envs::Environment;
@@ -17,12 +20,14 @@ use episcope_policy::feed::Feedback;
 use episcope_policy::head::{BadOutput, Draws};
 
 use episcope_policy::model::Inference;
-use episcope_policy::noise::Noise;
 use episcope_policy::{Result, refusal};
 
+use self::disturb::Disturber;
+pub(crate) use self::disturb::add_pushes;
 use self::metrics::MetricRecorder;
 pub(crate) use self::remote::is_recorded;
 pub use self::remote::{Interrupted, Link, Remote, fetch_observations};
+use self::search::Point;
 use crate::{Agent, InputPipeline};
 
 #[derive(Clone, Default)]
@@ -31,6 +36,17 @@ struct Lane {
     seed: u64,
     step: u32,
     episode_noise: Vec<f32>,
+    /// In a search, this and not the seed decides what is drawn.
+    point: Option<Rc<Point>>,
+}
+
+impl Lane {
+    /// For its present step.
+    #[inline]
+    fn noise(&self, stream: Stream) -> Noise<'_> {
+        let normals = self.point.as_ref().map_or(&[][..], |point| point.normals(stream, self.step));
+        Noise::of(stream, self.seed, self.step).guided(normals)
+    }
 }
 
 pub struct Simulator {
@@ -43,6 +59,9 @@ pub struct Simulator {
     /// Absent if observations reach the network as they are.
     pipeline: Option<InputPipeline>,
     recorder: Option<MetricRecorder>,
+    disturber: Disturber,
+    /// The episodes of a search, while it plays them.
+    points: Vec<Rc<Point>>,
     outputs: Vec<f32>,
     /// In the policy's own terms.
     own_action: Vec<f32>,
@@ -66,6 +85,8 @@ impl Simulator {
             pipeline: (!agent.setup.preprocessing.keeps_observations() || agent.arrangement.is_some())
                 .then(|| InputPipeline::new(&agent, lanes)),
             recorder: MetricRecorder::new(&agent, lanes),
+            disturber: Disturber::new(&agent, lanes),
+            points: Vec::new(),
             own_action: vec![0.0; agent.head.bounds.len()],
             chosen: vec![0.0; lanes * agent.env.actions.len()],
             actions: vec![0.0; lanes * agent.env.actions.len()],
@@ -97,12 +118,13 @@ impl Simulator {
     fn start(&mut self, lane: usize, episode: Option<usize>, job: &Job) {
         self.active[lane] = episode.is_some();
         let Some(episode) = episode else { return };
-        let seed = job.first_seed + episode as u64;
+        let point = self.points.get(episode).cloned();
+        let seed = point.as_ref().map_or(job.first_seed + episode as u64, |point| point.seed);
         let episode_noise = if job.stochastic { self.agent.head.episode_noise(seed) } else { Vec::new() };
-        self.lanes[lane] = Lane { episode, seed, step: 0, episode_noise };
-        self.env.reset(lane, seed);
+        self.lanes[lane] = Lane { episode, seed, step: 0, episode_noise, point };
+        self.reset_env(lane);
         self.inference.reset(lane);
-        self.recorder.iter_mut().for_each(|recorder| recorder.start(lane, seed));
+        self.recorder.iter_mut().for_each(|recorder| recorder.start(lane));
     }
 
     /// From the inputs to `chosen` and `actions`.
@@ -125,10 +147,15 @@ impl Simulator {
             }
         }
         self.chosen.copy_from_slice(&self.actions);
+        self.clip_actions();
+        Ok(())
+    }
+
+    #[inline]
+    fn clip_actions(&mut self) {
         for (action, (low, high)) in self.actions.iter_mut().zip(self.bounds.iter().cycle()) {
             *action = action.clamp(*low, *high);
         }
-        Ok(())
     }
 
     fn infer(&mut self) -> Result<()> {
@@ -138,10 +165,10 @@ impl Simulator {
 
     #[inline(always)]
     fn act(&mut self, lane: usize, stochastic: bool) -> std::result::Result<(), BadOutput> {
-        let (head, Lane { seed, step, episode_noise, .. }) = (&self.agent.head, &self.lanes[lane]);
+        let (head, own) = (&self.agent.head, &self.lanes[lane]);
         let draws = (stochastic || head.always_draws()).then(|| Draws {
-            noise: Noise::new(*seed, *step),
-            episode: episode_noise,
+            noise: own.noise(Stream::Action),
+            episode: &own.episode_noise,
             is_greedy: !stochastic,
         });
         head.act(&self.outputs[lane * head.width..][..head.width], draws, &mut self.own_action)

@@ -156,12 +156,18 @@ impl Session {
             Request::Run(policy, Backend::Gpu, job) => {
                 Reply::Ran(self.program(policy, files).await?.run(&job, report).await.map_err(gpu_problem)?)
             }
-            Request::Replay(policy, Backend::Cpu, job) => {
-                Reply::Replayed(self.simulator(policy, files)?.replay(&job)?)
+            Request::Replay(policy, backend, job) => {
+                let agent = self.prepare(policy.clone(), files)?.agent.clone();
+                let trace = match backend {
+                    Backend::Cpu => self.simulator(policy, files)?.replay(&job)?,
+                    Backend::Gpu => {
+                        self.program(policy, files).await?.replay(&job).await.map_err(gpu_problem)?
+                    }
+                };
+                let push = agent.setup.scoring.disturbances.each_step.push;
+                Reply::Replayed(crate::rollout::add_pushes(trace, &agent.env, push, job.first_seed))
             }
-            Request::Replay(policy, Backend::Gpu, job) => {
-                Reply::Replayed(self.program(policy, files).await?.replay(&job).await.map_err(gpu_problem)?)
-            }
+            Request::Search(policy, request) => self.simulator(policy, files)?.search(*request, report)?,
             Request::Controller(policy, probes) => {
                 Reply::Controller(self.load(&policy, files)?.controller(&probes)?)
             }
@@ -195,6 +201,7 @@ impl Session {
             EngineRequest::Run(policy, ..)
             | EngineRequest::Replay(policy, ..)
             | EngineRequest::Expect(policy, _)
+            | EngineRequest::Search(policy, _)
             | EngineRequest::Probe(policy, ..) => {
                 Some(self.prepare(policy.clone(), files)?.agent.env.clone())
             }

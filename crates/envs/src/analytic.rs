@@ -17,6 +17,8 @@ pub struct Step<'a, R> {
     pub state: &'a mut [R],
     /// A discrete action arrives as its index. It may be clipped in place.
     pub action: &'a mut [R],
+    /// One for each action, to be added once that has been clipped and paid for. Empty in an undisturbed step.
+    pub pushes: &'a [R],
     /// [`Analytic::NOISES`] standard normal numbers, which depend only on the seed and the step.
     pub noise: &'a [R],
     /// One for each of [`EnvSpec::rewards`].
@@ -157,6 +159,12 @@ impl EnvSpec {
         lane.observe(&[true], &mut observation);
         Some(observation)
     }
+}
+
+/// Without a push nothing is added, not even zero, so that undisturbed steps keep their very bits.
+#[inline(always)]
+pub(crate) fn pushed<R: Real>(input: R, push: Option<&R>) -> R {
+    push.map_or(input, |&push| input + push)
 }
 
 /// The first `N` values, for taking apart with a pattern.

@@ -7,14 +7,14 @@ mod mountain_car_continuous;
 mod pendulum;
 
 use episcope_core::episode::{End, Success};
-use episcope_core::scene::Scene;
+use episcope_core::scene::{Point, Scene};
 use episcope_core::space::Space;
 
 use crate::analytic::{self, Analytic, Region, Step};
 use crate::fit::Argument;
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Family, Moment, Quantity};
+use crate::{EnvSpec, Family, Moment, Pushes, Quantity};
 
 pub(crate) const GROUP: &str = "Classic control";
 
@@ -38,6 +38,8 @@ trait Classic: Send + Sync + 'static {
     const TERMINATIONS: &'static [&'static str] = &["terminated"];
     const SOLVED_AT: Option<f64> = None;
     const SUCCESS: Option<End>;
+    /// What a push acts on, and its usual deviation.
+    const PUSH: (Quantity, f64);
 
     fn observation_space() -> Space;
 
@@ -49,7 +51,7 @@ trait Classic: Send + Sync + 'static {
 
     fn start(rng: &mut NumpyRng, state: &mut [f64]);
 
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R>;
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R], push: Option<&R>) -> Outcome<R>;
 
     fn observe<R: Real>(state: &[R], observation: &mut [R]) {
         let len = Self::STATE.len();
@@ -60,7 +62,15 @@ trait Classic: Send + Sync + 'static {
         0
     }
 
+    fn margin(_state: &[f64]) -> f64 {
+        f64::INFINITY
+    }
+
     fn draw(state: &[f64], action: Option<&[f64]>) -> Scene;
+
+    fn push_place(_state: &[f64]) -> Option<Point> {
+        None
+    }
 }
 
 struct Task<E>(E);
@@ -72,7 +82,7 @@ impl<E: Classic> Analytic for Task<E> {
 
     #[inline]
     fn step<R: Real>(&self, step: Step<R>) -> R::Bool {
-        let outcome = E::step(step.parameters, step.state, step.action);
+        let outcome = E::step(step.parameters, step.state, step.action, step.pushes.first());
         step.rewards[0] = outcome.reward;
         outcome.terminated
     }
@@ -90,6 +100,23 @@ impl<E: Classic> Family for Task<E> {
 
     fn cause(&self, state: &[f64]) -> u8 {
         E::cause(state)
+    }
+
+    #[inline]
+    fn margin(&self, state: &[f64]) -> f64 {
+        E::margin(state)
+    }
+
+    fn pushes(&self) -> Option<Pushes> {
+        Some(Pushes { on: vec![E::PUSH.0], usual: E::PUSH.1 })
+    }
+
+    fn push_place(&self, state: &[f64]) -> Option<Point> {
+        E::push_place(state)
+    }
+
+    fn start_draws(&self) -> usize {
+        E::STATE.len()
     }
 }
 

@@ -7,11 +7,11 @@ use episcope_core::episode::{End, EpisodeTable, TERMINATED, TIME_LIMIT, Trace};
 use episcope_core::problem::Problem;
 use episcope_core::request::Job;
 use episcope_core::rollout::{Frame, FrameSource};
-use episcope_core::scene::{Ink, Scene};
+use episcope_core::scene::{Ink, Point, Scene};
 
 use crate::bridged::Description;
 use crate::fit::Fit;
-use crate::{EnvSpec, Moment, Parameter};
+use crate::{EnvSpec, Moment, Parameter, Pushes};
 
 /// Implemented by the value that holds an environment's own data. Each default means "it has none".
 pub trait Family: Any + Send + Sync {
@@ -46,6 +46,30 @@ pub trait Family: Any + Send + Sync {
     /// What a sweep can vary, if it is not analytic.
     fn parameters(&self) -> &[Parameter] {
         &[]
+    }
+
+    fn pushes(&self) -> Option<Pushes> {
+        None
+    }
+
+    /// Where in its drawing the arrow of a push starts, if not at the top.
+    fn push_place(&self, _state: &[f64]) -> Option<Point> {
+        None
+    }
+
+    /// Of an analytic environment, [`crate::Environment::margin`].
+    fn margin(&self, _state: &[f64]) -> f64 {
+        f64::INFINITY
+    }
+
+    /// How many numbers [`crate::Environment::reset_from`] takes.
+    fn start_draws(&self) -> usize {
+        0
+    }
+
+    /// Whether every termination is a fall, although the task names no success.
+    fn can_fall(&self) -> bool {
+        false
     }
 
     /// Pictures that only the environment itself can render.
@@ -144,6 +168,11 @@ impl EnvSpec {
     /// Whether the user made it, by drawing or from a file.
     pub fn is_users_own(&self) -> bool {
         self.is_users_own
+    }
+
+    /// Whether `gymnasium.make` gives this very task.
+    pub fn is_gymnasiums(&self) -> bool {
+        ["Classic control", "Box2D", "MuJoCo"].iter().any(|group| self.group.starts_with(group))
     }
 
     pub fn is_remote(&self) -> bool {

@@ -9,6 +9,7 @@ mod box2d;
 pub mod bridged;
 pub mod car_racing;
 mod classic;
+mod disturbance;
 pub mod drawings;
 mod family;
 pub mod fit;
@@ -27,6 +28,7 @@ mod thumbnail;
 pub mod toy_text;
 pub mod wgsl;
 
+pub use disturbance::Pushes;
 pub use family::{Family, FloorPlan, Overview, Paths};
 pub use mujoco::{Footage, Pose, stow, unstow};
 pub use parameter::Parameter;

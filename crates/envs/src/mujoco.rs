@@ -146,6 +146,16 @@ impl Family for Task {
         Some(self.model())
     }
 
+    fn can_fall(&self) -> bool {
+        !self.robot.kind.terminations().is_empty()
+    }
+
+    /// The start of any other task is more than its joints, and so stays with its seed.
+    fn start_draws(&self) -> usize {
+        let (positions, velocities) = self.robot.sizes();
+        if self.can_fall() { positions + velocities } else { 0 }
+    }
+
     fn fit(&self) -> Option<&dyn Fit> {
         simulated(self)
     }

@@ -19,10 +19,10 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 use episcope_core::task::{self, TASK};
 
-use crate::analytic::{self, Analytic, Region, Step, unpack};
+use crate::analytic::{self, Analytic, Region, Step, pushed, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Family, Moment, Quantity};
+use crate::{EnvSpec, Family, Moment, Pushes, Quantity};
 
 const ID: &str = "Navigation2D";
 const WALL: f64 = 7.0;
@@ -80,7 +80,7 @@ impl Analytic for Navigation {
     }
 
     #[inline]
-    fn step<R: Real>(&self, Step { parameters, state, action, noise, rewards }: Step<R>) -> R::Bool {
+    fn step<R: Real>(&self, Step { parameters, state, action, pushes, noise, rewards }: Step<R>) -> R::Bool {
         let ([sigma], threshold) = (unpack(parameters), R::datum(self.threshold));
         let velocity = [0, 1].map(|axis| action[axis].limited((-1.0).into(), 1.0.into()));
         let effort = (velocity[0].squared() + velocity[1].squared()) * R::datum(self.actuation_cost);
@@ -91,8 +91,8 @@ impl Analytic for Navigation {
         }
         rewards[0] = rewards[1 + self.scored];
         for axis in 0..2 {
-            state[axis] =
-                (state[axis] + velocity[axis] + sigma * noise[axis]).limited((-WALL).into(), WALL.into());
+            state[axis] = (state[axis] + pushed(velocity[axis], pushes.get(axis)) + sigma * noise[axis])
+                .limited((-WALL).into(), WALL.into());
         }
         match self.horizon {
             Some(horizon) => {
@@ -111,6 +111,14 @@ impl Analytic for Navigation {
 impl Family for Navigation {
     fn draw(&self, moment: &Moment) -> Option<Scene> {
         Some(drawing::draw(self, moment))
+    }
+
+    fn pushes(&self) -> Option<Pushes> {
+        Some(Pushes { on: ACTIONS.into(), usual: 0.1 })
+    }
+
+    fn start_draws(&self) -> usize {
+        2
     }
 }
 

@@ -29,7 +29,7 @@ use crate::analytic::{self, Analytic, Region, Step};
 use crate::fit::{Evidence, Fit, Guess};
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::{EnvSpec, Family, Moment, Quantity, simulated};
+use crate::{EnvSpec, Family, Moment, Pushes, Quantity, simulated};
 
 const MOST_STATES: usize = 32;
 const MOST_INPUTS: usize = 16;
@@ -74,7 +74,7 @@ impl Analytic for Plant {
     }
 
     #[inline]
-    fn step<R: Real>(&self, Step { parameters, state, action, rewards, .. }: Step<R>) -> R::Bool {
+    fn step<R: Real>(&self, Step { parameters, state, action, pushes, rewards, .. }: Step<R>) -> R::Bool {
         let zero = R::from(0.0);
         let mut effort = zero;
         for (input, limit) in action.iter_mut().zip(&self.input_limits) {
@@ -91,6 +91,7 @@ impl Analytic for Plant {
             reward = reward - R::select(excess.above(zero), excess, zero) * R::datum(self.reward.excess);
         }
         rewards[0] = reward;
+        action.iter_mut().zip(pushes).for_each(|(input, push)| *input = *input + *push);
         self.motion.advance(R::datum(self.dt), parameters, state, action);
         state
             .iter()
@@ -116,6 +117,22 @@ impl Family for Plant {
         let reaches = (0..).zip(state.iter().zip(&self.limits).map(|(value, limit)| value / limit));
         let furthest = reaches.max_by(|a: &(u8, f64), b| a.1.abs().total_cmp(&b.1.abs()));
         furthest.map_or(0, |(component, reach)| 2 * component + u8::from(reach > 0.0))
+    }
+
+    #[inline]
+    fn margin(&self, state: &[f64]) -> f64 {
+        state
+            .iter()
+            .zip(&self.limits)
+            .fold(1.0, |least, (value, limit)| (1.0 - value.abs() / limit).min(least))
+    }
+
+    fn pushes(&self) -> Option<Pushes> {
+        Some(Pushes { on: self.inputs.clone(), usual: self.input_limits[0] / 2.0 })
+    }
+
+    fn start_draws(&self) -> usize {
+        self.reset.len()
     }
 
     fn any_termination(&self) -> &'static str {

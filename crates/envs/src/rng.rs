@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use episcope_core::noise::normal_share;
 use rand_pcg::Pcg64;
 use rand_pcg::rand_core::Rng;
 
@@ -10,16 +11,26 @@ pub struct NumpyRng {
     words: Pcg64,
     /// The high half of a word whose low half made an integer.
     spare: Option<u32>,
+    /// Standard normal numbers that stand in for the next draws, the last first.
+    guide: Vec<f32>,
 }
 
 impl NumpyRng {
     pub fn new(seed: u64) -> Self {
         let [a, b, c, d] = seed_sequence(seed).map(u128::from);
-        Self { words: Pcg64::new(a << 64 | b, c << 64 | d), spare: None }
+        Self { words: Pcg64::new(a << 64 | b, c << 64 | d), spare: None, guide: Vec::new() }
+    }
+
+    /// Its first real numbers come from these standard normal ones, through Φ where they are to be uniform.
+    pub fn guided(seed: u64, normals: &[f32]) -> Self {
+        Self { guide: normals.iter().rev().copied().collect(), ..Self::new(seed) }
     }
 
     /// Uniform from 0 up to 1.
     pub fn random(&mut self) -> f64 {
+        if let Some(normal) = self.guide.pop() {
+            return normal_share(normal.into()).min(1f64.next_down());
+        }
         (self.words.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
@@ -48,6 +59,9 @@ impl NumpyRng {
 
     /// By the ziggurat method, using the bits of each word as NumPy does, so that the streams stay in step.
     pub fn standard_normal(&mut self) -> f64 {
+        if let Some(normal) = self.guide.pop() {
+            return normal.into();
+        }
         let widths = &*LAYER_WIDTHS;
         loop {
             let word = self.words.next_u64();

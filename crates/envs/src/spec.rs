@@ -24,6 +24,20 @@ pub(crate) type Change<'a> = dyn FnMut(&mut [f64], &mut [f64]) + 'a;
 pub trait Environment {
     fn reset(&mut self, lane: usize, seed: u64);
 
+    /// The same, with the first of its draws taken from standard normal numbers, which a search can move.
+    fn reset_from(&mut self, lane: usize, seed: u64, _normals: &[f32]) {
+        self.reset(lane, seed);
+    }
+
+    /// For the next step only: one row for each lane, as [`Family::pushes`] describes it.
+    fn push(&mut self, _pushes: &[f32]) {}
+
+    /// The least distance to a limit at which an episode fails, as a share of that limit. It only guides a search,
+    /// so it need not be exact.
+    fn margin(&self, _lane: usize) -> f64 {
+        f64::INFINITY
+    }
+
     fn observe(&self, active: &[bool], observations: &mut [f32]);
 
     /// `rewards` has one column for each of [`EnvSpec::rewards`]. The engine, not the environment, keeps
@@ -269,7 +283,7 @@ impl EnvSpec {
             achieved_len: layout.map(|layout| layout.achieved.len()),
             observation_len,
             reports_success: self.success == Some(Success::Reported),
-            takes_noise: matches!(self.action_space, Space::Box { .. }),
+            takes_noise: self.takes_action_noise(),
             usually_compatible: false,
         }
     }
@@ -310,6 +324,7 @@ impl EnvSpec {
             rewards: channels(&self.rewards),
             actions: channels(&self.actions),
             states: channels(&self.state),
+            disturbances: Vec::new(),
         }
     }
 }

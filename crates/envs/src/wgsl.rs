@@ -33,8 +33,9 @@ fn emit(expression: String) -> Traced {
 }
 
 pub struct Wgsl {
-    /// `env_step` and `env_observe`, which work on the shader's `parameters`, `state`, `action`, `observation`,
-    /// `rewards` and `terminated`, and call its `datum`, `normal`, `sine`, `cosine` and `fitted_tanh`.
+    /// `env_step`, `env_pushed_step` and `env_observe`, which work on the shader's `parameters`, `state`, `action`,
+    /// `pushes`, `observation`, `rewards` and `terminated`, and call its
+    /// `datum`, `normal`, `sine`, `cosine` and `fitted_tanh`.
     pub source: String,
     /// What `datum` must give.
     pub data: Vec<f64>,
@@ -49,12 +50,18 @@ pub(crate) fn functions<E: Analytic>(env: &EnvSpec) -> Wgsl {
     };
     let equations = env.data::<E>();
 
-    let parameters = &inputs("parameters", env.dynamics.as_ref().map_or(0, |own| own.parameters.len()));
-    let (state, action) = (&mut inputs("state", env.state.len()), &mut inputs("action", env.actions.len()));
-    let noise = &(0..E::NOISES).map(|_| emit("normal()".into())).collect::<Vec<_>>();
-    let rewards = &mut vec![Traced::from(0.0); env.rewards.len()];
-    let terminated = equations.step(Step { parameters, state, action, noise, rewards });
-    let step = [LINES.take().concat(), stores("state", state), stores("rewards", rewards)].concat();
+    let step = |push_count: usize| {
+        let parameters = &inputs("parameters", env.dynamics.as_ref().map_or(0, |own| own.parameters.len()));
+        let (state, action) =
+            (&mut inputs("state", env.state.len()), &mut inputs("action", env.actions.len()));
+        let pushes = &inputs("pushes", push_count);
+        let noise = &(0..E::NOISES).map(|_| emit("normal()".into())).collect::<Vec<_>>();
+        let rewards = &mut vec![Traced::from(0.0); env.rewards.len()];
+        let terminated = equations.step(Step { parameters, state, action, pushes, noise, rewards });
+        let ending = format!("    terminated = {terminated};\n");
+        [LINES.take().concat(), stores("state", state), stores("rewards", rewards), ending].concat()
+    };
+    let (step, pushed) = (step(0), step(env.actions.len()));
 
     let state = inputs("state", env.state.len());
     let mut observation = vec![Traced::from(0.0); env.observation_space.flat_len()];
@@ -62,7 +69,7 @@ pub(crate) fn functions<E: Analytic>(env: &EnvSpec) -> Wgsl {
     let observe = LINES.take().concat() + &stores("observation", &observation);
     Wgsl {
         source: format!(
-            "fn env_step() {{\n{step}    terminated = {terminated};\n}}\n\nfn env_observe() {{\n{observe}}}\n"
+            "fn env_step() {{\n{step}}}\n\nfn env_pushed_step() {{\n{pushed}}}\n\nfn env_observe() {{\n{observe}}}\n"
         ),
         data: DATA.take(),
     }

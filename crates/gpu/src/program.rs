@@ -64,6 +64,7 @@ impl Program {
         }
         let layout = Layout::new(&task.env, task.network.state_len());
         let seats = shader.seats as u32;
+        let queue_len = task.scoring.disturbances.each_step.delay as usize * task.env.actions.len();
         Ok(Self {
             gpu: gpu.clone(),
             env: task.env.clone(),
@@ -71,7 +72,7 @@ impl Program {
             output_len: task.head.width,
             pipeline: gpu.pipeline(shader.source).await?,
             constants: gpu.buffer(BufferUsages::STORAGE, bytemuck::cast_slice(&shader.constants)),
-            batch: MOST_BATCH.min(MOST_BUFFER_WORDS / layout.len()) as u32,
+            batch: MOST_BATCH.min(MOST_BUFFER_WORDS / layout.len().max(queue_len)) as u32,
             seats,
             most: Pace { episodes: MOST_WORKGROUPS * seats, steps: most_steps as u32 },
             width: Cell::new(Pace::FIRST.episodes),
@@ -140,7 +141,7 @@ impl Program {
     pub async fn study(&self, study: &Study, trials: &[u32]) -> Result<Vec<EpisodeOutcome>, GpuError> {
         let keeps_steps = study.detail == Detail::Steps;
         let record_len = if keeps_steps { study.job.horizon as usize * self.step_len() } else { 0 };
-        let queue_len = batch::longest_delay(study) as usize * self.env.actions.len();
+        let queue_len = self.longest_delay(Some(study)) as usize * self.env.actions.len();
         let most = (MOST_BUFFER_WORDS / record_len.max(queue_len).max(1)).clamp(1, self.batch as usize);
         let mut outcomes = Vec::new();
         for trials in trials.chunks(most) {

@@ -18,7 +18,7 @@ pub struct Task<'a> {
     pub network: &'a Network,
     pub head: &'a Head,
     pub feeds: &'a [(usize, Feedback)],
-    /// Without a goal or action noise.
+    /// Without a goal.
     pub scoring: &'a Scoring,
 }
 
@@ -73,6 +73,8 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         ("REWARD_LEN", format!("{}u", env.rewards.len())),
         ("DYNAMICS_STREAM", format!("{}u", Stream::Dynamics as u32)),
         ("OBSERVATION_STREAM", format!("{}u", Stream::Observation as u32)),
+        ("ACTION_NOISE_STREAM", format!("{}u", Stream::ActionNoise as u32)),
+        ("PUSH_STREAM", format!("{}u", Stream::Push as u32)),
         ("OBSERVATION_LEN", format!("{observation_len}u")),
         ("OUTPUT_LEN", format!("{}u", head.width)),
         ("ACTION_LEN", format!("{}u", head.bounds.len())),
@@ -116,8 +118,9 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     // A draw loops up to six times, and a Beta sample takes up to 64 draws.
     let head_iterations =
         8 * head.bounds.len() * (head.width + if head.kind == HeadKind::Beta { 64 } else { 2 });
-    let env_iterations =
-        8 * (observation_len + dynamics.noises) + 2 * env.state.len() + 2 * env.rewards.len();
+    let env_iterations = 8 * (observation_len + dynamics.noises + 2 * env.actions.len())
+        + 2 * env.state.len()
+        + 2 * env.rewards.len();
     Shader {
         source,
         constants,

@@ -57,8 +57,10 @@ impl Host for Native {
         on_progress: &'a dyn Fn(Progress),
     ) -> Pending<'a, EngineReply> {
         Box::pin(async move {
-            if matches!(request, EngineRequest::Run(..) | EngineRequest::Study(..))
-                && self.interrupted.load(Ordering::Relaxed)
+            if matches!(
+                request,
+                EngineRequest::Run(..) | EngineRequest::Study(..) | EngineRequest::Search(..)
+            ) && self.interrupted.load(Ordering::Relaxed)
             {
                 return Err(Problem::new(ProblemKind::Cancelled, "it was interrupted"));
             }

@@ -59,7 +59,7 @@ pub enum BadOutput {
 
 /// The randomness of one step.
 pub struct Draws<'a> {
-    pub noise: Noise,
+    pub noise: Noise<'a>,
     /// From [`Head::episode_noise`].
     pub episode: &'a [f32],
     /// Only a mixture's part is drawn.
@@ -112,6 +112,18 @@ impl Head {
     /// Whether even a greedy action needs [`Draws`].
     pub fn always_draws(&self) -> bool {
         matches!(self.sampler, Sampler::Mixture(_))
+    }
+
+    /// The numbers that [`Self::act`] usually takes from its noise in one step.
+    pub fn draws_per_step(&self) -> usize {
+        let each = match self.sampler {
+            Sampler::None | Sampler::StateDependent(_) => 0,
+            _ if self.is_discrete() => 2,
+            _ if self.kind == HeadKind::Beta => 6,
+            Sampler::Mixture(_) => 3,
+            _ => 1,
+        };
+        each * self.bounds.len()
     }
 
     /// The noise that stays the same throughout an episode.

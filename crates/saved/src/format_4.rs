@@ -10,6 +10,7 @@ use episcope_core::log::{Block, Series, TrainingRun};
 use episcope_core::measure::{Measure, MeasureSummary};
 use episcope_core::policy::{Pairing, PolicyFiles, PolicyFormat};
 use episcope_core::request::{Actions, Backend, BackendChoice, Job, RunSettings};
+use episcope_core::search::{Edit, Estimate, Failure, PlayedFailure, Recipe, Search, Terms};
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::{Rate, Summary};
 use episcope_core::suite::{Retest, ScoreTable};
@@ -57,6 +58,7 @@ record!(Source {
     3 => corrections: Pairs;
     4 => warnings: Vec<String>;
     5 => runs: Vec<StoredResult>;
+    50 => searches: Vec<Search>;
 });
 variants!(Content {
     0 => Policy { hash: String };
@@ -142,8 +144,35 @@ record!(Trace {
     2 => rewards: Vec<Channel>;
     3 => actions: Vec<Channel>;
     4 => states: Vec<Channel>;
+    50 => disturbances: Vec<Channel>;
 });
 record!(Channel { 1 => name: String, unit: String, values: Vec<f64>; });
+
+record!(Search {
+    1 => env: String, settings: RunSettings, terms: Terms, estimate: Estimate, episodes: u32, is_complete: bool;
+    2 => made_with: Pairs;
+    3 => endings: Vec<(String, f64)>;
+    4 => failures: Vec<Failure>;
+    5 => curve_of: String, curve: Vec<(f64, Estimate)>;
+});
+record!(Terms { 1 => seed: u64, horizon: u32, stochastic: bool, below: Option<f64>; });
+record!(Estimate {
+    1 => probability: Option<f64>, ci95: (f64, f64), relative_error: f64, is_plain: bool, sampled: u32;
+});
+record!(Failure {
+    1 => ending: String, steps: u32, total_return: f64, distance: f64, saved_until: Option<u32>;
+    2 => recipe: Option<Recipe>;
+    3 => played: Option<PlayedFailure>;
+});
+record!(PlayedFailure { 1 => seed: u64, parameters: Vec<f64>, trace: Trace, twin: Trace, twin_ending: String; });
+record!(Recipe { 1 => round: u32, first: u32, moves: Vec<(u32, u8)>, edits: Vec<Edit>; });
+variants!(Edit {
+    0 => Start { from: u32, to: u32, sixteenths: u8 };
+    1 => Steps { from: u32, to: u32, sixteenths: u8 };
+    2 => Columns { from: u32, to: u32, sixteenths: u8 };
+    3 => Smooth { from: u32, to: u32 };
+    4 => Skip { steps: u32 };
+});
 
 impl Wire for SettingValues {
     fn write(&self, out: &mut Vec<u8>) {

@@ -51,6 +51,10 @@ pub fn summary(site: &str, mut snapshot: Snapshot) -> Result<String> {
         if encode(site, &snapshot, &Vec::new())?.len() <= SHORT_CHARACTERS {
             break;
         }
+        // The first failure of each search is the last to lose its recipe.
+        for search in snapshot.searches_mut() {
+            search.failures.iter_mut().skip(usize::from(round < 2)).for_each(|failure| failure.recipe = None);
+        }
         for diagnosis in snapshot.runs_mut().map(|run| &mut run.diagnosis) {
             match (round, diagnosis.as_mut()) {
                 (0, Some(own)) => own.plot = None,

@@ -65,6 +65,10 @@ impl Snapshot {
                 Content::Policy { .. } | Content::Rollout { .. } | Content::Log { .. } => {}
             }
             scrub_all(&mut source.warnings.iter_mut().chain(paths_in(&mut source.corrections)));
+            for search in &mut source.searches {
+                let made_with = search.made_with.iter_mut().map(|(_, value)| value);
+                scrub_all(&mut made_with.chain(&mut search.settings.env).chain([&mut search.env]));
+            }
             for run in &mut source.runs {
                 scrub_all(&mut run.made_with.iter_mut().map(|(_, value)| value).chain([&mut run.env]));
                 // A rollout's file names the quantities that findings speak of.

@@ -7,6 +7,7 @@ use episcope_core::histogram::{Histogram, RETURN_BINS};
 use episcope_core::policy::{ARITHMETIC, Arithmetic, PolicyFiles};
 use episcope_core::report::Evaluation;
 use episcope_core::request::{Backend, Job, MAX_HORIZON, MAX_SEED, RunSettings};
+use episcope_core::search::Search;
 use episcope_core::setting::SettingValues;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::{CheckpointId, Retest, ScoreTable, places};
@@ -56,6 +57,7 @@ pub struct Source {
     pub corrections: Pairs,
     pub warnings: Vec<String>,
     pub runs: Vec<StoredResult>,
+    pub searches: Vec<Search>,
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -79,8 +81,18 @@ pub enum Content {
 
 impl Source {
     pub fn new(name: &str, colour: usize, selected: bool, content: Content) -> Self {
-        let (corrections, warnings, runs) = Default::default();
-        Self { name: name.into(), colour, selected, content, bundle: None, corrections, warnings, runs }
+        let (corrections, warnings, runs, searches) = Default::default();
+        Self {
+            name: name.into(),
+            colour,
+            selected,
+            content,
+            bundle: None,
+            corrections,
+            warnings,
+            runs,
+            searches,
+        }
     }
 
     pub fn place(&self) -> CheckpointId {
@@ -223,7 +235,16 @@ impl Stored for Snapshot {
         let source_holds = |source: &Source| {
             let has_files =
                 |bundle: usize| self.bundles.get(bundle).is_some_and(|bundle| !bundle.files.is_empty());
-            source.bundle.is_none_or(has_files) && source.runs.iter().all(StoredResult::is_consistent)
+            let search_holds = |Search { settings, terms, failures, .. }: &Search| {
+                let is_short =
+                    |recipe: &episcope_core::search::Recipe| recipe.moves.len() + recipe.edits.len() <= 1_000;
+                settings.validate().is_ok()
+                    && (1..=MAX_HORIZON).contains(&terms.horizon)
+                    && failures.iter().flat_map(|failure| &failure.recipe).all(is_short)
+            };
+            source.searches.iter().all(search_holds)
+                && source.bundle.is_none_or(has_files)
+                && source.runs.iter().all(StoredResult::is_consistent)
         };
         // A rollout that comes with its file stores no result, but has one.
         let selection_holds = |&Selection { source, run, .. }: &Selection| {
@@ -249,6 +270,10 @@ impl Snapshot {
 
     pub fn runs_mut(&mut self) -> impl Iterator<Item = &mut StoredResult> {
         self.sources.iter_mut().flat_map(|source| &mut source.runs)
+    }
+
+    pub fn searches_mut(&mut self) -> impl Iterator<Item = &mut Search> {
+        self.sources.iter_mut().flat_map(|source| &mut source.searches)
     }
 
     /// Gives the runs of each environment the bins that the page would draw.

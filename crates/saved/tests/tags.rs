@@ -94,7 +94,14 @@ fn trace() -> impl Strategy<Value = Trace> {
     let channels =
         || vec((TEXT, TEXT, numbers()).prop_map(|(name, unit, values)| Channel { name, unit, values }), 0..2);
     (number(), select(ENDS), channels(), channels(), channels()).prop_map(
-        |(total_return, end, rewards, actions, states)| Trace { total_return, end, rewards, actions, states },
+        |(total_return, end, rewards, actions, states)| Trace {
+            total_return,
+            end,
+            rewards,
+            disturbances: actions.clone(),
+            actions,
+            states,
+        },
     )
 }
 
@@ -134,7 +141,7 @@ prop_compose! {
         name in TEXT, colour: usize, selected: bool, content in content().boxed(), bundle in option::of(Just(0)),
         corrections in pairs(), warnings in texts(), runs in vec(result().boxed(), 1..3),
     ) -> Source {
-        Source { name, colour, selected, content, bundle, corrections, warnings, runs }
+        Source { name, colour, selected, content, bundle, corrections, warnings, runs, searches: Vec::new() }
     }
 }
 

@@ -77,7 +77,11 @@ pub const FLAGS: &[Flag] = &[
     Flag::new("resolution", "N", "A map has N × N starts [default: 256]"),
     Flag::new("others", "X,X,…", "The state from which the components that are not drawn start"),
     Flag::new("starts", "X,Y;X,Y", "Further starts of a portrait"),
-    Flag::new("sweep", "NAME", "What a sweep varies: a physical parameter, noise or delay"),
+    Flag::new(
+        "sweep",
+        "NAME",
+        "What a sweep varies: a physical parameter, noise, delay, push or action-noise",
+    ),
     Flag::new("sweep-range", "LOW,HIGH", "Its range"),
     Flag::new("versus", "NAME", "A second thing that a sweep varies"),
     Flag::new("versus-range", "LOW,HIGH", "Its range"),
@@ -135,7 +139,7 @@ impl Plan {
         let is_grid = matches!(view, View::Portrait | View::Map);
         let no_starts = || format!("{} cannot be started in a chosen state; try the sweep", label(&env.id));
         let axes = match view {
-            View::Sweep => axes::swept(&parameters, form),
+            View::Sweep => axes::swept(&env, form),
             View::Comparison => axes::Axes::default(),
             _ => axes::plane(&env, dynamics.ok_or_else(no_starts)?, view, form)?,
         };

@@ -16,6 +16,8 @@ pub struct PolicyStudy {
     pub plan: Plan,
     pub scaling: Option<Scaling>,
     pub backend: Backend,
+    /// Those of the run, which hold wherever the view does not vary them.
+    pub disturbances: Vec<(&'static str, String)>,
     /// For an RNN or REN.
     pub controller: Option<ControllerReport>,
     pub seconds: f64,
@@ -31,6 +33,10 @@ impl PolicyStudy {
             colour,
             scaling: setup.scaling.as_ref().map(|scaling| scaling.value),
             backend: Backend::Cpu,
+            disturbances: episcope_core::disturbance::named_in(&setup.scoring.answers)
+                .into_iter()
+                .map(|(name, value)| (name, value.into()))
+                .collect(),
             controller: None,
             seconds: 0.0,
             outcomes: vec![None; plan.study.trials() as usize],

@@ -56,6 +56,9 @@ fn entry(policy_study: &PolicyStudy) -> Value {
         ("settling_steps", grid(policy_study, &|outcome| goal.settling_steps(outcome).into())),
         ("seconds", policy_study.seconds.into()),
     ]);
+    let disturbances =
+        policy_study.disturbances.iter().map(|(name, value)| ((*name).into(), value.as_str().into()));
+    entry.insert("disturbances".into(), Value::Object(disturbances.collect()));
     let steps = |outcome: &EpisodeOutcome| {
         let Some(trace) = &outcome.trace else { return Value::Null };
         let [states, actions] = [&trace.states, &trace.actions]

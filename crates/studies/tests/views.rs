@@ -36,6 +36,7 @@ fn made_up(plan: Plan, played: usize, outcome: impl Fn(&Study, [f64; 2]) -> Epis
     }
     let (policy, name) = ("a".into(), "a".into());
     PolicyStudy {
+        disturbances: Vec::new(),
         policy,
         name,
         colour: 0,

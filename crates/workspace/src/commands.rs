@@ -60,7 +60,11 @@ impl Workspace {
         self.apply_with(options, options.run_settings()?).await
     }
 
-    async fn apply_with(&self, options: &Options, settings: RunSettings) -> Result<Option<String>> {
+    pub(crate) async fn apply_with(
+        &self,
+        options: &Options,
+        settings: RunSettings,
+    ) -> Result<Option<String>> {
         let (statistics, critic) =
             (self.files_given(options, "vecnormalize")?, self.files_given(options, "critic")?);
         if critic.last().is_some_and(|file| !file.path.to_lowercase().ends_with(".onnx")) {

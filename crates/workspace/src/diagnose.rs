@@ -6,7 +6,6 @@ use episcope_core::episode::{Channel, TIME_LIMIT, Trace};
 use episcope_core::findings::{self, Diagnosis, Evidence, Expectations, FEWEST_STARTS, Filter, MOST_STARTS};
 use episcope_core::policy::Runtime;
 use episcope_core::protocol::{EngineReply, EngineRequest};
-use episcope_core::scoring::ACTION_NOISE;
 use episcope_core::space::Space;
 use episcope_envs::Env;
 
@@ -60,10 +59,6 @@ pub(crate) async fn diagnose(
     result.known_diagnosis()
 }
 
-fn has_action_noise(result: &RunResult) -> bool {
-    result.scoring().get(ACTION_NOISE).is_some_and(|noise| noise.parse() != Ok(0.0))
-}
-
 /// Its environment, if the episodes had its usual settings and step limit.
 fn usual_task<'a>(result: &'a RunResult, rows: &[u32]) -> Option<&'a Env> {
     let env = result.env().filter(|env| env.id == env.base_id())?;
@@ -95,7 +90,7 @@ fn sample_size(result: &RunResult, episodes: usize) -> usize {
     let setup = result.evaluated().map(|own| &own.evaluation.setup);
     let batch = setup.filter(|setup| setup.runtime.value == Runtime::Tract).map(|setup| setup.lanes);
     let size = match batch {
-        _ if env.is_remote() || has_action_noise(result) => 0,
+        _ if env.is_remote() || result.trial.iter().any(|trial| !trial.disturbances().is_empty()) => 0,
         _ if matches!(env.observation_space, Space::Image { .. }) => episodes / 32,
         Some(lanes) => episodes / (8 * lanes),
         None if env.is_slow => episodes / 10,

@@ -33,7 +33,7 @@ pub struct Exhibit {
 }
 
 impl Exhibit {
-    fn new(name: &str, title: &str, note: &str, content: Shown) -> Self {
+    pub(crate) fn new(name: &str, title: &str, note: &str, content: Shown) -> Self {
         Self { name: name.into(), title: title.into(), note: note.into(), content }
     }
 }
@@ -60,6 +60,7 @@ impl Workspace {
                 "Intervals are over episodes: they measure one checkpoint, not its training algorithm.";
             all.push(Exhibit::new(SUMMARY_TABLE, "Each result", note, Shown::Table(summary_table(&results))));
         }
+        all.extend(self.exhibits_of_searches());
         all.extend(self.exhibit_of_settings());
         let histograms = self.histograms(&results).await?;
         all.extend(

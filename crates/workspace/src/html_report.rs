@@ -60,7 +60,11 @@ impl Workspace {
             }
             page.note(&section[0].note);
         }
-        copy.add_episodes(&mut page, film).await?;
+        copy.add_episodes(&mut page, "The likeliest failures", copy.first_failures(), film).await?;
+        let first_trace =
+            |run: Arc<crate::RunResult>| Some(Selection { episode: run.stored()?.traces.first()?.0, run });
+        let worst = copy.shown_results().into_iter().filter_map(first_trace).collect();
+        copy.add_episodes(&mut page, "The worst episodes", worst, film).await?;
         let trials = copy.trials_table();
         if !trials.rows.is_empty() {
             page.section("How each result was made");
@@ -95,6 +99,20 @@ impl Workspace {
                     vec![(episode, episcope_envs::stow(trace, &extras))];
             }
         }
+        let with_episode = Some(LinkContents { episode: true, ..LinkContents::default() });
+        for (stored, source) in snapshot
+            .sources
+            .iter_mut()
+            .zip(&sources)
+            .filter(|(own, _)| !own.searches.is_empty())
+            .take(MOST_PLAYED)
+        {
+            for (search, whole) in
+                stored.searches.iter_mut().zip(self.stored_searches(source.id, with_episode))
+            {
+                search.failures = whole.failures;
+            }
+        }
         let played = snapshot.sources.iter().enumerate().find_map(|(source, own)| {
             let run = own.runs.iter().position(|run| !run.traces.is_empty())?;
             Some(episcope_saved::Selection { source, run, episode: own.runs[run].traces[0].0, step: 0 })
@@ -119,14 +137,17 @@ impl Workspace {
         all
     }
 
-    async fn add_episodes(&self, page: &mut Markup, film: Film<'_>) -> Result<()> {
-        let first_trace =
-            |run: Arc<crate::RunResult>| Some(Selection { episode: run.stored()?.traces.first()?.0, run });
-        let played: Vec<_> = self.shown_results().into_iter().filter_map(first_trace).collect();
+    async fn add_episodes(
+        &self,
+        page: &mut Markup,
+        title: &str,
+        played: Vec<Selection>,
+        film: Film<'_>,
+    ) -> Result<()> {
         if played.is_empty() {
             return Ok(());
         }
-        page.section("The worst episodes");
+        page.section(title);
         page.start_episodes();
         for selection in played {
             let replay = self.replay(selection).await?;
@@ -135,7 +156,10 @@ impl Workspace {
                 episcope_core::text::brief(trace.total_return),
                 episcope_core::text::counted(trace.steps(), "step"),
             );
-            let caption = format!("{}, {}: return {total} in {steps}", run.title(), run.label(*episode));
+            let caption = match run.heading.map(str::to_lowercase) {
+                Some(heading) => format!("{}, {heading}: return {total}, {}", run.title(), replay.ending()),
+                None => format!("{}, {}: return {total} in {steps}", run.title(), run.label(*episode)),
+            };
             if let Some(drawings) = animation::of(&replay) {
                 page.animation(&caption, &drawings);
             } else if let Some((video, media_type)) = film(replay.clone()).await? {

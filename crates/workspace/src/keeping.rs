@@ -95,6 +95,7 @@ impl Workspace {
             self.settings.revision(),
             self.view.revision(),
             self.environments.revision(),
+            self.searches.revision(),
         ]
         .into_iter()
         .chain([self.shared_curves.revision(), player.wanted.revision(), player.pinned.revision()])

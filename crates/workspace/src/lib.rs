@@ -35,6 +35,7 @@ mod restore;
 mod result;
 mod retest;
 mod save;
+mod search;
 mod selection;
 mod settings;
 mod shared;
@@ -83,6 +84,7 @@ pub use crate::relative::Origins;
 pub use crate::report::{EvalReport, Shard};
 pub use crate::result::{Origin, RunResult};
 pub use crate::save::{LinkContents, Saved};
+pub use crate::search::Searched;
 pub use crate::selection::{Selection, Subset};
 pub use crate::shared::Shared;
 pub use crate::source::{Content, Source};
@@ -115,6 +117,7 @@ pub struct Workspace {
     pub player: selection::Player,
     /// CPU workers, if not one for each core.
     pub workers: Cell<Option<usize>>,
+    searches: Watched<Vec<search::Held>>,
     problems: Watched<source::Problems>,
     removals: Watched<Vec<removal::Removal>>,
     tasks: tasks::Tasks,
@@ -141,6 +144,7 @@ impl Workspace {
             keeping: Watched::new(observed),
             player: selection::Player::new(observed),
             workers: Cell::default(),
+            searches: Watched::new(observed),
             problems: Watched::new(observed),
             removals: Watched::new(observed),
             tasks: tasks::Tasks::new(observed),

@@ -1,6 +1,7 @@
 //! Options as every front end gives them: by the names that [`flags`] declare, with text for values.
 
 use episcope_core::choice::Choice;
+use episcope_core::disturbance::DISTURBANCE_FLAGS;
 use episcope_core::policy::{POLICY_FLAGS, PolicyOptions};
 use episcope_core::problem::Problem;
 use episcope_core::request::{Actions, DEFAULT_EPISODES, RunSettings};
@@ -34,7 +35,7 @@ pub mod flags {
         ],
     );
     /// Of every command that runs policies.
-    pub const POLICIES: [Group; 5] = [
+    pub const POLICIES: [Group; 6] = [
         (
             "How they are run",
             &[
@@ -64,6 +65,7 @@ pub mod flags {
             ],
         ),
         ("Corrections to what is inferred", POLICY_FLAGS),
+        ("Disturbances", super::DISTURBANCE_FLAGS),
         ("Metrics", SCORING_FLAGS),
         ("Choosing among training runs", CHOICE_FLAGS),
     ];
@@ -89,6 +91,22 @@ pub mod flags {
                 "XI,Y;XI,Y",
                 "States and observations from which to report one step of an RNN or REN",
             )],
+        ),
+    ];
+    pub const SEARCH: [Group; 2] = [
+        ("The search", episcope_studies::search::FLAGS),
+        (
+            "The search",
+            &[
+                Flag::new("curve", "", "Also search under smaller and larger sizes, for a robustness curve")
+                    .of(Switch),
+                Flag::new("export", "", "Give each failure in the JSON the file that reproduces it")
+                    .of(Switch),
+                Flag::new("seed", "S", "The seed of the whole search [default: 0]").of(Count),
+                Flag::new("deterministic", "", "Take the greedy action (the default, except in mazes)")
+                    .of(Switch),
+                Flag::new("horizon", "H", "The step limit [default: the environment's]").of(Count),
+            ],
         ),
     ];
     pub const EXAMINATION: [Group; 2] = [
@@ -208,7 +226,7 @@ impl Options {
             backend: backend
                 .map_err(|why: Problem| why.worded(|why| format!("The option 'backend': {why}.")))?
                 .unwrap_or_default(),
-            scoring: self.among(SCORING_FLAGS),
+            scoring: self.among(SCORING_FLAGS).or(&self.among(DISTURBANCE_FLAGS)),
         };
         settings.validate().map(|()| settings)
     }

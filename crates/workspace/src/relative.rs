@@ -21,7 +21,15 @@ pub struct Origins {
 
 impl Origins {
     pub async fn link(&self, workspace: &Workspace, site: &str) -> Result<String> {
-        let contents = LinkContents::default();
+        self.link_with(workspace, site, LinkContents::default()).await
+    }
+
+    pub async fn link_with(
+        &self,
+        workspace: &Workspace,
+        site: &str,
+        contents: LinkContents,
+    ) -> Result<String> {
         workspace
             .link_to(
                 workspace.draft(Purpose::Link(contents), &|draft| self.rename(draft)).await?,

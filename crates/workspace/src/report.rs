@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use episcope_core::choice::Choice;
 use episcope_core::episode::End;
 use episcope_core::measure::Measure;
-use episcope_core::policy::{HeadKind, NORMALIZE, POLICY_FLAGS, Runtime, Scaling, Spread};
+use episcope_core::policy::{HeadKind, ModelInfo, NORMALIZE, POLICY_FLAGS, Runtime, Scaling, Setup, Spread};
 use episcope_core::question::Asked;
 use episcope_core::report::{Evaluation, metrics};
-use episcope_core::request::Backend;
+use episcope_core::request::{Backend, Job};
 use episcope_core::statistics::Summary;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -99,8 +99,13 @@ impl Outcome {
 }
 
 /// Every option that made a result, with defaults filled in. Given again, they make the same result.
-fn options_of(evaluation: &Evaluation, trial: &Trial) -> Map<String, Value> {
-    let Evaluation { info, setup, job, backend, .. } = evaluation;
+pub(crate) fn options_of(
+    info: &ModelInfo,
+    setup: &Setup,
+    job: Job,
+    backend: Backend,
+    trial: &Trial,
+) -> Map<String, Value> {
     let typed = [
         ("env", Value::from(vec![episcope_envs::exactly(&setup.env.value)])),
         ("episodes", job.episodes.into()),
@@ -172,7 +177,7 @@ impl<'a> ResultEntry<'a> {
             made_with: evaluation.made_with(),
             summary,
             seconds: *seconds,
-            trial: options_of(evaluation, trial),
+            trial: options_of(info, setup, *job, *backend, trial),
         }
     }
 }

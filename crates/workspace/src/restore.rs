@@ -130,6 +130,7 @@ impl Workspace {
                 Arc::new(StoredResult { settings: settings_of(&result, &settings), ..result })
             };
             let results: Vec<_> = std::mem::take(&mut source.runs).into_iter().map(with_settings).collect();
+            let searches = std::mem::take(&mut source.searches);
             let mut own = match self.add_stored_source(&source, Some(colour), &mut bundles).await {
                 Ok(own) => own,
                 Err(problem) => {
@@ -151,6 +152,7 @@ impl Workspace {
                     *id = self.merge_rollout_with_twin(*id).await;
                     *id = self.merge_shared_with_twin(*id, &mut returns);
                 }
+                searches.into_iter().for_each(|search| self.hold_search(*id, Arc::new(search)));
                 let find = |place: &saved::Selection| {
                     let run = self
                         .with_source(*id, |own| own.results().nth(place.run).cloned())

@@ -36,6 +36,10 @@ pub struct RunResult {
     pub trial: Option<Trial>,
     /// Of one episode of a study, which has no job since its seed alone does not repeat it.
     pub(crate) study_seed: Option<u64>,
+    /// What its one episode is, if that is a failure from a search or its twin.
+    pub heading: Option<&'static str>,
+    /// Of such a failure: the same start undisturbed, which plays beside it.
+    pub twin: Option<Arc<RunResult>>,
     pub warnings: Vec<String>,
     pub origin: Origin,
     /// Plays its episodes again, if the policy is here.
@@ -113,6 +117,8 @@ impl RunResult {
             place,
             trial,
             study_seed: None,
+            heading: None,
+            twin: None,
             warnings,
             origin,
             policy,
@@ -287,6 +293,7 @@ impl RunResult {
     pub fn ending(&self, episode: u32, end: End) -> &str {
         let (table, row) = (self.table(), episode as usize);
         match (self.imported().map(|imported| imported.episodes.endings[row]), self.played_env(), end) {
+            _ if self.heading.is_some() => &table.cause_names[0],
             (Some(Ending::Truncated), ..) => TIME_LIMIT,
             (Some(ending), ..) => ending.name(),
             (_, Some(env), _) => env.ending(table, row, end),

@@ -103,6 +103,7 @@ impl Workspace {
                     name: source.name.clone(),
                     colour: source.colour,
                     selected: source.selected,
+                    searches: self.stored_searches(source.id, link),
                     ..stored
                 },
                 Ok(None) => continue,
@@ -394,6 +395,7 @@ impl Workspace {
     pub(crate) async fn link_to(&self, draft: Draft, site: &str, contents: LinkContents) -> Result<String> {
         let Draft { mut snapshot, bundles, summaries, .. } = draft;
         if snapshot.runs_mut().next().is_none()
+            && snapshot.searches_mut().next().is_none()
             && snapshot.curves.is_none()
             && self.study_summaries().is_empty()
             && self.score_tables().is_empty()

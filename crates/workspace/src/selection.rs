@@ -149,6 +149,11 @@ impl Workspace {
 
     /// The episodes that stay beside the selected one.
     pub fn pinned(&self) -> Vec<Selection> {
+        let is_selected =
+            |guest: &Arc<RunResult>| self.player.wanted.get().is_some_and(|(id, _)| id == guest.id);
+        if let Some(twin) = self.guest().filter(is_selected).and_then(|guest| guest.twin.clone()) {
+            return vec![Selection { run: twin, episode: 0 }];
+        }
         self.player
             .pinned
             .read()

@@ -64,6 +64,28 @@ impl Workspace {
         all
     }
 
+    /// Those of all the environments in use, each once. They too are changed by [`Self::change_scoring`].
+    pub fn disturbance_settings(&self) -> Vec<Setting> {
+        let (given, mut all) = (self.settings.read().scoring.clone(), Vec::<Setting>::new());
+        for env in self.environments_in_use().iter().flat_map(|id| episcope_envs::find(id)) {
+            let mut form = Form::new(&given);
+            env.read_disturbances(&mut form).ok();
+            form.settings.retain(|setting| all.iter().all(|other| other.name != setting.name));
+            all.extend(form.settings);
+        }
+        // A bad value may be why no environment is known, and it must be possible to take it back.
+        let mut form = Form::new(&given);
+        for (name, _) in episcope_core::disturbance::named_in(&given) {
+            form.text(
+                name,
+                episcope_core::text::sentence(&name.replace('-', " ")).trim_end_matches('.'),
+                None,
+            );
+        }
+        form.settings.retain(|setting| all.iter().all(|other| other.name != setting.name));
+        [all, form.settings].concat()
+    }
+
     pub fn change_scoring(&self, name: &str, value: Option<String>) {
         let scoring = &mut self.settings.write().scoring;
         if name == "protocol" {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use episcope_core::choice::Choice;
+use episcope_core::disturbance;
 use episcope_core::inspection::FileReport;
 use episcope_core::report::Evaluation;
 use episcope_core::request::RunSettings;
-use episcope_core::scoring::ACTION_NOISE;
 use episcope_core::statistics::Summary;
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::grouped;
@@ -92,6 +92,7 @@ impl Workspace {
             _ => None,
         });
         self.add_stored_results(id, &old.stored, results);
+        self.searches_of(old.id).into_iter().for_each(|search| self.hold_search(id, search));
     }
 }
 
@@ -99,7 +100,7 @@ impl Workspace {
 pub(crate) fn reproduction(expected: &[Arc<StoredResult>], ours: &Evaluation) -> Option<(bool, String)> {
     let is_same_job = |stored: &&Arc<StoredResult>| {
         stored.env == ours.setup.env.value
-            && stored.scoring.get(ACTION_NOISE) == ours.setup.scoring.answers.get(ACTION_NOISE)
+            && disturbance::named_in(&stored.scoring) == disturbance::named_in(&ours.setup.scoring.answers)
             && stored.job.is_some_and(|(job, _)| job == ours.job)
     };
     let theirs = expected.iter().find(is_same_job)?;

@@ -43,13 +43,15 @@ impl Replay {
         };
         let (state, action) = (at(&trace.states)?, at(&trace.actions));
         let seed = run.job().map(|_| run.number(self.selection.episode)).or(run.study_seed);
-        env.family.draw(&Moment {
+        let mut scene = env.family.draw(&Moment {
             seed,
             trace,
             step: step.min(last),
             state: &state,
             action: action.as_deref(),
-        })
+        })?;
+        env.draw_push(&mut scene, trace, step, &state);
+        Some(scene)
     }
 
     /// Why it ended. An analytic environment tells that from the last state, even of a new episode.

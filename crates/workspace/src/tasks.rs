@@ -40,6 +40,7 @@ pub(crate) enum Kind {
     /// The trial that an evaluation is at, with its source.
     Trial(u32, Box<Trial>),
     Study,
+    Search,
     Opening,
     /// Work that a view asked for by itself, and that shows no progress.
     Quiet,
@@ -74,7 +75,7 @@ impl Drop for Listed<'_> {
 impl Workspace {
     /// Runs work that can be cancelled. An evaluation or a study takes the place of an earlier one.
     pub(crate) async fn task<T>(&self, kind: Kind, work: LocalBoxFuture<'_, Result<T>>) -> Result<T> {
-        if matches!(kind, Kind::Evaluation | Kind::Study) {
+        if matches!(kind, Kind::Evaluation | Kind::Study | Kind::Search) {
             self.stop(&|task| task.kind == kind);
         }
         let words = if kind == Kind::Opening { "Reading was stopped." } else { "The run was cancelled." };
@@ -94,9 +95,9 @@ impl Workspace {
         self.report_activity();
     }
 
-    /// Stops the evaluation and the study. What they have finished stays.
+    /// Stops the evaluation, the study and the search. What they have finished stays.
     pub fn cancel(&self) {
-        self.stop(&|task| matches!(task.kind, Kind::Evaluation | Kind::Study));
+        self.stop(&|task| matches!(task.kind, Kind::Evaluation | Kind::Study | Kind::Search));
     }
 
     pub fn cancel_opening(&self) {
@@ -125,6 +126,10 @@ impl Workspace {
 
     pub fn is_studying(&self) -> bool {
         self.is_running(&Kind::Study)
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.is_running(&Kind::Search)
     }
 
     pub(crate) fn update_activity(&self, kind: &Kind, change: &dyn Fn(&mut Activity)) {

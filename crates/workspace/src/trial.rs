@@ -1,9 +1,9 @@
 //! All that makes a number.
 
+use episcope_core::disturbance;
 use episcope_core::policy::{PolicyOptions, WITHOUT};
 use episcope_core::protocol::PolicyRef;
 use episcope_core::request::{Actions, RunSettings};
-use episcope_core::scoring::ACTION_NOISE;
 use episcope_core::task;
 use episcope_saved::StoredResult;
 
@@ -53,9 +53,12 @@ impl Trial {
     /// The options under which it measures something else than its policy on its environment.
     pub(crate) fn conditions(&self) -> Vec<(&'static str, &str)> {
         let acting = Some(task::acting(&self.corrections.answers)).filter(|acting| *acting != task::MAIN);
-        let noise = self.settings.scoring.get(ACTION_NOISE).filter(|noise| noise.parse() != Ok(0.0));
-        let all = [(task::POLICY_TASK, acting), (ACTION_NOISE, noise)];
-        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+        let acting = acting.map(|acting| (task::POLICY_TASK, acting));
+        acting.into_iter().chain(self.disturbances()).collect()
+    }
+
+    pub(crate) fn disturbances(&self) -> Vec<(&'static str, &str)> {
+        disturbance::named_in(&self.settings.scoring)
     }
 }
 
@@ -76,7 +79,7 @@ pub(crate) fn settings_of(stored: &StoredResult, toolbar: &RunSettings) -> Optio
     if toolbar.actions != Actions::Usual || !is_usual {
         settings.actions = Actions::of(Some(job.stochastic));
     }
-    if toolbar.scoring.get(ACTION_NOISE) != stored.scoring.get(ACTION_NOISE) {
+    if disturbance::named_in(&toolbar.scoring) != disturbance::named_in(&stored.scoring) {
         settings.scoring = stored.scoring.clone();
     }
     let is_usual =

@@ -16,7 +16,9 @@ impl Workspace {
         let mut twins = self.policies();
         twins.retain(|old| {
             let is_twin = |new: &&Policy| old.is_broken() || old.contents == new.contents;
-            old.all_results.is_empty() && by_path.get(&old.files.model).is_some_and(is_twin)
+            old.all_results.is_empty()
+                && self.searches_of(old.id).is_empty()
+                && by_path.get(&old.files.model).is_some_and(is_twin)
         });
         self.discard(&twins.iter().map(|old| old.id).collect::<Vec<_>>());
     }

@@ -191,6 +191,9 @@ impl Examiner {
                     trace.actions.iter().filter_map(move |channel| channel.values.get(step))
                 });
                 let mut retrace = Retrace::new(env, *seed, actions.map(|&value| value as f32).collect());
+                if let Some(agent) = self.agent.as_ref().filter(|agent| agent.env.id == recording.env) {
+                    retrace.disturb(&agent.setup.scoring.disturbances, trace);
+                }
                 Box::new(
                     (0..=trace.steps())
                         .step_by(skip)

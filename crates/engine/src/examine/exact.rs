@@ -34,6 +34,9 @@ impl Examiner {
         if agent.setup.scoring.protocol != Protocol::Plain {
             return without("it is scored on a goal");
         }
+        if !agent.setup.scoring.disturbances.is_none() {
+            return without("its episodes are disturbed");
+        }
         let job = run.job(agent.env.horizon, &agent.setup);
         let observations: Vec<f32> = states.iter().flat_map(|state| state.observation.clone()).collect();
         let inputs = self.prepared(&observations);

@@ -1,4 +1,4 @@
-//! What a run's scoring asks of the rollout loop: measures, action noise, and ends that do not count.
+//! What a run's scoring asks of the rollout loop: measures, and ends that do not count.
 //! A run that asks for none has no recorder.
 
 use std::rc::Rc;
@@ -6,7 +6,6 @@ use std::rc::Rc;
 use episcope_core::episode::{End, EpisodeTable};
 use episcope_core::goal::GoalLayout;
 use episcope_core::measure::Metric;
-use episcope_core::noise::{Noise, Stream};
 use episcope_core::scoring::{Gap, Protocol, Tally};
 use episcope_envs::Environment;
 
@@ -18,14 +17,12 @@ pub(crate) struct MetricRecorder {
     /// Places in an observation. `desired` is empty for a goal of the user's own.
     achieved: Vec<usize>,
     desired: Vec<usize>,
-    bounds: Vec<(f32, f32)>,
     lanes: Vec<Lane>,
     observations: Vec<f32>,
 }
 
 #[derive(Clone, Default)]
 struct Lane {
-    seed: u64,
     step: u32,
     tally: Tally,
 }
@@ -34,7 +31,7 @@ impl MetricRecorder {
     pub fn new(agent: &Rc<Agent>, lanes: usize) -> Option<Self> {
         let (scoring, space) = (&agent.setup.scoring, &agent.env.observation_space);
         let metrics = scoring.metrics();
-        if metrics.is_empty() && scoring.action_noise == 0.0 {
+        if metrics.is_empty() {
             return None;
         }
         let layout = GoalLayout::of(space).filter(|_| scoring.protocol != Protocol::Plain);
@@ -51,15 +48,14 @@ impl MetricRecorder {
                 .collect(),
             observations: vec![0.0; if achieved.is_empty() { 0 } else { lanes * space.flat_len() }],
             lanes: vec![Lane::default(); lanes],
-            bounds: agent.env.action_space.bounds(),
             agent: agent.clone(),
             metrics,
             achieved,
         })
     }
 
-    pub fn start(&mut self, lane: usize, seed: u64) {
-        self.lanes[lane] = Lane { seed, step: 0, tally: Tally::start(None) };
+    pub fn start(&mut self, lane: usize) {
+        self.lanes[lane] = Lane { step: 0, tally: Tally::start(None) };
     }
 
     fn observe(&mut self, env: &dyn Environment, active: &[bool]) {
@@ -76,14 +72,8 @@ impl MetricRecorder {
         Some(Gap::of(self.achieved.iter().map(at).zip(desired), &self.agent.goal_deviations))
     }
 
-    /// Once the policy has chosen. Noise changes `actions`, and `chosen` with them, since replays show those.
-    pub fn after_decision(
-        &mut self,
-        env: &dyn Environment,
-        active: &[bool],
-        chosen: &mut [f32],
-        actions: &mut [f32],
-    ) {
+    /// Once the policy has chosen.
+    pub fn after_decision(&mut self, env: &dyn Environment, active: &[bool]) {
         let is_new = |(lane, active): (&Lane, &bool)| *active && lane.step == 0;
         if !self.achieved.is_empty() && self.lanes.iter().zip(active).any(is_new) {
             self.observe(env, active);
@@ -92,16 +82,6 @@ impl MetricRecorder {
                     self.lanes[lane].tally = Tally::start(self.gap(lane));
                 }
             }
-        }
-        let deviation = self.agent.setup.scoring.action_noise as f32;
-        if deviation > 0.0 {
-            for (row, lane) in actions.chunks_exact_mut(self.bounds.len()).zip(&self.lanes) {
-                let mut noise = Noise::of(Stream::Disturbance, lane.seed, lane.step);
-                for (action, &(low, high)) in row.iter_mut().zip(&self.bounds) {
-                    *action = (*action + deviation * noise.normal()).clamp(low, high);
-                }
-            }
-            chosen.copy_from_slice(actions);
         }
     }
 

@@ -51,8 +51,7 @@ impl Simulator {
         is_traced: bool,
     ) -> Result<Play> {
         crate::bridged::refuse(&self.agent.env)?;
-        let report_every =
-            if self.agent.setup.lanes < LANES { PIXEL_STEPS_BETWEEN_REPORTS } else { STEPS_BETWEEN_REPORTS };
+        let report_every = self.steps_between_reports();
         let (mut play, mut reported_steps) = (self.new_play(job, is_traced), 0);
         while !play.is_over() {
             if play.held == 0 {
@@ -68,9 +67,14 @@ impl Simulator {
         Ok(play)
     }
 
+    pub(super) fn steps_between_reports(&self) -> u64 {
+        if self.agent.setup.lanes < LANES { PIXEL_STEPS_BETWEEN_REPORTS } else { STEPS_BETWEEN_REPORTS }
+    }
+
     pub(super) fn new_play(&mut self, job: &Job, is_traced: bool) -> Play {
         let (lanes, reward_len) = (self.lanes.len(), self.agent.env.rewards.len());
         self.active.fill(false);
+        self.disturber.clear();
         Play {
             job: *job,
             table: EpisodeTable::blank(job.episodes as usize, reward_len),
@@ -95,15 +99,22 @@ impl Simulator {
     pub(super) fn choose_actions(&mut self, play: &mut Play) -> Result<()> {
         if play.held == 0 {
             self.env.observe(&self.active, &mut self.observations);
+            self.disturber.add_observation_noise(&self.lanes, &self.active, &mut self.observations);
             self.prepare();
             self.decide(play.job.stochastic)?;
             if let Some(recorder) = &mut self.recorder {
-                recorder.after_decision(&*self.env, &self.active, &mut self.chosen, &mut self.actions);
+                recorder.after_decision(&*self.env, &self.active);
             }
+            self.disturber.add_action_noise(&self.lanes, &self.active, &mut self.chosen, &mut self.actions);
         }
+        let is_delayed = self.disturber.delay(&self.active, &self.chosen, &mut self.actions);
         if let Some(trace) = play.trace.as_mut().filter(|_| self.active[0]) {
             append(&mut trace.states, self.env.state(0));
-            append(&mut trace.actions, &self.chosen);
+            let taken = if is_delayed { &self.actions } else { &self.chosen };
+            append(&mut trace.actions, taken);
+        }
+        if is_delayed {
+            self.clip_actions();
         }
         Ok(())
     }
@@ -113,6 +124,7 @@ impl Simulator {
     pub(super) fn advance(&mut self, play: &mut Play) {
         let Play { job, table, progress, ended, held, trace, rewards, terminated, .. } = play;
         let trace = trace.as_mut().filter(|_| self.active[0]);
+        self.disturber.push(&self.lanes, &self.active, &mut *self.env);
         self.env.step(&self.active, &self.actions, rewards, terminated);
         if let Some(recorder) = &mut self.recorder {
             recorder.after_step(&*self.env, &self.active, rewards, terminated);

@@ -2,21 +2,15 @@
 //!
 //! A small controller's step takes a few dozen nanoseconds, so each stage is one tight loop over the lanes.
 
-use std::collections::VecDeque;
-
 use episcope_core::episode::{End, Trace};
-use episcope_core::noise::{Noise, Stream};
 use episcope_core::request::Job;
-use episcope_core::study::{Breakdown, Detail, Disturbance, EpisodeOutcome, Study, Varied};
+use episcope_core::study::{Breakdown, Detail, EpisodeOutcome, Study};
 use episcope_policy::head::BadOutput;
 use episcope_policy::{Result, refusal};
 
 use super::{Simulator, append};
 
 struct Trial {
-    disturbance: Disturbance,
-    /// Actions that have been decided but have yet to arrive, one after another.
-    queue: VecDeque<f32>,
     last_away: u32,
     breakdown: Option<Breakdown>,
     trace: Trace,
@@ -26,7 +20,7 @@ impl Simulator {
     /// Gives the outcomes in the order of `trials`.
     pub fn study(&mut self, study: &Study, trials: &[u32]) -> Result<Vec<EpisodeOutcome>> {
         let (count, reward_len) = (self.lanes.len(), self.agent.env.rewards.len());
-        let varies = |varied: Varied| study.spans.iter().any(|span| span.varied == varied);
+        self.disturber.clear();
         let (mut outcomes, mut waiting) = (vec![None; trials.len()], trials.iter().copied().enumerate());
         let mut running: Vec<_> =
             (0..count).map(|lane| self.begin(lane, waiting.next(), study)).collect::<Result<_>>()?;
@@ -40,24 +34,27 @@ impl Simulator {
             }
             if held == 0 {
                 self.env.observe(&self.active, &mut self.observations);
-                if varies(Varied::Noise) {
-                    self.add_noise(&running);
-                }
+                self.disturber.add_observation_noise(&self.lanes, &self.active, &mut self.observations);
                 self.prepare();
                 self.infer()?;
                 moving.copy_from_slice(&self.active);
                 self.choose(&mut running, &mut moving, &mut ended, study.job.stochastic)?;
+                self.disturber.add_action_noise(&self.lanes, &moving, &mut self.chosen, &mut self.actions);
             } else {
                 self.actions.copy_from_slice(&self.chosen);
             }
-            if varies(Varied::Delay) || study.detail == Detail::Steps {
-                self.delay_and_record(&mut running, &moving);
+            self.disturber.delay(&moving, &self.chosen, &mut self.actions);
+            if study.detail == Detail::Steps {
+                for (lane, trial) in running.iter_mut().enumerate().filter(|(lane, _)| moving[*lane]) {
+                    append(&mut trial.trace.actions, &self.actions[lane * self.bounds.len()..]);
+                }
             }
             for (component, &(low, high)) in self.bounds.iter().enumerate() {
                 let column = self.actions[component..].iter_mut().step_by(self.bounds.len());
                 column.for_each(|action| *action = action.clamp(low, high));
             }
             study.goal.mark_away(self.env.states(), &mut away);
+            self.disturber.push(&self.lanes, &moving, &mut *self.env);
             self.env.step(&moving, &self.actions, &mut rewards, &mut terminated);
 
             for (lane, (trial, own)) in running.iter_mut().zip(&mut self.lanes).enumerate() {
@@ -94,31 +91,23 @@ impl Simulator {
     fn begin(&mut self, lane: usize, next: Option<(usize, u32)>, study: &Study) -> Result<Trial> {
         let first_seed = next.map_or(0, |(_, trial)| study.seed(trial));
         self.start(lane, next.map(|_| 0), &Job { first_seed, ..study.job });
-        let mut disturbance = Disturbance::default();
         if let Some((position, trial)) = next {
-            if !self
-                .env
-                .vary(lane, &mut |state, parameters| disturbance = study.prepare(trial, state, parameters))
-            {
+            let usual = &self.agent.setup.scoring.disturbances;
+            let mut disturbance = usual.each_step;
+            let mut change = |state: &mut [f64], parameters: &mut [f64]| {
+                usual.draw_parameters(first_seed, &[], parameters);
+                disturbance = study.prepare(trial, disturbance, state, parameters);
+            };
+            if !self.env.vary(lane, &mut change) {
                 return Err(refusal!("its environment has nothing to vary"));
             }
+            self.disturber.start(lane, disturbance);
             self.lanes[lane].episode = position;
         }
         let mut trace =
             if study.detail == Detail::Steps { self.agent.env.empty_trace() } else { Trace::blank() };
         append(&mut trace.states, self.env.state(lane));
-        Ok(Trial { disturbance, queue: VecDeque::new(), last_away: 0, breakdown: None, trace })
-    }
-
-    fn add_noise(&mut self, running: &[Trial]) {
-        let len = self.observations.len() / running.len();
-        for (lane, trial) in running.iter().enumerate().filter(|(_, trial)| trial.disturbance.noise > 0.0) {
-            let mut stream = Noise::of(Stream::Observation, self.lanes[lane].seed, self.lanes[lane].step);
-            for (index, value) in self.observations[lane * len..][..len].iter_mut().enumerate() {
-                let noise = trial.disturbance.noise * stream.normal();
-                *value += if self.agent.env.hidden.contains(&index) { 0.0 } else { noise };
-            }
-        }
+        Ok(Trial { last_away: 0, breakdown: None, trace })
     }
 
     /// From `outputs` to `chosen` and `actions`. A trial that breaks down stops moving, and has ended.
@@ -166,21 +155,5 @@ impl Simulator {
             }
         }
         are_finite
-    }
-
-    fn delay_and_record(&mut self, running: &mut [Trial], moving: &[bool]) {
-        let rows = running.iter_mut().zip(self.actions.chunks_exact_mut(self.bounds.len()));
-        for ((trial, action), _) in rows.zip(moving).filter(|(_, is_moving)| **is_moving) {
-            if trial.disturbance.delay > 0 {
-                // Until the first action arrives there is no input; a discrete one has no such value, and starts at once.
-                if trial.queue.is_empty() {
-                    let idle = if self.agent.head.choices.is_some() { action[0] } else { 0.0 };
-                    trial.queue.resize(trial.disturbance.delay as usize * action.len(), idle);
-                }
-                trial.queue.extend(action.iter());
-                action.fill_with(|| trial.queue.pop_front().unwrap_or_default());
-            }
-            append(&mut trial.trace.actions, action);
-        }
     }
 }

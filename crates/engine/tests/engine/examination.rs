@@ -49,7 +49,7 @@ pub fn saved(observations: &Value, step: usize) -> StepQuery {
         (0..rows[0].len()).map(|column| channel(rows.iter().map(|row| row[column]).collect())).collect();
     let rewards = vec![channel(vec![1.0; rows.len()])];
     let trace =
-        Trace { total_return: rows.len() as f64, end: End::Terminated, rewards, actions: Vec::new(), states };
+        Trace { total_return: rows.len() as f64, end: End::Terminated, rewards, states, ..Trace::blank() };
     let recording =
         Recording { env: String::new(), seed: None, trace, frames: Vec::new(), observations: Vec::new() };
     StepQuery { episode: Some(1), recording: Some(recording), step, ..StepQuery::default() }

@@ -6,6 +6,7 @@ mod bad_input;
 mod box2d;
 mod controllers;
 mod determinism;
+mod disturbances;
 mod examination;
 mod feedback;
 mod goals;

@@ -82,6 +82,7 @@ struct Columns<G> {
     state: Vec<G>,
     observation: Vec<G>,
     action: Vec<G>,
+    pushes: Vec<G>,
     noise: Vec<G>,
     rewards: Vec<G>,
 }
@@ -100,7 +101,7 @@ impl<G: Group> Columns<G> {
         ];
         let [parameters, state, observation, action, noise, rewards] =
             lens.map(|len| vec![G::from(0.0); len]);
-        Self { parameters, state, observation, action, noise, rewards }
+        Self { parameters, state, observation, pushes: action.clone(), action, noise, rewards }
     }
 }
 
@@ -108,6 +109,8 @@ struct Rows<E> {
     equations: Arc<E>,
     parameters: Vec<f64>,
     states: Vec<f64>,
+    /// Empty unless the next step is pushed.
+    pushes: Vec<f32>,
     /// Each lane's seed and step.
     clocks: Vec<(u64, u32)>,
 }
@@ -136,10 +139,16 @@ impl<E: Analytic> Rows<E> {
         paid: &mut [f64],
         terminated: &mut [bool],
     ) {
-        let Columns { parameters, state, action, noise, rewards, .. } = columns;
+        let Columns { parameters, state, action, pushes, noise, rewards, .. } = columns;
         load(parameters, &self.parameters, first);
         load(state, &self.states, first);
         load(action, actions, first);
+        let pushes = if self.pushes.is_empty() {
+            &[][..]
+        } else {
+            load(pushes, &self.pushes, first);
+            &pushes[..]
+        };
         if E::NOISES > 0 {
             let mut draws = Vec::with_capacity(G::LANES * E::NOISES);
             for (seed, step) in &mut self.clocks[first..][..G::LANES] {
@@ -149,7 +158,7 @@ impl<E: Analytic> Rows<E> {
             }
             load(noise, &draws, 0);
         }
-        let ended = self.equations.step(Step { parameters, state, action, noise, rewards });
+        let ended = self.equations.step(Step { parameters, state, action, pushes, noise, rewards });
         store(state, &mut self.states, first, |value| value);
         store(rewards, paid, first, |value| value);
         (0..)
@@ -175,6 +184,7 @@ impl<E: Analytic> Lanes<E> {
                 .expect("an analytic environment stores its equations"),
             parameters: usual_parameters.repeat(lanes),
             states: vec![0.0; lanes * spec.state.len()],
+            pushes: Vec::new(),
             clocks: vec![(0, 0); lanes],
         };
         let columns = RefCell::new((Columns::new(spec), Columns::new(spec)));
@@ -196,11 +206,17 @@ fn each_group(active: &[bool], mut visit: impl FnMut(usize, bool)) {
 
 impl<E: Analytic> Environment for Lanes<E> {
     fn reset(&mut self, lane: usize, seed: u64) {
+        self.reset_from(lane, seed, &[]);
+    }
+
+    fn reset_from(&mut self, lane: usize, seed: u64, normals: &[f32]) {
         let (rows, count) = (&mut self.rows, self.usual_parameters.len());
         rows.parameters[lane * count..][..count].copy_from_slice(&self.usual_parameters);
         rows.clocks[lane] = (seed, 0);
-        rows.equations
-            .start(&mut NumpyRng::new(seed), &mut rows.states[lane * self.state_len..][..self.state_len]);
+        rows.equations.start(
+            &mut NumpyRng::guided(seed, normals),
+            &mut rows.states[lane * self.state_len..][..self.state_len],
+        );
     }
 
     fn observe(&self, active: &[bool], observations: &mut [f32]) {
@@ -217,6 +233,15 @@ impl<E: Analytic> Environment for Lanes<E> {
             true => self.rows.step(first, wide, actions, rewards, terminated),
             false => self.rows.step(first, single, actions, rewards, terminated),
         });
+        self.rows.pushes.clear();
+    }
+
+    fn push(&mut self, pushes: &[f32]) {
+        pushes.clone_into(&mut self.rows.pushes);
+    }
+
+    fn margin(&self, lane: usize) -> f64 {
+        self.rows.equations.margin(self.state(lane))
     }
 
     fn cause(&self, lane: usize) -> u8 {

@@ -14,6 +14,9 @@ pub trait Episode: Clone + 'static {
 
     /// It ends with the observation.
     fn state(&self) -> &[f64];
+
+    /// See [`Environment::margin`].
+    fn margin(&self) -> f64;
 }
 
 #[derive(Clone)]
@@ -78,6 +81,10 @@ impl<E: Episode> Environment for Lanes<E> {
 
     fn state(&self, lane: usize) -> &[f64] {
         self.lanes[lane].as_ref().map_or(&self.blank, |own| own.episode.state())
+    }
+
+    fn margin(&self, lane: usize) -> f64 {
+        self.lanes[lane].as_ref().map_or(f64::INFINITY, |own| own.episode.margin())
     }
 
     /// A reset takes a step, so it is done again under the new parameters.

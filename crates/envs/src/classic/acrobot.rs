@@ -13,7 +13,7 @@ use episcope_core::space::Space;
 
 use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Region, unpack};
+use crate::analytic::{Region, pushed, unpack};
 use crate::real::Real;
 use crate::rng::NumpyRng;
 
@@ -46,6 +46,7 @@ impl Classic for Acrobot {
     const TERMINATIONS: &'static [&'static str] = &["reached goal"];
     const SOLVED_AT: Option<f64> = Some(-100.0);
     const SUCCESS: Option<End> = Some(End::Terminated);
+    const PUSH: (Quantity, f64) = (Quantity::new("elbow", "N·m"), 1.0);
 
     fn observation_space() -> Space {
         Space::symmetric(&[1.0, 1.0, 1.0, 1.0, MAX_SPINS[0] as f32, MAX_SPINS[1] as f32])
@@ -66,10 +67,10 @@ impl Classic for Acrobot {
     }
 
     #[inline]
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R> {
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R], push: Option<&R>) -> Outcome<R> {
         const DT: f64 = 0.2;
         let start: [R; 4] = unpack(state);
-        let torque = action[0] - 1.0;
+        let torque = pushed(action[0] - 1.0, push);
         let slope_after = |slope: [R; 4], time: f64| {
             derivative(parameters, from_fn(|i| start[i] + slope[i] * time), torque)
         };

@@ -7,12 +7,12 @@
 use std::f64::consts::{FRAC_PI_2, TAU};
 
 use episcope_core::episode::End;
-use episcope_core::scene::{Ink, Scene, towards};
+use episcope_core::scene::{Ink, Point, Scene, towards};
 use episcope_core::space::Space;
 
 use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Region, unpack};
+use crate::analytic::{Region, pushed, unpack};
 use crate::fit::Argument::{self, Fixed, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
@@ -48,6 +48,7 @@ impl Classic for CartPole {
         &["left the track on the left", "left the track on the right", "pole fell left", "pole fell right"];
     const SOLVED_AT: Option<f64> = Some(475.0);
     const SUCCESS: Option<End> = Some(End::Truncated);
+    const PUSH: (Quantity, f64) = (Quantity::new("cart", "N"), 7.0);
 
     fn observation_space() -> Space {
         Space::symmetric(&[2.0 * TRACK_LIMIT as f32, f32::INFINITY, 2.0 * ANGLE_LIMIT as f32, f32::INFINITY])
@@ -67,10 +68,10 @@ impl Classic for CartPole {
     }
 
     #[inline]
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R> {
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R], push: Option<&R>) -> Outcome<R> {
         let [gravity, cart_mass, pole_mass, half_length, strength] = unpack(parameters);
         let [position, velocity, angle, spin] = unpack(state);
-        let force = R::select(action[0].above(0.5.into()), strength, -strength);
+        let force = pushed(R::select(action[0].above(0.5.into()), strength, -strength), push);
         let (sin, cos) = (angle.sine(), angle.cosine());
         let (mass, moment) = (pole_mass + cart_mass, pole_mass * half_length);
 
@@ -92,6 +93,15 @@ impl Classic for CartPole {
     fn cause(state: &[f64]) -> u8 {
         let [position, _, angle, _] = unpack(state);
         if angle.abs() > ANGLE_LIMIT { 2 + u8::from(angle > 0.0) } else { u8::from(position > 0.0) }
+    }
+
+    #[inline]
+    fn margin(state: &[f64]) -> f64 {
+        1.0 - (state[0].abs() / TRACK_LIMIT).max(state[2].abs() / ANGLE_LIMIT)
+    }
+
+    fn push_place(state: &[f64]) -> Option<Point> {
+        Some([state[0], -0.25])
     }
 
     fn draw(state: &[f64], action: Option<&[f64]>) -> Scene {

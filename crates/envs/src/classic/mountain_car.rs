@@ -12,7 +12,7 @@ use episcope_core::space::Space;
 
 use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Region, unpack};
+use crate::analytic::{Region, pushed, unpack};
 use crate::fit::Argument::{self, Fixed, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
@@ -40,6 +40,7 @@ impl Classic for MountainCar {
     const TERMINATIONS: &'static [&'static str] = &["reached goal"];
     const SOLVED_AT: Option<f64> = Some(-110.0);
     const SUCCESS: Option<End> = Some(End::Terminated);
+    const PUSH: (Quantity, f64) = (Quantity::new("throttle", ""), 1.0);
 
     fn observation_space() -> Space {
         Space::vector(&[LEFT_WALL as f32, -MAX_SPEED as f32], &[RIGHT_WALL as f32, MAX_SPEED as f32])
@@ -60,9 +61,9 @@ impl Classic for MountainCar {
     }
 
     #[inline]
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R> {
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R], push: Option<&R>) -> Outcome<R> {
         let [gravity, force] = unpack(parameters);
-        let terminated = drive(state, (action[0] - 1.0) * force, gravity, GOAL);
+        let terminated = drive(state, pushed(action[0] - 1.0, push) * force, gravity, GOAL);
         Outcome { reward: (-1.0).into(), terminated }
     }
 

@@ -11,7 +11,7 @@ use episcope_core::space::Space;
 use super::mountain_car::{MountainCar, draw_valley, drive};
 use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Region, unpack};
+use crate::analytic::{Region, pushed, unpack};
 use crate::fit::Argument::{self, Fixed, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
@@ -33,6 +33,7 @@ impl Classic for MountainCarContinuous {
     const TERMINATIONS: &'static [&'static str] = MountainCar::TERMINATIONS;
     const SOLVED_AT: Option<f64> = Some(90.0);
     const SUCCESS: Option<End> = MountainCar::SUCCESS;
+    const PUSH: (Quantity, f64) = MountainCar::PUSH;
 
     fn observation_space() -> Space {
         MountainCar::observation_space()
@@ -51,9 +52,10 @@ impl Classic for MountainCarContinuous {
     }
 
     #[inline]
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R> {
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R], push: Option<&R>) -> Outcome<R> {
         let [gravity, power] = unpack(parameters);
-        let terminated = drive(state, action[0].limited((-1.0).into(), 1.0.into()) * power, gravity, GOAL);
+        let throttle = pushed(action[0].limited((-1.0).into(), 1.0.into()), push);
+        let terminated = drive(state, throttle * power, gravity, GOAL);
         state[0] = state[0].single();
         state[1] = state[1].single();
         Outcome {

@@ -12,7 +12,7 @@ use episcope_core::space::Space;
 
 use super::{Classic, Outcome};
 use crate::Quantity;
-use crate::analytic::{Region, unpack};
+use crate::analytic::{Region, pushed, unpack};
 use crate::fit::Argument::{self, Sets};
 use crate::real::Real;
 use crate::rng::NumpyRng;
@@ -37,6 +37,7 @@ impl Classic for Pendulum {
     const ACTIONS: &'static [Quantity] = &[Quantity::new("torque", "N·m")];
     const VELOCITIES: &'static [usize] = &[2];
     const SUCCESS: Option<End> = None;
+    const PUSH: (Quantity, f64) = (Quantity::new("pivot", "N·m"), 0.5);
 
     fn observation_space() -> Space {
         Space::symmetric(&[1.0, 1.0, MAX_SPIN as f32])
@@ -61,18 +62,18 @@ impl Classic for Pendulum {
     }
 
     #[inline]
-    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R]) -> Outcome<R> {
+    fn step<R: Real>(parameters: &[R], state: &mut [R], action: &[R], push: Option<&R>) -> Outcome<R> {
         let [gravity, mass, length] = unpack(parameters);
         let [angle, spin] = unpack(state);
         let torque = action[0].limited((-MAX_TORQUE).into(), MAX_TORQUE.into());
 
         // NumPy keeps products of the float32 action and plain numbers in single precision.
         let effort = (torque.squared().single() * R::from(0.001).single()).single();
-        let push = ((R::from(3.0) / (mass * length.squared())).single() * torque).single();
+        let drive = ((R::from(3.0) / (mass * length.squared())).single() * pushed(torque, push)).single();
         let cost = angle.wrapped().squared() + spin.squared() * 0.1 + effort;
         let fall = gravity * 3.0 / (length * 2.0) * angle.sine();
 
-        state[1] = (spin + (fall + push) * Self::STEP_SECONDS).limited((-MAX_SPIN).into(), MAX_SPIN.into());
+        state[1] = (spin + (fall + drive) * Self::STEP_SECONDS).limited((-MAX_SPIN).into(), MAX_SPIN.into());
         state[0] = angle + state[1] * Self::STEP_SECONDS;
         Outcome { reward: -cost, terminated: R::never() }
     }

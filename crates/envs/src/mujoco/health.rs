@@ -38,6 +38,24 @@ impl Kind {
         }
     }
 
+    /// The least distance to those limits, each as a share of the distance at which the robot stands.
+    pub fn margin(self, state: &[f64]) -> f64 {
+        match (self, state) {
+            (Self::Hopper, &[_, height, tilt, ..]) => ((height - 0.7) / 0.55).min(1.0 - tilt.abs() / 0.2),
+            (Self::Walker, &[_, height, tilt, ..]) => {
+                ((height - 0.8) / 0.45).min((2.0 - height) / 0.75).min(1.0 - tilt.abs())
+            }
+            (Self::Ant, &[_, _, height, ..]) => 1.0 - (height - 0.6).abs() / 0.4,
+            (Self::Humanoid, &[_, _, height, ..]) => ((height - 1.0) / 0.4).min((2.0 - height) / 0.6),
+            (Self::OnePole, &[_, angle, ..]) => 1.0 - angle.abs() / 0.2,
+            // Each pole is 0.6 long, and the tip must stay above 1.
+            (Self::TwoPoles, &[_, lower, upper, ..]) => {
+                (0.6 * (libm::cos(lower) + libm::cos(lower + upper)) - 1.0) / 0.2
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
     pub fn solved_at(self) -> Option<f64> {
         match self {
             Self::Hopper => Some(3800.0),

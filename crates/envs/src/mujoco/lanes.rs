@@ -125,8 +125,17 @@ pub(super) fn make(spec: &EnvSpec, count: usize) -> Box<dyn Environment> {
 
 impl Environment for Lanes {
     fn reset(&mut self, lane: usize, seed: u64) {
+        self.reset_from(lane, seed, &[]);
+    }
+
+    fn margin(&self, lane: usize) -> f64 {
+        let Lane { robot, state, .. } = &self.lanes[lane];
+        robot.kind.margin(state)
+    }
+
+    fn reset_from(&mut self, lane: usize, seed: u64, normals: &[f32]) {
         self.lanes[lane] = Lane::new(self.before.robot);
-        self.rules.reset(&mut self.lanes[lane], &mut NumpyRng::new(seed));
+        self.rules.reset(&mut self.lanes[lane], &mut NumpyRng::guided(seed, normals));
     }
 
     fn observe(&self, active: &[bool], observations: &mut [f32]) {

@@ -28,6 +28,7 @@ fn check(episode: &Value) {
         let (action, noise, what) =
             (&mut numbers(action), &numbers(&episode["noise"][step]), format!("{} step {step}", env.id));
         let is_done = equations.step(Step {
+            pushes: &[],
             parameters: &parameters,
             state: &mut state,
             action,

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use episcope_core::disturbance::Disturbance;
 use episcope_core::protocol::Progress;
 use episcope_core::request::Job;
-use episcope_core::study::{Disturbance, Study, Varied};
+use episcope_core::study::{Study, Varied};
 use web_time::Instant;
 use wgpu::BufferUsages;
 
@@ -47,17 +48,13 @@ impl Batch<'_> {
         Self { job, mode, records: &[], trials: None, patience: None }
     }
 
-    fn longest_delay(&self) -> u32 {
-        self.trials.map_or(0, |(study, _)| longest_delay(study))
-    }
-
     /// `Settings` in `rollout.wgsl`.
-    fn settings(&self, Pace { episodes, steps }: Pace, ring: Ring, state_len: usize) -> Vec<u32> {
+    fn settings(&self, Pace { episodes, steps }: Pace, ring: Ring, delay: u32, state_len: usize) -> Vec<u32> {
         let (Self { job, mode, .. }, study) = (self, self.trials.map(|(study, _)| study));
         let stops = study.is_none_or(|study| study.stops);
         let tolerance = study.map_or(-1.0, |study| study.goal.tolerance as f32).to_bits();
         let mut words = vec![episodes, steps, job.horizon, job.stochastic.into(), *mode as u32];
-        words.extend([stops.into(), tolerance, self.longest_delay()]);
+        words.extend([stops.into(), tolerance, delay]);
         words.extend([ring.front, ring.front + ring.running, ring.len, 0]);
         for goal in study.iter().map(|study| &study.goal) {
             for (index, target) in goal.target.iter().enumerate() {
@@ -70,11 +67,12 @@ impl Batch<'_> {
     }
 }
 
-pub(super) fn longest_delay(study: &Study) -> u32 {
-    study.spans.iter().find(|span| span.varied == Varied::Delay).map_or(0, |span| span.range.1.ceil() as u32)
-}
-
 impl Program {
+    pub(super) fn longest_delay(&self, study: Option<&Study>) -> u32 {
+        let swept = study.iter().flat_map(|study| &study.spans).find(|span| span.varied == Varied::Delay);
+        swept.map_or(self.scoring.disturbances.each_step.delay, |span| span.range.1.ceil() as u32)
+    }
+
     /// Start states are drawn on the CPU, by NumPy's generator.
     fn starts(&self, batch: &Batch) -> Vec<u32> {
         let (mut words, mut lane) = (Vec::new(), self.env.lanes(1));
@@ -84,8 +82,13 @@ impl Program {
                 trial.map_or(batch.job.first_seed + u64::from(episode), |(study, trial)| study.seed(trial));
             lane.reset(0, seed);
             let (state, parameters) = lane.adjust(0).expect("only an analytic environment has a program");
-            let disturbance = trial
-                .map_or(Disturbance::default(), |(study, trial)| study.prepare(trial, state, parameters));
+            self.scoring.disturbances.draw_parameters(seed, &[], parameters);
+            let usual = self.scoring.disturbances.each_step;
+            let disturbance = match (batch.mode, trial) {
+                (Mode::Probe, _) => Disturbance::default(),
+                (_, Some((study, trial))) => study.prepare(trial, usual, state, parameters),
+                (_, None) => usual,
+            };
             self.layout.write(&mut words, seed, disturbance, state, parameters);
         }
         words
@@ -99,14 +102,14 @@ impl Program {
     ) -> Result<(Vec<u32>, Vec<f32>), GpuError> {
         let (gpu, count, state_len) = (&self.gpu, batch.job.episodes, self.env.state.len());
         gpu.check()?;
-        let begun = Instant::now();
+        let (begun, delay) = (Instant::now(), self.longest_delay(batch.trials.map(|(study, _)| study)));
         let (mut ring, mut pace) = (
             Ring { front: 0, running: count, len: 2 * count },
             Pace { episodes: self.width.get(), steps: 1 },
         );
-        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(pace, ring, state_len));
+        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(pace, ring, delay, state_len));
         let numbers: Vec<u32> = (0..ring.len).collect();
-        let queues = vec![0; (count * batch.longest_delay()) as usize * self.env.actions.len()];
+        let queues = vec![0; (count * delay) as usize * self.env.actions.len()];
         let [episodes, recorded, tally, queues, numbers] =
             [&self.starts(batch), bytemuck::cast_slice(batch.records), &[], &queues, &numbers]
                 .map(|words| gpu.buffer(BufferUsages::STORAGE, words));
@@ -126,7 +129,7 @@ impl Program {
             && batch.patience.is_none_or(|patience| begun.elapsed() < patience || ring.front == 0)
         {
             let (started, taken) = (Instant::now(), pace.episodes.min(ring.running));
-            gpu.write(&settings, &batch.settings(Pace { episodes: taken, ..pace }, ring, state_len));
+            gpu.write(&settings, &batch.settings(Pace { episodes: taken, ..pace }, ring, delay, state_len));
             gpu.write(&tally, &[0; 3]);
             self.dispatch(&bindings, taken);
             let [ended, steps, put_back, ..] = gpu.read(&tally).await?[..] else {

@@ -1,14 +1,14 @@
 //! The `Episode` structure of `rollout.wgsl`, as words.
 
+use episcope_core::disturbance::Disturbance;
 use episcope_core::episode::End;
-use episcope_core::study::Disturbance;
 use episcope_envs::EnvSpec;
 use episcope_policy::head::BadOutput;
 
 use crate::GpuError;
 
 /// The words before the arrays.
-const HEADER: usize = 7;
+const HEADER: usize = 9;
 
 /// The lengths of the arrays. WGSL has no empty ones.
 pub(crate) struct Layout {
@@ -50,7 +50,9 @@ impl Layout {
             0,
             0,
             disturbance.delay,
-            disturbance.noise.to_bits(),
+            disturbance.observation_noise.to_bits(),
+            disturbance.action_noise.to_bits(),
+            disturbance.push.to_bits(),
         ]);
         words.resize(start + HEADER + 2 * self.rewards, 0);
         words.extend(state.iter().chain(parameters).map(|&value| (value as f32).to_bits()));

@@ -27,7 +27,9 @@ struct Episode {
     status: u32,
     last_away: u32,
     delay: u32,
-    noise: f32,
+    observation_noise: f32,
+    action_noise: f32,
+    push: f32,
     // Returns are summed in blocks, so that long episodes keep their precision. The last is the discounted one.
     totals: array<f32, REWARD_LEN + 1u>,
     recent: array<f32, REWARD_LEN + 1u>,
@@ -66,6 +68,7 @@ var<private> memory: array<f32, MEMORY_LEN>;
 var<private> unsolved: bool;
 var<private> output: array<f32, OUTPUT_LEN>;
 var<private> action: array<f32, ACTION_LEN>;
+var<private> pushes: array<f32, ACTION_LEN>;
 var<private> rewards: array<f32, REWARD_LEN>;
 var<private> terminated: bool;
 
@@ -99,6 +102,25 @@ fn delay_action(thread: u32, delay: u32, step: u32) {
     }
 }
 
+fn add_action_noise() {
+    noise_counter = vec2u(episode.length, ACTION_NOISE_STREAM);
+    for (var i = 0u; i < ACTION_LEN; i++) {
+        let low = constant(LOWS + i);
+        let high = constant(HIGHS + i);
+        action[i] = clamp(clamp(action[i], low, high) + episode.action_noise * normal(), low, high);
+    }
+}
+
+fn take_step() {
+    let is_pushed = episode.push > 0.0;
+    if (is_pushed) {
+        noise_counter = vec2u(episode.length, PUSH_STREAM);
+        for (var i = 0u; i < ACTION_LEN; i++) { pushes[i] = episode.push * normal(); }
+    }
+    noise_counter = vec2u(episode.length, DYNAMICS_STREAM);
+    if (is_pushed) { env_pushed_step(); } else { env_step(); }
+}
+
 fn observe(number: u32) {
     let moment = number * settings.horizon + episode.length;
     let probe_row = moment * (OBSERVATION_LEN + OUTPUT_LEN + ACTION_LEN);
@@ -108,7 +130,7 @@ fn observe(number: u32) {
     noise_counter = vec2u(episode.length, OBSERVATION_STREAM);
     for (var i = 0u; i < OBSERVATION_LEN; i++) {
         var raw = observation[i];
-        if (episode.noise > 0.0) { raw += episode.noise * normal(); }
+        if (episode.observation_noise > 0.0) { raw += episode.observation_noise * normal(); }
         raw *= constant(VISIBLE + i);
         if (settings.mode == PROBE) { raw = records[probe_row + i]; }
         observation[i] = clamp((raw - constant(MEANS + i)) / constant(DEVIATIONS + i), -OBSERVATION_CLIP, OBSERVATION_CLIP);
@@ -123,6 +145,7 @@ fn advance(number: u32) {
     episode.status = select(act(settings.stochastic != 0u), UNSOLVED, unsolved);
     if (episode.status != RUNNING) { return; }
     feed_action();
+    if (episode.action_noise > 0.0) { add_action_noise(); }
     if (episode.delay > 0u) { delay_action(number, episode.delay, episode.length); }
 
     if (settings.mode == RECORD) {
@@ -136,8 +159,7 @@ fn advance(number: u32) {
         for (var i = 0u; i < OUTPUT_LEN; i++) { records[probe_row + OBSERVATION_LEN + i] = output[i]; }
         for (var i = 0u; i < ACTION_LEN; i++) { records[probe_row + OBSERVATION_LEN + OUTPUT_LEN + i] = action[i]; }
     } else {
-        noise_counter = vec2u(episode.length, DYNAMICS_STREAM);
-        env_step();
+        take_step();
         feed_reward();
     }
 

@@ -118,6 +118,7 @@ impl Rollout {
             rewards,
             actions: self.channels(episode, Meaning::Action, limits::CHANNELS)?,
             states: self.channels(episode, Meaning::Observation, limits::CHANNELS)?,
+            disturbances: Vec::new(),
         })
     }
 

@@ -1,10 +1,11 @@
 //! What is varied: two components of the start, or one or two properties of the environment.
 
+use episcope_core::disturbance::{self, LONGEST_DELAY};
 use episcope_core::problem::Problem;
 use episcope_core::setting::Form;
-use episcope_core::study::{LONGEST_DELAY, Span, Varied};
+use episcope_core::study::{Span, Varied};
 use episcope_envs::analytic::Dynamics;
-use episcope_envs::{EnvSpec, Parameter, Quantity};
+use episcope_envs::{EnvSpec, Quantity};
 
 use super::numbers::{numbers, parse, range};
 use super::{AREA, Area, Plan, View};
@@ -13,6 +14,8 @@ const MOST_EXTRA_STARTS: usize = 100;
 /// How many times wider than the task's own starts a map near them is.
 const NEAR: f64 = 3.0;
 const NOISE: Quantity = Quantity::new("observation noise", "standard deviation");
+const ACTION_NOISE: Quantity = Quantity::new("action noise", "standard deviation");
+const PUSH: Quantity = Quantity::new("push", "standard deviation");
 const DELAY: Quantity = Quantity::new("action delay", "steps");
 
 #[derive(Default)]
@@ -100,20 +103,30 @@ pub fn plane(env: &EnvSpec, dynamics: &Dynamics, view: View, form: &mut Form) ->
     Ok(axes)
 }
 
-pub fn swept(parameters: &[Parameter], form: &mut Form) -> Axes {
+pub fn swept(env: &EnvSpec, form: &mut Form) -> Axes {
+    let parameters = env.parameters();
     let mut choices: Vec<_> = parameters.iter().map(|parameter| choice(&parameter.quantity)).collect();
     let count = choices.len();
     choices.extend([("noise".into(), choice(&NOISE).1), ("delay".into(), choice(&DELAY).1)]);
+    let mut others = env.usual_disturbances();
+    others.retain(|(name, _)| *name != disturbance::OBSERVATION_NOISE);
+    let other = |name: &str| {
+        if name == disturbance::PUSH { (Varied::Push, PUSH) } else { (Varied::ActionNoise, ACTION_NOISE) }
+    };
+    choices.extend(others.iter().map(|(name, _)| choice(&other(name).1)));
     let mut axes = Axes::default();
     for (name, label, range_label, usual) in
-        [("sweep", "Vary", "Range", 0), ("versus", "And also", "Second range", count + 2)]
+        [("sweep", "Vary", "Range", 0), ("versus", "And also", "Second range", choices.len())]
     {
         let chosen = pick(form, name, label, &choices, usual);
         let (varied, usual, limits) = match parameters.get(chosen) {
             Some(parameter) => (Varied::Parameter(chosen), parameter.usual, parameter.limits),
             None if chosen == count => (Varied::Noise, (0.0, 0.3), (0.0, 1e9)),
             None if chosen == count + 1 => (Varied::Delay, (0.0, 10.0), (0.0, LONGEST_DELAY.into())),
-            None => break,
+            None => match others.get(chosen - count - 2) {
+                Some((name, size)) => (other(name).0, (0.0, 3.0 * size), (0.0, 1e9)),
+                None => break,
+            },
         };
         if axes.spans.iter().any(|span| span.varied == varied) {
             form.refuse("something else than 'sweep'");
@@ -142,6 +155,8 @@ impl Plan {
             Varied::Parameter(index) => self.env.parameters().swap_remove(index).quantity,
             Varied::Delay => DELAY,
             Varied::Noise => NOISE,
+            Varied::ActionNoise => ACTION_NOISE,
+            Varied::Push => PUSH,
         }
     }
 

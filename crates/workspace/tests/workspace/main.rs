@@ -8,6 +8,7 @@ mod opening;
 mod pictures;
 mod random_actions;
 mod retest;
+mod search;
 mod support;
 mod tables;
 mod tree;

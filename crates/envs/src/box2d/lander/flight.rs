@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 
+use episcope_core::scene::Point;
+
 use super::{BODY, HINGE, LEG, Lander, REST, SPLAY, STATE, surface, throttles};
 use crate::box2d::lanes::Episode;
 use crate::box2d::{HEIGHT, SCALE, STEPS_PER_SECOND, WIDTH};
@@ -34,6 +36,7 @@ pub struct Flight {
     /// The body, the right leg and the left leg.
     world: World,
     rng: NumpyRng,
+    ground: [Point; 11],
     /// A force and a torque.
     wind: Option<[Gust; 2]>,
     main_power: f64,
@@ -51,7 +54,8 @@ impl Episode for Flight {
             crate::analytic::unpack(parameters);
         let (mut rng, mut world) = (NumpyRng::new(seed), World::new(gravity, Ground::OneBody, &[2, 0, 1]));
         world.add_ground(&[[0.0, 0.0], [WIDTH, 0.0]], 0.2);
-        surface(&mut rng).windows(2).for_each(|edge| world.add_ground(edge, 0.1));
+        let ground = surface(&mut rng);
+        ground.windows(2).for_each(|edge| world.add_ground(edge, 0.1));
         world.add_body(Shape::new(&BODY), 5.0, 0.1, [WIDTH / 2.0, HEIGHT], 0.0);
         world.linkage.bodies[0].force = Vector::rounded([0; 2].map(|_| rng.uniform(-1000.0, 1000.0)));
         let wind = (lander.has_wind || wind_power != 0.0 || turbulence_power != 0.0).then(|| {
@@ -66,8 +70,16 @@ impl Episode for Flight {
             (hinge.motor_speed, hinge.motor_torque) = ((0.3 * sign) as f32, 40.0);
             world.linkage.hinges.insert(0, hinge);
         }
-        let mut flight =
-            Self { world, rng, wind, main_power, side_power, state: Default::default(), shaping: 0.0 };
+        let mut flight = Self {
+            world,
+            rng,
+            ground,
+            wind,
+            main_power,
+            side_power,
+            state: Default::default(),
+            shaping: 0.0,
+        };
         flight.step(&[]);
         flight
     }
@@ -106,6 +118,20 @@ impl Episode for Flight {
 
     fn state(&self) -> &[f64] {
         &self.state
+    }
+
+    /// The gap under the body's lowest corner, against that of a lander at rest, or the way left to a side.
+    fn margin(&self) -> f64 {
+        const GAP_AT_REST: f64 = 0.25;
+        let ([x, y], angle) = (self.world.parts[0].origin().point(), self.state[4]);
+        let (sine, cosine) = (libm::sin(angle), libm::cos(angle));
+        let gap = |&[right, up]: &Point| {
+            let place = ((x + cosine * right - sine * up) / 2.0).clamp(0.0, 9.999);
+            let [left, next] = [0, 1].map(|offset| self.ground[place as usize + offset][1]);
+            y + sine * right + cosine * up - (left + (next - left) * place.fract())
+        };
+        (BODY.iter().map(gap).fold(f64::INFINITY, f64::min) / GAP_AT_REST)
+            .min(1.5 * (1.0 - self.state[0].abs()))
     }
 }
 

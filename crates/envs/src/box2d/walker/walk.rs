@@ -105,6 +105,12 @@ impl Episode for Walk {
     fn state(&self) -> &[f64] {
         &self.state
     }
+
+    /// The gap under the hull's lower end, by the ray that points down, against the length of a leg.
+    fn margin(&self) -> f64 {
+        let height = -self.rays[0][1] * self.state[FIRST_RAY];
+        (height + HIP[1] - HULL[0][0] * libm::sin(self.state[2]).abs()) / (2.0 * LIMB_LENGTH)
+    }
 }
 
 impl Walk {

@@ -1,0 +1,29 @@
+//! The methods of the Robustness tab, whose code is a download of its own.
+
+use episcope_workspace::{Portraits, flags};
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
+use wasm_bindgen::JsValue;
+
+use super::options::read;
+use super::{Method, Reply, to_js};
+use crate::page::Page;
+
+pub fn call_study(method: Method, argument: JsValue) -> LocalBoxFuture<'static, Reply> {
+    if method == Method::Stress { stress(argument).boxed_local() } else { portrait(argument).boxed_local() }
+}
+
+async fn stress(argument: JsValue) -> Reply {
+    let options = read(&argument, &[&flags::SEARCH[..], &flags::POLICIES].concat())?;
+    to_js(&Page.search_with(&options).await?.check()?.json())
+}
+
+async fn portrait(argument: JsValue) -> Reply {
+    let options = read(&argument, &[&flags::STUDY[..], &[flags::EPISODES], &flags::POLICIES].concat())?;
+    match Page.portrait_with(&options).await? {
+        Portraits { studies, errors, .. } if studies.is_empty() => Err(errors.join("\n").into()),
+        Portraits { studies, warnings, errors } => {
+            to_js(&episcope_studies::report::json(&studies, &warnings, &errors))
+        }
+    }
+}

@@ -28,7 +28,7 @@ test("a fatal error gives MuJoCo's message, and the model runs on", () => {
   assert.throws(() => simulation.call(0, 1), { message: "mj_step: invalid integrator" });
   simulation.setNumbers("opt.integrator", Float64Array.of(0));
   simulation.call(0, 2);
-  assert.equal(simulation.numbers("qvel")[2], 2 * (-9.81 * 0.01));
+  assert.ok(Math.abs(simulation.numbers("qvel")[2] + 9.81 * 0.02) < 1e-14);
   simulation.free();
 });
 

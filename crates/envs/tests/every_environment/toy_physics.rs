@@ -68,7 +68,7 @@ impl Physics for Toy {
                 self.write(Array::Velocities, 0, &velocities.map(|velocity| velocity + 0.01 * push));
                 self.write(Array::WarmStart, 0, &velocities);
             }
-            Function::Forward => {}
+            Function::Forward | Function::Constants => {}
         }
         let value = 1.2 + self.all(Array::Positions)[0];
         DERIVED.into_iter().for_each(|array| self.write(array, 0, &[value; LEN]));

@@ -49,6 +49,7 @@ const DOWNLOADS = [
   { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
   { name: "drawings", files: withChunks("drawings"), budget: 50_000 },
   { name: "HDF5", files: /^reader-hdf5/, budget: 200_000 },
+  { name: "HDF5 for Keras", files: /^engine-hdf5/, budget: 200_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },
   { name: "engine without tract", files: /^engine(?!-onnx)/, budget: 2_000_000 },

@@ -3,7 +3,7 @@
 use episcope_core::problem::Problem;
 use std::sync::LazyLock;
 
-use episcope_engine::Onnx;
+use episcope_engine::{Hdf5, Onnx};
 use episcope_policy::kernel::browser::Relaxed;
 use js_sys::{Uint8Array, WebAssembly};
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
@@ -35,6 +35,11 @@ fn onnx() -> Result<Onnx, SplitLoaderError> {
     Ok(Onnx::link())
 }
 
+#[wasm_split(hdf5, fallible)]
+fn hdf5() -> Result<Hdf5, SplitLoaderError> {
+    Ok(Hdf5::link())
+}
+
 /// A failed download is an error, since the workers of one run must share an arithmetic.
 pub async fn load_relaxed_kernels() -> Result<(), Problem> {
     if *HAS_RELAXED_SIMD && let Some(kernels) = relaxed().await.map_err(not_loaded)? {
@@ -45,6 +50,10 @@ pub async fn load_relaxed_kernels() -> Result<(), Problem> {
 
 pub async fn load_onnx() -> Result<(), Problem> {
     Ok(onnx().await.map(Onnx::install).map_err(not_loaded)?)
+}
+
+pub async fn load_hdf5() -> Result<(), Problem> {
+    Ok(hdf5().await.map(Hdf5::install).map_err(not_loaded)?)
 }
 
 fn not_loaded(_: SplitLoaderError) -> String {

@@ -76,6 +76,17 @@ pub fn rearrangement(draft: &mut Draft, arguments: &Arguments) -> Result<Option<
             draft.concat(&parts, i64::from(parts.iter().any(|part| part.shape.len() > 1)))?
         }
         "stack" => draft.stack(&arguments.tensors(0)?, arguments.int_or(1, 0)?)?,
+        "repeat" => {
+            let (times, mut tiled) = (arguments.shape(1)?, x()?);
+            while tiled.shape.len() < times.len() {
+                tiled = tiled.unsqueezed(0)?;
+            }
+            for (axis, times) in (0..).zip(times) {
+                let times = Some(times).filter(|times| *times <= MOST_PARTS);
+                tiled = draft.concat(&vec![tiled; times.ok_or_else(|| arguments.misused())?], axis)?;
+            }
+            tiled
+        }
         "roll" => match (&arguments.ints(1)?[..], &axes(2)?[..]) {
             (&[shift], &[axis]) => {
                 let size = x()?.shape[axis] as i64;

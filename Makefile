@@ -20,7 +20,7 @@ QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_DIST=$(QUICK_SITE) $(
 SERVE := serve --port $(PORT) --public-url / --no-autoreload
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
-.PHONY: site-quick dev test-workspace reference wheel install-bridge test-bridge
+.PHONY: site-quick dev test-workspace reference extension wheel install-bridge test-bridge
 .NOTPARALLEL:
 
 build: site program
@@ -66,6 +66,10 @@ reference: setup-rust
 test-browser: build setup-browser
 	node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
 
+# The wheel's native module. With one test among the targets, all crates have the features that they have in NATIVE.
+extension: setup-rust
+	cargo build --locked --release $(NATIVE_CRATES) --lib --test eval
+
 wheel: site
 	@tools/build/setup.sh linters
 	rm -rf target/wheel
@@ -74,9 +78,11 @@ wheel: site
 # It is the wheel that is tested, as a user would install it.
 install-bridge: wheel
 	@tools/build/setup.sh bridge
+	@# The package's former name, whose files are in its place.
+	@$(EPISCOPE_CACHE)/bridge/bin/pip uninstall --quiet --quiet --yes --root-user-action ignore episcope-bridge
 	$(EPISCOPE_CACHE)/bridge/bin/pip install --quiet --root-user-action ignore --no-deps --force-reinstall target/wheel/*.whl
 
-test-bridge: install-bridge setup-browser
+test-bridge: program install-bridge setup-browser
 	$(EPISCOPE_CACHE)/bridge/bin/pytest --quiet -p no:cacheprovider
 	node --test --test-concurrency=1 --test-reporter=spec tests/bridge/*.test.mjs
 
@@ -111,3 +117,4 @@ bench: build setup-browser install-bridge
 	node tools/bench/search.mjs $(POLICY)
 	node tools/bench/policy.mjs
 	node tools/bench/bridge.mjs
+	node tools/bench/python.mjs

@@ -8,8 +8,8 @@ import math
 import os
 import platform
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import arguments, nethack, wire
@@ -29,6 +29,62 @@ SIMULATORS = ("gymnasium", "gym", "nle", "minihack", "pybullet", "mujoco", "Box2
 
 
 @dataclass(frozen=True)
+class Description:
+    """As `crates/envs/src/bridged.rs` reads it."""
+
+    name: str
+    encoded_spaces: bytes
+    horizon: int = OPEN_HORIZON
+    step_seconds: float = 1.0
+    action_labels: Sequence[str] = ()
+    reward_names: Sequence[str] = ()
+    reports_success: bool = False
+    info_names: Sequence[str] = ()
+    is_maze: bool = False
+    frame_size: tuple[int, int] = (0, 0)
+    reproduces: bool = True
+    copies: int = 1
+    copies_per_process: int = 1
+    arguments: dict[str, str] = field(default_factory=dict)
+    takes_any_argument: bool = False
+    fixed_arguments: Sequence[str] = ()
+    given_arguments: Sequence[str] = ()
+    sub_tasks: int = 0
+    made_with: dict[str, str] = field(default_factory=dict)
+    solved_at: Sequence[float] = ()
+
+    def encode(self) -> bytes:
+        fields = [
+            wire.text(self.name),
+            self.encoded_spaces,
+            wire.number(self.horizon),
+            wire.real(self.step_seconds),
+            wire.items(self.action_labels, wire.text),
+            wire.items(self.reward_names, wire.text),
+            wire.number(self.reports_success),
+            wire.items(self.info_names, wire.text),
+            wire.number(self.is_maze),
+            *map(wire.number, self.frame_size),
+            wire.number(self.reproduces),
+            wire.number(self.copies),
+            wire.number(self.copies_per_process),
+            wire.pairs(self.arguments),
+            wire.number(self.takes_any_argument),
+            wire.items(self.fixed_arguments, wire.text),
+            wire.items(self.given_arguments, wire.text),
+            wire.number(self.sub_tasks),
+            wire.pairs(self.made_with),
+            wire.items(self.solved_at, wire.real),
+        ]
+        return b"".join(fields)
+
+
+def listing(descriptions: Sequence[Description]) -> bytes:
+    """The reply to a request for the list of environments."""
+    return wire.OK + wire.items(descriptions, Description.encode)
+
+
+@dataclass(frozen=True)
 class Served:
     name: str
     recipe: Recipe
@@ -39,7 +95,7 @@ class Served:
     shares_process: bool
     has_frames: bool
     encoded_spaces: bytes
-    description: bytes
+    description: Description
     summary: str
 
     def copy(self, settings: str) -> Copy:
@@ -83,7 +139,7 @@ def _facts(recipe: Recipe, copy: Copy) -> dict[str, str]:
 def _solved_at(recipe: Recipe, copy: Copy) -> list[float]:
     """The registered `reward_threshold`, if there is one. It is not for the task with other arguments."""
     threshold = getattr(getattr(copy.inner, "spec", None), "reward_threshold", None)
-    return [float(threshold)] if isinstance(threshold, (int, float)) and not recipe.arguments else []
+    return [float(threshold)] if isinstance(threshold, (int, float)) and not recipe.may_be_changed() else []
 
 
 def _action_labels(copy: Copy) -> list[str]:
@@ -135,28 +191,28 @@ def describe(
         for name, value in offer.defaults.items()
         if offer.allows(name)
     }
-    description = [
-        wire.text(recipe.name()),
-        spaces,
-        wire.number(min(found.time_limit or OPEN_HORIZON, LONGEST_HORIZON)),
-        wire.real(_step_seconds(copy)),
-        wire.items(_action_labels(copy), wire.text),
-        wire.items(found.infos.reward_names(), wire.text),
-        wire.number(bool(found.infos.success_keys)),
-        wire.items(found.infos.others, wire.text),
-        wire.number(copy.is_nethack),
-        b"".join(map(wire.number, found.frame_size or (0, 0))),
-        wire.number(found.reproduces),
-        wire.number(copies),
-        wire.number(per_process),
-        wire.pairs(defaults),
-        wire.number(offer.takes_any),
-        wire.items(offer.fixed, wire.text),
-        wire.items(recipe.arguments, wire.text),
-        wire.number(found.infos.reward_vector if offer.allows(arguments.SUBTASK) else 0),
-        wire.pairs(_facts(recipe, copy)),
-        wire.items(_solved_at(recipe, copy), wire.real),
-    ]
+    description = Description(
+        name=recipe.name(),
+        encoded_spaces=spaces,
+        horizon=min(found.time_limit or OPEN_HORIZON, LONGEST_HORIZON),
+        step_seconds=_step_seconds(copy),
+        action_labels=_action_labels(copy),
+        reward_names=found.infos.reward_names(),
+        reports_success=bool(found.infos.success_keys),
+        info_names=found.infos.others,
+        is_maze=copy.is_nethack,
+        frame_size=found.frame_size or (0, 0),
+        reproduces=found.reproduces,
+        copies=copies,
+        copies_per_process=per_process,
+        arguments=defaults,
+        takes_any_argument=offer.takes_any,
+        fixed_arguments=offer.fixed,
+        given_arguments=list(recipe.arguments),
+        sub_tasks=found.infos.reward_vector if offer.allows(arguments.SUBTASK) else 0,
+        made_with=_facts(recipe, copy),
+        solved_at=_solved_at(recipe, copy),
+    )
     copy.close()
     # The defaults may be objects that cannot be sent to a subprocess.
     offer = dataclasses.replace(offer, defaults=defaults)
@@ -170,6 +226,6 @@ def describe(
         found.shares_process,
         found.frame_size is not None,
         spaces,
-        b"".join(description),
+        description,
         _summary(found, copies, per_process),
     )

@@ -30,28 +30,28 @@ LIBRARIES = ("gymnasium", "gym", "stable_baselines3")
 UNSEEN = ("render", "screen", "isopen", "_")
 
 
-def _wrappers(env: Any) -> Iterator[Any]:
+def wrappers_of(env: Any) -> Iterator[Any]:
     """From the outermost inwards."""
     while env is not getattr(env, "unwrapped", env):
         yield env
         env = env.env
 
 
-def _is_librarys(wrapper: Any, *names: str) -> bool:
+def is_librarys(wrapper: Any, *names: str) -> bool:
     return type(wrapper).__name__ in names and type(wrapper).__module__.partition(".")[0] in LIBRARIES
 
 
 def _is_unit_rescaling(wrapper: Any) -> bool:
     space = wrapper.action_space
-    return _is_librarys(wrapper, "RescaleAction") and (space.low == -1).all() and (space.high == 1).all()
+    return is_librarys(wrapper, "RescaleAction") and (space.low == -1).all() and (space.high == 1).all()
 
 
 def rescales_unit_actions(env: Any) -> bool:
-    return any(map(_is_unit_rescaling, _wrappers(env)))
+    return any(map(_is_unit_rescaling, wrappers_of(env)))
 
 
-def _step_limit(env: Any) -> int | None:
-    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if _is_librarys(wrapper, "TimeLimit")]
+def step_limit(env: Any) -> int | None:
+    limits = [wrapper._max_episode_steps for wrapper in wrappers_of(env) if is_librarys(wrapper, "TimeLimit")]
     return min(filter(None, limits), default=None)
 
 
@@ -76,8 +76,8 @@ def _differences(env: Any, usual: Any) -> dict[str, Any]:
         for name, value in vars(usual.unwrapped).items():
             if _is_number(value) and _is_number(own := vars(inner).get(name)) and own != value:
                 given.setdefault(name, own)
-    if _step_limit(env) not in (None, _step_limit(usual)):
-        given["max_episode_steps"] = _step_limit(env)
+    if step_limit(env) not in (None, step_limit(usual)):
+        given["max_episode_steps"] = step_limit(env)
     return {name: value for name, value in given.items() if not name.startswith(UNSEEN)}
 
 
@@ -95,10 +95,10 @@ def changes_of(env: Any) -> list[str]:
     with contextlib.closing(usual):
         usual.reset(0)
         arguments = [_word(name, value) for name, value in _differences(env, usual.env).items()]
-        own = {type(wrapper) for wrapper in _wrappers(usual.env)}
+        own = {type(wrapper) for wrapper in wrappers_of(usual.env)}
     added = [
         wrapper
-        for wrapper in _wrappers(env)
-        if not (type(wrapper) in own or _is_librarys(wrapper, *WITHOUT_EFFECT) or _is_unit_rescaling(wrapper))
+        for wrapper in wrappers_of(env)
+        if not (type(wrapper) in own or is_librarys(wrapper, *WITHOUT_EFFECT) or _is_unit_rescaling(wrapper))
     ]
     return [*arguments, *(type(wrapper).__name__ for wrapper in reversed(added))]

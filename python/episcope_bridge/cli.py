@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from . import arguments
@@ -19,6 +19,7 @@ from .server import find_site, listen
 from .session import explain
 from .tapes import Shelf
 
+TARGETS = "Id-v0, module:Id-v0, module:make or file.py:make"
 MOST_COPIES = 256
 # For the player, the Policy tab and other tabs.
 SPARE_PROCESSES = 48
@@ -37,8 +38,13 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "episcope-bridge", description="Serve Episcope with Python environments, and print its address."
     )
+    parser.add_argument("environments", nargs="+", metavar="ENV", help=TARGETS)
+    add_flags(parser)
+    return parser
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("environments", nargs="+", metavar="ENV", help="Id-v0, module:Id-v0, module:make or file.py:make")
     add(
         "--kwargs",
         nargs="+",
@@ -60,7 +66,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--port", type=_between(0, 65535), help="the first free one from 8750 by default; 0 takes any")
     add("--no-frames", action="store_true", help="never render")
     add("--record-limit", type=float, default=4, metavar="GIB", help="disk space for recorded episodes (4)")
-    return parser
 
 
 def _catalogue(options: argparse.Namespace) -> list[Served]:
@@ -85,26 +90,28 @@ def _catalogue(options: argparse.Namespace) -> list[Served]:
     return list(catalogue.values())
 
 
-def _serve(options: argparse.Namespace) -> None:
+def serve(options: argparse.Namespace, opened: Mapping[str, Path], on_ready: Callable[[str], object]) -> None:
+    """The page opens the files in `opened`, under those names. `on_ready` gets the address."""
     if not 0 < options.record_limit < 1e6:
         raise BridgeError("--record-limit must be above 0 and below a million")
     site, catalogue = find_site(), _catalogue(options)
     with tempfile.TemporaryDirectory(prefix="episcope-bridge-") as folder:
         shelf = Shelf(Path(folder), int(options.record_limit * 2**30), CONTEXT.Value("q", 0))
         # One for each share of a run's copies, and one for the player.
-        ready = math.ceil(options.copies / catalogue[0].copies_per_process) + 1
+        ready = math.ceil(options.copies / catalogue[0].copies_per_process) + 1 if catalogue else 0
         hosts = Hosts(catalogue, shelf, ready, 2 * options.copies + SPARE_PROCESSES)
-        with contextlib.closing(hosts), listen(options.port, site, hosts) as server:
+        with contextlib.closing(hosts), listen(options.port, site, hosts, opened) as server:
             port = server.server_address[1]
             if "SSH_CONNECTION" in os.environ:
                 print(f"From your own machine: ssh -N -L {port}:127.0.0.1:{port} THIS_HOST", file=sys.stderr)
-            print("Open this address, and keep it to yourself. Ctrl+C stops the bridge.", file=sys.stderr)
+            print("Open this address, and keep it to yourself. Ctrl+C stops the server.", file=sys.stderr)
             print(server.url, flush=True)
+            on_ready(server.url)
             server.serve_forever()
 
 
-def main() -> None:
-    options = _parser().parse_args()
+def prepare_process() -> None:
+    """For a command that makes environments."""
     # As `python -m` does, so that `my_module:make_env` is found in the current folder.
     sys.path.insert(0, str(Path.cwd()))
     # Frames are drawn off screen, also where there is no display.
@@ -113,9 +120,14 @@ def main() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     # SDL would otherwise take the signals that stop the bridge.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    prepare_process()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
-        _serve(options)
+        serve(options, {}, lambda _: None)
     except BridgeError as error:
         sys.exit(f"episcope-bridge: {error}")
     except KeyboardInterrupt:

@@ -59,6 +59,8 @@ class Recipe:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     preset: str = "auto"
     frames: bool = True
+    # `make` gives the same object every time.
+    is_single: bool = False
 
     def _resolve(self) -> tuple[str, Callable[..., Any], Any]:
         """The environment's name, what makes it, and the constructor or its path."""
@@ -102,6 +104,10 @@ class Recipe:
     def has_minihack_preset(self) -> bool:
         is_named = self.target.rpartition(":")[2].startswith("MiniHack-")
         return self.preset == "minihack" or (self.preset == "auto" and is_named)
+
+    def may_be_changed(self) -> bool:
+        """Whether it may be another task than the one that its id stands for."""
+        return bool(self.arguments)
 
     def make(self, more: Mapping[str, Any] | None = None) -> Any:
         make = self._resolve()[1]

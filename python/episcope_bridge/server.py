@@ -1,11 +1,15 @@
-"""Serves the site and the environments from one loopback address."""
+"""Serves the site, the environments and any files to open from one loopback address."""
 
 import errno
 import hmac
+import json
+import os
 import re
 import secrets
+import shutil
 import socket
 import sys
+from collections.abc import Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -34,6 +38,8 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".wasm": "application/wasm",
 }
+# Alone it lists the files that the page is to open, and with a number it gives one.
+OPENED = "/opened/"
 MARK = b'<meta name="episcope-bridge"></head>'
 
 
@@ -57,15 +63,20 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.FORBIDDEN, "The bridge answers only as localhost or 127.0.0.1")
         elif path == "/bridge":
             self._connect(hosts[0])
+        elif path.startswith(OPENED):
+            self._send_opened(hosts[0], path.removeprefix(OPENED))
         else:
             self._send_file("index.html" if path == "/" else path[1:])
+
+    def _is_token(self, offered: str) -> bool:
+        return hmac.compare_digest(offered.encode(), self.server.token.encode())
 
     def _connect(self, host: str) -> None:
         self.close_connection = True
         offered = self.headers.get("Sec-WebSocket-Protocol", "").rpartition(",")[2].strip()
         if self.headers.get_all("Origin") != [f"http://{host}"]:
             return self.send_error(HTTPStatus.FORBIDDEN, "Only the bridge's own page may connect")
-        if not hmac.compare_digest(offered.encode(), self.server.token.encode()):
+        if not self._is_token(offered):
             return self.send_error(HTTPStatus.FORBIDDEN, "The token is missing or wrong")
         request = Request(self.path, Headers(self.headers.items()))
         response = ServerProtocol(subprotocols=[SUBPROTOCOL]).accept(request)
@@ -73,19 +84,45 @@ class Handler(BaseHTTPRequestHandler):
         if response.status_code == HTTPStatus.SWITCHING_PROTOCOLS:
             self.server.hosts.serve(self.connection)
 
+    def _send_opened(self, host: str, number: str) -> None:
+        # A browser names no origin in a page's request to its own server.
+        if self.headers.get_all("Origin") not in (None, [f"http://{host}"]):
+            return self.send_error(HTTPStatus.FORBIDDEN, "Only the bridge's own page may read this")
+        if not self._is_token(self.headers.get("Authorization", "").removeprefix("Bearer ")):
+            return self.send_error(HTTPStatus.FORBIDDEN, "The token is missing or wrong")
+        if not number:
+            names = json.dumps(self.server.opened_names).encode()
+            self._send_head("application/json", len(names), "no-store")
+            self.wfile.write(names)
+            return None
+        try:
+            file = self.server.opened_paths[number].open("rb")
+        except (KeyError, OSError):
+            return self.send_error(HTTPStatus.NOT_FOUND)
+        with file:
+            # A log may grow meanwhile, and what exceeds the stated length must not be read as another reply.
+            self.close_connection = True
+            self._send_head("application/octet-stream", os.fstat(file.fileno()).st_size, "no-store")
+            shutil.copyfileobj(file, self.wfile)
+
     def _send_file(self, name: str) -> None:
         if not (path := self.server.files.get(name)):
             return self.send_error(HTTPStatus.NOT_FOUND)
         body = path.read_bytes()
         body = body.replace(b"</head>", MARK) if name == "index.html" else body
+        self._send_head(MEDIA_TYPES.get(path.suffix, "application/octet-stream"), len(body), "no-cache")
+        self.wfile.write(body)
+
+    def _send_head(self, media_type: str, length: int, caching: str) -> None:
         self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", MEDIA_TYPES.get(path.suffix, "application/octet-stream"))
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("Cache-Control", "no-cache")
+        self.send_header("Content-Type", media_type)
+        self.send_header("Content-Length", str(length))
+        self.send_header("Cache-Control", caching)
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("X-Frame-Options", "DENY")
+        if self.close_connection:
+            self.send_header("Connection", "close")
         self.end_headers()
-        self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
@@ -96,9 +133,11 @@ class Server(ThreadingHTTPServer):
     # On Windows this would let two bridges take one port.
     allow_reuse_address = sys.platform != "win32"
 
-    def __init__(self, port: int, site: Path, hosts: Hosts) -> None:
+    def __init__(self, port: int, site: Path, hosts: Hosts, opened: Mapping[str, Path]) -> None:
         self.token = secrets.token_hex(24)
         self.hosts = hosts
+        self.opened_names = list(opened)
+        self.opened_paths = {str(number): path for number, path in enumerate(opened.values())}
         self.files = {path.relative_to(site).as_posix(): path for path in site.rglob("*") if path.is_file()}
         super().__init__((ADDRESS, port), Handler)
 
@@ -111,10 +150,10 @@ class Server(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
-def listen(port: int | None, site: Path, hosts: Hosts) -> Server:
+def listen(port: int | None, site: Path, hosts: Hosts, opened: Mapping[str, Path]) -> Server:
     for candidate in (*USUAL_PORTS, 0) if port is None else (port,):
         try:
-            return Server(candidate, site, hosts)
+            return Server(candidate, site, hosts, opened)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise BridgeError(f"port {candidate} cannot be used: {error.strerror}") from None

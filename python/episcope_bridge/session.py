@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 from . import wire
-from .catalogue import Served
+from .catalogue import Served, listing
 from .errors import BridgeError
 from .lanes import Lane, LiveLane
 from .retrace import Retrace
@@ -55,7 +55,7 @@ class Session:
             if request in (PICTURE, OBSERVE):
                 return self._look(reader, request)
             if request == LIST:
-                return wire.OK + wire.items(self._catalogue.values(), lambda served: served.description)
+                return listing([served.description for served in self._catalogue.values()])
             raise BridgeError("the bridge got a request that it does not know; reload the page")
         except Exception as error:
             if not isinstance(error, BridgeError):

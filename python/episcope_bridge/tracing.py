@@ -1,8 +1,10 @@
 """The part of `export` that needs torch and onnx."""
 
+import contextlib
 import inspect
 import io
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch import distributions
 
 from .copies import Copy
 from .errors import BridgeError
+from .modes import evaluating
 from .spaces import Actions, Entry, Observations, kind_of
 
 OUTPUTS = {
@@ -92,6 +95,13 @@ def _checked_head(head: str | None, output: Any, actions: Actions) -> str:
     return head
 
 
+def _as_saved(observation: Any, saved: Any) -> Any:
+    if kind_of(saved) == "Dict":
+        return {key: _as_saved(observation[key], space) for key, space in saved.spaces.items()}
+    is_transposed = len(saved.shape) == 3 and saved.shape != tuple(map(int, observation.shape[1:]))
+    return observation.permute(0, 3, 1, 2) if is_transposed else observation
+
+
 class _Graph(torch.nn.Module):
     """Takes and gives nothing but tensors."""
 
@@ -114,9 +124,7 @@ class _Graph(torch.nn.Module):
         if not is_stable_baselines(self.module):
             return self.module(observation)
         # Its forward() samples, and its pictures have their channels first.
-        saved = self.module.observation_space
-        is_transposed = kind_of(saved) == "Box" and len(saved.shape) == 3 and saved.shape != self._space.shape
-        return self.module._predict(observation.permute(0, 3, 1, 2) if is_transposed else observation, True)
+        return self.module._predict(_as_saved(observation, self.module.observation_space), True)
 
     def forward(self, *inputs: Any) -> tuple[Any, ...]:
         output, state = self.run(*inputs)
@@ -133,6 +141,8 @@ def _to_onnx(graph: _Graph, inputs: list[Any], input_names: list[str], output_na
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
+        # The shapes of one observation are constants.
+        warnings.filterwarnings("ignore", "Converting a tensor to a Python integer", module=__name__)
         warnings.filterwarnings("ignore", "Exporting a model to ONNX with a batch_size other than 1")
         torch.onnx.export(
             graph,
@@ -155,6 +165,39 @@ def _to_onnx(graph: _Graph, inputs: list[Any], input_names: list[str], output_na
     return model
 
 
+@contextlib.contextmanager
+def _unvalidated() -> Iterator[None]:
+    """A distribution's checks cannot be traced."""
+    validates = distributions.Distribution._validate_args
+    distributions.Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        distributions.Distribution.set_default_validate_args(validates)
+
+
+def _parts(state: Any) -> list[Any]:
+    return [] if state is None else [state] if isinstance(state, torch.Tensor) else list(state)
+
+
+def _device(module: Any) -> Any:
+    return next(module.parameters(), torch.zeros(0)).device
+
+
+def live_outputs(module: Any, space: Any, state: Any, observations: list[Any]) -> list[np.ndarray]:
+    """What the traced graph must give for consecutive observations, as a row for each."""
+    entries, device, rows = Observations(space).entries, _device(module), []
+    states = [part.to(device) for part in _parts(state)]
+    with evaluating(module), torch.no_grad():
+        graph = _Graph(module, space, entries, state)
+        for observation in observations:
+            output, states = graph.run(
+                *(_tensor(entry, observation).to(device) for entry in entries), *states
+            )
+            rows.append(np.concatenate([part.cpu().numpy().ravel() for part in _parameters(output)[1]]))
+    return rows
+
+
 def trace(
     module: Any, copy: Copy, head: str | None, scaling: str | None, state: Any
 ) -> tuple[Any, dict[str, str]]:
@@ -165,23 +208,17 @@ def trace(
         raise BridgeError("MaskablePPO acts through action masks, which a graph does not get; use record")
     if scaling not in (None, "clip", "rescale"):
         raise BridgeError(f"scaling must be 'clip' or 'rescale', not {scaling!r}")
-    states = [] if state is None else [state] if isinstance(state, torch.Tensor) else list(state)
+    states = _parts(state)
     if any(part.any() for part in states):
         raise BridgeError("the state must start at zero; add any other start inside the module")
     space, actions = copy.env.observation_space, Actions(copy.env.action_space)
     entries, observation = Observations(space).entries, copy.reset(0).observation
-    device = next(module.parameters(), torch.zeros(0)).device
+    device = _device(module)
     inputs = [part.to(device) for part in (*(_tensor(entry, observation) for entry in entries), *states)]
     names = [f"obs.{entry.name}" if entry.path else "obs" for entry in entries]
     state_names = [f"state_{index}" for index in range(len(states))]
 
-    modes, validates = (
-        [(part, part.training) for part in module.modules()],
-        distributions.Distribution._validate_args,
-    )
-    # A distribution's checks cannot be traced.
-    distributions.Distribution.set_default_validate_args(False)
-    try:
+    with evaluating(module), _unvalidated():
         graph = _Graph(module, space, entries, state).eval()
         output, next_states = graph.run(*inputs)
         if [part.shape for part in next_states] != [part.shape for part in states]:
@@ -189,10 +226,6 @@ def trace(
         head = _checked_head(head, output, actions)
         outputs = [*OUTPUTS[head], *(f"next_{name}" for name in state_names)]
         model = _to_onnx(graph, inputs, [*names, *state_names], outputs)
-    finally:
-        distributions.Distribution.set_default_validate_args(validates)
-        for part, training in modes:
-            part.training = training
 
     metadata = {"head": head}
     if actions.kind == "Box":

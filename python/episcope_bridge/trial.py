@@ -2,7 +2,10 @@
 
 import hashlib
 import time
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -60,9 +63,24 @@ def _course(copy: Copy, actions: list[np.ndarray], other: Copy | None = None) ->
     return digest.digest()
 
 
+def random_actions(space: Any) -> Iterator[np.ndarray]:
+    """As rows, and always the same. The space itself may be one that training draws from."""
+    space = deepcopy(space)
+    space.seed(SEED)
+    while True:
+        yield np.ravel(space.sample() - getattr(space, "start", 0)).astype("<f4")
+
+
+def signature(copy: Copy) -> bytes:
+    """The same for copies that behave alike, and empty for one that does not repeat itself."""
+    actions = list(islice(random_actions(copy.env.action_space), COMPARED_STEPS))
+    course = _course(copy, actions)
+    return course if _course(copy, actions) == course else b""
+
+
 def _random_episode(copy: Copy, space: Actions, limit: int) -> tuple[list[Step], list[np.ndarray], float]:
     """The steps without their observations, the actions as rows, and the time that a step takes."""
-    space.space.seed(SEED)
+    rows = random_actions(space.space)
     steps = [copy.reset(SEED)._replace(observation=None)]
     actions: list[np.ndarray] = []
     times: list[float] = []
@@ -71,7 +89,7 @@ def _random_episode(copy: Copy, space: Actions, limit: int) -> tuple[list[Step],
         and sum(times) < MOST_SECONDS
         and not (steps[-1].terminated or steps[-1].truncated)
     ):
-        actions.append(np.ravel(space.space.sample() - getattr(space.space, "start", 0)).astype("<f4"))
+        actions.append(next(rows))
         started = time.perf_counter()
         step = copy.step(space.read(actions[-1]))
         times.append(time.perf_counter() - started)
@@ -113,10 +131,12 @@ def try_out(recipe: Recipe, copy: Copy, success_key: str | None) -> Findings:
     repeats = _course(copy, actions) == course
     frame_size, why_no_frames = _frame_size(copy) if recipe.frames else (None, "")
 
-    second = worn_copy(recipe.make(), copy.keeps_global_random)
-    reproduces = repeats and _course(second, actions) == course
-    shares_process = repeats and _course(copy, actions, second) == course
-    second.close()
+    reproduces, shares_process = repeats, False
+    if not recipe.is_single:
+        second = worn_copy(recipe.make(), copy.keeps_global_random)
+        reproduces = repeats and _course(second, actions) == course
+        shares_process = repeats and _course(copy, actions, second) == course
+        second.close()
     return Findings(
         observations,
         space,

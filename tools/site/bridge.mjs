@@ -1,4 +1,4 @@
-// Starts the installed `episcope-bridge`, for tests and benchmarks.
+// Starts the installed `episcope-bridge` or `episcope view`, for tests and benchmarks.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -12,8 +12,15 @@ export const BRIDGE_PYTHON = join(PROGRAMS, "python");
  * @param {string[]} words Its arguments.
  * @param {string} [cwd]
  */
-export async function startBridge(words, cwd) {
-  const child = spawn(join(PROGRAMS, "episcope-bridge"), [...words, "--port", "0"], { cwd });
+export const startBridge = (words, cwd) => startServer("episcope-bridge", words, cwd);
+
+/**
+ * @param {string} program
+ * @param {string[]} words
+ * @param {string} [cwd]
+ */
+export async function startServer(program, words, cwd) {
+  const child = spawn(join(PROGRAMS, program), [...words, "--port", "0"], { cwd });
   const ended = once(child, "exit");
   let messages = "";
   child.stderr.on("data", (data) => {

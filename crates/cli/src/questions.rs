@@ -25,7 +25,10 @@ fn answers(question: &Question) -> Vec<(String, String)> {
     };
     let typed = match option.as_str() {
         NORMALIZE => Some(("--vecnormalize FILE".into(), "Use the statistics in this file".into())),
-        "env" => Some(("--env ID".into(), "Any that `episcope envs` lists".into())),
+        "env" => Some((
+            "--env ID".into(),
+            "Any that `episcope envs` lists, or with the Python package any in Python".into(),
+        )),
         _ => choices.is_empty().then(|| (format!("--{option} …"), String::new())),
     };
     choices.iter().enumerate().map(answer).chain(typed).collect()

@@ -71,8 +71,9 @@ fn start(python: Option<Python>) -> Result<(Engine, JoinHandle<()>)> {
     let (engine, requests): (Engine, _) = channel();
     let serve = move || {
         python.iter().for_each(|python| python.registry.enter());
-        let (mut session, platform) = (Session::default(), Bare(python));
+        let mut session = Session::default();
         for (request, files, events) in requests {
+            let platform = Bare { python: python.clone(), is_run: matches!(request, EngineRequest::Run(..)) };
             let mut reported = Instant::now();
             let mut report = |progress| {
                 if reported.elapsed() >= BETWEEN_REPORTS {
@@ -96,12 +97,15 @@ fn start(python: Option<Python>) -> Result<(Engine, JoinHandle<()>)> {
 }
 
 /// MuJoCo is found when it is needed. Python is at hand only if it is the caller.
-struct Bare(Option<Python>);
+struct Bare {
+    python: Option<Python>,
+    is_run: bool,
+}
 
 impl Link for Bare {
     async fn exchange(&self, _: usize, request: &[u8]) -> Result<Vec<u8>> {
-        let python = self.0.as_ref().ok_or_else(|| Problem::unavailable("there is no Python here"))?;
-        (python.exchange)(request)
+        let python = self.python.as_ref().ok_or_else(|| Problem::unavailable("there is no Python here"))?;
+        (python.exchange)(request, self.is_run)
     }
 }
 

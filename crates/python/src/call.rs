@@ -69,9 +69,9 @@ impl Caller {
         });
         if !catalogue.is_empty() {
             let (caller, interrupted) = (self.clone(), host.interrupted.clone());
-            let exchange = Arc::new(move |request: &[u8]| {
+            let exchange = Arc::new(move |request: &[u8], is_run: bool| {
                 // A whole run is one request to an engine. Between two of its steps is the only place to stop it.
-                match interrupted.load(Ordering::Relaxed) {
+                match is_run && interrupted.load(Ordering::Relaxed) {
                     true => Err(Problem::from(INTERRUPTED)),
                     false => caller.ask(Event::Exchange(thread_number(), request.into())),
                 }

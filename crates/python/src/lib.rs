@@ -9,6 +9,7 @@ mod exhibits;
 mod trial;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use episcope_cli::embedded;
@@ -35,6 +36,12 @@ fn commands() -> Vec<(&'static str, Vec<(&'static str, bool)>)> {
         all.push((name, flags.map(|flag| (flag.name, matches!(flag.kind, FlagKind::Switch))).collect()));
     }
     all
+}
+
+/// Where MuJoCo and its models are looked for.
+#[pyfunction]
+fn search_packages_in(folders: Vec<PathBuf>) {
+    episcope_native::search_packages_in(folders);
 }
 
 /// JSON about a built-in environment.
@@ -122,7 +129,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         commands, environment, exhibits_of, files, join_parts, play_actions, play_part, probe, run,
-        run_in_terminal,
+        run_in_terminal, search_packages_in,
     };
 
     #[pymodule_export]

@@ -32,9 +32,10 @@ def finish(
     exchange: Exchange = _refuse,
     on_progress: OnProgress | None = None,
     on_trial: Callable[[_native.Trial], bytes] | None = None,
+    is_wanted: Callable[[], bool] = lambda: True,
 ) -> Output:
     try:
-        while True:
+        while is_wanted():
             match call.next(WAIT_MILLISECONDS):
                 case "exchange", engine, request:
                     call.answer(exchange(engine, request))
@@ -46,6 +47,7 @@ def finish(
                     return Output(json.loads(about), printed, binary)
                 case "failed", message:
                     raise EpiscopeError(message)
+        raise EpiscopeError("it was interrupted")
     finally:
         call.close()
 

@@ -28,6 +28,8 @@ class Parcel:
     def __init__(self, environments: Environments) -> None:
         self._environments: Environments | None = Environments(served=environments.served)
         self._pickled = b""
+        # Workers in this process see when it is taken back, and stop.
+        self.is_wanted = True
         self.catalogue = environments.catalogue
         self.signatures, self.traits = _examined(environments)
 
@@ -110,4 +112,4 @@ def play(work: Work, first: int, count: int) -> bytes:
     turn = TURN if work.parcel.catalogue else contextlib.nullcontext()
     with turn, work.parcel.open().running() as exchange:
         call = _native.play_part(work.parcel.catalogue, work.request, work.files, first, count)
-        return finish(call, exchange).binary
+        return finish(call, exchange, is_wanted=lambda: work.parcel.is_wanted).binary

@@ -6,7 +6,7 @@ that the workers have played, so all else about the result is made just as on on
 
 import collections
 import concurrent.futures as futures
-import contextlib
+import functools
 import math
 import os
 import zlib
@@ -31,6 +31,13 @@ USUAL_WORKERS = 32
 WAIT_SECONDS = 0.1
 
 
+def _pass_on(target: futures.Future[bytes], finished: futures.Future[bytes]) -> None:
+    if error := finished.exception():
+        target.set_exception(error)
+    else:
+        target.set_result(finished.result())
+
+
 class RayExecutor(futures.Executor):
     """Runs `play` on Ray's cluster. A trial's files are sent once for all its parts."""
 
@@ -50,10 +57,10 @@ class RayExecutor(futures.Executor):
         if self._sent[0] is not work:
             self._sent = work, self._ray.put(work)
         reference = self._task.remote(self._sent[1], *episodes)
-        future: futures.Future[bytes] = reference.future()
-        # Ray's thread would fail to set the result of a future that has been cancelled.
-        with contextlib.suppress(RuntimeError):
-            future.set_running_or_notify_cancel()
+        # Ray's own future must not be cancelled, or its thread would fail to set the result.
+        future = futures.Future[bytes]()
+        future.set_running_or_notify_cancel()
+        reference.future().add_done_callback(functools.partial(_pass_on, future))
         self._running = {own: kept for own, kept in self._running.items() if not own.done()}
         self._running[future] = reference
         return future
@@ -102,7 +109,8 @@ class Spread:
             folder.mkdir(parents=True, exist_ok=True)
 
     def close(self) -> None:
-        self._here.shutdown(wait=False, cancel_futures=True)
+        self._parcel.is_wanted = False
+        self._here.shutdown(cancel_futures=True)
 
     def reply(self, trial: _native.Trial) -> bytes:
         """A trial that follows from others, such as a retest, is played only now."""

@@ -1,10 +1,12 @@
 """Executors and a real Ray on this machine, against one process."""
 
+import _thread
 import functools
 import multiprocessing
 import os
 import shutil
 import tempfile
+import threading
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -105,6 +107,25 @@ def test_an_interrupted_suite_resumes_from_its_finished_trials(alone, tmp_path):
     assert executor.episodes == 4 * SUITE["episodes"]
     finished[0].write_bytes(finished[0].read_bytes()[:-1] + b"\xff")
     assert timeless(episcope.evaluate(**SUITE, resume=tmp_path).json) == alone
+
+
+def test_an_interruption_stops_the_parts_that_threads_are_playing():
+    steps = []
+
+    class Endless(gym.Wrapper):
+        def step(self, action):
+            if threading.current_thread() is not threading.main_thread():
+                steps.append(action)
+                if len(steps) == 10:
+                    _thread.interrupt_main()
+            return super().step(action)
+
+    with ThreadPoolExecutor(1) as executor, pytest.raises(KeyboardInterrupt):
+        episcope.evaluate(
+            PENDULUM, lambda: Endless(gym.make("Pendulum-v1")), episodes=4000, executor=executor
+        )
+    # One part has 200,000.
+    assert len(steps) < 100_000
 
 
 def test_only_the_very_same_trial_is_resumed(tmp_path):

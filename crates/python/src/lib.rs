@@ -110,7 +110,7 @@ fn play_part(
     count: u32,
 ) -> PyResult<Call> {
     Call::start(catalogue, async move |host: Native, _| {
-        Ok(Output { bytes: trial::play(&host, &request, &files, first, count).await, ..json!(null).into() })
+        Ok(Output { bytes: trial::play(&host, &request, &files, first, count).await?, ..json!(null).into() })
     })
 }
 

@@ -6,7 +6,9 @@ use episcope_core::episode::EpisodeTable;
 use episcope_core::policy::ARITHMETIC;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef};
+use episcope_core::request::Chunker;
 use episcope_native::{Native, PlayElsewhere};
+use episcope_policy::model::LANES;
 use episcope_workspace::{File, Host, Result};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
@@ -67,23 +69,30 @@ pub fn ask_of(caller: Caller) -> PlayElsewhere {
     })
 }
 
-/// Plays some of a trial's episodes on one engine.
+/// Plays some of a trial's episodes on one engine. It does so in chunks, between which it can be given up.
 pub async fn play(
     host: &Native,
     request: &str,
     files: &[(String, Vec<u8>)],
     first: u32,
     count: u32,
-) -> Vec<u8> {
-    let played = async {
-        let Ok(EngineRequest::Run(policy, backend, job)) = serde_json::from_str(request) else {
-            return Err(Problem::from("a worker has another version of Episcope"));
-        };
-        let files: Vec<_> =
-            files.iter().map(|(path, bytes)| host.file_of(path, bytes)).collect::<Result<_>>()?;
-        host.engine(EngineRequest::Run(policy, backend, job.part(first, count)), &files, &drop).await
+) -> Result<Vec<u8>> {
+    let Ok(EngineRequest::Run(policy, backend, job)) = serde_json::from_str(request) else {
+        return Err("a worker has another version of Episcope".into());
     };
-    encode(&played.await)
+    let files: Vec<_> = files.iter().map(|(path, bytes)| host.file_of(path, bytes)).collect::<Result<_>>()?;
+    let (mut chunker, mut replies) = (Chunker::new(count, 1, LANES), Vec::new());
+    while let Some((start, count)) = chunker.take() {
+        let (request, started) =
+            (EngineRequest::Run(policy.clone(), backend, job.part(first + start, count)), host.seconds());
+        let reply = host.engine(request, &files, &drop).await;
+        chunker.record(count, host.seconds() - started);
+        replies.push(encode(&reply));
+        if !matches!(reply, Ok(EngineReply::Ran(_))) {
+            break;
+        }
+    }
+    Ok(join(&replies).0)
 }
 
 /// The reply for a whole trial from those for its parts, in order, and whether all its episodes were played.

@@ -5,6 +5,8 @@
 
 const BUILD = "BUILD_NAME";
 const FILES = "BUILD_FILES".split(" ");
+// Parts of a worker that few visitors need. The others are kept with it.
+const KEPT_ON_USE = /-(onnx|parquet|trackers)\.wasm$/;
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 const { scope } = worker.registration;
@@ -23,7 +25,7 @@ async function keep(file) {
     ? [file.replace("_bg.wasm", ".js"), file.replace(/\/.*/, "/worker.js")]
     : [];
   const start = file.endsWith("_bg.wasm") && file.includes("/") && file.replace("_bg.wasm", "-");
-  const parts = FILES.filter((name) => start && name.startsWith(start) && !name.endsWith("-onnx.wasm"));
+  const parts = FILES.filter((name) => start && name.startsWith(start) && !KEPT_ON_USE.test(name));
   for (const needed of [file, ...scripts, ...parts]) {
     if (!(await cache.match(needed))) await cache.add(needed);
   }

@@ -10,21 +10,24 @@ import { ROOT } from "./site/driver.mjs";
 const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" }).filter(
   (path) => !path.startsWith("manual/"),
 );
-const loader = readFileSync(
-  join(ROOT, "dist", paths.find((path) => /^episcope-app.*-link/.test(path)) ?? ""),
-);
 
 /**
- * A part of the app, with the chunks that it shares with others.
+ * A part of the app or of the reader, with the chunks that it shares with others.
  * @param {string} part
  * @param {string} [earlier] A part that has come before it, and brought its chunks.
+ * @param {string} [whole] How the names of its files start.
  */
-function withChunks(part, earlier = "") {
-  const chunks = [...`${loader}`.matchAll(/\/\* (.*) \*\/\s*const __(chunk_\d+)/g)];
+function withChunks(part, earlier = "", whole = "episcope") {
+  const link = paths.find((path) => basename(path).startsWith(whole) && path.endsWith("-link.js"));
+  const loader = readFileSync(join(ROOT, "dist", link ?? ""), "utf8");
+  const chunks = [...loader.matchAll(/\/\* (.*) \*\/\s*const __(chunk_\d+)/g)];
   const isOwn = (/** @type {string[]} */ users) => users.includes(part) && !users.includes(earlier);
   const own = chunks.filter(([, users]) => isOwn(users.split(", "))).map(([, , name]) => name);
-  return new RegExp(`^episcope-(${[part, ...own].join("|")})-`);
+  return new RegExp(`^${whole}-(${[part, ...own].join("|")})[-.]`);
 }
+
+/** @param {string} part */
+const ofReader = (part) => withChunks(part, "", "reader");
 
 const DOWNLOADS = [
   {
@@ -46,9 +49,14 @@ const DOWNLOADS = [
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
   { name: "page API for studies", files: withChunks("studies_api", "work"), budget: 150_000 },
   { name: "failure search", files: withChunks("search", "views"), budget: 150_000 },
-  { name: "reader", files: /^(worker\.js|reader(?!-hdf5).*)$/, budget: 900_000 },
+  { name: "reader", files: /^(worker\.js|reader(\.js|-link\.js|_bg\.wasm))$/, budget: 880_000 },
+  { name: "reader's episodes and curves", files: ofReader("viewing"), budget: 70_000 },
+  { name: "reader's comparisons", files: ofReader("analysis"), budget: 110_000 },
+  { name: "reader's exports", files: ofReader("exports"), budget: 150_000 },
+  { name: "trackers' files", files: ofReader("trackers"), budget: 110_000 },
+  { name: "Parquet", files: ofReader("parquet"), budget: 250_000 },
   { name: "drawings", files: withChunks("drawings"), budget: 50_000 },
-  { name: "HDF5", files: /^reader-hdf5/, budget: 200_000 },
+  { name: "HDF5", files: ofReader("hdf5"), budget: 200_000 },
   { name: "HDF5 for Keras", files: /^engine-hdf5/, budget: 200_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },

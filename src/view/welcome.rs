@@ -42,9 +42,9 @@ pub fn Welcome() -> impl IntoView {
                     <dt>"Python"</dt>
                     <dd>{crate::bridge::offer()}</dd>
                     <dt>"Rollouts"</dt>
-                    <dd>"NumPy, torch.save, pickle, safetensors, HDF5, CSV or JSON, from any environment"</dd>
+                    <dd>"NumPy, torch.save, pickle, safetensors, HDF5, Parquet, CSV or JSON, from any environment"</dd>
                     <dt>"Logs"</dt>
-                    <dd>"TensorBoard, SB3, RLlib, W&B or any table, as files, folders or zips; tables of scores"</dd>
+                    <dd>"TensorBoard, SB3, RLlib, W&B, MLflow, Trackio, printed lines or any table, as files, folders or zips; tables of scores"</dd>
                 </dl>
             </section>
             <h3>"Or try an example"</h3>

@@ -15,6 +15,7 @@ import {
   REFERENCE,
   readJson,
   saved,
+  storedTexts,
   tree,
   useSite,
 } from "./support.mjs";
@@ -151,13 +152,7 @@ test("nothing from meta.json's variables reaches the screen, storage, a file or 
   assert.equal(reply.logs.length, 1);
   const report = await call(page, "evaluate", { episodes: 5 });
   await page.getByText("Kept in this browser.").waitFor();
-  const stored = await page.evaluate(async () => {
-    const result = (request) =>
-      new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
-    const database = await result(indexedDB.open(`episcope:${location.pathname}`));
-    const values = await result(database.transaction("workspace").objectStore("workspace").getAll());
-    return Promise.all(values.flat().map((value) => new Response(value).text()));
-  });
+  const stored = await storedTexts(page);
   assert.ok(stored.length >= 3);
   const link = await call(page, "link", { returns: true, policies: true });
   const linked = inflateRawSync(Buffer.from(link.split(/#e\d+\./)[1], "base64url").subarray(4));

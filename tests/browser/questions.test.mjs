@@ -83,7 +83,7 @@ test("a policy for another environment runs only where the user says", async () 
 });
 
 // These formats are not read. Each must give no number, or else the right one.
-const UNREAD = /^(torchscript|keras_|c51_|crossq|printed_episodes)/;
+const UNREAD = /^(torchscript|keras_|c51_|crossq)/;
 
 /** A drop holds what the command line would find: a folder's files, or a named file and its statistics. */
 function filesOf(folder, path, options) {

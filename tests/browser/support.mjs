@@ -113,6 +113,17 @@ export async function saved(page, entry) {
 }
 
 /** The formats that have been released. */
+/** All that the page keeps in the browser. */
+export function storedTexts(page) {
+  return page.evaluate(async () => {
+    const result = (request) =>
+      new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
+    const database = await result(indexedDB.open(`episcope:${location.pathname}`));
+    const values = await result(database.transaction("workspace").objectStore("workspace").getAll());
+    return Promise.all(values.flat().map((value) => new Response(value).text()));
+  });
+}
+
 export const FORMATS = readdirSync(fixture("saved")).map((name) => Number(name.slice(1)));
 
 /** Waits for the numbers that a frozen workspace showed when it was saved. */

@@ -11,9 +11,9 @@ use walkdir::WalkDir;
 
 use crate::inputs::path_text;
 
-const RECORD_EXTENSIONS: [&str; 16] = [
+const RECORD_EXTENSIONS: [&str; 19] = [
     "csv", "tsv", "json", "jsonl", "npz", "npy", "pkl", "pickle", "h5", "hdf5", "pt", "pth", "zip", "gz",
-    "arrow", "parquet",
+    "arrow", "parquet", "wandb", "db", "db-wal",
 ];
 
 pub struct Unread {

@@ -8,7 +8,7 @@ use episcope_testing::{assert_close, example, fixture, items, numbers, read_json
 use serde_json::Value;
 
 /// Formats that are not read. Each must give no number, or else the right one.
-const UNREAD: [&str; 5] = ["torchscript", "keras_", "c51_", "crossq", "printed_episodes"];
+const UNREAD: [&str; 4] = ["torchscript", "keras_", "c51_", "crossq"];
 /// One of its episodes is chaotic: Stable-Baselines3's own mean moves by 0.45 when it predicts in batches of eight.
 const CHAOTIC: &str = "zoo_mask";
 

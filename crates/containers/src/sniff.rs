@@ -29,8 +29,13 @@ pub enum Kind {
     Hdf5,
     TensorBoard,
     Gzip,
-    /// An Arrow or Parquet table.
     Arrow,
+    Parquet,
+    Sqlite,
+    /// The write-ahead log beside a database.
+    SqliteWal,
+    /// A run of Weights & Biases.
+    Wandb,
     Text,
     Empty,
     Unknown,
@@ -57,7 +62,11 @@ pub fn sniff(file: &Blob) -> Result<Kind, ContainerError> {
         [0x80, 2..=5, ..] => Kind::Pickle,
         _ if crate::flax::recognises(&head) => Kind::Flax,
         [0x1f, 0x8b, 8, ..] => Kind::Gzip,
-        _ if has_at(0, b"ARROW1\0\0") || has_at(0, b"PAR1\x15") => Kind::Arrow,
+        _ if has_at(0, b"ARROW1\0\0") => Kind::Arrow,
+        _ if has_at(0, b"PAR1\x15") => Kind::Parquet,
+        _ if has_at(0, b"SQLite format 3\0") => Kind::Sqlite,
+        [0x37, 0x7f, 0x06, 0x82 | 0x83, ..] => Kind::SqliteWal,
+        _ if has_at(0, b":W&B\xe1\xbe") => Kind::Wandb,
         _ if has_at(0, b"version https://git-lfs.") => Kind::GitLfsPointer,
         // A small IR version, then the tag of another field of a model.
         [0x08, 1..=32, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42 | 0x72, ..] => Kind::Onnx,

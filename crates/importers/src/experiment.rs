@@ -143,7 +143,7 @@ mod tests {
             let names: Vec<_> = logs.iter().map(|(folder, name)| format!("{folder}{name}")).collect();
             let groups: Vec<_> = names.iter().map(|name| episcope_core::seeds::group_name(name)).collect();
             let logs: Vec<_> =
-                names.iter().zip(&groups).map(|(name, group)| LogPlace { name, group, file: name, precedence: 0 }).collect();
+                names.iter().zip(&groups).map(|(name, group)| LogPlace { name, group, file: name, precedence: 0, settings: None }).collect();
             let (entries, policies): (Vec<_>, Vec<_>) = (configs.iter().map(entry).collect(), models.iter().map(policy).collect());
             let grouping = Experiment::of(&entries, &policies, &Nothing).grouping(&logs);
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use episcope_reader::{Datasets, Hdf5, Nothing};
+use episcope_reader::{Datasets, Nothing};
 use episcope_worker::{decode, encode, input_files};
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
@@ -12,11 +12,30 @@ thread_local! {
     static DATASETS: RefCell<Datasets> = RefCell::default();
 }
 
-/// The build moves what this reaches into a module of its own.
-#[wasm_split(hdf5, fallible)]
-fn hdf5() -> Result<Hdf5, SplitLoaderError> {
-    Ok(Hdf5::link())
+/// The build moves what each part reaches into a module of its own, under this name.
+macro_rules! parts {
+    ($($module:ident: $part:ident),+) => {
+        $(
+            #[wasm_split($module, fallible)]
+            fn $module() -> Result<episcope_reader::$part, SplitLoaderError> {
+                Ok(episcope_reader::$part::link())
+            }
+        )+
+
+        /// Tells whether any has come.
+        async fn fetch_missed_parts() -> bool {
+            let mut has_come = false;
+            $(
+                if episcope_reader::$part::was_missed() {
+                    has_come |= $module().await.map(episcope_reader::$part::install).is_ok();
+                }
+            )+
+            has_come
+        }
+    };
 }
+
+parts!(viewing: Viewing, analysis: Analysis, exports: Exports, hdf5: Hdf5, parquet: Parquet, trackers: Trackers);
 
 #[wasm_bindgen]
 pub async fn serve(request: Vec<u8>, files: Array) -> Vec<u8> {
@@ -25,8 +44,8 @@ pub async fn serve(request: Vec<u8>, files: Array) -> Vec<u8> {
         let reply = decode(&request).and_then(|request| {
             DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, &files, &Nothing, datasets))
         });
-        // If it cannot be fetched, the reply says so of each file that needs it.
-        if !Hdf5::was_missed() || hdf5().await.map(Hdf5::install).is_err() {
+        // If a part cannot be fetched, the reply says so of each file or request that needs it.
+        if !fetch_missed_parts().await {
             return encode(&reply);
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use episcope_containers::blob::InputFile;
+use episcope_containers::sniff::Kind;
 use episcope_containers::tree::Surroundings;
 use episcope_containers::unpack::{Entry, unpack};
 use episcope_core::inspection::{FileReport, Inspection};
@@ -16,7 +17,7 @@ use episcope_core::text::folder;
 use episcope_importers::checkpoint::holds_table_and_log;
 use episcope_importers::discover_entries;
 use episcope_importers::experiment::{Experiment, LogPlace, is_only_settings};
-use episcope_records::{Opened, Rejected, Rollout};
+use episcope_records::{Bookkeeping, Opened, Rejected, Rollout};
 
 const CHANGED: &str = "the file has changed since it was opened; open it again";
 
@@ -33,6 +34,11 @@ impl Datasets {
         beyond: &dyn Surroundings,
     ) -> (Discovery, Records) {
         let mut entries = unpack(files);
+        let has_secrets = entries.iter().any(episcope_records::is_private);
+        // An MLflow metric called `q_values` would pass for a Q-table.
+        let bookkeeping = Bookkeeping::among(&entries);
+        let of_trackers: Vec<_> =
+            entries.extract_if(.., |entry| bookkeeping.holds(&entry.file.path)).collect();
         // Policies tell which logs are of one run, so they are looked for even if they are not wanted.
         let found = match reading.only {
             Some(_) => Discovery::default(),
@@ -41,7 +47,6 @@ impl Datasets {
         let experiment = Experiment::of(&entries, &found.policies, beyond);
         let mut discovery = if reading.wanted == Wanted::Records { Discovery::default() } else { found };
         let mut unread = experiment.unread();
-        let has_secrets = entries.iter().any(|entry| episcope_records::may_hold_secrets(&entry.file));
         if reading.wanted == Wanted::Policies {
             unread.extend(discovery.others.iter().map(|(path, problem)| problem.clone().about(path)));
             discovery.grouping = experiment.grouping(&[]);
@@ -62,12 +67,14 @@ impl Datasets {
         // Files of settings have been used, and need no notice. One in JSON may hold a log besides.
         let is_used = |file: &InputFile| is_only_settings(file) && !reading.given.contains(&file.path);
         entries.retain(|Entry { file, .. }| file.path.ends_with(".json") || !is_used(file));
+        entries.extend(of_trackers);
         let mut opened = match &reading.only {
             Some(path) => open_one(entries, path, &reading.mapping),
             None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
         };
         opened.skipped.retain(|rejected| !is_used(&rejected.file) && !taken.contains(&rejected.file.path));
-        discovery.grouping = experiment.grouping(&opened.logs.iter().map(log_place).collect::<Vec<_>>());
+        let places: Vec<_> = opened.logs.iter().map(|run| log_place(run, &opened)).collect();
+        discovery.grouping = experiment.grouping(&places);
         discovery.grouping.policies.truncate(discovery.policies.len());
         let faulty = discovery.others.iter().filter(|(_, problem)| problem.kind != ProblemKind::Foreign);
         let faulty: HashSet<_> = faulty.map(|(path, _)| path).collect();
@@ -89,7 +96,7 @@ impl Datasets {
             logs: opened.logs.iter().map(TrainingRun::info).collect(),
             scores: opened.scores.iter().filter_map(with_file).collect(),
             questions: opened.questions.clone(),
-            has_secrets,
+            has_secrets: has_secrets || opened.has_secrets,
             unread: errors
                 .chain(
                     opened
@@ -153,13 +160,14 @@ impl Datasets {
     }
 }
 
-fn log_place(run: &TrainingRun) -> LogPlace<'_> {
+fn log_place<'a>(run: &'a TrainingRun, opened: &'a Opened) -> LogPlace<'a> {
     let precedence = episcope_records::return_precedence(run);
     LogPlace {
         name: &run.name,
         group: &run.group,
         file: run.files.first().map_or("", |path| path),
         precedence,
+        settings: opened.settings.get(&run.name),
     }
 }
 
@@ -168,7 +176,11 @@ fn open_one(mut entries: Vec<Entry>, path: &str, mapping: &Mapping) -> Opened {
     let archive = entries.iter().find(|entry| entry.is_unpacked && path.starts_with(&entry.file.path));
     let archive = archive.map(|entry| format!("{}/", entry.file.path));
     let shares_archive = |other: &str| archive.as_ref().is_some_and(|archive| other.starts_with(archive));
-    entries.retain(|entry| folder(&entry.file.path) == folder(path) || shares_archive(&entry.file.path));
+    let bookkeeping = Bookkeeping::among(&entries);
+    entries.retain(|Entry { file, kind, .. }| {
+        let is_tracked = matches!(kind, Ok(Kind::Wandb)) || bookkeeping.holds(&file.path);
+        folder(&file.path) == folder(path) || shares_archive(&file.path) || is_tracked
+    });
     let mut opened = episcope_records::open_entries(entries, &|other| {
         if other == path { mapping.clone() } else { Mapping::default() }
     });

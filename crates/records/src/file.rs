@@ -10,13 +10,14 @@ use episcope_core::rollout::{Mapping, Meaning, Rewards};
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::{file_name, folder, stem};
 
-use crate::containers::hdf5_part::Hdf5;
 use crate::containers::pickles;
 use crate::error::{RecordError, Result, not_records, unclear};
 use crate::limits::Budget;
 use crate::logs::{self, LogFile};
 use crate::notes::{Notes, quoted};
+use crate::parts::{Hdf5, Parquet};
 use crate::rollout::{Metadata, Rollout, Stored};
+use crate::shards::Shards;
 use crate::structure::{self, Content, Fields};
 use crate::table::Table;
 use crate::text::{self, Text};
@@ -37,11 +38,13 @@ pub(crate) struct Folders<'a> {
     helpers: HashMap<&'a str, Vec<(&'a InputFile, Kind)>>,
     /// Those with files such as `dqn_epsilons.npy`.
     of_training: HashSet<&'a str>,
+    shards: Shards<'a>,
 }
 
 impl<'a> Folders<'a> {
     pub fn new(files: impl Iterator<Item = (&'a InputFile, Kind)>) -> Self {
         let (mut helpers, mut of_training) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        let mut shards = Shards::default();
         // Only these can be companions, and a folder can have very many other files.
         let can_help = |(file, kind): &(&InputFile, Kind)| {
             ["fields.csv", "logs.csv", "metadata.json"].contains(&file_name(&file.path))
@@ -52,13 +55,16 @@ impl<'a> Folders<'a> {
             if can_help(&entry) {
                 helpers.entry(folder(&file.path)).or_default().push(entry);
             }
+            if kind == Kind::Parquet {
+                shards.add(file);
+            }
             let is_schedule =
                 ["epsilon", "loss"].iter().any(|word| stem(&file.path).to_lowercase().contains(word));
             if is_schedule && matches!(kind, Kind::Npy | Kind::Pickle) {
                 of_training.insert(folder(&file.path));
             }
         }
-        Self { helpers, of_training }
+        Self { helpers, of_training, shards }
     }
 
     fn beside(&self, file: &InputFile) -> impl Iterator<Item = (&'a InputFile, Kind)> {
@@ -110,7 +116,7 @@ fn is_curve(file: &InputFile) -> bool {
 }
 
 /// torchbeast's writer, and those derived from it, put every environment variable in `meta.json`.
-pub fn may_hold_secrets(file: &InputFile) -> bool {
+pub(crate) fn may_hold_secrets(file: &InputFile) -> bool {
     let name = file_name(&file.path).to_lowercase();
     let has_key = |text: &str| ["\"args\"", "\"xpid\"", "\"env\""].iter().any(|key| text.contains(key));
     name.starts_with("meta")
@@ -121,7 +127,12 @@ pub fn may_hold_secrets(file: &InputFile) -> bool {
             .is_ok_and(|head| has_key(&String::from_utf8_lossy(&head)))
 }
 
-pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mapping) -> Result<Record> {
+pub(crate) fn read<'a>(
+    file: &'a InputFile,
+    kind: Kind,
+    folders: &Folders<'a>,
+    mapping: Mapping,
+) -> Result<Record> {
     let is_named_q_table = names::is_q_table(stem(&file.path));
     match read_content(file, kind, folders, mapping) {
         Err(RecordError::NotRecords(_)) if is_named_q_table && kind != Kind::Empty => policies::q_table(),
@@ -137,13 +148,24 @@ pub(crate) fn read(file: &InputFile, kind: Kind, folders: &Folders, mapping: Map
     }
 }
 
-fn read_content(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mapping) -> Result<Record> {
+fn read_content<'a>(
+    file: &'a InputFile,
+    kind: Kind,
+    folders: &Folders<'a>,
+    mapping: Mapping,
+) -> Result<Record> {
     if folders.is_companion(file) || may_hold_secrets(file) {
         return Ok(Record::Companion);
     }
     let (path, data, mut notes) = (file.path.as_str(), &file.data, Notes::default());
     let arrays = folders.arrays_with(file);
-    let file_bytes = arrays.iter().map(|array| array.data.len()).sum::<u64>().max(data.len());
+    let alone = [file];
+    let shards = folders.shards.with(file).filter(|_| kind == Kind::Parquet).unwrap_or(&alone);
+    if shards[0].path != path {
+        return Ok(Record::Companion);
+    }
+    let bytes_of = |files: &[&InputFile]| files.iter().map(|file| file.data.len()).sum::<u64>();
+    let file_bytes = bytes_of(&arrays).max(bytes_of(shards));
     let (budget, mut preamble) = (Budget::for_file(file_bytes), String::new());
     let interpret = |value: Value, notes: &mut Notes| {
         let is_bare = is_bare_array(&value);
@@ -188,9 +210,13 @@ fn read_content(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mappin
         Kind::TorchSave => interpret(torch::load(data)?, &mut notes)?,
         Kind::Pickle => interpret(pickles::load(data, &mut notes)?, &mut notes)?,
         Kind::Safetensors => interpret(nested(episcope_containers::safetensors::load(data)?, 0), &mut notes)?,
-        Kind::Hdf5 => match Hdf5::load(data, &mut notes)? {
+        Kind::Hdf5 => match Hdf5::get()?(data, &mut notes)? {
             root if policies::is_keras(&root) => return policies::keras_model(),
             root => interpret(root, &mut notes)?,
+        },
+        Kind::Parquet => match Parquet::get()?(shards, &mut notes)? {
+            Content::Log(table) => table_content(table, mapping.rewards, &mut notes)?,
+            content => content,
         },
         Kind::Text => {
             if let Some(table) = text::results::read(scores::method(path), data)? {
@@ -199,13 +225,17 @@ fn read_content(file: &InputFile, kind: Kind, folders: &Folders, mapping: Mappin
             }
             let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();
             let later_header = fields.lines().rfind(|line| !line.trim().is_empty());
-            match text::read(data, later_header, mapping.decimal_mark, &mut notes)? {
+            match text::read(file, later_header, mapping.decimal_mark, &mut notes)? {
                 Text::Document(value) => interpret(value, &mut notes)?,
                 Text::Printed(table) => {
                     return Ok(Record::Log(LogFile {
                         writer: logs::PRINTED,
                         ..table_log(path, table, "", notes)?
                     }));
+                }
+                Text::Lines(tables) => {
+                    let log = logs::printed::read(path, tables, &mut notes)?;
+                    return Ok(Record::Log(LogFile { warnings: notes.into_warnings(), ..log }));
                 }
                 Text::Table { mut table, preamble: above, has_header } => {
                     if !has_header && !logs::monitor::name_columns(&mut table, path) {
@@ -266,7 +296,7 @@ fn table_log(path: &str, table: Table, preamble: &str, mut notes: Notes) -> Resu
 }
 
 /// These containers are flat, and spell groups in their keys, as in `episode_0/rewards`.
-fn nested(flat: Value, depth: usize) -> Value {
+pub(crate) fn nested(flat: Value, depth: usize) -> Value {
     if depth == crate::limits::GROUP_NESTING {
         return flat;
     }
@@ -313,9 +343,12 @@ fn refuse(kind: Kind) -> Result<Record> {
             unclear("it is a Git LFS pointer, not the file itself; fetch that with git lfs pull")
         }
         Kind::Arrow => unclear(format!(
-            "{}; save it as CSV, or a Minari dataset with data_format=\"hdf5\"",
-            ContainerError::Unsupported("an Arrow or Parquet table".into())
+            "{}; save it as Parquet or CSV, or a Minari dataset with data_format=\"hdf5\"",
+            ContainerError::Unsupported("an Arrow table".into())
         )),
+        Kind::SqliteWal => {
+            unclear("it holds only the latest rows of a database; open it together with its .db file")
+        }
         _ => not_records("its format is not one of a rollout or log"),
     }
 }

@@ -13,18 +13,20 @@ pub mod limits;
 mod logs;
 mod names;
 mod notes;
+mod parts;
 mod policies;
 mod rollout;
 mod scores;
+mod shards;
 mod structure;
 mod table;
 mod tensor;
 mod text;
 mod totals;
+mod trackers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-pub use crate::containers::hdf5_part::Hdf5;
 pub use episcope_containers::blob::InputFile;
 use episcope_containers::unpack::{Entry, is_clutter, unpack};
 use episcope_core::inspection::{FileKind, FileQuestion, FileReport, Inspection, SeriesSummary};
@@ -36,10 +38,12 @@ use episcope_saved::envelope::LOGS;
 use episcope_saved::packed::unseal_log;
 
 pub use self::error::RecordError;
-pub use self::file::may_hold_secrets;
 use self::file::{Folders, Record};
 pub use self::logs::runs::return_precedence;
+pub use self::parts::{Hdf5, Parquet, Trackers};
 pub use self::rollout::Rollout;
+pub use self::trackers::Bookkeeping;
+use self::trackers::Stores;
 
 /// What some files held. One that fails does not affect the others.
 #[derive(Default)]
@@ -47,7 +51,9 @@ pub struct Opened {
     pub rollouts: Vec<Rollout>,
     pub logs: Vec<TrainingRun>,
     pub scores: Vec<ScoreTable>,
-    /// See [`may_hold_secrets`].
+    /// What its tracker holds of each run's configuration, by the run's name. It may have keys and paths.
+    pub settings: HashMap<String, serde_json::Value>,
+    /// Some file must not be stored as it is: see [`is_private`]. A script may print anything, too.
     pub has_secrets: bool,
     /// The files that the runs came from.
     pub log_files: Vec<LogSummary>,
@@ -88,8 +94,15 @@ pub fn open_with(files: &[InputFile], corrections: &dyn Fn(&str) -> Mapping) -> 
     open_entries(unpack(files), corrections)
 }
 
+/// Whether a file is of a kind that holds keys, user names, hosts or paths, even if it cannot be read.
+pub fn is_private(entry: &Entry) -> bool {
+    file::may_hold_secrets(&entry.file) || trackers::is_private(entry)
+}
+
 /// For files whose archives are open already.
-pub fn open_entries(entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) -> Opened {
+pub fn open_entries(mut entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) -> Opened {
+    let mut opened = Opened { has_secrets: entries.iter().any(is_private), ..Opened::default() };
+    let stores = Stores::take_from(&mut entries);
     let with_kind = |Entry { file, kind, .. }| match is_clutter(&file.path) {
         true => (file, error::not_records("it is a hidden file of the system or of Git")),
         false => (file, kind.map_err(RecordError::from)),
@@ -100,12 +113,12 @@ pub fn open_entries(entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) 
     let (variants, files): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|(file, _)| logs::variant::env_name(file).is_some());
     let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
-    let (mut opened, mut log_files) = (Opened::default(), Vec::new());
+    let mut log_files = Vec::new();
     for (file, kind) in &files {
-        opened.has_secrets |= may_hold_secrets(file);
         match kind.clone().and_then(|kind| file::read(file, kind, &folders, corrections(&file.path))) {
             Ok(Record::Rollout(rollout)) => opened.rollouts.push(*rollout),
             Ok(Record::Log(mut log)) => {
+                opened.has_secrets |= log.writer == logs::PRINTED_LINES;
                 let (path, series) = (log.path.clone(), std::mem::take(&mut log.summaries));
                 opened.log_files.push(LogSummary { path, series, warnings: log.warnings.clone() });
                 log_files.push(log);
@@ -126,6 +139,14 @@ pub fn open_entries(entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) 
     }
     scores::tell_namesakes_apart(&mut opened.scores);
     opened.logs = logs::runs::assemble(log_files);
+    if stores.files().next().is_some() {
+        match Trackers::get() {
+            Ok(add_runs) => add_runs(&stores, &mut opened),
+            Err(cause) => opened
+                .errors
+                .extend(stores.files().map(|file| Rejected { file: file.clone(), cause: cause.clone() })),
+        }
+    }
     for (file, _) in variants {
         logs::variant::explain(&mut opened.logs, &file);
         if opened.logs.is_empty() {

@@ -10,7 +10,13 @@ pub const COLUMNS: usize = 20_000;
 pub const CELLS: usize = 1 << 27;
 /// Cells of a large table for each one that holds something.
 pub const SPARSENESS: usize = 1_000;
-/// Runs in one table.
+/// The name of a key, with those that it lies under.
+pub const KEY_BYTES: usize = 1024;
+/// Points of one run in a tracker's file.
+pub const TRACKED_POINTS: usize = 50_000_000;
+/// One row of a tracker's database.
+pub const TRACKED_ROW_BYTES: u64 = 64 << 20;
+/// Runs in one table or database.
 pub const RUNS: usize = 10_000;
 /// Steps of one rollout.
 pub const STEPS: usize = 50_000_000;

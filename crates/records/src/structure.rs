@@ -4,7 +4,7 @@ use episcope_containers::Value;
 use episcope_core::rollout::Meaning;
 
 use crate::error::{Result, not_records, over_limit, unclear};
-use crate::limits::{self, Budget};
+use crate::limits::{self, Budget, KEY_BYTES};
 use crate::notes::{Notes, listed};
 use crate::policies::{self, refuse_weights};
 use crate::table::{Cell, Table};
@@ -18,7 +18,6 @@ pub(crate) const PART_NAME: &str = "(name)";
 /// Marks a part that was stored a step at a time.
 pub(crate) const BY_STEP: &str = "(by step)";
 
-const KEY_BYTES: usize = 1024;
 const USUAL_ACTION_COMPONENTS: usize = 64;
 /// A longer list of `rewards` in each record is taken as an episode, wherever its flags are.
 const USUAL_ENVIRONMENTS: usize = 16;

@@ -28,6 +28,8 @@ pub(crate) struct Column {
     /// Empty if the column has no numbers, and otherwise one per row, with NaN for any other cell.
     pub numbers: Vec<f64>,
     vectors: Vec<(usize, Value)>,
+    /// In place of `vectors`, where they all have one shape: an array whose first axis is the row.
+    pub whole: Option<Value>,
     /// The row of each text, and its code in `labels`.
     texts: Vec<(u32, u32)>,
     labels: HashMap<Rc<str>, u32>,
@@ -55,7 +57,7 @@ impl Table {
             return over_limit("the number of columns", limits::COLUMNS);
         }
         self.index_of.insert(name.to_owned(), self.columns.len());
-        self.columns.push(Column { name: name.to_owned(), ..Column::default() });
+        self.columns.push(Column::named(name));
         Ok(self.columns.len() - 1)
     }
 
@@ -109,6 +111,14 @@ impl Table {
         Ok(())
     }
 
+    /// Of columns that were filled one at a time.
+    pub fn of(mut columns: Vec<Column>, rows: usize) -> Self {
+        for column in columns.iter_mut().filter(|column| !column.numbers.is_empty()) {
+            column.numbers.resize(rows, f64::NAN);
+        }
+        Self { columns, rows, ..Self::default() }
+    }
+
     pub fn from_columns(columns: Vec<(String, Vec<f64>)>) -> Self {
         let rows = columns.first().map_or(0, |(_, numbers)| numbers.len());
         let columns =
@@ -123,7 +133,7 @@ impl Table {
                 .iter()
                 .any(|column| is_usable(column) && names::meaning(&column.name) == Some(wanted))
         };
-        let has_values = |column: &Column| !column.numbers.is_empty() || !column.vectors.is_empty();
+        let has_values = |column: &Column| !column.numbers.is_empty() || column.has_vectors();
         has(Meaning::Reward, &has_values)
             && (has(Meaning::Action, &|column| has_values(column) || column.is_text())
                 || has(Meaning::Observation, &has_values)
@@ -160,14 +170,10 @@ impl Table {
                 names::meaning(&column.name),
                 Some(Meaning::Action | Meaning::Episode | Meaning::Environment)
             );
-            let value = if column.has_vectors() {
-                let mut items: Vec<Value> =
-                    column.numbers.iter().map(|&number| gap_or_float(number)).collect();
-                items.resize(self.rows, Value::None);
-                for (row, vector) in column.vectors {
-                    items[row] = vector;
-                }
-                Value::List(items.into())
+            let value = if let Some(array) = &column.whole {
+                array.clone()
+            } else if column.has_vectors() {
+                Value::List(column.values(self.rows).into())
             } else if column.is_text() && has_labels {
                 tensor::from_numbers(
                     &column.categories(self.rows)?.0.iter().map(|&code| code.into()).collect::<Vec<_>>(),
@@ -191,6 +197,33 @@ fn gap_or_float(number: f64) -> Value {
 }
 
 impl Column {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// For a column that is filled alone, in the order of its rows.
+    pub fn set(&mut self, row: usize, cell: Cell) {
+        match cell {
+            Cell::Gap => {}
+            Cell::Number(number) => {
+                self.numbers.resize(row, f64::NAN);
+                self.numbers.push(number);
+            }
+            Cell::Text(text) => self.add_text(row, text),
+            Cell::Vector(vector) => self.vectors.push((row, vector)),
+        }
+    }
+
+    /// Its number or vector in each row.
+    pub fn values(&self, rows: usize) -> Vec<Value> {
+        let mut items: Vec<Value> = self.numbers.iter().map(|&number| gap_or_float(number)).collect();
+        items.resize(rows, Value::None);
+        for (row, vector) in &self.vectors {
+            items[*row] = vector.clone();
+        }
+        items
+    }
+
     fn add_text(&mut self, row: usize, text: &str) {
         self.text_count += 1;
         let next = self.labels.len();
@@ -212,7 +245,7 @@ impl Column {
     }
 
     pub fn has_vectors(&self) -> bool {
-        !self.vectors.is_empty()
+        !self.vectors.is_empty() || self.whole.is_some()
     }
 
     /// Whether it is mostly text. An id such as `12e45678` can look like a number by chance.

@@ -18,6 +18,8 @@ pub struct LogPlace<'a> {
     pub file: &'a str,
     /// Among a run's logs, the lowest comes first.
     pub precedence: u8,
+    /// Its configuration, if a tracker keeps that with it.
+    pub settings: Option<&'a serde_json::Value>,
 }
 
 /// Gives the positions of each log and of its run, and adds the runs that have no checkpoint.
@@ -32,6 +34,9 @@ pub(super) fn attach(
         shares.iter().for_each(|&index| is_whole[index] = shares.len() == 1);
     }
     let homes = homes(logs, &is_whole, runs, files);
+    for (log, home) in logs.iter().zip(&homes) {
+        log.settings.into_iter().for_each(|settings| files.add(home, settings));
+    }
     let places = runs
         .iter()
         .enumerate()

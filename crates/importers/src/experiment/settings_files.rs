@@ -142,6 +142,15 @@ impl<'a> SettingsFiles<'a> {
         runs.iter().filter(|_| runs.len() > 1).filter_map(own).cloned().collect()
     }
 
+    /// Settings that came in a log, for the run at this path.
+    pub fn add(&mut self, run: &str, document: &Value) {
+        let mut settings = Settings::default();
+        settings.add("", document);
+        if settings != Settings::default() {
+            self.described.entry(run.into()).or_default().extend(&settings);
+        }
+    }
+
     pub fn has(&self, folder: &str) -> bool {
         self.described.contains_key(folder)
     }

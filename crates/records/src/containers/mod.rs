@@ -1,5 +1,6 @@
-//! Binary containers, read into the same values as a pickle.
+//! Binary containers, read into the same values as a pickle, or into rows.
 
-mod hdf5;
-pub(crate) mod hdf5_part;
+pub(crate) mod hdf5;
+pub(crate) mod parquet;
 pub(crate) mod pickles;
+pub(crate) mod sqlite;

@@ -3,6 +3,7 @@
 pub(crate) mod events;
 pub(crate) mod lists;
 pub(crate) mod monitor;
+pub(crate) mod printed;
 pub(crate) mod runs;
 mod split;
 pub(crate) mod tables;
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use episcope_core::inspection::SeriesSummary;
 use episcope_core::log::Block;
 
-pub(crate) use self::writers::{PRINTED, is_step_name, return_rank};
+pub(crate) use self::writers::{PRINTED, PRINTED_LINES, counts_rounds, is_step_name, return_rank, step_rank};
 
 /// What one file holds.
 #[derive(Default)]
@@ -43,14 +44,14 @@ pub(crate) struct Share {
 
 /// How often the finite values of a series rise and fall, and how many there are.
 #[derive(Default)]
-struct Trend {
-    rises: usize,
-    falls: usize,
-    count: usize,
+pub(crate) struct Trend {
+    pub rises: usize,
+    pub falls: usize,
+    pub count: usize,
 }
 
 impl Trend {
-    fn of(values: &[f64]) -> Self {
+    pub fn of(values: &[f64]) -> Self {
         let (mut trend, mut previous) = (Self::default(), f64::NAN);
         for &value in values {
             if value.is_finite() {

@@ -58,7 +58,7 @@ fn own_name(path: &str) -> &str {
 fn belongs_to_folder(path: &str, writer: &str) -> bool {
     writer == writers::EVENTS
         || FIXED_NAMES.iter().any(|name| name.eq_ignore_ascii_case(stem(path)))
-        || (writer == writers::PRINTED && file_name(path) == "log.txt")
+        || (writers::is_printed(writer) && file_name(path) == "log.txt")
         || (writer == writers::MONITOR && is_parallel_monitor(path))
 }
 
@@ -83,13 +83,19 @@ fn complete(mut run: TrainingRun, pieces: Vec<Piece>) -> TrainingRun {
     pieces.extend(merge_monitors(monitors));
     pieces.extend(merge_events(events));
     // Printed numbers are rounded, so any other file's come first.
-    pieces.sort_by_key(|piece| piece.writer == writers::PRINTED);
+    pieces.sort_by_key(|piece| writers::is_printed(piece.writer));
     let mut own_returns = Vec::new();
     for piece in pieces {
         own_returns.extend(own_return(&piece));
         add_piece(&mut run, piece);
     }
     own_returns.sort_by_key(|name| name != "r");
+    finish(&mut run, &own_returns);
+    run
+}
+
+/// Chooses the return curve, and counts the restarts. `own_returns` are returns whose names do not say so.
+pub(crate) fn finish(run: &mut TrainingRun, own_returns: &[String]) {
     let ranked = run.series_names().filter_map(|name| Some((writers::return_rank(name)?, name)));
     let named = ranked.min_by_key(|(rank, _)| *rank);
     // A monitor's `r` is surely the return, so only a tool's own average of it comes first.
@@ -107,7 +113,6 @@ fn complete(mut run: TrainingRun, pieces: Vec<Piece>) -> TrainingRun {
         run.warnings
             .push(format!("the steps go backwards {}; every point is kept", counted(restarts, "time")));
     }
-    run
 }
 
 /// Among the logs of one run, that with the lowest gives the return curve. The order is as within one log.
@@ -141,7 +146,7 @@ fn add_piece(run: &mut TrainingRun, mut piece: Piece) {
             else {
                 return true;
             };
-            let is_new = piece.writer != writers::PRINTED && !is_copy(earlier, series);
+            let is_new = !writers::is_printed(piece.writer) && !is_copy(earlier, series);
             series.name = format!("{} ({})", series.name, short_name(&piece));
             is_new
         });

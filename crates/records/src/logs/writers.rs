@@ -8,6 +8,7 @@ pub(super) const EVENTS: &str = "TensorBoard events";
 pub(super) const TENSORBOARD_EXPORT: &str = "TensorBoard export";
 pub(super) const WANDB_CHART: &str = "Weights & Biases chart";
 pub(crate) const PRINTED: &str = "printed tables";
+pub(crate) const PRINTED_LINES: &str = "printed lines";
 pub(super) const LISTS: &str = "lists of numbers";
 pub(super) const PLAIN: &str = "table";
 
@@ -120,8 +121,17 @@ fn rank(name: &str, list: &[&str]) -> Option<(usize, usize)> {
     tails.take(8).enumerate().filter_map(|(depth, tail)| Some((place(tail)?, depth))).min()
 }
 
-pub(super) fn step_rank(name: &str) -> Option<(usize, usize)> {
+pub(crate) fn step_rank(name: &str) -> Option<(usize, usize)> {
     rank(name, STEPS)
+}
+
+/// Whether a name counts rounds of training or episodes, rather than steps of the environment.
+pub(crate) fn counts_rounds(name: &str) -> bool {
+    step_rank(name).map(|(place, _)| place) >= STEPS.iter().position(|known| *known == "training_step")
+}
+
+pub(super) fn is_printed(writer: &str) -> bool {
+    writer == PRINTED || writer == PRINTED_LINES
 }
 
 pub(crate) fn is_step_name(name: &str) -> bool {

@@ -13,7 +13,7 @@ pub(super) fn plain_number(bytes: &[u8]) -> Option<f64> {
 }
 
 /// Reads anything but a number with a comma or with groups of digits.
-pub(super) fn parse(text: &str) -> Cell<'_> {
+pub(crate) fn parse(text: &str) -> Cell<'_> {
     let text = text.trim();
     if let Some(number) = word(text) {
         return Cell::Number(number);

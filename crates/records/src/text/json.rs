@@ -15,14 +15,25 @@ use crate::table::Table;
 
 /// A table can also start with a bracket, as in `[run 1]` or `[ms],reward`.
 pub(super) fn is_json(head: &[u8]) -> bool {
-    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    let first = lines.find(|line| !line.is_empty() && !is_comment(line)).unwrap_or_default();
+    let first = first_line(head);
     match first {
         [b'[', rest @ ..] => {
             rest.trim_ascii().first().is_none_or(|next| b"[]{\"-0123456789NIn".contains(next))
         }
         _ => first.starts_with(b"{"),
     }
+}
+
+/// A printed line can also start as `[INFO]`, `[3/500]` or `{'episode': 3}`.
+pub(super) fn is_surely_json(head: &[u8]) -> bool {
+    let first = first_line(head);
+    let tag = first.iter().skip(1).find(|byte| b"[]{\"".contains(byte));
+    is_json(head) && !first.starts_with(b"{'") && !(first.starts_with(b"[") && tag == Some(&b']'))
+}
+
+fn first_line(head: &[u8]) -> &[u8] {
+    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    lines.find(|line| !line.is_empty() && !is_comment(line)).unwrap_or_default()
 }
 
 fn is_comment(line: &[u8]) -> bool {

@@ -7,15 +7,18 @@ mod delimited;
 mod dialect;
 mod json;
 mod plain_rows;
+mod printed;
 pub(crate) mod results;
 
 use episcope_containers::Value;
-use episcope_containers::blob::Blob;
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_containers::text::{decode, is_utf16};
 use episcope_core::rollout::DecimalMark;
 
+pub(crate) use self::cell::parse as parse_cell;
 pub(crate) use self::json::to_value as json_to_value;
-use crate::error::Result;
+use self::printed::Likeness;
+use crate::error::{RecordError, Result};
 use crate::notes::Notes;
 use crate::table::Table;
 
@@ -28,24 +31,35 @@ pub(crate) enum Text {
     },
     /// What a trainer printed, with a row for each box.
     Printed(Table),
+    /// What a script printed, with a table for each kind of line.
+    Lines(Vec<Table>),
     Document(Value),
 }
 
 /// `later_header` is the last line of torchbeast's `fields.csv`, if there is one beside the file.
 pub(crate) fn read(
-    file: &Blob,
+    file: &InputFile,
     later_header: Option<&str>,
     mark: Option<DecimalMark>,
     notes: &mut Notes,
 ) -> Result<Text> {
-    let text = as_utf8(file)?;
+    let text = as_utf8(&file.data)?;
     let head = text.head(1 << 18)?;
     if boxes::recognises(&head) {
-        boxes::read(&text, notes).map(Text::Printed)
-    } else if json::is_json(&head) {
-        json::read(&text, notes)
-    } else {
-        delimited::read(&text, later_header, mark, notes)
+        return boxes::read(&text, notes).map(Text::Printed);
+    }
+    let likeness =
+        if json::is_surely_json(&head) { Likeness::None } else { printed::likeness(&file.path, &head) };
+    let read = match likeness {
+        Likeness::Full => return printed::read(&text, &head, notes).map(Text::Lines),
+        Likeness::None if json::is_json(&head) => json::read(&text, notes),
+        _ => delimited::read(&text, later_header, mark, notes),
+    };
+    match read {
+        Err(RecordError::NotRecords(_)) if likeness == Likeness::Partial => {
+            printed::read(&text, &head, notes).map(Text::Lines)
+        }
+        read => read,
     }
 }
 

@@ -12,6 +12,7 @@ use episcope_core::rollout::{Boundaries, FrameLayout, Mapping, Meaning, TimeAxis
 use episcope_records::{InputFile, Rollout, inspect, open};
 
 use crate::support::{file, fixtures};
+use crate::trackers::tracked;
 
 const TOKENS: &[&[u8]] = &[
     b"\xff\xff\xff\xff",
@@ -84,12 +85,22 @@ fn repair_event_checksums(bytes: &mut [u8]) -> Option<()> {
     repair_event_checksums(&mut rest[4..])
 }
 
+/// For the records in the first block.
+fn repair_wandb_checksums(bytes: &mut [u8]) -> Option<()> {
+    let length = usize::from(u16::from_le_bytes(*bytes.get(4..)?.first_chunk()?));
+    let (fragment, rest) = bytes.split_at_mut_checked(7 + length)?;
+    let mut checksum = flate2::Crc::new();
+    checksum.update(&fragment[6..]);
+    fragment[..4].copy_from_slice(&checksum.sum().to_le_bytes());
+    repair_wandb_checksums(rest)
+}
+
 /// Each fixture, and the arrays and pickles inside the zips, out of reach of their checksums.
 fn corpus() -> Vec<InputFile> {
     let is_slow = |file: &InputFile| {
         ["shared.pkl", "bomb.zip", "expected.json"].iter().any(|end| file.path.ends_with(end))
     };
-    let mut files = [fixtures("rollouts"), fixtures("logs")].concat();
+    let mut files = [fixtures("rollouts"), fixtures("logs"), fixtures("trackers/parquet")].concat();
     files.retain(|file| !is_slow(file));
     for outer in [fixtures("rollouts/same/ragged.npz"), fixtures("rollouts/pictures.npz")].concat() {
         let archive = Archive::open(&outer.data).unwrap();
@@ -133,8 +144,8 @@ fn random_mapping(rollout: &Rollout, random: &mut Random) -> Mapping {
     }
 }
 
-fn exercise(file: InputFile, random: &mut Random) {
-    let mut opened = open(&[file]);
+fn exercise(files: &[InputFile], random: &mut Random) {
+    let mut opened = open(files);
     inspect(&opened);
     chart(
         &opened.logs.iter().collect::<Vec<_>>(),
@@ -148,20 +159,55 @@ fn exercise(file: InputFile, random: &mut Random) {
     }
 }
 
+fn rounds() -> u64 {
+    std::env::var("EPISCOPE_FUZZ_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap())
+}
+
 #[test]
 fn no_mutant_or_mapping_causes_a_panic() {
-    let rounds: u64 = std::env::var("EPISCOPE_FUZZ_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
     let mut failures = Vec::new();
     for InputFile { path, data } in corpus() {
         let original = data.to_vec().unwrap();
-        for seed in 0..rounds {
+        for seed in 0..rounds() {
             let mut random = Random(seed);
             let mut bytes = mutate(&original, &mut random);
             if path.contains("tfevents") {
                 repair_event_checksums(&mut bytes);
             }
-            if catch_unwind(AssertUnwindSafe(|| exercise(file(&path, &bytes), &mut random))).is_err() {
+            if catch_unwind(AssertUnwindSafe(|| exercise(&[file(&path, &bytes)], &mut random))).is_err() {
                 failures.push((path.clone(), seed));
+            }
+        }
+    }
+    assert_eq!(failures, []);
+}
+
+/// These are large and mostly empty or unread, so a mutant has many changes, each in place.
+#[test]
+fn no_mutant_of_a_tracker_s_files_causes_a_panic() {
+    let mut failures = Vec::new();
+    for name in ["wandb", "mlflow.db.gz", "mlruns.zip", "trackio"] {
+        let originals = tracked(name);
+        for seed in 0..2 * rounds() {
+            let (mut random, mut files) = (Random(seed), originals.clone());
+            for _ in 0..files.len().div_ceil(8) {
+                let victim = &mut files[random.below(originals.len())];
+                let mut bytes = victim.data.to_vec().unwrap();
+                // The start of a page says where its rows are.
+                for page in bytes.chunks_mut(4096) {
+                    let part = if random.below(2) == 0 { page.len().min(64) } else { page.len() };
+                    if random.below(if name == "wandb" { 2 } else { 12 }) == 0 || page.len() < 4096 {
+                        let mutant = mutate(&page[..part], &mut random);
+                        page.iter_mut().zip(mutant).take(part).for_each(|(byte, new)| *byte = new);
+                    }
+                }
+                if name == "wandb" {
+                    repair_wandb_checksums(&mut bytes[7..]);
+                }
+                *victim = file(&victim.path, bytes);
+            }
+            if catch_unwind(AssertUnwindSafe(|| exercise(&files, &mut random))).is_err() {
+                failures.push((name, seed));
             }
         }
     }

@@ -11,4 +11,5 @@ mod retest;
 mod search;
 mod support;
 mod tables;
+mod trackers;
 mod tree;

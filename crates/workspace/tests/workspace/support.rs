@@ -144,6 +144,13 @@ impl Tab {
         Self::on(self.host.storage.clone())
     }
 
+    /// The bytes in the host's storage.
+    pub fn stored(&self) -> Vec<Vec<u8>> {
+        let storage = self.host.storage.borrow();
+        let bytes = |file| content(file).expect("a stored file").to_vec().expect("its bytes");
+        storage.bundles.values().flatten().map(bytes).chain(storage.snapshot.clone()).collect()
+    }
+
     pub fn file(&self) -> File {
         let saved = block_on(self.save()).expect("it can be saved");
         assert_eq!(saved.left_out, []);

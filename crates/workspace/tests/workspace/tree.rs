@@ -7,7 +7,7 @@ use episcope_workspace::{File, Labels, LinkContents};
 
 use crate::support::*;
 
-fn under(folder: &std::path::Path, name: &str) -> Vec<File> {
+pub fn under(folder: &std::path::Path, name: &str) -> Vec<File> {
     let Ok(entries) = folder.read_dir() else { return vec![named(folder, name)] };
     let mut entries: Vec<_> = entries.flatten().collect();
     entries.sort_by_key(std::fs::DirEntry::file_name);
@@ -37,7 +37,7 @@ fn onnx(name: &str) -> File {
     named(&example("sac_Pendulum-v1.onnx"), name)
 }
 
-fn written(name: &str, text: &str) -> File {
+pub fn written(name: &str, text: &str) -> File {
     episcope_workspace::Host::file_of(&episcope_native::Native::default(), name, text.as_bytes())
         .expect("a file")
 }
@@ -47,7 +47,7 @@ fn log(name: &str, last: usize) -> File {
 }
 
 /// Each method with its runs, and how many checkpoints and logs those have.
-fn outline(tab: &Tab) -> Vec<String> {
+pub fn outline(tab: &Tab) -> Vec<String> {
     let run =
         |run: &episcope_workspace::Run| format!("{} {}+{}", run.label, run.checkpoints.len(), run.logs.len());
     let methods = tab.methods();

@@ -47,7 +47,7 @@ test("trackers' runs are drawn, saved, reloaded and linked, with nothing private
   await page.reload();
   await hasChart(page);
   assert.deepEqual(Object.keys((await call(page, "inspect")).groups), groups);
-  await page.getByRole("button", { name: "Share" }).click();
+  await page.locator("header summary", { hasText: "Export" }).click();
   await page.getByRole("button", { name: /^Report/ }).click();
   const report = await downloaded(page, page.getByRole("button", { name: "Save the report" }));
   for (const content of [linked, readFileSync(file), readFileSync(report), ...(await storedTexts(page))]) {

@@ -96,7 +96,12 @@ fn complete(mut run: TrainingRun, pieces: Vec<Piece>) -> TrainingRun {
 
 /// Chooses the return curve, and counts the restarts. `own_returns` are returns whose names do not say so.
 pub(crate) fn finish(run: &mut TrainingRun, own_returns: &[String]) {
-    let ranked = run.series_names().filter_map(|name| Some((writers::return_rank(name)?, name)));
+    // A script's main lines come first. Its others may have the reward of each step, under a better name.
+    let is_printed = run.writer == writers::PRINTED_LINES && run.files.len() == 1;
+    let candidates =
+        run.blocks.iter().take(if is_printed { 1 } else { usize::MAX }).flat_map(|block| &block.series);
+    let ranked =
+        candidates.filter_map(|series| Some((writers::return_rank(&series.name)?, series.name.as_str())));
     let named = ranked.min_by_key(|(rank, _)| *rank);
     // A monitor's `r` is surely the return, so only a tool's own average of it comes first.
     let is_sure = named.is_some_and(|((place, _), _)| place == 0) || own_returns.is_empty();

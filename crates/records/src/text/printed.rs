@@ -136,6 +136,10 @@ fn is_seed(name: &str) -> bool {
     is_among("seed run trial", name)
 }
 
+fn is_step(name: &str) -> bool {
+    is_among("step timestep", name)
+}
+
 impl Kind {
     fn series(&self) -> impl Iterator<Item = &str> {
         let names = self.table.columns.iter().map(|column| column.name.as_str());
@@ -177,7 +181,9 @@ impl Reader {
                 }
             };
         let logs = self.kinds.iter().enumerate().rev().filter(|(_, kind)| is_log(kind));
-        let is_by_step = |kind: &Kind| kind.series().any(|name| name.eq_ignore_ascii_case("step"));
+        let is_by_step = |kind: &Kind| {
+            kind.table.columns.iter().any(|column| is_step(&column.name) && !column.numbers.is_sorted())
+        };
         let rank = |kind: &Kind| {
             (kind.has_return(), !is_of_evaluation(&kind.marks), !is_by_step(kind), kind.table.rows)
         };
@@ -208,9 +214,13 @@ impl Reader {
     /// Settles a line's counter and marks by the lines above it. Tells whether the counter is one of theirs.
     fn place(&mut self, line: &mut Line) -> bool {
         let counts_rounds = |(name, _): &(String, f64)| counter_rank(name) < Some(2);
-        // Below `Episode 3`, `Steps: 21` is that episode's length.
-        if self.current.as_ref().is_some_and(|(counter, _)| counts_rounds(counter)) {
-            line.numbers.splice(..0, line.counter.take_if(|counter| !counts_rounds(counter)));
+        let is_within_round = self.current.as_ref().is_some_and(|(counter, _)| counts_rounds(counter));
+        if let Some((name, _)) = line.counter.as_ref().filter(|own| is_within_round && !counts_rounds(own)) {
+            // Below `Episode 3`, `Steps: 21` is that episode's length, but `Step 1, Reward: 1` is one of its steps.
+            if !name.ends_with('s') && !line.numbers.is_empty() {
+                return false;
+            }
+            line.numbers.splice(..0, line.counter.take());
         }
         let Some(counter) = line.counter.clone() else {
             if let Some((counter, marks)) = self.current.clone() {
@@ -240,6 +250,7 @@ impl Reader {
         let mut key = marks.clone();
         key.extend(counter.iter().map(|(name, _)| name.clone()));
         key.extend(numbers.first().filter(|_| is_counted_above).map(|(name, _)| name.clone()));
+        key.extend(numbers.iter().map(|(name, _)| name).filter(|name| is_step(name)).cloned());
         let key = key.join("\n").to_lowercase();
         if self.kinds.len() == MOST_KINDS && !self.position_of.contains_key(&key) {
             return Ok(());

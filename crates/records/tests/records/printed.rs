@@ -64,6 +64,10 @@ fn each_way_to_print_an_episode_gives_its_reward() {
             "reward",
         ),
         ("===== Episode {e} =====\nSteps: 17\nReward: {r}\nEpsilon: 0.5\n", "Reward"),
+        (
+            "Episode {e} Step 1 Reward 1\nEpisode {e} Step 2 Reward 1\nEpisode {e} Total reward {r}",
+            "Total reward",
+        ),
         ("Step 1, Reward: 1.0\nStep 2, Reward: 1.0\nEpisode {e}, Total reward: {r}", "Total reward"),
         ("Episode {e}, Reward: {r}, Result: win\nSaved model to /home/ada/run_3/ckpt_{e}.pt", "Reward"),
     ] {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use episcope_containers::blob::InputFile;
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_containers::sniff::Kind;
 use episcope_containers::tree::Surroundings;
 use episcope_containers::unpack::{Entry, unpack};
@@ -34,6 +34,7 @@ impl Datasets {
         beyond: &dyn Surroundings,
     ) -> (Discovery, Records) {
         let mut entries = unpack(files);
+        add_wal_files(&mut entries, beyond);
         let has_secrets = entries.iter().any(episcope_records::is_private);
         // An MLflow metric called `q_values` would pass for a Q-table.
         let bookkeeping = Bookkeeping::among(&entries);
@@ -157,6 +158,18 @@ impl Datasets {
         let rollouts = rollouts.iter().map(|rollout| &self.0[&rollout.dataset].rollouts[rollout.index]);
         let runs = logs.iter().map(|log| &self.0[&log.dataset].logs[log.index]);
         Ok(episcope_records::inspect_some(rollouts, runs, files.map(|(_, file)| file)))
+    }
+}
+
+/// A database that was named alone has its latest rows beside it. Where there is seen to be none, an empty file says so.
+fn add_wal_files(entries: &mut Vec<Entry>, beyond: &dyn Surroundings) {
+    let databases =
+        entries.iter().filter(|entry| entry.kind == Ok(Kind::Sqlite) && beyond.has(&entry.file.path));
+    for path in databases.map(|entry| format!("{}-wal", entry.file.path)).collect::<Vec<_>>() {
+        let data = if beyond.has(&path) { beyond.open(&path) } else { Some(Blob::from_bytes(Vec::new())) };
+        if entries.iter().all(|entry| entry.file.path != path) {
+            entries.extend(data.map(|data| Entry::of(InputFile { path, data })));
+        }
     }
 }
 

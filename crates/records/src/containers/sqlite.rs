@@ -135,7 +135,8 @@ impl Database {
         if big_endian(&header[56..60]) > 1 {
             return Err(ContainerError::Unsupported("a SQLite database in UTF-16".into()).into());
         }
-        let wal = wal.map(|wal| Wal::read(wal, page_bytes, notes)).transpose()?;
+        let wal =
+            wal.filter(|wal| !wal.is_empty()).map(|wal| Wal::read(wal, page_bytes, notes)).transpose()?;
         // The count of pages holds only while the two counters of changes agree.
         let is_counted = wal.is_none() && header[24..28] == header[92..96];
         if is_counted && big_endian(&header[28..32]) * page_bytes as u64 > file.len() {

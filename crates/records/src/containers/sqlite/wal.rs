@@ -43,9 +43,6 @@ impl Checksum {
 impl Wal {
     pub fn read(file: &Blob, page_bytes: usize, notes: &mut Notes) -> Result<Self> {
         let mut wal = Self { file: file.clone(), offsets: HashMap::new() };
-        if file.is_empty() {
-            return Ok(wal);
-        }
         let mut reader = file.reader();
         let header: [u8; HEADER_BYTES] =
             reader.next_bytes().map_err(|_| ContainerError::CutShort { format: "-wal file" })?;

@@ -129,7 +129,8 @@ impl Parser<'_> {
             return self.label.push(number.to_string());
         }
         let has_ended = self.label.iter().any(|word| is_among(ENDINGS, word));
-        let is_unit_next = !next_word.is_empty() && !(is_linked_later && words == 1 && self.label.is_empty());
+        let labels_next_number = is_linked_later && words == 1 && self.label.is_empty();
+        let is_unit_next = words > 0 && !labels_next_number;
         let precedes_label = self.last_is_among(PREPOSITIONS) || self.last_is_among(ENDINGS);
         let mut label = without_fillers(&self.label);
         let is_first = self.line.numbers.is_empty() && self.line.strays == 0;

@@ -138,6 +138,11 @@ fn short_name(piece: &Piece) -> &str {
 /// The return of a file whose name for it says nothing.
 fn own_return(piece: &Piece) -> Option<String> {
     let names = || piece.blocks.iter().flat_map(|block| &block.series).map(|series| series.name.as_str());
+    if piece.writer == writers::PRINTED_LINES && names().all(|name| writers::return_rank(name).is_none()) {
+        let is_short_for_it =
+            |name: &&str| ["r", "ep_r", "ret", "rew"].contains(&name.to_lowercase().as_str());
+        return names().find(is_short_for_it).map(str::to_owned);
+    }
     let wanted = if piece.writer == writers::MONITOR { "r" } else { "results" };
     names().find(|name| *name == wanted).map(str::to_owned)
 }

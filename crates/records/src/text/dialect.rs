@@ -60,6 +60,15 @@ pub(super) fn detect(head: &[u8]) -> Option<Dialect> {
     candidates.max_by_key(|(score, _)| *score).map(|(_, dialect)| dialect)
 }
 
+/// Whether a table starts here whose header is only words, of which one is known.
+pub(super) fn has_known_header(head: &[u8]) -> bool {
+    let names = detect(head).and_then(|dialect| dialect.header).unwrap_or_default();
+    let is_known = |name: &String| {
+        names::meaning(name).is_some() || logs::is_step_name(name) || logs::return_rank(name).is_some()
+    };
+    names.len() > 1 && names.iter().any(is_known) && !names.iter().any(|name| is_number(name))
+}
+
 fn sample(head: &[u8], separator: u8) -> Vec<Row> {
     let records = reader(head, separator).into_byte_records().map_while(Result::ok).enumerate();
     let rows = records.map(|(index, record)| {

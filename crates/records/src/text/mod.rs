@@ -51,12 +51,14 @@ pub(crate) fn read(
     let likeness =
         if json::is_surely_json(&head) { Likeness::None } else { printed::likeness(&file.path, &head) };
     let read = match likeness {
-        Likeness::Full => return printed::read(&text, &head, notes).map(Text::Lines),
+        Likeness::Full if !dialect::has_known_header(&head) => {
+            return printed::read(&text, &head, notes).map(Text::Lines);
+        }
         Likeness::None if json::is_json(&head) => json::read(&text, notes),
         _ => delimited::read(&text, later_header, mark, notes),
     };
     match read {
-        Err(RecordError::NotRecords(_)) if likeness == Likeness::Partial => {
+        Err(RecordError::NotRecords(_)) if likeness != Likeness::None => {
             printed::read(&text, &head, notes).map(Text::Lines)
         }
         read => read,

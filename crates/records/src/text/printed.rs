@@ -32,10 +32,9 @@ const FEWEST_UNKNOWN_LINES: usize = 5;
 struct Kind {
     marks: Vec<String>,
     table: Table,
-    /// That of the last row.
-    numbers: Vec<(String, f64)>,
+    /// How many numbers the last row has.
+    width: usize,
     has_counter: bool,
-    lines: usize,
     lines_with_strays: usize,
 }
 
@@ -78,7 +77,7 @@ pub(super) fn likeness(path: &str, head: &[u8]) -> Likeness {
     let mut reader = Reader::new(&head);
     let is_read = lines().all(|line| reader.add(line, true).is_ok());
     match reader.main().filter(|_| is_read).map(|position| &reader.kinds[position]) {
-        Some(main) if main.lines_with_strays * 10 <= main.lines => Likeness::Full,
+        Some(main) if main.lines_with_strays * 10 <= main.table.rows => Likeness::Full,
         Some(_) => Likeness::Partial,
         None => Likeness::None,
     }
@@ -88,20 +87,27 @@ pub(super) fn likeness(path: &str, head: &[u8]) -> Likeness {
 pub(super) fn read(text: &Blob, head: &[u8], notes: &mut Notes) -> Result<Vec<Table>> {
     let (mut reader, mut source, mut bytes) = (Reader::new(&decode(head)), text.reader(), Vec::new());
     while source.read_until(b'\n', &mut bytes).map_err(ContainerError::from)? > 0 {
-        for line in decode(&bytes).split_inclusive('\r').filter(|line| !line.trim().is_empty()) {
-            reader.add(line.trim_end(), line.ends_with(['\n', '\r']))?;
+        let line = decode(&bytes);
+        let mut drawn = line.split('\r').filter(|text| !text.trim().is_empty()).peekable();
+        let mut last = "";
+        while let Some(text) = drawn.next().map(str::trim_end) {
+            // A line that is overwritten in place is often printed again, to stay.
+            if std::mem::replace(&mut last, text) != text {
+                reader.add(text, drawn.peek().is_some() || line.ends_with(['\n', '\r']))?;
+            }
         }
         bytes.clear();
     }
-    let main = reader.main().or_else(|| (0..reader.kinds.len()).max_by_key(|&at| reader.kinds[at].lines));
+    let main =
+        reader.main().or_else(|| (0..reader.kinds.len()).max_by_key(|&at| reader.kinds[at].table.rows));
     let Reader { mut kinds, lines, .. } = reader;
     let Some(main) = main.map(|position| kinds.remove(position)) else { return Ok(Vec::new()) };
     // A line that holds only a counter has been used by those below it.
     let counting: usize =
-        kinds.iter().filter(|kind| kind.series().next().is_none()).map(|kind| kind.lines).sum();
+        kinds.iter().filter(|kind| kind.series().next().is_none()).map(|kind| kind.table.rows).sum();
     kinds.retain(|kind| kind.table.rows > 1 && kind.series().any(is_of_training));
     kinds.insert(0, main);
-    let used: usize = kinds.iter().map(|kind| kind.lines).sum();
+    let used: usize = kinds.iter().map(|kind| kind.table.rows).sum();
     (used + counting..lines).for_each(|_| notes.skip("line", "unlike the others", None));
     (0..kinds.iter().map(|kind| kind.lines_with_strays).sum())
         .for_each(|_: usize| notes.skip("number", "with no label", None));
@@ -174,9 +180,9 @@ impl Reader {
             |kind: &Kind| match (kind.has_return(), kind.has_counter && kind.series().next().is_some()) {
                 (true, true) => kind.table.rows > 1 || self.lines == 1,
                 (true, false) => kind.table.rows > 2,
-                (false, true) => kind.table.rows > 2 && kind.lines * 10 > self.lines,
+                (false, true) => kind.table.rows > 2 && kind.table.rows * 10 > self.lines,
                 (false, false) => {
-                    let is_most = kind.table.rows >= FEWEST_UNKNOWN_LINES && kind.lines * 2 > self.lines;
+                    let is_most = kind.table.rows >= FEWEST_UNKNOWN_LINES && kind.table.rows * 2 > self.lines;
                     is_most && kind.table.columns.len() > 1 && kind.counts_up()
                 }
             };
@@ -263,15 +269,10 @@ impl Reader {
         let has_seed = numbers.iter().any(|(name, _)| is_seed(name));
         numbers.extend(self.seed.clone().filter(|_| !has_seed));
         numbers.splice(..0, counter);
-        if !is_ended && numbers.len() < kind.numbers.len() {
+        if !is_ended && numbers.len() < kind.width {
             return Ok(());
         }
-        kind.lines += 1;
         kind.lines_with_strays += usize::from(strays > 0);
-        // A line that is overwritten in place is often printed again, to stay.
-        if kind.has_counter && !is_counted_above && numbers == kind.numbers {
-            return Ok(());
-        }
         let mut filled = Vec::new();
         for (name, number) in &numbers {
             let known =
@@ -282,7 +283,7 @@ impl Reader {
                 kind.table.set(column, Cell::Number(*number))?;
             }
         }
-        kind.numbers = numbers;
+        kind.width = numbers.len();
         kind.table.end_row()
     }
 }

@@ -156,13 +156,6 @@ fn printed_tables_give_the_rounded_numbers_of_the_csv_beside_them() {
 }
 
 #[test]
-fn printed_lines_give_no_number() {
-    for line in ["Episode 1, Reward: 13.0, Epsilon: 1.000\n", "episode 1 reward 24.0 epsilon 1.000\n"] {
-        assert_eq!(open(&[file("train.log", line.repeat(20))]).skipped.len(), 1);
-    }
-}
-
-#[test]
 fn time_is_the_axis_along_which_observations_are_smooth() {
     let rollout = only_rollout(&fixtures("contents/wide.npz"));
     assert_close(

@@ -33,6 +33,12 @@ fn each_way_to_print_an_episode_gives_its_reward() {
         ("Episode #{e}: total reward = {r}.", "total reward"),
         ("Ep{e} score:{r}", "score"),
         ("Episode {e}: {r}", "value"),
+        ("Episode {e} - {r}", "value"),
+        ("Episode {e}  Reward - {r}", "Reward"),
+        ("Reward for episode {e} is {r}", "Reward"),
+        ("Total reward in episode {e}: {r}", "Total reward"),
+        ("EP {e} R:{r} eps:0.5", "R"),
+        ("Episode {e} | Agent 1 reward: {r} | Agent 2 reward: 5", "Agent 1 reward"),
         ("episode: {e}/1000, score: {r}, e: 0.97", "score"),
         ("episode  {e} score {r} average score 3.2", "score"),
         ("\rEpisode {e}\tAverage Score: {r}\rEpisode {e}\tAverage Score: {r}", "Average Score"),
@@ -120,6 +126,10 @@ fn lines_without_a_counter_or_in_another_language_go_by_row() {
         "Episode finished after 12 timesteps\nEpisode finished after 30 timesteps\nEpisode finished after 17 timesteps\n",
     );
     assert_eq!(return_points(&lengths), [(0.0, 12.0), (1.0, 30.0), (2.0, 17.0)]);
+    let alike = run_of(
+        "Reward: 9, Steps: 9\nReward: 500, Steps: 500\nReward: 500, Steps: 500\nReward: 7, Steps: 7\n",
+    );
+    assert_eq!(return_points(&alike), [(0.0, 9.0), (1.0, 500.0), (2.0, 500.0), (3.0, 7.0)]);
     let spanish: String =
         (1..=5).map(|number| format!("Episodio {number}; Recompensa: {number},5\n")).collect();
     assert_eq!(run_of(&spanish).find("Recompensa").unwrap().1.values, [1.5, 2.5, 3.5, 4.5, 5.5]);
@@ -140,6 +150,8 @@ fn a_cut_last_line_and_remarks_are_counted() {
 fn tables_code_and_settings_are_left_to_their_readers() {
     let table = run_of(&format!("method,episode,reward\n{}", printed("run 1,{e},{r}")));
     assert_eq!((&*table.writer, return_points(&table)), ("table", EPISODES.into()));
+    let tabbed = run_of(&format!("step\tmethod\treward\n{}", printed("{e}\tppo\t{r}")));
+    assert_eq!((tabbed.return_series.as_deref(), return_points(&tabbed)), (Some("reward"), EPISODES.into()));
     for (path, text) in [
         ("train.py", printed("# Episode {e}, Reward: {r}")),
         ("notes.txt", "episodes: 500\nmax_steps: 200\nreward_scale: 0.1\ngamma: 0.99\n".into()),

@@ -12,7 +12,8 @@ const PREPOSITIONS: &str = "after in for";
 /// The number after one of these belongs to the label, as in `last 100`.
 const WINDOWS: &str = "last over past previous recent per top across";
 const AVERAGES: &str = "avg average mean";
-const EPISODES: &str = "episode episodes ep epi eps_num game games";
+const PLAYERS: &str = "agent player";
+const EPISODES: &str = "episode episodes ep epi game games";
 const ROUNDS: &str = "iteration iter it itr epoch update generation gen round";
 const LEVELS: &str = "info debug warning warn";
 const EVALUATIONS: &str = "eval evaluation evaluating evaluate test testing validation validating";
@@ -116,16 +117,15 @@ impl Parser<'_> {
         let words = self.rest.iter().take_while(|token| matches!(token, Token::Word(_))).count();
         let next_word = if let Some(&Token::Word(word)) = self.rest.first() { word } else { "" };
         let is_linked_later = matches!(self.rest[words..], [Token::Link, Token::Number(_), ..]);
-        let is_window = self.last_is_among(WINDOWS)
-            || (self.last_is_among(AVERAGES)
-                && is_linked_later
-                && (words == 0 || is_among(EPISODES, next_word)))
-            || (self.label.is_empty()
-                && !self.line.numbers.is_empty()
-                && previous == Token::Break
-                && is_linked_later
-                && is_among(EPISODES, next_word));
-        if is_window && number.fract() == 0.0 && !self.rest.is_empty() && self.rest[0] != Token::Break {
+        let counts_episodes = is_among(EPISODES, next_word);
+        let starts_label = self.label.is_empty() && !self.line.numbers.is_empty() && previous == Token::Break;
+        // As in `last 100`, `Avg 100: 3`, `Agent 1 reward: 3` and `100 episode average: 3`.
+        let is_in_label = self.last_is_among(WINDOWS)
+            || (is_linked_later && self.last_is_among(AVERAGES) && (words == 0 || counts_episodes))
+            || (is_linked_later && self.last_is_among(PLAYERS) && !counts_episodes)
+            || (is_linked_later && starts_label && counts_episodes);
+        if is_in_label && number.fract() == 0.0 && self.rest.first().is_some_and(|next| *next != Token::Break)
+        {
             return self.label.push(number.to_string());
         }
         let has_ended = self.label.iter().any(|word| is_among(ENDINGS, word));
@@ -134,13 +134,9 @@ impl Parser<'_> {
         let precedes_label = self.last_is_among(PREPOSITIONS) || self.last_is_among(ENDINGS);
         let mut label = without_fillers(&self.label);
         let is_first = self.line.numbers.is_empty() && self.line.strays == 0;
-        let name = if is_unit_next
-            && (precedes_label
-                || (label.is_empty()
-                    && !is_first
-                    && words == 1
-                    && !matches!(self.rest.get(1), Some(Token::Number(_)))))
-        {
+        let stands_alone =
+            label.is_empty() && words == 1 && !matches!(self.rest.get(1), Some(Token::Number(_)));
+        let name = if is_unit_next && (precedes_label || (stands_alone && !is_first)) {
             self.rest = &self.rest[1..];
             self.label
                 .retain(|word| ![PREPOSITIONS, ENDINGS, EPISODES].iter().any(|list| is_among(list, word)));
@@ -160,10 +156,17 @@ impl Parser<'_> {
         {
             // As in `[3/500] reward 21`.
             "iteration".into()
-        } else if previous == Token::Link
-            && matches!(&self.line.numbers[..], [(name, _)] if counter_rank(name).is_some())
+        } else if let [(counter, _)] = &mut self.line.numbers[..]
+            && previous != Token::Break
+            && counter_rank(counter).is_some()
         {
-            "value".into()
+            // As in `Episode 3: 21` and `Reward for episode 3 is 21`.
+            let subject =
+                [" for ", " in ", " of ", " at ", " on "].iter().find_map(|link| counter.rsplit_once(link));
+            let (name, rest) = subject.unwrap_or(("value", counter.as_str()));
+            let (name, rest) = (name.to_owned(), rest.to_owned());
+            *counter = rest;
+            name
         } else {
             self.line.strays += 1;
             // In `time 12:34` and `train.py:42: 7`, the first was only a part.

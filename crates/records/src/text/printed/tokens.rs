@@ -48,6 +48,7 @@ pub(super) fn tokens(line: &str, has_decimal_commas: bool) -> Vec<Token<'_>> {
             '+' if rest.starts_with("+/-") => spread(rest, 3),
             '+' if rest.starts_with("+-") => spread(rest, 2),
             '-' if rest.starts_with("->") => (Some(Token::Link), 2),
+            '-' if rest.strip_prefix("- ").is_some_and(starts_number) => (Some(Token::Link), 1),
             '-' if rest.starts_with("-inf") => (Some(Token::Number(f64::NAN)), 4),
             '[' if tokens.last().is_some_and(|last| matches!(last, Token::Word(_) | Token::Link)) => {
                 group(rest)

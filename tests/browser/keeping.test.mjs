@@ -217,7 +217,12 @@ test("after one visit the site works offline, and a new deployment replaces it w
       (await isCached("workers-1/reader.js")),
   );
 
+  await until(() => isCached("workers-1/reader-viewing.wasm"));
+  assert.equal(await isCached("reader-parquet.wasm"), false);
+
   server.close();
   await load(page, server.url);
   assert.deepEqual(await evaluate(), returns);
+  await open(page, [example("logs.zip")]);
+  await page.locator(".chart").first().waitFor();
 });

@@ -59,8 +59,9 @@ test("trackers' runs are drawn, saved, reloaded and linked, with nothing private
 
   const recipient = await visit(STILL, undefined, link);
   await hasChart(recipient);
-  await recipient.getByText(groups[0]).first().waitFor();
-  assert.equal((await open(recipient, [file])).logs.length, 6);
+  await recipient.getByText("trackio lr=0.001 (2 runs)").first().waitFor();
+  assert.equal((await open(recipient, [file])).logs.length, 5);
+  await recipient.getByText("train", { exact: true }).waitFor();
   await open(recipient, tree(tracked("parquet/rollouts/lerobot"), "lerobot"));
   const [{ returns }] = Object.values((await call(recipient, "inspect")).files);
   assertClose(returns, readJson(tracked("expected.json")).rollout.returns, 1e-12, "returns");

@@ -73,3 +73,16 @@ fn an_oversized_table_is_refused_by_its_footer() {
     let error = error_of(&[file("a.parquet", bytes)]);
     assert!(error.contains("number of values in the table exceeds the limit"), "{error}");
 }
+
+/// The library itself panics on some of these.
+#[test]
+fn no_change_to_a_byte_of_a_page_causes_a_panic() {
+    let bytes = fixtures("trackers/parquet/logs/pages_2.parquet")[0].data.to_vec().unwrap();
+    let footer_len = u32::from_le_bytes(*bytes[bytes.len() - 8..].first_chunk().unwrap()) as usize;
+    let is_refused = |&position: &usize| {
+        let mut damaged = bytes.clone();
+        damaged[position] = 2;
+        !open(&[file("a.parquet", damaged)]).errors.is_empty()
+    };
+    assert!((5..bytes.len() - 8 - footer_len).filter(is_refused).count() > 50);
+}

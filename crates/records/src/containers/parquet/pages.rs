@@ -7,7 +7,7 @@ use bytes::Bytes;
 use episcope_containers::ContainerError;
 use episcope_containers::blob::Blob;
 use episcope_containers::limits::BYTES_IN_MEMORY;
-use parquet::basic::{CompressionCodec as Codec, Encoding};
+use parquet::basic::{CompressionCodec as Codec, Encoding, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::{ParquetError, Result};
@@ -56,10 +56,21 @@ fn too_large() -> ParquetError {
     damaged("a column holds more than the footer says")
 }
 
+/// Each text follows its length. The library panics where it finds no length, but refuses one that is too long.
+fn with_end_mark(page: &[u8], start: usize) -> Result<Bytes> {
+    let mut rest = &page[start..];
+    while !rest.is_empty() {
+        let after =
+            rest.split_first_chunk().and_then(|(len, text)| text.get(u32::from_le_bytes(*len) as usize..));
+        rest = after.ok_or_else(|| damaged("a text runs past its page"))?;
+    }
+    Ok([page, &i32::MAX.to_le_bytes()].concat().into())
+}
+
 impl Pages {
     /// The first `plain_len` bytes are never compressed.
     fn inflate(&mut self, page: &mut Bytes, plain_len: usize) -> Result<()> {
-        let (plain, packed) = page.split_at_checked(plain_len).ok_or_else(too_large)?;
+        let (plain, packed) = page.split_at(plain_len);
         let most = self.bytes_left;
         let drain = |decoder: &mut dyn Read| {
             let mut bytes = Vec::new();
@@ -88,7 +99,7 @@ impl Pages {
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let Some(mut page) = self.stored.get_next_page()? else { return Ok(None) };
-        match &mut page {
+        match &page {
             // The other encoding is deprecated, and the library panics if such a page is short.
             Page::DataPage { def_level_encoding, rep_level_encoding, .. }
                 if (self.column.max_def_level() > 0 && *def_level_encoding != Encoding::RLE)
@@ -96,11 +107,24 @@ impl PageReader for Pages {
             {
                 return Err(damaged("a page's levels are not run-length encoded"));
             }
-            Page::DataPageV2 { is_compressed: false, .. } => {}
-            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
-                self.inflate(buf, def_levels_byte_len.saturating_add(*rep_levels_byte_len) as usize)?;
+            _ => {}
+        }
+        let holds_plain_texts = self.column.physical_type() == Type::BYTE_ARRAY
+            && (page.is_dictionary_page() || page.encoding() == Encoding::PLAIN);
+        let (bytes, levels_len, is_compressed) = match &mut page {
+            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } => {
+                (buf, def_levels_byte_len.saturating_add(*rep_levels_byte_len) as usize, *is_compressed)
             }
-            Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => self.inflate(buf, 0)?,
+            Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0, true),
+        };
+        if levels_len > bytes.len() {
+            return Err(damaged("a page is shorter than its levels"));
+        }
+        if is_compressed {
+            self.inflate(bytes, levels_len)?;
+        }
+        if holds_plain_texts {
+            *bytes = with_end_mark(bytes, levels_len)?;
         }
         let fits = if page.is_dictionary_page() {
             page.num_values() as usize <= page.buffer().len()

@@ -24,13 +24,13 @@ fn api() -> Result<Call, SplitLoaderError> {
     Ok(crate::api::call)
 }
 
-#[wasm_split(studies_api, wasm_split_path = leptos::wasm_split, fallible)]
-fn studies_api() -> Result<Call, SplitLoaderError> {
+#[wasm_split(studies, wasm_split_path = leptos::wasm_split, fallible)]
+fn studies() -> Result<Call, SplitLoaderError> {
     Ok(crate::api::call_study)
 }
 
 pub async fn load_studies_api() -> Result<Call, Problem> {
-    studies_api().await.map_err(not_loaded)
+    studies().await.map_err(not_loaded)
 }
 
 #[wasm_split(search, wasm_split_path = leptos::wasm_split, fallible)]

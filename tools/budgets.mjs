@@ -47,7 +47,7 @@ const DOWNLOADS = [
   { name: "figure and table dialogs", files: withChunks("styling"), budget: 200_000 },
   { name: "report", files: withChunks("report"), budget: 200_000 },
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
-  { name: "page API for studies", files: withChunks("studies_api", "work"), budget: 150_000 },
+  { name: "page API for studies", files: withChunks("studies", "work"), budget: 150_000 },
   { name: "failure search", files: withChunks("search", "views"), budget: 150_000 },
   { name: "reader", files: /^(worker\.js|reader(\.js|-link\.js|_bg\.wasm))$/, budget: 880_000 },
   { name: "reader's episodes and curves", files: ofReader("viewing"), budget: 70_000 },

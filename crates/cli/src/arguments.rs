@@ -31,6 +31,10 @@ const FAILURES: Group = (
     OUTPUT,
     &[Flag::new("out", "FOLDER", "Write the files that reproduce the failures in Python").of(FlagKind::File)],
 );
+const MARKDOWN: Group = (
+    OUTPUT,
+    &[Flag::new("markdown", "FILE", "Write a summary for a pull request to this file").of(FlagKind::File)],
+);
 const LINK: Group = (
     OUTPUT,
     &[
@@ -76,26 +80,19 @@ const DECIMAL_MARK: Group = (
 /// A name, what it does, the name and meaning of its operands, and its flags.
 pub type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-pub fn declarations() -> [Declaration; 11] {
+pub fn declarations() -> [Declaration; 12] {
     let policies =
         Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
+    let evaluation =
+        [flags::STATISTICS, flags::RETEST, flags::FINDINGS, JSON, CSV, SAVE, LINK, flags::COVER, RESULTS];
     [
+        ("eval", "Run policies, or folders of training runs, for many episodes", policies, run(&evaluation)),
         (
-            "eval",
-            "Run policies, or folders of training runs, for many episodes",
+            "check",
+            "Run policies, and fail unless they meet requirements and are no worse than a baseline",
             policies,
-            run(&[
-                flags::STATISTICS,
-                flags::RETEST,
-                flags::FINDINGS,
-                JSON,
-                CSV,
-                SAVE,
-                LINK,
-                flags::COVER,
-                RESULTS,
-            ]),
+            [run(&evaluation), vec![flags::GATE, MARKDOWN, OUT]].concat(),
         ),
         (
             "report",

@@ -9,6 +9,7 @@ macro_rules! tell {
 }
 
 pub mod arguments;
+mod check;
 mod console;
 mod destination;
 pub mod embedded;
@@ -54,7 +55,7 @@ pub async fn run_in_terminal(words: Vec<OsString>, mut host: Native) -> u8 {
 
 fn attach_terminal(host: &mut Native, arguments: &Arguments) -> Result<()> {
     host.on_activity = output::progress_bar()?;
-    if arguments.command == "eval" {
+    if matches!(arguments.command, "eval" | "check") {
         // Ctrl-C stops the run and keeps what is finished. A second one ends the program.
         signal_hook::flag::register_conditional_shutdown(SIGINT, 130, host.interrupted.clone())?;
         signal_hook::flag::register(SIGINT, host.interrupted.clone())?;
@@ -82,7 +83,11 @@ async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
 
 /// Gives the exit status.
 async fn perform(workspace: &Workspace, arguments: &Arguments) -> u8 {
-    run(workspace, arguments).await.map_or_else(|error| fail(&error), |is_sound| u8::from(!is_sound))
+    let status = match arguments.command {
+        "check" => check::run(workspace, arguments).await,
+        _ => run(workspace, arguments).await.map(|is_sound| u8::from(!is_sound)),
+    };
+    status.unwrap_or_else(|error| fail(&error))
 }
 
 fn fail(error: &anyhow::Error) -> u8 {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use episcope_core::protocol::Wanted;
 use episcope_figures::Theme;
 use episcope_figures::suite::Content;
-use episcope_workspace::{Exhibit, Outcome, Workspace};
+use episcope_workspace::{Exhibit, Origins, Outcome, Workspace};
 
 use crate::arguments::Arguments;
 use crate::destination::{check_writable, written_in};
@@ -15,24 +15,14 @@ use crate::{inputs, output, questions, suite};
 
 const PAGE: &str = "report.html";
 
-pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
-    let folder = arguments.file("out").context("--out must name a folder for the report")?;
-    suite::check(workspace, arguments)?;
-    let has_earlier = match inputs::file(&folder.join(PAGE)) {
-        Ok(page) => workspace.is_workspace(&page).await,
-        Err(_) => false,
-    };
-    std::fs::create_dir_all(folder)
-        .map_err(Into::into)
-        .and_then(|()| check_writable(folder))
-        .with_context(|| format!("--out cannot write to the folder {}", folder.display()))?;
-    let own = folder.canonicalize()?;
-    let is_read = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == own);
-    ensure!(
-        !arguments.paths.iter().any(is_read),
-        "--out must not be a folder that is read; name one within or beside it"
-    );
+/// Where a report can be written.
+pub struct Folder<'a> {
+    path: &'a Path,
+    has_earlier: bool,
+}
 
+pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
+    let folder = Folder::check(workspace, arguments).await?;
     let opened = inputs::open_for(workspace, arguments, Wanted::Everything).await?;
     workspace.set_cover(&arguments.options)?;
     let outcome = workspace.complete_results(&opened.options).await?;
@@ -41,30 +31,59 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         return Ok(false);
     }
 
-    let mut files = vec![(PAGE.to_owned(), opened.inputs.origins.html_report(workspace).await?.into_bytes())];
-    for exhibit in workspace.exhibits().await? {
-        if let Content::Sentences(sentences) = &exhibit.content
-            && !crate::console::is_recorded()
-        {
-            sentences
-                .iter()
-                .try_for_each(|sentence| writeln!(std::io::stdout(), "{}", suite::safe(sentence)))?;
-        }
-        files.extend(files_of(workspace, &exhibit)?);
+    folder.write(workspace, &opened.inputs.origins, !crate::console::is_recorded()).await.map(|()| true)
+}
+
+impl<'a> Folder<'a> {
+    pub async fn check(workspace: &Workspace, arguments: &'a Arguments) -> Result<Self> {
+        let folder = arguments.file("out").context("--out must name a folder for the report")?;
+        suite::check(workspace, arguments)?;
+        let has_earlier = match inputs::file(&folder.join(PAGE)) {
+            Ok(page) => workspace.is_workspace(&page).await,
+            Err(_) => false,
+        };
+        std::fs::create_dir_all(folder)
+            .map_err(Into::into)
+            .and_then(|()| check_writable(folder))
+            .with_context(|| format!("--out cannot write to the folder {}", folder.display()))?;
+        let own = folder.canonicalize()?;
+        let is_read = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == own);
+        ensure!(
+            !arguments.paths.iter().any(is_read),
+            "--out must not be a folder that is read; name one within or beside it"
+        );
+
+        Ok(Self { path: folder, has_earlier })
     }
-    files.push(("trials.csv".into(), workspace.trials_table().csv().into_bytes()));
-    let taken = files.iter().map(|(name, _)| folder.join(name)).find(|path| !has_earlier && path.exists());
-    ensure!(
-        taken.is_none(),
-        "{} is there, and is no part of an earlier report; name another folder",
-        taken.unwrap_or_default().display()
-    );
-    files.iter().try_for_each(|(name, bytes)| write(folder, name, bytes))?;
-    crate::console::record(|transcript| {
-        transcript.written.extend(files.iter().map(|(name, _)| name.clone()))
-    });
-    tell!("wrote {} files to {}", files.len(), folder.display());
-    Ok(true)
+
+    pub async fn write(&self, workspace: &Workspace, origins: &Origins, prints_findings: bool) -> Result<()> {
+        let Self { path: folder, has_earlier } = *self;
+        let mut files = vec![(PAGE.to_owned(), origins.html_report(workspace).await?.into_bytes())];
+        for exhibit in workspace.exhibits().await? {
+            if let Content::Sentences(sentences) = &exhibit.content
+                && prints_findings
+            {
+                sentences
+                    .iter()
+                    .try_for_each(|sentence| writeln!(std::io::stdout(), "{}", suite::safe(sentence)))?;
+            }
+            files.extend(files_of(workspace, &exhibit)?);
+        }
+        files.push(("trials.csv".into(), workspace.trials_table().csv().into_bytes()));
+        let taken =
+            files.iter().map(|(name, _)| folder.join(name)).find(|path| !has_earlier && path.exists());
+        ensure!(
+            taken.is_none(),
+            "{} is there, and is no part of an earlier report; name another folder",
+            taken.unwrap_or_default().display()
+        );
+        files.iter().try_for_each(|(name, bytes)| write(folder, name, bytes))?;
+        crate::console::record(|transcript| {
+            transcript.written.extend(files.iter().map(|(name, _)| name.clone()))
+        });
+        tell!("wrote {} files to {}", files.len(), folder.display());
+        Ok(())
+    }
 }
 
 /// Prints whatever went wrong.

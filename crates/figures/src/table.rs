@@ -122,15 +122,7 @@ impl Table {
     }
 
     pub fn markdown(&self) -> String {
-        let escape = |letter: char| match letter {
-            '<' => "&lt;".into(),
-            '>' => "&gt;".into(),
-            '&' => "&amp;".into(),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{letter}"),
-            _ if letter.is_control() => " ".into(),
-            _ => letter.to_string(),
-        };
-        let text = |text: &str| text.chars().map(escape).collect::<String>();
+        let text = markdown_text;
         let cell = |cell: &Cell| match (cell, cell.shown()) {
             (Cell::Best(_), (value, interval)) => format!("**{}**{interval}", text(&value)),
             (_, (value, interval)) => text(&value) + &interval,
@@ -143,6 +135,18 @@ impl Table {
         let lines = head.into_iter().chain(self.rows.iter().map(|row| row.iter().map(cell).collect()));
         lines.map(|line| format!("| {} |\n", line.join(" | "))).collect()
     }
+}
+
+pub fn markdown_text(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{letter}"),
+        _ if letter.is_control() => " ".into(),
+        _ => letter.to_string(),
+    };
+    text.chars().map(escape).collect()
 }
 
 pub fn csv_text(text: &str) -> String {

@@ -71,6 +71,7 @@ pub mod flags {
     ];
     pub const COVER: Group = ("Output", crate::cover::COVER_FLAGS);
 
+    pub const GATE: Group = ("The gate", crate::gate::GATE_FLAGS);
     pub const STATISTICS: Group = ("Statistics over runs", STATISTICS_FLAGS);
     pub const RETEST: Group = (
         STATISTICS.0,

@@ -124,6 +124,9 @@ pub(crate) fn reproduction(expected: &[Arc<StoredResult>], ours: &Evaluation) ->
             format!("It was first run on the {}, which rounds differently.", backend.label())
         }
         Some((name, value)) => format!("It was first run with {name} {value}."),
+        None if made_with.iter().any(|(name, _)| name == "MuJoCo") => {
+            "MuJoCo rounds differently in the page and on the command line. If it ran in the same one, check its statistics file and corrections.".into()
+        }
         None => "Check that it has the same statistics file and corrections.".into(),
     };
     let (mean, saved_mean) = (ours.summary.mean, summary.mean);

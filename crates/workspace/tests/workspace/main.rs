@@ -2,6 +2,7 @@
 
 mod figures;
 mod findings;
+mod gate;
 mod kept_work;
 mod numbers;
 mod opening;

@@ -83,6 +83,8 @@ test("the page, the command line and Python give the same JSON", async () => {
     horizon: 40,
     ...EXACTLY,
   });
+  const search = { push: 40, horizon: 30, budget: 400, ...EXACTLY };
+  await assertSameJson("stress", example("ppo_CartPole-v1.zip"), search);
   await assertSameJson("inspect", example("rollout_cartpole.npz"), { discount: 0.9 });
 });
 

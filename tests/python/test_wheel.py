@@ -186,6 +186,17 @@ def test_inspect_and_report(result, tmp_path):
     assert np.shape(portrait["portraits"][0]["converged"]) == (2, 2)
 
 
+def test_stress_gives_the_command_s_json():
+    search = episcope.stress(CARTPOLE, push=40, vary={"gravity": (9, 11.5)}, horizon=30, budget=400, seed=1)
+    flags = "--push", 40, "--vary", "gravity=9:11.5", "--horizon", 30, "--budget", 400, "--seed", 1, "--json"
+    assert timeless(search.json) == timeless(json.loads(command("stress", CARTPOLE, *flags).stdout))
+    assert search.ci95[0] < search.probability < search.ci95[1]
+    assert search.to_pandas()["step"].tolist() == [failure["step"] for failure in search.failures] != []
+    assert json.loads(command("show", search.link(), "--json").stdout)["errors"] == []
+    assert "fails with probability" in repr(search) and "<td>pole fell right</td>" in search._repr_html_()
+    assert "no failure" in repr(episcope.stress(CARTPOLE, push=0.01, horizon=3, budget=200))
+
+
 def get(url, path, **headers):
     connection = http.client.HTTPConnection(urlsplit(url).netloc)
     connection.request("GET", path, headers=headers)

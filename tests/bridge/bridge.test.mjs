@@ -156,23 +156,31 @@ test("a multi-task log's parameters and sub-task become arguments", async () => 
   );
 });
 
-test("MiniHack with a recurrent agent from model.tar: torch's episodes, the solved rate and the CSV", async () => {
+test("a folder of MiniHack runs: torch's episodes, the solved rates and the CSV", async () => {
   const { page } = await serve(...MAZES);
-  for (const env of MAZES)
-    await agrees(page, made("minihack.onnx"), expected[env], { env, stochastic: false });
+  for (const env of MAZES) {
+    await agrees(page, fixture("bridge/model.tar"), expected[env], { env, stochastic: false });
+  }
+  await open(page, [made("remembering.onnx")]);
+  const observations = [3, 30, 7].map((value) => Array(27 + 21 * 79).fill(value));
+  const [probe] = (await call(page, "probe", { env: MAZES[0], observations, sequential: true })).results;
+  assert.deepEqual(probe.actions.flat(), expected.remembering);
+
+  await open(page, tree(made("paired"), "paired"));
   const { results } = await call(page, "evaluate", { env: MAZES, episodes: 20 });
+  assert.equal(results.length, 4);
   await page.locator("summary", { hasText: "Export table" }).click();
   const file = await downloaded(page, page.getByRole("button", { name: /each run/ }));
+  const lines = readFileSync(file, "utf8").split("\r\n");
   const rows = Object.fromEntries(
-    readFileSync(file, "utf8")
-      .split("\r\n")
-      .map((line) => line.split(",")),
+    lines.map((line) => line.split(",")).map(([name, ...cells]) => [name, cells]),
   );
-  for (const { env, returns, metrics, stochastic } of results) {
+  for (const { env, run, returns, metrics, stochastic } of results) {
+    const cell = (metric) => Number(rows[`${metric}:${env}`][run.at(-1)]);
     const solved = returns.filter((value) => value > 0).length / 20;
     assert.ok(stochastic && solved > 0);
-    assert.deepEqual([metrics.solved_rate, Number(rows[`solved_rate:${env}`])], [solved, solved]);
-    assertClose(Number(rows[`test_returns:${env}`]), mean(returns), 1e-6, env);
+    assert.deepEqual([metrics.solved_rate, cell("solved_rate")], [solved, solved]);
+    assertClose(cell("test_returns"), mean(returns), 1e-6, env);
   }
   await chooseTab(page, "Episodes");
   await changes(await frame(page), () => page.getByLabel("Step", { exact: true }).fill("3"));

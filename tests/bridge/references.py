@@ -38,6 +38,26 @@ class Reaching(torch.nn.Module):
         return mean, torch.full_like(mean, -2.0)
 
 
+class Remembering(torch.nn.Module):
+    """A recurrent player of MiniHack, to be exported."""
+
+    def __init__(self):
+        super().__init__()
+        self.cell = torch.nn.GRUCell(2, minihack.ACTIONS)
+        self.reset()
+
+    def reset(self):
+        self.state = torch.zeros(1, minihack.ACTIONS)
+
+    def forward(self, observation, state):
+        state = self.cell(observation["blstats"][:, :2].float() / 20, state)
+        return 2 * state, state
+
+    def act(self, observation):
+        logits, self.state = self(batch(observation), self.state)
+        return int(logits.argmax())
+
+
 def batch(observation):
     return {key: torch.tensor(value)[None] for key, value in observation.items() if key != "note"}
 
@@ -134,7 +154,16 @@ def main(folder):
     hopper.reset(seed=0)
     _, expected["hopper"] = untrained(folder, "hopper", "MlpPolicy", hopper)
 
-    minihack.export(FIXTURES / "bridge/model.tar", MAZES[0], folder / "minihack.onnx")
+    for seed in range(2):
+        run, saved = folder / f"paired/ued-paired_{seed}", torch.load(FIXTURES / "bridge/model.tar")
+        saved["runner_state_dict"]["agent_state_dict"]["agent"]["policy.linear.weight"] *= 0.9 - 0.3 * seed
+        run.mkdir(parents=True)
+        torch.save(saved, run / "model.tar")
+        (run / "meta.json").write_text(json.dumps({"args": {"ued_algo": "paired", "seed": seed}}))
+    remembering = Remembering()
+    episcope_bridge.export(remembering, MAZES[0], folder / "remembering.onnx", state=remembering.state)
+    rows = [{"blstats": np.full(27, step)} for step in (3, 30, 7)]
+    expected["remembering"] = [remembering.act(row) for row in rows]
     agent = minihack.Greedy(minihack.load(FIXTURES / "bridge/model.tar"))
     expected |= {name: play(episcope_bridge.make(name), agent, 12) for name in MAZES}
     expected["recorded_maze"] = episcope_bridge.record(MAZES[0], agent, folder / "maze.npz", episodes=3)

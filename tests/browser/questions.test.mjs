@@ -82,9 +82,6 @@ test("a policy for another environment runs only where the user says", async () 
   assert.equal((await call(page, "evaluate", { episodes: 1 })).results[0].horizon, 200);
 });
 
-// These formats are not read. Each must give no number, or else the right one.
-const UNREAD = /^(torchscript|keras_|c51_|crossq)/;
-
 /** A drop holds what the command line would find: a folder's files, or a named file and its statistics. */
 function filesOf(folder, path, options) {
   const whole = join(folder, path);
@@ -131,14 +128,14 @@ async function checkCase(page, folder, { name, args: [command, path, ...flags], 
     const broken = page.locator(".source:has([role=alert])").filter({ hasText: pattern });
     return shown.or(broken).first().waitFor();
   }
-  if (opened.error) return assert.match(name, UNREAD, `${name}: ${opened.error.message}`);
+  assert.ok(!opened.error, `${name}: ${opened.error?.message}`);
   if (command === "inspect") {
     const { files } = await call(page, "inspect");
     return check(name, expect, Object.values(files)[0]);
   }
   const report = await call(page, "evaluate", options).catch((error) => ({ error }));
   if (expect.question) return assert.ok(report.error && pattern.test(opened.questions[0].text), name);
-  if (report.error) return assert.match(name, UNREAD, `${name}: ${report.error.message}`);
+  assert.ok(!report.error, `${name}: ${report.error?.message}`);
   check(name, expect, report.results[0]);
 }
 

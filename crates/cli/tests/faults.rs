@@ -7,8 +7,6 @@ use std::process::Command;
 use episcope_testing::{assert_close, example, fixture, items, numbers, read_json, reference, text};
 use serde_json::Value;
 
-/// Formats that are not read. Each must give no number, or else the right one.
-const UNREAD: [&str; 4] = ["torchscript", "keras_", "c51_", "crossq"];
 /// One of its episodes is chaotic: Stable-Baselines3's own mean moves by 0.45 when it predicts in batches of eight.
 const CHAOTIC: &str = "zoo_mask";
 
@@ -44,9 +42,6 @@ fn check(name: &str, expect: &Value, Outcome { status, json, stderr }: Outcome) 
     }
     if !expect["refusal"].is_null() {
         return assert!(status == Some(1) && matches(&expect["refusal"], &stderr), "{name}: {stderr}");
-    }
-    if status == Some(1) && !has_numbers && UNREAD.iter().any(|start| name.starts_with(start)) {
-        return;
     }
     assert_eq!(status, Some(0), "{name}: {stderr}");
     let result =

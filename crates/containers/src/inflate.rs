@@ -26,6 +26,17 @@ pub fn gunzip(file: &Blob) -> Result<Blob, ContainerError> {
     inflating(file, size.into(), crc, |file| Box::new(flate2::bufread::MultiGzDecoder::new(file.reader())))
 }
 
+/// The content of a small zlib stream, which may have `most` bytes.
+pub fn zlib(stream: &[u8], most: u64) -> Result<Blob, ContainerError> {
+    let (mut decoder, mut bytes) = (flate2::bufread::ZlibDecoder::new(stream).take(most + 1), Vec::new());
+    match decoder.read_to_end(&mut bytes).map_err(|error| ContainerError::broken(FORMAT, error))? as u64 {
+        len if len > most => {
+            Err(ContainerError::over_limit("the size of compressed data", format!("{most} bytes")))
+        }
+        _ => Ok(Blob::from_bytes(bytes)),
+    }
+}
+
 /// The content of a raw deflate stream that declares its size and checksum.
 pub(crate) fn deflated(stream: &Blob, size: u64, crc: u32) -> Result<Blob, ContainerError> {
     inflating(stream, size, crc, |stream| Box::new(flate2::bufread::DeflateDecoder::new(stream.reader())))

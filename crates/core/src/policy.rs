@@ -82,6 +82,7 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("layers", "NAME,NAME", "The layers or modules of a state dict that give the action, in order"),
     Flag::new("activation", "KIND", "The activation between a state dict's layers: tanh, relu, elu, …"),
     Flag::new("last", "KIND", "What follows a state dict's last layer: none or tanh"),
+    Flag::new("max-action", "X", "The factor of a Tianshou actor's tanh"),
     Flag::new(
         "norms",
         "PLACE",

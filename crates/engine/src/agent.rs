@@ -108,6 +108,9 @@ impl Agent {
             (Some(Runtime::Tract), true) => (None, Decided::by_user(Runtime::Tract)),
             (Some(Runtime::Tract), false) => return Err(refusal!("tract runs only ONNX files")),
             _ if model.declared.table.is_some() => (None, Decided::new(Runtime::Kernels, "looked up")),
+            _ if model.graph.encoded().is_some() => {
+                (None, Decided::new(Runtime::Kernels, "read from the weights"))
+            }
             (wanted, has_tract) => match model.graph.network(&meaning.outputs) {
                 Ok(network) => {
                     let reason = if has_tract {
@@ -219,6 +222,9 @@ impl Agent {
             return Ok(table.lookup(&self.env.action_labels));
         }
         let graph = &*self.loaded.model.graph;
+        if let Some(encoded) = graph.encoded() {
+            return encoded.inference(outputs, lanes, self.arithmetic);
+        }
         match self.network.as_ref().map(|_| graph.network(outputs)) {
             Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes).with(self.arithmetic))),
             _ => through_tract(graph, outputs, lanes),

@@ -75,6 +75,7 @@ struct Offer<'a> {
     env: &'a EnvSpec,
     scoring: Scoring,
     has_time: bool,
+    growing_entry: Option<&'static str>,
 }
 
 impl Offer<'_> {
@@ -117,6 +118,7 @@ impl Offer<'_> {
         let (mut elements, mut entries) = (Vec::new(), Vec::new());
         for (key, space) in wanted {
             let own = match (self.entry(key)?, space) {
+                (own, Some(space)) if self.growing_entry == Some(key) => own.get(..space.flat_len())?.into(),
                 (own, Some(space)) if own.len() != space.flat_len() => return None,
                 (own, Some(space)) if !space.options().is_empty() => self.one_hot(&own, space.options())?,
                 (own, _) => own,
@@ -155,7 +157,12 @@ impl Arrangement {
         };
         let scoring = Scoring::of(&options.scoring, env.scored()).unwrap_or_default();
         let fitting = |&has_time: &bool| {
-            let offer = Offer { env, scoring: scoring.clone(), has_time };
+            let offer = Offer {
+                env,
+                scoring: scoring.clone(),
+                has_time,
+                growing_entry: model.declared.growing_entry,
+            };
             let mut found = candidates(loaded, &offer, answer(INPUTS))
                 .into_iter()
                 .find(|own| own.len() * plan.stack == model.input_len)?;

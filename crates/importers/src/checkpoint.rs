@@ -6,6 +6,7 @@
 //!   matter. Only these are ever stored or shared, so they hold no path, host name or secret;
 //! - `build(&Rc<Checkpoint>, &mut Form) -> Result<Model>`, which reads the user's answers.
 
+mod agent_yaml;
 mod assembly;
 mod brax;
 pub(crate) mod chain;
@@ -17,14 +18,24 @@ mod hiu;
 mod keras;
 mod layout;
 mod maze;
+mod memory;
+mod minihack;
 mod mlp;
 mod modules;
+mod noisy;
 mod pixel_ppo;
 mod q_table;
+mod q_values;
+mod rl_games;
+mod rl_module;
 mod rllib;
+mod rsl_rl;
 mod sb3_policy;
+mod skrl;
 mod statistics;
+mod tianshou;
 mod torchscript;
+mod trainer;
 
 use std::rc::Rc;
 
@@ -70,6 +81,7 @@ families! {
     TorchScript = "torchscript", "TorchScript module", torchscript;
     Keras = "keras", "Keras model", keras;
     Brax = "brax", "Brax policy", brax;
+    MiniHack = "minihack", "MiniHack agent", minihack;
     Maze = "maze", "Maze agent", maze;
     PixelPpo = "pixel-ppo", "Pixel PPO", pixel_ppo;
     Hiu = "hiu-sac", "HIU-SAC policy", hiu;
@@ -77,6 +89,11 @@ families! {
     Flax = "flax", "Flax actor", flax;
     CleanRlJax = "cleanrl-jax", "CleanRL agent for JAX", cleanrl_jax;
     Sb3Policy = "sb3-policy", "Stable-Baselines3 policy", sb3_policy;
+    RslRl = "rsl-rl", "rsl_rl", rsl_rl;
+    RlGames = "rl-games", "rl_games", rl_games;
+    Skrl = "skrl", "skrl", skrl;
+    Tianshou = "tianshou", "Tianshou", tianshou;
+    RlModule = "rl-module", "RLlib", rl_module;
     QTable = "q-table", "Q-table", q_table;
     // Last, since it takes any state dict.
     Mlp = "mlp", "State dict", mlp;

@@ -8,6 +8,7 @@ pub mod experiment;
 mod importer;
 pub mod plant_file;
 pub mod sb3;
+mod sequence;
 pub mod zoo_config;
 
 pub use discover::{EMPTY, discover, discover_entries, is_named_after, is_named_as_policy};

@@ -2,6 +2,7 @@
 
 mod actor;
 mod critic;
+mod crossq;
 mod data;
 mod dictionary;
 mod last_steps;

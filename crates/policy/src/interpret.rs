@@ -83,13 +83,18 @@ pub fn value_output(model: &Model) -> Option<usize> {
 
 /// Fails if the outputs cannot be an action in `space`.
 pub fn interpret(model: &Model, space: &Space, options: &PolicyOptions) -> Result<Interpretation> {
+    // What follows the last layer is such a doubt only among choices.
+    let is_open = |doubt: &&Question| match doubt.option.as_str() {
+        "head" => options.head.is_none(),
+        _ => !space.options().is_empty(),
+    };
     let mut reader = Reader {
         model,
         space,
         options,
         offered: offered(model, options)?,
         questions: Vec::new(),
-        sampling_questions: Vec::new(),
+        sampling_questions: model.declared.sampling_doubts.iter().filter(is_open).cloned().collect(),
         may_be_squashed: false,
     };
     let kind = options

@@ -6,6 +6,7 @@ pub mod convolution;
 pub mod critic;
 pub mod distribution;
 pub mod feed;
+pub mod glyphs;
 pub mod head;
 pub mod interpret;
 pub mod kernel;

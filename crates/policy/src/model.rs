@@ -46,6 +46,11 @@ pub trait Graph {
         None
     }
 
+    /// The graph itself, if it starts by encoding NetHack's glyphs.
+    fn encoded(&self) -> Option<&crate::glyphs::Encoded> {
+        None
+    }
+
     /// The critic that was saved with the policy, unless it is one of the outputs.
     fn critic(&self) -> Result<Option<crate::critic::Critic>> {
         Ok(None)
@@ -102,6 +107,12 @@ pub struct Declared {
     pub doubts: Vec<Question>,
     /// Its library does not say whether a last tanh is the action, or is mapped to the bounds.
     pub asks_about_tanh: bool,
+    /// Those that arise only when actions are sampled.
+    pub sampling_doubts: Vec<Question>,
+    /// A user who chooses to rescale has thereby answered the doubt about `last`.
+    pub rescaling_implies_no_tanh: bool,
+    /// An entry of the observation that may be longer in the environment, and whose start is then taken.
+    pub growing_entry: Option<&'static str>,
     /// See [`crate::head::Head::keeps_tiny_actions`].
     pub keeps_tiny_actions: bool,
     pub exploration_rate: Option<f32>,
@@ -144,8 +155,16 @@ impl Declared {
     pub fn open_doubts(&self, actions: &Space, options: &PolicyOptions) -> Vec<Question> {
         let is_open = |doubt: &&Question| match doubt.option.as_str() {
             "env" => options.env.is_none(),
-            "scaling" => options.scaling.is_none(),
             "normalize" => options.normalize.is_none(),
+            "scaling" => options.scaling.is_none() && actions.options().is_empty(),
+            "head" => options.head.is_none(),
+            "last" if self.rescaling_implies_no_tanh => options.scaling != Some(Scaling::Rescale),
+            // With a Gaussian that is declared, these concern its mean.
+            "last" | "max-action"
+                if matches!(self.head, Some(HeadKind::Gaussian | HeadKind::SquashedGaussian)) =>
+            {
+                true
+            }
             // What follows the last layer changes no choice among discrete actions, and a distribution implies it.
             _ => actions.options().is_empty() && options.head.is_none_or(|head| head == HeadKind::Action),
         };

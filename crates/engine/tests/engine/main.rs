@@ -26,4 +26,5 @@ mod state_dicts;
 mod studies;
 mod support;
 mod toy_text;
+mod trainers;
 mod training;

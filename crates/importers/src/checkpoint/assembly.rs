@@ -46,6 +46,11 @@ impl<'a> Assembly<'a> {
         self.affine(&format!("{layer}.weight"), &format!("{layer}.bias"), input)
     }
 
+    /// Gives the weights so far, and has all of them again, for layers that run a second time.
+    pub fn renew_weights(&mut self) -> Weights<'a> {
+        std::mem::replace(&mut self.weights, Weights::new(&self.checkpoint.state_dict, "the checkpoint"))
+    }
+
     pub fn expose(&mut self, name: &str, id: Id, ending: Ending) {
         self.outputs.push((Output { name: name.into(), width: self.builder.width(id), ending }, id));
     }

@@ -73,6 +73,13 @@ pub fn has_text(name: &str, wanted: &[&str]) -> bool {
     wanted.iter().any(|text| name.contains(text))
 }
 
+/// Whether a text is an id such as `CartPole-v1`, and so no path.
+pub fn is_env_id(text: &str) -> bool {
+    text.len() < 60
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        && text.rsplit_once("-v").is_some_and(|(_, version)| version.parse::<u8>().is_ok())
+}
+
 impl Contents {
     pub fn of(root: &Value) -> Self {
         let mut contents = Self::default();
@@ -160,13 +167,8 @@ impl Contents {
 
     /// Only known names with plain values are kept, since the trainer's settings also hold paths.
     pub fn facts(&self) -> SettingValues {
-        let is_id = |text: &&str| {
-            text.len() < 60
-                && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-                && text.rsplit_once("-v").is_some_and(|(_, version)| version.parse::<u8>().is_ok())
-        };
         let env = self.agreed(&["env", "env_id", "env_name", "gym_id", "task"], |value| {
-            value.as_str().filter(is_id).map(Into::into)
+            value.as_str().filter(|text| is_env_id(text)).map(Into::into)
         });
         let names = ["activation", "activation_fn", "hidden_activation", "nonlinearity", "act_fn"];
         let activation = self.agreed(&names, |value| match value {

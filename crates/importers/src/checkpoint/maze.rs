@@ -8,10 +8,12 @@ use episcope_core::policy::HeadKind;
 use episcope_core::setting::{Form, SettingValues};
 
 use super::assembly::Assembly;
+use super::memory::Memory;
 use super::{Checkpoint, Layout};
 use crate::discover::Tree;
 use episcope_policy::model::{Declared, Ending, Model};
 use episcope_policy::network::{Binary, Builder, Id, Linear, Unary};
+use episcope_policy::weights::Weights;
 use episcope_policy::{Result, refusal};
 
 const LARGEST_META_BYTES: usize = 4 << 20;
@@ -21,10 +23,12 @@ const HEADINGS: usize = 4;
 const DESIGNER: &str = "adversary_env";
 
 /// Each agent's state dict. A bare one is the only agent.
-fn agents(root: &Value) -> Vec<(&str, &Value)> {
+pub(super) fn agents(root: &Value) -> Vec<(&str, &Value)> {
     match root.get("runner_state_dict").unwrap_or(root).get("agent_state_dict") {
         Some(agents) if agents.get("agent").is_some() => agents.entries(),
-        _ if root.get("image_conv.0.weight").is_some() => vec![("agent", root)],
+        _ if root.get("image_conv.0.weight").or(root.get(super::minihack::MARK)).is_some() => {
+            vec![("agent", root)]
+        }
         _ => Vec::new(),
     }
 }
@@ -61,7 +65,7 @@ pub fn extract(root: &Value, companions: &[InputFile]) -> Result<(SettingValues,
     Ok((facts, Value::dict(tensors)))
 }
 
-pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
+pub(super) fn choose_agent(checkpoint: &Checkpoint, form: &mut Form) -> String {
     let mut names: Vec<_> =
         checkpoint.state_dict.entries().iter().filter_map(|(key, _)| Some(key.split_once('/')?.0)).collect();
     names.dedup();
@@ -82,7 +86,27 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
                 .into(),
         );
     }
-    let agent = agent.unwrap_or_default();
+    agent.unwrap_or_default()
+}
+
+/// `kind` starts the origin, which goes on with what is known of the run.
+pub(super) fn finish(
+    assembly: Assembly,
+    checkpoint: &Checkpoint,
+    kind: &str,
+    architecture: String,
+    declared: Declared,
+) -> Model {
+    let facts = [("algorithm", ""), ("seed", "seed "), ("updates", "update ")];
+    let facts =
+        facts.iter().filter_map(|(name, word)| Some(format!(", {word}{}", checkpoint.facts.get(name)?)));
+    let mut model = assembly.finish(format!("{kind}{}", facts.collect::<String>()), architecture, declared);
+    model.info.step = checkpoint.facts.get("updates").and_then(|count| count.parse().ok());
+    model
+}
+
+pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
+    let agent = choose_agent(checkpoint, form);
     let key = |name: &str| format!("{agent}/{name}");
     let shape = |name: &str| {
         checkpoint.state_dict.get(&key(name)).and_then(Value::as_array).map(|array| array.shape())
@@ -90,18 +114,10 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
 
     let Some(&[filters @ 1..=256, CHANNELS, KERNEL, KERNEL]) = shape("image_conv.0.weight") else {
         return Err(refusal!(
-            "it is not a MultiGrid agent, which starts with a 3 × 3 convolution; a MiniHack agent needs the NetHack game: export it to ONNX, and start episcope-bridge"
+            "it is not a MultiGrid agent, which starts with a 3 × 3 convolution, nor that code's MiniHack agent; export it to ONNX"
         ));
     };
-    let (gates, size) = match shape("rnn.rnn.weight_hh_l0") {
-        Some(&[rows, size]) if size > 0 && [3 * size, 4 * size].contains(&rows) => (rows / size, size),
-        Some(other) => {
-            return Err(refusal!(
-                "its recurrent weights, of shape {other:?}, are neither an LSTM's nor a GRU's"
-            ));
-        }
-        None => (0, 0),
-    };
+    let memory = Memory::find(&Weights::new(&checkpoint.state_dict, "the checkpoint"), &key("rnn.rnn"))?;
     let embedded = shape("scalar_embed.weight").and_then(|shape| shape.first().copied()).unwrap_or(0);
     let features = shape("rnn.rnn.weight_ih_l0").or(shape("actor.0.0.weight")).and_then(|shape| shape.get(1));
     let view = (features.unwrap_or(&0).saturating_sub(embedded) / filters).isqrt() + KERNEL - 1;
@@ -110,18 +126,15 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     }
 
     let image_len = CHANNELS * view * view;
-    let state_len = if gates == 4 { 2 * size } else { size };
-    let mut assembly = Assembly::new(checkpoint, image_len + usize::from(embedded > 0), state_len);
+    let mut assembly = Assembly::new(checkpoint, image_len + usize::from(embedded > 0), memory.state_len());
     let mut parts = vec![convolution(&mut assembly, &key("image_conv.0"), filters, view)?];
     if embedded > 0 {
         let heading = assembly.builder.slice(Builder::INPUT, image_len, 1);
         let one_hot = one_hot(&mut assembly.builder, heading);
         parts.push(assembly.dense(&key("scalar_embed"), one_hot)?);
     }
-    let mut x = assembly.builder.concat(&parts);
-    if gates > 0 {
-        x = recur(&mut assembly, &key("rnn.rnn"), x, gates, size)?;
-    }
+    let joined = assembly.builder.concat(&parts);
+    let x = memory.run(&mut assembly, joined)?;
     for (name, hidden, last) in [("logits", "actor.0", "actor.1.linear"), ("value", "critic.0", "critic.1")] {
         if name == "value" && shape("critic.1.weight").is_none() {
             continue;
@@ -143,23 +156,13 @@ pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         ));
     }
 
-    let facts = [("algorithm", ""), ("seed", "seed "), ("updates", "update ")];
-    let facts =
-        facts.iter().filter_map(|(name, word)| Some(format!(", {word}{}", checkpoint.facts.get(name)?)));
-    let memory = match gates {
-        0 => String::new(),
-        _ => format!(" → {} {size}", if gates == 4 { "LSTM" } else { "GRU" }),
-    };
     let declared = Declared {
         head: Some(HeadKind::Logits),
         trained_with_statistics: Some(false),
         ..Declared::default()
     };
-    let architecture = format!("{view} × {view} cells → {filters} filters{memory} → logits");
-    let mut model =
-        assembly.finish(format!("Maze agent{}", facts.collect::<String>()), architecture, declared);
-    model.info.step = checkpoint.facts.get("updates").and_then(|count| count.parse().ok());
-    Ok(model)
+    let architecture = format!("{view} × {view} cells → {filters} filters{} → logits", memory.in_words());
+    Ok(finish(assembly, checkpoint, "Maze agent", architecture, declared))
 }
 
 /// So small a convolution is quickest as a dense layer. The image is column, row, channel; the result is
@@ -198,28 +201,4 @@ fn one_hot(builder: &mut Builder, heading: Id) -> Id {
         builder.binary(Binary::Greater, heading, limits)
     });
     builder.binary(Binary::Sub, reached, passed)
-}
-
-fn recur(assembly: &mut Assembly, module: &str, x: Id, gates: usize, size: usize) -> Result<Id> {
-    let hidden = assembly.builder.slice(Builder::STATE, 0, size);
-    let mut project = |kind: &str, from| {
-        assembly.affine(&format!("{module}.weight_{kind}_l0"), &format!("{module}.bias_{kind}_l0"), from)
-    };
-    let (from_input, from_hidden) = (project("ih", x)?, project("hh", hidden)?);
-    let builder = &mut assembly.builder;
-    if builder.width(from_input) != gates * size {
-        return Err(refusal!("the two weights of '{module}' have different numbers of rows"));
-    }
-    assembly.next_state = if gates == 4 {
-        let cell = builder.slice(Builder::STATE, size, size);
-        <[Id; 2]>::from(builder.lstm(from_input, from_hidden, cell, [0, 1, 2, 3])).into()
-    } else {
-        // torch has the reset gate first.
-        let [from_input, from_hidden] = [from_input, from_hidden].map(|projection| {
-            let blocks = [1, 0, 2].map(|block| builder.slice(projection, block * size, size));
-            builder.concat(&blocks)
-        });
-        vec![builder.gru(from_input, from_hidden, hidden)]
-    };
-    Ok(assembly.next_state[0])
 }

@@ -8,6 +8,7 @@ mod layers;
 mod leftovers;
 mod route;
 mod steps;
+mod streams;
 
 use std::rc::Rc;
 
@@ -19,23 +20,25 @@ use episcope_core::setting::{Form, SettingValues};
 use self::cleanrl::Agent;
 use self::ending::Ends;
 use self::layers::{Layer, Layers};
-use self::steps::Step;
+use self::steps::{Answers, Step};
+use self::streams::{QNetwork, Streams};
 use super::assembly::Assembly;
 use super::contents::{self, Contents, is_within};
 use super::modules::{self, Nonlinearity};
 use super::statistics::Statistics;
-use super::{Checkpoint, Layout};
+use super::{Checkpoint, Layout, noisy};
 use episcope_policy::Result;
 use episcope_policy::model::Model;
 use episcope_policy::network::Builder;
 
 /// The fact that the file's name ends as CleanRL's scripts end it.
 pub const SAVED_BY_CLEANRL: &str = "saved-by-cleanrl";
+const HAS_NOISY_LAYERS: &str = "noisy";
 
 pub(super) const LAYOUT: Layout = Layout::single(recognises);
 
 fn recognises(root: &Value) -> bool {
-    contents::flatten(root).iter().any(|(key, value)| layers::is_dense_weight(key, value))
+    contents::flatten(root).iter().any(|(key, value)| layers::is_layer_weight(key, value))
 }
 
 pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> {
@@ -45,8 +48,11 @@ pub fn extract(root: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> 
     } else {
         root.clone()
     };
-    let contents = Contents::complete(&root)?;
-    Ok((contents.facts(), Value::dict(contents.tensors)))
+    let mut contents = Contents::complete(&root)?;
+    let is_noisy = noisy::take_means(&mut contents);
+    let mut facts = contents.facts();
+    facts.set(HAS_NOISY_LAYERS, is_noisy.then(|| "true".into()));
+    Ok((facts, Value::dict(contents.tensors)))
 }
 
 pub fn build(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
@@ -61,7 +67,12 @@ fn assemble(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
         leftovers::refuse_unsupported(&layers, &[])?;
     }
     let layout = Agent::recognise(&layers);
-    let placed = route::choose(&layers, layout.as_ref().map(|(_, path)| path.clone()), form)?;
+    let (streams, twin) = (Streams::find(&layers), streams::beside_target(&layers));
+    let path = layout.as_ref().map(|(_, path)| path.clone());
+    let path = path.or(streams.as_ref().filter(|own| own.is_sure(&layers)).map(|own| own.actions.clone()));
+    // A Q-network may be named as a critic is.
+    let is_named_as_critic = |path: &Vec<&str>| path.iter().all(|name| layers::is_aside(name));
+    let placed = route::choose(&layers, path.or(twin.clone().filter(is_named_as_critic)), form)?;
     let dense: Vec<_> = placed.iter().copied().filter(|name| layers.sizes(name).inputs > 0).collect();
     leftovers::refuse_unsupported(&layers, &dense)?;
     let inputs = layers.sizes(dense[0]).inputs;
@@ -84,22 +95,33 @@ fn assemble(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
 
     let mut assembly = Assembly::new(checkpoint, inputs, 0);
     let (mut features, mut x) = (Builder::INPUT, Builder::INPUT);
+    let mut results = vec![x];
     for step in &steps {
         (features, x) = (x, step.run(&mut assembly, x)?);
+        results.extend(matches!(step, Step::Layer(layer) if layer.is_dense()).then_some(x));
     }
-    let is_tanh = steps.iter().filter_map(|step| step.label(&layers)).eq(["Tanh"; 2]);
-    if is_tanh && matches!(layout, Some(Agent::Ppo | Agent::ContinuousPpo)) {
-        assembly.critic = Some(Box::new(critic::cleanrl_value));
+    let (answers, q_network) = (Answers::of(form), QNetwork::of(&layers, streams.as_ref(), &dense));
+    if q_network.is_none() && !critic::layers_beside(&layers, &dense).is_empty() {
+        let (actor, answers): (Vec<String>, _) =
+            (dense.iter().map(|name| (*name).into()).collect(), answers.clone());
+        assembly.critic = Some(Box::new(move |checkpoint| critic::build(checkpoint, &actor, &answers)));
     }
     // Many other networks have the names of CleanRL's discrete agents.
     let agent = original.or(layout.filter(|agent| !matches!(agent, Agent::Ppo | Agent::Dqn)));
-    let mut declared = match agent {
-        Some(agent) => cleanrl::head(&mut assembly, agent, &cleanrl::owner(agent, dense[0]), features, x)?,
-        None => {
+    let mut declared = match (&q_network, agent) {
+        (Some(q_network), _) => {
+            leftovers::refuse_ending(&gaps[dense.len()])?;
+            q_network.finish(&mut assembly, &results, &answers)?
+        }
+        (_, Some(agent)) => {
+            cleanrl::head(&mut assembly, agent, &cleanrl::owner(agent, dense[0]), features, x)?
+        }
+        _ => {
+            let name = if twin.as_ref() == Some(&dense) { "q_values" } else { "output" };
             let (gap, has_statistics) = (&gaps[dense.len()], statistics.module().is_some());
             let ends =
                 Ends { layers: &layers, dense: &dense, gap, has_statistics, is_settled: modules.is_none() };
-            let (declared, added) = ends.finish(&mut assembly, x, form)?;
+            let (declared, added) = ends.finish(&mut assembly, name, x, form)?;
             steps.extend(added);
             declared
         }
@@ -115,11 +137,19 @@ fn assemble(checkpoint: &Rc<Checkpoint>, form: &mut Form) -> Result<Model> {
     leftovers::ask(&layers, &dense, &unused, &gaps::loose(&layers, &dense, &gaps), form);
 
     let is_whole = layers.module(dense[0]).is_some_and(|module| module.is_torchs());
-    let origin = match agent {
-        Some(agent) => format!("{}, laid out as CleanRL's", agent.name()),
-        None => format!("MLP from a {}", if is_whole { "saved module" } else { "state dict" }),
+    let origin = match (q_network.map(|own| own.name()), agent) {
+        (name, Some(agent)) => format!("{}, laid out as CleanRL's", name.unwrap_or(agent.name())),
+        (name, None) => {
+            format!(
+                "{} from a {}",
+                name.unwrap_or("MLP"),
+                if is_whole { "saved module" } else { "state dict" }
+            )
+        }
     };
-    Ok(assembly.finish(origin, describe(&layers, &dense, &steps), declared))
+    let mut architecture = describe(&layers, &dense, &steps);
+    architecture.extend(facts.get(HAS_NOISY_LAYERS).map(|_| ", noisy layers at their means"));
+    Ok(assembly.finish(origin, architecture, declared))
 }
 
 fn describe(layers: &Layers, dense: &[&str], steps: &[Step]) -> String {

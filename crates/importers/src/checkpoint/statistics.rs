@@ -256,7 +256,7 @@ impl<'a> Statistics<'a> {
     }
 }
 
-fn read_clip(saved: Option<f64>, usual: Option<f64>, form: &mut Form) -> f64 {
+pub fn read_clip(saved: Option<f64>, usual: Option<f64>, form: &mut Form) -> f64 {
     let default = saved.or(usual).filter(|limit| limit.is_finite() && *limit > 0.0);
     let default = default.map_or("none".into(), |limit| limit.to_string());
     let text = form.text("obs-clip", "Limit of normalised observations", Some(&default)).unwrap_or_default();

@@ -49,6 +49,13 @@ impl Tree<'_> {
         paths
     }
 
+    /// The one such file, among a few that were given together.
+    pub fn only_given(&self, is_wanted: fn(&str) -> bool) -> Option<String> {
+        const FEW: usize = 8;
+        let mut found = self.given.iter().take(FEW).filter(|path| is_wanted(path));
+        found.next().filter(|_| self.given.len() <= FEW && found.next().is_none()).map(|path| (*path).into())
+    }
+
     /// The name of the folder that `model` lies in.
     pub fn folder_name(&self, model: &str) -> String {
         let stated = || file_name(prefix(model).trim_end_matches('/')).into();

@@ -35,13 +35,34 @@ impl Located<'_> {
     }
 }
 
+/// RLlib's weights lie deep in a checkpoint's folder, and rl_games names a run's files by their scores.
+fn locate_in_layout(path: &str) -> (String, &str) {
+    match path.strip_suffix("/learner_group/learner/rl_module/default_policy/module_state.pkl") {
+        Some(checkpoint) => locate(checkpoint),
+        None if folder(path).ends_with("/nn") => (folder(folder(path)).into(), stem(path)),
+        None => locate(path),
+    }
+}
+
+/// From `nn/last_ant_ep_40_rew_1.5.pth`.
+fn rl_games_epoch(path: &str) -> Option<u64> {
+    file_name(path)
+        .rsplit_once("_ep_")
+        .filter(|_| folder(path).ends_with("/nn"))?
+        .1
+        .split(['_', '.'])
+        .next()?
+        .parse()
+        .ok()
+}
+
 pub(super) fn into_runs(
     policies: &[PolicyFiles],
     trainings: &[Option<Training>],
 ) -> (Vec<Run>, Vec<Checkpoint>) {
     let mut all = Vec::new();
     for (PolicyFiles { model: path, .. }, training) in policies.iter().zip(trainings) {
-        let (mut run, checkpoint) = locate(path);
+        let (mut run, checkpoint) = locate_in_layout(path);
         // As `Pendulum-v1__sac__1__1700001234/sac.onnx`.
         let home = file_name(folder(&run));
         if is_of_one_run(home) && home.split("__").any(|word| word == file_name(&run)) {
@@ -58,7 +79,8 @@ pub(super) fn into_runs(
 
     let checkpoint = |own: &Located| {
         let mut place = CheckpointId::of(own.checkpoint);
-        place.step = place.step.or(own.training.and_then(|training| training.steps));
+        place.step =
+            place.step.or(own.training.and_then(|training| training.steps)).or(rl_games_epoch(own.path));
         Checkpoint { path: own.path.into(), run: 0, place }
     };
     let (mut checkpoints, mut runs): (Vec<_>, _) = (all.iter().map(checkpoint).collect(), Vec::new());

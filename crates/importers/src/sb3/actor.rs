@@ -4,7 +4,7 @@ use episcope_core::policy::{HeadKind, Scaling};
 use episcope_core::space::Space;
 
 use super::data::{Data, class_in, number};
-use super::{BuiltGraph, lstm};
+use super::{BuiltGraph, crossq, lstm};
 use episcope_policy::convolution::Trunk;
 use episcope_policy::model::{Declared, Ending, Output};
 use episcope_policy::network::{Activation, Builder, Id, Linear, Unary};
@@ -268,9 +268,17 @@ impl Assembly<'_> {
         self.expose_action_part("q_values", values, Ending::Unbounded)
     }
 
-    /// SAC and TQC.
+    /// SAC, TQC and CrossQ.
     fn soft_actor(&mut self) -> Result<()> {
-        let features = self.mlp("actor.latent_pi", self.input, false)?;
+        const TRUNK: &str = "actor.latent_pi";
+        let features = match crossq::layers(self.data, &self.weights, TRUNK, self.activation) {
+            Some(layers) => {
+                let widths = crate::sequence::widths(&self.weights, TRUNK);
+                self.actor.architecture.extend(widths.iter().map(|width| format!(" → {width}")));
+                layers.hidden(&mut self.actor.graph.builder, &mut self.weights, TRUNK, self.input)?
+            }
+            None => self.mlp(TRUNK, self.input, false)?,
+        };
         let is_clamped = self.weights.has_under("actor.mu.0.");
         let mut mean = self.mlp("actor.mu", features, true)?;
         if is_clamped {

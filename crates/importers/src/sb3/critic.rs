@@ -1,8 +1,8 @@
-//! The value network of an actor-critic, and the Q networks of SAC, TQC, TD3 and DDPG.
+//! The value network of an actor-critic, and the Q networks of SAC, TQC, CrossQ, TD3 and DDPG.
 
 use super::actor::activation;
 use super::data::Data;
-use super::lstm;
+use super::{crossq, lstm};
 use episcope_policy::critic::{Critic, Pooling, Reads};
 use episcope_policy::network::{Activation, Builder, Id};
 use episcope_policy::weights::Weights;
@@ -37,7 +37,7 @@ pub fn build(data: &Data, weights: Weights) -> Result<Option<Critic>> {
         Stack { builder, weights, activation }.value(memory).map(Some)
     } else {
         let builder = Builder::new(observation_len + data.space("action_space")?.flat_len(), 0);
-        Stack { builder, weights, activation }.q_networks(data.algorithm()).map(Some)
+        Stack { builder, weights, activation }.q_networks(data).map(Some)
     }
 }
 
@@ -80,11 +80,17 @@ impl Stack<'_> {
     }
 
     /// TQC's quantiles are averaged.
-    fn q_networks(mut self, algorithm: &str) -> Result<Critic> {
-        let (mut names, mut heads) = (Vec::new(), Vec::new());
+    fn q_networks(mut self, data: &Data) -> Result<Critic> {
+        let (algorithm, mut names, mut heads) = (data.algorithm(), Vec::new(), Vec::new());
         while self.weights.has_under(&format!("critic.qf{}.", heads.len())) {
             let name = format!("qf{}", heads.len());
-            let quantiles = self.mlp(&format!("critic.{name}"), Builder::INPUT, true)?;
+            let module = format!("critic.{name}");
+            let quantiles = match crossq::layers(data, &self.weights, &module, self.activation) {
+                Some(layers) => {
+                    layers.output(&mut self.builder, &mut self.weights, &module, Builder::INPUT)?
+                }
+                None => self.mlp(&module, Builder::INPUT, true)?,
+            };
             if quantiles == Builder::INPUT {
                 break;
             }
@@ -97,6 +103,6 @@ impl Stack<'_> {
         }
         let pooling = if algorithm == "TQC" { Pooling::Mean } else { Pooling::Least };
         let critic = Critic::new(self.builder.finish(&heads, &[]), Reads::UnitAction, names, pooling);
-        Ok(Critic { is_soft: matches!(algorithm, "SAC" | "TQC"), ..critic })
+        Ok(Critic { is_soft: matches!(algorithm, "SAC" | "TQC" | "CrossQ"), ..critic })
     }
 }

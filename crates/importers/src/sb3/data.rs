@@ -64,6 +64,7 @@ impl Data {
             (".dqn.", "DQN"),
             (".tqc.", "TQC"),
             (".sac.", "SAC"),
+            (".crossq.", "CrossQ"),
         ];
         match families.iter().find(|(mark, _)| class.contains(mark)) {
             Some((_, name)) => name,
@@ -138,6 +139,9 @@ impl Data {
             "share_features_extractor",
         ] {
             kept["policy_kwargs"][key] = self.policy_argument(key).clone();
+        }
+        if let Some(epsilon) = number(self.policy_argument(super::crossq::EPSILON)) {
+            kept["policy_kwargs"][super::crossq::EPSILON] = json!(epsilon);
         }
         for key in ["observation_space", "action_space"] {
             kept[key] = match self.space(key)? {

@@ -133,10 +133,11 @@ impl<'a> Ends<'a, '_> {
         last == Last::Tanh
     }
 
-    /// Exposes the outputs, and gives the steps that it added.
+    /// Exposes the outputs, the first by `name` if nothing bounds it, and gives the steps that it added.
     pub fn finish(
         &self,
         assembly: &mut Assembly,
+        name: &str,
         mut x: Id,
         form: &mut Form,
     ) -> Result<(Declared, Vec<Step<'a>>)> {
@@ -163,7 +164,7 @@ impl<'a> Ends<'a, '_> {
             }
             ending = Ending::Bounded;
         }
-        assembly.expose("output", x, ending);
+        assembly.expose(if ending == Ending::Unbounded { name } else { "output" }, x, ending);
         if let Some(key) = self.log_std() {
             let values = assembly.weights.take(key)?;
             let values = assembly.builder.constant(values);

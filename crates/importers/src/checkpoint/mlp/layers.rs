@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use episcope_containers::{Array, Value};
 
-use crate::checkpoint::contents::{has_text, has_word, last_part, parent};
+use crate::checkpoint::contents::{has_text, has_word, is_within, last_part, parent};
 use crate::checkpoint::modules::Module;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,10 +44,21 @@ pub struct Layers<'a> {
 /// Whether a name marks a critic, a target network or the like, which is off the action's path.
 pub fn is_aside(name: &str) -> bool {
     let name = name.to_lowercase().replace("actor_critic", "").replace("actorcritic", "");
-    has_text(&name, &["critic", "privileged", "value", "target", "optim", "qf", "vf", "q1", "q2"])
-        || has_word(&name, &["old", "targ", "tgt"])
+    has_text(&name, &["critic", "privileged", "value", "optim", "qf", "vf", "q1", "q2"])
+        || is_target(&name)
         || name.split('.').any(|part| part == "v" || part == "q")
         || is_spread(&name)
+}
+
+/// Whether a name marks a copy that only training needs.
+pub fn is_target(name: &str) -> bool {
+    has_text(name, &["target"]) || has_word(name, &["old", "targ", "tgt"]) || name.starts_with("q_next.")
+}
+
+/// A name without the modules that hold `all` the layers.
+pub fn own_parts<'a>(name: &'a str, all: &[&str]) -> &'a str {
+    let holder = ancestors(name).find(|owner| all.iter().all(|other| is_within(other, owner)));
+    name[holder.map_or(0, str::len)..].trim_start_matches('.')
 }
 
 /// Whether a name is that of a distribution's spread, on which the greedy action does not depend.
@@ -55,8 +66,10 @@ pub fn is_spread(name: &str) -> bool {
     has_text(name, &["std", "sigma", "logvar", "log_var", "action_var", "cov_var", "cov_mat"])
 }
 
-pub fn is_dense_weight(key: &str, value: &Value) -> bool {
-    last_part(key) == "weight" && value.as_array().is_some_and(|array| array.shape().len() == 2)
+/// Of a dense layer, or the means of a noisy one.
+pub fn is_layer_weight(key: &str, value: &Value) -> bool {
+    ["weight", "weight_mu", "mu_weight", "w_mu", "mu_w", "mu_W"].contains(&last_part(key))
+        && value.as_array().is_some_and(|array| array.shape().len() == 2)
 }
 
 pub fn is_numbered(name: &str) -> bool {

@@ -2,8 +2,9 @@
 
 use episcope_core::setting::Form;
 
-use super::gaps::{belongs_elsewhere, shared_owner};
+use super::gaps::{Gap, belongs_elsewhere, shared_owner};
 use super::layers::{Kind, Layer, Layers};
+use super::streams;
 use crate::checkpoint::ask_to_ignore;
 use crate::checkpoint::contents::{has_text, has_word, last_part, parent, words};
 use crate::checkpoint::modules::{Function, Module};
@@ -34,12 +35,27 @@ pub fn refuse_unsupported(layers: &Layers, dense: &[&str]) -> Result<()> {
         ));
     }
     let is_dense = |key: &str| layers.get(parent(key)).is_some_and(|layer| layer.is_dense());
-    let found = layers.keys().filter(|key| !is_dense(key)).find_map(|key| {
+    let atoms = streams::atoms(layers, dense);
+    let found = layers.keys().filter(|key| !is_dense(key) && Some(*key) != atoms).find_map(|key| {
         unsupported(layers, key).filter(|_| !belongs_elsewhere(layers, dense, key)).map(|kind| (key, kind))
     });
     found.map_or(Ok(()), |(key, kind)| {
         Err(refusal!(
             "'{key}' belongs to {kind}, which cannot be run from a state dict; export the policy to ONNX"
+        ))
+    })
+}
+
+/// After the last layer of a dueling or distributional head, only the softmax that is applied anyway may come.
+pub fn refuse_ending(gap: &Gap) -> Result<()> {
+    let is_harmless = |layer: &&Layer| {
+        let function = layer.module.and_then(Module::function);
+        matches!(function, Some(Function::Nothing | Function::Softmax | Function::LogSoftmax))
+    };
+    gap.layers.iter().chain(&gap.loose_norms).find(|layer| !is_harmless(layer)).map_or(Ok(()), |layer| {
+        Err(refusal!(
+            "{} follows the last layer of its Q-network; export the policy to ONNX",
+            layer.describe()
         ))
     })
 }

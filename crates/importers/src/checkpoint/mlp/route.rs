@@ -9,7 +9,7 @@ use episcope_policy::{Result, refusal};
 
 const MOST_OFFERED: usize = 6;
 const MOST_LAYERS: usize = 256;
-const ACTORS_WORDS: [&str; 9] =
+pub const ACTORS_WORDS: [&str; 9] =
     ["actor", "policy", "pi", "mu", "mean", "action", "adv", "advantage", "logits"];
 
 /// Layers that follow each other, and differ in name only by their numbers.

@@ -1,17 +1,16 @@
 //! Every step from the observation to the output, with the user's answers where the file is silent.
 
 use episcope_core::choice::Choice;
-use episcope_core::setting::Form;
+use episcope_core::setting::{Form, SettingValues};
 
 use super::gaps::{self, Gap};
 use super::layers::{Kind, Layer, Layers};
 use crate::checkpoint::assembly::Assembly;
 use crate::checkpoint::contents::child;
 use crate::checkpoint::modules::{Function, Module, Nonlinearity};
+use crate::sequence::TORCH_EPSILON;
 use episcope_policy::network::{Binary, Builder, Id, Unary};
 use episcope_policy::{Result, refusal};
-
-const TORCH_EPSILON: f32 = 1e-5;
 
 episcope_core::choice! {
     /// Where norm layers lie, if no sequence shows it.
@@ -137,6 +136,49 @@ pub fn arrange<'a>(
         steps.extend(layers.get(name).map(Step::Layer));
     }
     Ok(steps)
+}
+
+/// What is settled for the action's path, and so holds for the other paths of its file.
+#[derive(Clone)]
+pub struct Answers {
+    values: SettingValues,
+    /// Then what is computed only stands in.
+    are_open: bool,
+}
+
+impl Answers {
+    pub fn of(form: &Form) -> Self {
+        let values =
+            form.settings.iter().filter_map(|setting| Some((setting.name.clone(), setting.value.clone()?)));
+        Self { values: SettingValues(values.collect()), are_open: !form.questions.is_empty() }
+    }
+
+    /// Runs a path, but for its first `shared` dense layers, whose result is `x`.
+    pub fn run<'a>(
+        &self,
+        assembly: &mut Assembly,
+        layers: &Layers<'a>,
+        path: &[&'a str],
+        shared: usize,
+        x: Id,
+    ) -> Result<Id> {
+        let mut form = Form::new(&self.values);
+        let steps = arrange(layers, path, &gaps::find(layers, path, path), None, &mut form)?;
+        if let Some(question) = form.questions.first().filter(|_| !self.are_open) {
+            return Err(refusal!(
+                "the file does not state the {} of '{}'",
+                question.option,
+                path[path.len() - 1]
+            ));
+        }
+        let is_last_shared =
+            |step: &Step| matches!(step, Step::Layer(layer) if path[..shared].last() == Some(&layer.name));
+        let start = steps.iter().position(is_last_shared).map_or(0, |place| place + 1);
+        let unused = assembly.renew_weights();
+        let result = steps[start..].iter().try_fold(x, |x, step| step.run(assembly, x));
+        assembly.weights = unused;
+        result
+    }
 }
 
 fn unknown(layer: &Layer) -> episcope_policy::PolicyError {

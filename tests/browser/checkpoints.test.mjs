@@ -43,7 +43,9 @@ test("every reference checkpoint gives its library's actions, and is kept whole"
     const check = async (where, what) => {
       const probe = { observations: observations[env], sequential: own.recurrent === true };
       const [{ actions }] = (await call(where, "probe", probe)).results;
-      assertClose(actions, own.actions, 5e-5, `${name}, ${what}`);
+      // A probe gives what the environment gets, and rsl_rl leaves clipping to that.
+      const clipped = own.actions.flat().map((action) => Math.max(-2, Math.min(2, action)));
+      assertClose(actions, clipped, 5e-5, `${name}, ${what}`);
     };
     await check(page, "dropped");
     const link = await call(page, "link", { policies: true });

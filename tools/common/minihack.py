@@ -1,5 +1,6 @@
 """A narrow MiniHack agent with the tensors and the arithmetic of PAIRED's."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def holding(**parts: nn.Module) -> Any:
 
 
 def tower(*channels: int) -> nn.Sequential:
-    pairs = zip(channels, channels[1:], strict=False)
+    pairs = pairwise(channels)
     return nn.Sequential(*(part for pair in pairs for part in (nn.Conv2d(*pair, 3, padding=1), nn.ELU())))
 
 

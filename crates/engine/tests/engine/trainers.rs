@@ -298,7 +298,7 @@ fn conformance_of_every_reference_checkpoint() {
             [(Runner::cpu(&saved), 1e-5), (Runner::cpu(&packed), 1e-5), (Runner::gpu(&saved), 1e-3)]
         {
             let reply = runner.probe(rows.clone(), case["recurrent"] == true, false);
-            assert_near(&reply.actions.concat(), &numbers(&case["actions"]), share, name);
+            assert_near(&reply.actions.concat(), &clipped(numbers(&case["actions"])), share, name);
             // A raw deviation is no output here, and an action is rescaled only after the network.
             let compared = match text(&case["output_is"]) {
                 "rescaled action" => 0,

@@ -56,7 +56,7 @@ impl<'a> Streams<'a> {
             let is_advantage = has_text(own, &["adv"]) || own.split(['.', '_']).any(|word| word == "A");
             is_named_so |= is_advantage;
             match () {
-                () if is_advantage || has_word(own, &["a"]) => actions.push(name),
+                () if is_advantage || has_word(own, &["a", "pi"]) => actions.push(name),
                 () if has_text(own, &["value"]) || has_word(own, &["v", "val"]) => value.push(name),
                 () if is_aside(own) => return None,
                 () => trunk.push(name),
@@ -65,7 +65,7 @@ impl<'a> Streams<'a> {
         let (scores, atoms) = (outputs(layers, &actions), outputs(layers, &value));
         let [actions, value] = [actions, value].map(|own| [&trunk[..], &own].concat());
         let fits = atoms > 0 && scores > atoms && scores.is_multiple_of(atoms);
-        let is_dueling = is_named_so || atoms > 1;
+        let is_dueling = is_named_so || (atoms > 1 && !actions.iter().any(|name| has_word(name, &["pi"])));
         (fits && is_chain(layers, &actions) && is_chain(layers, &value)).then_some(Self {
             trunk,
             actions,

@@ -132,7 +132,8 @@ fn read_module(saved: &Value, tensors: &mut Vec<(String, Value)>) -> Result<Sett
     let unreadable = || refusal!("{ARGUMENTS} does not describe a module");
     let named = arguments(saved, 1).ok_or_else(unreadable)?;
     let (config, space) = named.get("model_config").zip(named.get("action_space")).ok_or_else(unreadable)?;
-    let mut facts = SettingValues::default();
+    // A plain dict lists only what differs from the defaults.
+    let mut facts = SettingValues::default().with(ACTIVATION, "tanh");
     for (fact, key) in [
         (ACTIVATION, "fcnet_activation"),
         (HEAD_ACTIVATION, "head_fcnet_activation"),
@@ -144,7 +145,9 @@ fn read_module(saved: &Value, tensors: &mut Vec<(String, Value)>) -> Result<Sett
             Value::Global(name) if name.starts_with("torch.nn.") => last_part(name).into(),
             other => format!("the custom {}", class(other).0),
         });
-        facts.set(fact, name.map(|name| trainer::named(&name)).transpose()?.map(|kind| kind.name().into()));
+        if let Some(name) = name {
+            facts.set(fact, Some(trainer::named(&name)?.name().into()));
+        }
     }
     for key in ["num_atoms", "v_min", "v_max"] {
         facts.set(key, config.get(key).and_then(Value::as_f64).map(|number| number.to_string()));

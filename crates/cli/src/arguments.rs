@@ -80,7 +80,7 @@ const DECIMAL_MARK: Group = (
 /// A name, what it does, the name and meaning of its operands, and its flags.
 pub type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-pub fn declarations() -> [Declaration; 12] {
+pub fn declarations() -> [Declaration; 13] {
     let policies =
         Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
@@ -146,6 +146,12 @@ pub fn declarations() -> [Declaration; 12] {
             "Estimate how rarely a policy fails under disturbances, and find its likeliest failures",
             Some(["PATH", "Policy files, folders or zips, and perhaps a linear plant's JSON file"]),
             [&flags::SEARCH[..], &flags::POLICIES, &[JSON, FAILURES, SAVE, LINK, flags::COVER]].concat(),
+        ),
+        (
+            "robot",
+            "Test a robot of your own: tracking over commands, toppling pushes and sweeps; or show its contract",
+            Some(["PATH", "Folders with a robot's model, its policies and their contract"]),
+            [&[flags::ROBOT_STUDY], &flags::POLICIES[..], &[JSON, SAVE, LINK, flags::COVER]].concat(),
         ),
         (
             "inspect",

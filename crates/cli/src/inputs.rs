@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use episcope_core::problem::ProblemKind;
 use episcope_core::protocol::{Reading, Wanted};
 use episcope_core::report::about;
+use episcope_core::robot::TASK;
 use episcope_core::rollout::Mapping;
 use episcope_native::{content, file_at};
 use episcope_workspace::{File, Opened, Opening, OptionValue, Options, Origins, Shard, Workspace};
@@ -159,6 +160,11 @@ fn options_with_files(arguments: &Arguments) -> Result<Options> {
             "env",
             OptionValue::List(options.names("env").into_iter().map(id).collect::<Result<_>>()?),
         ));
+    }
+    // Any other value names a contract among the files.
+    if let Some(path) = options.text(TASK).filter(|path| path.ends_with(".json") && Path::new(path).is_file())
+    {
+        options = options.with(TASK, text(path.as_ref())?);
     }
     if let Some(path) = options.text("maze") {
         options = options.with("maze", text(path.as_ref())?);

@@ -23,6 +23,7 @@ mod output;
 mod portrait;
 mod questions;
 mod report;
+mod robot;
 mod show;
 mod stress;
 mod suite;
@@ -75,6 +76,7 @@ async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         "tasks" => examine::tasks(workspace, arguments).await,
         "portrait" => portrait::run(workspace, arguments).await,
         "stress" => stress::run(workspace, arguments).await,
+        "robot" => robot::run(workspace, arguments).await,
         "inspect" => inspect::run(workspace, arguments).await,
         "show" => show::run(workspace, arguments).await,
         _ => output::print_environments().map(|()| true),

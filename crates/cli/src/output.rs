@@ -163,6 +163,11 @@ fn how_it_ran(evaluation: &Evaluation) -> String {
             .iter()
             .find(|(name, _)| name == episcope_core::policy::WITHOUT)
             .map(|(_, what)| format!("without {what}")),
+        setup
+            .made_with
+            .iter()
+            .find(|(name, _)| name == "assumed")
+            .map(|(_, what)| format!("assumed ({what})")),
         Some(
             setup
                 .sampling

@@ -108,6 +108,15 @@ impl EpisodeTable {
         Some(&self.measures.iter().find(|measure| measure.name == metric.name())?.values)
     }
 
+    /// A measure that is new gets a column.
+    pub fn set_measure(&mut self, row: usize, name: &str, value: f64) {
+        let column = self.measures.iter().position(|measure| measure.name == name).unwrap_or_else(|| {
+            self.measures.push(Measure::blank(name, self.returns.len()));
+            self.measures.len() - 1
+        });
+        self.measures[column].values[row] = value;
+    }
+
     /// Why an episode terminated, if it did and that is known.
     pub fn cause(&self, row: usize) -> Option<&str> {
         let cause = self.causes.get(row).filter(|_| self.ends[row] == End::Terminated)?;

@@ -5,6 +5,7 @@ mod comparison;
 mod critic;
 mod outcomes;
 mod returns;
+pub mod robots;
 mod starts;
 
 use serde::{Deserialize, Serialize};

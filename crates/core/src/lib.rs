@@ -21,6 +21,7 @@ pub mod question;
 pub mod reading;
 pub mod report;
 pub mod request;
+pub mod robot;
 pub mod rollout;
 pub mod scene;
 pub mod scoring;

@@ -17,6 +17,16 @@ crate::choice! {
         StepsToSuccess = "steps_to_first_success", "Steps to first success";
         ShareAtGoal = "fraction_of_steps_at_goal", "Share of steps at the goal";
 
+        Fell = "fell", "Fell";
+        TimeToFall = "time_to_fall", "Time to fall (s)";
+        ForwardSpeed = "forward_speed", "Forward speed (m/s)";
+        LinearError = "linear_error", "Velocity error (m/s)";
+        AngularError = "angular_error", "Yaw rate error (rad/s)";
+        Distance = "distance", "Distance (m)";
+        Power = "power", "Power (W)";
+        CostOfTransport = "cost_of_transport", "Cost of transport";
+        Saturation = "saturation", "Saturation";
+
         Discounted = "discounted_return", "Discounted return";
         Undiscounted = "undiscounted_return", "Undiscounted return";
         TestDiscounted = "Test/discounted_return", "Discounted return, with the offset";
@@ -29,7 +39,7 @@ crate::choice! {
 impl Metric {
     /// Whether each episode gives 0 or 1.
     pub fn is_rate(self) -> bool {
-        matches!(self, Self::Success | Self::SuccessAnyStep | Self::TestSuccess)
+        matches!(self, Self::Success | Self::SuccessAnyStep | Self::TestSuccess | Self::Fell)
     }
 }
 

@@ -132,6 +132,8 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("time-feature", "BOOL", "Whether the time that is left follows the observation"),
     Flag::new("bins", "RULE;RULE", "How a Q-table bins each observed number, as in floor(-1.2,0.6,20)"),
     Flag::new("lake", "ROWS", "Your own map of FrozenLake, as in SFF/FHF/FFG"),
+    Flag::new(crate::robot::TASK, "FILE", "A robot's task.json, in place of the contract that came with it"),
+    Flag::new(crate::robot::MODEL, "NAME", "Which of several MuJoCo models is the robot's scene"),
     Flag::new("temperature", "T", "What scales the noise of a Flax actor's sampled actions"),
     Flag::new("image-scale", "KIND", "What an ONNX graph's image of grid cells takes: codes or tenths"),
 ];
@@ -216,12 +218,18 @@ pub struct PolicyFiles {
     pub statistics: Option<(String, Pairing)>,
     /// The trainer's `config.yml` and `args.yml`.
     pub configs: Vec<String>,
+    /// The models, meshes and contracts among which its robot may be.
+    pub robot: Vec<String>,
 }
 
 impl PolicyFiles {
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         let statistics = self.statistics.iter().map(|(path, _)| path);
-        std::iter::once(&self.model).chain(&self.parts).chain(statistics).chain(&self.configs)
+        std::iter::once(&self.model)
+            .chain(&self.parts)
+            .chain(statistics)
+            .chain(&self.configs)
+            .chain(&self.robot)
     }
 
     /// An ONNX file among the parts holds a critic.

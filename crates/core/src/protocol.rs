@@ -15,6 +15,7 @@ use crate::preprocess::Sight;
 use crate::problem::Problem;
 use crate::question::Question;
 use crate::request::{Backend, BackendTest, Job, Probe, ProbeReply, RunSettings};
+use crate::robot::{RobotReply, RobotRequest};
 use crate::rollout::{Ending, Episodes, Frame, Mapping, RolloutInfo};
 use crate::search::{Failure, RoundOutcome, SearchRequest};
 use crate::setting::SettingValues;
@@ -54,11 +55,35 @@ pub enum EngineRequest {
     Study(PolicyRef, Backend, Box<Study>, Vec<u32>),
     Search(PolicyRef, Box<SearchRequest>),
     See(Sight),
+    Robot(PolicyRef, RobotRequest),
     Examine(PolicyRef, Box<StepQuery>),
     /// With the view's settings, the state to hold other components at, and the episodes to draw.
     MapStates(PolicyRef, SettingValues, Option<Vec<f64>>, RunSettings),
     /// With the states and observations to probe it at.
     Controller(PolicyRef, Vec<Vec<f64>>),
+}
+
+impl EngineRequest {
+    /// The policy that it fits to an environment.
+    pub fn policy(&self) -> Option<&PolicyRef> {
+        match self {
+            Self::Play(..) | Self::Starts(..) | Self::Pack(_) | Self::FindGpu | Self::See(_) => None,
+            Self::Describe(policy)
+            | Self::TryAnswers(policy, _)
+            | Self::Visits(policy, _)
+            | Self::Expect(policy, _)
+            | Self::TestBackends(policy, _)
+            | Self::Run(policy, ..)
+            | Self::Replay(policy, ..)
+            | Self::Probe(policy, ..)
+            | Self::Study(policy, ..)
+            | Self::Robot(policy, _)
+            | Self::Examine(policy, _)
+            | Self::MapStates(policy, ..)
+            | Self::Search(policy, _)
+            | Self::Controller(policy, _) => Some(policy),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,6 +110,7 @@ pub enum EngineReply {
     /// With the episodes that it took.
     Explained(Box<Failure>, u32),
     Seen(Frame),
+    Robot(RobotReply),
     Examined(Examined),
     StatesMapped(Box<StateMaps>),
     Controller(Option<ControllerReport>),
@@ -278,4 +304,8 @@ pub enum Stray {
     Weights,
     /// An ONNX critic.
     Critic,
+    /// A MuJoCo model, or a file that one may refer to.
+    Robot,
+    /// Between a robot and its policy.
+    Contract,
 }

@@ -9,6 +9,7 @@ use crate::choice::Choice;
 use crate::disturbance::{ACTION_NOISE, ACTION_NOISE_FLAG, Disturbances};
 use crate::measure::{Measure, Metric};
 use crate::problem::Problem;
+use crate::robot::{Conditions, ROBOT_FLAGS};
 use crate::setting::{Flag, Form, SettingValues};
 
 crate::choice! {
@@ -65,6 +66,8 @@ pub struct Scored {
     pub reports_success: bool,
     /// Noise cannot be added to discrete actions, nor to recorded ones.
     pub takes_noise: bool,
+    /// Whether [`ROBOT_FLAGS`] apply.
+    pub is_robot: bool,
     pub usually_compatible: bool,
 }
 
@@ -94,6 +97,10 @@ impl Scoring {
     }
 
     pub fn read(form: &mut Form, scored: Scored) -> Result<Self, Problem> {
+        if scored.is_robot {
+            // The environment acts on them. Here they join the settings that are shown and stored.
+            Conditions::read(form);
+        }
         let has_own_goal = form.is_answered("goal") || form.is_answered("goal-indices");
         let usual = if has_own_goal { Protocol::FixedGoal } else { scored.usual };
         let protocol = form.choice("protocol", "Scored by", usual);
@@ -118,8 +125,12 @@ impl Scoring {
         let is_ignored =
             |name: &&str| form.is_answered(name) && form.settings.iter().all(|setting| setting.name != *name);
         let is_read_apart = |name: &str| name == ACTION_NOISE && scored.takes_noise;
-        let ignored =
-            SCORING_FLAGS.iter().map(|flag| flag.name).filter(is_ignored).filter(|name| !is_read_apart(name));
+        let ignored = SCORING_FLAGS
+            .iter()
+            .chain(ROBOT_FLAGS)
+            .map(|flag| flag.name)
+            .filter(is_ignored)
+            .filter(|name| !is_read_apart(name));
         scoring.warnings = ignored
             .map(|name| format!("'{name}' does not apply to these episodes, and is ignored."))
             .collect();

@@ -27,7 +27,7 @@ use crate::arrange::Arrangement;
 use crate::convolutional::through_tract;
 use crate::doubts::Doubts;
 use crate::pack::statistics_digest;
-use crate::{Loaded, action_bounds, bridged, statistics, tabular, wrappers};
+use crate::{Loaded, action_bounds, bridged, robot, statistics, tabular, wrappers};
 
 pub struct Agent {
     pub setup: Setup,
@@ -81,7 +81,7 @@ impl Agent {
             left_out: Vec::new(),
         };
         let (Decided { value: env, reason }, unmade) =
-            wrappers::apply(loaded, tabular::choose(loaded, options, &mut doubts)?, options);
+            wrappers::apply(loaded, robot::choose(loaded, options, &mut doubts)?, options);
         doubts.questions.extend(tabular::about_slipping(loaded, &env, options));
         doubts.questions.extend(bridged::about_action_mask(&env, model, &options.answers));
         let arrangement = Arrangement::of(loaded, &env, options);

@@ -15,6 +15,7 @@ mod loaded;
 mod onnx;
 mod pack;
 mod retrace;
+mod robot;
 mod rollout;
 mod session;
 mod statistics;

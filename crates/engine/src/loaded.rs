@@ -16,6 +16,7 @@ use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::agent::arithmetic;
 use crate::onnx::CriticFile;
+use crate::robot::RobotFiles;
 
 /// Like those of preprocessing, these may be given to any policy, whether or not it lists them among its settings.
 const GENERAL_ANSWERS: [&str; 8] = [
@@ -45,6 +46,17 @@ pub struct Loaded {
     pub(crate) statistics_moment: Option<Moment>,
     /// In a file of its own. An unreadable one does not keep the policy from running.
     pub(crate) critic: Option<Result<CriticFile>>,
+    pub(crate) robot: Option<RobotFiles>,
+}
+
+fn find(path: &String, inputs: &[InputFile]) -> Result<InputFile> {
+    match tree::open(path, inputs)? {
+        Some(data) => Ok(InputFile { path: path.clone(), data }),
+        None if path.contains(char::REPLACEMENT_CHARACTER) => {
+            Err(refusal!("cannot read {path}, whose name is not UTF-8; rename it"))
+        }
+        None => Err(PolicyError::Lacks(format!("cannot read {path}"), file_name(path).into())),
+    }
 }
 
 impl Loaded {
@@ -60,17 +72,13 @@ impl Loaded {
         if loaded.model.graph.convolutional().is_none() && loaded.model.declared.image.is_none() {
             loaded.model.info.settings.extend(form.settings);
         }
+        let robot = files.robot.iter().map(|path| find(path, inputs)).collect::<Result<_>>()?;
+        loaded.take_robot(RobotFiles::read(files, &find(&files.model, inputs)?, robot, answers));
         Ok(loaded)
     }
 
     fn read_files(files: &PolicyFiles, inputs: &[InputFile], answers: &SettingValues) -> Result<Self> {
-        let find = |path: &String| match tree::open(path, inputs)? {
-            Some(data) => Ok(InputFile { path: path.clone(), data }),
-            None if path.contains(char::REPLACEMENT_CHARACTER) => {
-                Err(refusal!("cannot read {path}, whose name is not UTF-8; rename it"))
-            }
-            None => Err(PolicyError::Lacks(format!("cannot read {path}"), file_name(path).into())),
-        };
+        let find = |path: &String| find(path, inputs);
         let model_file = find(&files.model)?;
         let main = &model_file.data;
         if main.is_empty() {
@@ -113,6 +121,7 @@ impl Loaded {
             statistics,
             statistics_moment,
             critic,
+            robot: None,
         })
     }
 
@@ -120,6 +129,7 @@ impl Loaded {
     pub(crate) fn ignored(&self, answers: &SettingValues) -> Vec<String> {
         let is_ignored = |name: &&str| {
             answers.get(name).is_some()
+                && !self.reads_as_robot(name)
                 && !GENERAL_ANSWERS.iter().chain(&PREPROCESSING).any(|general| general == name)
                 && self.model.info.settings.iter().all(|setting| setting.name != *name)
         };

@@ -116,6 +116,7 @@ impl Loaded {
             config,
             training,
             statistics_moment: None,
+            robot: None,
             statistics: policy.statistics.map(|statistics| statistics.values.map(checked).transpose()),
         })
     }

@@ -1,5 +1,6 @@
 //! A policy at work in an environment: a batch of lanes, each taking the next episode as soon as its own ends.
 
+mod by_hand;
 mod disturb;
 mod metrics;
 #[cfg(test)]

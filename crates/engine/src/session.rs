@@ -13,8 +13,8 @@ use episcope_gpu::{Gpu, GpuError, Program};
 use episcope_policy::PolicyError;
 
 use crate::{
-    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, test_backends, try_answers,
-    watch,
+    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, robot, test_backends,
+    try_answers, watch,
 };
 
 /// What an engine cannot reach by itself: physics that is a program of its own, and Python.
@@ -34,6 +34,7 @@ pub struct Session {
     examiners: Vec<(PolicyRef, Examiner)>,
     gpu: Option<Gpu>,
     sights: Sights,
+    live: Option<robot::Live>,
 }
 
 struct Prepared {
@@ -75,6 +76,9 @@ impl Session {
         report: &mut dyn FnMut(Progress),
     ) -> Result<EngineReply, Problem> {
         use {EngineReply as Reply, EngineRequest as Request};
+        if request.policy().is_some_and(|policy| self.lacks_mujoco_for(policy, files)) {
+            platform.load_mujoco().await?;
+        }
         if let Some(env) = self.simulated_env(&request, files)? {
             platform.load_physics(&env).await?;
         }
@@ -131,6 +135,13 @@ impl Session {
                 Reply::Expected(Examiner::expectations(&self.load(&policy, files)?, &policy.options, &seeds)?)
             }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
+            Request::Robot(policy, request) => {
+                let (loaded, mut live) = (self.load(&policy, files)?, self.live.take());
+                let mut agent = || Ok(self.prepare(policy.clone(), files)?.agent.clone());
+                let reply = robot::serve(request, (&loaded, &policy.options), &mut agent, &mut live);
+                self.live = live;
+                Reply::Robot(reply?)
+            }
             Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
             Request::Examine(policy, mut question) => {
                 if let Some(recording) = &mut question.recording {
@@ -184,6 +195,15 @@ impl Session {
                 Reply::Probed(self.program(policy, files).await?.probe(&probe).await.map_err(gpu_problem)?)
             }
         })
+    }
+
+    /// Whatever keeps a policy from loading is reported when the request is served.
+    fn lacks_mujoco_for(&mut self, policy: &PolicyRef, files: &[InputFile]) -> bool {
+        !policy.files.robot.is_empty()
+            && !episcope_envs::mujoco::is_installed()
+            && self
+                .load(policy, files)
+                .is_ok_and(|loaded| loaded.robot.as_ref().is_some_and(|robot| robot.has_model()))
     }
 
     /// The environment in which a request takes steps, whose physics may have to be fetched first.

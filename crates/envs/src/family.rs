@@ -216,6 +216,9 @@ impl EnvSpec {
 
     /// Fails if it needs physics that no host has provided.
     pub fn check_runnable(&self) -> Result<(), Problem> {
+        if self.is_robot() && self.make.is_none() {
+            return Err(format!("{} runs only with the files of its folder", self.base_id()).into());
+        }
         let why = "needs MuJoCo, which has not been loaded";
         self.missing_physics().map_or(Ok(()), |_| Err(format!("{} {why}", self.base_id()).into()))
     }

@@ -23,6 +23,7 @@ pub mod plants;
 pub mod real;
 mod registry;
 pub mod rng;
+pub mod robot;
 mod spec;
 mod thumbnail;
 pub mod toy_text;

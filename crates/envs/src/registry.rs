@@ -48,6 +48,9 @@ pub fn all() -> &'static [EnvSpec] {
 
 /// Finds an environment by its id, whose name may be in any letter case.
 pub fn find(id: &str) -> Result<Env, Problem> {
+    if let Some(robot) = crate::robot::find(id.trim()) {
+        return Ok(robot);
+    }
     let (name, settings) = id.trim().split_once(':').unwrap_or((id.trim(), ""));
     let usual = all().iter().find(|env| env.id.eq_ignore_ascii_case(name)).ok_or_else(|| unknown(name))?;
     if settings.is_empty() {
@@ -76,6 +79,8 @@ pub fn requested(id: &str) -> Result<String, Problem> {
 
 /// Requests the very environment that a result bears, whatever its policy was trained with.
 pub fn exactly(id: &str) -> String {
+    // The rest of a robot's id repeats settings of the run.
+    let id = if crate::robot::is_robot(id) { crate::robot::bare(id) } else { id };
     find(id).map_or_else(|_| id.into(), |env| with_defaults(&env, &|_| true))
 }
 

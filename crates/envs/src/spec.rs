@@ -44,6 +44,14 @@ pub trait Environment {
     /// the step limit.
     fn step(&mut self, active: &[bool], actions: &[f32], rewards: &mut [f64], terminated: &mut [bool]);
 
+    /// The policy's own actions, before `step` gets them with any noise or delay. A robot observes these.
+    fn decided(&mut self, _actions: &[f32]) {}
+
+    /// What it has measured of a lane's episode, asked once that has ended. The names are the same for all.
+    fn measures(&self, _lane: usize) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
+
     /// Why a lane ended, asked only after `step` has set `terminated` for it. A simulation that diverged sets
     /// `terminated`, pays a reward of 0, and answers [`End::Failed`].
     fn end(&self, _lane: usize) -> End {
@@ -285,6 +293,7 @@ impl EnvSpec {
             reports_success: self.success == Some(Success::Reported),
             takes_noise: self.takes_action_noise(),
             usually_compatible: false,
+            is_robot: self.is_robot(),
         }
     }
 

@@ -4,6 +4,7 @@ mod damaged;
 mod nearby;
 mod neighbours;
 mod onnx;
+pub(crate) mod robots;
 mod statistics;
 mod tree;
 
@@ -45,6 +46,7 @@ pub fn discover_entries(entries: &[Entry], given: &[String], beyond: &dyn Surrou
     let folders = found.flat_map(|file| file.path().match_indices('/').map(|(end, _)| &file.path()[..end]));
     let folders: HashSet<_> = folders.map(str::to_owned).collect();
     files.retain(|file| !folders.contains(file.path()));
+    let robots = robots::Robots::among(&mut files);
 
     let given: HashSet<_> = given.iter().collect();
     let (nearby, mut neighbours, mut discovery) =
@@ -61,6 +63,7 @@ pub fn discover_entries(entries: &[Entry], given: &[String], beyond: &dyn Surrou
     // A trainer may leave a copy of a policy, which then counts among the original's files.
     let parts: HashSet<_> = discovery.policies.iter().flat_map(|policy| policy.parts.clone()).collect();
     discovery.policies.retain(|policy| !parts.contains(&policy.model));
+    robots.share_among(&mut discovery.policies);
     let used: HashSet<_> = discovery.policies.iter().flat_map(PolicyFiles::paths).collect();
     for Claimed { file: InputFile { path, data }, claim } in files {
         match claim {
@@ -143,6 +146,7 @@ impl<'a> Roles<'a> {
                 Claim::Part(Stray::Weights) => roles.weights.push(file.path()),
                 Claim::Part(Stray::Critic) => roles.critics.push(file.path()),
                 Claim::Config => roles.configs.push(file.path()),
+                Claim::Part(Stray::Robot | Stray::Contract) => {}
                 Claim::Companion | Claim::Plant(_) | Claim::Declined(_) => {}
             }
         }
@@ -166,6 +170,7 @@ impl<'a> Roles<'a> {
             parts,
             statistics: statistics::of(&claimed.file, format, &self.statistics, &self.models),
             configs: configs.map(|&path| path.into()).collect(),
+            robot: Vec::new(),
         }
     }
 }

@@ -135,7 +135,7 @@ mod tests {
         ) {
             let policy = |(folder, name): &(String, String)| {
                 let (parts, statistics, configs) = Default::default();
-                PolicyFiles { format: PolicyFormat::Onnx, model: format!("{folder}{name}.onnx"), parts, statistics, configs }
+                PolicyFiles { format: PolicyFormat::Onnx, model: format!("{folder}{name}.onnx"), parts, statistics, configs, robot: Vec::new() }
             };
             let entry = |(folder, text, kind): &(String, String, String)| {
                 Entry::of(InputFile { path: format!("{folder}config.{kind}"), data: Blob::from_bytes(text.clone().into_bytes()) })

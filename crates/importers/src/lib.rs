@@ -7,6 +7,7 @@ mod discover;
 pub mod experiment;
 mod importer;
 pub mod plant_file;
+pub mod robot;
 pub mod sb3;
 mod sequence;
 pub mod zoo_config;

@@ -357,10 +357,15 @@ impl<'a> Reader<'a> {
         if let Some(scaling) = self.options.scaling {
             return Decided::by_user(scaling);
         }
-        if let Some(scaling) = declared.scaling.filter(|_| declared.head.is_none_or(|head| head == kind)) {
+        let has_no_bounds =
+            self.space.bounds().iter().all(|(low, high)| low.is_infinite() && high.is_infinite());
+        if let Some(scaling) =
+            declared.scaling.filter(|_| !has_no_bounds && declared.head.is_none_or(|head| head == kind))
+        {
             return Decided::new(scaling, "stated in the file");
         }
         match (kind, output.ending) {
+            _ if has_no_bounds => Decided::new(Scaling::Clip, "the actions have no bounds"),
             (HeadKind::Beta, _) => Decided::new(Scaling::Rescale, "a Beta action lies from 0 to 1"),
             (HeadKind::SquashedGaussian, _) => {
                 Decided::new(Scaling::Rescale, "a squashed action lies from −1 to 1")

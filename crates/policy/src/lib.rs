@@ -64,6 +64,7 @@ impl From<Problem> for PolicyError {
     fn from(problem: Problem) -> Self {
         match problem.kind {
             ProblemKind::Asks(questions) => Self::Asks(questions),
+            ProblemKind::Lacks(ref name) => Self::Lacks(problem.to_string(), name.clone()),
             _ => Self::Refused(problem.to_string()),
         }
     }

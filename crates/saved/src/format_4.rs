@@ -59,6 +59,7 @@ record!(Source {
     4 => warnings: Vec<String>;
     5 => runs: Vec<StoredResult>;
     50 => searches: Vec<Search>;
+    60 => robot: Option<usize>;
 });
 variants!(Content {
     0 => Policy { hash: String };
@@ -79,6 +80,7 @@ record!(PolicyFiles {
     3 => parts: Vec<String>;
     4 => statistics: Option<(String, Pairing)>;
     5 => configs: Vec<String>;
+    60 => robot: Vec<String>;
 });
 variants!(PolicyFormat { 0 => Sb3Zip; 1 => Sb3Unpacked; 2 => Onnx; 3 => Checkpoint; 4 => Packed; });
 variants!(Pairing { 0 => Certain; 1 => Nearby; 2 => Unlikely; });

@@ -54,7 +54,12 @@ impl Snapshot {
             match &mut source.content {
                 Content::PolicyFiles(policy) => {
                     let statistics = policy.statistics.iter_mut().map(|(path, _)| path);
-                    let others = policy.parts.iter_mut().chain(statistics).chain(&mut policy.configs);
+                    let others = policy
+                        .parts
+                        .iter_mut()
+                        .chain(statistics)
+                        .chain(&mut policy.configs)
+                        .chain(&mut policy.robot);
                     others.chain([&mut policy.model]).for_each(|path| parts.shorten(path, &roots));
                 }
                 Content::Scores(table) => {

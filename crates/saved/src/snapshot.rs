@@ -54,6 +54,8 @@ pub struct Source {
     pub content: Content,
     /// Absent if only the results were kept.
     pub bundle: Option<usize>,
+    /// The bundle of a policy's robot: a folder, which checkpoints share.
+    pub robot: Option<usize>,
     pub corrections: Pairs,
     pub warnings: Vec<String>,
     pub runs: Vec<StoredResult>,
@@ -88,6 +90,7 @@ impl Source {
             selected,
             content,
             bundle: None,
+            robot: None,
             corrections,
             warnings,
             runs,
@@ -243,7 +246,7 @@ impl Stored for Snapshot {
                     && failures.iter().flat_map(|failure| &failure.recipe).all(is_short)
             };
             source.searches.iter().all(search_holds)
-                && source.bundle.is_none_or(has_files)
+                && [source.bundle, source.robot].into_iter().flatten().all(has_files)
                 && source.runs.iter().all(StoredResult::is_consistent)
         };
         // A rollout that comes with its file stores no result, but has one.

@@ -110,7 +110,7 @@ prop_compose! {
             table: Some(table),
             ..StoredResult::default()
         };
-        Source { name, colour: 0, selected: true, content: Content::Policy { hash }, bundle: None, corrections: Vec::new(), warnings, runs: vec![run], searches: Vec::new() }
+        Source { name, colour: 0, selected: true, content: Content::Policy { hash }, bundle: None, robot: None, corrections: Vec::new(), warnings, runs: vec![run], searches: Vec::new() }
     }
 }
 

@@ -232,6 +232,7 @@ fn made_environments_asked_settings_and_dropped_files_are_private_too() {
         parts: vec![within("a.onnx.data")],
         statistics: Some((within("a.pkl"), Pairing::Certain)),
         configs: vec![within("args.yml")],
+        robot: vec![within("scene.xml")],
     };
     let bundle = Bundle { key: String::new(), files: files.paths().map(|path| (path.clone(), 1)).collect() };
     let mut source = Source::new("a.onnx", 0, true, Content::PolicyFiles(files));

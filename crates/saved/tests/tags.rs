@@ -130,7 +130,14 @@ fn content() -> impl Strategy<Value = Content> {
         ),
         (format, TEXT, texts(), option::of((TEXT, select(PAIRINGS))), texts()).prop_map(
             |(format, model, parts, statistics, configs)| {
-                Content::PolicyFiles(PolicyFiles { format, model, parts, statistics, configs })
+                Content::PolicyFiles(PolicyFiles {
+                    format,
+                    model,
+                    parts,
+                    statistics,
+                    configs,
+                    robot: Vec::new(),
+                })
             }
         ),
     ]
@@ -141,7 +148,7 @@ prop_compose! {
         name in TEXT, colour: usize, selected: bool, content in content().boxed(), bundle in option::of(Just(0)),
         corrections in pairs(), warnings in texts(), runs in vec(result().boxed(), 1..3),
     ) -> Source {
-        Source { name, colour, selected, content, bundle, corrections, warnings, runs, searches: Vec::new() }
+        Source { name, colour, selected, content, bundle, robot: None, corrections, warnings, runs, searches: Vec::new() }
     }
 }
 

@@ -9,6 +9,7 @@ pub mod panels;
 mod plan;
 mod policy_study;
 pub mod report;
+pub mod robot;
 pub mod search;
 mod summary;
 pub mod thumbnail;

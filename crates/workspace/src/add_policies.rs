@@ -32,11 +32,18 @@ impl Workspace {
 
         let given = &dataset.reading.given;
         let is_loose = |(path, _): &&(String, Stray)| given.contains(path) || files.len() == 1;
-        let loose = strays.iter().filter(is_loose).filter(|_| dataset.reading.wanted == Wanted::Everything);
+        let (of_robots, strays): (Vec<_>, Vec<_>) = strays
+            .iter()
+            .filter(|_| dataset.reading.wanted == Wanted::Everything)
+            .partition(|(_, kind)| matches!(kind, Stray::Robot | Stray::Contract));
+        let loose = strays.into_iter().filter(is_loose);
         if policies.is_empty() {
+            let with_file =
+                |(path, kind): &(String, Stray)| Some((File::clone(files.get(path.as_str())?), *kind));
             return loose
                 .filter_map(|(path, kind)| Some(self.adopt(files.get(path.as_str())?, *kind)))
                 .flatten()
+                .chain(self.adopt_robot(&of_robots.into_iter().filter_map(with_file).collect::<Vec<_>>()))
                 .collect();
         }
         for (path, _) in loose {

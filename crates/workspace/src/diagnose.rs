@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use episcope_core::episode::{Channel, TIME_LIMIT, Trace};
-use episcope_core::findings::{self, Diagnosis, Evidence, Expectations, FEWEST_STARTS, Filter, MOST_STARTS};
+use episcope_core::findings::{
+    self, Diagnosis, Evidence, Expectations, FEWEST_STARTS, Filter, Finding, MOST_STARTS, robots,
+};
 use episcope_core::policy::Runtime;
 use episcope_core::protocol::{EngineReply, EngineRequest};
+use episcope_core::robot::{RobotReply, RobotRequest};
 use episcope_core::space::Space;
 use episcope_envs::Env;
 
@@ -29,11 +32,12 @@ pub(crate) async fn diagnose(
     rows.first()?;
     let starts = workspace.starts(result, &rows, simulates).await;
     let steps = workspace.steps(result, &rows).await;
-    let is_whole = starts.is_ok() && steps.is_ok();
+    let joints = workspace.saturating_joints(result).await;
+    let is_whole = starts.is_ok() && steps.is_ok() && joints.is_ok();
     let (sample, expectations) = steps.unwrap_or_default();
     let components = sample.first().map_or(0, |(_, trace)| trace.actions.len());
     let horizon = result.job().map(|(job, _)| job.horizon);
-    let diagnosis = findings::diagnose(&Evidence {
+    let mut diagnosis = findings::diagnose(&Evidence {
         table: result.table(),
         summary,
         ending: &|row| result.ending_of_row(row),
@@ -48,6 +52,7 @@ pub(crate) async fn diagnose(
         sample,
         expectations,
     });
+    diagnosis.findings.extend(robots::tracking(result.table()).into_iter().chain(joints.unwrap_or_default()));
     // What an engine failed to give is asked for again the next time.
     if !is_whole {
         let mut partial = diagnosis;
@@ -90,7 +95,12 @@ fn sample_size(result: &RunResult, episodes: usize) -> usize {
     let setup = result.evaluated().map(|own| &own.evaluation.setup);
     let batch = setup.filter(|setup| setup.runtime.value == Runtime::Tract).map(|setup| setup.lanes);
     let size = match batch {
-        _ if env.is_remote() || result.trial.iter().any(|trial| !trial.disturbances().is_empty()) => 0,
+        _ if env.is_remote()
+            || env.is_robot()
+            || result.trial.iter().any(|trial| !trial.disturbances().is_empty()) =>
+        {
+            0
+        }
         _ if matches!(env.observation_space, Space::Image { .. }) => episodes / 32,
         Some(lanes) => episodes / (8 * lanes),
         None if env.is_slow => episodes / 10,
@@ -103,6 +113,8 @@ impl Workspace {
     async fn starts(&self, result: &RunResult, rows: &[u32], simulates: bool) -> Result<Vec<Channel>> {
         match (result.played_env(), result.job()) {
             _ if rows.len() < FEWEST_STARTS => Ok(Vec::new()),
+            // A robot's episodes differ in their commands.
+            (Some(env), _) if env.is_robot() => Ok(robots::commands(result.table()).unwrap_or_default()),
             (Some(env), Some((job, _)))
                 if (simulates || result.has_policy())
                     && !env.is_remote()
@@ -115,6 +127,17 @@ impl Workspace {
             _ if result.imported().is_some() => self.recorded_starts(result, rows).await,
             _ => Ok(Vec::new()),
         }
+    }
+
+    async fn saturating_joints(&self, result: &RunResult) -> Result<Option<Finding>> {
+        let rows = robots::most_saturated(result.table());
+        let (Some(policy), Some((job, _)), false) = (&result.policy, result.job(), rows.is_empty()) else {
+            return Ok(None);
+        };
+        let request = RobotRequest::Saturation(job, rows.iter().map(|&row| result.number(row)).collect());
+        let joints =
+            expect_reply!(self.ask_robot(policy, request).await, RobotReply::Saturation(own) => own)?;
+        Ok(robots::saturating_joints(result.table(), joints, rows))
     }
 
     async fn recorded_starts(&self, result: &RunResult, rows: &[u32]) -> Result<Vec<Channel>> {

@@ -61,6 +61,7 @@ impl Workspace {
             all.push(Exhibit::new(SUMMARY_TABLE, "Each result", note, Shown::Table(summary_table(&results))));
         }
         all.extend(self.exhibits_of_searches());
+        all.extend(self.exhibits_of_robots());
         all.extend(self.exhibit_of_settings());
         let histograms = self.histograms(&results).await?;
         all.extend(

@@ -35,6 +35,8 @@ mod report;
 mod restore;
 mod result;
 mod retest;
+mod robot;
+mod robot_study;
 mod save;
 mod search;
 mod selection;

@@ -5,6 +5,7 @@ use episcope_core::disturbance::DISTURBANCE_FLAGS;
 use episcope_core::policy::{POLICY_FLAGS, PolicyOptions};
 use episcope_core::problem::Problem;
 use episcope_core::request::{Actions, DEFAULT_EPISODES, RunSettings};
+use episcope_core::robot::ROBOT_FLAGS;
 use episcope_core::scoring::SCORING_FLAGS;
 use episcope_core::setting::{Flag, SettingValues};
 
@@ -35,7 +36,7 @@ pub mod flags {
         ],
     );
     /// Of every command that runs policies.
-    pub const POLICIES: [Group; 6] = [
+    pub const POLICIES: [Group; 7] = [
         (
             "How they are run",
             &[
@@ -67,6 +68,7 @@ pub mod flags {
         ("Corrections to what is inferred", POLICY_FLAGS),
         ("Disturbances", super::DISTURBANCE_FLAGS),
         ("Metrics", SCORING_FLAGS),
+        ("A robot of your own", episcope_core::robot::ROBOT_FLAGS),
         ("Choosing among training runs", CHOICE_FLAGS),
     ];
     pub const COVER: Group = ("Output", crate::cover::COVER_FLAGS);
@@ -110,6 +112,7 @@ pub mod flags {
             ],
         ),
     ];
+    pub const ROBOT_STUDY: Group = ("The view", episcope_studies::robot::FLAGS);
     pub const EXAMINATION: [Group; 2] = [
         (
             "What to examine",
@@ -227,7 +230,10 @@ impl Options {
             backend: backend
                 .map_err(|why: Problem| why.worded(|why| format!("The option 'backend': {why}.")))?
                 .unwrap_or_default(),
-            scoring: self.among(SCORING_FLAGS).or(&self.among(DISTURBANCE_FLAGS)),
+            scoring: self
+                .among(SCORING_FLAGS)
+                .or(&self.among(DISTURBANCE_FLAGS))
+                .or(&self.among(ROBOT_FLAGS)),
         };
         settings.validate().map(|()| settings)
     }

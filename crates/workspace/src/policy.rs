@@ -40,6 +40,7 @@ pub struct Policy {
     pub(crate) expected: Vec<Arc<StoredResult>>,
     /// As links and workspaces hold it.
     pub(crate) packed: Option<File>,
+    pub(crate) kept_robot: Option<Arc<crate::robot::KeptRobot>>,
 }
 
 /// An engine's account of a trial that has not been run.
@@ -100,6 +101,7 @@ impl Policy {
             tried: None,
             expected: Vec::new(),
             packed: None,
+            kept_robot: None,
         }
     }
 
@@ -153,7 +155,7 @@ impl Policy {
         if self.contents.iter().any(|other| other.path == file.path && *other != file) {
             file.path = format!("{version}/{}", file.path);
         }
-        (self.version, self.edition, self.packed) = (version, version, None);
+        (self.version, self.edition, self.packed, self.kept_robot) = (version, version, None, None);
         push_new(&mut self.contents, file.clone());
         file.path
     }

@@ -11,6 +11,7 @@ use episcope_core::setting::SettingValues;
 use episcope_saved::envelope::{self, HEADER_BYTES, WORKSPACE};
 use episcope_saved::{self as saved, Snapshot, StoredResult};
 
+use crate::robot::KeptRobot;
 use crate::trial::settings_of;
 use crate::{
     Content, Dataset, File, Log, Origin, Policy, Result, Rollout, RunResult, Selection, Trial, Workspace,
@@ -58,10 +59,13 @@ impl Workspace {
             envelope::sealed_len(WORKSPACE, &self.head(file, HEADER_BYTES as u64).await?).map_err(explain)?;
         let snapshot = envelope::unseal_snapshot(&self.head(file, len).await?).map_err(explain)?;
         let places = envelope::places(&snapshot, len, file.len).map_err(explain)?;
-        let part = |&(start, len): &(u64, u64)| {
-            Ok(File { path: String::new(), ..self.host.part(file, start, len)? })
+        let part = |(&(start, len), (path, _)): (&(u64, u64), &(String, u64))| {
+            Ok(File { path: path.clone(), ..self.host.part(file, start, len)? })
         };
-        let files = places.iter().map(|bundle| bundle.iter().map(part).collect()).collect::<Result<_>>()?;
+        let parts = |(places, bundle): (&Vec<_>, &saved::Bundle)| {
+            places.iter().zip(&bundle.files).map(part).collect()
+        };
+        let files = places.iter().zip(&snapshot.bundles).map(parts).collect::<Result<_>>()?;
         if wanted == Wanted::Everything {
             return Ok(self.restore(snapshot, files, true).await.0);
         }
@@ -220,7 +224,7 @@ impl Workspace {
         let Some(bundle) = source.bundle else {
             return Ok(vec![self.add_shared(source.clone(), colour, "", None)]);
         };
-        // Outside storage a bundle is one file without a name.
+        // Outside storage a bundle is one file without a name, unless it is a robot's.
         let path = format!("{}{}", bundles.prefix, source.name);
         bundles.files[bundle]
             .iter_mut()
@@ -235,15 +239,20 @@ impl Workspace {
             saved::Content::Scores(_) => return Err("it is damaged".into()),
             saved::Content::Policy { hash } => {
                 let (parts, statistics, configs) = Default::default();
+                let robot = source.robot.map(|robot| bundles.files[robot].clone()).unwrap_or_default();
                 let files = PolicyFiles {
                     format: PolicyFormat::Packed,
                     model: path.clone(),
                     parts,
                     statistics,
                     configs,
+                    robot: robot.iter().map(|file| file.path.clone()).collect(),
                 };
                 let file = File { path, ..bundles.files[bundle][0].clone() };
-                Content::Policy(Arc::new(Policy { hash: Some(hash.clone()), ..policy(files, vec![file]) }))
+                let mut own = policy(files, [std::slice::from_ref(&file), &robot].concat());
+                (own.hash, own.packed) = (Some(hash.clone()), Some(file));
+                own.kept_robot = Some(Arc::new(KeptRobot::new(&own, String::new(), robot)));
+                Content::Policy(Arc::new(own))
             }
             saved::Content::PolicyFiles(files) => {
                 let is_named = !files.model.contains('/');

@@ -6,7 +6,7 @@ use std::slice::from_ref;
 use std::sync::Arc;
 
 use episcope_core::policy::PolicyFormat;
-use episcope_core::problem::Problem;
+use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{EngineReply, EngineRequest, ReaderReply, ReaderRequest};
 use episcope_core::request::RunSettings;
 use episcope_core::suite::grouping::RunFacts;
@@ -76,6 +76,16 @@ impl Draft {
         })
     }
 
+    /// A robot's files keep their names, and are added once.
+    fn folder(&mut self, files: &[File], purpose: Purpose) -> usize {
+        self.bundles.iter().position(|other| other == files).unwrap_or_else(|| {
+            let index = self.bundle(files, purpose);
+            self.snapshot.bundles[index].files =
+                files.iter().map(|file| (file.path.clone(), file.len)).collect();
+            index
+        })
+    }
+
     fn raw(&mut self, files: &[File]) -> Result<usize> {
         match files.iter().map(|file| file.len).sum::<u64>() {
             ..=MOST_RAW_BYTES => Ok(self.bundle(files, Purpose::Storage)),
@@ -141,6 +151,9 @@ impl Workspace {
             draft.sources.push(source);
         }
         draft.snapshot.view.options = saved::from_answers(&self.view.read());
+        if purpose != Purpose::Storage {
+            crate::robot_study::keep_studies_of(&mut draft.snapshot.view.options, &draft.sources);
+        }
         draft.snapshot.settings = self.settings.get();
         draft.snapshot.set_curves(self.shared_curves.get());
         match link {
@@ -230,9 +243,21 @@ impl Workspace {
             source = self.policy(source.id).unwrap_or(source);
         }
         draft.paths.push(source.files.model.clone());
-        let is_unsettled = source.info().is_some_and(|info| info.output_names.is_empty());
+        // The file that it waits for may need what packing leaves out, such as a contract in its metadata.
+        let problem = source.description.as_ref().and_then(|described| described.setup.as_ref().err());
+        let mut is_unsettled = source.info().is_some_and(|info| info.output_names.is_empty())
+            || problem.is_some_and(|problem| matches!(problem.kind, ProblemKind::Lacks(_)));
+        let mut robot = Vec::new();
+        if source.hash.is_some() && !matches!(purpose, Purpose::Link(_)) {
+            match self.robot_files(&source).await {
+                Ok(files) => robot = files,
+                Err(_) if may_be_raw => is_unsettled = true,
+                Err(problem) => return Err(problem),
+            }
+        }
+        let is_left_out = |contents: LinkContents| !contents.policies || source.has_robot();
         let (content, bundle) = match source.hash.clone() {
-            Some(hash) if matches!(purpose, Purpose::Link(LinkContents { policies: false, .. })) => {
+            Some(hash) if matches!(purpose, Purpose::Link(contents) if is_left_out(contents)) => {
                 (saved::Content::Policy { hash }, None)
             }
             Some(hash) if !(is_unsettled && may_be_raw) => {
@@ -253,6 +278,8 @@ impl Workspace {
         };
         let mut stored = saved::Source {
             bundle,
+            robot: (!robot.is_empty() && matches!(content, saved::Content::Policy { .. }))
+                .then(|| draft.folder(&robot, purpose)),
             corrections: saved::from_options(&source.options),
             ..saved::Source::new(&source.name, 0, true, content)
         };
@@ -393,11 +420,21 @@ impl Workspace {
     }
 
     pub(crate) async fn link_to(&self, draft: Draft, site: &str, contents: LinkContents) -> Result<String> {
-        let Draft { mut snapshot, bundles, summaries, .. } = draft;
+        let Draft { mut snapshot, bundles, summaries, sources, .. } = draft;
+        for (stored, source) in snapshot.sources.iter_mut().zip(&sources) {
+            if self.policy(source.id).is_some_and(|policy| policy.has_robot()) {
+                stored.warnings.insert(0, crate::robot::LEFT_OUT.into());
+            }
+        }
+        // They would crowd the findings out of a short link.
+        if contents == LinkContents::default() && self.tab() != Tab::Dynamics {
+            crate::robot_study::keep_studies_of(&mut snapshot.view.options, &[]);
+        }
         if snapshot.runs_mut().next().is_none()
             && snapshot.searches_mut().next().is_none()
             && snapshot.curves.is_none()
             && self.study_summaries().is_empty()
+            && self.robot_studies().is_empty()
             && self.score_tables().is_empty()
         {
             return Err("There is nothing to share yet. Run a policy, or open a rollout or a log.".into());

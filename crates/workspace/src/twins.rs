@@ -53,7 +53,8 @@ impl Workspace {
             // The hash covers neither statistics nor configuration.
             let packed = async |source| self.host.read(&self.packed(source).await.ok()?).await.ok();
             if old.contents != new.contents
-                && packed(&old).await.zip(packed(&new).await).is_none_or(|(a, b)| a != b)
+                && (packed(&old).await.zip(packed(&new).await).is_none_or(|(a, b)| a != b)
+                    || !self.have_same_robot([&old, &new]).await)
             {
                 continue;
             }

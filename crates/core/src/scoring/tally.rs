@@ -114,6 +114,8 @@ impl Tally {
             Metric::TestDiscounted => Some(discounted(COMPATIBLE_OFFSET)),
             Metric::TestUndiscounted => Some(undiscounted(COMPATIBLE_OFFSET)),
             Metric::TestDistance => before.map(|gap| gap.normalised),
+            // A robot measures itself.
+            _ => None,
         }
     }
 

@@ -102,6 +102,7 @@ impl Simulator {
             self.disturber.add_observation_noise(&self.lanes, &self.active, &mut self.observations);
             self.prepare();
             self.decide(play.job.stochastic)?;
+            self.env.decided(&self.actions);
             if let Some(recorder) = &mut self.recorder {
                 recorder.after_decision(&*self.env, &self.active);
             }
@@ -151,6 +152,9 @@ impl Simulator {
                     table.set_cause(*episode, self.agent.env.terminations, self.env.cause(lane));
                 }
                 self.recorder.iter_mut().for_each(|recorder| recorder.finish(lane, table, *episode));
+                for (name, value) in self.env.measures(lane) {
+                    table.set_measure(*episode, name, value);
+                }
                 progress.episodes += 1;
                 self.active[lane] = false;
                 ended.push(lane);

@@ -39,6 +39,7 @@ impl Simulator {
                 self.infer()?;
                 moving.copy_from_slice(&self.active);
                 self.choose(&mut running, &mut moving, &mut ended, study.job.stochastic)?;
+                self.env.decided(&self.actions);
                 self.disturber.add_action_noise(&self.lanes, &moving, &mut self.chosen, &mut self.actions);
             } else {
                 self.actions.copy_from_slice(&self.chosen);

@@ -65,6 +65,7 @@ impl Rollout {
             },
             reports_success: keys.reports_success(),
             takes_noise: false,
+            is_robot: false,
             usually_compatible: usual == Protocol::FixedGoal && longest == COMPATIBLE_STEPS,
         };
         let mut form = Form::new(answers);

@@ -9,6 +9,7 @@ mod opening;
 mod pictures;
 mod random_actions;
 mod retest;
+mod robots;
 mod search;
 mod support;
 mod tables;

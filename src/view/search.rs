@@ -78,9 +78,9 @@ fn search() -> AnyView {
                 <FoldedFields settings is_common on_change />
             </div>
             <p class="muted" hidden=move || !shown.read().is_empty()>{hint}</p>
+            {ranking}
             <For each=move || 0..shown.read().len() key=|index| *index
                 children=move |index| answer(Memo::new(move |_| shown.read().get(index).cloned())) />
-            {ranking}
         </section>
         {move || is_open.get().then(failure)}
         {move || has_curves.get().then(|| view! { <Board title="Robustness curve".to_owned() panels height=280 /> })}

@@ -26,7 +26,7 @@ const CASES = [
     "CartPole under all at once",
     example("ppo_CartPole-v1.zip"),
     "PPO",
-    { push: 3, observationNoise: 0.02, delay: 1, vary: ["pole-mass=0.1:0.5", "force=8:12"], horizon: 100 },
+    { push: 8, observationNoise: 0.02, delay: 1, vary: ["pole-mass=0.1:0.5", "force=8:12"], horizon: 100 },
   ],
   [
     "Pendulum",

@@ -19,7 +19,7 @@ test("a flawless result offers the search, which answers, plays a failure and dr
   await open(page, [CARTPOLE]);
   await call(page, "evaluate", { horizon: 40 });
   await page
-    .getByText("No failure in 1,000 episodes proves little: it could still fail once in 330.")
+    .getByText("No failure in 1,000 episodes proves little: 1 in 330 could still fail.")
     .waitFor();
   await page.getByRole("button", { name: "Find failures" }).click();
   await card(page)
@@ -38,7 +38,7 @@ test("a flawless result offers the search, which answers, plays a failure and dr
   );
   assert.match(script, /json\.loads\("\{\\"env\\":\\"CartPole-v1/);
 
-  await card(page).getByText("More").click();
+  await card(page).locator("summary").click();
   await type(page, "Budget (episodes)", "2000");
   await card(page).getByText("other settings").waitFor();
   await card(page).getByRole("button", { name: "Find failures" }).click();

@@ -7,7 +7,7 @@ import { CARTPOLE, evaluateInPage, reference } from "./episodes.mjs";
 import { json, rounded, verdict } from "./report.mjs";
 
 const BUDGET = 200_000;
-const SEEDS = 60;
+const SEEDS = 100;
 /** Both make a failure about one in a million. */
 const PLANT_PUSH = 1.105;
 const CARTPOLE_PUSH = 5.8;

@@ -71,12 +71,14 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         (tables.collect(), workspace.shared_curves.read().iter().flat_map(curves).collect::<Vec<_>>());
     let shown: Vec<_> = results.iter().map(|&result| result.clone()).collect();
     let findings = workspace.known_findings(&shown).await?;
+    let searches = workspace.shown_searches();
     if arguments.has("json") {
+        let searches = Vec::from_iter(searches.iter().map(episcope_workspace::search_json));
         let results: Vec<_> = results.iter().map(|result| result_json(result)).collect();
         output::print_json(&json!({
             "title": workspace.title(), "note": workspace.note(),
             "results": results, "findings": findings, "rollouts": rollouts, "logs": logs, "scores": tables, "curves": curves,
-            "warnings": warnings, "errors": errors,
+            "searches": searches, "warnings": warnings, "errors": errors,
         }))?;
     } else {
         for text in [workspace.title(), workspace.note()].into_iter().flatten() {
@@ -91,6 +93,7 @@ pub async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
                 writeln!(std::io::stdout())?;
             }
         }
+        searches.iter().try_for_each(crate::stress::print)?;
         for Record { name, report, .. } in rollouts.iter().chain(&logs).chain(&tables) {
             inspect::print_file(&name.escape_debug().to_string(), report)?;
         }

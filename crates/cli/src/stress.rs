@@ -82,7 +82,7 @@ fn write_failures(searched: &Searched, folder: &std::path::Path) -> Result<()> {
     Ok(())
 }
 
-fn print(shown: &Shown) -> Result<()> {
+pub fn print(shown: &Shown) -> Result<()> {
     let (search, mut out) = (&shown.search, std::io::stdout());
     for line in [Some(shown.sentence()), shown.caveat(), Some(shown.conditions())].into_iter().flatten() {
         writeln!(out, "{}", suite::safe(&line))?;

@@ -13,8 +13,8 @@ pub use self::schedule::{MOST_EXPLAINED, Schedule};
 use crate::episode::Trace;
 use crate::request::RunSettings;
 
-/// A level keeps one in this many of its episodes. Five gave the least error for its cost on a saturating plant.
-pub const SPLIT: u32 = 5;
+/// A level keeps one in this many of its episodes. On a saturating plant, 5 and 20 gave more error for their cost.
+pub const SPLIT: u32 = 10;
 
 /// What all the episodes of a search share, besides their policy, environment and disturbances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

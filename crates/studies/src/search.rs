@@ -140,10 +140,10 @@ impl SearchPlan {
     /// A point of the curve needs less precision than the answer.
     pub fn budget_of_point(&self) -> u32 {
         let budget = self.settings.episodes;
-        (budget / 8).max(budget.min(1_000) / 2).max(SMALLEST_BUDGET)
+        (budget / 8).max(budget.min(8_000) / 4).max(budget.min(500))
     }
 
-    /// Where the curve is to be measured next: up until half fail, and then down until hardly any do.
+    /// Where the curve is to be measured next: up until a third fail, and then down until hardly any do.
     pub fn next_size(&self, curve: &[(f64, Estimate)]) -> Option<f64> {
         let ((_, middle), (least, lowest), (most, highest)) = (self.varied?, curve.first()?, curve.last()?);
         let has_room = |is_beyond: &dyn Fn(f64) -> bool| {
@@ -155,7 +155,7 @@ impl SearchPlan {
             Some(1e-3..) => 1.4,
             Some(_) => 1.25,
         };
-        if highest.probability.is_none_or(|highest| highest < 0.5)
+        if highest.probability.is_none_or(|highest| highest < 0.3)
             && has_room(&|size| size > middle)
             && *most < 1e5
         {

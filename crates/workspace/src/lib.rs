@@ -88,7 +88,7 @@ pub use crate::relative::Origins;
 pub use crate::report::{EvalReport, Shard};
 pub use crate::result::{Origin, RunResult};
 pub use crate::save::{LinkContents, Saved};
-pub use crate::search::Searched;
+pub use crate::search::{Searched, search_json};
 pub use crate::selection::{Selection, Subset};
 pub use crate::shared::Shared;
 pub use crate::source::{Content, Source};

@@ -13,7 +13,7 @@ use episcope_core::setting::{Form, Setting, SettingValues};
 use episcope_envs::EnvSpec;
 use episcope_studies::search::{DISTURBANCE, FLAGS, PREFIX, SearchPlan, Shown};
 
-pub use self::report::Searched;
+pub use self::report::{Searched, search_json};
 use crate::{Content, LinkContents, Result, Source, Trial, Workspace};
 
 /// Among the settings of the views: the environment that the search's were given for.

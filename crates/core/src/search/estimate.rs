@@ -143,7 +143,7 @@ mod tests {
     #[test]
     fn without_a_failure_there_is_only_a_bound() {
         let deep = Estimate::of(&[round(&[0.2; 5], &[]), round(&[0.2; 6], &[])], &[]);
-        assert!(deep.probability.is_none() && (deep.ci95.1 / 4.8e-6 - 1.0).abs() < 1e-9, "{deep:?}");
+        assert!(deep.probability.is_none() && (deep.ci95.1 / 9.6e-6 - 1.0).abs() < 1e-9, "{deep:?}");
         // SciPy's `binomtest(0, 2000).proportion_ci(method="wilson")`.
         let flat = Estimate::of(&[round(&[], &[]), round(&[], &[])], &[]);
         assert!(flat.probability.is_none() && flat.is_plain && (flat.ci95.1 - 0.001_917).abs() < 1e-6);

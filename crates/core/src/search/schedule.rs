@@ -6,8 +6,8 @@ use super::{Estimate, Recipe, Round, RoundOutcome, SPLIT};
 
 /// The endings that get a failure to watch.
 pub const MOST_EXPLAINED: usize = 4;
-/// Fifteen levels reach about 10⁻¹⁰.
-const MOST_LEVELS: u32 = 15;
+/// Each reaches ten times as far.
+const MOST_LEVELS: u32 = 10;
 
 pub struct Schedule {
     /// Without what is set aside for explaining failures.
@@ -28,7 +28,7 @@ impl Schedule {
         Self {
             budget: budget - allowance * MOST_EXPLAINED as u32,
             // This leaves a dozen rounds at 10⁻⁸.
-            size: (budget / 120).clamp(50, 5_000).next_multiple_of(SPLIT),
+            size: (budget / 100).clamp(50, 5_000).next_multiple_of(SPLIT),
             allowance,
             is_plain: false,
             split: Vec::new(),

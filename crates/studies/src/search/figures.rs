@@ -45,7 +45,10 @@ fn curve(group: &[&Shown]) -> Figure {
         let points =
             Vec::from_iter(found.iter().map(|(size, own)| [*size, own.probability.unwrap_or(f64::NAN)]));
         let band = found.iter().map(|(size, own)| [*size, own.ci95.0, own.ci95.1]).collect();
-        let rings = Vec::from_iter(bounds.iter().map(|(size, own)| [*size, own.ci95.1]));
+        // A bound says nothing if a larger size was found to fail less often.
+        let tells =
+            |&[size, bound]: &[f64; 2]| points.iter().all(|point| point[0] < size || point[1] > bound);
+        let rings = Vec::from_iter(bounds.iter().map(|(size, own)| [*size, own.ci95.1]).filter(tells));
         lowest = points.iter().chain(&rings).fold(lowest, |lowest, point| lowest.min(point[1]));
         has_bounds |= !rings.is_empty();
         let faint =
@@ -80,10 +83,11 @@ pub fn failure_panels(failure: &Failure, colour: usize) -> Vec<Panel> {
     };
     let panel = |channel: &Channel, series: Vec<Series>| {
         let x = Axis { range: Some((0.0, steps.max(1) as f64)), ..Axis::counting("step") };
-        let events =
-            Vec::from_iter(failure.saved_until.map(|step| Rule { at: step.into(), label: String::new() }));
+        let events = Vec::from_iter(
+            failure.saved_until.map(|step| Rule { at: step.into(), label: "last chance".into() }),
+        );
         let figure = Figure { events, ..Figure::new(x, Axis::new(&channel.name, &channel.unit), series) };
-        Panel::new("", figure.with_rules_named("last chance"))
+        Panel::new("", figure)
     };
 
     let strength = |channel: &Channel| channel.values.iter().map(|value| value * value).sum::<f64>();

@@ -86,7 +86,7 @@ impl Shown {
             None => {
                 let once = roughly(1.0 / high);
                 format!(
-                    "No failure was found: {name} {fails} less than about once in {once} episodes {under}."
+                    "No failure was found: the chance that {name} {fails} {under} is below about 1 in {once}."
                 )
             }
         }
@@ -97,7 +97,7 @@ impl Shown {
         let Search { estimate, is_complete, settings, episodes, .. } = &*self.search;
         let bound = (estimate.probability.is_none() && !estimate.is_plain).then(|| {
             let (sampled, once) = (grouped(estimate.sampled.into()), roughly(f64::from(estimate.sampled) / 3.0));
-            format!("That is an estimate, from how near the search came; its {sampled} plain episodes alone show less than once in {once}.")
+            format!("That is an estimate, from how near the search came; its {sampled} plain episodes alone show only that it is below 1 in {once}.")
         });
         let unfinished = (!is_complete).then(|| {
             format!(
@@ -177,7 +177,7 @@ pub fn about_failure(search: &Search, failure: &Failure) -> String {
     }
     text.extend(failure.saved_until.map(|step| {
         format!(
-            " Had the disturbance stopped at step {step}, it would not have failed; any later was too late."
+            " Had the disturbance stopped at step {step}, it would not have failed. One step later was too late."
         )
     }));
     text
@@ -190,11 +190,7 @@ pub fn all_succeeded(env: &EnvSpec, summary: &Summary, ends: &[End]) -> Option<S
     let episodes = summary.episodes;
     summary.success.map_or(has_no_fall, |success| success.rate == 1.0).then(|| {
         let bound = 1.0 - 0.05f64.powf(1.0 / episodes as f64);
-        let often = if bound < 0.2 {
-            format!("once in {}", roughly(1.0 / bound))
-        } else {
-            format!("{} of the time", share(bound))
-        };
-        format!("No failure in {} proves little: it could still fail {often}.", counted(episodes, "episode"))
+        let often = if bound < 0.2 { format!("1 in {}", roughly(1.0 / bound)) } else { share(bound) };
+        format!("No failure in {} proves little: {often} could still fail.", counted(episodes, "episode"))
     })
 }

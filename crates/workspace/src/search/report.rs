@@ -40,6 +40,36 @@ fn estimate(estimate: &Estimate) -> [(String, Value); 4] {
     fields.map(|(name, value)| (name.into(), value))
 }
 
+/// As much of an entry of `searches` as a link holds.
+pub fn search_json(shown: &Shown) -> Value {
+    let search = &shown.search;
+    let failure = |(id, own): (usize, &Failure)| {
+        json!({
+            "id": id,
+            "ending": own.ending,
+            "step": own.steps,
+            "return": own.total_return,
+            "saved_until": own.saved_until,
+            "distance": own.distance,
+        })
+    };
+    let point = |(size, own): &(f64, Estimate)| {
+        Value::Object([("size".into(), json!(size))].into_iter().chain(estimate(own)).collect())
+    };
+    let points = Value::from_iter(search.curve.iter().map(point));
+    let mut fields = json!({
+        "policy": shown.name,
+        "env": search.env,
+        "episodes": search.episodes,
+        "text": Vec::from_iter([shown.sentence()].into_iter().chain(shown.caveat())).join(" "),
+        "endings": Map::from_iter(search.endings.iter().map(|(ending, share)| (ending.clone(), json!(share)))),
+        "failures": Value::from_iter(search.failures.iter().enumerate().map(failure)),
+        "curve": (!search.curve.is_empty()).then(|| json!({ "of": search.curve_of, "points": points })),
+    });
+    estimate(&search.estimate).into_iter().for_each(|(name, value)| fields[name] = value);
+    fields
+}
+
 impl Searched {
     /// Fails if nothing could be searched.
     pub fn check(self) -> Result<Self> {
@@ -67,39 +97,13 @@ impl Searched {
 
     pub fn json(&self) -> Value {
         let entry = |(index, Entry { policy, trial, seconds, shown }): (usize, &Entry)| {
-            let search = &shown.search;
-            let failure = |(id, own): (usize, &Failure)| {
-                let mut fields = json!({
-                    "id": id,
-                    "ending": own.ending,
-                    "step": own.steps,
-                    "return": own.total_return,
-                    "saved_until": own.saved_until,
-                    "distance": own.distance,
-                });
-                if let Some(Ok((file, text))) = self.exports.then(|| self.file(index, id)) {
-                    fields["export"] = json!({ "file": file, "text": text });
-                }
-                fields
-            };
-            let point = |(size, own): &(f64, Estimate)| {
-                Value::Object([("size".into(), json!(size))].into_iter().chain(estimate(own)).collect())
-            };
-            let endings =
-                Map::from_iter(search.endings.iter().map(|(ending, share)| (ending.clone(), json!(share))));
-            let mut fields = json!({
-                "policy": policy,
-                "env": search.env,
-                "trial": trial,
-                "episodes": search.episodes,
-                "seconds": seconds,
-                "text": Vec::from_iter([shown.sentence()].into_iter().chain(shown.caveat())).join(" "),
-                "endings": endings,
-                "failures": Value::from_iter(search.failures.iter().enumerate().map(failure)),
-                "curve": (!search.curve.is_empty())
-                    .then(|| json!({ "of": search.curve_of, "points": Value::from_iter(search.curve.iter().map(point)) })),
-            });
-            estimate(&search.estimate).into_iter().for_each(|(name, value)| fields[name] = value);
+            let mut fields = search_json(shown);
+            (fields["policy"], fields["trial"], fields["seconds"]) =
+                (json!(policy), json!(trial), json!(seconds));
+            for id in (0..shown.search.failures.len()).filter(|_| self.exports) {
+                let file = self.file(index, id).map(|(file, text)| json!({ "file": file, "text": text }));
+                fields["failures"][id]["export"] = file.unwrap_or_default();
+            }
             fields
         };
         let questions =

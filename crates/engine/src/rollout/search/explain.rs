@@ -13,13 +13,19 @@ use super::{Point, Searcher};
 /// More tries at once would leave too few turns.
 const MOST_TRIES: u32 = 12;
 
+/// The episodes that bisection takes to settle so many steps.
+fn halvings(steps: u32) -> u32 {
+    steps.max(1).ilog2() + 1
+}
+
 impl Searcher<'_> {
     pub(super) fn explain(&mut self, recipe: Recipe, allowance: u32) -> Result<Failure> {
         let mut point = Rc::new(self.layout.follow(&recipe));
         // The failure and its twin are still to be played.
         let allowance = allowance.saturating_sub(2);
-        let for_saving =
-            if self.layout.columns(Stream::Action).start > 0 { (allowance / 3).min(128) } else { 0 };
+        let has_steps_to_spare = self.layout.columns(Stream::Action).start > 0;
+        let for_saving = Some((allowance / 3).clamp(halvings(self.terms.horizon), 128));
+        let for_saving = for_saving.filter(|wanted| has_steps_to_spare && *wanted <= allowance).unwrap_or(0);
         if allowance > for_saving {
             point = self.shrink(point, allowance - for_saving)?;
         }
@@ -92,24 +98,25 @@ impl Searcher<'_> {
         }
     }
 
-    /// Looks backwards from the failure, in strides if it must, and then between the two that enclose the step.
+    /// Narrows down a step from which it is saved, while from the next it is not. The latest that is tried counts.
     fn saved_until(&mut self, point: &Point, steps: u32, mut allowance: u32) -> Result<Option<u32>> {
-        let (mut saved, mut lost) = (None, steps);
-        loop {
-            let first = saved.map_or(0, |saved| saved + 1);
-            let tries = (allowance / 2).max(allowance.min(1)).min(lost - first);
-            if tries == 0 {
-                return Ok(saved);
-            }
+        let mut unknown = 0..steps;
+        while !unknown.is_empty() {
+            let len = unknown.end - unknown.start;
+            let Some(spare) = allowance.checked_sub(halvings(len)) else { return Ok(None) };
+            let tries = (1 + spare / 2).min(len);
             allowance -= tries;
-            let step =
-                |index: u32| first + (u64::from(index) * u64::from(lost - first) / u64::from(tries)) as u32;
-            let tried = Vec::from_iter((0..tries).map(step));
+            let step = |index: u32| {
+                unknown.start + (u64::from(index) * u64::from(len) / u64::from(tries + 1)) as u32
+            };
+            let tried = Vec::from_iter((1..=tries).map(step));
             let points = Vec::from_iter(tried.iter().map(|&step| Rc::new(point.spared_from(step))));
-            let last = self.judge(&points)?.iter().rposition(|verdict| verdict.failure.is_none());
-            let Some(last) = last else { return Ok(saved) };
-            (saved, lost) = (Some(tried[last]), tried.get(last + 1).copied().unwrap_or(lost));
+            let saved = self.judge(&points)?.iter().rposition(|verdict| verdict.failure.is_none());
+            let first_lost = tried.get(saved.map_or(0, |saved| saved + 1)).copied();
+            unknown =
+                saved.map_or(unknown.start, |saved| tried[saved] + 1)..first_lost.unwrap_or(unknown.end);
         }
+        Ok(unknown.start.checked_sub(1))
     }
 
     /// The pushes, the action noise and the observation noise, as far as there are any.

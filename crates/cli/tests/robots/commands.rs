@@ -87,10 +87,12 @@ fn a_study_that_was_saved_is_in_the_report() {
 
 #[test]
 fn the_search_finds_falls_under_strong_pushes() {
-    let report = json(&["stress quadruped --push 1 --seconds 1 --budget 100"]);
+    let report = json(&["stress quadruped --push 1 --seconds 1 --budget 100 --export"]);
     let search = &report["searches"][0];
     assert!(numbers(&search["probability"])[0] > 0.2, "{search}");
     assert!(text(&search["failures"][0]["ending"]).contains("tipped"), "{search}");
+    let file: Value = serde_json::from_str(text(&search["failures"][0]["export"]["text"])).unwrap();
+    assert_eq!((&file["env"], items(&file["pushes"][0]).len()), (&search["env"], 2));
 }
 
 #[test]

@@ -106,3 +106,16 @@ fn a_model_that_merely_lies_beside_another_policy_changes_nothing() {
     let cartpole = episcope_native::file_at(&episcope_testing::example("ppo_CartPole-v1.zip")).unwrap();
     assert_eq!(opened([vec![cartpole], folders(&["stool"])].concat()).environments_in_use(), ["CartPole-v1"]);
 }
+
+#[test]
+fn an_rsl_rl_checkpoint_drives_it_unscaled() {
+    let expected = read_json(&fixture("trainers/rsl_rl_6/expected.json"));
+    let task = r#"{ "decimation": 5, "joints": ["fl"], "action": { "kp": 1, "kd": 0 }, "observation": [{ "term": "command" }] }"#;
+    let workspace = opened(
+        [folders(&["stool", "../trainers/rsl_rl_6/plain"]), vec![written("task.json", task)]].concat(),
+    );
+    let options = Options::default().with("episodes", 1).with("horizon", 1).with("activation", "elu");
+    let result = run(&workspace, options.with("command", &expected["observations"]["Pendulum-v1"][0]));
+    let wanted = numbers(&expected["cases"][0]["actions"][0]);
+    assert_close(&first_trace(&workspace, &result).action_rows(), &wanted, 1e-5, "action");
+}

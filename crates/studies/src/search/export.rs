@@ -19,7 +19,9 @@ pub fn export(search: &Search, failure: &Failure) -> Result<(&'static str, Strin
         let row = |step: usize| own.iter().map(|channel| json!(channel.values.get(step))).collect::<Value>();
         if own.is_empty() { Value::Null } else { (0..trace.steps()).map(row).collect() }
     };
-    let (mut parameters, usual) = (Map::new(), episcope_envs::find(env.base_id())?.parameters());
+    // A robot is nothing without its contract.
+    let base = if env.is_robot() { &env.id } else { env.base_id() };
+    let (mut parameters, usual) = (Map::new(), episcope_envs::find(base)?.parameters());
     for (index, (own, &value)) in env.parameters().iter().zip(&played.parameters).enumerate() {
         if usual.get(index).is_none_or(|usual| usual.value != value) {
             parameters.insert(own.quantity.key(), value.into());
@@ -29,7 +31,7 @@ pub fn export(search: &Search, failure: &Failure) -> Result<(&'static str, Strin
     let settings = env.settings.iter().filter(|setting| setting.is_changed() && !is_parameter(&setting.name));
     let delay = search.settings.scoring.get(DELAY).and_then(|delay| delay.trim().parse::<f64>().ok());
     let data = json!({
-        "env": env.base_id(),
+        "env": base,
         "settings": Map::from_iter(settings.map(|setting| (setting.name.clone(), json!(setting.value)))),
         "parameters": parameters,
         "hidden": env.hidden,

@@ -46,6 +46,9 @@ impl Datasets {
             None => discover_entries(&entries, &reading.given, beyond),
         };
         let experiment = Experiment::of(&entries, &found.policies, beyond);
+        // The many pickles of an RLlib checkpoint would pass for logs.
+        let modules = found.policies.iter().filter(|policy| policy.model.ends_with("module_state.pkl"));
+        let pickles: HashSet<String> = modules.flat_map(PolicyFiles::paths).cloned().collect();
         let mut discovery = if reading.wanted == Wanted::Records { Discovery::default() } else { found };
         let mut unread = experiment.unread();
         if reading.wanted == Wanted::Policies {
@@ -65,6 +68,8 @@ impl Datasets {
             !taken.contains(&file.path)
                 || kind.as_ref().is_ok_and(|&kind| holds_table_and_log(&file.path, &file.data, kind))
         });
+        entries
+            .retain(|entry| !pickles.contains(&entry.file.path) || reading.given.contains(&entry.file.path));
         // Files of settings have been used, and need no notice. One in JSON may hold a log besides.
         let is_used = |file: &InputFile| is_only_settings(file) && !reading.given.contains(&file.path);
         entries.retain(|Entry { file, .. }| file.path.ends_with(".json") || !is_used(file));

@@ -41,7 +41,7 @@ test("every reference checkpoint gives its library's actions, and is kept whole"
     await call(page, "evaluate", { ...options, episodes: 2, horizon: 5 });
 
     const check = async (where, what) => {
-      const probe = { observations: observations[env], sequential: own.recurrent === true };
+      const probe = { env, observations: observations[env], sequential: own.recurrent === true };
       const [{ actions }] = (await call(where, "probe", probe)).results;
       // A probe gives what the environment gets, and rsl_rl leaves clipping to that.
       const clipped = own.actions.flat().map((action) => Math.max(-2, Math.min(2, action)));

@@ -110,6 +110,7 @@ bench: build setup-browser install-bridge
 	node tools/bench/racing.mjs
 	node tools/bench/box2d.mjs
 	node tools/bench/mujoco.mjs
+	node tools/bench/own_robot.mjs
 	node tools/bench/files.mjs
 	node tools/bench/suites.mjs
 	node tools/bench/tree.mjs

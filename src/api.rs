@@ -41,6 +41,7 @@ episcope_core::choice! {
         Tasks = "tasks", "";
         Portrait = "portrait", "";
         Stress = "stress", "";
+        Robot = "robot", "";
         Probe = "probe", "";
     }
 }
@@ -64,7 +65,9 @@ pub fn install(started: Shared<LocalBoxFuture<'static, ()>>) {
         let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
             let reply = started.clone().then(async move |()| {
                 let call = match method {
-                    Method::Portrait | Method::Stress => crate::on_demand::load_studies_api().await,
+                    Method::Portrait | Method::Stress | Method::Robot => {
+                        crate::on_demand::load_studies_api().await
+                    }
                     _ => crate::on_demand::load_api().await,
                 };
                 call?(method, argument).await
@@ -110,7 +113,7 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
                 .examine_with(&read(&argument, &[&flags::EXAMINATION[..], &[("", LOOK_FLAGS)]].concat())?)
                 .await?,
         ),
-        Method::Portrait | Method::Stress => unreachable!("they have a part of their own"),
+        Method::Portrait | Method::Stress | Method::Robot => unreachable!("they have a part of their own"),
         Method::Probe => to_js(&Page.probe(&run(&[PROBE])?, narrow(rows(&argument, "observations")?)).await?),
         Method::Play => {
             let (options, actions) = (read(&argument, &[PLAY])?, narrow(rows(&argument, "actions")?));

@@ -78,6 +78,19 @@ fn hopper() -> Option<Scene> {
     Some(scene)
 }
 
+fn quadruped() -> Option<Scene> {
+    let mut scene = Scene::new([-0.95, -0.1], [0.95, 1.1]);
+    scene.line(Ink::Outline, 0.015, [[-1.1, 0.0], [1.1, 0.0]]);
+    for (ink, stride) in [(Ink::Outline, -0.14), (Ink::Agent, 0.14)] {
+        for (hip, ahead) in [(-0.42, -stride), (0.36, stride)] {
+            scene.line(ink, 0.07, [[hip, 0.62], [hip - 0.22 + ahead, 0.34], [hip + ahead, 0.04]]);
+        }
+    }
+    scene.line(Ink::Agent, 0.22, [[-0.42, 0.68], [0.4, 0.68], [0.56, 0.74]]);
+    [-0.42, 0.36].iter().for_each(|&hip| scene.disc(Ink::Solid, [hip, 0.64], 0.04));
+    Some(scene)
+}
+
 fn lake() -> Option<Scene> {
     let mut scene = Scene::new([-0.6, -0.6], [3.6, 3.6]);
     for cell in 0..16u8 {
@@ -156,6 +169,13 @@ pub const EXAMPLES: &[Example] = &[
         description: "A PPO zip on real MuJoCo, in 3D",
         files: &["hopper/ppo_Hopper-v5.zip", "hopper/vecnormalize.pkl"],
         picture: hopper,
+        prepare: drop,
+    },
+    Example {
+        title: "Quadruped",
+        description: "A robot's folder, to test and drive",
+        files: &["quadruped/quadruped.xml", "quadruped/task.json", "quadruped/trot.onnx"],
+        picture: quadruped,
         prepare: drop,
     },
     Example {

@@ -5,7 +5,7 @@ use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
 use crate::export::{Write, WriteReport};
-use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildTree};
+use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildRobotPart, BuildTree};
 use crate::work::Perform;
 use crate::workers::Clients;
 use episcope_core::problem::Problem;
@@ -113,6 +113,15 @@ fn panels() -> Result<BuildPanel, SplitLoaderError> {
 
 pub async fn load_panels() -> Result<BuildPanel, Problem> {
     panels().await.map_err(not_loaded)
+}
+
+#[wasm_split(robots, wasm_split_path = leptos::wasm_split, fallible)]
+fn robots() -> Result<BuildRobotPart, SplitLoaderError> {
+    Ok(crate::view::build_robot_part)
+}
+
+pub async fn load_robots() -> Result<BuildRobotPart, Problem> {
+    robots().await.map_err(not_loaded)
 }
 
 pub async fn load_work() -> Result<Perform, Problem> {

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use episcope_core::protocol::{EngineReply, EngineRequest, Progress, ReaderReply, ReaderRequest};
+use episcope_core::robot::RobotRequest;
 use episcope_workspace::{Dataset, File, Pending, Result};
 
 use self::pool::Pool;
@@ -16,7 +17,7 @@ use self::worker::Worker;
 thread_local! {
     static READERS: &'static Pool = Pool::new("reader");
     static ENGINES: &'static Pool = Pool::new("engine");
-    /// The engine that has been through the examined episode, kept from other work.
+    /// The engine that has been through the examined episode, or that has a driven robot, kept from other work.
     static EXAMINER: Cell<Option<Worker>> = const { Cell::new(None) };
 }
 
@@ -53,7 +54,10 @@ async fn ask_engine(
     files: &[File],
     on_progress: &dyn Fn(Progress),
 ) -> Result<EngineReply> {
-    let (pool, examines) = (ENGINES.with(|pool| *pool), matches!(request, EngineRequest::Examine(..)));
+    let (pool, examines) = (
+        ENGINES.with(|pool| *pool),
+        matches!(request, EngineRequest::Examine(..) | EngineRequest::Robot(_, RobotRequest::Drive(_))),
+    );
     let mut worker = match examines.then(|| EXAMINER.take()?.if_alive()).flatten() {
         Some(worker) => worker,
         None => pool.take().await?,

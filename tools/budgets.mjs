@@ -46,6 +46,7 @@ const DOWNLOADS = [
   { name: "PDF and its font", files: withChunks("pdf", "exports"), budget: 300_000 },
   { name: "figure and table dialogs", files: withChunks("styling"), budget: 200_000 },
   { name: "report", files: withChunks("report"), budget: 200_000 },
+  { name: "a robot of one's own", files: withChunks("robots"), budget: 250_000 },
   { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
   { name: "page API for studies", files: withChunks("studies", "work"), budget: 150_000 },
   { name: "failure search", files: withChunks("search", "views"), budget: 150_000 },

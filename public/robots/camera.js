@@ -48,11 +48,28 @@ const FRAMINGS = {
 /** @param {string} model */
 export const framing = (model) => ({ ...WALKER, ...FRAMINGS[model.split("/")[0]], ...FRAMINGS[model] });
 
+/**
+ * For a robot of any size.
+ * @param {import("three").Box3} bounds Around it, as it starts.
+ * @returns {Framing}
+ */
+export function framingAround(bounds) {
+  const size = bounds.getSize(new Vector3());
+  const distance = Math.max(1.75 * size.z, 1.9 * size.x, 1.9 * size.y, 0.1) + 0.3 * size.length();
+  const target = bounds.getCenter(new Vector3()).toArray();
+  return { target, distance, azimuth: 125, elevation: -18, tile: distance > 2 ? 0.5 : 0.25, travels: true };
+}
+
+/** The share of the way to the robot's heading that a chasing camera turns in a frame, which hides its sway. */
+const CHASE = 0.06;
+
 export class Orbit {
   camera = new PerspectiveCamera(45);
   /** Where the robot was last followed to. */
   centre = new Vector3();
   follows = true;
+  /** What the azimuth is measured from, in radians. */
+  heading = 0;
 
   /** @param {Framing} usual */
   constructor(usual) {
@@ -81,15 +98,27 @@ export class Orbit {
     this.view.distance = MathUtils.clamp(this.view.distance * factor, usual / 5, usual * 5);
   }
 
+  /** @param {number} heading The robot's, in radians. */
+  chase(heading) {
+    if (!this.follows || !Number.isFinite(heading)) return;
+    this.heading += CHASE * Math.atan2(Math.sin(heading - this.heading), Math.cos(heading - this.heading));
+  }
+
   /**
-   * @param {Vector3} robot Where its torso is. Its height is not followed, so that a hop looks like one.
+   * @param {Vector3} robot Where its torso is. Its height is followed only once it would leave the view, so that a hop
+   * looks like one.
    * @param {number} aspect
    */
   aim(robot, aspect) {
-    if (this.follows && this.usual.travels) this.centre.setX(robot.x).setY(robot.y);
+    if (this.follows && this.usual.travels) {
+      const slack = this.usual.distance / 3;
+      const height = MathUtils.clamp(this.usual.target[2], robot.z - slack, robot.z + slack);
+      this.centre.set(robot.x, robot.y, height);
+    }
     // A narrow view steps back, to show as much from side to side.
     const distance = this.view.distance * Math.max(1, 1.3 / aspect);
-    const [azimuth, elevation] = [this.view.azimuth, this.view.elevation].map(MathUtils.degToRad);
+    const azimuth = MathUtils.degToRad(this.view.azimuth) + this.heading;
+    const elevation = MathUtils.degToRad(this.view.elevation);
     const level = Math.cos(elevation);
     const gaze = new Vector3(level * Math.cos(azimuth), level * Math.sin(azimuth), Math.sin(elevation));
     Object.assign(this.camera, { aspect, near: distance / 50, far: distance * 6 });

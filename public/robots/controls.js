@@ -13,12 +13,14 @@ const TURNS = { a: [10, 0], d: [-10, 0], w: [0, -5], s: [0, 5] };
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {Steer} steer
+ * @param {boolean} turnsByKeys Not where those keys drive the robot.
  */
-export function listen(canvas, steer) {
+export function listen(canvas, steer, turnsByKeys) {
   /** @type {Map<number, PointerEvent>} */
   const pointers = new Map();
   canvas.tabIndex = 0;
-  canvas.title = "Drag, or press W, A, S or D, to turn. Click and scroll, pinch, or press + or −, to zoom.";
+  if (turnsByKeys)
+    canvas.title = "Drag, or press W, A, S or D, to turn. Click and scroll, pinch, or press + or −, to zoom.";
   canvas.onpointerdown = (event) => {
     pointers.set(event.pointerId, event);
     canvas.setPointerCapture(event.pointerId);
@@ -49,7 +51,7 @@ export function listen(canvas, steer) {
   canvas.onkeydown = ({ key, ctrlKey, metaKey, altKey }) => {
     const turn = TURNS[key.toLowerCase()];
     if (ctrlKey || metaKey || altKey) return;
-    if (turn) steer((orbit) => orbit.turn(...turn));
+    if (turn && turnsByKeys) steer((orbit) => orbit.turn(...turn));
     if ("+=-".includes(key)) steer((orbit) => orbit.zoom(key === "-" ? ZOOM_STEP : 1 / ZOOM_STEP));
   };
 }

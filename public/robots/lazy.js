@@ -5,6 +5,8 @@ let loading;
 let failures = 0;
 /** @type {WeakMap<HTMLElement, import("./player.js").Pose>} */
 const poses = new WeakMap();
+/** @type {Map<string, string>} What users' robots look like, by the id of their environment. */
+const likenesses = new Map();
 
 function player() {
   // A browser remembers that an import failed, so each further try needs an address of its own.
@@ -39,7 +41,7 @@ async function supplyRobot({ model, port }) {
  * @param {string} colour
  */
 async function showRobot(host, model, joints, goal, colour) {
-  poses.set(host, { model, joints: [...joints], goal: [...goal], colour });
+  poses.set(host, { model, likeness: likenesses.get(model), joints: [...joints], goal: [...goal], colour });
   if (host.dataset.failed === model) return;
   try {
     await (await player()).show(host, () => /** @type {import("./player.js").Pose} */ (poses.get(host)));
@@ -71,10 +73,10 @@ async function showRobot(host, model, joints, goal, colour) {
  */
 async function filmRobot(canvas, model, joints, goal, colour) {
   // The arrays are views of the app's memory, good only until this function first waits.
-  const pose = { model, joints: [...joints], goal: [...goal], colour };
+  const pose = { model, likeness: likenesses.get(model), joints: [...joints], goal: [...goal], colour };
   await (await player()).film(canvas, pose);
 }
 
-Object.assign(globalThis, { supplyRobot, showRobot, filmRobot });
+Object.assign(globalThis, { supplyRobot, showRobot, filmRobot, robotLikenesses: likenesses });
 
 export {};

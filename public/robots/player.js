@@ -2,14 +2,17 @@
 // allows few contexts and a contact sheet has many views. All views of a robot share its camera.
 
 import { Vector3, WebGLRenderer } from "three";
-import { framing, Orbit } from "./camera.js";
+import { Orbit } from "./camera.js";
 import { buttons, listen } from "./controls.js";
+import { OwnWorld } from "./own-world.js";
+import { listenForPushes } from "./push.js";
 import { World } from "./world.js";
 
 export { absence, supplies } from "./downloads.js";
 
 /**
- * @typedef {{ model: string, joints: number[], goal: number[], colour: string }} Pose
+ * A user's robot comes with its likeness, and its goal is the command.
+ * @typedef {{ model: string, likeness?: string, joints: number[], goal: number[], colour: string }} Pose
  * @typedef {{ world: World, orbit: Orbit }} Stage
  */
 
@@ -34,15 +37,20 @@ function renderer() {
   return shared;
 }
 
-/** @param {string} model */
-function stage(model) {
-  const load = async () => ({
-    world: await World.load(model, framing(model)),
-    orbit: new Orbit(framing(model)),
-  });
-  const loaded = stages.get(model) ?? load();
-  stages.set(model, loaded);
-  loaded.catch(() => stages.delete(model));
+/** @param {Pose} pose */
+const modelOf = ({ model, likeness }) => likeness ?? model;
+
+/** @param {Pose} pose */
+function stage(pose) {
+  const { model, likeness } = pose;
+  const load = async () => {
+    const world = await (likeness ? OwnWorld.of(likeness) : World.load(model));
+    return { world, orbit: new Orbit(world.framing) };
+  };
+  const key = modelOf(pose);
+  const loaded = stages.get(key) ?? load();
+  stages.set(key, loaded);
+  loaded.catch(() => stages.delete(key));
   return loaded;
 }
 
@@ -56,7 +64,7 @@ function paint(canvas, { world, orbit }, pose) {
   const source = drawer.domElement;
   if (width === 0 || height === 0) return;
   world.arrange(pose);
-  const torso = world.skeleton.objects[1].getWorldPosition(new Vector3());
+  const torso = world.base.getWorldPosition(new Vector3());
   world.surround(
     orbit.centre,
     orbit.aim(Number.isFinite(torso.length()) ? torso : orbit.centre, width / height),
@@ -80,19 +88,24 @@ class View {
    * @param {() => Pose} pose
    */
   constructor(host, stage, pose) {
-    this.stage = stage;
+    // A driven robot has a camera of its own, behind it.
+    this.driven = host.matches(".driven") && stage.world instanceof OwnWorld ? stage.world : undefined;
+    const { framing } = stage.world;
+    const behind = { ...framing, azimuth: 0, elevation: -24, distance: 1.25 * framing.distance };
+    this.stage = this.driven ? { ...stage, orbit: new Orbit(behind) } : stage;
     this.pose = pose;
-    this.model = pose().model;
+    this.model = modelOf(pose());
     /** @type {import("./controls.js").Steer} */
     const steer = (change) => {
-      change(stage.orbit);
+      change(this.stage.orbit);
       for (const view of views.values()) view.redraw();
     };
     host.replaceChildren(this.canvas);
     // Within a button, as on a contact sheet, a click means something else.
     if (!host.closest("button")) {
       this.buttons = buttons(steer);
-      listen(this.canvas, steer);
+      if (this.driven) host.append(listenForPushes(this.canvas, this.driven, this.stage.orbit));
+      listen(this.canvas, steer, !this.driven);
       host.append(this.buttons.row);
     }
     this.resizes.observe(this.canvas);
@@ -107,10 +120,11 @@ class View {
         Math.round(side * ratio),
       );
       this.isDue = false;
-      if (this.pose().model !== this.model) return;
+      if (modelOf(this.pose()) !== this.model) return;
       if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
       this.buttons?.update(this.stage.orbit);
       paint(canvas, this.stage, this.pose());
+      if (this.driven) this.stage.orbit.chase(this.driven.heading());
     });
   }
 }
@@ -120,15 +134,15 @@ class View {
  * @param {() => Pose} pose Gives the newest, which may change while the model loads.
  */
 export async function show(host, pose) {
-  const { model } = pose();
-  const loaded = await stage(model);
+  const model = modelOf(pose());
+  const loaded = await stage(pose());
   renderer();
   for (const [other, view] of views) {
-    if (view.canvas.isConnected && (other !== host || view.model === pose().model)) continue;
+    if (view.canvas.isConnected && (other !== host || view.model === modelOf(pose()))) continue;
     view.resizes.disconnect();
     views.delete(other);
   }
-  if (pose().model !== model) return;
+  if (modelOf(pose()) !== model) return;
   delete host.dataset.failed;
   const view = views.get(host) ?? new View(host, loaded, pose);
   views.set(host, view);
@@ -140,5 +154,5 @@ export async function show(host, pose) {
  * @param {Pose} pose
  */
 export async function film(canvas, pose) {
-  paint(canvas, await stage(pose.model), pose);
+  paint(canvas, await stage(pose), pose);
 }

@@ -4,10 +4,12 @@
 import { Object3D, Quaternion, Vector3 } from "three";
 
 /**
- * The build reads these out of the compiled model. Quaternions have w first, as in MuJoCo.
+ * These are read out of the compiled model: by the build, or for a user's robot by the engine. Quaternions have w
+ * first, as in MuJoCo. A mesh is a file of the site, or one that came with the model. A geom without a colour has the
+ * policy's.
  * @typedef {{ position: number[], rotation: number[] }} Placed
- * @typedef {{ type: "free" | "slide" | "hinge", address: number, rest: number, anchor: number[], axis: number[] }} Joint
- * @typedef {Placed & { type: string, size: number[], colour: number[], mesh?: string }} Geom
+ * @typedef {{ type: "free" | "ball" | "slide" | "hinge", address: number, rest: number, anchor: number[], axis: number[] }} Joint
+ * @typedef {Placed & { type: string, size: number[], colour: number[] | null, gloss?: number, mesh?: string | number | null }} Geom
  * @typedef {Placed & { name: string, parent: number, joints: Joint[], geoms: Geom[] }} Body
  */
 
@@ -53,10 +55,13 @@ function move(object, { type, rest, anchor, axis }, values) {
   } else if (type === "slide") {
     object.translateOnAxis(direction, amount);
   } else {
-    // A hinge turns the body about its anchor, which stays where it is.
+    // The body turns about the joint's anchor, which stays where it is.
+    const [w, x, y, z] = values;
+    const turn =
+      type === "ball" ? new Quaternion(x, y, z, w) : new Quaternion().setFromAxisAngle(direction, amount);
     const toAnchor = () => new Vector3(...anchor).applyQuaternion(object.quaternion);
     object.position.add(toAnchor());
-    object.quaternion.multiply(new Quaternion().setFromAxisAngle(direction, amount));
+    object.quaternion.multiply(turn.normalize());
     object.position.sub(toAnchor());
   }
 }

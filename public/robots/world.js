@@ -1,25 +1,17 @@
 // What is drawn of one model: its shapes, a chequered floor, the goal and the light.
 
 import * as three from "three";
-import { STLLoader } from "three/addons/loaders/STLLoader.js";
+import { framing } from "./camera.js";
 import { absence, file } from "./downloads.js";
+import { shape } from "./shapes.js";
 import { place, Skeleton } from "./skeleton.js";
 
 /** Within this distance of its goal, in metres, a Fetch task is solved. */
 const GOAL_RADIUS = 0.05;
 const FLOOR_TILES = 200;
 
-/** @param {import("./skeleton.js").Geom} geom */
-async function shape({ type, size: [a, b, c], mesh }) {
-  if (mesh) return new STLLoader().parse((await file(mesh)).buffer);
-  if (type === "box") return new three.BoxGeometry(2 * a, 2 * b, 2 * c);
-  if (type === "sphere") return new three.SphereGeometry(a, 24, 16);
-  const upright =
-    type === "capsule"
-      ? new three.CapsuleGeometry(a, 2 * b, 8, 20)
-      : new three.CylinderGeometry(a, a, 2 * b, 32);
-  return upright.rotateX(Math.PI / 2);
-}
+/** @param {string} name Of a colour in the style sheet. */
+export const variable = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
 function chequers() {
   const texture = new three.DataTexture(new Uint8Array(16 * 64 * 4 * 4), 64, 64);
@@ -41,6 +33,8 @@ export class World {
   scene = new three.Scene();
   fog = new three.Fog("white");
   sun = new three.DirectionalLight("white", 1.5);
+  /** The floor's plane, within which its squares move with the camera. */
+  ground = new three.Group();
   floor = new three.Mesh(
     new three.PlaneGeometry(FLOOR_TILES, FLOOR_TILES, 20, 20),
     new three.MeshLambertMaterial({ map: chequers() }),
@@ -51,46 +45,56 @@ export class World {
   goalPaint = new three.MeshLambertMaterial();
   reachPaint = new three.MeshBasicMaterial({ transparent: true, opacity: 0.25, depthWrite: false });
   goal = new three.Mesh(new three.SphereGeometry(GOAL_RADIUS / 3), this.goalPaint);
+  framing = framing("");
 
   /**
    * @param {import("./skeleton.js").Body[]} bodies
-   * @param {import("./camera.js").Framing} framing
+   * @param {number} base The body that the camera follows.
+   * @param {three.BufferGeometry[]} meshes
    */
-  constructor(bodies, framing) {
+  constructor(bodies, base = 1, meshes = []) {
     this.skeleton = new Skeleton(bodies);
-    this.framing = framing;
+    this.base = this.skeleton.objects[base];
+    this.meshes = meshes;
     const sky = new three.HemisphereLight("white", "#778", 1.9);
     sky.position.set(0, 0, 1);
-    const reach = framing.distance * 0.6;
-    Object.assign(this.sun.shadow.camera, {
-      left: -reach,
-      right: reach,
-      bottom: -reach,
-      top: reach,
-      far: 30,
-    });
     this.sun.shadow.mapSize.setScalar(1024);
-    this.sun.shadow.normalBias = reach / 150;
     this.sun.castShadow = this.goal.castShadow = this.floor.receiveShadow = true;
-    this.floor.scale.setScalar(framing.tile);
-    this.floor.position.z = framing.floor ?? 0;
     this.goal.add(new three.Mesh(new three.SphereGeometry(GOAL_RADIUS), this.reachPaint));
-    this.scene.add(this.skeleton.objects[0], this.floor, this.goal, sky, this.sun, this.sun.target);
+    this.scene.add(this.skeleton.objects[0], this.ground.add(this.floor), this.goal);
+    this.scene.add(sky, this.sun, this.sun.target);
     this.scene.fog = this.fog;
   }
 
-  /**
-   * @param {string} model
-   * @param {import("./camera.js").Framing} framing
-   */
-  static async load(model, framing) {
+  /** @param {string} model One of the site's own. */
+  static async load(model) {
     if (absence(model)) throw new Error(absence(model));
-    const world = new World(JSON.parse(new TextDecoder().decode(await file(`${model}.json`))), framing);
-    const added = world.skeleton.bodies.flatMap((body, index) =>
-      body.geoms.map((geom) => world.add(geom, index)),
+    const world = new World(JSON.parse(new TextDecoder().decode(await file(`${model}.json`))));
+    await world.addShapes();
+    world.frame(framing(model));
+    return world;
+  }
+
+  /** The world's first plane is the floor. Tells whether there is one. */
+  async addShapes() {
+    const floor = this.skeleton.bodies[0].geoms.find((geom) => geom.type === "plane");
+    if (floor) place(this.ground, floor);
+    const added = this.skeleton.bodies.flatMap((body, index) =>
+      body.geoms.filter((geom) => geom !== floor).map((geom) => this.add(geom, index)),
     );
     await Promise.all(added);
-    return world;
+    return Boolean(floor);
+  }
+
+  /** @param {import("./camera.js").Framing} framing */
+  frame(framing) {
+    const reach = framing.distance * 0.6;
+    const sides = { left: -reach, right: reach, bottom: -reach, top: reach };
+    Object.assign(this.sun.shadow.camera, { ...sides, far: 30 });
+    this.sun.shadow.normalBias = reach / 150;
+    this.floor.scale.setScalar(framing.tile);
+    this.ground.position.z = framing.floor ?? this.ground.position.z;
+    this.framing = framing;
   }
 
   /**
@@ -98,13 +102,9 @@ export class World {
    * @param {number} body
    */
   async add(geom, body) {
-    if (geom.type === "plane") {
-      this.floor.position.z = this.framing.floor ?? geom.position[2];
-      return;
-    }
-    const mesh = new three.Mesh(await shape(geom), this.paint(geom, body));
+    const mesh = new three.Mesh(await shape(geom, this.meshes), this.paint(geom, body));
     mesh.castShadow = true;
-    mesh.receiveShadow = !geom.mesh;
+    mesh.receiveShadow = geom.type !== "mesh" || body === 0;
     this.skeleton.objects[body].add(place(mesh, geom));
   }
 
@@ -112,14 +112,15 @@ export class World {
    * What the policy moves has the policy's colour. Fetch keeps its own, and gives that colour to its object.
    * @param {import("./skeleton.js").Geom} geom
    * @param {number} body
+   * @returns {three.Material}
    */
-  paint({ colour: [red, green, blue] }, body) {
+  paint({ colour }, body) {
     const { name } = this.skeleton.bodies[body];
     if (name === "target" || name === "goal") return this.goalPaint;
     if (body === 0 || name === "object") return new three.MeshLambertMaterial({ color: "#8f98a5" });
     if (/^left_|_left$/.test(name)) return this.leftPaint;
-    if (!/^(robot0|table)/.test(name)) return this.agentPaint;
-    const grey = Math.min(0.88, (red + green + blue) / 3);
+    if (!colour || !/^(robot0|table)/.test(name)) return this.agentPaint;
+    const grey = Math.min(0.88, (colour[0] + colour[1] + colour[2]) / 3);
     return new three.MeshLambertMaterial({
       color: new three.Color().setRGB(grey, grey, grey * 1.03, "srgb"),
     });
@@ -132,22 +133,24 @@ export class World {
    */
   surround(centre, distance) {
     const period = 2 * this.framing.tile;
-    this.floor.position
-      .setX(Math.round(centre.x / period) * period)
-      .setY(Math.round(centre.y / period) * period);
+    this.floor.position.copy(this.ground.worldToLocal(centre.clone())).setZ(0);
+    this.floor.position.divideScalar(period).round().multiplyScalar(period);
     this.sun.target.position.copy(centre);
     this.sun.position.set(1.5, -2, 6).add(centre);
     this.fog.near = distance * 1.3;
     this.fog.far = distance * 5;
   }
 
-  /** @param {import("./player.js").Pose} pose */
-  arrange({ joints, goal, colour }) {
-    const style = getComputedStyle(document.documentElement);
-    const variable = (/** @type {string} */ name) => style.getPropertyValue(name).trim();
-    this.skeleton.pose(joints);
+  /** @param {number[]} goal */
+  showGoal(goal) {
     this.goal.visible = goal.length === 3;
     if (this.goal.visible) this.goal.position.fromArray(goal);
+  }
+
+  /** @param {import("./player.js").Pose} pose */
+  arrange({ joints, goal, colour }) {
+    this.skeleton.pose(joints);
+    this.showGoal(goal);
     this.leftPaint.color.copy(this.agentPaint.color.set(colour)).lerp(new three.Color("white"), 0.35);
     this.reachPaint.color.copy(this.goalPaint.color.set(variable("--goal")));
     this.floor.material.color.set(variable("--floor"));

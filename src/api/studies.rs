@@ -10,7 +10,15 @@ use super::{Method, Reply, to_js};
 use crate::page::Page;
 
 pub fn call_study(method: Method, argument: JsValue) -> LocalBoxFuture<'static, Reply> {
-    if method == Method::Stress { stress(argument).boxed_local() } else { portrait(argument).boxed_local() }
+    match method {
+        Method::Stress => stress(argument).boxed_local(),
+        Method::Robot => robot(argument).boxed_local(),
+        _ => portrait(argument).boxed_local(),
+    }
+}
+
+async fn robot(argument: JsValue) -> Reply {
+    to_js(&Page.robot_with(&read(&argument, &[&[flags::ROBOT_STUDY][..], &flags::POLICIES].concat())?).await?)
 }
 
 async fn stress(argument: JsValue) -> Reply {

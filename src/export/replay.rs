@@ -9,7 +9,6 @@ use episcope_core::task;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 use super::video::{self, Codec};
@@ -88,10 +87,8 @@ impl Film {
         context.fill_rect(0.0, 0.0, width, height);
         let Some(picture) = picture else {
             if let Some(pose) = untrack(|| pose(&self.replay, step)) {
-                let painted = untrack(|| {
-                    film_robot(&self.canvas, &pose, self.replay.selection.run.colour, self.appearance)
-                });
-                return JsFuture::from(painted).await.map(drop).map_err(crate::files::problem);
+                return film_robot(&self.canvas, &pose, self.replay.selection.run.colour, self.appearance)
+                    .await;
             }
             let scene = self.replay.drawing(step).ok_or("this rollout has no pictures to make a video of")?;
             untrack(|| {

@@ -15,6 +15,7 @@ use episcope_workspace::TrainingChart;
 use leptos::prelude::*;
 
 pub use self::hosted::open_hosted;
+use super::own_robot::{RobotPart, robot_part};
 use crate::latest::latest;
 use crate::on_demand::{load_dialogs, load_styling};
 
@@ -32,6 +33,9 @@ pub enum Dialog {
     /// Chooses for these policies, or without any for the whole run.
     Environments(Vec<u32>),
     Benchmark,
+    Drive,
+    /// The form for the contract of these policies.
+    Task(Vec<u32>),
     /// Asks for an address to open.
     Address,
     /// Asks whether to fetch these targets from other origins.
@@ -64,7 +68,9 @@ pub fn OpenDialog() -> impl IntoView {
             let dialog = dialog?;
             let workspace = super::workspace();
             let build = match dialog {
-                Dialog::Environments(_) => Ok(environments as BuildDialog),
+                Dialog::Environments(_) | Dialog::Drive | Dialog::Task(_) => {
+                    Ok(of_another_part as BuildDialog)
+                }
                 Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => {
                     workspace.wait_for(load_styling()).await
                 }
@@ -78,9 +84,13 @@ pub fn OpenDialog() -> impl IntoView {
 
 pub type BuildDialog = fn(Dialog) -> AnyView;
 
-fn environments(dialog: Dialog) -> AnyView {
-    let Dialog::Environments(policies) = dialog else { return ().into_any() };
-    super::panels::panel(super::panels::Panel::Environments(policies))
+fn of_another_part(dialog: Dialog) -> AnyView {
+    match dialog {
+        Dialog::Environments(policies) => super::panels::panel(super::panels::Panel::Environments(policies)),
+        Dialog::Drive => robot_part(RobotPart::Drive),
+        Dialog::Task(policies) => robot_part(RobotPart::Form(policies)),
+        _ => ().into_any(),
+    }
 }
 
 /// The dialogs that style a figure or a table, which are a download of their own.
@@ -97,7 +107,12 @@ pub fn styling_modal(dialog: Dialog) -> AnyView {
 
 pub fn modal(dialog: Dialog) -> AnyView {
     let (title, content) = match dialog {
-        Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) | Dialog::Environments(_) => {
+        Dialog::Figure(..)
+        | Dialog::TrainingFigure(_)
+        | Dialog::Table(..)
+        | Dialog::Environments(_)
+        | Dialog::Drive
+        | Dialog::Task(_) => {
             return ().into_any();
         }
         Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),

@@ -10,11 +10,25 @@ use leptos::prelude::*;
 use super::board::{Board, FoldedFields};
 use super::chart::Zoom;
 use super::episode_plots::EpisodePlots;
+use super::own_robot::{RobotPart, robot_part, runs_robot, shows_robot};
 use super::player::Player;
 use super::workspace;
 
+/// A user's robot has studies of its own.
+pub fn robustness() -> AnyView {
+    let (workspace, runs_robot) = (workspace(), runs_robot());
+    let is_for_robot = Memo::new(move |_| {
+        let is_shared = || !workspace.robot_studies().is_empty() || shows_robot();
+        runs_robot.get() || (!workspace.has_selected_policy() && is_shared())
+    });
+    (move || {
+        if is_for_robot.get() { robot_part(RobotPart::Studies) } else { view! { <Dynamics /> }.into_any() }
+    })
+    .into_any()
+}
+
 #[component]
-pub fn Dynamics() -> impl IntoView {
+fn Dynamics() -> impl IntoView {
     let workspace = workspace();
     let (playback, request) = (workspace.playback, Memo::new(move |_| workspace.study_request()));
     let resume = move || workspace.attempt(async move { workspace.study().await });
@@ -127,10 +141,7 @@ fn Figures() -> impl IntoView {
                 Err(why) => workspace.notify(why),
                 // A new start is to be seen in the portrait itself.
                 Ok(()) if !is_known => {}
-                Ok(()) => {
-                    gloo::timers::future::TimeoutFuture::new(100).await;
-                    reveal_trial();
-                }
+                Ok(()) => reveal_trial().await,
             }
         });
     });
@@ -159,6 +170,7 @@ fn Figures() -> impl IntoView {
     }
 }
 
-fn reveal_trial() {
+pub async fn reveal_trial() {
+    gloo::timers::future::TimeoutFuture::new(100).await;
     gloo::utils::document().get_element_by_id("trial").iter().for_each(web_sys::Element::scroll_into_view);
 }

@@ -64,12 +64,12 @@ fn cell(run: &RunResult, metric: Metric) -> (String, String) {
     let Some(measure) = find(run, metric) else { return ("–".into(), String::new()) };
     let margin = measure.ci95.map_or(0.0, |(_, high)| f64::from(high) - measure.mean);
     let decimals = decimals_for(margin, 1).max(decimals_for(measure.mean, 3)).clamp(1, 6);
-    let is_share = metric.is_rate() || metric == Metric::ShareAtGoal;
-    let is_return = metric.name().ends_with("return");
+    let is_share = metric.is_rate() || matches!(metric, Metric::ShareAtGoal | Metric::Saturation);
+    let is_signed = metric.name().ends_with("return") || metric == Metric::ForwardSpeed;
     let number = |value: f64| match is_share {
         true => percent(value.clamp(0.0, 1.0)),
         // Student's interval can reach below zero, where no distance or time lies.
-        false => minus(fixed(if is_return { value } else { value.max(0.0) }, decimals)),
+        false => minus(fixed(if is_signed { value } else { value.max(0.0) }, decimals)),
     };
     let interval =
         measure.ci95.map(|(low, high)| format!(" ({}, {})", number(low.into()), number(high.into())));

@@ -25,7 +25,7 @@ pub fn build_part(part: Part) -> AnyView {
     match part {
         Part::Tab(Tab::Episodes) => view! { <episodes::Episodes /> }.into_any(),
         Part::Tab(Tab::Policy) => view! { <policy_tab::PolicyTab /> }.into_any(),
-        Part::Tab(Tab::Dynamics) => view! { <dynamics::Dynamics /> }.into_any(),
+        Part::Tab(Tab::Dynamics) => dynamics::robustness(),
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
         Part::Tab(Tab::Results) => ().into_any(),
         Part::TaskMatrices => view! { <super::task_matrix::TaskMatrices /> }.into_any(),
@@ -44,6 +44,7 @@ pub struct Builders {
     search: RwSignal<Option<Build<()>>>,
     pub tree: RwSignal<Option<BuildTree>>,
     pub panels: RwSignal<Option<BuildPanel>>,
+    pub robots: RwSignal<Option<super::BuildRobotPart>>,
 }
 
 pub fn on_demand(part: Part) -> AnyView {

@@ -2,6 +2,7 @@
 
 use episcope_core::policy::{NORMALIZE, Pairing};
 use episcope_core::question::Question;
+use episcope_core::robot::TASK;
 use leptos::prelude::*;
 
 use super::controls::{FileButton, minus};
@@ -38,6 +39,15 @@ pub fn policy_questions() -> AnyView {
                     }
                 };
                 view! { <FileButton label="Choose a file…" on_files=attach /> }.into_any()
+            }
+            (TASK, _) if question.choices.is_empty() => {
+                let ids = ids.clone();
+                let open = move |files| workspace.open_in_background(std::future::ready(Ok(files)), drop);
+                view! {
+                    <button on:click=move |_| dialogs.show(Dialog::Task(ids.clone()))>"Describe the task…"</button>
+                    <FileButton label="Choose a file…" on_files=open />
+                }
+                .into_any()
             }
             ("env", _) => {
                 let ids = ids.clone();
@@ -82,7 +92,7 @@ pub fn question_card(who: String, question: Question, on_answer: Callback<String
         event.prevent_default();
         on_answer.run(typed.get());
     };
-    let field = (question.choices.is_empty() && !is_environment).then(|| view! {
+    let field = (question.choices.is_empty() && !is_environment && question.option != TASK).then(|| view! {
         <form class="inline" on:submit=submit>
             <input type="text" required spellcheck="false" aria-label=question.option.clone() placeholder=question.option.clone()
                 on:input=move |event| typed.set(event_target_value(&event)) />

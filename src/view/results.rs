@@ -10,6 +10,7 @@ use leptos::prelude::*;
 
 use super::controls::{Swatch, minus};
 use super::dialogs::{Dialog, dialogs};
+use super::own_robot::{RobotPart, robot_part, shows_robot};
 use super::parts::{Part, on_demand};
 use super::player::Player;
 use super::returns::ReturnHistogram;
@@ -59,6 +60,7 @@ pub fn Results() -> impl IntoView {
     let has_measures = Memo::new(move |_| {
         runs.read().iter().any(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()))
     });
+    let has_robot = Memo::new(move |_| shows_robot());
     view! {
         <CellProgress />
         <Warnings />
@@ -70,11 +72,13 @@ pub fn Results() -> impl IntoView {
             {move || has_tasks.get().then(|| on_demand(Part::TaskMatrices))}
             <div class="split">
                 <div class="stack">
+                    {move || (has_measures.get() && has_robot.get()).then(|| on_demand(Part::Measures))}
                     <For each=move || environments.get() key=String::clone children=|env| view! { <ReturnHistogram env /> } />
                 </div>
                 <Player />
             </div>
-            {move || has_measures.get().then(|| on_demand(Part::Measures))}
+            {move || has_robot.get().then(|| robot_part(RobotPart::Tracking))}
+            {move || (has_measures.get() && !has_robot.get()).then(|| on_demand(Part::Measures))}
             <PairedDifference statistics />
         </Show>
     }
@@ -252,6 +256,7 @@ fn SummaryTable() -> impl IntoView {
                 </table>
             </div>
             <p class="note">
+                {move || shows_robot().then_some("A robot's return is its seconds of good tracking, and its success that it did not fall. ")}
                 "Intervals are over episodes: they measure one checkpoint, not its training algorithm. "
                 <b hidden=move || !is_outdated()>"The settings have changed since; press Run to apply them."</b>
             </p>

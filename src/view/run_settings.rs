@@ -6,6 +6,7 @@ use episcope_core::setting::{Setting, choices};
 use leptos::prelude::*;
 
 use super::controls::Select;
+use super::own_robot::is_robot_setting;
 use super::settings::SettingFields;
 use super::toolbar::NumberField;
 use super::workspace;
@@ -20,6 +21,9 @@ pub fn run_settings() -> AnyView {
     });
     let change_scoring =
         Callback::new(move |(name, value): (String, _)| workspace.change_scoring(&name, value));
+    let measures = Memo::new(move |_| {
+        workspace.scoring_settings().into_iter().filter(|own| !is_robot_setting(&own.name)).collect()
+    });
     let change_choice =
         Callback::new(move |(name, value)| workspace.attempt(Work::ChangeChoice(name, value).done()));
     view! {
@@ -42,7 +46,7 @@ pub fn run_settings() -> AnyView {
                 </div>
             </fieldset>
             {group("Disturbances", Memo::new(move |_| workspace.disturbance_settings()), change_scoring)}
-            {group("Measures", Memo::new(move |_| workspace.scoring_settings()), change_scoring)}
+            {group("Measures", measures, change_scoring)}
             {group("Training runs", Memo::new(move |_| workspace.choice_settings()), change_choice)}
         </div>
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use episcope_core::rollout::FrameSource;
-use episcope_core::setting::{Form, SettingValues};
+use episcope_core::setting::Form;
 use episcope_core::text::brief;
 use episcope_figures::picture::{Picture, Planes};
 use leptos::html::Canvas;
@@ -11,7 +11,7 @@ use leptos::prelude::*;
 
 use super::canvas::paint_picture;
 use super::controls::{ChoiceField, Select, minus};
-use super::robot::{footage, robot_view};
+use super::robot::{footage, robot_view, shows_robot};
 use super::scene::SceneView;
 use super::settings::SettingFields;
 use super::workspace;
@@ -24,10 +24,6 @@ pub type Shown = Memo<Option<(Arc<Replay>, usize)>>;
 
 pub fn can_be_seen(replay: &Replay) -> bool {
     !replay.selection.run.pictures().is_empty() || replay.drawing(0).is_some() || shows_robot(replay)
-}
-
-fn shows_robot(replay: &Replay) -> bool {
-    footage(replay, &mut Form::new(&SettingValues::default())).is_some()
 }
 
 /// The position of the chosen key among a run's pictures.

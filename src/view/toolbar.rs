@@ -9,6 +9,7 @@ use leptos::prelude::*;
 
 use super::controls::Select;
 use super::dialogs::{Dialog, dialogs};
+use super::own_robot::{RobotPart, is_robot_setting, robot_part, runs_robot};
 use super::panels::{Panel, panel};
 use super::workspace;
 
@@ -42,7 +43,7 @@ pub fn Toolbar() -> impl IntoView {
     };
     let actions = [("false", "Greedy actions"), ("true", "Sampled actions")]
         .map(|(key, text)| (key.into(), text.into()));
-    let changed = Memo::new(|_| changed_settings());
+    let (changed, runs_robot) = (Memo::new(|_| changed_settings()), runs_robot());
 
     view! {
         <div class="toolbar">
@@ -60,6 +61,7 @@ pub fn Toolbar() -> impl IntoView {
                     "More" <small class="count" hidden=move || changed.get() == 0>{changed} " changed"</small>
                 </button>
                 <button type="submit" class="primary">"Run"</button>
+                {move || runs_robot.get().then(|| robot_part(RobotPart::Toolbar))}
             </form>
             {move || shows_more.get().then(|| panel(Panel::RunSettings))}
         </div>
@@ -72,7 +74,8 @@ fn changed_settings() -> usize {
     let (settings, view) = (workspace.settings.read(), workspace.view.read());
     let own = [settings.seed != 0, settings.horizon.is_some(), settings.backend != BackendChoice::Auto];
     let chosen = CHOICE_FLAGS.iter().filter(|flag| flag.name != GROUPING && view.get(flag.name).is_some());
-    own.into_iter().filter(|&is_changed| is_changed).count() + settings.scoring.0.len() + chosen.count()
+    let scoring = settings.scoring.0.iter().filter(|(name, _)| !is_robot_setting(name));
+    own.into_iter().filter(|&is_changed| is_changed).count() + scoring.count() + chosen.count()
 }
 
 /// The browser refuses to submit a value outside `range`. A field with a placeholder may be left empty.

@@ -39,6 +39,8 @@ pub fn Welcome() -> impl IntoView {
                     <dd>"Q-tables, CleanRL and other state dicts, RLlib and HIU-SAC runs, or a whole folder of training runs"</dd>
                     <dt>"Environments"</dt>
                     <dd>"Classic control, Box2D, toy text, MuJoCo, Fetch, MiniGrid mazes, control plants and 2D navigation"</dd>
+                    <dt>"Your own robot"</dt>
+                    <dd>"A folder with its MJCF, meshes and policy, from mjlab, Unitree's trainers or MuJoCo Playground"</dd>
                     <dt>"Python"</dt>
                     <dd>{crate::bridge::offer()}</dd>
                     <dt>"Rollouts"</dt>

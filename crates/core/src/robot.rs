@@ -174,6 +174,15 @@ pub enum RobotRequest {
     /// How often each joint saturates in the episodes with these seeds.
     Saturation(Job, Vec<u64>),
     Drive(Steer),
+    Likeness(Detail),
+}
+
+/// How much of a robot's meshes its likeness keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Detail {
+    Fine,
+    /// For a link.
+    Rough,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! A policy that came with a robot: its contract and model, bound to each other, are its environment.
 
 mod facts;
+mod likeness;
 mod machines;
 mod serve;
 
@@ -15,7 +16,7 @@ use episcope_core::robot::{MODEL, TASK};
 use episcope_core::setting::SettingValues;
 use episcope_core::text::{counted, file_name};
 use episcope_envs::Env;
-use episcope_envs::robot::{Machine, Robot, is_robot};
+use episcope_envs::robot::{Robot, is_robot};
 use episcope_importers::robot::{Contract, choose_contract, choose_model, task_file};
 use episcope_policy::interpret::interpret;
 use episcope_policy::{PolicyError, Result, refusal};
@@ -98,11 +99,6 @@ impl Loaded {
             self.model.declared.doubts.retain(|doubt| !["env", "scaling"].contains(&doubt.option.as_str()));
             self.robot = Some(robot);
         }
-    }
-
-    /// The compiled model of its robot, if it has one.
-    pub fn machine(&self) -> Option<Rc<Machine>> {
-        Some(self.robot.as_ref()?.assembled().ok()?.machine.clone())
     }
 
     pub(crate) fn reads_as_robot(&self, answer: &str) -> bool {

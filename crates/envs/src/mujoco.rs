@@ -28,6 +28,7 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub use self::compile::{Compiled, Compiler, compile, install, is_installed};
+pub(crate) use self::footage::at;
 pub use self::footage::{Footage, Pose, stow, unstow};
 pub use self::mjcf::{Outline, outline};
 pub use self::model::{Actuator, Body, Drive, Integrator, Joint, JointKind, Keyframe, Model, Sensor, Site};

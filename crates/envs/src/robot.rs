@@ -23,7 +23,8 @@ pub use self::lanes::{Lanes, Saturated};
 pub use self::machine::Machine;
 pub use self::spec::conditions_of;
 pub use self::task::Task;
-use crate::{Env, EnvSpec, Family, Parameter, Pushes, Quantity};
+use crate::mujoco::at;
+use crate::{Env, EnvSpec, Family, Parameter, Pose, Pushes, Quantity};
 
 const NAME: &str = "Robot";
 const CONTRACT: &str = ":contract=";
@@ -139,6 +140,12 @@ pub(crate) fn find(id: &str) -> Option<Env> {
 pub fn positions(trace: &Trace) -> &[Channel] {
     let rest = trace.states.get(TRACKED..).unwrap_or_default();
     &rest[..rest.len().saturating_sub(trace.actions.len())]
+}
+
+/// What the 3D player draws of a step.
+pub fn pose<'a>(model: &'a str, trace: &Trace, step: usize) -> Pose<'a> {
+    let command = trace.states.iter().take(TRACKED).skip(1).step_by(2);
+    Pose { model, joints: at(positions(trace).iter(), step), goal: at(command, step) }
 }
 
 impl EnvSpec {

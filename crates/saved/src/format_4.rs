@@ -97,6 +97,7 @@ record!(StoredResult {
     // These mostly repeat the snapshot's, which deflating a link takes out.
     9 => settings: Option<RunSettings>;
     50 => retest: Option<Retest>;
+    69 => likeness: Option<String>;
     70 => diagnosis: Option<Diagnosis>;
 });
 record!(Diagnosis {

@@ -163,6 +163,8 @@ pub struct StoredResult {
     pub retest: Option<Retest>,
     /// Kept since it takes the policy or the rollout to make.
     pub diagnosis: Option<Diagnosis>,
+    /// What a user's robot looks like, where its episodes come without its files.
+    pub likeness: Option<String>,
 }
 
 /// A histogram of equal bins.

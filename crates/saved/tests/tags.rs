@@ -114,7 +114,7 @@ prop_compose! {
     ) -> StoredResult {
         let job = job.map(|(first_seed, episodes, horizon, stochastic, backend)| (Job { first_seed, episodes, horizon, stochastic }, backend));
         let bins = counts.map(|counts| Bins { range: (-0.0, 2.5), counts });
-        StoredResult { env, job, summary, bins, table, traces, scoring: SettingValues(scoring), made_with, settings, retest: None, diagnosis }
+        StoredResult { env, job, summary, bins, table, traces, scoring: SettingValues(scoring), made_with, settings, retest: None, diagnosis, likeness: None }
     }
 }
 

@@ -118,6 +118,7 @@ impl Workspace {
             Some(episcope_saved::Selection { source, run, episode: own.runs[run].traces[0].0, step: 0 })
         });
         snapshot.view.selection = played;
+        self.add_likenesses(&mut snapshot, episcope_core::robot::Detail::Fine).await;
         snapshot.add_histograms();
         if snapshot.runs_mut().flat_map(|run| &run.table).map(|table| table.len()).sum::<usize>()
             > MOST_RETURNS

@@ -24,6 +24,7 @@ mod host;
 mod html_report;
 mod inspect;
 mod keeping;
+mod likeness;
 mod merge;
 mod open;
 mod options;

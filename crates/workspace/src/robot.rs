@@ -37,12 +37,16 @@ impl KeptRobot {
 }
 
 impl Source<Arc<Policy>> {
-    /// Until it has been read or run, any robot's files that came with it count.
-    pub(crate) fn has_robot(&self) -> bool {
+    /// Those that it has been described or run on.
+    pub fn environments(&self) -> impl Iterator<Item = &str> {
         let described =
             self.description.iter().flat_map(|own| &own.setup).map(|setup| setup.env.value.as_str());
-        let mut envs = described.chain(self.all_results.iter().map(|result| result.env_id()));
-        !self.files.robot.is_empty() && envs.next().is_none_or(is_robot)
+        described.chain(self.all_results.iter().map(|result| result.env_id()))
+    }
+
+    /// Until it has been read or run, any robot's files that came with it count.
+    pub fn has_robot(&self) -> bool {
+        !self.files.robot.is_empty() && self.environments().next().is_none_or(is_robot)
     }
 }
 

@@ -426,6 +426,7 @@ impl Workspace {
                 stored.warnings.insert(0, crate::robot::LEFT_OUT.into());
             }
         }
+        self.add_likenesses(&mut snapshot, episcope_core::robot::Detail::Rough).await;
         // They would crowd the findings out of a short link.
         if contents == LinkContents::default() && self.tab() != Tab::Dynamics {
             crate::robot_study::keep_studies_of(&mut snapshot.view.options, &[]);

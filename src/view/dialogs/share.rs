@@ -41,16 +41,20 @@ pub fn Share() -> impl IntoView {
         |event: leptos::ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
     let has_runs = Memo::new(move |_| !workspace.shown_runs.read().is_empty());
     let has_episode = Memo::new(move |_| workspace.playback.current().is_some());
+    let policies_with =
+        |robot: bool| untrack(|| workspace.selected_policies()).iter().any(|own| own.has_robot() == robot);
+    let (has_robot, has_other_policy) = (policies_with(true), policies_with(false));
     view! {
         <p class="muted">
             "The link itself holds the settings, names, hashes, statistics and histograms of the ticked sources, "
             "and a reduced training curve of ticked logs. Nothing is uploaded."
+            {has_robot.then_some(" It leaves out a robot's files and its policy, which a workspace file holds. An episode brings the robot's rough shape along.")}
         </p>
         <crate::view::cover::CoverFields />
         <div class="choices">
             {move || has_runs.get().then(|| view! { <Checkbox label="Add every episode's return" value=returns /> })}
             {move || has_episode.get().then(|| view! { <Checkbox label="Add the selected episode, to watch" value=episode /> })}
-            {untrack(|| workspace.has_selected_policy()).then(|| view! { <Checkbox label="Add the policies, to rerun" value=policies /> })}
+            {has_other_policy.then(|| view! { <Checkbox label="Add the policies, to rerun" value=policies /> })}
         </div>
         <input type="text" readonly aria-label="Link" placeholder="Making the link…" prop:value=move || link().unwrap_or_default()
             on:focus=select_all />

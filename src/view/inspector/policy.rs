@@ -11,6 +11,7 @@ use leptos::prelude::*;
 use super::guess::{Guess, guess_field};
 use crate::view::controls::{FileButton, folded};
 use crate::view::dialogs::{Dialog, dialogs};
+use crate::view::own_robot::{RobotPart, robot_part};
 use crate::view::settings::SettingFields;
 use crate::view::source_row::follow;
 use crate::view::workspace;
@@ -88,6 +89,7 @@ fn fields(policy: Memo<PolicyStatus>, info: &ModelInfo) -> AnyView {
         {guess_field(policy, Guess::normalisation())}
         <FileButton label="Choose statistics…" class="small" on_files=attach />
     };
+    let has_robot = Memo::new(move |_| policy.read().has_robot());
     let more = view! {
         {is_stated.then(head)}
         {Guess::seldom_corrected(info).into_iter().map(|guess| guess_field(policy, guess)).collect_view()}
@@ -97,7 +99,8 @@ fn fields(policy: Memo<PolicyStatus>, info: &ModelInfo) -> AnyView {
     };
     view! {
         <p>{info.origin.clone()} <br /> <span class="muted">{architecture}</span></p>
-        {unless_asked(policy, "env", environment(policy))}
+        {move || has_robot.get().then(|| robot_part(RobotPart::Contract(id)))}
+        <div class="guess" hidden=move || has_robot.get() || is_asked(policy, "env")>{environment(policy)}</div>
         <SettingFields settings=common on_change=answer stacked=true />
         {(!is_stated).then(head)}
         {unless_asked(policy, NORMALIZE, statistics.into_any())}

@@ -11,7 +11,7 @@ use episcope_envs::robot::{Episode, Lanes, Saturated};
 use episcope_importers::robot::{choose_contract, task_file};
 
 use super::machines::digest;
-use super::{RobotFiles, facts};
+use super::{RobotFiles, facts, likeness};
 use crate::{Agent, Loaded, Simulator};
 
 const NO_ROBOT: &str = "it did not come with a robot";
@@ -68,6 +68,7 @@ pub(crate) fn serve(
                 robot.joints.iter().map(|own| own.joint.name.clone()).zip(shares).collect(),
             )
         }
+        RobotRequest::Likeness(detail) => RobotReply::Json(likeness::of(&*files.bound()?, detail)),
         RobotRequest::Drive(steer) => RobotReply::Moved(drive(files, agent()?, live, &steer)?),
     })
 }

@@ -15,10 +15,10 @@ const STOWED: &str = "stowed";
 
 /// What the 3D player draws.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pose {
-    pub model: &'static str,
+pub struct Pose<'a> {
+    pub model: &'a str,
     pub joints: Vec<f64>,
-    /// Empty if there is none.
+    /// Empty if there is none. That of a user's robot is its command.
     pub goal: Vec<f64>,
 }
 
@@ -40,6 +40,11 @@ fn components<'a>(trace: &'a Trace, extras: &'a [Channel], names: &[&str]) -> Ve
     let channels = || extras.iter().chain(&trace.states);
     let wanted = channels().map(key).find(is_wanted);
     channels().filter(|channel| Some(key(channel)) == wanted).collect()
+}
+
+/// A step beyond the last gives the last.
+pub(crate) fn at<'a>(channels: impl Iterator<Item = &'a Channel>, step: usize) -> Vec<f64> {
+    channels.filter_map(|channel| channel.values.get(step).or(channel.values.last()).copied()).collect()
 }
 
 /// A saved episode has no place for a rollout's other values, so those that the player needs join its states.
@@ -103,15 +108,10 @@ impl<'a> Footage<'a> {
         })
     }
 
-    /// A step beyond the last gives the last.
-    pub fn pose(&self, step: usize) -> Pose {
-        let at = |channels: &[&Channel]| {
-            let value = |channel: &&Channel| channel.values.get(step).or(channel.values.last()).copied();
-            channels.iter().filter_map(value).collect()
-        };
-        let values: Vec<f64> = at(&self.joints);
+    pub fn pose(&self, step: usize) -> Pose<'static> {
+        let values = at(self.joints.iter().copied(), step);
         let joints = if self.is_observed { self.joints_of(&values, step) } else { values };
-        Pose { model: self.robot.model, joints, goal: at(&self.goal) }
+        Pose { model: self.robot.model, joints, goal: at(self.goal.iter().copied(), step) }
     }
 
     /// An observation leaves out where the robot is on the ground, so that is summed from its velocity.

@@ -204,7 +204,6 @@ pub struct EnvSpec {
     pub velocities: &'static [usize],
     /// The elements of the observation that always read zero.
     pub hidden: &'static [usize],
-    #[cfg_attr(not(feature = "simulation"), expect(dead_code))]
     pub(crate) make: Option<Make>,
     /// Present for analytic environments, which can also run on the GPU.
     pub dynamics: Option<Dynamics>,

@@ -60,8 +60,8 @@ export function framingAround(bounds) {
   return { target, distance, azimuth: 125, elevation: -18, tile: distance > 2 ? 0.5 : 0.25, travels: true };
 }
 
-/** The share of the way to the robot's heading that a chasing camera turns in a frame, which hides its sway. */
-const CHASE = 0.06;
+/** How far a chasing camera lags behind the robot's heading, which hides its sway. */
+const CHASE_MILLISECONDS = 300;
 
 export class Orbit {
   camera = new PerspectiveCamera(45);
@@ -70,6 +70,7 @@ export class Orbit {
   follows = true;
   /** What the azimuth is measured from, in radians. */
   heading = 0;
+  chasedAt = -Infinity;
 
   /** @param {Framing} usual */
   constructor(usual) {
@@ -101,7 +102,9 @@ export class Orbit {
   /** @param {number} heading The robot's, in radians. */
   chase(heading) {
     if (!this.follows || !Number.isFinite(heading)) return;
-    this.heading += CHASE * Math.atan2(Math.sin(heading - this.heading), Math.cos(heading - this.heading));
+    const share = 1 - Math.exp((this.chasedAt - performance.now()) / CHASE_MILLISECONDS);
+    this.chasedAt = performance.now();
+    this.heading += share * Math.atan2(Math.sin(heading - this.heading), Math.cos(heading - this.heading));
   }
 
   /**

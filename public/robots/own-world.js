@@ -15,7 +15,7 @@ import { variable, World } from "./world.js";
  */
 
 /** An arrow shows how far a command leads in this time. */
-const ARROW_SECONDS = 0.6;
+const ARROW_SECONDS = 0.35;
 /** Pure black would show no shape. */
 const DARKEST = 0.16;
 

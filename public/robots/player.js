@@ -13,7 +13,7 @@ export { absence, supplies } from "./downloads.js";
 /**
  * A user's robot comes with its likeness, and its goal is the command.
  * @typedef {{ model: string, likeness?: string, joints: number[], goal: number[], colour: string }} Pose
- * @typedef {{ world: World, orbit: Orbit }} Stage
+ * @typedef {{ world: World, orbit: Orbit, isChased?: boolean }} Stage
  */
 
 /** Finer pixels cost more than they show. */
@@ -59,11 +59,12 @@ function stage(pose) {
  * @param {Stage} stage
  * @param {Pose} pose
  */
-function paint(canvas, { world, orbit }, pose) {
+function paint(canvas, { world, orbit, isChased }, pose) {
   const [{ width, height }, drawer] = [canvas, renderer()];
   const source = drawer.domElement;
   if (width === 0 || height === 0) return;
   world.arrange(pose);
+  if (isChased && world instanceof OwnWorld) orbit.chase(world.heading());
   const torso = world.base.getWorldPosition(new Vector3());
   world.surround(
     orbit.centre,
@@ -89,10 +90,10 @@ class View {
    */
   constructor(host, stage, pose) {
     // A driven robot has a camera of its own, behind it.
-    this.driven = host.matches(".driven") && stage.world instanceof OwnWorld ? stage.world : undefined;
+    const driven = host.matches(".driven") && stage.world instanceof OwnWorld ? stage.world : undefined;
     const { framing } = stage.world;
     const behind = { ...framing, azimuth: 0, elevation: -24, distance: 1.25 * framing.distance };
-    this.stage = this.driven ? { ...stage, orbit: new Orbit(behind) } : stage;
+    this.stage = driven ? { ...stage, orbit: new Orbit(behind), isChased: true } : stage;
     this.pose = pose;
     this.model = modelOf(pose());
     /** @type {import("./controls.js").Steer} */
@@ -104,8 +105,8 @@ class View {
     // Within a button, as on a contact sheet, a click means something else.
     if (!host.closest("button")) {
       this.buttons = buttons(steer);
-      if (this.driven) host.append(listenForPushes(this.canvas, this.driven, this.stage.orbit));
-      listen(this.canvas, steer, !this.driven);
+      if (driven) host.append(listenForPushes(this.canvas, driven, this.stage.orbit));
+      listen(this.canvas, steer, !driven);
       host.append(this.buttons.row);
     }
     this.resizes.observe(this.canvas);
@@ -124,7 +125,6 @@ class View {
       if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
       this.buttons?.update(this.stage.orbit);
       paint(canvas, this.stage, this.pose());
-      if (this.driven) this.stage.orbit.chase(this.driven.heading());
     });
   }
 }

@@ -60,6 +60,8 @@ pub fn Results() -> impl IntoView {
     let has_measures = Memo::new(move |_| {
         runs.read().iter().any(|run| run.summary().is_some_and(|summary| !summary.measures.is_empty()))
     });
+    let summary = || view! { <SummaryTable /> }.into_any();
+    // A robot's metrics say more than its return, so they come first.
     let has_robot = Memo::new(move |_| shows_robot());
     view! {
         <CellProgress />
@@ -67,7 +69,7 @@ pub fn Results() -> impl IntoView {
         <Suite statistics />
         <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
             <Findings />
-            <SummaryTable />
+            {move || (!has_robot.get()).then(summary)}
             {move || is_tabular.get().then(|| on_demand(Part::ExactValues))}
             {move || has_tasks.get().then(|| on_demand(Part::TaskMatrices))}
             <div class="split">
@@ -77,6 +79,7 @@ pub fn Results() -> impl IntoView {
                 </div>
                 <Player />
             </div>
+            {move || has_robot.get().then(summary)}
             {move || has_robot.get().then(|| robot_part(RobotPart::Tracking))}
             {move || (has_measures.get() && !has_robot.get()).then(|| on_demand(Part::Measures))}
             <PairedDifference statistics />

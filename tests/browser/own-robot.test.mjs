@@ -108,7 +108,7 @@ test("the form builds a contract that scores as the example's own does", async (
   await form.getByText("36 of 26 inputs: 10 too many").waitFor();
   await form
     .getByRole("status")
-    .getByText(/36.*26/)
+    .getByText(/takes 26.*36/)
     .waitFor();
   assert.ok(await button(form, "Use and run").isDisabled());
   await button(form, "Remove: Last action").click();

@@ -18,9 +18,7 @@ test("a flawless result offers the search, which answers, plays a failure and dr
   const page = await visit(STILL);
   await open(page, [CARTPOLE]);
   await call(page, "evaluate", { horizon: 40 });
-  await page
-    .getByText("No failure in 1,000 episodes proves little: 1 in 330 could still fail.")
-    .waitFor();
+  await page.getByText("No failure in 1,000 episodes proves little: 1 in 330 could still fail.").waitFor();
   await page.getByRole("button", { name: "Find failures" }).click();
   await card(page)
     .getByText(/fails about once in .* under pushes of 7 N\./)

@@ -19,9 +19,11 @@ pub fn toolbar() -> AnyView {
     });
     let on_change = Callback::new(move |(name, value): (String, _)| workspace.change_scoring(&name, value));
     view! {
-        <button type="button" aria-haspopup="dialog" hidden=move || super::drive::drivable().is_empty()
-            on:click=move |_| dialogs.show(Dialog::Drive)>"Drive"</button>
-        <div class="robot-settings"><SettingFields settings on_change /></div>
+        <div class="robot-settings">
+            <SettingFields settings on_change />
+            <button type="button" aria-haspopup="dialog" hidden=move || super::drive::drivable().is_empty()
+                on:click=move |_| dialogs.show(Dialog::Drive)>"Drive"</button>
+        </div>
     }
     .into_any()
 }

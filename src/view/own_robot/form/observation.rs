@@ -63,7 +63,7 @@ fn row(draft: Draft, index: usize, sizes: Memo<Vec<usize>>, model: Arc<Value>) -
     let details = move || match term.read().as_str().unwrap_or_default() {
         "sensor" => {
             let names = items(&model["sensors"]).iter().map(|sensor| text(&sensor["name"])).collect();
-            vec![choice(draft, "Sensor", path("name"), "Choose…".into(), names)]
+            vec![choice(draft, "Name", path("name"), "Choose…".into(), names)]
         }
         "gravity" => {
             let names = items(&model["sites"]).iter().map(text).collect();

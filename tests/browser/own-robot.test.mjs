@@ -195,7 +195,8 @@ test("it is driven by keys and by stick, in real time, and a drag topples it", a
 });
 
 test("a reload, a workspace file and a report keep the robot; a link says what it left out", async () => {
-  const [page, { measures }] = await scored(FILES, { episodes: 2, seconds: 0.4 });
+  const options = { episodes: 2, seconds: 0.4 };
+  const [page, { measures }] = await scored(FILES, options);
   const numbers = await summaryText(page);
   const report = join(scratch(), "report.html");
   writeFileSync(report, await call(page, "report"));
@@ -206,7 +207,8 @@ test("a reload, a workspace file and a report keep the robot; a link says what i
     await open(other, [path]);
     await assertSummary(other, numbers);
     await showsRobot(robot(other));
-    if (path === workspace) assert.deepEqual((await call(other, "evaluate")).results[0].measures, measures);
+    if (path === workspace)
+      assert.deepEqual((await call(other, "evaluate", options)).results[0].measures, measures);
   }
 
   for (const episode of [false, true]) {

@@ -44,9 +44,9 @@ pub fn observation(draft: Draft, model: Arc<Value>) -> AnyView {
     };
     let has_history = move || items(&draft.get("observation")).iter().any(|term| count(&term["history"]) > 1);
     view! {
-        <ol class="terms">
+        <div class="terms">
             <For each=move || 0..sizes.read().len() key=|index| *index children=move |index| row(draft, index, sizes, model.clone()) />
-        </ol>
+        </div>
         <div class="adders">{TERMS.map(adder).into_iter().collect_view()}</div>
         <div class="options" hidden=move || !has_history()>
             {choice(draft, "History runs by", "history_order".into(), "term (the usual)".into(), vec!["frame".into()])}
@@ -97,12 +97,12 @@ fn row(draft: Draft, index: usize, sizes: Memo<Vec<usize>>, model: Arc<Value>) -
         }
     };
     view! {
-        <li role="group" aria-label=label>
+        <div role="group" aria-label=label>
             <span class="term"><b>{label}</b> <small>{place}</small></span>
             <span class="details">{details}</span>
             <span class="treatment">{numbers("Clip", "clip", "low, high")} {numbers("Scale", "scale", "1")} {numbers("History", "history", "1")}</span>
             <span class="tools">{tool("↑", "Move up", Some(index.wrapping_sub(1)))} {tool("↓", "Move down", Some(index + 1))} {tool("×", "Remove", None)}</span>
-        </li>
+        </div>
     }
     .into_any()
 }

@@ -16,8 +16,8 @@ import { variable, World } from "./world.js";
 
 /** An arrow shows how far a command leads in this time. */
 const ARROW_SECONDS = 0.35;
-/** Pure black would show no shape. */
-const DARKEST = 0.16;
+/** Black would show no shape, and be lost on a dark page. */
+const DARKEST = 0.28;
 
 export class OwnWorld extends World {
   commandPaint = new three.MeshBasicMaterial({ polygonOffset: true, polygonOffsetFactor: -4 });
@@ -74,7 +74,7 @@ export class OwnWorld extends World {
   /** @param {number[]} command */
   showGoal(command) {
     const centre = this.base.getWorldPosition(this.push.position);
-    const floor = this.floor.visible ? this.ground.position.z : centre.z;
+    const floor = this.floor.visible ? this.ground.getWorldPosition(new three.Vector3()).z : centre.z;
     this.command.position.copy(centre).setZ(floor + this.command.radius / 200);
     this.command.rotation.z = this.heading();
     this.command.point(command.map((speed) => speed * ARROW_SECONDS));

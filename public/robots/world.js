@@ -75,10 +75,11 @@ export class World {
     return world;
   }
 
-  /** The world's first plane is the floor. Tells whether there is one. */
+  /** The first plane is the floor. Tells whether there is one. */
   async addShapes() {
-    const floor = this.skeleton.bodies[0].geoms.find((geom) => geom.type === "plane");
-    if (floor) place(this.ground, floor);
+    const planes = this.skeleton.bodies.map((body) => body.geoms.find((geom) => geom.type === "plane"));
+    const floor = planes.find(Boolean);
+    if (floor) this.skeleton.objects[planes.indexOf(floor)].add(place(this.ground, floor));
     const added = this.skeleton.bodies.flatMap((body, index) =>
       body.geoms.filter((geom) => geom !== floor).map((geom) => this.add(geom, index)),
     );
@@ -104,7 +105,8 @@ export class World {
   async add(geom, body) {
     const mesh = new three.Mesh(await shape(geom, this.meshes), this.paint(geom, body));
     mesh.castShadow = true;
-    mesh.receiveShadow = geom.type !== "mesh" || body === 0;
+    const { parent, joints } = this.skeleton.bodies[body];
+    mesh.receiveShadow = geom.type !== "mesh" || (parent === 0 && joints.length === 0);
     this.skeleton.objects[body].add(place(mesh, geom));
   }
 

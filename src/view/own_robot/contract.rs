@@ -92,7 +92,11 @@ fn parts(contract: &Value) -> AnyView {
 }
 
 fn table(label: &'static str, headings: &[&'static str], rows: Vec<Vec<String>>) -> AnyView {
-    let row = |cells: Vec<String>| view! { <tr>{cells.into_iter().map(|cell| view! { <td>{cell}</td> }).collect_view()}</tr> };
+    // A long name breaks between its words.
+    let words = |cell: String| {
+        cell.split_inclusive(['/', '_']).map(|word| view! { {word.to_owned()} <wbr /> }).collect_view()
+    };
+    let row = |cells: Vec<String>| view! { <tr>{cells.into_iter().map(|cell| view! { <td>{words(cell)}</td> }).collect_view()}</tr> };
     view! {
         <table class="contract-table" aria-label=label>
             <thead><tr>{headings.iter().map(|heading| view! { <th scope="col">{*heading}</th> }).collect_view()}</tr></thead>

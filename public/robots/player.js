@@ -45,7 +45,9 @@ function stage(pose) {
   const { model, likeness } = pose;
   const load = async () => {
     const world = await (likeness ? OwnWorld.of(likeness) : World.load(model));
-    return { world, orbit: new Orbit(world.framing) };
+    const fresh = { world, orbit: new Orbit(world.framing) };
+    await warmUp(fresh, pose);
+    return fresh;
   };
   const key = modelOf(pose);
   const loaded = stages.get(key) ?? load();
@@ -55,14 +57,33 @@ function stage(pose) {
 }
 
 /**
- * @param {HTMLCanvasElement} canvas
+ * The first frame compiles the shaders, and copying it to a canvas would hold up the page until that is done.
  * @param {Stage} stage
  * @param {Pose} pose
  */
-function paint(canvas, { world, orbit, isChased }, pose) {
-  const [{ width, height }, drawer] = [canvas, renderer()];
+async function warmUp(stage, pose) {
+  const context = /** @type {WebGL2RenderingContext} */ (renderer().getContext());
+  const finished = async () => {
+    const fence = context.fenceSync(context.SYNC_GPU_COMMANDS_COMPLETE, 0);
+    context.flush();
+    while (fence && context.clientWaitSync(fence, 0, 0) === context.TIMEOUT_EXPIRED)
+      await new Promise((resume) => setTimeout(resume, 10));
+    context.deleteSync(fence);
+  };
+  renderer().compile(stage.world.scene, stage.orbit.camera);
+  await finished();
+  render(stage, pose, renderer().domElement);
+  await finished();
+}
+
+/**
+ * @param {Stage} stage
+ * @param {Pose} pose
+ * @param {{ width: number, height: number }} size
+ */
+function render({ world, orbit, isChased }, pose, { width, height }) {
+  const drawer = renderer();
   const source = drawer.domElement;
-  if (width === 0 || height === 0) return;
   world.arrange(pose);
   if (isChased && world instanceof OwnWorld) orbit.chase(world.heading());
   const torso = world.base.getWorldPosition(new Vector3());
@@ -72,7 +93,17 @@ function paint(canvas, { world, orbit, isChased }, pose) {
   );
   if (source.width !== width || source.height !== height) drawer.setSize(width, height, false);
   drawer.render(world.scene, orbit.camera);
-  canvas.getContext("2d")?.drawImage(source, 0, 0);
+  return source;
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Stage} stage
+ * @param {Pose} pose
+ */
+function paint(canvas, stage, pose) {
+  if (canvas.width > 0 && canvas.height > 0)
+    canvas.getContext("2d")?.drawImage(render(stage, pose, canvas), 0, 0);
 }
 
 class View {

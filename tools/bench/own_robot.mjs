@@ -85,6 +85,7 @@ await fresh
 await fresh.locator(".robot canvas").waitFor({ timeout: 300_000 });
 const seconds = (performance.now() - started) / 1000;
 await fresh.getByText("Kept in this browser.").waitFor({ timeout: 300_000 });
+await fresh.waitForTimeout(2000);
 const megabytes = Math.round(files.reduce((sum, { buffer }) => sum + buffer.length, 0) / 1e6);
 const longest = Number(await fresh.evaluate("longestTask"));
 console.log(`${megabytes} MB of meshes: scored and drawn after ${rounded(seconds)} s`);

@@ -88,6 +88,8 @@ test-bridge: program install-bridge setup-browser
 
 lint: setup-rust setup-browser
 	cargo fmt --all --check
+	cargo fmt --manifest-path tools/bindgen/Cargo.toml --check
+	CARGO_TARGET_DIR=$(EPISCOPE_CACHE)/bindgen cargo clippy --locked --manifest-path tools/bindgen/Cargo.toml --examples -- -D warnings
 	cargo clippy --locked $(NATIVE_CRATES) --all-targets -- -D warnings
 	cargo clippy --locked --target wasm32-unknown-unknown $(addprefix --package=,$(WASM_CRATES)) -- -D warnings
 	@# The workspace knows no front end, and its tests must not wait for tract.

@@ -63,8 +63,9 @@ rust() {
   local bindgen
   bindgen=$(grep -A 1 '^name = "wasm-bindgen"$' Cargo.lock | tail -n 1 | cut -d '"' -f 2)
   if [[ $(wasm-bindgen --version 2>/dev/null) != "wasm-bindgen $bindgen" ]]; then
-    echo "Building wasm-bindgen $bindgen, which takes a few minutes…"
-    cargo_install wasm-bindgen-cli --version "$bindgen" --bin wasm-bindgen
+    grep -qF "\"=$bindgen\"" tools/bindgen/Cargo.toml || fail "tools/bindgen/Cargo.toml must name wasm-bindgen $bindgen"
+    echo "Building wasm-bindgen $bindgen…"
+    CARGO_TARGET_DIR=$cache/bindgen cargo_install --locked --force --path tools/bindgen --example wasm-bindgen
   fi
   has wasm-split-cli || cargo_install wasm_split_cli_support --version 0.2.4 --features build-binary
   cargo fetch --locked --quiet

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use episcope_core::protocol::GpuInfo;
 use futures::channel::oneshot;
+use web_time::Instant;
 
 use crate::GpuError;
 
@@ -14,6 +15,8 @@ pub struct Gpu {
     pub info: GpuInfo,
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
+    /// How long a read-back takes when there is no work before it.
+    pub(crate) wait_seconds: f64,
     /// The first error or loss, after which the device is not trusted.
     failure: Arc<OnceLock<String>>,
     /// The latest, by source. Weights and parameters are data, so changing them finds a pipeline here.
@@ -39,11 +42,24 @@ impl Gpu {
         }));
 
         let details = adapter.get_info();
-        let name = if details.name.is_empty() { "WebGPU adapter".into() } else { details.name };
+        #[cfg(target_arch = "wasm32")]
+        let details = wgpu::AdapterInfo { name: name_in_browser(&device, details.name), ..details };
+        let name = details.name;
         let lowered = name.to_lowercase();
         let software = details.device_type == wgpu::DeviceType::Cpu
             || ["swiftshader", "llvmpipe"].iter().any(|mark| lowered.contains(mark));
-        Some(Self { info: GpuInfo { name, software }, device, queue, failure, pipelines: Arc::default() })
+        let info = GpuInfo { name, software };
+        let gpu = Self { info, device, queue, wait_seconds: 0.0, failure, pipelines: Arc::default() };
+        Some(Self { wait_seconds: gpu.time_read_back().await.ok()?, ..gpu })
+    }
+
+    async fn time_read_back(&self) -> Result<f64, GpuError> {
+        let buffer = self.buffer(wgpu::BufferUsages::STORAGE, &[0]);
+        // A browser that answers on a timer is at the start of a period after the first.
+        self.read(&buffer).await?;
+        let started = Instant::now();
+        self.read(&buffer).await?;
+        Ok(started.elapsed().as_secs_f64())
     }
 
     fn pipelines(&self) -> MutexGuard<'_, Pipelines> {
@@ -122,4 +138,16 @@ impl Gpu {
         staging.destroy();
         Ok(words)
     }
+}
+
+/// Browsers mostly leave the description empty, and wgpu passes nothing else on.
+#[cfg(target_arch = "wasm32")]
+fn name_in_browser(device: &wgpu::Device, description: String) -> String {
+    let field = |name: &str| {
+        let info = js_sys::Reflect::get(device.as_webgpu()?, &"adapterInfo".into()).ok()?;
+        js_sys::Reflect::get(&info, &name.into()).ok()?.as_string()
+    };
+    let parts = [field("vendor"), field("architecture"), Some(description)];
+    let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+    if parts.is_empty() { "WebGPU adapter".into() } else { parts.join(" ") }
 }

@@ -2,6 +2,8 @@
 //! a wide network in its workgroup's, which then computes it for a [`Tile`] of episodes together.
 
 mod dense;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod portability;
 mod tile;
 
 use episcope_policy::network::{Binary, Id, Network, Op, Reduce, Unary};
@@ -75,7 +77,7 @@ impl Generator<'_> {
         format!("{}[{}]", self.vector(id, &format!("{}u", index / 4)), index % 4)
     }
 
-    /// Element `i`, inside a loop.
+    /// Element `i`, inside a loop, for reading.
     fn any_element(&self, id: Id) -> String {
         format!("{}[i % 4u]", self.vector(id, "i / 4u"))
     }
@@ -147,11 +149,8 @@ impl Generator<'_> {
             self.source += &format!("var n{}: array<vec4f, {}>;\n", id.0, self.blocks(id));
         }
         match &node.op {
-            Op::Input | Op::State => {
-                let from = if node.op == Op::Input { "observation" } else { "memory" };
-                let copy = self.repeat(node.width, &format!("{} = {from}[i];", self.any_element(id)));
-                self.alone(&(self.cleared_padding(id) + &copy));
-            }
+            Op::Input => self.copy(id, "observation"),
+            Op::State => self.copy(id, "memory"),
             Op::Implicit(drive, guess, layer) => self.implicit(id, [*drive, *guess], layer),
             Op::Constant(values) => {
                 let first = self.store(values.iter().copied());
@@ -172,6 +171,20 @@ impl Generator<'_> {
             Op::Gather(elements) => self.gather(id, elements),
             Op::Reduce(op, input) => self.reduce(id, *op, *input),
         }
+    }
+
+    /// Whole vectors at a time, since Direct3D's FXC cannot write to a component that a variable picks.
+    fn copy(&mut self, id: Id, array: &str) {
+        let width = self.network.width(id);
+        let whole = format!(
+            "{} = vec4f({array}[4u * i], {array}[4u * i + 1u], {array}[4u * i + 2u], {array}[4u * i + 3u]);",
+            self.vector(id, "i")
+        );
+        let mut statements = self.cleared_padding(id) + &self.repeat(width / 4, &whole);
+        for index in width / 4 * 4..width {
+            statements += &format!("{} = {array}[{index}];\n", self.element(id, index));
+        }
+        self.alone(&statements);
     }
 
     fn elementwise(&mut self, id: Id, expression: &str) {

@@ -8,8 +8,9 @@ const POOL_VECTORS: usize = 1_024;
 const MOST_SEATS: usize = 16;
 /// Up to this width a thread keeps a whole episode; beyond it, its arrays would spill to slow memory.
 const WIDEST_UNTILED: usize = 64;
-/// Values that one thread may hold for a network that cannot be tiled.
-const MOST_PRIVATE_VALUES: usize = 4_000;
+/// WGSL promises a thread 8,192 bytes of private variables and as many in each function, and Safari gives no more.
+/// The rest is for the episode and the environment.
+const MOST_THREAD_VALUES: usize = 1_800;
 
 pub struct Tile {
     /// The episodes of a workgroup, a power of two.
@@ -21,9 +22,13 @@ pub struct Tile {
 
 /// Whether the GPU has room for a network.
 pub fn fits(network: &Network) -> bool {
-    let is_small = |len: usize| len <= MOST_PRIVATE_VALUES;
-    is_small(network.nodes.iter().map(|node| node.width).sum())
-        || (is_small(network.input_len + network.state_len()) && Tile::of(network).is_some())
+    // The state is held twice: in the episode, and where the network advances it.
+    let private_values = network.input_len + 2 * network.state_len() + network.width(network.output);
+    private_values <= MOST_THREAD_VALUES && (fits_a_thread(network) || Tile::of(network).is_some())
+}
+
+fn fits_a_thread(network: &Network) -> bool {
+    network.nodes.iter().map(|node| node.width.next_multiple_of(4)).sum::<usize>() <= MOST_THREAD_VALUES
 }
 
 fn operands(op: &Op) -> Vec<Id> {
@@ -43,7 +48,8 @@ impl Tile {
         let nodes = &network.nodes;
         let is_wide =
             nodes.iter().any(|node| matches!(node.op, Op::Dense(..)) && node.width > WIDEST_UNTILED);
-        if !is_wide || nodes.iter().any(|node| matches!(node.op, Op::Implicit(..))) {
+        let is_implicit = nodes.iter().any(|node| matches!(node.op, Op::Implicit(..)));
+        if is_implicit || (!is_wide && fits_a_thread(network)) {
             return None;
         }
         let mut last_reader = vec![0; nodes.len()];

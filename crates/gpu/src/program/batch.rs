@@ -138,7 +138,7 @@ impl Program {
             if ended.checked_add(put_back) != Some(taken) || (ended, steps) == (0, 0) {
                 return Err(GpuError::Device("the GPU stopped making progress".into()));
             }
-            pace = pace.next(started.elapsed().as_secs_f64(), ring.running, self.most);
+            pace = pace.next(started.elapsed().as_secs_f64(), gpu.wait_seconds, ring.running, self.most);
             (ring.front, ring.running) = ((ring.front + taken) % ring.len, ring.running - ended);
             on_dispatch(Progress { episodes: ended, steps: steps.into() });
         }

@@ -10,6 +10,11 @@ pub fn parse(text: &str) -> Result<serde_json::Value, ContainerError> {
     serde_json::from_str(&text).map_err(|error| explain(&error))
 }
 
+/// As [`parse`], but those words become strings, so that none passes for an absent value.
+pub fn parse_keeping_words(text: &str) -> Result<serde_json::Value, ContainerError> {
+    parse(&replace_words(text, &|word| format!("\"{word}\"")))
+}
+
 pub fn explain(error: &serde_json::Error) -> ContainerError {
     if error.is_eof() {
         ContainerError::CutShort { format: "JSON text" }
@@ -22,6 +27,10 @@ pub fn explain(error: &serde_json::Error) -> ContainerError {
 
 /// Replaces the bare words that JSON lacks with `null`, leaving strings alone.
 pub fn standardise(text: &str) -> Cow<'_, str> {
+    replace_words(text, &|_| "null".into())
+}
+
+fn replace_words<'a>(text: &'a str, replacement: &dyn Fn(&str) -> String) -> Cow<'a, str> {
     if !text.contains("NaN") && !text.contains("Infinity") {
         return Cow::Borrowed(text);
     }
@@ -38,7 +47,7 @@ pub fn standardise(text: &str) -> Cow<'_, str> {
                 let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
                 if let Some(word) = words.find(|word| bytes[position..].starts_with(word.as_bytes())) {
                     output.push_str(&text[copied..position]);
-                    output.push_str("null");
+                    output.push_str(&replacement(word));
                     copied = position + word.len();
                     position = copied - 1;
                 }

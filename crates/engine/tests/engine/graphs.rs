@@ -1,4 +1,5 @@
 //! TorchScript, Keras, SBX, Brax and CleanRL's JAX agents against their own libraries.
+#![allow(clippy::unwrap_used)]
 
 use std::io::{Cursor, Write};
 use std::path::Path;

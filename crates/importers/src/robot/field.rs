@@ -20,11 +20,14 @@ pub(super) const SPEEDS: Limits = -FASTEST..=FASTEST;
 /// Of a physics step, a control step or a clock.
 pub(super) const PERIODS: Limits = 1e-6..=1_000.0;
 
+const INFINITIES: [&str; 2] = ["-Infinity", "Infinity"];
+
 pub(super) fn of_json(bytes: &[u8]) -> Result<Json> {
     if bytes.len() > LARGEST_BYTES {
         return Err("it has over 256 KiB".into());
     }
-    episcope_containers::json::parse(&episcope_policy::text::decode(bytes)).map_err(Problem::invalid)
+    episcope_containers::json::parse_keeping_words(&episcope_policy::text::decode(bytes))
+        .map_err(Problem::invalid)
 }
 
 pub(super) fn of_yaml(bytes: &[u8]) -> Result<Json> {
@@ -35,10 +38,15 @@ fn object(pairs: Vec<(String, Yaml)>) -> Json {
     Json::Object(pairs.into_iter().map(|(key, value)| (key, converted(&value))).collect())
 }
 
-/// A number that is not finite becomes null, as it does in Python's JSON.
+/// A number that is not finite becomes the word that Python's JSON has for it.
 fn converted(value: &Yaml) -> Json {
     match value {
-        Yaml::Real(_) => value.as_f64().into(),
+        Yaml::Real(_) => match value.as_f64().unwrap_or(f64::NAN) {
+            f64::INFINITY => INFINITIES[1].into(),
+            f64::NEG_INFINITY => INFINITIES[0].into(),
+            number if number.is_nan() => "NaN".into(),
+            number => number.into(),
+        },
         Yaml::Integer(number) => (*number).into(),
         Yaml::String(text) => text.as_str().into(),
         Yaml::Boolean(truth) => (*truth).into(),
@@ -152,14 +160,15 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// One number limits both sides, and null leaves a side open.
+    /// One number limits both sides, and null or an infinity leaves a side open.
     pub fn clip(&self) -> Result<Range> {
         let refusal = || self.refusal("[low, high] or one limit above 0");
-        let end =
-            |value: &Json, side: usize| if value.is_null() { Some(UNBOUNDED[side]) } else { value.as_f64() };
+        let end = |value: &Json, side: usize| {
+            if value.is_null() || value == INFINITIES[side] { Some(UNBOUNDED[side]) } else { value.as_f64() }
+        };
         let range = match self.value.as_array().map(Vec::as_slice) {
             Some([low, high]) => end(low, 0).zip(end(high, 1)),
-            _ => self.value.as_f64().filter(|limit| *limit > 0.0).map(|limit| (-limit, limit)),
+            _ => end(self.value, 1).filter(|limit| *limit > 0.0).map(|limit| (-limit, limit)),
         };
         range.filter(|(low, high)| low <= high).map(Into::into).ok_or_else(refusal)
     }
@@ -167,5 +176,23 @@ impl<'a> Field<'a> {
     /// One for all, or a list of them.
     pub fn clips(&self) -> Result<Vec<Range>> {
         if self.value[0].is_array() { self.list(Self::clip) } else { Ok(vec![self.clip()?]) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_that_is_not_finite_is_never_taken_for_an_absent_one() {
+        let json = of_json(br#"{"scale": NaN, "seconds": Infinity, "clip": [-Infinity, 2]}"#);
+        for contract in [json, of_yaml(b"scale: .nan\nseconds: .inf\nclip: [-.inf, 2]")] {
+            let contract = contract.unwrap();
+            let root = Field::root(&contract);
+            for key in ["scale", "seconds"] {
+                assert!(root.optional(key, |own| own.numbers(ANY)).unwrap_err().cause.contains(key));
+            }
+            assert_eq!(root.optional("clip", Field::clip).unwrap(), Some([UNBOUNDED[0], 2.0]));
+        }
     }
 }

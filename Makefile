@@ -19,7 +19,7 @@ TRUNK := RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
 QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_DIST=$(QUICK_SITE) $(TRUNK)
 SERVE := serve --port $(PORT) --public-url / --no-autoreload
 
-.PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser
+.PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser setup-bridge
 .PHONY: site-quick dev test-workspace reference extension wheel install-bridge test-bridge
 .NOTPARALLEL:
 
@@ -31,6 +31,9 @@ setup-rust:
 setup-browser:
 	@tools/build/setup.sh browser
 	@tools/build/setup.sh mujoco
+
+setup-bridge:
+	@tools/build/setup.sh bridge
 
 site: setup-rust
 	$(TRUNK) build
@@ -64,7 +67,7 @@ reference: setup-rust
 	EPISCOPE_REWRITE=1 cargo test $(NATIVE) manual
 
 test-browser: build setup-browser
-	node --test --test-concurrency=1 --test-reporter=spec tests/browser/*.test.mjs
+	node --test --test-concurrency=2 --test-reporter=spec tests/browser/*.test.mjs
 
 # The wheel's native module. With one test among the targets, all crates have the features that they have in NATIVE.
 extension: setup-rust
@@ -76,8 +79,7 @@ wheel: site
 	$(EPISCOPE_CACHE)/linters/bin/pip wheel --quiet --no-deps --wheel-dir target/wheel .
 
 # It is the wheel that is tested, as a user would install it.
-install-bridge: wheel
-	@tools/build/setup.sh bridge
+install-bridge: wheel setup-bridge
 	@# The package's former name, whose files are in its place.
 	@$(EPISCOPE_CACHE)/bridge/bin/pip uninstall --quiet --quiet --yes --root-user-action ignore episcope-bridge
 	$(EPISCOPE_CACHE)/bridge/bin/pip install --quiet --root-user-action ignore --no-deps --force-reinstall target/wheel/*.whl

@@ -1,6 +1,7 @@
 //! `window.episcope`. Each method changes the screen as the same action by hand would.
 
 mod options;
+mod sharing;
 mod studies;
 
 use episcope_core::choice::Choice;
@@ -11,7 +12,7 @@ use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::question::Asked;
 use episcope_core::setting::{Flag, FlagKind};
 use episcope_workspace::flags::{self, Group};
-use episcope_workspace::{Labels, LinkContents, Result, Tab, expect_reply};
+use episcope_workspace::{Labels, Result, Tab, expect_reply};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, Shared};
 use js_sys::{Array, JSON, Object, Promise, Reflect};
@@ -21,9 +22,10 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
 use self::options::{read, rows};
-pub use self::studies::call_study;
+pub use self::sharing::call_sharing;
+pub use self::studies::{call_stress, call_study};
 use crate::files::{self, problem};
-use crate::page::{Page, site};
+use crate::page::Page;
 
 type Reply = Result<JsValue>;
 pub type Call = fn(Method, JsValue) -> LocalBoxFuture<'static, Reply>;
@@ -50,7 +52,6 @@ const fn named(name: &'static str) -> Flag {
     Flag::new(name, "", "")
 }
 
-const LINK: Group = ("", &[named("returns"), named("episode"), named("policies")]);
 const PROBE: Group = ("", &[named("observations"), named("sequential")]);
 const PLAY: Group = (
     "",
@@ -65,8 +66,10 @@ pub fn install(started: Shared<LocalBoxFuture<'static, ()>>) {
         let promising = Closure::<dyn Fn(JsValue) -> Promise>::new(move |argument| {
             let reply = started.clone().then(async move |()| {
                 let call = match method {
-                    Method::Portrait | Method::Stress | Method::Robot => {
-                        crate::on_demand::load_studies_api().await
+                    Method::Portrait | Method::Robot => crate::on_demand::load_studies_api().await,
+                    Method::Stress => crate::on_demand::load_stress_api().await,
+                    Method::Link | Method::Report => {
+                        crate::on_demand::load_sharing().await.map(|(_, call)| call)
                     }
                     _ => crate::on_demand::load_api().await,
                 };
@@ -113,7 +116,9 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
                 .examine_with(&read(&argument, &[&flags::EXAMINATION[..], &[("", LOOK_FLAGS)]].concat())?)
                 .await?,
         ),
-        Method::Portrait | Method::Stress | Method::Robot => unreachable!("they have a part of their own"),
+        Method::Portrait | Method::Stress | Method::Robot | Method::Link | Method::Report => {
+            unreachable!("they have parts of their own")
+        }
         Method::Probe => to_js(&Page.probe(&run(&[PROBE])?, narrow(rows(&argument, "observations")?)).await?),
         Method::Play => {
             let (options, actions) = (read(&argument, &[PLAY])?, narrow(rows(&argument, "actions")?));
@@ -137,26 +142,6 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
             parsed(
                 &expect_reply!(Page.ask_reader(ReaderRequest::Report(suite)).await, ReaderReply::Json(text) => text)?,
             )
-        }
-        Method::Report => {
-            Page.set_cover(&read(&argument, &[flags::COVER])?)?;
-            Ok(crate::on_demand::load_report().await?().await?.into())
-        }
-        Method::Link => {
-            let options = read(&argument, &[LINK, flags::COVER])?;
-            Page.set_cover(&options)?;
-            let has = |name| options.truth(name).map(Option::unwrap_or_default);
-            Ok(Page
-                .link(
-                    &site(),
-                    LinkContents {
-                        returns: has("returns")?,
-                        episode: has("episode")?,
-                        policies: has("policies")?,
-                    },
-                )
-                .await?
-                .into())
         }
     }
 }

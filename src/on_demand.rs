@@ -5,7 +5,7 @@ use leptos::wasm_split::{SplitLoaderError, wasm_split};
 
 use crate::api::Call;
 use crate::export::{Write, WriteReport};
-use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildRobotPart, BuildTree};
+use crate::view::{BuildDialog, BuildPanel, BuildPart, BuildRobotPart, BuildTab, BuildTree};
 use crate::work::Perform;
 use crate::workers::Clients;
 use episcope_core::problem::Problem;
@@ -31,6 +31,42 @@ fn studies() -> Result<Call, SplitLoaderError> {
 
 pub async fn load_studies_api() -> Result<Call, Problem> {
     studies().await.map_err(not_loaded)
+}
+
+#[wasm_split(stress, wasm_split_path = leptos::wasm_split, fallible)]
+fn stress() -> Result<Call, SplitLoaderError> {
+    Ok(crate::api::call_stress)
+}
+
+pub async fn load_stress_api() -> Result<Call, Problem> {
+    stress().await.map_err(not_loaded)
+}
+
+#[wasm_split(sharing, wasm_split_path = leptos::wasm_split, fallible)]
+fn sharing() -> Result<(BuildDialog, Call), SplitLoaderError> {
+    Ok((crate::view::sharing_modal, crate::api::call_sharing))
+}
+
+pub async fn load_sharing() -> Result<(BuildDialog, Call), Problem> {
+    sharing().await.map_err(not_loaded)
+}
+
+#[wasm_split(robustness, wasm_split_path = leptos::wasm_split, fallible)]
+fn robustness() -> Result<BuildTab, SplitLoaderError> {
+    Ok(crate::view::robustness_tab)
+}
+
+pub async fn load_robustness() -> Result<BuildTab, Problem> {
+    robustness().await.map_err(not_loaded)
+}
+
+#[wasm_split(examination, wasm_split_path = leptos::wasm_split, fallible)]
+fn examination() -> Result<BuildTab, SplitLoaderError> {
+    Ok(crate::view::policy_tab)
+}
+
+pub async fn load_examination() -> Result<BuildTab, Problem> {
+    examination().await.map_err(not_loaded)
 }
 
 #[wasm_split(search, wasm_split_path = leptos::wasm_split, fallible)]

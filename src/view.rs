@@ -55,13 +55,13 @@ use leptos::ev;
 use leptos::prelude::*;
 
 pub use self::canvas::{Appearance, paint_picture};
-pub use self::dialogs::{BuildDialog, modal, styling_modal};
+pub use self::dialogs::{BuildDialog, modal, sharing_modal, styling_modal};
 pub use self::findings::{BuildFindings, findings};
 pub use self::own_robot::{BuildRobotPart, build_robot_part};
 pub use self::panels::{BuildPanel, build_panel};
 use self::panels::{Panel, panel};
 use self::parts::Part;
-pub use self::parts::{BuildPart, build_part};
+pub use self::parts::{BuildPart, BuildTab, build_part, policy_tab, robustness_tab};
 pub use self::robot::{film_robot, pose};
 pub use self::scene::paint_scene;
 pub use self::search::{SearchPart, search_part};

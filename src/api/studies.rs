@@ -1,4 +1,4 @@
-//! The methods of the Robustness tab, whose code is a download of its own.
+//! The methods of the Robustness tab, whose code is fetched apart: the search, and the other studies.
 
 use episcope_workspace::{Portraits, flags};
 use futures::FutureExt;
@@ -11,10 +11,13 @@ use crate::page::Page;
 
 pub fn call_study(method: Method, argument: JsValue) -> LocalBoxFuture<'static, Reply> {
     match method {
-        Method::Stress => stress(argument).boxed_local(),
         Method::Robot => robot(argument).boxed_local(),
         _ => portrait(argument).boxed_local(),
     }
+}
+
+pub fn call_stress(_: Method, argument: JsValue) -> LocalBoxFuture<'static, Reply> {
+    stress(argument).boxed_local()
 }
 
 async fn robot(argument: JsValue) -> Reply {

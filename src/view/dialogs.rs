@@ -17,7 +17,7 @@ use leptos::prelude::*;
 pub use self::hosted::open_hosted;
 use super::own_robot::{RobotPart, robot_part};
 use crate::latest::latest;
-use crate::on_demand::{load_dialogs, load_styling};
+use crate::on_demand::{load_dialogs, load_sharing, load_styling};
 
 #[derive(Clone)]
 pub enum Dialog {
@@ -74,6 +74,9 @@ pub fn OpenDialog() -> impl IntoView {
                 Dialog::Figure(..) | Dialog::TrainingFigure(_) | Dialog::Table(..) => {
                     workspace.wait_for(load_styling()).await
                 }
+                Dialog::Share | Dialog::Report => {
+                    workspace.wait_for(load_sharing()).await.map(|(build, _)| build)
+                }
                 _ => workspace.wait_for(load_dialogs()).await,
             };
             Some((dialog, build.map_err(|problem| workspace.notify_unread(problem)).ok()?))
@@ -105,9 +108,20 @@ pub fn styling_modal(dialog: Dialog) -> AnyView {
     }
 }
 
+/// Those that write a link or a report, likewise.
+pub fn sharing_modal(dialog: Dialog) -> AnyView {
+    match dialog {
+        Dialog::Share => framed("Share by link", view! { <share::Share /> }.into_any()),
+        Dialog::Report => framed("Report", view! { <report::Report /> }.into_any()),
+        _ => ().into_any(),
+    }
+}
+
 pub fn modal(dialog: Dialog) -> AnyView {
     let (title, content) = match dialog {
-        Dialog::Figure(..)
+        Dialog::Share
+        | Dialog::Report
+        | Dialog::Figure(..)
         | Dialog::TrainingFigure(_)
         | Dialog::Table(..)
         | Dialog::Environments(_)
@@ -115,8 +129,6 @@ pub fn modal(dialog: Dialog) -> AnyView {
         | Dialog::Task(_) => {
             return ().into_any();
         }
-        Dialog::Share => ("Share by link", view! { <share::Share /> }.into_any()),
-        Dialog::Report => ("Report", view! { <report::Report /> }.into_any()),
         Dialog::Episodes => ("Export episodes", view! { <episodes::ExportEpisodes /> }.into_any()),
         Dialog::Maze => ("Your own maze", view! { <maze::MazeEditor /> }.into_any()),
         Dialog::Benchmark => ("Benchmark", benchmark::benchmark()),

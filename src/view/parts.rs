@@ -20,14 +20,13 @@ pub enum Part {
 
 type Build<P> = fn(P) -> AnyView;
 pub type BuildPart = Build<Part>;
+pub type BuildTab = Build<()>;
 
 pub fn build_part(part: Part) -> AnyView {
     match part {
         Part::Tab(Tab::Episodes) => view! { <episodes::Episodes /> }.into_any(),
-        Part::Tab(Tab::Policy) => view! { <policy_tab::PolicyTab /> }.into_any(),
-        Part::Tab(Tab::Dynamics) => dynamics::robustness(),
         Part::Tab(Tab::Training) => view! { <training::Training /> }.into_any(),
-        Part::Tab(Tab::Results) => ().into_any(),
+        Part::Tab(Tab::Results | Tab::Policy | Tab::Dynamics) => ().into_any(),
         Part::TaskMatrices => view! { <super::task_matrix::TaskMatrices /> }.into_any(),
         Part::ExactValues => super::exact::exact_values(),
         Part::Measures => super::measures::measures(),
@@ -37,10 +36,20 @@ pub fn build_part(part: Part) -> AnyView {
     }
 }
 
+pub fn policy_tab((): ()) -> AnyView {
+    view! { <policy_tab::PolicyTab /> }.into_any()
+}
+
+pub fn robustness_tab((): ()) -> AnyView {
+    dynamics::robustness()
+}
+
 /// Holds the function that builds each download's views, once its code is here.
 #[derive(Clone, Copy, Default)]
 pub struct Builders {
     views: RwSignal<Option<BuildPart>>,
+    examination: RwSignal<Option<BuildTab>>,
+    robustness: RwSignal<Option<BuildTab>>,
     search: RwSignal<Option<Build<()>>>,
     pub tree: RwSignal<Option<BuildTree>>,
     pub panels: RwSignal<Option<BuildPanel>>,
@@ -48,7 +57,12 @@ pub struct Builders {
 }
 
 pub fn on_demand(part: Part) -> AnyView {
-    once_loaded(expect_context::<Builders>().views, crate::on_demand::load_views(), part)
+    let builders = expect_context::<Builders>();
+    match part {
+        Part::Tab(Tab::Policy) => once_loaded(builders.examination, crate::on_demand::load_examination(), ()),
+        Part::Tab(Tab::Dynamics) => once_loaded(builders.robustness, crate::on_demand::load_robustness(), ()),
+        _ => once_loaded(builders.views, crate::on_demand::load_views(), part),
+    }
 }
 
 /// The search for rare failures.

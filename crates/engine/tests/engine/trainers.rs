@@ -1,4 +1,5 @@
 //! The checkpoints of other libraries, against what those libraries make of them.
+#![allow(clippy::unwrap_used)]
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

@@ -53,7 +53,7 @@ pub async fn load_sharing() -> Result<(BuildDialog, Call), Problem> {
 
 #[wasm_split(robustness, wasm_split_path = leptos::wasm_split, fallible)]
 fn robustness() -> Result<BuildTab, SplitLoaderError> {
-    Ok(crate::view::robustness_tab)
+    Ok(crate::view::build_robustness_tab)
 }
 
 pub async fn load_robustness() -> Result<BuildTab, Problem> {
@@ -62,7 +62,7 @@ pub async fn load_robustness() -> Result<BuildTab, Problem> {
 
 #[wasm_split(examination, wasm_split_path = leptos::wasm_split, fallible)]
 fn examination() -> Result<BuildTab, SplitLoaderError> {
-    Ok(crate::view::policy_tab)
+    Ok(crate::view::build_policy_tab)
 }
 
 pub async fn load_examination() -> Result<BuildTab, Problem> {

@@ -61,7 +61,7 @@ pub use self::own_robot::{BuildRobotPart, build_robot_part};
 pub use self::panels::{BuildPanel, build_panel};
 use self::panels::{Panel, panel};
 use self::parts::Part;
-pub use self::parts::{BuildPart, BuildTab, build_part, policy_tab, robustness_tab};
+pub use self::parts::{BuildPart, BuildTab, build_part, build_policy_tab, build_robustness_tab};
 pub use self::robot::{film_robot, pose};
 pub use self::scene::paint_scene;
 pub use self::search::{SearchPart, search_part};

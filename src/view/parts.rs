@@ -36,11 +36,11 @@ pub fn build_part(part: Part) -> AnyView {
     }
 }
 
-pub fn policy_tab((): ()) -> AnyView {
+pub fn build_policy_tab((): ()) -> AnyView {
     view! { <policy_tab::PolicyTab /> }.into_any()
 }
 
-pub fn robustness_tab((): ()) -> AnyView {
+pub fn build_robustness_tab((): ()) -> AnyView {
     dynamics::robustness()
 }
 

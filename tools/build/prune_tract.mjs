@@ -24,6 +24,15 @@ const BUILDERS = `
   rec::rnn::rnn rec::scan::scan`;
 /** Modules whose constructors list transformations for `get_transform`, and now do nothing. One brings all of NNEF. */
 const TRANSFORMS = ["tract_core::batchify", "tract_core::transform", "tract_nnef::transform"];
+/** Further functions that become traps, by their mangled names. */
+const UNREACHED = [
+  // Only the refused operators make weights that are quantised in blocks.
+  /block_quant\.\.q.*BlockQuant\$GT\$\d+(extract|pack|quant|dequant)/,
+  // Compression, which only the writer of the HDF5 library calls.
+  /^_ZN7zlib_rs7deflate7deflate17h/,
+  // A backtrace has no frames in WebAssembly.
+  /BacktraceFrameFmt21print_raw_with_column/,
+];
 
 const [CUSTOM_SECTION, IMPORT_SECTION, CODE_SECTION, FUNCTION_NAMES, HEADER_BYTES] = [0, 2, 10, 1, 8];
 const [NO_LOCALS, UNREACHABLE, NOP, END] = [0, 0x00, 0x01, 0x0b];
@@ -120,13 +129,12 @@ const imported = countImports(section(IMPORT_SECTION).content);
 
 /**
  * Overwrites the functions of a name in place, so that the relocations of all others stay true. Gives their spans.
- * @param {string} rustPath
+ * @param {RegExp} pattern
  * @param {number} instruction
  */
-function overwrite(rustPath, instruction) {
-  const parts = rustPath.split("::").map((part) => part.length + part);
-  const found = names.filter(({ name }) => name.startsWith(`_ZN${parts.join("")}17h`));
-  if (found.length === 0) throw new Error(`${path} has no function ${rustPath}`);
+function overwrite(pattern, instruction) {
+  const found = names.filter(({ name }) => pattern.test(name));
+  if (found.length === 0) throw new Error(`${path} has no function ${pattern}`);
   return found.map(({ index }) => {
     const { body, end } = bodies[index - imported];
     body.fill(NOP).set([NO_LOCALS, instruction]);
@@ -135,12 +143,19 @@ function overwrite(rustPath, instruction) {
   });
 }
 
+/** @param {string} rustPath */
+function mangled(rustPath) {
+  const parts = rustPath.split("::").map((part) => part.length + part);
+  return new RegExp(`^_ZN${parts.join("")}17h`);
+}
+
 if (names.some(({ name }) => name.includes("get_transform")))
   throw new Error("tract's transformations are in use");
 const builders = BUILDERS.trim().split(/\s+/);
 const spans = [
-  ...builders.flatMap((builder) => overwrite(`tract_onnx::ops::${builder}`, UNREACHABLE)),
-  ...TRANSFORMS.flatMap((module) => overwrite(`${module}::_::__ctor`, NOP)),
+  ...builders.flatMap((builder) => overwrite(mangled(`tract_onnx::ops::${builder}`), UNREACHABLE)),
+  ...UNREACHED.flatMap((pattern) => overwrite(pattern, UNREACHABLE)),
+  ...TRANSFORMS.flatMap((module) => overwrite(mangled(`${module}::_::__ctor`), NOP)),
 ];
 const relocations = section("reloc.CODE");
 relocations.content = withoutRelocationsIn(relocations.content, spans);

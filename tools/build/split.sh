@@ -14,7 +14,8 @@ wasm-bindgen --target web --no-typescript --keep-lld-exports --no-demangle --out
 optimise() {
   [[ $profile != quick ]] || { cp "$1" "$2"; return; }
   wasm-opt -Oz --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd \
-    --one-caller-inline-max-function-size=20 --reorder-functions-by-name "$1" --output="$2"
+    --one-caller-inline-max-function-size=20 --reorder-functions-by-name --strip-producers --strip-target-features \
+    "$1" --output="$2"
 }
 optimise "$work/app_bg.wasm" "$work/app.wasm"
 mkdir "$work/optimised"

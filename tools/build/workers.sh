@@ -19,10 +19,11 @@ compile() {
 }
 
 # Functions with like names have like code, which compresses better side by side. Inlining would undo that.
+# The lowest addresses are the far end of the stack, so they hold no data.
 tidy() {
   [[ $profile != quick ]] || { cp "$1" "$2"; return; }
   wasm-opt -Oz --one-caller-inline-max-function-size=0 --always-inline-max-function-size=0 --reorder-functions-by-name \
-    --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
+    --low-memory-unused --strip-debug --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
 }
 
 # Each worker leaves its heavy parts to modules of their own, such as crates/engine-worker/src/parts.rs lists.

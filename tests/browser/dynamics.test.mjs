@@ -214,7 +214,7 @@ test("without params.json the page asks, and the answers give the portrait", asy
     .getByRole("button", { name: /^Used as they are/ })
     .first()
     .click();
-  await page.locator(".view-fields summary").click();
+  await page.locator(".view-fields:not(.search *) summary").click();
   await page.getByLabel("Grid", { exact: true }).fill("5");
   await page.getByLabel("Grid", { exact: true }).press("Enter");
   await page.getByRole("heading", { name: /7 of 25 converge/ }).waitFor();
@@ -250,7 +250,7 @@ test("a task's map is near its own starts, and has few fields", async () => {
   assertClose([map.axes[0].values[0], map.axes[1].values[15]], [-0.15, 0.15], 1e-12, "the ends");
   await page.getByRole("heading", { name: /100% succeed in the box of the task's own starts/ }).waitFor();
   await page.locator(".legend").getByText("the task's own starts").waitFor();
-  const shown = await page.locator(".view-fields .field:visible > span").allInnerTexts();
+  const shown = await page.locator(".view-fields:not(.search *) .field:visible > span").allInnerTexts();
   assert.deepEqual(shown, ["Starts", "x axis", "y axis", "Show"]);
   await page.getByLabel("Starts", { exact: true }).selectOption("all");
   await page.getByRole("heading", { name: /% of the starts on this map succeed/ }).waitFor();

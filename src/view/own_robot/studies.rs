@@ -52,7 +52,7 @@ pub fn studies() -> AnyView {
         let (title, panels) =
             (current.get().label().to_owned(), Signal::derive(move || robot::panels(&shown.read())));
         has_figures.get().then(|| view! {
-            <Board title panels height=340 on_pick><ul class="answers" role="status">{sentences}</ul></Board>
+            <Board title panels height=340 on_pick><ul class="answers" aria-live="polite">{sentences}</ul></Board>
         })
     };
     let has_guest = Memo::new(move |_| {

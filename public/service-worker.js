@@ -5,6 +5,8 @@
 
 const BUILD = "BUILD_NAME";
 const FILES = "BUILD_FILES".split(" ");
+// The app has hundreds of small files.
+const AT_ONCE = 16;
 // Parts of a worker that few visitors need. The others are kept with it.
 const KEPT_ON_USE = /-(onnx|parquet|trackers)\.wasm$/;
 
@@ -34,8 +36,9 @@ async function keep(file) {
 async function install() {
   const page = await fetch(scope, { cache: "no-cache" });
   if (!(await page.clone().text()).includes(BUILD)) throw new Error("the site is being deployed");
-  for (const file of FILES.filter((name) => !name.includes("/") || name.endsWith("/boot.js")))
-    await keep(file);
+  const files = FILES.filter((name) => !name.includes("/") || name.endsWith("/boot.js"));
+  for (let at = 0; at < files.length; at += AT_ONCE)
+    await Promise.all(files.slice(at, at + AT_ONCE).map(keep));
   await (await caches.open(CACHE)).put(scope, page);
   await worker.skipWaiting();
 }

@@ -3,6 +3,9 @@
 
 import "./robots/lazy.js";
 
+// The usual 250 entries would be full of the app's small files before a worker is listed.
+performance.setResourceTimingBufferSize(5_000);
+
 const { glue, wasm } = /** @type {HTMLElement} */ (document.getElementById("boot")).dataset;
 // The bridge marks the page that it serves.
 if (document.querySelector("meta[name=episcope-bridge]"))
@@ -11,8 +14,9 @@ const app = await import(new URL(glue ?? "", document.baseURI).href);
 await app.default({ module_or_path: wasm });
 
 // What was fetched before the service worker took over is asked for again, so that it keeps that too.
-function keepWhatIsLoaded() {
-  for (const { name } of performance.getEntriesByType("resource")) {
+/** @param {Performance | PerformanceObserverEntryList} loaded */
+function keepWhatIsLoaded(loaded) {
+  for (const { name } of loaded.getEntriesByType("resource")) {
     if (name.startsWith(new URL(".", document.baseURI).href))
       navigator.serviceWorker.controller?.postMessage(name);
   }
@@ -20,7 +24,7 @@ function keepWhatIsLoaded() {
 
 try {
   navigator.serviceWorker.addEventListener("controllerchange", () => {
-    keepWhatIsLoaded();
+    keepWhatIsLoaded(performance);
     new PerformanceObserver(keepWhatIsLoaded).observe({ type: "resource" });
   });
   await navigator.serviceWorker.register("service-worker.js");

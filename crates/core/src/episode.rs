@@ -231,6 +231,7 @@ pub struct RowOrder {
 pub struct Channel {
     pub name: String,
     pub unit: String,
+    #[serde(with = "crate::bulk")]
     pub values: Vec<f64>,
 }
 

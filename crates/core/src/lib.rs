@@ -1,5 +1,6 @@
 //! The data model shared by the page, the workers and the command line, and its statistics.
 
+mod bulk;
 pub mod choice;
 pub mod curves;
 pub mod disturbance;
@@ -13,6 +14,7 @@ pub mod inspection;
 pub mod log;
 pub mod measure;
 pub mod noise;
+mod part;
 pub mod policy;
 pub mod preprocess;
 pub mod problem;

@@ -65,7 +65,7 @@ pub const POLICY_FLAGS: &[Flag] = &[
     Flag::new("spread", "KIND", "What a Gaussian head's second output holds")
         .of(FlagKind::OneOf(choices::<Spread>)),
     Flag::new(NORMALIZE, "BOOL", "Whether to apply the observation statistics").of(FlagKind::Truth),
-    Flag::new("runtime", "KIND", "What computes an ONNX graph on the CPU")
+    Flag::new("runtime", "KIND", "What computes an ONNX graph or a convolutional network on the CPU")
         .of(FlagKind::OneOf(choices::<Runtime>)),
     Flag::new(ARITHMETIC, "KIND", "How the CPU rounds: fused or plain [default: the faster one here]"),
     Flag::new(WRAPPERS, "KIND", "Which of training's changes to the environment to make: known or none"),

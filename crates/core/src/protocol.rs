@@ -142,6 +142,13 @@ pub enum ReaderRequest {
     /// Sorts the files that come with the message into sources, and keeps the rollouts and logs among them
     /// as the dataset with this number.
     Open(u32, Box<Reading>),
+    /// Parses one of so many parts of the long table that comes with the message, for the `Open` that follows. The
+    /// reader that is to open it `keeps` its part; the replies of the others are handed to that one.
+    ReadAhead {
+        part: u32,
+        parts: u32,
+        keeps: bool,
+    },
     Close(u32),
     Episodes(RolloutRef),
     Trace(RolloutRef, u32),
@@ -182,6 +189,8 @@ pub enum ReaderRequest {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ReaderReply {
     Opened(Discovery, Records),
+    /// Absent if it was kept, or if the file is no plain table.
+    Stretch(Option<Stretch>),
     Closed,
     Episodes(Box<RolloutInfo>, Episodes, Option<Summary>),
     /// With the other per-step values.
@@ -308,4 +317,27 @@ pub enum Stray {
     Robot,
     /// Between a robot and its policy.
     Contract,
+}
+
+/// Neighbouring rows of a table in text, which hold only bare numbers and labels.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stretch {
+    pub path: String,
+    pub bytes: std::ops::Range<u64>,
+    pub lines: u64,
+    pub rows: usize,
+    /// The cells with a value, and the NaNs that stand in for others.
+    pub filled: usize,
+    pub gaps: usize,
+    pub columns: Vec<StretchColumn>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StretchColumn {
+    /// Up to the last row that has one, with NaN for the others.
+    #[serde(with = "crate::bulk")]
+    pub numbers: Vec<f64>,
+    pub labels: Vec<String>,
+    /// Rows that have one label, and its place among `labels`.
+    pub runs: Vec<(std::ops::Range<u32>, u32)>,
 }

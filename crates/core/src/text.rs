@@ -1,5 +1,7 @@
 //! Numbers and names as people read them.
 
+use std::collections::{HashMap, HashSet};
+
 /// Lower-case letters and digits only, for comparing names however they were typed.
 pub fn letters_and_digits(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
@@ -123,6 +125,26 @@ pub fn distinct_name(path: &str, all: &[&str]) -> String {
         .find(is_distinct)
         .filter(|part| !part.is_empty())
         .map_or_else(|| path.to_owned(), |part| format!("{part}/{name}"))
+}
+
+/// [`distinct_name`] of each, in a time that grows only with their number.
+pub fn distinct_names(paths: &[&str]) -> Vec<String> {
+    // How many paths have a name, and how many of those have a part.
+    let mut counts = HashMap::<(&str, Option<&str>), usize>::new();
+    for path in paths.iter().collect::<HashSet<_>>() {
+        for part in path.split('/').map(Some).chain([None]).collect::<HashSet<_>>() {
+            *counts.entry((file_name(path), part)).or_default() += 1;
+        }
+    }
+    let named = |path: &&str| match file_name(path) {
+        name if counts[&(name, None)] == 1 => name.to_owned(),
+        name => (folder(path)
+            .rsplit('/')
+            .find(|part| counts.get(&(name, Some(*part))).is_none_or(|count| *count == 1)))
+        .filter(|part| !part.is_empty())
+        .map_or_else(|| path.to_string(), |part| format!("{part}/{name}")),
+    };
+    paths.iter().map(named).collect()
 }
 
 /// Orders names as people do: `run_2` before `run_10`.

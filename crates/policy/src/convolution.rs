@@ -1,21 +1,15 @@
-//! The convolutional trunk of a checkpoint. tract runs it, and the small form takes over from its features.
+//! The convolutional trunk of a checkpoint. The small form takes over from its features.
 
+use episcope_core::policy::Arithmetic;
 use episcope_core::preprocess::ChannelOrder;
 
+pub use crate::kernel::convolution::Convolution;
+use crate::kernel::convolution::TrunkKernel;
 use crate::model::{Graph, Model};
 use crate::network::{Linear, Network};
 use crate::preprocess::settings::ImageInput;
 use crate::weights::Weights;
 use crate::{Result, refusal};
-
-/// Unpadded, and followed by a ReLU.
-pub struct Convolution {
-    /// Output channels, input channels, height and width.
-    pub shape: [usize; 4],
-    pub stride: usize,
-    pub weights: Vec<f32>,
-    pub bias: Vec<f32>,
-}
 
 /// Divides, convolves, flattens, and ends in one dense layer with a ReLU.
 pub struct Trunk {
@@ -61,6 +55,10 @@ impl Trunk {
         let flat_len = channels.saturating_mul(height * width);
         let dense = weights.linear(&format!("{dense}.weight"), &format!("{dense}.bias"), flat_len)?;
         Ok(Self { input, divisor, convolutions, dense })
+    }
+
+    pub fn kernel(&self, arithmetic: Arithmetic) -> TrunkKernel {
+        TrunkKernel::new(self.input, self.divisor, &self.convolutions, &self.dense, arithmetic)
     }
 
     pub fn input_len(&self) -> usize {

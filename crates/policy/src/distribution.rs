@@ -6,7 +6,8 @@ use episcope_core::policy::{HeadKind, Scaling, Spread};
 use statrs::function::beta::{checked_beta_reg, ln_beta};
 use statrs::function::gamma::digamma;
 
-use crate::head::{BadOutput, Head, Sampler, argmax};
+use crate::head::{BadOutput, Head, Sampler};
+use crate::kernel::argmax;
 use crate::noise::Noise;
 
 /// One Gaussian of a mixture.

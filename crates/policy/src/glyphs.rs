@@ -6,6 +6,7 @@ use std::rc::Rc;
 use episcope_core::policy::Arithmetic;
 
 use crate::kernel::Kernel;
+use crate::kernel::convolution::add_products;
 use crate::model::{Graph, Inference, Model};
 use crate::network::Network;
 use crate::weights::Weights;
@@ -188,10 +189,11 @@ impl View {
                 let sums = &mut above[0][cell * outputs..][..outputs];
                 sums.copy_from_slice(&layer.bias);
                 for (place, other) in tower.around(cell) {
-                    let rows = layer.weights[place * inputs * outputs..].chunks_exact(outputs);
-                    for (value, row) in below[level][other * inputs..][..inputs].iter().zip(rows) {
-                        sums.iter_mut().zip(row).for_each(|(sum, weight)| *sum += value * weight);
-                    }
+                    add_products(
+                        sums,
+                        &below[level][other * inputs..][..inputs],
+                        &layer.weights[place * inputs * outputs..],
+                    );
                 }
                 sums.iter_mut().filter(|sum| **sum < 0.0).for_each(|sum| *sum = libm::expm1f(*sum));
             }

@@ -5,6 +5,7 @@ mod groups;
 use episcope_core::policy::{HeadKind, Scaling, Spread};
 use episcope_core::space::Space;
 
+use crate::kernel::argmax;
 use crate::noise::{Noise, WHOLE_EPISODE};
 
 /// Where the randomness of a sampled action comes from.
@@ -162,6 +163,7 @@ impl Head {
 
     /// Every lane's greedy choice in one pass. Fails for other heads and for any output that is not finite, which
     /// [`Self::act`] must then look at.
+    #[inline]
     pub fn choose_best(&self, outputs: &[f32], actions: &mut [f32]) -> bool {
         let has_scores = matches!(self.kind, HeadKind::Logits | HeadKind::QValues);
         if !has_scores || self.choices != Some(self.width) || self.bounds.len() != 1 {
@@ -276,11 +278,4 @@ fn drawn(mut weights: impl Iterator<Item = f32> + Clone, uniform: f32) -> Option
         left -= weight;
         left < 0.0
     })
-}
-
-/// The first index of the maximum.
-#[inline]
-pub(crate) fn argmax(values: impl Iterator<Item = f32>) -> usize {
-    let larger = |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
-    values.enumerate().reduce(larger).map_or(0, |(index, _)| index)
 }

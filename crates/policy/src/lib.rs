@@ -9,10 +9,7 @@ pub mod feed;
 pub mod glyphs;
 pub mod head;
 pub mod interpret;
-pub mod kernel;
 pub mod model;
-pub mod network;
-
 pub mod normalizer;
 pub mod preprocess;
 pub mod table;
@@ -24,6 +21,7 @@ use episcope_containers::ContainerError;
 pub use episcope_core::noise;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::question::Question;
+pub use episcope_kernels::{self as kernel, network};
 
 /// Why a policy cannot be loaded or run. The caller adds the file's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

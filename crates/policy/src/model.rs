@@ -7,6 +7,8 @@ use episcope_core::space::Space;
 
 use crate::Result;
 use crate::convolution::Trunk;
+use crate::kernel::Kernel;
+use crate::kernel::convolution::TrunkKernel;
 use crate::network::Network;
 use crate::preprocess::settings::ImageInput;
 
@@ -28,6 +30,34 @@ pub trait Inference {
     /// Whether a lane's output is NaN because no root of an implicit layer was found.
     fn is_unsolved(&self, _lane: usize) -> bool {
         false
+    }
+}
+
+impl Inference for Kernel {
+    fn reset(&mut self, lane: usize) {
+        Kernel::reset(self, lane);
+    }
+
+    fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()> {
+        self.compute(active, inputs, outputs);
+        Ok(())
+    }
+
+    fn feed(&mut self, lane: usize, place: usize, value: f32) {
+        Kernel::feed(self, lane, place, value);
+    }
+
+    fn is_unsolved(&self, lane: usize) -> bool {
+        Kernel::is_unsolved(self, lane)
+    }
+}
+
+impl Inference for TrunkKernel {
+    fn reset(&mut self, _: usize) {}
+
+    fn run(&mut self, active: &[bool], inputs: &[f32], outputs: &mut [f32]) -> Result<()> {
+        self.compute(active, inputs, outputs);
+        Ok(())
     }
 }
 

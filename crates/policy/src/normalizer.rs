@@ -139,6 +139,7 @@ impl Normalizer {
     }
 
     /// Normalises whole rows in place, in double precision as Stable-Baselines3 does.
+    #[inline]
     pub fn apply(&self, rows: &mut [f32]) {
         for row in rows.chunks_exact_mut(self.mean.len()) {
             for (value, (mean, deviation)) in row.iter_mut().zip(self.mean.iter().zip(&self.deviation)) {

@@ -31,6 +31,7 @@ impl Preprocessor {
     }
 
     /// Adds a vector to a stack.
+    #[inline]
     pub fn push_vector(&self, observation: &[f32], input: &mut [f32], is_first: bool) {
         input.copy_within(observation.len().., 0);
         let mut frames = input.rchunks_exact_mut(observation.len());
@@ -40,6 +41,7 @@ impl Preprocessor {
     }
 
     /// Adds a picture, whose levels run from 0 to 255 by row, column and colour. It may be grey or small already.
+    #[inline]
     pub fn push_picture(
         &mut self,
         levels: &[f32],
@@ -121,6 +123,7 @@ fn strides(pixels: Pixels, stack: usize) -> [usize; 3] {
 }
 
 /// OpenCV works in fixed point and rounds; Gymnasium works in double precision and rounds down.
+#[inline]
 fn to_grey<'a>(formula: Grey, rgb: &[f32], grey: &'a mut Vec<f32>) -> &'a [f32] {
     let pixels = rgb.as_chunks::<3>().0.iter();
     grey.clear();

@@ -22,6 +22,31 @@ fn report_panics() {
     std::panic::set_hook(Box::new(|panic| report_crash(panic.payload_as_str().unwrap_or("a panic"))));
 }
 
+/// Declares a module that the build splits off, with all that its parts reach. `fetch_if_missed` installs them, and tells
+/// whether any had been missed. The caller has a `NOT_LOADED`.
+#[macro_export]
+macro_rules! module {
+    ($module:ident: $($part:path),+) => {
+        mod $module {
+            use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+            #[wasm_split($module, fallible)]
+            fn install() -> Result<(), SplitLoaderError> {
+                $(<$part>::link().install();)+
+                Ok(())
+            }
+
+            pub async fn fetch() -> Result<(), episcope_core::problem::Problem> {
+                install().await.map_err(|_| super::NOT_LOADED.into())
+            }
+
+            pub async fn fetch_if_missed() -> Result<bool, episcope_core::problem::Problem> {
+                if false $(| <$part>::was_missed())+ { fetch().await.map(|()| true) } else { Ok(false) }
+            }
+        }
+    };
+}
+
 struct DroppedFile(web_sys::Blob);
 
 impl ReadAt for DroppedFile {

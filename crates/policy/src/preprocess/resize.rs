@@ -23,6 +23,7 @@ fn taps(old: usize, new: usize) -> impl Iterator<Item = Tap> {
 }
 
 impl Resizer {
+    #[inline]
     pub fn resize<'a>(&'a mut self, levels: &'a [f32], old: [usize; 2], new: [usize; 2]) -> &'a [f32] {
         if old == new {
             return levels;

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::Operations;
+use crate::arithmetic::Operations;
 use crate::network::{Binary, Reduce, Unary};
 
 /// tanh(x) ≈ x P(x²) / Q(x²) within 4e-7, lowest power first. The shader uses the same fit.
@@ -12,7 +12,10 @@ pub const TANH_NUMERATOR: [f32; 5] = [1.0, 0.134_095_56, 3.529_525e-3, 2.117_153
 pub const TANH_DENOMINATOR: [f32; 5] = [1.0, 0.467_428_8, 0.026_005_937, 3.341_279_5e-4, 8.097_713_4e-7];
 pub const TANH_RANGE: f32 = 8.6;
 
-pub(super) struct Tanh<S: Simd> {
+/// Below this, the fit needs no clamping in either arithmetic.
+const MODERATE: f32 = 7.0;
+
+pub(crate) struct Tanh<S: Simd> {
     numerator: [S::f32s; 4],
     denominator: [S::f32s; 4],
     range: [S::f32s; 2],
@@ -38,9 +41,42 @@ impl<S: Simd> Tanh<S> {
     #[inline(always)]
     pub fn of<M: Operations<S>>(&self, x: S::f32s) -> S::f32s {
         let x = M::at_most(M::at_least(x, self.range[0]), self.range[1]);
-        let (z, [least, one]) = (x * x, self.unit);
-        let ratio = x * series::<S, M>(z, &self.numerator, one) / series::<S, M>(z, &self.denominator, one);
-        M::at_most(M::at_least(ratio, least), one)
+        M::at_most(M::at_least(self.fit::<M>(x, x * x), self.unit[0]), self.unit[1])
+    }
+
+    #[inline(always)]
+    fn fit<M: Operations<S>>(&self, x: S::f32s, z: S::f32s) -> S::f32s {
+        x * series::<S, M>(z, &self.numerator, self.unit[1])
+            / series::<S, M>(z, &self.denominator, self.unit[1])
+    }
+
+    /// Clamping is a quarter of the work, and few layers need it. So it is left out until one `saturates`.
+    #[inline(always)]
+    pub fn of_each<M: Operations<S>>(
+        &self,
+        simd: S,
+        saturates: &mut bool,
+        input: &[f32],
+        result: &mut [f32],
+    ) {
+        let lanes = S::f32s::LEN;
+        if !*saturates {
+            let mut largest = S::f32s::splat(simd, 0.0);
+            for (from, to) in input.chunks_exact(2 * lanes).zip(result.chunks_exact_mut(2 * lanes)) {
+                let (a, b) =
+                    (S::f32s::from_slice(simd, &from[..lanes]), S::f32s::from_slice(simd, &from[lanes..]));
+                let (a_squared, b_squared) = (a * a, b * b);
+                largest = M::at_least(M::at_least(largest, a_squared), b_squared);
+                self.fit::<M>(a, a_squared).store_slice(&mut to[..lanes]);
+                self.fit::<M>(b, b_squared).store_slice(&mut to[lanes..]);
+            }
+            *saturates = !largest.simd_lt(S::f32s::splat(simd, MODERATE * MODERATE)).all_true();
+        }
+        if *saturates {
+            for (from, to) in input.chunks_exact(lanes).zip(result.chunks_exact_mut(lanes)) {
+                self.of::<M>(S::f32s::from_slice(simd, from)).store_slice(to);
+            }
+        }
     }
 }
 
@@ -50,7 +86,7 @@ fn series<S: Simd, M: Operations<S>>(z: S::f32s, [a, b, c, d]: &[S::f32s; 4], la
 }
 
 #[inline(always)]
-pub(super) fn unary<S: Simd, M: Operations<S>>(
+pub(crate) fn unary<S: Simd, M: Operations<S>>(
     simd: S,
     tanh: &Tanh<S>,
     op: Unary,
@@ -88,7 +124,7 @@ fn each_scalar(input: &[f32], result: &mut [f32], function: fn(f32) -> f32) {
 }
 
 #[inline(always)]
-pub(super) fn binary<S: Simd>(simd: S, op: Binary, left: &[f32], right: &[f32], result: &mut [f32]) {
+pub(crate) fn binary<S: Simd>(simd: S, op: Binary, left: &[f32], right: &[f32], result: &mut [f32]) {
     let lanes = S::f32s::LEN;
     let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
     // An operand of width 1 is repeated: its place wraps around after its one row.
@@ -110,14 +146,14 @@ pub(super) fn binary<S: Simd>(simd: S, op: Binary, left: &[f32], right: &[f32], 
     }
 }
 
-pub(super) fn select(operands: [&[f32]; 3], result: &mut [f32]) {
+pub(crate) fn select(operands: [&[f32]; 3], result: &mut [f32]) {
     let [conditions, if_true, if_false] = operands.map(|values| values.iter().cycle());
     for (to, (condition, (a, b))) in result.iter_mut().zip(conditions.zip(if_true.zip(if_false))) {
         *to = if *condition != 0.0 { *a } else { *b };
     }
 }
 
-pub(super) fn reduce(op: Reduce, input: &[f32], result: &mut [f32]) {
+pub(crate) fn reduce(op: Reduce, input: &[f32], result: &mut [f32]) {
     let columns = result.len();
     for (column, to) in result.iter_mut().enumerate() {
         let values = input[column..].iter().step_by(columns).copied();
@@ -125,7 +161,14 @@ pub(super) fn reduce(op: Reduce, input: &[f32], result: &mut [f32]) {
             Reduce::Sum => values.sum(),
             _ if values.clone().any(f32::is_nan) => f32::NAN,
             Reduce::Max => values.fold(f32::NEG_INFINITY, f32::max),
-            Reduce::ArgMax => crate::head::argmax(values) as f32,
+            Reduce::ArgMax => argmax(values) as f32,
         };
     }
+}
+
+/// The first index of the maximum.
+#[inline]
+pub fn argmax(values: impl Iterator<Item = f32>) -> usize {
+    let larger = |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
+    values.enumerate().reduce(larger).map_or(0, |(index, _)| index)
 }

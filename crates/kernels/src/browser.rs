@@ -1,7 +1,7 @@
 //! The kernels in WebAssembly's own instructions. A browser without relaxed SIMD refuses a whole module that
 //! uses it, so the engine worker keeps [`Relaxed`] in a module of its own, and installs it where it can.
 
-use std::arch::wasm32::{f32x4_pmax, f32x4_pmin, f32x4_relaxed_madd};
+use std::arch::wasm32::{f32x4_pmax, f32x4_pmin};
 use std::hint::black_box;
 use std::sync::OnceLock;
 
@@ -9,13 +9,13 @@ use episcope_core::policy::Arithmetic;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, WasmSimd128, f32x4};
 
-use super::arithmetic::{Fused, Operations};
-use super::{Batch, Kernel};
+use crate::arithmetic::{Fused, Operations, Work};
+use crate::tiles::Batch;
 
 type Vector = f32x4<WasmSimd128>;
 
 #[derive(Clone, Copy)]
-pub struct Relaxed(fn(&mut Kernel, WasmSimd128, Batch));
+pub struct Relaxed(fn(Work, WasmSimd128, Batch));
 
 static RELAXED: OnceLock<Relaxed> = OnceLock::new();
 
@@ -25,7 +25,7 @@ impl<const IS_RELAXED: bool> Operations<WasmSimd128> for Instructions<IS_RELAXED
     #[inline(always)]
     fn mul_add(a: Vector, b: Vector, c: Vector) -> Vector {
         if IS_RELAXED {
-            f32x4_relaxed_madd(a.into(), b.into(), c.into()).simd_into(a.simd)
+            episcope_relaxed::mul_add(a.into(), b.into(), c.into()).simd_into(a.simd)
         } else {
             a * b + c
         }
@@ -45,13 +45,12 @@ impl<const IS_RELAXED: bool> Operations<WasmSimd128> for Instructions<IS_RELAXED
 impl Relaxed {
     /// Absent if the instruction rounds twice here, as it may.
     #[inline(never)]
-    #[target_feature(enable = "relaxed-simd")]
     pub fn find() -> Option<Self> {
         let simd = Level::new().as_wasm_simd128()?;
         let (factor, square) = (1.0 + f32::EPSILON, 1.0 + 2.0 * f32::EPSILON);
         let [factor, square] = black_box([factor, -square]).map(|value| Vector::splat(simd, value));
         let lost = Instructions::<true>::mul_add(factor, factor, square);
-        (lost[0] != 0.0).then_some(Self(|kernel, simd, batch| run_relaxed(kernel, simd, batch)))
+        (lost[0] != 0.0).then_some(Self(run_with::<Instructions<true>>))
     }
 
     pub fn install(self) {
@@ -59,26 +58,20 @@ impl Relaxed {
     }
 }
 
-pub(super) fn is_relaxed_installed() -> bool {
+pub(crate) fn is_relaxed_installed() -> bool {
     RELAXED.get().is_some()
 }
 
 #[inline(never)]
-#[target_feature(enable = "relaxed-simd")]
-fn run_relaxed(kernel: &mut Kernel, simd: WasmSimd128, batch: Batch) {
-    kernel.run_tiles::<_, Instructions<true>>(simd, batch);
+fn run_with<M: Operations<WasmSimd128>>(work: Work, simd: WasmSimd128, batch: Batch) {
+    work.run::<_, M>(simd, batch);
 }
 
-#[inline(never)]
-fn run_with<M: Operations<WasmSimd128>>(kernel: &mut Kernel, simd: WasmSimd128, batch: Batch) {
-    kernel.run_tiles::<_, M>(simd, batch);
-}
-
-pub(super) fn run(kernel: &mut Kernel, batch: Batch) {
-    let simd = kernel.level.as_wasm_simd128().expect("the site is built with SIMD");
-    match (kernel.arithmetic, RELAXED.get()) {
-        (Arithmetic::Plain, _) => run_with::<Instructions<false>>(kernel, simd, batch),
-        (Arithmetic::Fused, Some(Relaxed(run))) => run(kernel, simd, batch),
-        (Arithmetic::Fused, None) => run_with::<Fused>(kernel, simd, batch),
+pub(crate) fn perform(arithmetic: Arithmetic, work: Work, batch: Batch) {
+    let simd = Level::new().as_wasm_simd128().expect("the site is built with SIMD");
+    match (arithmetic, RELAXED.get()) {
+        (Arithmetic::Plain, _) => run_with::<Instructions<false>>(work, simd, batch),
+        (Arithmetic::Fused, Some(Relaxed(run))) => run(work, simd, batch),
+        (Arithmetic::Fused, None) => run_with::<Fused>(work, simd, batch),
     }
 }

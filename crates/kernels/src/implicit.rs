@@ -3,15 +3,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::Operations;
-use super::dense::{BLOCK, accumulate};
-use super::elementwise::Tanh;
+use crate::arithmetic::{MOST_COLUMNS, Operations};
+use crate::dense::{BLOCK, accumulate};
+use crate::elementwise::Tanh;
 use crate::network::{Implicit, Recentred};
 
-/// The most episodes in a tile.
-const MOST_COLUMNS: usize = 32;
-
-pub(super) struct Problem<'a> {
+pub(crate) struct Problem<'a> {
     pub layer: &'a Implicit,
     pub packed: &'a [[f32; BLOCK]],
     pub drive: &'a [f32],
@@ -22,7 +19,7 @@ pub(super) struct Problem<'a> {
 
 /// A lane without a root gets NaN, and is marked in `unsolved`.
 #[inline(always)]
-pub(super) fn solve<S: Simd, M: Operations<S>>(
+pub(crate) fn solve<S: Simd, M: Operations<S>>(
     simd: S,
     tanh: &Tanh<S>,
     problem: Problem,

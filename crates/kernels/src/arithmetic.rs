@@ -4,7 +4,49 @@ use episcope_core::policy::Arithmetic;
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-pub(super) trait Operations<S: Simd> {
+use crate::convolution::TrunkKernel;
+use crate::tiles::{Batch, Kernel};
+
+/// All that is compiled once for each instruction set and arithmetic.
+pub(crate) enum Work<'a> {
+    Network(&'a mut Kernel),
+    Trunk(&'a mut TrunkKernel),
+}
+
+impl Work<'_> {
+    #[inline(always)]
+    pub fn run<S: Simd, M: Operations<S>>(self, simd: S, batch: Batch) {
+        match self {
+            Self::Network(kernel) => kernel.run_tiles::<S, M>(simd, batch),
+            Self::Trunk(kernel) => kernel.run_layers::<S, M>(simd, batch),
+        }
+    }
+}
+
+#[cfg(target_arch = "wasm32")]
+pub(crate) use crate::browser::perform;
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn perform(arithmetic: Arithmetic, work: Work, batch: Batch) {
+    match arithmetic {
+        Arithmetic::Plain => {
+            fearless_simd::dispatch!(Level::new(), simd => work.run::<_, Plain>(simd, batch))
+        }
+        Arithmetic::Fused => {
+            fearless_simd::dispatch!(Level::new(), simd => work.run::<_, Fused>(simd, batch))
+        }
+    }
+}
+
+pub(crate) const MOST_COLUMNS: usize = 32;
+
+/// The sums for one weight or one input lie in two vectors.
+#[inline(always)]
+pub(crate) fn columns<S: Simd>(_: S) -> usize {
+    2 * S::f32s::LEN
+}
+
+pub(crate) trait Operations<S: Simd> {
     fn mul_add(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s;
 
     /// Unlike the processor's own maximum, this lets NaN through on every platform.
@@ -20,7 +62,7 @@ pub(super) trait Operations<S: Simd> {
 }
 
 #[cfg(not(target_arch = "wasm32"))]
-pub(super) struct Plain;
+pub(crate) struct Plain;
 
 #[cfg(not(target_arch = "wasm32"))]
 impl<S: Simd> Operations<S> for Plain {
@@ -31,7 +73,7 @@ impl<S: Simd> Operations<S> for Plain {
 }
 
 /// Emulated, slowly, where there is no such instruction.
-pub(super) struct Fused;
+pub(crate) struct Fused;
 
 impl<S: Simd> Operations<S> for Fused {
     #[inline(always)]

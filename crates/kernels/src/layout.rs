@@ -1,7 +1,7 @@
 //! Moves values between the lanes and a tile, which has a row for each element and a column for each episode.
 
 #[inline(always)]
-pub(super) fn to_columns(rows: &[f32], lanes: &[usize], tile: &mut [f32], columns: usize) {
+pub(crate) fn to_columns(rows: &[f32], lanes: &[usize], tile: &mut [f32], columns: usize) {
     let width = tile.len() / columns;
     for (column, lane) in lanes.iter().take(columns).enumerate() {
         let row = &rows[lane * width..][..width];
@@ -10,7 +10,7 @@ pub(super) fn to_columns(rows: &[f32], lanes: &[usize], tile: &mut [f32], column
 }
 
 #[inline(always)]
-pub(super) fn to_rows(tile: &[f32], rows: &mut [f32], lanes: &[usize], columns: usize) {
+pub(crate) fn to_rows(tile: &[f32], rows: &mut [f32], lanes: &[usize], columns: usize) {
     let width = tile.len() / columns;
     for (column, lane) in lanes.iter().take(columns).enumerate() {
         let row = &mut rows[lane * width..][..width];
@@ -19,7 +19,7 @@ pub(super) fn to_rows(tile: &[f32], rows: &mut [f32], lanes: &[usize], columns: 
 }
 
 /// Every lane's recurrent state, kept as tiles so that a tile of neighbours is a plain copy.
-pub(super) struct States {
+pub(crate) struct States {
     values: Vec<f32>,
     len: usize,
     columns: usize,

@@ -83,18 +83,12 @@ pub struct Dynamics {
     pub parameters: Vec<(Quantity, f64)>,
     pub region: Region,
     pub noises: usize,
-    #[cfg_attr(not(feature = "simulation"), expect(dead_code))]
-    wgsl: Option<fn(&EnvSpec) -> Wgsl>,
+    pub(crate) wgsl: Option<fn(&EnvSpec) -> Wgsl>,
 }
 
 impl Dynamics {
     pub fn parameter_values(&self) -> Vec<f64> {
         self.parameters.iter().map(|(_, value)| *value).collect()
-    }
-
-    #[cfg(feature = "simulation")]
-    pub fn wgsl(&self, env: &EnvSpec) -> Wgsl {
-        self.wgsl.expect("the feature keeps it")(env)
     }
 }
 

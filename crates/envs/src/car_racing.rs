@@ -23,14 +23,14 @@ use episcope_core::setting::Form;
 use episcope_core::space::Space;
 
 pub use self::car::Controls;
-pub(crate) use self::drawing::draw;
+pub(crate) use self::drawing::{OVERVIEW, draw};
 pub use self::race::Race;
 pub use self::raster::{Raster, SIDE};
 pub use self::track::Track;
 pub use self::view::Camera;
 use crate::fit::Argument::{Fixed, Sets};
 use crate::fit::{Evidence, Fit, Variant};
-use crate::{Env, EnvSpec, Environment, Family, Moment, Overview, Quantity, find, simulated};
+use crate::{Env, EnvSpec, Environment, Family, Moment, Quantity, find, simulated};
 
 pub const ID: &str = "CarRacing-v3";
 const STEP_SECONDS: f64 = 0.02;
@@ -103,10 +103,6 @@ impl Family for Camera {
 
     fn postcard(&self) -> Option<Scene> {
         Some(drawing::postcard())
-    }
-
-    fn overview(&self) -> Option<Overview> {
-        Some(drawing::OVERVIEW)
     }
 
     /// Leaving the field also terminates, but pays less than a lap.

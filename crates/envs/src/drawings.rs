@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use episcope_core::scene::Scene;
 
-use crate::{Moment, box2d, car_racing, toy_text};
+use crate::{Moment, box2d, car_racing, maze, navigation, toy_text};
 
 pub type Table = fn(&dyn Any, &Moment) -> Option<Scene>;
 
@@ -17,6 +17,8 @@ pub fn table(family: &dyn Any, moment: &Moment) -> Option<Scene> {
     None.or_else(|| Some(car_racing::draw(*family.downcast_ref()?, moment)))
         .or_else(|| box2d::lander::draw(family.downcast_ref()?, moment))
         .or_else(|| box2d::walker::draw(family.downcast_ref()?, moment))
+        .or_else(|| Some(maze::draw::draw(family.downcast_ref()?, moment)))
+        .or_else(|| Some(navigation::drawing::draw(family.downcast_ref()?, moment)))
         .or_else(|| toy_text::draw_if_own(family, moment))
 }
 

@@ -11,7 +11,7 @@ use episcope_core::scene::{Ink, Point, Scene};
 
 use crate::bridged::Description;
 use crate::fit::Fit;
-use crate::{EnvSpec, Moment, Parameter, Pushes};
+use crate::{EnvSpec, Moment, Parameter, Pushes, car_racing};
 
 /// Implemented by the value that holds an environment's own data. Each default means "it has none".
 pub trait Family: Any + Send + Sync {
@@ -26,10 +26,6 @@ pub trait Family: Any + Send + Sync {
 
     /// A picture for the gallery, where no single state makes a good one.
     fn postcard(&self) -> Option<Scene> {
-        None
-    }
-
-    fn overview(&self) -> Option<Overview> {
         None
     }
 
@@ -155,6 +151,11 @@ pub struct FloorPlan {
 }
 
 impl EnvSpec {
+    /// No method of [`Family`], since every page would then download its drawing.
+    pub fn overview(&self) -> Option<Overview> {
+        self.data_if::<car_racing::Camera>().map(|_| car_racing::OVERVIEW)
+    }
+
     /// How many episodes a drop starts with.
     pub fn usual_episodes(&self) -> u32 {
         self.usual_episodes

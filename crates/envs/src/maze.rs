@@ -4,7 +4,7 @@
 //! - Reward: 1 − 0.9 steps / limit on reaching the goal, and otherwise 0.
 //! - End: the goal, lava, or the step limit.
 
-mod draw;
+pub(crate) mod draw;
 mod lanes;
 mod layouts;
 mod level;
@@ -25,6 +25,7 @@ pub use self::map::{Cell, LARGEST_SIDE, Map, Tile};
 use self::sight::{Sight, WIDEST_VIEW};
 use crate::fit::{Evidence, Fit, Variant};
 use crate::registry::LIMIT;
+use crate::wgsl::Wgsl;
 use crate::{EnvSpec, Family, FloorPlan, Moment, Quantity, label, simulated};
 
 pub const CUSTOM_ID: &str = "CustomMaze-v0";
@@ -155,9 +156,21 @@ impl Maze {
     }
 }
 
+pub(crate) fn wgsl(env: &EnvSpec) -> Option<Wgsl> {
+    let maze = Maze::of(env)?;
+    let (map, Sight { side, occlusion }) = (maze.outline(), maze.sight);
+    let source = format!("const SIDE = {side}u;\n{}", include_str!("maze/maze.wgsl"));
+    let data = vec![map.width as f64, map.height() as f64, maze.limit.into(), occlusion.into()];
+    Some(Wgsl::unpushed(source, data, side * (3 * side + 4) + 1))
+}
+
 impl Family for Maze {
     fn draw(&self, moment: &Moment) -> Option<Scene> {
-        Some(draw::draw(self, moment))
+        crate::drawings::draw(self, moment)
+    }
+
+    fn draws_on_demand(&self) -> bool {
+        true
     }
 
     fn sight(&self, observation: &[f32]) -> Option<Frame> {

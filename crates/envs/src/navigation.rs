@@ -6,7 +6,7 @@
 //! - End: the scored task's distance is within the threshold; with `horizon`, only that many steps and one more.
 //! - Start and motion have Gaussian noise, from streams of our own.
 
-mod drawing;
+pub(crate) mod drawing;
 #[cfg(all(test, feature = "simulation"))]
 mod tests;
 
@@ -110,7 +110,11 @@ impl Analytic for Navigation {
 
 impl Family for Navigation {
     fn draw(&self, moment: &Moment) -> Option<Scene> {
-        Some(drawing::draw(self, moment))
+        crate::drawings::draw(self, moment)
+    }
+
+    fn draws_on_demand(&self) -> bool {
+        true
     }
 
     fn pushes(&self) -> Option<Pushes> {

@@ -3,8 +3,30 @@
 use std::sync::LazyLock;
 
 use episcope_core::noise::normal_share;
-use rand_pcg::Pcg64;
-use rand_pcg::rand_core::Rng;
+
+/// PCG64, whose state a shader can carry on from.
+#[derive(Clone, Debug)]
+struct Pcg64 {
+    state: u128,
+    increment: u128,
+}
+
+impl Pcg64 {
+    const MULTIPLIER: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
+
+    fn new(seed: u128, stream: u128) -> Self {
+        let increment = stream << 1 | 1;
+        let mut generator = Self { state: seed.wrapping_add(increment), increment };
+        generator.next_u64();
+        generator
+    }
+
+    #[inline]
+    fn next_u64(&mut self) -> u64 {
+        self.state = self.state.wrapping_mul(Self::MULTIPLIER).wrapping_add(self.increment);
+        ((self.state >> 64) as u64 ^ self.state as u64).rotate_right((self.state >> 122) as u32)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct NumpyRng {
@@ -24,6 +46,13 @@ impl NumpyRng {
     /// Its first real numbers come from these standard normal ones, through Φ where they are to be uniform.
     pub fn guided(seed: u64, normals: &[f32]) -> Self {
         Self { guide: normals.iter().rev().copied().collect(), ..Self::new(seed) }
+    }
+
+    /// As `rng.wgsl` keeps it.
+    pub(crate) fn shader_words(&self) -> Vec<u32> {
+        let limbs = |number: u128| [0, 32, 64, 96].map(|shift| (number >> shift) as u32);
+        let spare = [self.spare.is_some().into(), self.spare.unwrap_or(0)];
+        [&limbs(self.words.state)[..], &limbs(self.words.increment), &spare].concat()
     }
 
     /// Uniform from 0 up to 1.

@@ -71,6 +71,11 @@ pub trait Environment {
     /// The values named by [`EnvSpec::state`], from which a lane can be drawn.
     fn state(&self, lane: usize) -> &[f64];
 
+    /// What [`EnvSpec::wgsl`] needs of a lane that has just been reset, beyond its state. All have equally many.
+    fn shader_words(&self, _lane: usize) -> Vec<u32> {
+        Vec::new()
+    }
+
     /// Every lane's state, one after another, if the environment is analytic.
     fn states(&self) -> &[f64] {
         &[]
@@ -120,6 +125,16 @@ pub struct Moment<'a> {
     pub state: &'a [f64],
     /// The last state of an episode has none.
     pub action: Option<&'a [f64]>,
+}
+
+impl Moment<'_> {
+    /// A component of the state up to this step, for a trail. A longer one would only slow each frame.
+    pub(crate) fn trail(&self, component: usize) -> &[f64] {
+        const MOST_STEPS: usize = 10_000;
+        let values = self.trace.states.get(component).map_or(&[][..], |channel| &channel.values);
+        let so_far = &values[..values.len().min(self.step + 1)];
+        &so_far[so_far.len().saturating_sub(MOST_STEPS)..]
+    }
 }
 
 /// An environment with its settings, cheap to clone.
@@ -205,7 +220,7 @@ pub struct EnvSpec {
     /// The elements of the observation that always read zero.
     pub hidden: &'static [usize],
     pub(crate) make: Option<Make>,
-    /// Present for analytic environments, which can also run on the GPU.
+    /// Present for analytic environments.
     pub dynamics: Option<Dynamics>,
 }
 

@@ -8,6 +8,7 @@ mod fit;
 mod lanes;
 mod planning;
 mod policy_map;
+mod shader;
 mod taxi;
 mod walk;
 
@@ -20,6 +21,7 @@ use episcope_core::space::Space;
 use self::blackjack::Blackjack;
 pub use self::fit::own_lake;
 pub use self::planning::{Outcome, State};
+pub(crate) use self::shader::wgsl;
 use self::taxi::Taxi;
 use self::walk::Walk;
 use crate::fit::Fit;

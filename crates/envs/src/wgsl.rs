@@ -1,17 +1,17 @@
-//! A scalar that writes down each operation as a line of WGSL.
+//! An environment as WGSL. An analytic one is traced, by a scalar that writes down each operation as a line.
 
 use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
-use crate::EnvSpec;
 use crate::analytic::{Analytic, Step};
 use crate::real::Real;
+use crate::{EnvSpec, maze, toy_text};
 
 thread_local! {
     // Operators take no context, so the lines collect here.
     static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
- static DATA: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
+    static DATA: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The name of a `let` in the function being written, holding a number or a truth value.
@@ -34,11 +34,31 @@ fn emit(expression: String) -> Traced {
 
 pub struct Wgsl {
     /// `env_step`, `env_pushed_step` and `env_observe`, which work on the shader's `parameters`, `state`, `action`,
-    /// `pushes`, `observation`, `rewards` and `terminated`, and call its
-    /// `datum`, `normal`, `sine`, `cosine` and `fitted_tanh`.
+    /// `pushes`, `observation`, `rewards` and `terminated`, and call its `datum`, `word`, `set_word`, `normal`, `sine`,
+    /// `cosine` and `fitted_tanh`. Where the state does not tell why an episode ended, they set `episode.cause`.
     pub source: String,
     /// What `datum` must give.
     pub data: Vec<f64>,
+    /// The most turns of their own loops in one step.
+    pub iterations: usize,
+}
+
+impl Wgsl {
+    pub(crate) fn unpushed(source: String, data: Vec<f64>, iterations: usize) -> Self {
+        Self { source: source + "\nfn env_pushed_step() {}\n", data, iterations }
+    }
+}
+
+impl EnvSpec {
+    pub fn runs_on_gpu(&self) -> bool {
+        self.dynamics.is_some() || self.is_tabular() || maze::Maze::of(self).is_some()
+    }
+
+    /// Present if it [`Self::runs_on_gpu`], in a build that simulates.
+    pub fn wgsl(&self) -> Option<Wgsl> {
+        let traced = self.dynamics.as_ref().and_then(|dynamics| dynamics.wgsl).map(|trace| trace(self));
+        traced.or_else(|| maze::wgsl(self)).or_else(|| toy_text::wgsl(self))
+    }
 }
 
 pub(crate) fn functions<E: Analytic>(env: &EnvSpec) -> Wgsl {
@@ -72,6 +92,7 @@ pub(crate) fn functions<E: Analytic>(env: &EnvSpec) -> Wgsl {
             "fn env_step() {{\n{step}}}\n\nfn env_pushed_step() {{\n{pushed}}}\n\nfn env_observe() {{\n{observe}}}\n"
         ),
         data: DATA.take(),
+        iterations: 8 * E::NOISES,
     }
 }
 

@@ -65,11 +65,7 @@ fn setting(Setting { name, default, .. }: &Setting) -> String {
 }
 
 fn runs_on(env: &EnvSpec) -> &'static str {
-    match (env.family.physics_model(), &env.dynamics) {
-        (Some(_), _) => "the CPU, in the page only",
-        (None, Some(_)) => "the CPU or the GPU",
-        (None, None) => "the CPU",
-    }
+    if env.runs_on_gpu() { "the CPU or the GPU" } else { "the CPU" }
 }
 
 fn section(env: &EnvSpec) -> String {

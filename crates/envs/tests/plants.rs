@@ -96,7 +96,7 @@ fn a_linear_plant_follows_its_settings() {
 fn settings_change_a_shaders_data_and_not_its_source() {
     let wgsl = |id: &str| {
         let env = find(id).expect("listed");
-        env.dynamics.as_ref().expect("analytic").wgsl(&env)
+        env.wgsl().expect("analytic")
     };
     let (usual, other) =
         (wgsl("InvertedPendulumPlant-v0"), wgsl("InvertedPendulumPlant-v0:factor=0.8:mass=1:dt=0.1"));

@@ -1,4 +1,4 @@
-//! Runs a policy and an analytic environment together in one compute shader, an episode to a thread. A wide
+//! Runs a policy and its environment together in one compute shader, an episode to a thread. A wide
 //! network is computed by a whole workgroup for several episodes. Only three counters are read back between
 //! dispatches.
 
@@ -10,7 +10,7 @@ mod shader;
 pub use device::Gpu;
 pub use network::fits;
 pub use program::Program;
-pub use shader::Task;
+pub use shader::{Outputs, Task};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum GpuError {

@@ -13,6 +13,8 @@ pub use self::tile::fits;
 
 pub const WORKGROUP_SIZE: usize = 64;
 
+const ALONE: &str = "fn any_running(seat: u32, is_running: bool) -> bool { return is_running; }\n";
+
 pub struct Generated {
     /// `fn network`, from `observation` to `output`, which also advances `memory`, and `fn any_running`.
     pub source: String,
@@ -31,7 +33,7 @@ pub fn generate(network: &Network, constants: &mut Vec<f32>) -> Generated {
         Some(tile) => {
             format!("const POOL_LEN = {}u;\n{}", tile.len * tile.seats, include_str!("wgsl/tile.wgsl"))
         }
-        None => "fn any_running(seat: u32, is_running: bool) -> bool { return is_running; }\n".into(),
+        None => ALONE.into(),
     };
     let seats = tile.as_ref().map_or(WORKGROUP_SIZE, |tile| tile.seats);
     let source = format!("const SEATS = {seats}u;\n{source}\nfn network(seat: u32) {{\n");
@@ -49,6 +51,24 @@ pub fn generate(network: &Network, constants: &mut Vec<f32>) -> Generated {
     generator.alone(&results);
     let Generator { source, iterations, spare_iterations, .. } = generator;
     Generated { source: source + "}\n", seats, iterations, spare_iterations }
+}
+
+/// The same for outputs that are listed. `options` are those of each choice in the observation.
+pub fn look_up(rows: &[f32], options: &[usize], constants: &mut Vec<f32>) -> Generated {
+    let place = |row: String, (index, count): (usize, &usize)| {
+        format!("({row} * {count}u + min(u32(round(observation[{index}])), {count}u - 1u))")
+    };
+    let (first, row) = (constants.len(), options.iter().enumerate().fold("0u".into(), place));
+    constants.extend(rows);
+    constants.resize(constants.len().next_multiple_of(4), 0.0);
+    let source = format!(
+        "const SEATS = {WORKGROUP_SIZE}u;\n{ALONE}
+fn network(seat: u32) {{
+    for (var i = 0u; i < OUTPUT_LEN; i++) {{ output[i] = constant({first}u + {row} * OUTPUT_LEN + i); }}
+}}\n"
+    );
+    let iterations = rows.len() / options.iter().product::<usize>() + 1;
+    Generated { source, seats: WORKGROUP_SIZE, iterations, spare_iterations: 0 }
 }
 
 struct Generator<'a> {

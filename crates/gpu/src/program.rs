@@ -35,6 +35,8 @@ pub struct Program {
     env: Env,
     scoring: Box<Scoring>,
     layout: Layout,
+    /// The environment's own, for each episode.
+    word_count: usize,
     output_len: usize,
     pipeline: wgpu::ComputePipeline,
     constants: wgpu::Buffer,
@@ -49,10 +51,9 @@ pub struct Program {
 
 impl Program {
     pub async fn new(gpu: &Gpu, task: &Task<'_>) -> Result<Self, GpuError> {
-        let dynamics = task.env.dynamics.as_ref();
-        let dynamics =
-            dynamics.ok_or_else(|| GpuError::Policy("the GPU runs only analytic environments".into()))?;
-        let shader = shader::generate(task, dynamics);
+        let equations =
+            task.env.wgsl().ok_or_else(|| GpuError::Policy("the environment runs only on the CPU".into()))?;
+        let shader = shader::generate(task, &equations);
         let has_loop_limit = gpu.info.software && cfg!(not(target_arch = "wasm32"));
         let most_steps = if has_loop_limit {
             SOFTWARE_ITERATIONS / (shader.iterations_per_step + shader.spare_iterations)
@@ -62,7 +63,8 @@ impl Program {
         if most_steps == 0 {
             return Err(GpuError::Device("the network is too large for this software adapter".into()));
         }
-        let layout = Layout::new(&task.env, task.network.state_len());
+        let layout = Layout::new(&task.env, task.outputs.state_len());
+        let word_count = task.env.lanes(1).shader_words(0).len();
         let seats = shader.seats as u32;
         let queue_len = task.scoring.disturbances.each_step.delay as usize * task.env.actions.len();
         Ok(Self {
@@ -72,7 +74,8 @@ impl Program {
             output_len: task.head.width,
             pipeline: gpu.pipeline(shader.source).await?,
             constants: gpu.buffer(BufferUsages::STORAGE, bytemuck::cast_slice(&shader.constants)),
-            batch: MOST_BATCH.min(MOST_BUFFER_WORDS / layout.len().max(queue_len)) as u32,
+            batch: MOST_BATCH.min(MOST_BUFFER_WORDS / layout.len().max(queue_len).max(word_count)) as u32,
+            word_count,
             seats,
             most: Pace { episodes: MOST_WORKGROUPS * seats, steps: most_steps as u32 },
             width: Cell::new(Pace::FIRST.episodes),
@@ -98,7 +101,9 @@ impl Program {
             for (row, episode) in (first as usize..).zip(self.layout.read(&episodes)) {
                 (table.ends[row], table.lengths[row]) = (episode.scored_end()?, episode.length());
                 if table.ends[row] == End::Terminated {
-                    table.set_cause(row, self.env.terminations, self.env.family.cause(&episode.state()));
+                    let of_state =
+                        self.env.dynamics.as_ref().map(|_| self.env.family.cause(&episode.state()));
+                    table.set_cause(row, self.env.terminations, of_state.unwrap_or(episode.cause()));
                 }
                 let columns = std::iter::once(&mut table.returns).chain(&mut table.component_returns);
                 columns.enumerate().for_each(|(component, column)| column[row] = episode.total(component));

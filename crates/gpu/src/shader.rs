@@ -4,7 +4,7 @@ use episcope_core::noise::Stream;
 use episcope_core::policy::{HeadKind, Scaling, Spread};
 use episcope_core::scoring::Scoring;
 use episcope_envs::Env;
-use episcope_envs::analytic::Dynamics;
+use episcope_envs::wgsl::Wgsl;
 use episcope_policy::feed::Feedback;
 use episcope_policy::head::{Head, Sampler};
 use episcope_policy::kernel::{TANH_DENOMINATOR, TANH_NUMERATOR, TANH_RANGE};
@@ -15,11 +15,25 @@ use episcope_policy::normalizer::Normalizer;
 pub struct Task<'a> {
     pub env: Env,
     pub normalizer: Option<&'a Normalizer>,
-    pub network: &'a Network,
+    pub outputs: Outputs<'a>,
     pub head: &'a Head,
     pub feeds: &'a [(usize, Feedback)],
     /// Without a goal.
     pub scoring: &'a Scoring,
+}
+
+/// Where the policy's outputs come from.
+#[derive(Clone, Copy)]
+pub enum Outputs<'a> {
+    Network(&'a Network),
+    /// A row for each of the environment's few observations, with the last choice counting fastest.
+    Listed(&'a [f32]),
+}
+
+impl Outputs<'_> {
+    pub(crate) fn state_len(self) -> usize {
+        if let Self::Network(network) = self { network.state_len() } else { 0 }
+    }
 }
 
 pub struct Shader {
@@ -32,8 +46,8 @@ pub struct Shader {
     pub spare_iterations: usize,
 }
 
-pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
-    let Task { env, normalizer, network, head, feeds, scoring } = task;
+pub fn generate(task: &Task, equations: &Wgsl) -> Shader {
+    let Task { env, normalizer, outputs, head, feeds, scoring } = task;
     let observation_len = env.observation_space.flat_len();
     let (means, deviations, clip) = match normalizer {
         Some(normalizer) => (normalizer.mean.clone(), normalizer.deviation.clone(), normalizer.clip),
@@ -42,7 +56,6 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     let single = |values: &[f64]| values.iter().map(|&value| value as f32).collect::<Vec<_>>();
     let noise_scales =
         if let Sampler::StateDependent(scales) = &head.sampler { scales.clone() } else { Vec::new() };
-    let equations = dynamics.wgsl(env);
     let tables = [
         ("DATA", single(&equations.data)),
         (
@@ -68,8 +81,8 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     let epsilon = if let Sampler::Epsilon(rate) = head.sampler { rate } else { 0.0 };
     let definitions = [
         ("STATE_LEN", format!("{}u", env.state.len())),
-        ("PARAMETER_LEN", format!("{}u", dynamics.parameters.len().max(1))),
-        ("MEMORY_LEN", format!("{}u", network.state_len().max(1))),
+        ("PARAMETER_LEN", format!("{}u", env.dynamics.as_ref().map_or(0, |own| own.parameters.len()).max(1))),
+        ("MEMORY_LEN", format!("{}u", outputs.state_len().max(1))),
         ("REWARD_LEN", format!("{}u", env.rewards.len())),
         ("DYNAMICS_STREAM", format!("{}u", Stream::Dynamics as u32)),
         ("OBSERVATION_STREAM", format!("{}u", Stream::Observation as u32)),
@@ -101,7 +114,12 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
         source += &format!("const {name} = {value};\n");
     }
 
-    let generated = crate::network::generate(network, &mut constants);
+    let generated = match outputs {
+        Outputs::Network(network) => crate::network::generate(network, &mut constants),
+        Outputs::Listed(rows) => {
+            crate::network::look_up(rows, env.observation_space.options(), &mut constants)
+        }
+    };
     let head_source = if head.choices.is_some() {
         include_str!("wgsl/discrete.wgsl")
     } else {
@@ -118,7 +136,8 @@ pub fn generate(task: &Task, dynamics: &Dynamics) -> Shader {
     // A draw loops up to six times, and a Beta sample takes up to 64 draws.
     let head_iterations =
         8 * head.bounds.len() * (head.width + if head.kind == HeadKind::Beta { 64 } else { 2 });
-    let env_iterations = 8 * (observation_len + dynamics.noises + 2 * env.actions.len())
+    let env_iterations = 8 * (observation_len + 2 * env.actions.len())
+        + equations.iterations
         + 2 * env.state.len()
         + 2 * env.rewards.len();
     Shader {

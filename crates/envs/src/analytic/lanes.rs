@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 use std::cell::RefCell;
+use std::convert::identity;
 use std::sync::Arc;
 
 use episcope_core::noise::{Noise, Stream};
@@ -43,37 +44,65 @@ impl Group for Wide {
 
     #[inline(always)]
     fn gather(value: impl Fn(usize) -> f64) -> Self {
-        Self(from_fn(value))
+        from_fn(value).into()
     }
 
     #[inline(always)]
     fn get(&self, lane: usize) -> f64 {
-        self.0[lane]
+        self.as_array()[lane]
     }
 
     #[inline(always)]
     fn holds(truth: Self::Bool, lane: usize) -> bool {
-        truth.0[lane] != 0
+        truth.as_array()[lane].to_bits() != 0
     }
+}
+
+/// With its length known, a row's loops unroll and need no checks of bounds.
+macro_rules! by_length {
+    ($function:ident($columns:ident, $($argument:expr),+)) => {
+        match $columns.len() {
+            1 => $function($columns, 1, $($argument),+),
+            2 => $function($columns, 2, $($argument),+),
+            4 => $function($columns, 4, $($argument),+),
+            len => $function($columns, len, $($argument),+),
+        }
+    };
 }
 
 /// Fills `columns` from the rows that start at lane `first`.
-#[inline(always)]
+#[inline(never)]
 fn load<G: Group, T: Copy + Into<f64>>(columns: &mut [G], rows: &[T], first: usize) {
-    let len = columns.len();
-    let rows = &rows[first * len..][..G::LANES * len];
-    for (index, column) in columns.iter_mut().enumerate() {
-        *column = G::gather(|lane| rows[lane * len + index].into());
+    #[inline(always)]
+    fn transpose<G: Group, T: Copy + Into<f64>>(columns: &mut [G], len: usize, rows: &[T], first: usize) {
+        let rows = &rows[first * len..][..G::LANES * len];
+        for (index, column) in columns[..len].iter_mut().enumerate() {
+            *column = G::gather(|lane| rows[lane * len + index].into());
+        }
     }
+    by_length!(transpose(columns, rows, first))
 }
 
-#[inline(always)]
+#[inline(never)]
 fn store<G: Group, T>(columns: &[G], rows: &mut [T], first: usize, convert: impl Fn(f64) -> T) {
-    let len = columns.len();
-    let rows = &mut rows[first * len..][..G::LANES * len];
-    for (index, column) in columns.iter().enumerate() {
-        (0..G::LANES).for_each(|lane| rows[lane * len + index] = convert(column.get(lane)));
+    #[inline(always)]
+    fn transpose<G: Group, T>(
+        columns: &[G],
+        len: usize,
+        rows: &mut [T],
+        first: usize,
+        convert: impl Fn(f64) -> T,
+    ) {
+        let rows = &mut rows[first * len..][..G::LANES * len];
+        for (index, column) in columns[..len].iter().enumerate() {
+            (0..G::LANES).for_each(|lane| rows[lane * len + index] = convert(column.get(lane)));
+        }
     }
+    by_length!(transpose(columns, rows, first, convert))
+}
+
+fn narrowed(value: f64) -> f32 {
+    value as f32
 }
 
 /// What the equations work on.
@@ -89,18 +118,17 @@ struct Columns<G> {
 
 impl<G: Group> Columns<G> {
     fn new(spec: &EnvSpec) -> Self {
-        let (parameters, noises) =
-            spec.dynamics.as_ref().map_or((0, 0), |own| (own.parameters.len(), own.noises));
+        let (usual, noises) =
+            spec.dynamics.as_ref().map_or((Vec::new(), 0), |own| (own.parameter_values(), own.noises));
         let lens = [
-            parameters,
             spec.state.len(),
             spec.observation_space.flat_len(),
             spec.actions.len(),
             noises,
             spec.rewards.len(),
         ];
-        let [parameters, state, observation, action, noise, rewards] =
-            lens.map(|len| vec![G::from(0.0); len]);
+        let [state, observation, action, noise, rewards] = lens.map(|len| vec![G::from(0.0); len]);
+        let parameters = usual.into_iter().map(G::from).collect();
         Self { parameters, state, observation, pushes: action.clone(), action, noise, rewards }
     }
 }
@@ -108,6 +136,8 @@ impl<G: Group> Columns<G> {
 struct Rows<E> {
     equations: Arc<E>,
     parameters: Vec<f64>,
+    /// Until a lane is adjusted, all have the parameters that the columns start with.
+    are_parameters_own: bool,
     states: Vec<f64>,
     /// Empty unless the next step is pushed.
     pushes: Vec<f32>,
@@ -127,7 +157,7 @@ impl<E: Analytic> Rows<E> {
         load(&mut columns.state, &self.states, first);
         self.equations.observe(&columns.state, &mut columns.observation);
         hidden.iter().for_each(|&index| columns.observation[index] = 0.0.into());
-        store(&columns.observation, observations, first, |value| value as f32);
+        store(&columns.observation, observations, first, narrowed);
     }
 
     #[inline]
@@ -140,7 +170,9 @@ impl<E: Analytic> Rows<E> {
         terminated: &mut [bool],
     ) {
         let Columns { parameters, state, action, pushes, noise, rewards, .. } = columns;
-        load(parameters, &self.parameters, first);
+        if self.are_parameters_own {
+            load(parameters, &self.parameters, first);
+        }
         load(state, &self.states, first);
         load(action, actions, first);
         let pushes = if self.pushes.is_empty() {
@@ -159,8 +191,8 @@ impl<E: Analytic> Rows<E> {
             load(noise, &draws, 0);
         }
         let ended = self.equations.step(Step { parameters, state, action, pushes, noise, rewards });
-        store(state, &mut self.states, first, |value| value);
-        store(rewards, paid, first, |value| value);
+        store(state, &mut self.states, first, identity);
+        store(rewards, paid, first, identity);
         (0..)
             .zip(&mut terminated[first..][..G::LANES])
             .for_each(|(lane, flag)| *flag = G::holds(ended, lane));
@@ -183,6 +215,7 @@ impl<E: Analytic> Lanes<E> {
                 .downcast()
                 .expect("an analytic environment stores its equations"),
             parameters: usual_parameters.repeat(lanes),
+            are_parameters_own: false,
             states: vec![0.0; lanes * spec.state.len()],
             pushes: Vec::new(),
             clocks: vec![(0, 0); lanes],
@@ -258,6 +291,7 @@ impl<E: Analytic> Environment for Lanes<E> {
 
     fn adjust(&mut self, lane: usize) -> Option<(&mut [f64], &mut [f64])> {
         let (rows, count) = (&mut self.rows, self.usual_parameters.len());
+        rows.are_parameters_own = true;
         Some((
             &mut rows.states[lane * self.state_len..][..self.state_len],
             &mut rows.parameters[lane * count..][..count],

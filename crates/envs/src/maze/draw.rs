@@ -91,8 +91,7 @@ pub fn draw(maze: &Maze, moment: &Moment) -> Scene {
         });
         inset.agent(&mut scene, Pose { cell: (side as i32 / 2, side as i32 - 1), heading: 3 });
     }
-    let (xs, ys) = (&moment.trace.states[0].values, &moment.trace.states[1].values);
-    let mut path: Vec<Point> = xs.iter().zip(ys).take(moment.step + 1).map(|(&x, &y)| [x, -y]).collect();
+    let mut path: Vec<Point> = moment.trail(0).iter().zip(moment.trail(1)).map(|(&x, &y)| [x, -y]).collect();
     path.dedup();
     scene.line(Ink::Agent, 0.14, path);
     MAP.agent(&mut scene, pose);

@@ -82,6 +82,17 @@ impl Environment for Lanes {
         (map.at(pose.cell) == Tile::Lava).into()
     }
 
+    fn shader_words(&self, lane: usize) -> Vec<u32> {
+        let bits = |tile: &Tile| match tile {
+            Tile::Wall => 1,
+            Tile::Lava => 2,
+            Tile::Goal => 3,
+            _ => 0,
+        };
+        let packed = |tiles: &[Tile]| tiles.iter().rfold(0, |word, tile| word << 2 | bits(tile));
+        self.walks[lane].map.tiles.chunks(16).map(packed).collect()
+    }
+
     fn state(&self, lane: usize) -> &[f64] {
         &self.walks[lane].state
     }

@@ -20,9 +20,7 @@ const BLACK: Ink = Ink::Rgba([0, 0, 0, 255]);
 
 pub fn draw(navigation: &Navigation, moment: &Moment) -> Scene {
     let mut scene = Scene::new([-REACH - 0.2, -REACH - 1.9], [2.0 * PITCH + REACH + 0.2, REACH + 1.9]);
-    let column = |axis: usize| moment.trace.states.get(axis).map_or(&[][..], |channel| &channel.values);
-    let path: Vec<Point> =
-        column(0).iter().zip(column(1)).take(moment.step + 1).map(|(&x, &y)| [x, y]).collect();
+    let path: Vec<Point> = moment.trail(0).iter().zip(moment.trail(1)).map(|(&x, &y)| [x, y]).collect();
     for (task, name) in task::names(2).enumerate() {
         let centre = task as f64 * PITCH;
         let place = |[x, y]: Point| [centre + x.clamp(-REACH, REACH), y.clamp(-REACH, REACH)];

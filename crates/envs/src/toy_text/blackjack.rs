@@ -128,6 +128,22 @@ impl Blackjack {
         Outcome { chance, next: state, reward, cause: Some(cause) }
     }
 
+    /// The shader's rules, and their data.
+    pub fn wgsl(self) -> (String, Vec<f64>) {
+        let numbers = [
+            ("WON", WON),
+            ("DREW", DREW),
+            ("LOST", LOST),
+            ("BUST", BUST),
+            ("DEALER_STICKS", DEALER_STICKS as u8),
+        ];
+        let constants = numbers.map(|(name, value)| format!("const {name} = {value}u;\n")).concat();
+        (
+            constants + include_str!("blackjack.wgsl"),
+            vec![self.pays_naturals.into(), self.follows_book.into()],
+        )
+    }
+
     pub fn play(self, state: usize, mut dealer: Hand, action: usize, rng: &mut NumpyRng) -> Outcome {
         if action > 0 {
             return hit(state, card(rng));

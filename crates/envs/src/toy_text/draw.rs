@@ -69,9 +69,7 @@ pub(super) fn town(scene: &mut Scene, shift: f64, trip: Trip) {
 pub(super) fn draw(game: &Game, moment: &Moment) -> Scene {
     let at = |index: usize| moment.state.get(index).map_or(0, |&value| value as usize);
     let path = |scene: &mut Scene, states_in_cell: usize, columns: usize| {
-        let states =
-            moment.trace.states.iter().take(1).flat_map(|states| &states.values).take(moment.step + 1);
-        let cells = states.map(|&state| centre(state as usize / states_in_cell, columns));
+        let cells = moment.trail(0).iter().map(|&state| centre(state as usize / states_in_cell, columns));
         scene.line(Ink::Agent, 0.06, cells.collect::<Vec<_>>());
     };
     match game {

@@ -95,6 +95,12 @@ impl Environment for Lanes {
         self.lanes[lane].cause.unwrap_or(0)
     }
 
+    fn shader_words(&self, lane: usize) -> Vec<u32> {
+        let Lane { rng, dealer, is_fickle, .. } = &self.lanes[lane];
+        let own = [(*is_fickle).into(), dealer.sum as u32, dealer.is_soft.into(), dealer.is_natural.into()];
+        [&rng.shader_words()[..], &own].concat()
+    }
+
     fn success(&self, lane: usize) -> Option<bool> {
         Some(self.lanes[lane].cause == Some(0))
     }

@@ -49,20 +49,26 @@ impl Batch<'_> {
     }
 
     /// `Settings` in `rollout.wgsl`.
-    fn settings(&self, Pace { episodes, steps }: Pace, ring: Ring, delay: u32, state_len: usize) -> Vec<u32> {
+    fn settings(
+        &self,
+        Pace { episodes, steps }: Pace,
+        ring: Ring,
+        delay: u32,
+        program: &Program,
+    ) -> Vec<u32> {
         let (Self { job, mode, .. }, study) = (self, self.trials.map(|(study, _)| study));
         let stops = study.is_none_or(|study| study.stops);
         let tolerance = study.map_or(-1.0, |study| study.goal.tolerance as f32).to_bits();
         let mut words = vec![episodes, steps, job.horizon, job.stochastic.into(), *mode as u32];
         words.extend([stops.into(), tolerance, delay]);
-        words.extend([ring.front, ring.front + ring.running, ring.len, 0]);
+        words.extend([ring.front, ring.front + ring.running, ring.len, program.word_count as u32]);
         for goal in study.iter().map(|study| &study.goal) {
             for (index, target) in goal.target.iter().enumerate() {
                 let [value, counts] = if target.is_nan() { [0.0; 2] } else { [*target as f32, 1.0] };
                 words.extend([value, counts, goal.angles.contains(&index).into(), 0.0].map(f32::to_bits));
             }
         }
-        words.resize(SETTINGS_HEADER + 4 * state_len, 0);
+        words.resize(SETTINGS_HEADER + 4 * program.env.state.len(), 0);
         words
     }
 }
@@ -73,15 +79,17 @@ impl Program {
         swept.map_or(self.scoring.disturbances.each_step.delay, |span| span.range.1.ceil() as u32)
     }
 
-    /// Start states are drawn on the CPU, by NumPy's generator.
-    fn starts(&self, batch: &Batch) -> Vec<u32> {
-        let (mut words, mut lane) = (Vec::new(), self.env.lanes(1));
+    /// Start states are drawn on the CPU, by NumPy's generator. Gives the episodes, and the environment's words.
+    fn starts(&self, batch: &Batch) -> (Vec<u32>, Vec<u32>) {
+        let (mut episodes, mut words, mut lane) = (Vec::new(), Vec::new(), self.env.lanes(1));
         for episode in 0..batch.job.episodes {
             let trial = batch.trials.map(|(study, trials)| (study, trials[episode as usize]));
             let seed =
                 trial.map_or(batch.job.first_seed + u64::from(episode), |(study, trial)| study.seed(trial));
             lane.reset(0, seed);
-            let (state, parameters) = lane.adjust(0).expect("only an analytic environment has a program");
+            words.extend(lane.shader_words(0));
+            let mut fixed = if self.env.dynamics.is_some() { Vec::new() } else { lane.state(0).to_vec() };
+            let (state, parameters) = lane.adjust(0).unwrap_or((&mut fixed, &mut []));
             self.scoring.disturbances.draw_parameters(seed, &[], parameters);
             let usual = self.scoring.disturbances.each_step;
             let disturbance = match (batch.mode, trial) {
@@ -89,9 +97,9 @@ impl Program {
                 (_, Some((study, trial))) => study.prepare(trial, usual, state, parameters),
                 (_, None) => usual,
             };
-            self.layout.write(&mut words, seed, disturbance, state, parameters);
+            self.layout.write(&mut episodes, seed, disturbance, state, parameters);
         }
-        words
+        (episodes, words)
     }
 
     /// Gives the finished episodes and the records.
@@ -100,20 +108,21 @@ impl Program {
         batch: &Batch<'_>,
         on_dispatch: &mut dyn FnMut(Progress),
     ) -> Result<(Vec<u32>, Vec<f32>), GpuError> {
-        let (gpu, count, state_len) = (&self.gpu, batch.job.episodes, self.env.state.len());
+        let (gpu, count) = (&self.gpu, batch.job.episodes);
         gpu.check()?;
         let (begun, delay) = (Instant::now(), self.longest_delay(batch.trials.map(|(study, _)| study)));
         let (mut ring, mut pace) = (
             Ring { front: 0, running: count, len: 2 * count },
             Pace { episodes: self.width.get(), steps: 1 },
         );
-        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(pace, ring, delay, state_len));
+        let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(pace, ring, delay, self));
         let numbers: Vec<u32> = (0..ring.len).collect();
         let queues = vec![0; (count * delay) as usize * self.env.actions.len()];
-        let [episodes, recorded, tally, queues, numbers] =
-            [&self.starts(batch), bytemuck::cast_slice(batch.records), &[], &queues, &numbers]
+        let (episodes, own) = self.starts(batch);
+        let [episodes, recorded, tally, queues, numbers, own] =
+            [&episodes, bytemuck::cast_slice(batch.records), &[], &queues, &numbers, &own]
                 .map(|words| gpu.buffer(BufferUsages::STORAGE, words));
-        let buffers = [&settings, &self.constants, &episodes, &recorded, &tally, &queues, &numbers];
+        let buffers = [&settings, &self.constants, &episodes, &recorded, &tally, &queues, &numbers, &own];
         let entries: Vec<_> = (0..)
             .zip(buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
@@ -129,7 +138,7 @@ impl Program {
             && batch.patience.is_none_or(|patience| begun.elapsed() < patience || ring.front == 0)
         {
             let (started, taken) = (Instant::now(), pace.episodes.min(ring.running));
-            gpu.write(&settings, &batch.settings(Pace { episodes: taken, ..pace }, ring, delay, state_len));
+            gpu.write(&settings, &batch.settings(Pace { episodes: taken, ..pace }, ring, delay, self));
             gpu.write(&tally, &[0; 3]);
             self.dispatch(&bindings, taken);
             let [ended, steps, put_back, ..] = gpu.read(&tally).await?[..] else {
@@ -146,7 +155,7 @@ impl Program {
         let words = gpu.read(&episodes).await?;
         let records = if batch.records.is_empty() { Vec::new() } else { gpu.read(&recorded).await? };
         // A browser would free these only when it next collects garbage.
-        [episodes, recorded, queues, numbers].iter().for_each(wgpu::Buffer::destroy);
+        [episodes, recorded, queues, numbers, own].iter().for_each(wgpu::Buffer::destroy);
         Ok((words, records.into_iter().map(f32::from_bits).collect()))
     }
 

@@ -8,7 +8,7 @@ use episcope_policy::head::BadOutput;
 use crate::GpuError;
 
 /// The words before the arrays.
-const HEADER: usize = 9;
+const HEADER: usize = 10;
 
 /// The lengths of the arrays. WGSL has no empty ones.
 pub(crate) struct Layout {
@@ -84,6 +84,10 @@ impl Finished<'_> {
 
     pub fn last_away(&self) -> u32 {
         self.words[4]
+    }
+
+    pub fn cause(&self) -> u8 {
+        self.words[9] as u8
     }
 
     pub fn total(&self, component: usize) -> f64 {

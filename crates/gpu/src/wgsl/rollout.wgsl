@@ -16,6 +16,8 @@ struct Settings {
     front: u32,
     back: u32,
     ring_len: u32,
+    // Those of each episode in `words`.
+    word_count: u32,
     // For each component: its target, whether it has one, and whether it is an angle.
     goal: array<vec4f, STATE_LEN>,
 }
@@ -30,6 +32,7 @@ struct Episode {
     observation_noise: f32,
     action_noise: f32,
     push: f32,
+    cause: u32,
     // Returns are summed in blocks, so that long episodes keep their precision. The last is the discounted one.
     totals: array<f32, REWARD_LEN + 1u>,
     recent: array<f32, REWARD_LEN + 1u>,
@@ -58,8 +61,11 @@ const TRUNCATED = 6u;
 // For each episode, a ring of the actions that have yet to arrive.
 @group(0) @binding(5) var<storage, read_write> queues: array<f32>;
 @group(0) @binding(6) var<storage, read_write> ring: array<u32>;
+// What the environment keeps of each episode in whole numbers, such as its map or its random generator.
+@group(0) @binding(7) var<storage, read_write> words: array<u32>;
 
 var<private> episode: Episode;
+var<private> first_word: u32;
 var<private> parameters: array<f32, PARAMETER_LEN>;
 var<private> state: array<f32, STATE_LEN>;
 var<private> observation: array<f32, OBSERVATION_LEN>;
@@ -78,6 +84,14 @@ fn constant(index: u32) -> f32 {
 
 fn datum(index: u32) -> f32 {
     return constant(DATA + index);
+}
+
+fn word(index: u32) -> u32 {
+    return words[first_word + index];
+}
+
+fn set_word(index: u32, value: u32) {
+    words[first_word + index] = value;
 }
 
 fn is_away() -> bool {
@@ -189,6 +203,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) se
     if (has_episode) {
         number = ring[(settings.front + place) % settings.ring_len];
         episode = episodes[number];
+        // Naming the buffer keeps it among the bindings of an environment that has no words.
+        first_word = min(number * settings.word_count, arrayLength(&words));
         state = episode.state;
         parameters = episode.parameters;
         memory = episode.memory;

@@ -80,7 +80,7 @@ const DECIMAL_MARK: Group = (
 /// A name, what it does, the name and meaning of its operands, and its flags.
 pub type Declaration = (&'static str, &'static str, Option<[&'static str; 2]>, Vec<Group>);
 
-pub fn declarations() -> [Declaration; 13] {
+pub fn declarations() -> [Declaration; 14] {
     let policies =
         Some(["PATH", "Policy files, folders or zips; statistics and weights beside a policy are found too"]);
     let run = |more: &[Group]| [&[flags::EPISODES, SHARD], &flags::POLICIES[..], more].concat();
@@ -165,6 +165,7 @@ pub fn declarations() -> [Declaration; 13] {
             Some(["FILE|LINK", ""]),
             vec![JSON],
         ),
+        ("gpu", "Check this machine's GPU against its CPU, and time both", None, Vec::new()),
         ("envs", "List the environments", None, Vec::new()),
     ]
 }

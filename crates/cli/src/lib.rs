@@ -17,6 +17,7 @@ mod eval;
 mod exact;
 mod examine;
 mod findings;
+mod gpu;
 mod inputs;
 mod inspect;
 mod output;
@@ -79,6 +80,7 @@ async fn run(workspace: &Workspace, arguments: &Arguments) -> Result<bool> {
         "robot" => robot::run(workspace, arguments).await,
         "inspect" => inspect::run(workspace, arguments).await,
         "show" => show::run(workspace, arguments).await,
+        "gpu" => gpu::run(workspace).await,
         _ => output::print_environments().map(|()| true),
     }
 }

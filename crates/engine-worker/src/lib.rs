@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use episcope_containers::blob::InputFile;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{EngineReply, Progress};
-use episcope_engine::{Hdf5, Onnx, Session};
+use episcope_engine::Session;
 use episcope_worker::{decode, encode, input_files};
 use js_sys::{Array, Date, Function};
 use wasm_bindgen::prelude::*;
@@ -50,17 +50,12 @@ async fn serve_with_parts(
     parts::load_relaxed_kernels().await?;
     loop {
         let reply = session.serve(&Browser, decode(request)?, files, report).await;
-        let (lacks_onnx, lacks_hdf5) = (Onnx::was_missed(), Hdf5::was_missed());
-        if !lacks_onnx && !lacks_hdf5 {
+        let fetched = parts::fetch_missed().await;
+        if fetched == Ok(false) {
             return reply;
         }
         // What was prepared without a part may hold that failure.
         *session = Session::default();
-        if lacks_onnx {
-            parts::load_onnx().await?;
-        }
-        if lacks_hdf5 {
-            parts::load_hdf5().await?;
-        }
+        fetched?;
     }
 }

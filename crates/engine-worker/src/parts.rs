@@ -1,12 +1,15 @@
 //! The parts of the engine that the build moves into modules of their own; see `tools/build/workers.sh`.
 
-use episcope_core::problem::Problem;
 use std::sync::LazyLock;
 
-use episcope_engine::{Hdf5, Onnx};
+use episcope_core::problem::Problem;
+use episcope_engine::Onnx;
 use episcope_policy::kernel::browser::Relaxed;
+use episcope_worker::module;
 use js_sys::{Uint8Array, WebAssembly};
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+const NOT_LOADED: &str = "part of the engine could not be loaded; check the connection, and try again";
 
 /// A module whose one function is a relaxed multiply-add.
 const RELAXED_PROBE: [u8; 35] = [
@@ -35,27 +38,32 @@ fn onnx() -> Result<Onnx, SplitLoaderError> {
     Ok(Onnx::link())
 }
 
-#[wasm_split(hdf5, fallible)]
-fn hdf5() -> Result<Hdf5, SplitLoaderError> {
-    Ok(Hdf5::link())
-}
+module!(checkpoints: episcope_engine::Checkpoints, episcope_engine::Npy);
+module!(yaml: episcope_engine::YamlParser);
+module!(hdf5: episcope_engine::Hdf5);
+module!(robots: episcope_engine::Robots, episcope_engine::Driving, episcope_engine::YamlParser);
+module!(gpu: episcope_engine::OnGpu);
+module!(studies: episcope_engine::Studies);
 
 /// A failed download is an error, since the workers of one run must share an arithmetic.
 pub async fn load_relaxed_kernels() -> Result<(), Problem> {
-    if *HAS_RELAXED_SIMD && let Some(kernels) = relaxed().await.map_err(not_loaded)? {
+    if *HAS_RELAXED_SIMD && let Some(kernels) = relaxed().await.map_err(|_| NOT_LOADED)? {
         kernels.install();
     }
     Ok(())
 }
 
-pub async fn load_onnx() -> Result<(), Problem> {
-    Ok(onnx().await.map(Onnx::install).map_err(not_loaded)?)
-}
-
-pub async fn load_hdf5() -> Result<(), Problem> {
-    Ok(hdf5().await.map(Hdf5::install).map_err(not_loaded)?)
-}
-
-fn not_loaded(_: SplitLoaderError) -> String {
-    "part of the engine could not be loaded; check the connection, and try again".into()
+/// Tells whether any had been missed.
+pub async fn fetch_missed() -> Result<bool, Problem> {
+    let lacks_onnx = Onnx::was_missed();
+    if lacks_onnx {
+        onnx().await.map_err(|_| NOT_LOADED)?.install();
+    }
+    Ok(lacks_onnx
+        | checkpoints::fetch_if_missed().await?
+        | yaml::fetch_if_missed().await?
+        | hdf5::fetch_if_missed().await?
+        | robots::fetch_if_missed().await?
+        | gpu::fetch_if_missed().await?
+        | studies::fetch_if_missed().await?)
 }

@@ -6,13 +6,11 @@ use episcope_core::choice::Choice;
 use episcope_core::policy::{
     ARITHMETIC, Arithmetic, Decided, HeadKind, PolicyOptions, Runtime, Setup, WITHOUT,
 };
-use episcope_core::preprocess::{ActionMapping, Preprocessing};
+use episcope_core::preprocess::ActionMapping;
 use episcope_core::question::Question;
-use episcope_core::scoring::{Protocol, Scoring};
 use episcope_core::setting::Form;
 use episcope_core::space::Space;
-use episcope_envs::{Env, EnvSpec};
-use episcope_gpu::{Gpu, GpuError, Program, Task};
+use episcope_envs::Env;
 use episcope_policy::feed::{Feedback, feeds};
 use episcope_policy::head::Head;
 use episcope_policy::interpret::{Interpretation, question_among};
@@ -24,7 +22,7 @@ use episcope_policy::preprocess::settings::Adaptation;
 use episcope_policy::{PolicyError, Result, refusal};
 
 use crate::arrange::Arrangement;
-use crate::convolutional::through_tract;
+use crate::convolutional;
 use crate::doubts::Doubts;
 use crate::pack::statistics_digest;
 use crate::{Loaded, action_bounds, bridged, robot, statistics, tabular, wrappers};
@@ -37,12 +35,12 @@ pub struct Agent {
     pub(crate) goal_deviations: Vec<f64>,
     pub(crate) arrangement: Option<Arrangement>,
     /// The factor and offset that bring each of its own actions within the environment's bounds; usually empty.
-    stretch: Vec<(f32, f32)>,
+    pub(crate) stretch: Vec<(f32, f32)>,
     /// The small form, unless tract runs the graph.
     pub network: Option<Rc<Network>>,
     pub head: Head,
     pub(crate) feeds: Vec<(usize, Feedback)>,
-    loaded: Rc<Loaded>,
+    pub(crate) loaded: Rc<Loaded>,
     arithmetic: Arithmetic,
     pub(crate) outputs: Vec<usize>,
 }
@@ -108,7 +106,7 @@ impl Agent {
             (Some(Runtime::Tract), true) => (None, Decided::by_user(Runtime::Tract)),
             (Some(Runtime::Tract), false) => return Err(refusal!("tract runs only ONNX files")),
             _ if model.declared.table.is_some() => (None, Decided::new(Runtime::Kernels, "looked up")),
-            _ if model.graph.encoded().is_some() => {
+            _ if model.graph.encoded().is_some() || model.graph.convolutional().is_some() => {
                 (None, Decided::new(Runtime::Kernels, "read from the weights"))
             }
             (wanted, has_tract) => match model.graph.network(&meaning.outputs) {
@@ -151,11 +149,7 @@ impl Agent {
             },
             sampling: meaning.head.sampling(),
             usually_sampled: env.usually_sampled,
-            gpu_obstacle: (model.declared.table.as_ref().map(|_| "tables are looked up on the CPU"))
-                .or(gpu_obstacle(&env, preprocessing, &scoring, network.as_deref()))
-                .or(arrangement.as_ref().map(|_| "its input is more than the observation"))
-                .or((!stretch.is_empty()).then_some("its actions have bounds of their own"))
-                .map(Into::into),
+            gpu_obstacle: None,
             input: arrangement.as_ref().map(Arrangement::in_words),
             multiplications_per_step: network.as_ref().map_or(0, |network| network.multiplications()),
             scoring,
@@ -170,7 +164,7 @@ impl Agent {
             questions,
             sampling_questions: meaning.sampling_questions,
         };
-        Ok(Self {
+        let mut agent = Self {
             setup,
             env,
             goal_deviations: normalizer.value.iter().flat_map(|_| loaded.goal_deviations()).collect(),
@@ -183,30 +177,9 @@ impl Agent {
             loaded: loaded.clone(),
             arithmetic,
             outputs: meaning.outputs,
-        })
-    }
-
-    pub async fn compile(&self, gpu: &Gpu) -> std::result::Result<Program, GpuError> {
-        match (&self.network, &self.setup.gpu_obstacle) {
-            (Some(network), None) => {
-                Program::new(
-                    gpu,
-                    &Task {
-                        env: self.env.clone(),
-                        normalizer: self.normalizer.as_ref(),
-                        network,
-                        head: &self.head,
-                        feeds: &self.feeds,
-                        scoring: &self.setup.scoring,
-                    },
-                )
-                .await
-            }
-            (_, obstacle) => Err(GpuError::Policy(format!(
-                "the GPU cannot run it: {}",
-                obstacle.as_deref().unwrap_or_default()
-            ))),
-        }
+        };
+        agent.setup.gpu_obstacle = agent.gpu_obstacle().map(Into::into);
+        Ok(agent)
     }
 
     pub(crate) fn inference(&self, lanes: usize) -> Result<Box<dyn Inference>> {
@@ -225,9 +198,13 @@ impl Agent {
         if let Some(encoded) = graph.encoded() {
             return encoded.inference(outputs, lanes, self.arithmetic);
         }
+        if let Some((trunk, rest)) = graph.convolutional() {
+            let arithmetic = (self.setup.runtime.value == Runtime::Kernels).then_some(self.arithmetic);
+            return convolutional::inference(trunk, rest.network(outputs)?, lanes, arithmetic);
+        }
         match self.network.as_ref().map(|_| graph.network(outputs)) {
             Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes).with(self.arithmetic))),
-            _ => through_tract(graph, outputs, lanes),
+            _ => graph.tract(outputs, lanes),
         }
     }
 
@@ -276,25 +253,4 @@ pub(crate) fn arithmetic(form: &mut Form) -> Arithmetic {
     let arithmetic = form.choice(ARITHMETIC, "Rounding", usual_arithmetic());
     form.because("the faster one here; they differ in the last bits");
     arithmetic
-}
-
-fn gpu_obstacle(
-    env: &EnvSpec,
-    preprocessing: Preprocessing,
-    scoring: &Scoring,
-    network: Option<&Network>,
-) -> Option<&'static str> {
-    match network {
-        _ if env.dynamics.is_none() => Some("the environment runs only on the CPU"),
-        _ if preprocessing.skip > 1 || preprocessing.stack > 1 => {
-            Some("the policy skips or stacks observations")
-        }
-        _ if scoring.protocol != Protocol::Plain => Some("goals need the CPU"),
-        None => Some("the graph runs through tract"),
-
-        Some(network) if !episcope_gpu::fits(network) => {
-            Some("the network is too wide for the GPU's fast memory")
-        }
-        Some(_) => None,
-    }
 }

@@ -1,22 +1,28 @@
-//! A checkpoint's convolutional network: its trunk on tract, and its heads on the kernels.
+//! A checkpoint's convolutional network: its trunk, and then its heads.
 
 use std::rc::Rc;
 
+use episcope_core::policy::Arithmetic;
 use episcope_policy::Result;
+use episcope_policy::convolution::Trunk;
 use episcope_policy::kernel::Kernel;
-use episcope_policy::model::{Graph, Inference};
+use episcope_policy::model::Inference;
+use episcope_policy::network::Network;
 
-/// Runs any graph that has no small form as a whole.
-pub(crate) fn through_tract(
-    graph: &dyn Graph,
-    outputs: &[usize],
+/// Without an arithmetic, tract runs the trunk.
+pub(crate) fn inference(
+    trunk: &Trunk,
+    heads: Network,
     lanes: usize,
+    arithmetic: Option<Arithmetic>,
 ) -> Result<Box<dyn Inference>> {
-    let Some((trunk, rest)) = graph.convolutional() else { return graph.tract(outputs, lanes) };
     Ok(Box::new(Convolutional {
-        trunk: (crate::Onnx::get()?.trunk)(trunk, lanes)?,
+        trunk: match arithmetic {
+            Some(arithmetic) => Box::new(trunk.kernel(arithmetic)),
+            None => (crate::Onnx::get()?.trunk)(trunk, lanes)?,
+        },
         features: vec![0.0; lanes * trunk.features()],
-        heads: Kernel::new(Rc::new(rest.network(outputs)?), lanes),
+        heads: Kernel::new(Rc::new(heads), lanes).with(arithmetic.unwrap_or(Arithmetic::Plain)),
     }))
 }
 

@@ -2,6 +2,7 @@
 
 use episcope_containers::blob::InputFile;
 use episcope_containers::tree;
+use episcope_core::part;
 use episcope_core::policy::{ARITHMETIC, POLICY_FLAGS, PolicyFiles, PolicyFormat, WRAPPERS};
 use episcope_core::setting::{Form, SettingValues};
 use episcope_core::text::file_name;
@@ -13,10 +14,11 @@ use episcope_policy::normalizer::Normalizer;
 use episcope_policy::normalizer::evidence::Moment;
 use episcope_policy::preprocess::settings::{Adaptation, NAMES as PREPROCESSING};
 use episcope_policy::{PolicyError, Result, refusal};
+use episcope_saved::packed::Weights;
 
 use crate::agent::arithmetic;
 use crate::onnx::CriticFile;
-use crate::robot::RobotFiles;
+use crate::robot::{RobotFiles, Robots};
 
 /// Like those of preprocessing, these may be given to any policy, whether or not it lists them among its settings.
 const GENERAL_ANSWERS: [&str; 8] = [
@@ -49,6 +51,28 @@ pub struct Loaded {
     pub(crate) robot: Option<RobotFiles>,
 }
 
+/// A checkpoint's own files, or what a workspace keeps of them.
+pub(crate) enum CheckpointSource<'a> {
+    Files(&'a InputFile, &'a [InputFile]),
+    Packed(Weights),
+}
+
+part!(
+    Checkpoints,
+    "the reader of checkpoints",
+    build_checkpoint as fn(CheckpointSource, &SettingValues) -> Result<Model>
+);
+
+fn build_checkpoint(source: CheckpointSource, answers: &SettingValues) -> Result<Model> {
+    match source {
+        CheckpointSource::Files(file, parts) => Checkpoint::read(file, parts)?.build(answers),
+        CheckpointSource::Packed(Weights::Checkpoint { family, facts, tensors }) => {
+            Checkpoint::unpack(&family, facts, tensors)?.build(answers)
+        }
+        CheckpointSource::Packed(_) => Err(refusal!("the saved policy is damaged")),
+    }
+}
+
 fn find(path: &String, inputs: &[InputFile]) -> Result<InputFile> {
     match tree::open(path, inputs)? {
         Some(data) => Ok(InputFile { path: path.clone(), data }),
@@ -69,11 +93,17 @@ impl Loaded {
         let mut form = Form::new(answers);
         arithmetic(&mut form);
         form.check().map_err(|why| refusal!("{why}"))?;
-        if loaded.model.graph.convolutional().is_none() && loaded.model.declared.image.is_none() {
+        if loaded.model.graph.convolutional().is_some() || loaded.model.declared.image.is_none() {
             loaded.model.info.settings.extend(form.settings);
         }
-        let robot = files.robot.iter().map(|path| find(path, inputs)).collect::<Result<_>>()?;
-        loaded.take_robot(RobotFiles::read(files, &find(&files.model, inputs)?, robot, answers));
+        // An ONNX file may hold a contract itself.
+        if !files.robot.is_empty()
+            || files.format == PolicyFormat::Onnx
+            || answers.get(episcope_core::robot::TASK).is_some()
+        {
+            let robot = files.robot.iter().map(|path| find(path, inputs)).collect::<Result<_>>()?;
+            loaded.take_robot(Robots::get()?(files, &find(&files.model, inputs)?, robot, answers));
+        }
         Ok(loaded)
     }
 
@@ -88,7 +118,7 @@ impl Loaded {
         let read = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
         let statistics_moment = read.iter().flatten().map(|(_, moment)| moment.clone()).next();
         let statistics = read.map(|read| read.map(|(normalizer, _)| normalizer));
-        let critic = files.critic().map(|path| CriticFile::read(&find(path)?.data, &parts));
+        let critic = files.critic().map(|path| (crate::Onnx::get()?.read_critic)(&find(path)?.data, &parts));
         if files.format == PolicyFormat::Packed {
             let packed = Self::unpack(files, main, answers)?;
             return Ok(Self {
@@ -100,7 +130,9 @@ impl Loaded {
         }
         let model = match (files.format, parts.iter().find(|part| file_name(&part.path) == "data")) {
             (PolicyFormat::Onnx, _) => (crate::Onnx::get()?.load)(main, &parts, answers),
-            (PolicyFormat::Checkpoint, _) => Checkpoint::read(&model_file, &parts)?.build(answers),
+            (PolicyFormat::Checkpoint, _) => {
+                Checkpoints::get()?(CheckpointSource::Files(&model_file, &parts), answers)
+            }
             (PolicyFormat::Sb3Unpacked, Some(data)) => sb3::from_members(&data.data.to_vec()?, main, ""),
             _ => sb3::from_zip(main),
         };

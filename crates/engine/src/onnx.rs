@@ -16,6 +16,7 @@ use episcope_policy::{Result, refusal};
 pub struct Onnx {
     pub(crate) load: fn(&Blob, &[InputFile], &SettingValues) -> Result<Model>,
     pub(crate) trunk: fn(&Trunk, usize) -> Result<Box<dyn Inference>>,
+    pub(crate) read_critic: fn(&Blob, &[InputFile]) -> Result<CriticFile>,
     pub(crate) critic: fn(&CriticFile, usize, usize) -> Result<Critic>,
 }
 
@@ -25,7 +26,12 @@ static WAS_MISSED: AtomicBool = AtomicBool::new(false);
 impl Onnx {
     #[cfg(feature = "tract")]
     pub fn link() -> Self {
-        Self { load: episcope_onnx::load, trunk: episcope_onnx::trunk, critic: CriticFile::critic }
+        Self {
+            load: episcope_onnx::load,
+            trunk: episcope_onnx::trunk,
+            read_critic: CriticFile::read,
+            critic: CriticFile::critic,
+        }
     }
 
     pub fn install(self) {
@@ -53,10 +59,6 @@ pub(crate) enum CriticFile {}
 
 #[cfg(not(feature = "tract"))]
 impl CriticFile {
-    pub fn read(_: &Blob, _: &[InputFile]) -> Result<Self> {
-        Err(refusal!("tract has not been loaded"))
-    }
-
     pub fn packed(&self) -> Vec<u8> {
         match *self {}
     }

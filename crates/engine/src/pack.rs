@@ -4,7 +4,6 @@ use episcope_containers::blob::{Blob, InputFile};
 use episcope_core::policy::PolicyFiles;
 use episcope_core::setting::SettingValues;
 use episcope_core::text::file_name;
-use episcope_importers::checkpoint::Checkpoint;
 use episcope_importers::sb3;
 use episcope_importers::zoo_config::{Change, ZooConfig};
 use episcope_policy::model::Model;
@@ -15,7 +14,7 @@ use episcope_saved::packed::{self, Statistics, Weights, seal_policy, unseal_poli
 use sha2::{Digest, Sha256};
 
 use crate::Loaded;
-use crate::onnx::CriticFile;
+use crate::loaded::{CheckpointSource, Checkpoints};
 
 /// The start of the SHA-256 of a model's file, followed by those of `parts` that it names.
 pub(crate) fn hash(model: &Blob, parts: &[InputFile]) -> Result<String> {
@@ -87,17 +86,14 @@ impl Loaded {
         let open = |bytes: &[u8]| unseal_policy(bytes).map_err(|error| refusal!("{error}"));
         let ((policy, keys), critic) = match open(&file.to_vec()?)? {
             (packed::Policy { weights: Weights::WithCritic { policy, critic }, .. }, _) => {
-                (open(&policy)?, Some(CriticFile::read(&Blob::from_bytes(critic), &[])))
+                (open(&policy)?, Some((crate::Onnx::get()?.read_critic)(&Blob::from_bytes(critic), &[])))
             }
             policy => (policy, None),
         };
         let model = match policy.weights {
-            Weights::WithCritic { .. } => Err(refusal!("the saved policy is damaged")),
             Weights::Onnx(bytes) => (crate::Onnx::get()?.load)(&Blob::from_bytes(bytes), &[], answers),
             Weights::Sb3 { data, version, tensors } => sb3::from_tensors(&data, tensors, &version),
-            Weights::Checkpoint { family, facts, tensors } => {
-                Checkpoint::unpack(&family, facts, tensors)?.build(answers)
-            }
+            other => Checkpoints::get()?(CheckpointSource::Packed(other), answers),
         };
         let mut model = with_hash(model, policy.hash)?;
         let (env, normalizes_observations, changes) = policy.config;

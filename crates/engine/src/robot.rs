@@ -22,7 +22,8 @@ use episcope_policy::interpret::interpret;
 use episcope_policy::{PolicyError, Result, refusal};
 
 use self::machines::{Assembled, digest};
-pub(crate) use self::serve::{Live, serve};
+pub use self::serve::Driving;
+pub(crate) use self::serve::Live;
 use crate::doubts::Doubts;
 use crate::{Loaded, tabular};
 
@@ -38,20 +39,29 @@ pub(crate) struct RobotFiles {
     model: std::result::Result<Option<String>, Problem>,
     assembled: OnceCell<std::result::Result<Rc<Assembled>, Problem>>,
     bound: OnceCell<std::result::Result<Rc<Robot>, Problem>>,
+    /// [`choose_robot`], which only [`Robots`] is to link.
+    choose: fn(&Self, &Loaded, &PolicyOptions, &mut Doubts) -> Result<Decided<Env>>,
 }
 
+type Read = fn(&PolicyFiles, &InputFile, Vec<InputFile>, &SettingValues) -> RobotFiles;
+
+episcope_core::part!(Robots, "the code for robots", RobotFiles::read as Read);
+
 impl RobotFiles {
-    pub fn read(
-        policy: &PolicyFiles,
-        own: &InputFile,
-        files: Vec<InputFile>,
-        answers: &SettingValues,
-    ) -> Self {
+    fn read(policy: &PolicyFiles, own: &InputFile, files: Vec<InputFile>, answers: &SettingValues) -> Self {
         let within = (policy.format == PolicyFormat::Onnx).then(|| Contract::of_onnx(&own.data)).flatten();
         let contract = choose_contract(&policy.model, within.clone(), &files, answers);
         let model =
             choose_model(&policy.model, contract.as_ref().ok().and_then(Option::as_ref), &files, answers);
-        Self { files, within, contract, model, assembled: OnceCell::new(), bound: OnceCell::new() }
+        Self {
+            files,
+            within,
+            contract,
+            model,
+            assembled: OnceCell::new(),
+            bound: OnceCell::new(),
+            choose: choose_robot,
+        }
     }
 
     pub fn has_model(&self) -> bool {
@@ -108,13 +118,19 @@ impl Loaded {
 
 /// Its robot, unless it has none or another environment was asked for.
 pub(crate) fn choose(loaded: &Loaded, options: &PolicyOptions, doubts: &mut Doubts) -> Result<Decided<Env>> {
-    let files = match (&loaded.robot, options.env.as_deref().map(is_robot)) {
-        (Some(files), None | Some(true)) => files,
-        (None, Some(true)) => {
-            return Err(refusal!("a robot runs only the policies that were opened with its files"));
-        }
-        _ => return tabular::choose(loaded, options, doubts),
-    };
+    match (&loaded.robot, options.env.as_deref().map(is_robot)) {
+        (Some(files), None | Some(true)) => (files.choose)(files, loaded, options, doubts),
+        (None, Some(true)) => Err(refusal!("a robot runs only the policies that were opened with its files")),
+        _ => tabular::choose(loaded, options, doubts),
+    }
+}
+
+fn choose_robot(
+    files: &RobotFiles,
+    loaded: &Loaded,
+    options: &PolicyOptions,
+    doubts: &mut Doubts,
+) -> Result<Decided<Env>> {
     let robot = files.bound()?;
     check_sizes(loaded, &robot, options)?;
     doubts.warnings.extend(robot.warnings.iter().cloned());

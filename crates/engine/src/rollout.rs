@@ -204,6 +204,25 @@ impl Simulator {
         }
     }
 
+    /// For every observation of a space of choices, with the last choice counting fastest.
+    pub(crate) fn list_outputs(&mut self) -> Result<Vec<f32>> {
+        let (options, mut listed) = (self.agent.env.observation_space.options().to_vec(), Vec::new());
+        let (count, lanes) = (options.iter().product(), self.lanes.len());
+        for first in (0..count).step_by(lanes) {
+            for (lane, observation) in self.observations.chunks_exact_mut(options.len()).enumerate() {
+                let mut rest = first + lane;
+                self.active[lane] = rest < count;
+                for (value, choices) in observation.iter_mut().zip(&options).rev() {
+                    (*value, rest) = ((rest % choices) as f32, rest / choices);
+                }
+            }
+            self.prepare();
+            self.infer()?;
+            listed.extend(&self.outputs[..lanes.min(count - first) * self.agent.head.width]);
+        }
+        Ok(listed)
+    }
+
     pub fn probe(&mut self, probe: &Probe) -> Result<ProbeReply> {
         let observation_len = self.agent.env.observation_space.flat_len();
         let is_prepared =

@@ -1,20 +1,25 @@
 //! Serves requests, keeping the last policy and the GPU so that the chunks of a run reuse them.
 
+mod gpu;
+mod studies;
+
 use std::rc::Rc;
 
 use episcope_containers::blob::InputFile;
-use episcope_core::examination::MOST_EXAMINED;
 use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::{EngineReply, EngineRequest, PolicyRef, Progress};
 use episcope_core::request::Backend;
+use episcope_core::robot::{RobotReply, RobotRequest};
 use episcope_core::setting::SettingValues;
 use episcope_envs::{Env, EnvSpec};
-use episcope_gpu::{Gpu, GpuError, Program};
+use episcope_gpu::{Gpu, Program};
 use episcope_policy::PolicyError;
 
+pub use self::gpu::OnGpu;
+pub use self::studies::Studies;
+use crate::rollout::add_pushes;
 use crate::{
-    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, robot, test_backends,
-    try_answers, watch,
+    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, robot, try_answers, watch,
 };
 
 /// What an engine cannot reach by itself: physics that is a program of its own, and Python.
@@ -45,13 +50,6 @@ struct Prepared {
     remote: Option<Remote>,
 }
 
-fn gpu_problem(error: GpuError) -> Problem {
-    match error {
-        GpuError::Policy(cause) => cause.into(),
-        GpuError::Device(cause) => Problem::new(ProblemKind::Gpu, cause),
-    }
-}
-
 impl Session {
     pub async fn serve(
         &mut self,
@@ -71,7 +69,7 @@ impl Session {
     async fn reply(
         &mut self,
         platform: &impl Platform,
-        request: EngineRequest,
+        mut request: EngineRequest,
         files: &[InputFile],
         report: &mut dyn FnMut(Progress),
     ) -> Result<EngineReply, Problem> {
@@ -92,6 +90,11 @@ impl Session {
                     Err(broken) => Reply::Interrupted(broken.table, broken.why),
                 },
             });
+        }
+        if let Request::Examine(_, question) = &mut request
+            && let Some(recording) = &mut question.recording
+        {
+            fetch_observations(platform, recording).await?;
         }
         Ok(match request {
             Request::Describe(policy) => {
@@ -135,65 +138,39 @@ impl Session {
                 Reply::Expected(Examiner::expectations(&self.load(&policy, files)?, &policy.options, &seeds)?)
             }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
+            Request::Robot(policy, RobotRequest::Manifest) if self.load(&policy, files)?.robot.is_none() => {
+                Reply::Robot(RobotReply::Manifest(None))
+            }
             Request::Robot(policy, request) => {
                 let (loaded, mut live) = (self.load(&policy, files)?, self.live.take());
                 let mut agent = || Ok(self.prepare(policy.clone(), files)?.agent.clone());
-                let reply = robot::serve(request, (&loaded, &policy.options), &mut agent, &mut live);
+                let reply =
+                    robot::Driving::get()?(request, (&loaded, &policy.options), &mut agent, &mut live);
                 self.live = live;
                 Reply::Robot(reply?)
             }
             Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
-            Request::Examine(policy, mut question) => {
-                if let Some(recording) = &mut question.recording {
-                    fetch_observations(platform, recording).await?;
-                }
-                Reply::Examined(self.examiner(policy, files)?.examine(&question)?)
-            }
-            Request::MapStates(policy, answers, state, settings) => Reply::StatesMapped(Box::new(
-                self.examiner(policy, files)?.map_states(&answers, state.as_deref(), &settings)?,
-            )),
-            Request::FindGpu => Reply::Gpu(self.gpu().await.map(|gpu| gpu.info)),
-            Request::TestBackends(policy, job) => {
-                let mut simulator = Simulator::of(self.prepare(policy.clone(), files)?.agent.clone())?;
-                Reply::BackendsTested(
-                    test_backends(&mut simulator, self.program(policy, files).await?, &job)
-                        .await
-                        .map_err(gpu_problem)?,
-                )
-            }
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
             }
-            Request::Run(policy, Backend::Gpu, job) => {
-                Reply::Ran(self.program(policy, files).await?.run(&job, report).await.map_err(gpu_problem)?)
-            }
-            Request::Replay(policy, backend, job) => {
+            Request::Replay(policy, Backend::Cpu, job) => {
                 let agent = self.prepare(policy.clone(), files)?.agent.clone();
-                let trace = match backend {
-                    Backend::Cpu => self.simulator(policy, files)?.replay(&job)?,
-                    Backend::Gpu => {
-                        self.program(policy, files).await?.replay(&job).await.map_err(gpu_problem)?
-                    }
-                };
-                let push = agent.setup.scoring.disturbances.each_step.push;
-                Reply::Replayed(crate::rollout::add_pushes(trace, &agent.env, push, job.first_seed))
+                Reply::Replayed(add_pushes(self.simulator(policy, files)?.replay(&job)?, &agent, &job))
             }
-            Request::Search(policy, request) => self.simulator(policy, files)?.search(*request, report)?,
-            Request::Controller(policy, probes) => {
-                Reply::Controller(self.load(&policy, files)?.controller(&probes)?)
-            }
-            Request::Study(policy, Backend::Cpu, study, trials) => {
-                Reply::Studied(self.simulator(policy, files)?.study(&study, &trials)?)
-            }
-            Request::Study(policy, Backend::Gpu, study, trials) => Reply::Studied(
-                self.program(policy, files).await?.study(&study, &trials).await.map_err(gpu_problem)?,
-            ),
             Request::Probe(policy, Backend::Cpu, probe) => {
                 Reply::Probed(self.simulator(policy, files)?.probe(&probe)?)
             }
-            Request::Probe(policy, Backend::Gpu, probe) => {
-                Reply::Probed(self.program(policy, files).await?.probe(&probe).await.map_err(gpu_problem)?)
-            }
+            Request::Examine(..)
+            | Request::MapStates(..)
+            | Request::Search(..)
+            | Request::Controller(..)
+            | Request::Study(_, Backend::Cpu, ..) => Studies::get()?(self, request, files, report)?,
+            Request::FindGpu
+            | Request::TestBackends(..)
+            | Request::Run(_, Backend::Gpu, _)
+            | Request::Replay(_, Backend::Gpu, _)
+            | Request::Probe(_, Backend::Gpu, _)
+            | Request::Study(_, Backend::Gpu, ..) => OnGpu::get()?(self, request, files, report).await?,
         })
     }
 
@@ -271,36 +248,5 @@ impl Session {
             *remote = Some(Remote::new(agent.clone(), &policy.options)?);
         }
         Ok(remote.as_mut())
-    }
-
-    fn examiner(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&mut Examiner, PolicyError> {
-        let examiner = match self.examiners.iter().position(|(other, _)| *other == policy) {
-            Some(position) => self.examiners.remove(position).1,
-            None => Examiner::new(&self.load(&policy, files)?, &policy.options)?,
-        };
-        let kept = self.examiners.len().min(MOST_EXAMINED - 1);
-        self.examiners.drain(..self.examiners.len() - kept);
-        self.examiners.push((policy, examiner));
-        Ok(&mut self.examiners[kept].1)
-    }
-
-    async fn gpu(&mut self) -> Option<Gpu> {
-        if self.gpu.is_none() {
-            self.gpu = Gpu::find().await;
-        }
-        self.gpu.clone()
-    }
-
-    async fn program(&mut self, policy: PolicyRef, files: &[InputFile]) -> Result<&Program, Problem> {
-        let gpu = self
-            .gpu()
-            .await
-            .ok_or_else(|| Problem::new(ProblemKind::Gpu, "the GPU is no longer available"))?;
-        let prepared = self.prepare(policy, files)?;
-        let program = match prepared.program.take() {
-            Some(program) => program,
-            None => prepared.agent.compile(&gpu).await.map_err(gpu_problem)?,
-        };
-        Ok(prepared.program.insert(program))
     }
 }

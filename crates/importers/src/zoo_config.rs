@@ -103,7 +103,15 @@ impl ZooConfig {
 }
 
 /// The top-level settings, from a mapping or from the list of pairs in which an ordered dict is saved.
-pub(crate) fn entries(bytes: &[u8]) -> Result<Vec<(String, Yaml)>, Problem> {
+pub(crate) fn entries(bytes: &[u8]) -> Entries {
+    YamlParser::get()?(bytes)
+}
+
+type Entries = Result<Vec<(String, Yaml)>, Problem>;
+
+episcope_core::part!(YamlParser, "the YAML reader", parse as fn(&[u8]) -> Entries);
+
+fn parse(bytes: &[u8]) -> Entries {
     if bytes.len() > LARGEST_BYTES {
         return Err("it has over 256 KiB".into());
     }

@@ -61,7 +61,7 @@ pub fn file_at(path: &Path) -> io::Result<File> {
     })
 }
 
-pub(crate) fn in_memory(path: &str, bytes: &[u8]) -> File {
+pub fn in_memory(path: &str, bytes: &[u8]) -> File {
     let handle: Handle = (Origin::Memory(Memory(bytes.into())), 0);
     File { path: path.into(), len: bytes.len() as u64, stamp: stamp(bytes), handle: Arc::new(handle) }
 }

@@ -16,7 +16,7 @@ pub use episcope_mujoco::search_packages_in;
 use episcope_reader::Datasets;
 use episcope_workspace::{Activity, Dataset, File, Host, Pending, Result};
 
-pub use crate::files::{content, file_at};
+pub use crate::files::{content, file_at, in_memory};
 pub use crate::python::Python;
 
 pub type OnActivity = Box<dyn Fn(Option<&Activity>)>;

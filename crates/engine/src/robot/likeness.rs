@@ -21,7 +21,7 @@ const UNSET_COLOUR: [f64; 4] = [0.5, 0.5, 0.5, 1.0];
 const COLOUR_TEXTURE: usize = 1;
 const TEXTURE_SAMPLES: usize = 4096;
 /// Of all meshes together.
-const FINE_FACES: usize = 80_000;
+const FINE_FACES: usize = 50_000;
 const ROUGH_FACES: usize = 5_000;
 
 /// One of the model's arrays, with a row for each of its parts.

@@ -25,16 +25,22 @@ pub(crate) struct Live {
 }
 
 /// `agent` is an error while a question is open, which only the requests that take steps mind.
-pub(crate) fn serve(
+type Serve = fn(
+    RobotRequest,
+    (&Loaded, &PolicyOptions),
+    &mut dyn FnMut() -> Result<Rc<Agent>, Problem>,
+    &mut Option<Live>,
+) -> Result<RobotReply, Problem>;
+
+episcope_core::part!(Driving, "the code for robots", serve as Serve);
+
+fn serve(
     request: RobotRequest,
     (loaded, options): (&Loaded, &PolicyOptions),
     agent: &mut dyn FnMut() -> Result<Rc<Agent>, Problem>,
     live: &mut Option<Live>,
 ) -> Result<RobotReply, Problem> {
-    let files = match (&loaded.robot, &request) {
-        (None, RobotRequest::Manifest) => return Ok(RobotReply::Manifest(None)),
-        (files, _) => files.as_ref().ok_or(NO_ROBOT)?,
-    };
+    let files = loaded.robot.as_ref().ok_or(NO_ROBOT)?;
     let job = |episodes: usize, horizon: u32| Job {
         first_seed: 0,
         episodes: episodes as u32,

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use episcope_core::disturbance::{Disturbance, Disturbances};
 use episcope_core::episode::Trace;
 use episcope_core::noise::{Noise, Stream};
-use episcope_envs::{EnvSpec, Environment};
+use episcope_core::request::Job;
+use episcope_envs::Environment;
 
 use super::{Lane, Simulator};
 use crate::Agent;
@@ -143,7 +144,8 @@ impl Simulator {
 }
 
 /// Gives a replay the pushes of its seed, which are the same on either backend.
-pub fn add_pushes(mut trace: Trace, env: &EnvSpec, size: f32, seed: u64) -> Trace {
+pub fn add_pushes(mut trace: Trace, agent: &Agent, job: &Job) -> Trace {
+    let (env, size, seed) = (&agent.env, agent.setup.scoring.disturbances.each_step.push, job.first_seed);
     if size > 0.0 {
         trace.disturbances = env.push_channels();
         for step in 0..trace.steps() as u32 {

@@ -220,9 +220,11 @@ fn conformance_of_maze_agents() {
         let cells: Vec<_> = line.split(',').collect();
         let env = Some(format!("{}:heading={}", cells[0], HEADINGS[cells[1].parse::<usize>().unwrap()]));
         let agent = agent(&files, &PolicyOptions { env, ..Default::default() });
-        let table = Runner::cpu(&agent).run(&job(&agent, 1)).unwrap();
-        assert_eq!(table.lengths[0].to_string(), cells[2], "{line}");
-        assert_close(&table.returns, &[cells[3].parse().unwrap()], 1e-6, line);
+        for mut runner in [Runner::cpu(&agent), Runner::gpu(&agent)] {
+            let table = runner.run(&job(&agent, 1)).unwrap();
+            assert_eq!(table.lengths[0].to_string(), cells[2], "{line}");
+            assert_close(&table.returns, &[cells[3].parse().unwrap()], 1e-6, line);
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use episcope_containers::blob::InputFile;
-use episcope_core::policy::{HeadKind, PolicyOptions};
+use episcope_core::policy::{HeadKind, PolicyOptions, Runtime};
 use episcope_core::preprocess::Sight;
 use episcope_core::request::Job;
 use episcope_core::rollout::{Frame, FrameSize};
@@ -56,6 +56,10 @@ fn pixel_policies_act_as_in_python_behind_the_real_wrappers() {
             let actions = Runner::cpu(&agent).probe(frames.to_vec(), true, false).actions.concat();
 
             assert_close(&actions, &numbers(&case["actions"]), 2e-4, name);
+            let on_tract = PolicyOptions { runtime: Some(Runtime::Tract), ..options.clone() };
+            let theirs =
+                Runner::cpu(&crate::support::agent(&files, &on_tract)).probe(frames.to_vec(), true, false);
+            assert_close(&theirs.actions.concat(), &numbers(&case["actions"]), 2e-4, name);
             let mut pipeline = InputPipeline::new(&agent, 1);
             for (step, frame) in frames.iter().enumerate() {
                 pipeline.push(0, frame, step == 0);

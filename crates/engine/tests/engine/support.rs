@@ -103,7 +103,7 @@ impl Runner {
         Self::Cpu(Simulator::of(agent.clone()).unwrap().into())
     }
 
-    pub fn gpu(agent: &Agent) -> Self {
+    pub fn gpu(agent: &Rc<Agent>) -> Self {
         let gpu = GPU.as_ref().expect("these tests need an adapter; Mesa's software Vulkan driver will do");
         Self::Gpu(block_on(agent.compile(gpu)).unwrap())
     }

@@ -58,10 +58,10 @@ pub fn extract(file: &Value, _: &[InputFile]) -> Result<(SettingValues, Value)> 
             member(name, LARGEST_CONFIG_BYTES).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
         };
         let about = text("metadata.json").ok().and_then(|text| json::parse(&text).ok()).unwrap_or_default();
-        let saved = Hdf5::read(member("model.weights.h5", LARGEST_BYTES)?)?;
+        let saved = Hdf5::get()?(member("model.weights.h5", LARGEST_BYTES)?)?;
         (saved, Some(text("config.json")?), about["keras_version"].as_str().map(str::to_owned))
     } else {
-        let saved = Hdf5::read(file.to_vec()?)?;
+        let saved = Hdf5::get()?(file.to_vec()?)?;
         let [config, version] =
             ["model_config", "keras_version"].map(|name| saved.texts(name).first().cloned());
         (saved, config, version)

@@ -1,8 +1,6 @@
 //! The engine's only way into the HDF5 library. The page fetches that only for a Keras file, and installs it here.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use episcope_containers::ContainerError;
 use episcope_saved::packed::Tensor;
@@ -88,32 +86,4 @@ fn read(bytes: Vec<u8>) -> Result<Saved> {
     Ok(saved)
 }
 
-pub struct Hdf5(fn(Vec<u8>) -> Result<Saved>);
-
-static INSTALLED: OnceLock<Hdf5> = OnceLock::new();
-static WAS_MISSED: AtomicBool = AtomicBool::new(false);
-
-impl Hdf5 {
-    pub fn link() -> Self {
-        Self(read)
-    }
-
-    pub fn install(self) {
-        INSTALLED.get_or_init(|| self);
-    }
-
-    /// Whether anything has failed for want of it since the last call.
-    pub fn was_missed() -> bool {
-        WAS_MISSED.swap(false, Ordering::Relaxed)
-    }
-
-    pub(super) fn read(bytes: Vec<u8>) -> Result<Saved> {
-        #[cfg(not(target_arch = "wasm32"))]
-        Self::link().install();
-        let Some(Self(read)) = INSTALLED.get() else {
-            WAS_MISSED.store(true, Ordering::Relaxed);
-            return Err(refusal!("the HDF5 reader has not been loaded"));
-        };
-        read(bytes)
-    }
-}
+episcope_core::part!(Hdf5, "the HDF5 reader", read as fn(Vec<u8>) -> Result<Saved>);

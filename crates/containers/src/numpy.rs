@@ -28,6 +28,12 @@ pub fn load_npz(file: &Blob) -> Result<Value, ContainerError> {
 
 /// Reads an `.npy` file. An array of records becomes a dict of arrays, and one of objects a list.
 pub fn load_npy(file: &Blob) -> Result<Value, ContainerError> {
+    Npy::get().map_err(|problem| ContainerError::Io(problem.cause))?(file)
+}
+
+episcope_core::part!(Npy, "the NumPy reader", read_npy as fn(&Blob) -> Result<Value, ContainerError>);
+
+fn read_npy(file: &Blob) -> Result<Value, ContainerError> {
     if !file.head(MAGIC.len())?.starts_with(MAGIC) {
         return Err(ContainerError::NotMine { expected: "a NumPy array" });
     }

@@ -1,9 +1,12 @@
 //! Plots along episodes.
 
+mod in_view;
+
 use episcope_core::episode::Channel;
 use episcope_core::histogram::Histogram;
 use episcope_core::text::{brief, percent};
 
+pub use self::in_view::{InView, MOST_PLAIN_STEPS};
 use crate::{Axis, Colour, Figure, Mark, Rule, Series, returns};
 
 const ACTION_BINS: usize = 30;
@@ -13,23 +16,30 @@ pub(crate) fn by_step(values: &[f64]) -> Vec<[f64; 2]> {
     values.iter().enumerate().map(|(step, &value)| [step as f64, value]).collect()
 }
 
+fn line(values: &[f64], view: InView) -> Mark {
+    Mark::Line(view.steps(values, false).into_iter().map(|step| [step as f64, values[step]]).collect())
+}
+
 fn along_steps(y: Axis, series: Vec<Series>, rules: Vec<Rule>) -> Figure {
     Figure { x: Axis::counting("step"), y, series, rules, ..Figure::default() }
 }
 
 /// Each episode has a name, a colour and its cumulative rewards.
-pub fn cumulative_rewards(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>) -> Figure {
-    let series =
-        episodes.iter().map(|(name, colour, sums)| Series::new(name, *colour, Mark::Line(by_step(sums))));
+pub fn cumulative_rewards(
+    episodes: &[(String, Colour, &[f64])],
+    threshold: Option<f64>,
+    view: InView,
+) -> Figure {
+    let series = episodes.iter().map(|(name, colour, sums)| Series::new(name, *colour, line(sums, view)));
     let rule = threshold.map(|at| Rule { at, label: format!("threshold {}", brief(at)) });
     along_steps(Axis::new("cumulative reward", ""), series.collect(), rule.into_iter().collect())
 }
 
 /// The same with the threshold as a red line, as long as the longest episode.
 pub fn race(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>) -> Figure {
-    let mut figure = cumulative_rewards(episodes, None);
+    let mut figure = cumulative_rewards(episodes, None, InView::EveryStep);
     let last = episodes.iter().map(|(.., sums)| sums.len().saturating_sub(1)).max().unwrap_or(0) as f64;
-    let line = |at: f64| Series {
+    let level = |at: f64| Series {
         dashed: true,
         ..Series::new(
             format!("threshold {}", brief(at)),
@@ -37,12 +47,12 @@ pub fn race(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>) -> Fi
             Mark::Line(vec![[0.0, at], [last, at]]),
         )
     };
-    figure.series.extend(threshold.map(line));
+    figure.series.extend(threshold.map(level));
     figure
 }
 
-pub fn channel(channel: &Channel, colour: Colour) -> Figure {
-    let series = Series::new(&channel.name, colour, Mark::Line(by_step(&channel.values)));
+pub fn channel(channel: &Channel, colour: Colour, view: InView) -> Figure {
+    let series = Series::new(&channel.name, colour, line(&channel.values, view));
     along_steps(Axis::new(&channel.name, &channel.unit), vec![series], Vec::new())
 }
 
@@ -85,37 +95,39 @@ impl Action<'_> {
     }
 
     /// The raw and the clipped action, between its bounds.
-    pub fn trace(&self) -> Figure {
+    pub fn trace(&self, view: InView) -> Figure {
+        let (values, mut y, outside) = (&self.channel.values, self.axis(), self.share_outside());
+        let mut raw: Vec<_> =
+            view.steps(values, y.whole).into_iter().map(|step| [step as f64, values[step]]).collect();
         // The last action holds to the end, where the other plots end too.
-        let raw: Vec<_> = self.channel.values.iter().chain(self.channel.values.last()).copied().collect();
-        let mark = if self.is_discrete() { Mark::Levels } else { Mark::Steps };
-        let series = match self.bounds.filter(|_| self.share_outside() != Some(0.0)) {
+        raw.extend(raw.last().map(|&[step, value]| [step + 1.0, value]));
+        let mark = if y.whole { Mark::Levels } else { Mark::Steps };
+        let series = match self.bounds.filter(|_| outside != Some(0.0)) {
             Some((low, high)) => {
-                let clip = |&value: &f64| {
-                    if value < low {
-                        low
-                    } else if value > high {
-                        high
-                    } else {
-                        value
-                    }
+                let clip = |&[step, value]: &[f64; 2]| {
+                    [
+                        step,
+                        if value < low {
+                            low
+                        } else if value > high {
+                            high
+                        } else {
+                            value
+                        },
+                    ]
                 };
-                let clipped: Vec<_> = raw.iter().map(clip).collect();
-                vec![
-                    Series::new("raw", Colour::Muted, mark(by_step(&raw))),
-                    Series::new("clipped", self.colour, mark(by_step(&clipped))),
-                ]
+                let clipped = Series::new("clipped", self.colour, mark(raw.iter().map(clip).collect()));
+                vec![Series::new("raw", Colour::Muted, mark(raw)), clipped]
             }
-            None => vec![Series::new(&self.channel.name, self.colour, mark(by_step(&raw)))],
+            None => vec![Series::new(&self.channel.name, self.colour, mark(raw))],
         };
-        let mut y = self.axis();
-        y.label.extend(self.share_outside().map(|share| format!(" · {} out of bounds", percent(share))));
+        y.label.extend(outside.map(|share| format!(" · {} out of bounds", percent(share))));
         along_steps(y, series, self.limits()).with_rules_named(BOUNDS)
     }
 
     /// The action as the environment took it.
     pub fn clipped(&self) -> Figure {
-        let mut figure = self.trace();
+        let mut figure = self.trace(InView::EveryStep);
         figure.series.drain(..figure.series.len() - 1);
         figure
     }
@@ -142,7 +154,7 @@ mod tests {
             bounds: Some((-1.0, 1.0)),
             colour: Colour::Source(0),
         }
-        .trace();
+        .trace(InView::EveryStep);
         assert_eq!(figure.y.label, "action: steer · 50.0% out of bounds");
         assert_eq!(figure.read(3.0).iter().map(|reading| reading.value).collect::<Vec<_>>(), [2.0, 1.0]);
         assert_eq!(figure.rules.iter().map(|rule| rule.at).collect::<Vec<_>>(), [-1.0, 1.0]);

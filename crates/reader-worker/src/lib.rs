@@ -2,51 +2,68 @@
 
 use std::cell::RefCell;
 
-use episcope_reader::{Datasets, Nothing};
-use episcope_worker::{decode, encode, input_files};
+use episcope_core::problem::Problem;
+use episcope_core::protocol::ReaderReply;
+use episcope_reader::{Datasets, InputFile, Nothing};
+use episcope_worker::{decode, encode, input_files, module};
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
-use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+const NOT_LOADED: &str = "part of the reader could not be loaded; check the connection, and try again";
 
 thread_local! {
     static DATASETS: RefCell<Datasets> = RefCell::default();
 }
 
-/// The build moves what each part reaches into a module of its own, under this name.
-macro_rules! parts {
-    ($($module:ident: $part:ident),+) => {
-        $(
-            #[wasm_split($module, fallible)]
-            fn $module() -> Result<episcope_reader::$part, SplitLoaderError> {
-                Ok(episcope_reader::$part::link())
-            }
-        )+
-
-        /// Tells whether any has come.
-        async fn fetch_missed_parts() -> bool {
-            let mut has_come = false;
-            $(
-                if episcope_reader::$part::was_missed() {
-                    has_come |= $module().await.map(episcope_reader::$part::install).is_ok();
-                }
-            )+
-            has_come
-        }
-    };
-}
-
-parts!(viewing: Viewing, analysis: Analysis, exports: Exports, hdf5: Hdf5, parquet: Parquet, trackers: Trackers);
+module!(records: super::Supply, episcope_reader::Opening, episcope_reader::Records, episcope_reader::Npy, episcope_reader::YamlParser);
+module!(viewing: episcope_reader::Viewing);
+module!(analysis: episcope_reader::Analysis);
+module!(exports: episcope_reader::Exports);
+module!(hdf5: episcope_reader::Hdf5);
+module!(parquet: episcope_reader::Parquet);
+module!(trackers: episcope_reader::Trackers);
 
 #[wasm_bindgen]
 pub async fn serve(request: Vec<u8>, files: Array) -> Vec<u8> {
-    let files = input_files(&files);
+    encode(&serve_with_parts(&request, &input_files(&files)).await)
+}
+
+/// Takes another reader's reply to `ReadAhead`.
+#[wasm_bindgen]
+pub fn supply(reply: Vec<u8>) {
+    if let Ok(take) = Supply::get() {
+        take(&reply);
+    }
+}
+
+episcope_core::part!(Supply, "the reader of long tables", keep_stretch as fn(&[u8]));
+
+fn keep_stretch(reply: &[u8]) {
+    if let Ok(Ok::<_, Problem>(ReaderReply::Stretch(stretch))) = decode(reply) {
+        DATASETS.with_borrow_mut(|datasets| datasets.ahead.extend(stretch));
+    }
+}
+
+async fn serve_with_parts(request: &[u8], files: &[InputFile]) -> Result<ReaderReply, Problem> {
+    // Only a lone policy needs none of this, and much else would be slow to read twice.
+    if !matches!(files, [] | [_]) {
+        records::fetch().await?;
+    }
     loop {
-        let reply = decode(&request).and_then(|request| {
-            DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, &files, &Nothing, datasets))
-        });
-        // If a part cannot be fetched, the reply says so of each file or request that needs it.
-        if !fetch_missed_parts().await {
-            return encode(&reply);
+        let request = decode(request)?;
+        let reply =
+            DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, files, &Nothing, datasets));
+        // Without one of these, the reply says so of each file or request that needs it.
+        let optional = [
+            viewing::fetch_if_missed().await,
+            analysis::fetch_if_missed().await,
+            exports::fetch_if_missed().await,
+            hdf5::fetch_if_missed().await,
+            parquet::fetch_if_missed().await,
+            trackers::fetch_if_missed().await,
+        ];
+        if !records::fetch_if_missed().await? && !optional.contains(&Ok(true)) {
+            return reply;
         }
     }
 }

@@ -10,7 +10,7 @@ use episcope_core::inspection::{FileReport, Inspection};
 use episcope_core::log::TrainingRun;
 use episcope_core::policy::PolicyFiles;
 use episcope_core::problem::{Problem, ProblemKind};
-use episcope_core::protocol::{Discovery, LogRef, Reading, Records, RolloutRef, Wanted};
+use episcope_core::protocol::{Discovery, LogRef, Reading, Records, RolloutRef, Stretch, Wanted};
 use episcope_core::rollout::Mapping;
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::folder;
@@ -22,7 +22,17 @@ use episcope_records::{Bookkeeping, Opened, Rejected, Rollout};
 const CHANGED: &str = "the file has changed since it was opened; open it again";
 
 #[derive(Default)]
-pub struct Datasets(HashMap<u32, Opened>);
+pub struct Datasets {
+    opened: HashMap<u32, Opened>,
+    /// For the next opening.
+    pub ahead: Vec<Stretch>,
+}
+
+episcope_core::part!(
+    Opening,
+    "the reader of rollouts and logs",
+    open_records as fn(Vec<Entry>, &Reading, &[Stretch]) -> Opened
+);
 
 impl Datasets {
     /// Policies are taken out first, since a checkpoint may also hold a list of rewards.
@@ -32,8 +42,8 @@ impl Datasets {
         files: &[InputFile],
         reading: &Reading,
         beyond: &dyn Surroundings,
-    ) -> (Discovery, Records) {
-        let mut entries = unpack(files);
+    ) -> Result<(Discovery, Records), Problem> {
+        let (ahead, mut entries) = (std::mem::take(&mut self.ahead), unpack(files));
         add_wal_files(&mut entries, beyond);
         let has_secrets = entries.iter().any(episcope_records::is_private);
         // An MLflow metric called `q_values` would pass for a Q-table.
@@ -54,7 +64,7 @@ impl Datasets {
         if reading.wanted == Wanted::Policies {
             unread.extend(discovery.others.iter().map(|(path, problem)| problem.clone().about(path)));
             discovery.grouping = experiment.grouping(&[]);
-            return (discovery, Records { unread, has_secrets, ..Records::default() });
+            return Ok((discovery, Records { unread, has_secrets, ..Records::default() }));
         }
         let loose = discovery
             .strays
@@ -74,10 +84,8 @@ impl Datasets {
         let is_used = |file: &InputFile| is_only_settings(file) && !reading.given.contains(&file.path);
         entries.retain(|Entry { file, .. }| file.path.ends_with(".json") || !is_used(file));
         entries.extend(of_trackers);
-        let mut opened = match &reading.only {
-            Some(path) => open_one(entries, path, &reading.mapping),
-            None => episcope_records::open_entries(entries, &|_| reading.mapping.clone()),
-        };
+        let mut opened =
+            if entries.is_empty() { Opened::default() } else { Opening::get()?(entries, reading, &ahead) };
         opened.skipped.retain(|rejected| !is_used(&rejected.file) && !taken.contains(&rejected.file.path));
         let places: Vec<_> = opened.logs.iter().map(|run| log_place(run, &opened)).collect();
         discovery.grouping = experiment.grouping(&places);
@@ -112,17 +120,17 @@ impl Datasets {
                 )
                 .collect(),
         };
-        self.0.insert(dataset, Opened { errors: Vec::new(), skipped: Vec::new(), ..opened });
-        (discovery, records)
+        self.opened.insert(dataset, Opened { errors: Vec::new(), skipped: Vec::new(), ..opened });
+        Ok((discovery, records))
     }
 
     pub fn close(&mut self, dataset: u32) {
-        self.0.remove(&dataset);
+        self.opened.remove(&dataset);
     }
 
     pub fn rollout(&mut self, wanted: &RolloutRef) -> Result<&Rollout, Problem> {
         let rollout = self
-            .0
+            .opened
             .get_mut(&wanted.dataset)
             .and_then(|opened| opened.rollouts.get_mut(wanted.index))
             .ok_or(CHANGED)?;
@@ -135,13 +143,13 @@ impl Datasets {
     pub fn logs(&mut self, wanted: &[LogRef]) -> Result<Vec<&TrainingRun>, Problem> {
         for log in wanted {
             let run = self
-                .0
+                .opened
                 .get_mut(&log.dataset)
                 .and_then(|opened| opened.logs.get_mut(log.index))
                 .ok_or(CHANGED)?;
             run.group.clone_from(&log.group);
         }
-        Ok(wanted.iter().map(|log| &self.0[&log.dataset].logs[log.index]).collect())
+        Ok(wanted.iter().map(|log| &self.opened[&log.dataset].logs[log.index]).collect())
     }
 
     pub fn inspect(&mut self, rollouts: &[RolloutRef], logs: &[LogRef]) -> Result<Inspection, Problem> {
@@ -150,7 +158,7 @@ impl Datasets {
         // Several runs can share one table.
         let mut seen = HashSet::new();
         let files_of = |log: &LogRef| {
-            let (dataset, opened) = (log.dataset, &self.0[&log.dataset]);
+            let (dataset, opened) = (log.dataset, &self.opened[&log.dataset]);
             let paths = &opened.logs[log.index].files;
             opened
                 .log_files
@@ -160,8 +168,8 @@ impl Datasets {
         };
         let files =
             logs.iter().flat_map(files_of).filter(|(dataset, file)| seen.insert((*dataset, &file.path)));
-        let rollouts = rollouts.iter().map(|rollout| &self.0[&rollout.dataset].rollouts[rollout.index]);
-        let runs = logs.iter().map(|log| &self.0[&log.dataset].logs[log.index]);
+        let rollouts = rollouts.iter().map(|rollout| &self.opened[&rollout.dataset].rollouts[rollout.index]);
+        let runs = logs.iter().map(|log| &self.opened[&log.dataset].logs[log.index]);
         Ok(episcope_records::inspect_some(rollouts, runs, files.map(|(_, file)| file)))
     }
 }
@@ -189,6 +197,13 @@ fn log_place<'a>(run: &'a TrainingRun, opened: &'a Opened) -> LogPlace<'a> {
     }
 }
 
+fn open_records(entries: Vec<Entry>, reading: &Reading, ahead: &[Stretch]) -> Opened {
+    match &reading.only {
+        Some(path) => open_one(entries, path, &reading.mapping),
+        None => episcope_records::open_entries(entries, &|_| reading.mapping.clone(), ahead),
+    }
+}
+
 /// The file may need those beside it, or in its archive.
 fn open_one(mut entries: Vec<Entry>, path: &str, mapping: &Mapping) -> Opened {
     let archive = entries.iter().find(|entry| entry.is_unpacked && path.starts_with(&entry.file.path));
@@ -199,9 +214,13 @@ fn open_one(mut entries: Vec<Entry>, path: &str, mapping: &Mapping) -> Opened {
         let is_tracked = matches!(kind, Ok(Kind::Wandb)) || bookkeeping.holds(&file.path);
         folder(&file.path) == folder(path) || shares_archive(&file.path) || is_tracked
     });
-    let mut opened = episcope_records::open_entries(entries, &|other| {
-        if other == path { mapping.clone() } else { Mapping::default() }
-    });
+    let mut opened = episcope_records::open_entries(
+        entries,
+        &|other| {
+            if other == path { mapping.clone() } else { Mapping::default() }
+        },
+        &[],
+    );
     opened.rollouts.retain(|rollout| rollout.info().path == path);
     opened.logs.retain(|run| run.files.iter().any(|file| file == path));
     opened.scores.retain(|table| table.file == path);

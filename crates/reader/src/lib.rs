@@ -8,13 +8,15 @@ use episcope_core::histogram::Histogram;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
 use episcope_core::statistics::Summary;
-use episcope_records::{InputFile, RecordError};
+use episcope_records::RecordError;
 
+pub use episcope_containers::numpy::Npy;
 pub use episcope_containers::tree::{Nothing, Surroundings};
-pub use episcope_records::{Hdf5, Parquet, Trackers};
+pub use episcope_importers::zoo_config::YamlParser;
+pub use episcope_records::{Hdf5, InputFile, Parquet, Trackers};
 
-pub use crate::datasets::Datasets;
-pub use crate::parts::{Analysis, Exports, Viewing};
+pub use crate::datasets::{Datasets, Opening};
+pub use crate::parts::{Analysis, Exports, Records, Viewing};
 
 pub fn serve(
     request: ReaderRequest,
@@ -25,20 +27,15 @@ pub fn serve(
     use {ReaderReply as Reply, ReaderRequest as Request};
     Ok(match request {
         Request::Open(dataset, reading) => {
-            let (discovery, records) = datasets.open(dataset, files, &reading, beyond);
+            let (discovery, records) = datasets.open(dataset, files, &reading, beyond)?;
             Reply::Opened(discovery, records)
         }
         Request::Close(dataset) => {
             datasets.close(dataset);
             Reply::Closed
         }
-        Request::Episodes(rollout) => {
-            let rollout = datasets.rollout(&rollout)?;
-            Reply::Episodes(Box::new(rollout.info().clone()), rollout.episodes().clone(), rollout.summary())
-        }
-        Request::PackLog { log, name, group } => {
-            let sealed = episcope_saved::packed::seal_log(datasets.logs(&[log])?[0], &name, &group);
-            Reply::Bytes(sealed.map_err(|error| error.to_string())?)
+        Request::ReadAhead { .. } | Request::Episodes(_) | Request::PackLog { .. } => {
+            Records::get()?(request, files, datasets)?
         }
         Request::Summarise(table, success) => Reply::Summarised(Summary::of(&table, success)),
         Request::Bin(samples, bins) => {
@@ -49,15 +46,15 @@ pub fn serve(
         | Request::Frame { .. }
         | Request::Chart(..)
         | Request::SampledChart(..)
-        | Request::Inspect(..) => Viewing::get().map_err(explain)?(request, datasets)?,
-        Request::Analyse(_) | Request::Report(_) => Analysis::get().map_err(explain)?(request, datasets)?,
+        | Request::Inspect(..) => Viewing::get()?(request, datasets)?,
+        Request::Analyse(_) | Request::Report(_) => Analysis::get()?(request, datasets)?,
         Request::ExportRollout(..)
         | Request::ExportEpisodes(..)
         | Request::Zip(_)
         | Request::Gif(_)
         | Request::Mp4(_)
         | Request::WebM(_)
-        | Request::ResultFiles(..) => Exports::get().map_err(explain)?(request, datasets)?,
+        | Request::ResultFiles(..) => Exports::get()?(request, datasets)?,
     })
 }
 

@@ -1,20 +1,44 @@
 //! The requests whose code the page fetches when it first makes one.
 
 use episcope_core::curves::{chart, sampled_chart};
+use episcope_core::part;
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{ReaderReply as Reply, ReaderRequest as Request};
 use episcope_core::suite::{analyse, result_csv};
 use episcope_envs::foreign::is_solved_if_paid;
 use episcope_records::export::{self, video};
-use episcope_records::part;
 
-use crate::{Datasets, explain, gif};
+use crate::{Datasets, InputFile, explain, gif};
 
 type Serve = fn(Request, &mut Datasets) -> Result<Reply, Problem>;
 
+part!(
+    Records,
+    "the reader of rollouts and logs",
+    records as fn(Request, &[InputFile], &mut Datasets) -> Result<Reply, Problem>
+);
 part!(Viewing, "the code for episodes and curves", view as Serve);
 part!(Analysis, "the code for comparing methods", analysis as Serve);
 part!(Exports, "the code for exports", export as Serve);
+
+fn records(request: Request, files: &[InputFile], datasets: &mut Datasets) -> Result<Reply, Problem> {
+    Ok(match request {
+        Request::ReadAhead { part, parts, keeps } => {
+            let mut stretch = files.first().and_then(|file| episcope_records::read_ahead(file, part, parts));
+            datasets.ahead.extend(stretch.take_if(|_| keeps));
+            Reply::Stretch(stretch)
+        }
+        Request::Episodes(rollout) => {
+            let rollout = datasets.rollout(&rollout)?;
+            Reply::Episodes(Box::new(rollout.info().clone()), rollout.episodes().clone(), rollout.summary())
+        }
+        Request::PackLog { log, name, group } => {
+            let sealed = episcope_saved::packed::seal_log(datasets.logs(&[log])?[0], &name, &group);
+            Reply::Bytes(sealed.map_err(|error| error.to_string())?)
+        }
+        _ => unreachable!("another part serves it"),
+    })
+}
 
 fn view(request: Request, datasets: &mut Datasets) -> Result<Reply, Problem> {
     Ok(match request {

@@ -13,7 +13,8 @@ fn the_wal_file_is_found_on_disk_and_asked_for_in_a_page() {
         let path = root.join(folder).join("pendulum.db");
         let file =
             InputFile { path: path.display().to_string(), data: Blob::from_path(&path).expect("a file") };
-        let logs = Datasets::default().open(0, &[file], &Reading::default(), beyond).1.logs;
+        let logs =
+            Datasets::default().open(0, &[file], &Reading::default(), beyond).expect("it opens").1.logs;
         (logs.len(), logs[0].warnings.len())
     };
     assert_eq!(

@@ -20,12 +20,9 @@ fn each_member_is_a_policy_or_a_record_and_none_is_skipped() {
     let data = Blob::from_bytes(episcope_records::export::zip(&members).expect("a zip"));
     let open = |only| {
         let reading = Reading { only, ..Reading::default() };
-        Datasets::default().open(
-            0,
-            &[InputFile { path: "runs.zip".into(), data: data.clone() }],
-            &reading,
-            &Nothing,
-        )
+        Datasets::default()
+            .open(0, &[InputFile { path: "runs.zip".into(), data: data.clone() }], &reading, &Nothing)
+            .expect("it opens")
     };
 
     let (discovery, records) = open(None);

@@ -34,3 +34,9 @@ pub(crate) fn not_records<T>(cause: impl Into<String>) -> Result<T> {
 pub(crate) fn over_limit<T>(what: &str, limit: impl std::fmt::Display) -> Result<T> {
     Err(ContainerError::over_limit(what, limit).into())
 }
+
+impl From<episcope_core::problem::Problem> for RecordError {
+    fn from(problem: episcope_core::problem::Problem) -> Self {
+        Self::Unclear(problem.cause)
+    }
+}

@@ -18,6 +18,8 @@ use crate::error::{Result, over_limit};
 /// The archive is put together in memory.
 const MOST_PICTURE_BYTES: usize = 512 << 20;
 const MOST_COMPRESSED_BYTES: usize = 32 << 20;
+/// For more episodes than this, it pays to read interleaved environments all at once.
+const MOST_READ_ALONE: usize = 8;
 
 /// Marks the last step of an episode whose simulation diverged.
 pub(crate) const FAILED: &str = "simulation_failed";
@@ -232,6 +234,14 @@ pub fn rollout_npz(rollout: &Rollout, chosen: Option<&[u32]>) -> Result<Written>
             extras,
         })
     };
-    let episodes: Vec<_> = chosen.unwrap_or(&all).iter().map(read).collect::<Result<_>>()?;
-    npz(&episodes, &episcope_saved::scrub(rollout.info().env.as_deref().unwrap_or_default()), Some(rollout))
+    let chosen = chosen.unwrap_or(&all);
+    let write = || {
+        let episodes: Vec<_> = chosen.iter().map(read).collect::<Result<_>>()?;
+        npz(
+            &episodes,
+            &episcope_saved::scrub(rollout.info().env.as_deref().unwrap_or_default()),
+            Some(rollout),
+        )
+    };
+    if chosen.len() > MOST_READ_ALONE { rollout.read_through(write) } else { write() }
 }

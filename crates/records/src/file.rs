@@ -6,6 +6,7 @@ use episcope_containers::blob::InputFile;
 use episcope_containers::sniff::Kind;
 use episcope_containers::{ContainerError, Value, numpy, torch};
 use episcope_core::inspection::SeriesSummary;
+use episcope_core::protocol::Stretch;
 use episcope_core::rollout::{Mapping, Meaning, Rewards};
 use episcope_core::suite::ScoreTable;
 use episcope_core::text::{file_name, folder, stem};
@@ -39,10 +40,12 @@ pub(crate) struct Folders<'a> {
     /// Those with files such as `dqn_epsilons.npy`.
     of_training: HashSet<&'a str>,
     shards: Shards<'a>,
+    /// What has been parsed of long tables already.
+    ahead: &'a [Stretch],
 }
 
 impl<'a> Folders<'a> {
-    pub fn new(files: impl Iterator<Item = (&'a InputFile, Kind)>) -> Self {
+    pub fn new(files: impl Iterator<Item = (&'a InputFile, Kind)>, ahead: &'a [Stretch]) -> Self {
         let (mut helpers, mut of_training) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
         let mut shards = Shards::default();
         // Only these can be companions, and a folder can have very many other files.
@@ -64,7 +67,7 @@ impl<'a> Folders<'a> {
                 of_training.insert(folder(&file.path));
             }
         }
-        Self { helpers, of_training, shards }
+        Self { helpers, of_training, shards, ahead }
     }
 
     fn beside(&self, file: &InputFile) -> impl Iterator<Item = (&'a InputFile, Kind)> {
@@ -225,7 +228,7 @@ fn read_content<'a>(
             }
             let fields = folders.text_beside(file, "fields.csv").unwrap_or_default();
             let later_header = fields.lines().rfind(|line| !line.trim().is_empty());
-            match text::read(file, later_header, mapping.decimal_mark, &mut notes)? {
+            match text::read(file, later_header, mapping.decimal_mark, folders.ahead, &mut notes)? {
                 Text::Document(value) => interpret(value, &mut notes)?,
                 Text::Printed(table) => {
                     return Ok(Record::Log(LogFile {

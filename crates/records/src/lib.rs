@@ -31,6 +31,7 @@ pub use episcope_containers::blob::InputFile;
 use episcope_containers::unpack::{Entry, is_clutter, unpack};
 use episcope_core::inspection::{FileKind, FileQuestion, FileReport, Inspection, SeriesSummary};
 use episcope_core::log::TrainingRun;
+use episcope_core::protocol::Stretch;
 use episcope_core::question::Question;
 use episcope_core::rollout::{Ending, Mapping};
 use episcope_core::suite::ScoreTable;
@@ -42,6 +43,7 @@ use self::file::{Folders, Record};
 pub use self::logs::runs::return_precedence;
 pub use self::parts::{Hdf5, Parquet, Trackers};
 pub use self::rollout::Rollout;
+pub use self::text::read_ahead;
 pub use self::trackers::Bookkeeping;
 use self::trackers::Stores;
 
@@ -91,7 +93,7 @@ pub fn open(files: &[InputFile]) -> Opened {
 
 /// `corrections` gives those of each path.
 pub fn open_with(files: &[InputFile], corrections: &dyn Fn(&str) -> Mapping) -> Opened {
-    open_entries(unpack(files), corrections)
+    open_entries(unpack(files), corrections, &[])
 }
 
 /// Whether a file is of a kind that holds keys, user names, hosts or paths, even if it cannot be read.
@@ -99,8 +101,12 @@ pub fn is_private(entry: &Entry) -> bool {
     file::may_hold_secrets(&entry.file) || trackers::is_private(entry)
 }
 
-/// For files whose archives are open already.
-pub fn open_entries(mut entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mapping) -> Opened {
+/// For files whose archives are open already. `ahead` is from [`read_ahead`].
+pub fn open_entries(
+    mut entries: Vec<Entry>,
+    corrections: &dyn Fn(&str) -> Mapping,
+    ahead: &[Stretch],
+) -> Opened {
     let mut opened = Opened { has_secrets: entries.iter().any(is_private), ..Opened::default() };
     let stores = Stores::take_from(&mut entries);
     let with_kind = |Entry { file, kind, .. }| match is_clutter(&file.path) {
@@ -112,7 +118,8 @@ pub fn open_entries(mut entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mappi
     let (packed, files): (Vec<_>, Vec<_>) = files.partition(|(file, kind)| kind.is_ok() && is_packed(file));
     let (variants, files): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|(file, _)| logs::variant::env_name(file).is_some());
-    let folders = Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))));
+    let folders =
+        Folders::new(files.iter().filter_map(|(file, kind)| Some((file, *kind.as_ref().ok()?))), ahead);
     let mut log_files = Vec::new();
     for (file, kind) in &files {
         match kind.clone().and_then(|kind| file::read(file, kind, &folders, corrections(&file.path))) {
@@ -142,9 +149,9 @@ pub fn open_entries(mut entries: Vec<Entry>, corrections: &dyn Fn(&str) -> Mappi
     if stores.files().next().is_some() {
         match Trackers::get() {
             Ok(add_runs) => add_runs(&stores, &mut opened),
-            Err(cause) => opened
-                .errors
-                .extend(stores.files().map(|file| Rejected { file: file.clone(), cause: cause.clone() })),
+            Err(cause) => opened.errors.extend(
+                stores.files().map(|file| Rejected { file: file.clone(), cause: cause.clone().into() }),
+            ),
         }
     }
     for (file, _) in variants {

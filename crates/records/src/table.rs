@@ -1,5 +1,7 @@
 //! Named columns, filled a row at a time from text or from a list of records.
 
+mod stretch;
+
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -82,6 +84,11 @@ impl Table {
 
     pub fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
+        self.check_cells()
+    }
+
+    #[inline]
+    fn check_cells(&self) -> Result<()> {
         if self.filled + self.gaps > limits::CELLS {
             return over_limit("the number of cells", limits::CELLS);
         }
@@ -99,15 +106,12 @@ impl Table {
     }
 
     fn pad(&mut self, column: usize) -> Result<()> {
-        let numbers = &mut self.columns[column].numbers;
-        self.gaps += self.rows.saturating_sub(numbers.len());
-        if self.filled + self.gaps > limits::CELLS {
-            return over_limit("the number of cells", limits::CELLS);
-        }
+        self.gaps += self.rows.saturating_sub(self.columns[column].numbers.len());
+        self.check_cells()?;
         if self.gaps > 1 << 22 && self.gaps / limits::SPARSENESS > self.filled {
             return over_limit("the share of empty cells", format!("{} to 1", limits::SPARSENESS));
         }
-        numbers.resize(self.rows, f64::NAN);
+        self.columns[column].numbers.resize(self.rows, f64::NAN);
         Ok(())
     }
 

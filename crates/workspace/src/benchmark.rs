@@ -33,20 +33,14 @@ impl Workspace {
         let (machine, mut rows) =
             (format!("{}; {adapter}", counted(self.worker_count(), "CPU worker")), Vec::new());
         show(&machine, &rows);
-        // Files that are only timed stay out of this workspace.
-        let (apart, mut policies) = (Self::new(self.host.clone()), self.selected_policies());
-        apart.last_id.set(self.last_id.get() + (1 << 30));
-        apart.workers.set(self.workers.get());
-        if let Some(files) = files {
-            let given = files.iter().map(|file| file.path.clone()).collect();
-            apart
-                .open(Opening {
-                    files,
-                    reading: Reading { wanted: Wanted::Policies, given, ..Reading::default() },
-                })
-                .await?;
-            policies = apart.policies();
-        }
+        let (apart, policies) = match files {
+            Some(files) => {
+                let apart = self.apart_with(files).await?;
+                let policies = apart.policies();
+                (apart, policies)
+            }
+            None => (self.apart(), self.selected_policies()),
+        };
         for policy in &policies {
             rows.push(
                 apart.benchmark_row(policy, gpu.as_ref()).await.map_err(|why| why.about(&policy.name))?,
@@ -54,6 +48,27 @@ impl Workspace {
             show(&machine, &rows);
         }
         Ok(())
+    }
+
+    /// For work that is to leave no trace in this workspace.
+    fn apart(&self) -> Self {
+        let apart = Self::new(self.host.clone());
+        apart.last_id.set(self.next_id() + (1 << 30));
+        apart.workers.set(self.workers.get());
+        apart
+    }
+
+    pub(crate) async fn apart_with(&self, files: Vec<File>) -> Result<Self> {
+        let (apart, given) = (self.apart(), files.iter().map(|file| file.path.clone()).collect());
+        apart
+            .open(Opening {
+                files,
+                reading: Reading { wanted: Wanted::Policies, given, ..Reading::default() },
+            })
+            .await?;
+        // Engines know a policy by its id.
+        self.last_id.set(apart.last_id.get() - (1 << 30));
+        Ok(apart)
     }
 
     async fn benchmark_row(

@@ -11,7 +11,7 @@ use episcope_core::question::Question;
 use episcope_core::report::about;
 use episcope_core::rollout::{Mapping, RolloutInfo};
 use episcope_core::suite::grouping::Grouping;
-use episcope_core::text::distinct_name;
+use episcope_core::text::distinct_names;
 use episcope_saved as saved;
 
 use crate::graft::Branch;
@@ -67,12 +67,12 @@ impl Workspace {
         grouping: &Grouping,
         branches: &[Branch],
     ) -> Vec<u32> {
-        let mut ids = Vec::new();
+        let (mut ids, _hold) = (Vec::new(), self.sources.hold());
         let paths: Vec<_> = records.rollouts.iter().map(|info| info.path.as_str()).collect();
-        for (index, info) in records.rollouts.iter().enumerate() {
+        for (index, (info, name)) in records.rollouts.iter().zip(distinct_names(&paths)).enumerate() {
             let rollout =
                 Rollout { info: Arc::new(info.clone()), error: None, dataset: dataset.clone(), index };
-            ids.push(self.add(&distinct_name(&info.path, &paths), None, Content::Rollout(Arc::new(rollout))));
+            ids.push(self.add(&name, None, Content::Rollout(Arc::new(rollout))));
         }
         for id in &mut ids {
             self.remap(*id, |_| ()).await;

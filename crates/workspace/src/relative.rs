@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use episcope_core::seeds::group_name;
 use episcope_core::setting::Form;
 use episcope_core::suite::{CHOICE_FLAGS, CheckpointId, Score, places, regroup};
-use episcope_core::text::{distinct_name, file_name, stem};
+use episcope_core::text::{distinct_names, file_name, stem};
 use episcope_saved::{self as saved, Renaming, Snapshot, user_folder_end};
 
 use crate::save::{Draft, Purpose};
@@ -80,8 +80,8 @@ impl Origins {
         }
         let (paths, mut names) = (self.paths(rollouts.iter().map(|(_, path)| *path)), Renaming::default());
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-        for ((index, whole), path) in rollouts.iter().zip(&paths) {
-            snapshot.sources[*index].name = names.give(whole, &distinct_name(path, &paths));
+        for ((index, whole), name) in rollouts.iter().zip(distinct_names(&paths)) {
+            snapshot.sources[*index].name = names.give(whole, &name);
         }
         for ((index, log), (name, run, group)) in logs.iter().zip(self.logs(&logs)) {
             let source = &mut snapshot.sources[*index];

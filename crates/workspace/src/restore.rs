@@ -11,6 +11,7 @@ use episcope_core::setting::SettingValues;
 use episcope_saved::envelope::{self, HEADER_BYTES, WORKSPACE};
 use episcope_saved::{self as saved, Snapshot, StoredResult};
 
+use crate::graft::Return;
 use crate::robot::KeptRobot;
 use crate::trial::settings_of;
 use crate::{
@@ -48,6 +49,19 @@ impl Workspace {
             .map(|bundle| bundle.iter().map(|bytes| self.host.file_of("", bytes)).collect());
         self.restore(snapshot, files.collect::<Result<_>>()?, true).await;
         Ok(())
+    }
+
+    /// The same with far less code, for an empty workspace and a link that holds no files. Tells whether it was one.
+    pub async fn open_plain_link(&self, link: &str) -> Result<bool> {
+        let (snapshot, attachments) = saved::link::decode(link).map_err(Problem::invalid)?;
+        let is_plain = attachments.is_empty()
+            && self.is_empty()
+            && snapshot.sources.iter().all(|source| source.bundle.is_none());
+        if is_plain {
+            let add = async |_: &saved::Source, _, _: &mut Bundles| Err("it is damaged".into());
+            self.restore_by(snapshot, Vec::new(), true, add, async |id, _| id).await;
+        }
+        Ok(is_plain)
     }
 
     /// Unless everything is wanted, the file counts as a folder of its sources, with their corrections.
@@ -101,7 +115,28 @@ impl Workspace {
         files: Vec<Vec<File>>,
         from_elsewhere: bool,
     ) -> (Vec<u32>, bool) {
+        let add = async |source: &saved::Source, colour, bundles: &mut Bundles| {
+            self.add_stored_source(source, Some(colour), bundles).await
+        };
+        let merge = async |id, returns: &mut Vec<Return>| {
+            let id = self.merge_policy_with_twin(id, returns).await;
+            let id = self.merge_rollout_with_twin(id).await;
+            self.merge_shared_with_twin(id, returns)
+        };
+        self.restore_by(snapshot, files, from_elsewhere, add, merge).await
+    }
+
+    /// The two steps that a plain link has no use for come from the caller, so that it does not link them.
+    async fn restore_by(
+        &self,
+        snapshot: Snapshot,
+        files: Vec<Vec<File>>,
+        from_elsewhere: bool,
+        add_from_bundle: impl AsyncFn(&saved::Source, usize, &mut Bundles) -> Result<Vec<u32>>,
+        merge_with_twin: impl AsyncFn(u32, &mut Vec<Return>) -> u32,
+    ) -> (Vec<u32>, bool) {
         let Snapshot { settings, view, sources, curves, more_curves, environments, .. } = snapshot;
+        let _hold = self.sources.hold();
         self.select_only(&[]);
         self.settings.set(settings.clone());
         if let Some(first) = curves {
@@ -135,7 +170,12 @@ impl Workspace {
             };
             let results: Vec<_> = std::mem::take(&mut source.runs).into_iter().map(with_settings).collect();
             let searches = std::mem::take(&mut source.searches);
-            let mut own = match self.add_stored_source(&source, Some(colour), &mut bundles).await {
+            let added = if source.bundle.is_none() {
+                Ok(vec![self.add_shared(source.clone(), Some(colour), "", None)])
+            } else {
+                add_from_bundle(&source, colour, &mut bundles).await
+            };
+            let mut own = match added {
                 Ok(own) => own,
                 Err(problem) => {
                     self.notify_unread(problem.about(&source.name));
@@ -152,9 +192,7 @@ impl Workspace {
                 });
                 self.add_stored_results(*id, &source, results);
                 if had_sources {
-                    *id = self.merge_policy_with_twin(*id, &mut returns).await;
-                    *id = self.merge_rollout_with_twin(*id).await;
-                    *id = self.merge_shared_with_twin(*id, &mut returns);
+                    *id = merge_with_twin(*id, &mut returns).await;
                 }
                 searches.into_iter().for_each(|search| self.hold_search(*id, Arc::new(search)));
                 let find = |place: &saved::Selection| {
@@ -221,9 +259,7 @@ impl Workspace {
         bundles: &mut Bundles,
     ) -> Result<Vec<u32>> {
         let last_earlier_id = bundles.last_earlier_id;
-        let Some(bundle) = source.bundle else {
-            return Ok(vec![self.add_shared(source.clone(), colour, "", None)]);
-        };
+        let bundle = source.bundle.ok_or("it is damaged")?;
         // Outside storage a bundle is one file without a name, unless it is a robot's.
         let path = format!("{}{}", bundles.prefix, source.name);
         bundles.files[bundle]

@@ -1,6 +1,6 @@
 //! The workspace as a snapshot and files: for a link, a workspace file or the host's storage.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::slice::from_ref;
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use episcope_saved::{self as saved, Bundle, Snapshot, StoredResult};
 use episcope_studies::{StudySummary, thumbnail};
 
 use crate::{
-    Content, File, Policy, Result, Rollout, RunResult, Selection, Source, Tab, Workspace, expect_reply,
-    push_new,
+    Content, Dataset, File, Policy, Result, Rollout, RunResult, Selection, Source, Tab, Workspace,
+    expect_reply, push_new,
 };
 
 const LINKED_APPROACHES: usize = 50;
@@ -59,6 +59,8 @@ pub(crate) struct Draft {
     pub bundles: Vec<Vec<File>>,
     pub left_out: Vec<Problem>,
     raw_policy_bytes: u64,
+    /// By dataset, which thousands of sources may share.
+    raw_bundles: HashMap<u32, Result<usize>>,
 }
 
 impl Draft {
@@ -86,11 +88,15 @@ impl Draft {
         })
     }
 
-    fn raw(&mut self, files: &[File]) -> Result<usize> {
-        match files.iter().map(|file| file.len).sum::<u64>() {
-            ..=MOST_RAW_BYTES => Ok(self.bundle(files, Purpose::Storage)),
-            _ => Err("over 256 MiB".into()),
+    fn raw(&mut self, dataset: &Dataset) -> Result<usize> {
+        if let Some(bundle) = self.raw_bundles.get(&dataset.id) {
+            return bundle.clone();
         }
+        let bundle = match dataset.files.iter().map(|file| file.len).sum::<u64>() {
+            ..=MOST_RAW_BYTES => Ok(self.bundle(&dataset.files, Purpose::Storage)),
+            _ => Err("over 256 MiB".into()),
+        };
+        self.raw_bundles.entry(dataset.id).or_insert(bundle).clone()
     }
 }
 
@@ -212,7 +218,7 @@ impl Workspace {
                     && !log.dataset.has_secrets()
                     && log.dataset.reading.only.is_none();
                 let (run, bundle) = if is_raw {
-                    (log.info.name.clone(), Some(draft.raw(&log.dataset.files)?))
+                    (log.info.name.clone(), Some(draft.raw(&log.dataset)?))
                 } else {
                     Default::default()
                 };
@@ -221,7 +227,7 @@ impl Workspace {
             // It is kept as a rollout, and asks again when it is restored.
             Content::Waiting(waiting) if purpose == Purpose::Storage && !waiting.dataset.has_secrets() => {
                 saved::Source {
-                    bundle: Some(draft.raw(&waiting.dataset.files)?),
+                    bundle: Some(draft.raw(&waiting.dataset)?),
                     corrections: saved::from_mapping(&waiting.dataset.reading.mapping),
                     ..holding(saved::Content::Rollout { path: source.name.clone() })
                 }
@@ -349,7 +355,7 @@ impl Workspace {
             );
         } else if is_raw {
             (stored.bundle, stored.corrections) =
-                (Some(draft.raw(&rollout.dataset.files)?), saved::from_mapping(&rollout.info.mapping));
+                (Some(draft.raw(&rollout.dataset)?), saved::from_mapping(&rollout.info.mapping));
         } else {
             let answer = self
                 .host

@@ -183,8 +183,9 @@ impl Workspace {
     pub(crate) fn free_colour(&self) -> usize {
         let sources = self.sources.read();
         let drawn = sources.iter().filter(|source| !matches!(source.content, Content::Waiting(_)));
-        let taken: HashSet<_> = drawn.map(|source| source.colour).collect();
-        (0..).find(|colour| !taken.contains(colour)).unwrap_or_default()
+        let mut is_taken = vec![false; sources.len() + 1];
+        drawn.for_each(|source| is_taken[source.colour.min(sources.len())] = true);
+        is_taken[..sources.len()].iter().position(|is_taken| !is_taken).unwrap_or(sources.len())
     }
 
     pub fn set_selected(&self, ids: &[u32], selected: bool) {

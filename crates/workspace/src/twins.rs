@@ -88,9 +88,12 @@ impl Workspace {
             let (a, b) = (ours.table(), theirs.table());
             a.lengths == b.lengths && same_bits(&a.returns, &b.returns) && ours.scoring() == theirs.scoring()
         };
-        for old in
-            self.rollouts().iter().filter(|old| old.dataset != new.dataset && new.name.starts_with(&old.name))
-        {
+        let is_namesake = |old: &&Source| {
+            matches!(&old.content, Content::Rollout(own) if own.dataset != new.dataset)
+                && new.name.starts_with(&old.name)
+        };
+        let namesakes: Vec<_> = self.sources.read().iter().filter(is_namesake).cloned().collect();
+        for old in namesakes {
             let Some(theirs) = old.all_results.iter().find(is_alike) else { continue };
             let mut is_same = true;
             for episode in [0, ours.table().len().saturating_sub(1) as u32] {

@@ -8,11 +8,27 @@ pub struct Watched<T> {
     value: RefCell<T>,
     revision: Cell<u64>,
     observer: Option<Box<dyn Observer>>,
+    holds: Cell<u32>,
+}
+
+/// While this lives, the observer hears of no change.
+pub(crate) struct Hold<'a, T>(&'a Watched<T>);
+
+impl<T> Drop for Hold<'_, T> {
+    fn drop(&mut self) {
+        self.0.holds.set(self.0.holds.get() - 1);
+        self.0.announce();
+    }
 }
 
 impl<T: Default> Watched<T> {
     pub(crate) fn new(host: &dyn Host) -> Self {
-        Self { value: RefCell::default(), revision: Cell::default(), observer: host.observer() }
+        Self {
+            value: RefCell::default(),
+            revision: Cell::default(),
+            observer: host.observer(),
+            holds: Cell::default(),
+        }
     }
 }
 
@@ -25,8 +41,18 @@ impl<T> Watched<T> {
     /// The observer hears of the change at once, and must look only later.
     pub fn write(&self) -> RefMut<'_, T> {
         self.revision.set(self.revision.get() + 1);
-        self.observer.iter().for_each(|observer| observer.changed());
+        self.announce();
         self.value.borrow_mut()
+    }
+
+    fn announce(&self) {
+        self.observer.iter().filter(|_| self.holds.get() == 0).for_each(|observer| observer.changed());
+    }
+
+    /// For many changes with waits between them, after each of which a screen would be drawn anew.
+    pub(crate) fn hold(&self) -> Hold<'_, T> {
+        self.holds.set(self.holds.get() + 1);
+        Hold(self)
     }
 
     pub fn set(&self, value: T) {

@@ -7,7 +7,7 @@ use episcope_core::scoring::Scoring;
 use episcope_core::text::letters_and_digits;
 
 use super::episodes::Span;
-use super::lane::{Lane, field};
+use super::lane::{Held, Lane, field};
 use super::{Rollout, components};
 use crate::error::{Result, unclear};
 use crate::limits::{self, Budget};
@@ -119,22 +119,21 @@ impl GoalKeys {
 }
 
 /// The rows of a key that belong to an episode.
-fn series(key: &str, (span, lane): (&Span, &Lane), budget: &Budget) -> Result<Option<Matrix>> {
+fn series(key: &str, (span, lane): (&Span, &Lane), held: &Held, budget: &Budget) -> Result<Option<Matrix>> {
     let Some((rows, value)) = lane.get(key)?.and_then(|value| Some((span.rows_in(&value, lane)?, value)))
     else {
         return Ok(None);
     };
-    let (first, last) = (rows[0], rows[rows.len() - 1]);
-    let all = tensor::rows(&value, first, last + 1 - first, budget)?;
-    let values = rows.iter().flat_map(|row| all.row(row - first)).copied().collect();
-    Ok(Some(Matrix { width: all.width, values }))
+    lane.picked((key, &value), &rows, held, budget).map(Some)
 }
 
 impl Rollout {
     pub(crate) fn pursuit(&self, episode: usize, scoring: &Scoring) -> Result<Pursuit> {
         let (place, keys, budget) = (self.span(episode)?, &self.goal_keys, &self.budget());
         let steps = place.0.rows.len();
-        let read = |key: &Option<String>| key.as_ref().map_or(Ok(None), |key| series(key, place, budget));
+        let read = |key: &Option<String>| {
+            key.as_ref().map_or(Ok(None), |key| series(key, place, &self.held, budget))
+        };
         let mut achieved = match scoring.goal_indices.is_empty() {
             true => read(&keys.achieved)?,
             false => Some(picked(&self.own_observation(episode)?, &scoring.goal_indices)?),
@@ -149,7 +148,7 @@ impl Rollout {
             _ if !scoring.goal.is_empty() => {
                 Some(Matrix { width: scoring.goal.len(), values: scoring.goal.clone() })
             }
-            (Some(key), Some(achieved)) => Some(desired(key, achieved.width, place, budget)?),
+            (Some(key), Some(achieved)) => Some(desired(key, achieved.width, place, &self.held, budget)?),
             _ => None,
         };
         // A list with one entry more starts with the verdict on the reset.
@@ -185,7 +184,13 @@ fn picked(channels: &[Channel], indices: &[usize]) -> Result<Matrix> {
 }
 
 /// A goal may be stored once, for each episode, or for each step.
-fn desired(key: &str, width: usize, (span, lane): (&Span, &Lane), budget: &Budget) -> Result<Matrix> {
+fn desired(
+    key: &str,
+    width: usize,
+    (span, lane): (&Span, &Lane),
+    held: &Held,
+    budget: &Budget,
+) -> Result<Matrix> {
     let is_one = |value: &episcope_containers::Value| {
         tensor::shape(value).is_some_and(|shape| tensor::count(&shape) == width)
     };
@@ -198,7 +203,7 @@ fn desired(key: &str, width: usize, (span, lane): (&Span, &Lane), budget: &Budge
         (None, Some(value)) if tensor::len(value) == Some(lane.episodes) && lane.episodes != lane.rows => {
             Some(tensor::rows(value, span.ordinal, 1, budget)?)
         }
-        _ => series(key, (span, lane), budget)?,
+        _ => series(key, (span, lane), held, budget)?,
     };
     match found.filter(|goals| goals.width == width) {
         Some(goals) => Ok(goals),

@@ -1,5 +1,7 @@
 //! One unbroken sequence of rows: a flat file, a stored episode, or one environment of several.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use episcope_containers::Value;
@@ -27,7 +29,58 @@ pub(super) struct Slot {
     pub lanes: usize,
 }
 
+/// Whole keys, by the address of their fields. While every episode is being read, one of many interleaved
+/// environments would otherwise cost a pass over them all.
+#[derive(Default)]
+pub(super) struct Held(RefCell<Option<Matrices>>);
+
+/// A key that is too large or irregular has none.
+type Matrices = HashMap<(usize, String), Option<Rc<Matrix>>>;
+
+impl Held {
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.0.replace(Some(HashMap::new()));
+        let outcome = work();
+        self.0.take();
+        outcome
+    }
+
+    fn whole(&self, fields: &Rc<Fields>, key: &str, budget: &Budget) -> Option<Rc<Matrix>> {
+        let read = || {
+            let value = field(fields, key)?;
+            tensor::rows(value, 0, tensor::len(value)?, budget).ok().map(Rc::new)
+        };
+        self.0
+            .borrow_mut()
+            .as_mut()?
+            .entry((Rc::as_ptr(fields).addr(), key.into()))
+            .or_insert_with(read)
+            .clone()
+    }
+}
+
 impl Lane {
+    /// Some rows, in rising order, of what [`Self::get`] gave for a key.
+    pub fn picked(
+        &self,
+        (key, value): (&str, &Value),
+        rows: &[usize],
+        held: &Held,
+        budget: &Budget,
+    ) -> Result<Matrix> {
+        let (first, count) = (rows[0], rows[rows.len() - 1] + 1 - rows[0]);
+        let across = self.slot.filter(|slot| slot.axis == 1);
+        let is_interleaved = across.is_some() || (self.slot.is_none() && count > 2 * rows.len());
+        let (all, first, (lane, lanes)) =
+            match is_interleaved.then(|| held.whole(&self.fields, key, budget)).flatten() {
+                Some(whole) => (whole, 0, across.map_or((0, 1), |slot| (slot.position, slot.lanes))),
+                None => (Rc::new(tensor::rows(value, first, count, budget)?), first, (0, 1)),
+            };
+        let width = all.width / lanes;
+        let values = rows.iter().flat_map(|row| &all.row(row - first)[lane * width..][..width]);
+        Ok(Matrix { width, values: values.copied().collect() })
+    }
+
     /// This lane's part of a key, with time as its first axis.
     pub fn get(&self, key: &str) -> Result<Option<Value>> {
         let Some(value) = field(&self.fields, key) else { return Ok(None) };

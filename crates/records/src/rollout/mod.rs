@@ -20,7 +20,7 @@ use episcope_core::text::counted;
 
 pub(crate) use self::goals::APPLIED_GOAL_STD;
 use self::goals::GoalKeys;
-use self::lane::Lane;
+use self::lane::{Held, Lane};
 use self::layout::Layout;
 pub(crate) use self::metadata::Metadata;
 use crate::error::{Result, unclear};
@@ -46,13 +46,19 @@ pub struct Rollout {
     layout: Layout,
     goal_keys: GoalKeys,
     scoring: Scoring,
+    held: Held,
 }
 
 impl Rollout {
     pub(crate) fn new(stored: Stored, mapping: Mapping) -> Result<Self> {
         let layout = Layout::infer(&stored, mapping)?;
-        let mut rollout =
-            Self { layout, stored, goal_keys: GoalKeys::default(), scoring: Scoring::default() };
+        let mut rollout = Self {
+            layout,
+            stored,
+            goal_keys: GoalKeys::default(),
+            scoring: Scoring::default(),
+            held: Held::default(),
+        };
         rollout.score();
         Ok(rollout)
     }
@@ -145,6 +151,11 @@ impl Rollout {
         }
     }
 
+    /// For work that goes through most of the episodes.
+    pub(crate) fn read_through<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.held.during(work)
+    }
+
     fn budget(&self) -> Budget {
         Budget::for_file(self.stored.file_bytes)
     }
@@ -168,8 +179,7 @@ impl Rollout {
             if meaning != Meaning::Observation && !crate::names::is_joint_positions(key) {
                 rows.truncate(span.rows.len());
             }
-            let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { continue };
-            let matrix = match tensor::rows(&value, first, last + 1 - first, &self.budget()) {
+            let matrix = match lane.picked((key, &value), &rows, &self.held, &self.budget()) {
                 Ok(matrix) => matrix,
                 // What has no meaning need not be regular: a list of contacts, say.
                 Err(crate::RecordError::Unclear(_)) if meaning == Meaning::Other => continue,
@@ -178,7 +188,7 @@ impl Rollout {
             channels.extend((0..matrix.width).map(|column| Channel {
                 name: if matrix.width == 1 { key.to_owned() } else { format!("{key}[{column}]") },
                 unit: String::new(),
-                values: rows.iter().map(|row| matrix.at(row - first, column)).collect(),
+                values: (0..rows.len()).map(|row| matrix.at(row, column)).collect(),
             }));
         }
         Ok(channels)

@@ -107,7 +107,7 @@ impl Rollout {
     pub(super) fn add_measures(&mut self) {
         let mut warnings = self.scoring.warnings.clone();
         if !self.scoring.metrics().is_empty() {
-            match self.measured(&mut warnings) {
+            match self.read_through(|| self.measured(&mut warnings)) {
                 Ok(table) => self.layout.episodes.all = table,
                 Err(error) => self.layout.info.scoring.error = Some(error.to_string()),
             }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use csv::{ByteRecord, Position};
 use episcope_containers::ContainerError;
 use episcope_containers::blob::Blob;
+use episcope_core::protocol::Stretch;
 use episcope_core::rollout::DecimalMark;
 
 use super::decimal::{Readings, Survey};
@@ -22,13 +23,14 @@ pub(super) fn read(
     text: &Blob,
     later_header: Option<&str>,
     mark: Option<DecimalMark>,
+    ahead: &[&Stretch],
     notes: &mut Notes,
 ) -> Result<Text> {
     let Some(dialect) = dialect::detect(&text.head(HEAD_BYTES)?) else {
         return not_records("it holds no table of numbers");
     };
     let attempt = |prefers_comma, notes: &mut Notes| {
-        Parser::new(&dialect, later_header, prefers_comma)?.run(text, notes)
+        Parser::new(&dialect, later_header, prefers_comma)?.run(text, ahead, notes)
     };
     let mut trial_notes = Notes::default();
     let table = match attempt(mark.map(|mark| mark == DecimalMark::Comma), &mut trial_notes)? {
@@ -45,6 +47,31 @@ pub(super) fn read(
         notes.skip("line", "above the table", None);
     }
     Ok(Text::Table { table, preamble: dialect.preamble.join("\n"), has_header: dialect.header.is_some() })
+}
+
+/// The plain rows at the start of one of so many parts. [`read`] takes them only if it comes to their very first byte
+/// by plain rows itself, so a line break within quotes does no harm.
+pub(super) fn read_ahead(text: &Blob, part: u32, parts: u32) -> Option<Stretch> {
+    const LONGEST_LINE_BYTES: usize = 1 << 16;
+    let dialect = dialect::detect(&text.head(HEAD_BYTES).ok()?)?;
+    let mut parser = Parser::new(&dialect, None, None).ok().filter(Parser::may_be_plain)?;
+    let boundary = |part: u32| match part {
+        0 => Some(data_start(text, &dialect).ok()?.byte()),
+        _ if part >= parts => Some(text.len()),
+        _ => {
+            let rough = text.len() / u64::from(parts) * u64::from(part);
+            let line = text.tail(rough).ok()?.head(LONGEST_LINE_BYTES).ok()?;
+            Some(rough + line.iter().position(|&byte| byte == b'\n')? as u64 + 1)
+        }
+    };
+    let (start, mut position) = (boundary(part)?, Position::new());
+    position.set_byte(start);
+    parser.read_plain_rows(&text.slice(0, boundary(part + 1)?).ok()?, &mut position).ok()?;
+    Some(Stretch {
+        bytes: start..position.byte(),
+        lines: position.line() - 1,
+        ..parser.table.into_stretch()?
+    })
 }
 
 fn broken(error: csv::Error) -> ContainerError {
@@ -165,18 +192,26 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    fn may_be_plain(&self) -> bool {
+        matches!(self.dialect.separator, b',' | b'\t') && self.prefers_comma.is_none()
+    }
+
+    fn read_plain_rows(&mut self, text: &Blob, position: &mut Position) -> Result<()> {
+        plain_rows::read(text, position, self.dialect.separator, &self.targets[..self.width], &mut self.table)
+    }
+
     /// Gives nothing if the file has numbers whose marks must be surveyed first.
-    fn run(mut self, text: &Blob, notes: &mut Notes) -> Result<Option<Table>> {
+    fn run(mut self, text: &Blob, ahead: &[&Stretch], notes: &mut Notes) -> Result<Option<Table>> {
         let dialect = self.dialect;
         let mut start = data_start(text, dialect)?;
-        if matches!(dialect.separator, b',' | b'\t') && self.prefers_comma.is_none() {
-            plain_rows::read(
-                text,
-                &mut start,
-                dialect.separator,
-                &self.targets[..self.width],
-                &mut self.table,
-            )?;
+        if self.may_be_plain() {
+            while let Some(stretch) = ahead.iter().find(|own| own.bytes.start == start.byte() && own.rows > 0)
+                && self.table.append(stretch)?
+            {
+                let line = start.line() + stretch.lines;
+                start.set_byte(stretch.bytes.end).set_line(line);
+            }
+            self.read_plain_rows(text, &mut start)?;
         }
         if !for_each_record(text, dialect, start, |record, is_unended| self.row(record, is_unended, notes))? {
             return Ok(None);

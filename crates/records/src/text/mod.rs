@@ -13,6 +13,7 @@ pub(crate) mod results;
 use episcope_containers::Value;
 use episcope_containers::blob::{Blob, InputFile};
 use episcope_containers::text::{decode, is_utf16};
+use episcope_core::protocol::Stretch;
 use episcope_core::rollout::DecimalMark;
 
 pub(crate) use self::cell::parse as parse_cell;
@@ -41,6 +42,7 @@ pub(crate) fn read(
     file: &InputFile,
     later_header: Option<&str>,
     mark: Option<DecimalMark>,
+    ahead: &[Stretch],
     notes: &mut Notes,
 ) -> Result<Text> {
     let text = as_utf8(&file.data)?;
@@ -55,7 +57,10 @@ pub(crate) fn read(
             return printed::read(&text, &head, notes).map(Text::Lines);
         }
         Likeness::None if json::is_json(&head) => json::read(&text, notes),
-        _ => delimited::read(&text, later_header, mark, notes),
+        _ => {
+            let ahead: Vec<_> = ahead.iter().filter(|stretch| stretch.path == file.path).collect();
+            delimited::read(&text, later_header, mark, &ahead, notes)
+        }
     };
     match read {
         Err(RecordError::NotRecords(_)) if likeness != Likeness::None => {
@@ -63,6 +68,16 @@ pub(crate) fn read(
         }
         read => read,
     }
+}
+
+/// Parses one of so many parts of a table, so that several readers can share a long one.
+pub fn read_ahead(file: &InputFile, part: u32, parts: u32) -> Option<Stretch> {
+    // Each reader would have to decode it whole.
+    file.data.head(16).ok().filter(|head| !is_utf16(head))?;
+    Some(Stretch {
+        path: file.path.clone(),
+        ..delimited::read_ahead(&as_utf8(&file.data).ok()?, part, parts)?
+    })
 }
 
 /// The text without a byte-order mark, or the zeros that a crash can leave at its end.

@@ -11,6 +11,7 @@ mod fuzz;
 mod goals;
 mod hostile;
 mod logs;
+mod long_tables;
 mod parquet;
 mod printed;
 mod properties;

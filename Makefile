@@ -20,13 +20,16 @@ QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_DIST=$(QUICK_SITE) $(
 SERVE := serve --port $(PORT) --public-url / --no-autoreload
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser setup-bridge
-.PHONY: site-quick dev test-workspace reference extension wheel install-bridge test-bridge
+.PHONY: setup-site site-quick dev test-workspace reference extension wheel install-bridge test-bridge
 .NOTPARALLEL:
 
 build: site program
 
 setup-rust:
 	@tools/build/setup.sh rust
+
+setup-site: setup-rust
+	@tools/build/setup.sh robots
 
 setup-browser:
 	@tools/build/setup.sh browser
@@ -35,7 +38,7 @@ setup-browser:
 setup-bridge:
 	@tools/build/setup.sh bridge
 
-site: setup-rust
+site: setup-site
 	$(TRUNK) build
 
 program: setup-rust
@@ -43,14 +46,14 @@ program: setup-rust
 	@mkdir -p target/release
 	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
 
-serve: setup-rust
+serve: setup-site
 	$(TRUNK) $(SERVE)
 
-site-quick: setup-rust
+site-quick: setup-site
 	@mkdir -p $(QUICK_SITE)
 	$(QUICK_TRUNK) build
 
-dev: setup-rust
+dev: setup-site
 	@mkdir -p $(QUICK_SITE)
 	$(QUICK_TRUNK) $(SERVE)
 
@@ -80,8 +83,6 @@ wheel: site
 
 # It is the wheel that is tested, as a user would install it.
 install-bridge: wheel setup-bridge
-	@# The package's former name, whose files are in its place.
-	@$(EPISCOPE_CACHE)/bridge/bin/pip uninstall --quiet --quiet --yes --root-user-action ignore episcope-bridge
 	$(EPISCOPE_CACHE)/bridge/bin/pip install --quiet --root-user-action ignore --no-deps --force-reinstall target/wheel/*.whl
 
 test-bridge: program install-bridge setup-browser
@@ -116,6 +117,8 @@ bench: build setup-browser install-bridge
 	node tools/bench/mujoco.mjs
 	node tools/bench/own_robot.mjs
 	node tools/bench/files.mjs
+	node tools/bench/many_rollouts.mjs
+	node tools/bench/downloads.mjs
 	node tools/bench/suites.mjs
 	node tools/bench/tree.mjs
 	node tools/bench/outcome_map.mjs

@@ -3,14 +3,16 @@
 
 import "./robots/lazy.js";
 
-// The usual 250 entries would be full of the app's small files before a worker is listed.
-performance.setResourceTimingBufferSize(5_000);
+// The service worker fetches the whole app, which must not hold up what the visitor is waiting for.
+const QUIET_MILLISECONDS = 2_000;
 
 const { glue, wasm } = /** @type {HTMLElement} */ (document.getElementById("boot")).dataset;
 // The bridge marks the page that it serves.
 if (document.querySelector("meta[name=episcope-bridge]"))
   await import(new URL("bridge-start.js", import.meta.url).href);
-const app = await import(new URL(glue ?? "", document.baseURI).href);
+const script = new URL(glue ?? "", document.baseURI).href;
+const [app, parts] = await Promise.all([import(script), import(script.replace(/\.js$/, "-link.js"))]);
+if (!location.hash) parts.prefetch("start").catch(() => {});
 await app.default({ module_or_path: wasm });
 
 // What was fetched before the service worker took over is asked for again, so that it keeps that too.
@@ -21,6 +23,14 @@ function keepWhatIsLoaded(loaded) {
       navigator.serviceWorker.controller?.postMessage(name);
   }
 }
+
+await new Promise((resolve) => {
+  let timer = setTimeout(resolve, QUIET_MILLISECONDS);
+  new PerformanceObserver(() => {
+    clearTimeout(timer);
+    timer = setTimeout(resolve, QUIET_MILLISECONDS);
+  }).observe({ type: "resource" });
+});
 
 try {
   navigator.serviceWorker.addEventListener("controllerchange", () => {

@@ -5,7 +5,7 @@
 
 const BUILD = "BUILD_NAME";
 const FILES = "BUILD_FILES".split(" ");
-// The app has hundreds of small files.
+// The app has scores of small files.
 const AT_ONCE = 16;
 // Parts of a worker that few visitors need. The others are kept with it.
 const KEPT_ON_USE = /-(onnx|parquet|trackers)\.wasm$/;

@@ -5,6 +5,7 @@
  * @property {(options: { module_or_path: WebAssembly.Module }) => Promise<unknown>} default
  * @property {(request: Uint8Array, files: [string, File][], onProgress: typeof reportProgress) =>
  *   Uint8Array | Promise<Uint8Array>} serve
+ * @property {(reply: Uint8Array) => void} [supply]
  * @property {(catalogue: Uint8Array) => void} [installBridge]
  */
 
@@ -82,6 +83,7 @@ addEventListener("message", async ({ data }) => {
     loaded = load(data.url, data.module, data.bridge);
     return;
   }
+  if (data.supplied) return (await loaded).supply?.(data.supplied);
   const reply = await (await loaded).serve(data.request, data.files, reportProgress);
   postMessage({ reply }, { transfer: [reply.buffer] });
 });

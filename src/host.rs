@@ -12,8 +12,7 @@ use leptos::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
 use crate::files::{self, problem};
-use crate::on_demand::load_workers;
-use crate::storage;
+use crate::on_demand::{load_start, load_workers};
 
 pub struct Browser {
     pub activity: RwSignal<Option<Activity>>,
@@ -68,11 +67,11 @@ impl Host for Browser {
     }
 
     fn stored(&self) -> Pending<'_, Option<Vec<u8>>> {
-        Box::pin(storage::read_snapshot())
+        Box::pin(async { (load_start().await?.stored)().await })
     }
 
     fn stored_files<'a>(&'a self, bundles: &'a [Bundle]) -> Pending<'a, Vec<Vec<File>>> {
-        Box::pin(storage::read_bundles(bundles))
+        Box::pin(async { (load_start().await?.stored_files)(bundles).await })
     }
 
     fn store<'a>(
@@ -81,7 +80,7 @@ impl Host for Browser {
         bundles: Vec<(String, Vec<File>)>,
         may_replace: &'a dyn Fn(&[u8]) -> bool,
     ) -> Pending<'a, bool> {
-        Box::pin(storage::write(snapshot, bundles, may_replace))
+        Box::pin(async move { (load_start().await?.store)(snapshot, bundles, may_replace).await })
     }
 
     fn report(&self, activity: Option<&Activity>) {
@@ -89,7 +88,7 @@ impl Host for Browser {
     }
 
     fn install_drawings(&self) -> Pending<'_, ()> {
-        Box::pin(async { crate::on_demand::load_drawings().await.map(episcope_envs::drawings::install) })
+        Box::pin(crate::on_demand::install_drawings())
     }
 
     fn seconds(&self) -> f64 {

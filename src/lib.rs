@@ -11,6 +11,7 @@ mod latest;
 mod on_demand;
 mod page;
 mod playback;
+mod start;
 mod storage;
 mod view;
 mod viewing;

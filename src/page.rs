@@ -13,6 +13,7 @@ use leptos::task::spawn_local;
 
 use crate::host::Browser;
 use crate::latest::latest;
+use crate::on_demand::load_start;
 use crate::playback::Playback;
 use crate::viewing::Viewing;
 use crate::work::Work;
@@ -109,10 +110,19 @@ impl Page {
     pub async fn start(self) {
         let fragment = gloo::utils::window().location().hash().unwrap_or_default();
         if !is_link(&fragment) && crate::hosted::requested().is_empty() {
-            return self.resume().await;
+            return match load_start().await {
+                Ok(start) => (start.resume)().await,
+                Err(problem) => self.keeping.set(Keeping::Suspended(problem.sentence())),
+            };
         }
         if is_link(&fragment) {
-            self.open_link(&fragment).await.unwrap_or_else(|problem| self.notify_unread(problem));
+            let opened = async {
+                match self.open_plain_link(&fragment).await? {
+                    true => Ok(()),
+                    false => (load_start().await?.open_link)(&fragment).await,
+                }
+            };
+            opened.await.unwrap_or_else(|problem| self.notify_unread(problem));
         }
         self.keeping.set(Keeping::Visiting);
     }

@@ -1,6 +1,7 @@
 //! IndexedDB: one sealed snapshot, and the files of each of its bundles under the bundle's key.
 
 use episcope_saved::Bundle;
+use futures::FutureExt;
 use js_sys::{Array, Uint8Array};
 use rexie::{ObjectStore, Rexie, Store, Transaction, TransactionMode};
 use wasm_bindgen::{JsCast, JsValue};
@@ -16,6 +17,8 @@ fn explain(error: rexie::Error) -> Problem {
     let text = format!("{error:?}");
     Problem::unavailable(if text.contains("Quota") {
         "it is full".into()
+    } else if text.contains("Blob/File") {
+        "it stores no files, as in a private window of Safari".into()
     } else {
         format!("{:.120}", error.to_string())
     })
@@ -115,7 +118,8 @@ pub async fn write(
         Ok(())
     };
     if let Err(error) = changes.await {
-        transaction.abort().await.ok();
+        // Never dropped: it would end at the error, and its listener would be gone when the abort is reported.
+        Box::leak(Box::new(transaction.abort().boxed_local())).now_or_never();
         return Err(explain(error));
     }
     if transaction.done().await.map_err(explain)?.is_committed() {

@@ -55,13 +55,16 @@ use leptos::ev;
 use leptos::prelude::*;
 
 pub use self::canvas::{Appearance, paint_picture};
-pub use self::dialogs::{BuildDialog, modal, sharing_modal, styling_modal};
+pub use self::dialogs::{BuildDialog, Dialogs, modal, open_hosted, sharing_modal, styling_modal};
 pub use self::findings::{BuildFindings, findings};
 pub use self::own_robot::{BuildRobotPart, build_robot_part};
 pub use self::panels::{BuildPanel, build_panel};
 use self::panels::{Panel, panel};
-use self::parts::Part;
-pub use self::parts::{BuildPart, BuildTab, build_part, build_policy_tab, build_robustness_tab};
+pub use self::parts::{
+    BuildComparison, BuildEvidence, BuildOwnWork, BuildPart, BuildTab, build_comparison, build_evidence,
+    build_own_work, build_part, build_policy_tab, build_robustness_tab,
+};
+use self::parts::{OwnWork, Part};
 pub use self::robot::{film_robot, pose};
 pub use self::scene::paint_scene;
 pub use self::search::{SearchPart, search_part};
@@ -82,14 +85,20 @@ pub fn App() -> impl IntoView {
     let workspace = Page::install();
     connected.unwrap_or_else(|why| workspace.notify_unread(why));
     provide_context(canvas::Appearance::watch());
-    let dialogs = dialogs::Dialogs::default();
+    let dialogs = Dialogs::default();
     provide_context(dialogs);
     provide_context(parts::Builders::default());
     let started = workspace.start().boxed_local().shared();
     crate::api::install(started.clone());
     leptos::task::spawn_local(async move {
         started.await;
-        dialogs::open_hosted(workspace, dialogs, crate::hosted::requested());
+        let targets = crate::hosted::requested();
+        if !targets.is_empty() {
+            match crate::on_demand::load_start().await {
+                Ok(start) => (start.open_hosted)(workspace, dialogs, targets),
+                Err(problem) => workspace.notify_unread(problem),
+            }
+        }
     });
     // Pasting another link changes only the fragment, which by itself loads nothing.
     window_event_listener(ev::hashchange, |_| drop(gloo::utils::window().location().reload()));
@@ -110,12 +119,12 @@ pub fn App() -> impl IntoView {
 
     view! {
         <header::Header />
-        <Show when=move || !is_empty.get() fallback=move || has_started.get().then(|| view! { <welcome::Welcome /> })>
+        <Show when=move || !is_empty.get() fallback=move || has_started.get().then(|| view! { <main class="welcome"><Notices /> {parts::own_work(OwnWork::Welcome)}</main> })>
             <div class="workspace">
                 <sidebar::Sidebar />
                 {move || inspected.get().map(|subject| panel(Panel::Inspector(subject)))}
                 <main>
-                    <Show when=move || can_run.get()><toolbar::Toolbar /></Show>
+                    {move || can_run.get().then(|| parts::own_work(OwnWork::Toolbar))}
                     <div class="tab-bar"><Tabs /> <toolbar::ProgressLine /></div>
                     <div class="panel" role="tabpanel" tabindex="0" aria-label=move || workspace.tab.get().label() node_ref=tab_panel>
                         <Notices />

@@ -55,9 +55,10 @@ pub fn perform(work: Work) -> LocalBoxFuture<'static, Result<()>> {
 
 /// Adds the sources among the files, and starts to run the policies.
 pub async fn open_and_run(files: Vec<File>, prepare: fn(Page)) -> Result<Opened> {
-    // Most files lead to a view that comes on demand, which can arrive while they are read.
-    spawn_local(async { drop(crate::on_demand::load_views().await) });
-    spawn_local(async { drop(crate::on_demand::load_findings().await) });
+    // Most files but a lone policy lead to a view that comes on demand, which can arrive while they are read.
+    if !matches!(&files[..], [only] if [".zip", ".onnx"].iter().any(|ending| only.path.ends_with(ending))) {
+        spawn_local(async { drop(crate::on_demand::load_views().await) });
+    }
     let opened = Page.open_dropped(files).await?;
     prepare(Page);
     if opened.is_runnable {

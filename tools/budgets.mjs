@@ -12,49 +12,59 @@ const paths = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8
 );
 
 /**
- * A part of the app or of the reader, with the chunks that it shares with others.
+ * A part of the app or of a worker, with the chunks that it shares with others. The packs of tiny chunks count apart.
  * @param {string} part
- * @param {string} [earlier] A part that has come before it, and brought its chunks.
+ * @param {string[]} [earlier] Parts that have come before it, and brought their chunks.
  * @param {string} [whole] How the names of its files start.
  */
-function withChunks(part, earlier = "", whole = "episcope") {
+function withChunks(part, earlier = [], whole = "episcope") {
   const link = paths.find((path) => basename(path).startsWith(whole) && path.endsWith("-link.js"));
-  const loader = readFileSync(join(ROOT, "dist", link ?? ""), "utf8");
-  const chunks = [...loader.matchAll(/\/\* (.*) \*\/\s*const __(chunk_\d+)/g)];
-  const isOwn = (/** @type {string[]} */ users) => users.includes(part) && !users.includes(earlier);
-  const own = chunks.filter(([, users]) => isOwn(users.split(", "))).map(([, , name]) => name);
-  return new RegExp(`^${whole}-(${[part, ...own].join("|")})[-.]`);
+  const layout = readFileSync(join(ROOT, "dist", link ?? ""), "utf8").match(/JSON\.parse\('(.*?)'\)/)?.[1];
+  /** @type {import("../public/link.js").Layout} */
+  const { parts, files } = JSON.parse(layout ?? "");
+  const uses = (/** @type {number} */ users, /** @type {string} */ name) =>
+    users & (1 << parts.indexOf(name));
+  const own = files.filter(
+    ([name, [users]]) =>
+      name.endsWith(".wasm") && uses(users, part) && !earlier.some((other) => uses(users, other)),
+  );
+  return new RegExp(`^(${own.map(([name]) => name).join("|")})$`);
 }
 
 /** @param {string} part */
-const ofReader = (part) => withChunks(part, "", "reader");
+const ofReader = (part) => withChunks(part, ["records"], "reader");
 
 const DOWNLOADS = [
   {
     name: "app",
     files: /^(index\.html|icon\.svg|.*\.css|boot\.js|service-worker\.js|episcope-app.*)$/,
-    budget: 700_000,
+    budget: 450_000,
   },
+  { name: "first screen, menus and storage", files: withChunks("start"), budget: 110_000 },
+  { name: "histograms and player", files: withChunks("evidence"), budget: 130_000 },
+  { name: "comparisons", files: withChunks("comparison", ["evidence"]), budget: 60_000 },
+  { name: "small shared pieces", files: /^episcope-(early|shared)-/, budget: 110_000 },
   { name: "opening and running", files: withChunks("work"), budget: 150_000 },
   { name: "talking to the workers", files: withChunks("workers"), budget: 80_000 },
   { name: "views", files: withChunks("views"), budget: 300_000 },
-  { name: "Policy tab", files: withChunks("examination", "views"), budget: 150_000 },
-  { name: "Robustness tab", files: withChunks("robustness", "views"), budget: 150_000 },
+  { name: "Policy tab", files: withChunks("examination", ["views"]), budget: 150_000 },
+  { name: "Robustness tab", files: withChunks("robustness", ["views"]), budget: 150_000 },
   { name: "findings", files: withChunks("findings"), budget: 100_000 },
   { name: "tree of methods", files: withChunks("tree"), budget: 120_000 },
   { name: "inspector and further settings", files: withChunks("panels"), budget: 200_000 },
   { name: "dialogs", files: withChunks("dialogs"), budget: 200_000 },
   { name: "links and their dialog", files: withChunks("sharing"), budget: 200_000 },
   { name: "figure and table files", files: withChunks("exports"), budget: 150_000 },
-  { name: "PDF and its font", files: withChunks("pdf", "exports"), budget: 300_000 },
+  { name: "PDF and its font", files: withChunks("pdf", ["exports"]), budget: 300_000 },
   { name: "figure and table dialogs", files: withChunks("styling"), budget: 200_000 },
   { name: "report", files: withChunks("report"), budget: 200_000 },
-  { name: "a robot of one's own", files: withChunks("robots"), budget: 250_000 },
-  { name: "page API", files: withChunks("api", "work"), budget: 150_000 },
-  { name: "page API for studies", files: withChunks("studies", "work"), budget: 150_000 },
-  { name: "page API for the search", files: withChunks("stress", "work"), budget: 150_000 },
-  { name: "failure search", files: withChunks("search", "views"), budget: 150_000 },
-  { name: "reader", files: /^(worker\.js|reader(\.js|-link\.js|_bg\.wasm))$/, budget: 880_000 },
+  { name: "a robot of one's own", files: withChunks("robots", ["evidence"]), budget: 250_000 },
+  { name: "page API", files: withChunks("api", ["work"]), budget: 150_000 },
+  { name: "page API for studies", files: withChunks("studies", ["work"]), budget: 150_000 },
+  { name: "page API for the search", files: withChunks("stress", ["work"]), budget: 150_000 },
+  { name: "failure search", files: withChunks("search", ["views"]), budget: 150_000 },
+  { name: "reader", files: /^(worker\.js|reader(\.js|-link\.js|_bg\.wasm|-shared\.bin))$/, budget: 450_000 },
+  { name: "reader's rollouts and logs", files: withChunks("records", [], "reader"), budget: 430_000 },
   { name: "reader's episodes and curves", files: ofReader("viewing"), budget: 70_000 },
   { name: "reader's comparisons", files: ofReader("analysis"), budget: 110_000 },
   { name: "reader's exports", files: ofReader("exports"), budget: 150_000 },
@@ -65,6 +75,11 @@ const DOWNLOADS = [
   { name: "HDF5 for Keras", files: /^engine-hdf5/, budget: 200_000 },
   { name: "MuJoCo", files: /^(mujoco\.wasm|physics\.js)$/, budget: 1_800_000 },
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },
+  {
+    name: "engine",
+    files: /^engine(\.js|-link\.js|_bg\.wasm|-relaxed\.wasm|-shared\.bin)$/,
+    budget: 850_000,
+  },
   { name: "engine without tract", files: /^engine(?!-onnx)/, budget: 2_000_000 },
   { name: "whole engine", files: /^engine/, budget: 3_000_000 },
 ];
@@ -72,14 +87,15 @@ const DOWNLOADS = [
 for (const { name, files, budget } of DOWNLOADS) {
   const own = paths.filter((path) => files.test(basename(path)));
   const size = own.reduce((sum, path) => sum + gzipSync(readFileSync(join(ROOT, "dist", path))).length, 0);
-  const holds = size <= budget && own.some((path) => /\.wasm$|player/.test(path));
+  const holds = size <= budget && own.some((path) => /\.(wasm|bin)$|player/.test(path));
   console.log(
     `${holds ? "ok  " : "FAIL"} ${name}: ${Math.round(size / 1000)} kB gzipped, of ${budget / 1000} kB`,
   );
   if (!holds) process.exitCode = 1;
 }
 
-// What Safari 16.4 has. wasm-opt refuses a module that uses anything else.
+// What Safari 16.4 has. wasm-opt refuses a module that uses anything else, but for relaxed minima and maxima,
+// which the tests in WebKit would meet.
 const SAFARI_FEATURES =
   "bulk-memory multivalue mutable-globals nontrapping-float-to-int reference-types sign-ext simd";
 for (const path of paths.filter((path) => path.endsWith(".wasm") && !path.includes("engine-relaxed"))) {

@@ -73,9 +73,7 @@ pub fn environment_menu(policies: Vec<u32>) -> AnyView {
             .for_each(|id| choose.run(Some(id)));
     };
     // Some drawings are a download of their own. Without it the list still works.
-    let drawings = latest(|| async {
-        crate::on_demand::load_drawings().await.map(episcope_envs::drawings::install).ok()
-    });
+    let drawings = latest(|| async { crate::on_demand::install_drawings().await.ok() });
     let entry = move |title: &'static str, id: String| {
         let env = episcope_envs::find(&id).ok();
         let scene = Signal::derive(move || {

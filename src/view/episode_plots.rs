@@ -1,19 +1,106 @@
 //! Rewards, actions, states and other values along the selected episode, tied to the player's cursor.
 
+use std::sync::Arc;
+
 use episcope_core::episode::Channel;
 use episcope_core::text::counted;
-use episcope_figures::episode::{self, Action};
-use episcope_figures::{Colour, Figure, Pick};
+use episcope_figures::episode::{self, Action, InView, MOST_PLAIN_STEPS};
+use episcope_figures::{Colour, Figure, Panel, Pick};
+use gloo::timers::future::TimeoutFuture;
 use leptos::prelude::*;
 
 use super::chart::{Chart, Zoom};
 use super::controls::NumberInput;
+use super::dialogs::{Dialog, dialogs};
 use super::workspace;
+use crate::latest::latest;
 use crate::viewing::Viewing;
 use episcope_workspace::Replay;
 
 /// Plots of one kind that are shown until more are asked for.
 const PAGE: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Plot {
+    Rewards,
+    Action(usize),
+    /// The kind among [`other_channels`], and the channel.
+    Value(usize, usize),
+    Histogram(usize),
+}
+
+/// The selected episode, with its colour.
+fn current() -> Option<(Arc<Replay>, usize)> {
+    let playback = workspace().playback;
+    playback.compared.get().into_iter().find(|(replay, _)| Some(replay) == playback.current().as_ref())
+}
+
+impl Plot {
+    fn figure(self, view: InView) -> Option<Figure> {
+        let (viewing, compared) = (workspace().viewing, workspace().playback.compared.get());
+        let of_action = |component: usize, draw: &dyn Fn(Action) -> Option<Figure>| {
+            let (replay, colour) = current().filter(|(replay, _)| component < replay.trace.actions.len())?;
+            draw(action(&replay, component, colour, viewing))
+        };
+        match self {
+            Self::Rewards => {
+                let scored = compared.iter().filter(|(replay, _)| !replay.trace.total_return.is_nan());
+                let lines: Vec<_> = scored
+                    .map(|(replay, colour)| {
+                        (
+                            line_name(replay, &compared),
+                            Colour::Source(*colour),
+                            &replay.cumulative_rewards[..],
+                        )
+                    })
+                    .collect();
+                Some(episode::cumulative_rewards(&lines, viewing.threshold.get(), view))
+            }
+            Self::Action(component) => of_action(component, &|action| Some(action.trace(view))),
+            Self::Histogram(component) => of_action(component, &|action| action.histogram()),
+            Self::Value(kind, index) => {
+                let (replay, colour) = current()?;
+                Some(episode::channel(
+                    other_channels(&replay)[kind].get(index)?,
+                    Colour::Source(colour),
+                    view,
+                ))
+            }
+        }
+    }
+
+    fn chart(self, zoom: Zoom) -> AnyView {
+        let (playback, viewing, dialogs) = (workspace().playback, workspace().viewing, dialogs());
+        let is_histogram = matches!(self, Self::Histogram(_));
+        let figure = latest(move || {
+            playback.replay.with(|_| ());
+            [viewing.threshold, viewing.action_bounds[0], viewing.action_bounds[1]]
+                .iter()
+                .for_each(Track::track);
+            let is_long = playback.last_step() > MOST_PLAIN_STEPS;
+            let view = InView::Screen((is_long && !is_histogram).then(|| zoom.get()).flatten());
+            async move {
+                // Each plot of a long episode takes a task of its own.
+                if is_long {
+                    TimeoutFuture::new(0).await;
+                }
+                untrack(|| self.figure(view))
+            }
+        });
+        let figure = Memo::new(move |_| figure.get().unwrap_or_default());
+        if is_histogram {
+            return view! { <Chart figure /> }.into_any();
+        }
+        let cursor = Signal::derive(move || playback.step.get() as f64);
+        let on_pick = Callback::new(move |Pick { x, .. }| playback.seek(x.round() as usize));
+        let on_export = Callback::new(move |()| {
+            let mut whole = self.figure(InView::EveryStep).unwrap_or_default();
+            whole.x.range = zoom.get();
+            dialogs.show(Dialog::Figure(vec![Panel::new("", whole)], 1));
+        });
+        view! { <Chart figure zoom cursor on_pick on_export /> }.into_any()
+    }
+}
 
 #[component]
 pub fn EpisodePlots() -> impl IntoView {
@@ -23,75 +110,39 @@ pub fn EpisodePlots() -> impl IntoView {
         playback.replay.track();
         zoom.set(None);
     });
-    let rewards = Memo::new(move |_| {
-        let compared = playback.compared.get();
-        let scored = compared.iter().filter(|(replay, _)| !replay.trace.total_return.is_nan());
-        let lines: Vec<_> = scored
-            .map(|(replay, colour)| {
-                (line_name(replay, &compared), Colour::Source(*colour), &replay.cumulative_rewards[..])
-            })
-            .collect();
+    let current = Memo::new(|_| current());
+    let matching = move |channels: &[Channel]| {
+        let wanted = search.read().to_lowercase();
         Vec::from_iter(
-            (!lines.is_empty()).then(|| episode::cumulative_rewards(&lines, viewing.threshold.get())),
+            (0..channels.len()).filter(|&index| channels[index].name.to_lowercase().contains(&wanted)),
         )
-    });
-    let current = Memo::new(move |_| {
-        playback.compared.get().into_iter().find(|(replay, _)| Some(replay) == playback.current().as_ref())
-    });
-    let matches =
-        move |channel: &&Channel| channel.name.to_lowercase().contains(&search.read().to_lowercase());
-    let of_actions = move |draw: fn(&Action) -> Option<Figure>| {
-        Memo::new(move |_| {
-            let Some((replay, colour)) = current.get() else { return Vec::new() };
-            let chosen = replay
-                .trace
-                .actions
-                .iter()
-                .enumerate()
-                .filter(|(_, channel)| matches(channel))
-                .take(limit.get());
-            chosen.filter_map(|(component, _)| draw(&action(&replay, component, colour, viewing))).collect()
-        })
     };
-    let (traces, histograms) =
-        (of_actions(|action| Some(action.trace())), of_actions(|action| action.histogram()));
-    let values = Memo::new(move |_| {
-        let Some((replay, colour)) = current.get() else { return Vec::new() };
-        let channels = other_channels(&replay)
-            .into_iter()
-            .flat_map(|channels| channels.iter().filter(matches).take(limit.get()));
-        channels.map(|channel| episode::channel(channel, Colour::Source(colour))).collect()
+    let plots = Memo::new(move |_| {
+        let is_scored =
+            playback.compared.read().iter().any(|(replay, _)| !replay.trace.total_return.is_nan());
+        let mut plots = Vec::from_iter(is_scored.then_some(Plot::Rewards));
+        let Some((replay, _)) = current.get() else { return plots };
+        let shown = |channels: &[Channel]| matching(channels).into_iter().take(limit.get());
+        let actions = &replay.trace.actions;
+        plots.extend(shown(actions).map(Plot::Action));
+        for (kind, channels) in other_channels(&replay).into_iter().enumerate() {
+            plots.extend(shown(channels).map(|index| Plot::Value(kind, index)));
+        }
+        let has_values = |&component: &usize| actions[component].values.iter().any(|value| value.is_finite());
+        plots.extend(shown(actions).filter(has_values).map(Plot::Histogram));
+        plots
     });
     let hidden_count = move || {
         let (replay, _) = current.get()?;
         let kinds = other_channels(&replay).into_iter().chain([&replay.trace.actions[..]]);
-        Some(
-            kinds
-                .map(|channels| channels.iter().filter(matches).count().saturating_sub(limit.get()))
-                .sum::<usize>(),
-        )
-        .filter(|count| *count > 0)
+        Some(kinds.map(|channels| matching(channels).len().saturating_sub(limit.get())).sum::<usize>())
+            .filter(|count| *count > 0)
     };
     let is_imported = move || playback.current().is_some_and(|replay| replay.selection.run.job().is_none());
-    let (cursor, on_pick) = (
-        Signal::derive(move || playback.step.get() as f64),
-        Callback::new(move |Pick { x, .. }| playback.seek(x.round() as usize)),
-    );
-    let charts = move |figures: Memo<Vec<Figure>>, along_steps: bool| {
-        let chart = move |index: usize| {
-            let figure = Memo::new(move |_| figures.read().get(index).cloned().unwrap_or_default());
-            if along_steps {
-                view! { <Chart figure zoom cursor on_pick /> }.into_any()
-            } else {
-                view! { <Chart figure /> }.into_any()
-            }
-        };
-        view! { <For each=move || 0..figures.read().len() key=|index| *index children=chart /> }
-    };
 
     view! {
         <section class="card" hidden=move || current.read().is_none()>
-            <div class="plots">{charts(rewards, true)} {charts(traces, true)} {charts(values, true)} {charts(histograms, false)}</div>
+            <div class="plots"><For each=move || plots.get() key=|plot| *plot children=move |plot| plot.chart(zoom) /></div>
             <div class="options">
                 <NumberInput label="Reward threshold" value=viewing.threshold placeholder="none" />
                 <Show when=is_imported>
@@ -118,7 +169,7 @@ fn other_channels(replay: &Replay) -> [&[Channel]; 3] {
     ]
 }
 
-pub fn line_name(replay: &Replay, compared: &[(std::sync::Arc<Replay>, usize)]) -> String {
+pub fn line_name(replay: &Replay, compared: &[(Arc<Replay>, usize)]) -> String {
     let (run, episode) = (&replay.selection.run, replay.selection.episode);
     let has_one_source = compared.iter().all(|(other, _)| other.selection.run == *run);
     if has_one_source { run.label(episode) } else { format!("{}, {}", run.name, run.label(episode)) }

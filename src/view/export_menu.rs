@@ -1,9 +1,8 @@
-//! The header's Export menu.
+//! The entries of the header's Export menu.
 
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 
-use super::controls::Menu;
 use super::dialogs::{Dialog, dialogs};
 use super::workspace;
 use crate::export::{Export, TableFormat};
@@ -28,16 +27,14 @@ pub fn ExportMenu() -> impl IntoView {
     };
     let has_no_tables = move || workspace.shown_runs.read().iter().all(|run| run.table().is_empty());
     view! {
-        <Menu title="Export">
-            <button on:click=move |_| dialogs.show(Dialog::Report)>"Report…" <small>"One HTML file for someone else"</small></button>
-            <button class="ruled" on:click=move |_| workspace.attempt(crate::work::Work::SaveWorkspace.done())>
-                "Save the workspace" <small>"Sources, results and view in one file"</small>
-            </button>
-            <button disabled=has_no_curves on:click=move |event| for_paper(event, Export::TrainingPdfs)>"Training curves as PDF"</button>
-            <button class="ruled" disabled=has_no_methods on:click=move |event| for_paper(event, Export::MethodsLatex)>"Methods as LaTeX"</button>
-            {table("Summary as CSV", TableFormat::Csv)} {table("Summary as Markdown", TableFormat::Markdown)} {table("Summary as LaTeX", TableFormat::Latex)}
-            <button disabled=has_no_tables on:click=move |_| Export::Episodes.start()>"Every return as CSV"</button>
-            <button disabled=has_no_runs on:click=move |_| dialogs.show(Dialog::Episodes)>"Episodes as video, GIF or .npz…"</button>
-        </Menu>
+        <button on:click=move |_| dialogs.show(Dialog::Report)>"Report…" <small>"One HTML file for someone else"</small></button>
+        <button class="ruled" on:click=move |_| workspace.attempt(crate::work::Work::SaveWorkspace.done())>
+            "Save the workspace" <small>"Sources, results and view in one file"</small>
+        </button>
+        <button disabled=has_no_curves on:click=move |event| for_paper(event, Export::TrainingPdfs)>"Training curves as PDF"</button>
+        <button class="ruled" disabled=has_no_methods on:click=move |event| for_paper(event, Export::MethodsLatex)>"Methods as LaTeX"</button>
+        {table("Summary as CSV", TableFormat::Csv)} {table("Summary as Markdown", TableFormat::Markdown)} {table("Summary as LaTeX", TableFormat::Latex)}
+        <button disabled=has_no_tables on:click=move |_| Export::Episodes.start()>"Every return as CSV"</button>
+        <button disabled=has_no_runs on:click=move |_| dialogs.show(Dialog::Episodes)>"Episodes as video, GIF or .npz…"</button>
     }
 }

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use super::controls::{FileButton, Menu};
 use super::dialogs::{Dialog, dialogs};
-use super::export_menu::ExportMenu;
+use super::parts::{OwnWork, has_own_work, own_work};
 use super::workspace;
 use crate::examples::{EXAMPLES, Example};
 use crate::page::Page;
@@ -20,13 +20,6 @@ pub fn open_example(workspace: Page, example: &'static Example) {
 pub fn Header() -> impl IntoView {
     let (workspace, dialogs) = (workspace(), dialogs());
     let open = move |files| workspace.open_in_background(ready(Ok(files)), drop);
-    let entry = move |example: &'static Example| {
-        view! {
-            <button on:click=move |_| open_example(workspace, example)>
-                {example.title} <small>{example.description}</small>
-            </button>
-        }
-    };
     view! {
         <header>
             <h1><img src="icon.svg" alt="" width="20" height="20" /> <span class:wide-only=move || !workspace.is_empty()>"Episcope"</span></h1>
@@ -36,16 +29,40 @@ pub fn Header() -> impl IntoView {
                 <FileButton label="A folder…" folder=true on_files=open />
                 <button on:click=move |_| dialogs.show(Dialog::Address)>"From the web…" <small>"An address or a Hugging Face model"</small></button>
             </Menu>
-            <Menu title="Examples">
-                {EXAMPLES.iter().map(entry).collect_view()}
-                <button on:click=move |_| dialogs.show(Dialog::Benchmark)>"Benchmark…" <small>"Time this machine's CPU and GPU"</small></button>
-            </Menu>
+            {menu("Examples", OwnWork::Examples)}
             <Show when=move || !workspace.is_empty()>
-                <ExportMenu />
+                {menu("Export", OwnWork::Exports)}
                 <button on:click=move |_| dialogs.show(Dialog::Share)>"Share"</button>
             </Show>
             <a href="manual/index.html" target="_blank">"Help"</a>
         </header>
+    }
+}
+
+/// A visitor with a link fetches its entries only on opening it.
+fn menu(title: &'static str, entries: OwnWork) -> impl IntoView {
+    let is_wanted = RwSignal::new(false);
+    let is_filled = Memo::new(move |_| is_wanted.get() || has_own_work());
+    view! {
+        <Menu title on:toggle=move |_| is_wanted.set(true)>
+            {move || is_filled.get().then(|| own_work(entries.clone()))}
+        </Menu>
+    }
+}
+
+#[component]
+pub fn ExamplesMenu() -> impl IntoView {
+    let (workspace, dialogs) = (workspace(), dialogs());
+    let entry = move |example: &'static Example| {
+        view! {
+            <button on:click=move |_| open_example(workspace, example)>
+                {example.title} <small>{example.description}</small>
+            </button>
+        }
+    };
+    view! {
+        {EXAMPLES.iter().map(entry).collect_view()}
+        <button on:click=move |_| dialogs.show(Dialog::Benchmark)>"Benchmark…" <small>"Time this machine's CPU and GPU"</small></button>
     }
 }
 

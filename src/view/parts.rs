@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 
 use super::panels::BuildPanel;
+use super::suite::Statistics;
 use super::tree::BuildTree;
 use super::{dynamics, episodes, policy_tab, training, workspace};
 use episcope_workspace::{Result, Tab};
@@ -11,7 +12,7 @@ use episcope_workspace::{Result, Tab};
 pub enum Part {
     Tab(Tab),
     Measures,
-    BestCheckpoints(super::suite::Statistics),
+    BestCheckpoints(Statistics),
     TaskMatrices,
     ExactValues,
     Questions,
@@ -36,6 +37,77 @@ pub fn build_part(part: Part) -> AnyView {
     }
 }
 
+/// What a visitor with a link has no use for.
+#[derive(Clone)]
+pub enum OwnWork {
+    Welcome,
+    Examples,
+    Exports,
+    Toolbar,
+    CellProgress,
+}
+
+pub type BuildOwnWork = Build<OwnWork>;
+
+pub fn build_own_work(part: OwnWork) -> AnyView {
+    match part {
+        OwnWork::Welcome => view! { <super::welcome::Welcome /> }.into_any(),
+        OwnWork::Examples => view! { <super::header::ExamplesMenu /> }.into_any(),
+        OwnWork::Exports => view! { <super::export_menu::ExportMenu /> }.into_any(),
+        OwnWork::Toolbar => view! { <super::toolbar::Toolbar /> }.into_any(),
+        OwnWork::CellProgress => view! { <super::suite::CellProgress /> }.into_any(),
+    }
+}
+
+pub fn has_own_work() -> bool {
+    expect_context::<Builders>().start.read().is_some()
+}
+
+pub fn own_work(part: OwnWork) -> AnyView {
+    let load = async { Ok(crate::on_demand::load_start().await?.view) };
+    once_loaded(expect_context::<Builders>().start, load, part)
+}
+
+/// What follows the numbers in the Results tab.
+#[derive(Clone)]
+pub enum Evidence {
+    Histogram(String),
+    Player,
+}
+
+pub type BuildEvidence = Build<Evidence>;
+
+pub fn build_evidence(part: Evidence) -> AnyView {
+    match part {
+        Evidence::Histogram(env) => view! { <super::returns::ReturnHistogram env /> }.into_any(),
+        Evidence::Player => view! { <super::player::Player /> }.into_any(),
+    }
+}
+
+pub fn evidence(part: Evidence) -> AnyView {
+    once_loaded(expect_context::<Builders>().evidence, crate::on_demand::load_evidence(), part)
+}
+
+/// What only several results have.
+#[derive(Clone)]
+pub enum Comparison {
+    Suite(Statistics),
+    Paired(Statistics),
+}
+
+pub type BuildComparison = Build<Comparison>;
+
+pub fn build_comparison(part: Comparison) -> AnyView {
+    match part {
+        Comparison::Suite(statistics) => view! { <super::suite::Suite statistics /> }.into_any(),
+        Comparison::Paired(statistics) => view! { <super::suite::PairedDifference statistics /> }.into_any(),
+    }
+}
+
+pub fn comparison(part: Comparison) -> AnyView {
+    once_loaded(expect_context::<Builders>().comparison, crate::on_demand::load_comparison(), part)
+}
+
 pub fn build_policy_tab((): ()) -> AnyView {
     view! { <policy_tab::PolicyTab /> }.into_any()
 }
@@ -48,6 +120,9 @@ pub fn build_robustness_tab((): ()) -> AnyView {
 #[derive(Clone, Copy, Default)]
 pub struct Builders {
     views: RwSignal<Option<BuildPart>>,
+    start: RwSignal<Option<BuildOwnWork>>,
+    evidence: RwSignal<Option<BuildEvidence>>,
+    comparison: RwSignal<Option<BuildComparison>>,
     examination: RwSignal<Option<BuildTab>>,
     robustness: RwSignal<Option<BuildTab>>,
     search: RwSignal<Option<Build<()>>>,

@@ -11,11 +11,9 @@ use leptos::prelude::*;
 use super::controls::{Swatch, minus};
 use super::dialogs::{Dialog, dialogs};
 use super::own_robot::{RobotPart, robot_part, shows_robot};
-use super::parts::{Part, on_demand};
-use super::player::Player;
-use super::returns::ReturnHistogram;
+use super::parts::{Comparison, Evidence, OwnWork, Part, comparison, evidence, on_demand, own_work};
 use super::sorting::sort_header;
-use super::suite::{CellProgress, PairedDifference, Statistics, Suite};
+use super::suite::Statistics;
 use super::workspace;
 use crate::latest::latest;
 use episcope_workspace::Origin;
@@ -63,10 +61,12 @@ pub fn Results() -> impl IntoView {
     let summary = || view! { <SummaryTable /> }.into_any();
     // A robot's metrics say more than its return, so they come first.
     let has_robot = Memo::new(move |_| shows_robot());
+    let is_running = Memo::new(move |_| workspace.activity.read().is_some());
+    let is_compared = Memo::new(move |_| statistics.is_there());
     view! {
-        <CellProgress />
+        {move || is_running.get().then(|| own_work(OwnWork::CellProgress))}
         <Warnings />
-        <Suite statistics />
+        {move || is_compared.get().then(|| comparison(Comparison::Suite(statistics)))}
         <Show when=move || !runs.read().is_empty() fallback=move || workspace.score_tables().is_empty().then(|| view! { <NoResults /> })>
             <Findings />
             {move || (!has_robot.get()).then(summary)}
@@ -75,14 +75,14 @@ pub fn Results() -> impl IntoView {
             <div class="split">
                 <div class="stack">
                     {move || (has_measures.get() && has_robot.get()).then(|| on_demand(Part::Measures))}
-                    <For each=move || environments.get() key=String::clone children=|env| view! { <ReturnHistogram env /> } />
+                    <For each=move || environments.get() key=String::clone children=|env| evidence(Evidence::Histogram(env)) />
                 </div>
-                <Player />
+                {evidence(Evidence::Player)}
             </div>
             {move || has_robot.get().then(summary)}
             {move || has_robot.get().then(|| robot_part(RobotPart::Tracking))}
             {move || (has_measures.get() && !has_robot.get()).then(|| on_demand(Part::Measures))}
-            <PairedDifference statistics />
+            {move || is_compared.get().then(|| comparison(Comparison::Paired(statistics)))}
         </Show>
     }
 }

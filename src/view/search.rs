@@ -63,7 +63,7 @@ fn search() -> AnyView {
     let hint = move || match is_running.get() {
         true => "Searching…",
         false => {
-            "Estimates how rarely a policy fails, down to one episode in billions, and plays the likeliest failure."
+            "Estimates how rarely a policy fails, even where no plain run would see it fail, and plays the likeliest failure."
         }
     };
     let panels = Memo::new(move |_| curves(&shown.read()));

@@ -72,7 +72,8 @@ pub fn SideBySide() -> impl IntoView {
     let actions = move || {
         let (compared, (component, clips, _)) = (compared(), read().unwrap_or_default());
         let having = compared.iter().filter(|(replay, _)| component < replay.trace.actions.len());
-        let plot = |action: Action| if clips { action.clipped() } else { action.trace() };
+        let plot =
+            |action: Action| if clips { action.clipped() } else { action.trace(episode::InView::EveryStep) };
         let panels = having.map(|(replay, colour)| {
             Panel::new(line_name(replay, &compared), plot(action(replay, component, *colour, viewing)))
         });

@@ -60,9 +60,14 @@ pub fn follow<T: Clone + PartialEq + Send + Sync + 'static>(
     list: Memo<Vec<T>>,
     is_it: impl Fn(&T) -> bool + Send + Sync + 'static,
 ) -> Option<Memo<T>> {
-    let first = list.read_untracked().iter().find(|item| is_it(item))?.clone();
+    let (place, first) = list
+        .with_untracked(|items| items.iter().position(&is_it).map(|place| (place, items[place].clone())))?;
     Some(Memo::new(move |previous| {
-        list.read().iter().find(|item| is_it(item)).or(previous).unwrap_or(&first).clone()
+        // Mostly it is still where it was, and thousands of rows need not each search the list.
+        let items = list.read();
+        let found =
+            items.get(place).filter(|item| is_it(item)).or_else(|| items.iter().find(|item| is_it(item)));
+        found.or(previous).unwrap_or(&first).clone()
     }))
 }
 

@@ -70,6 +70,10 @@ impl Statistics {
         }))
     }
 
+    pub fn is_there(self) -> bool {
+        self.0.read().is_some()
+    }
+
     fn get(self) -> Arc<Analysed> {
         self.0.get().unwrap_or_default()
     }

@@ -38,7 +38,7 @@ pub fn TrackMaps() -> impl IntoView {
         async move {
             let current = current?;
             let env = current.selection.run.env()?;
-            let overview = env.family.overview()?;
+            let overview = env.overview()?;
             let seed = current.selection.run.number(current.selection.episode);
             let mut selections: Vec<_> =
                 runs.iter().filter_map(|run| on_track(run, env.base_id(), seed)).take(MOST_MAPS).collect();

@@ -1,12 +1,14 @@
 //! The one reader that keeps opened rollouts and logs. If it is lost, its successor reads the files again.
 
 use std::rc::Rc;
+use std::slice::from_ref;
 use std::sync::{Arc, Weak};
 
 use episcope_core::problem::Problem;
 use episcope_core::protocol::{ReaderReply, ReaderRequest};
-use episcope_workspace::{Dataset, Result};
+use episcope_workspace::{Dataset, File, Result};
 use futures::channel::oneshot;
+use futures::future::try_join_all;
 use futures::lock::Mutex;
 
 use super::READERS;
@@ -45,6 +47,7 @@ async fn ask_keeper(request: ReaderRequest, needed: &[Arc<Dataset>]) -> Result<R
     let mut reply = None;
     for dataset in needed {
         if datasets.iter().all(|(id, _)| *id != dataset.id) {
+            read_ahead(&mut worker, &dataset.files).await?;
             reply = Some(worker.ask(dataset.opening(), &dataset.files, &drop).await?);
             datasets.push((dataset.id, Arc::downgrade(dataset)));
         }
@@ -55,4 +58,31 @@ async fn ask_keeper(request: ReaderRequest, needed: &[Arc<Dataset>]) -> Result<R
     };
     *slot = Some(Keeper { worker, datasets });
     reply
+}
+
+/// Shares the parsing of each long table out among the cores.
+async fn read_ahead(keeper: &mut Worker, files: &[File]) -> Result<()> {
+    const FEWEST_BYTES_IN_A_PART: u64 = 8 << 20;
+    const MOST_PARTS: u64 = 8;
+    let cores = (gloo::utils::window().navigator().hardware_concurrency() as u64).min(MOST_PARTS);
+    let mut helpers = Vec::new();
+    for file in files {
+        let parts = (file.len / FEWEST_BYTES_IN_A_PART).min(cores) as u32;
+        let is_table = [".csv", ".tsv"].iter().any(|ending| file.path.to_ascii_lowercase().ends_with(ending));
+        if parts < 2 || !is_table || files.iter().filter(|other| other.path == file.path).count() > 1 {
+            continue;
+        }
+        // They are not put back, since a worker never returns its memory.
+        while helpers.len() + 1 < parts as usize {
+            helpers.push(READERS.with(|pool| *pool).take().await?);
+        }
+        let request = |part: u32| ReaderRequest::ReadAhead { part, parts, keeps: part == 0 };
+        let workers = std::iter::once(&mut *keeper).chain(&mut helpers);
+        let replies = (0..parts)
+            .zip(workers)
+            .map(|(part, worker)| worker.ask_unread(request(part), from_ref(file), &drop));
+        let replies = try_join_all(replies).await?;
+        replies[1..].iter().for_each(|reply| keeper.supply(reply));
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ use episcope_core::protocol::Progress;
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use gloo::events::EventListener;
+use gloo::timers::future::TimeoutFuture;
 use js_sys::{Array, Function, Object, Reflect, Uint8Array};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,7 +23,7 @@ extern "C" {
 
 enum Event {
     Progress(Progress),
-    Reply(Vec<u8>),
+    Reply(Uint8Array),
     Crash(String),
 }
 
@@ -74,9 +75,27 @@ impl Worker {
         files: &[File],
         on_progress: &dyn Fn(Progress),
     ) -> Result<Result<Reply, Problem>, Problem> {
+        let bytes = copy_in(&self.ask_unread(request, files, on_progress).await?).await;
+        postcard::from_bytes(&bytes).map_err(Problem::unavailable)
+    }
+
+    /// Gives the reply as it came.
+    pub async fn ask_unread(
+        &mut self,
+        request: impl Serialize,
+        files: &[File],
+        on_progress: &dyn Fn(Progress),
+    ) -> Result<Uint8Array, Problem> {
         let bytes = postcard::to_stdvec(&request).map_err(Problem::invalid)?;
         drop(request);
-        postcard::from_bytes(&self.call(bytes, files, on_progress).await?).map_err(Problem::unavailable)
+        self.call(bytes, files, on_progress).await
+    }
+
+    /// Hands it another worker's reply, without copying that.
+    pub fn supply(&self, reply: &Uint8Array) {
+        self.worker
+            .post_message_with_transfer(&object(&[("supplied", reply)]), &Array::of1(&reply.buffer()))
+            .ok();
     }
 
     async fn call(
@@ -84,7 +103,7 @@ impl Worker {
         request: Vec<u8>,
         files: &[File],
         on_progress: &dyn Fn(Progress),
-    ) -> Result<Vec<u8>, Problem> {
+    ) -> Result<Uint8Array, Problem> {
         let bytes = Uint8Array::from(request.as_slice());
         drop(request);
         let files: Array = files
@@ -115,6 +134,21 @@ impl Drop for Worker {
     }
 }
 
+/// A long reply takes several tasks, so that the page does not freeze.
+async fn copy_in(reply: &Uint8Array) -> Vec<u8> {
+    const BYTES_IN_A_TASK: usize = 16 << 20;
+    let mut bytes = Vec::with_capacity(reply.length() as usize);
+    while bytes.len() < reply.length() as usize {
+        let (start, end) = (bytes.len(), (bytes.len() + BYTES_IN_A_TASK).min(reply.length() as usize));
+        bytes.resize(end, 0);
+        reply.subarray(start as u32, end as u32).copy_to(&mut bytes[start..]);
+        if end >= BYTES_IN_A_TASK {
+            TimeoutFuture::new(0).await;
+        }
+    }
+    bytes
+}
+
 fn object(entries: &[(&str, &JsValue)]) -> JsValue {
     let object = Object::new();
     for (key, value) in entries {
@@ -126,7 +160,7 @@ fn object(entries: &[(&str, &JsValue)]) -> JsValue {
 fn receive(data: &JsValue, sender: &UnboundedSender<Event>) {
     let number = |key: &str| field(data, key).as_f64().unwrap_or(0.0);
     let event = if let Ok(reply) = field(data, "reply").dyn_into::<Uint8Array>() {
-        Event::Reply(reply.to_vec())
+        Event::Reply(reply)
     } else if let Some(cause) = field(data, "crash").as_string() {
         Event::Crash(cause)
     } else if field(data, "model").is_string() {

@@ -101,6 +101,8 @@ browser() {
   has pdffonts || apt_install poppler-utils
   [[ -n ${CHROMIUM:-} ]] || has chromium || has google-chrome || apt_install chromium fonts-dejavu-core
   [[ -n ${FIREFOX:-} ]] || has firefox-esr || has firefox || apt_install firefox-esr
+  [[ -n ${WEBKIT:-} ]] || has WebKitWebDriver || apt_install webkit2gtk-driver
+  has xvfb-run || apt_install xvfb xauth
   # The native GPU tests need an adapter, and a software one will do.
   compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null || apt_install mesa-vulkan-drivers libvulkan1
 }

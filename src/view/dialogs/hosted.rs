@@ -8,10 +8,10 @@ use crate::work::Work;
 
 /// Asks first, unless every target is on this site.
 pub fn open_hosted(workspace: Page, dialogs: Dialogs, targets: Vec<String>) {
-    if !other_origins(&targets).is_empty() {
-        dialogs.show(Dialog::Consent(targets))
-    } else if !targets.is_empty() {
+    if other_origins(&targets).is_empty() {
         download(workspace, targets)
+    } else {
+        dialogs.show(Dialog::Consent(targets))
     }
 }
 

@@ -40,7 +40,7 @@ test("the app and the workers name only parts that exist, and need no media type
     assert.ok(!read(loader).includes("instantiateStreaming"), loader);
     for (const path of [loader, loader.replace("-link", "")]) {
       const named = Array.from(
-        read(path).matchAll(/(?:from |URL\()["'](\.\/[^"']+)["']/g),
+        read(path).matchAll(/["']((?:\.\/)?(?:episcope|engine|reader)[\w-]*(?<!_bg)\.(?:js|wasm|bin))["']/g),
         ([, name]) => name,
       );
       assert.ok(named.length > 0, path);

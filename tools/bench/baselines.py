@@ -22,7 +22,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from torch import nn
 
-from tools.bench.sb3_script import load
+from tools.bench.sb3_script import actor_layers, load
 
 MIN_SECONDS = 0.5
 
@@ -80,13 +80,7 @@ def jax_layer(module: Any) -> Callable[[Any], Any]:
 
 def gymnax_job(model: Any, env_id: str, batch: int) -> Job:
     env, params = gymnax.make(env_id)
-    policy = model.policy
-    modules = (
-        [*policy.actor.latent_pi, policy.actor.mu]
-        if isinstance(model, SAC)
-        else [*policy.mlp_extractor.policy_net, policy.action_net]
-    )
-    layers = [jax_layer(module) for module in modules]
+    layers = [jax_layer(module) for module in actor_layers(model)]
 
     def step(carry: Any) -> Any:
         x, state, key, running, returns, lengths = carry

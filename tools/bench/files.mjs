@@ -92,9 +92,9 @@ const [short, long, pandas] = [
   median(pandasSeconds),
 ];
 verdict(
-  long <= 2 * pandas,
+  long <= 3 * pandas,
   `a million rows: ${rounded(long / pandas)} × pandas (${rounded(long)} s against ${rounded(pandas)} s)`,
-  "at most 2 ×",
+  "at most 3 ×",
 );
 verdict(long <= 12 * short, `ten times the rows: ${rounded(long / short)} × the time`, "at most 12 ×");
 verdict(

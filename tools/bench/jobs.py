@@ -11,8 +11,9 @@ from typing import Any
 
 import torch
 from stable_baselines3 import SAC
+from torch import nn
 
-from tools.bench.sb3_script import load
+from tools.bench.sb3_script import actor_layers, load
 from tools.export_onnx import export
 
 EXAMPLES = Path(__file__).parents[2] / "public/examples"
@@ -30,8 +31,18 @@ def pendulum(folder: Path) -> Path:
 
 def prepare(folder: Path, env_id: str, path: Path, episodes: int) -> dict[str, Any]:
     onnx = folder / f"{env_id}.onnx"
-    export(load(path, env_id), env_id, onnx, is_raw=True)
-    return {"env": env_id, "zip": str(path), "onnx": str(onnx), "episodes": episodes}
+    model = load(path, env_id)
+    export(model, env_id, onnx, is_raw=True)
+    multiplications = sum(
+        layer.weight.numel() for layer in actor_layers(model) if isinstance(layer, nn.Linear)
+    )
+    return {
+        "env": env_id,
+        "zip": str(path),
+        "onnx": str(onnx),
+        "episodes": episodes,
+        "multiplications": multiplications,
+    }
 
 
 def main() -> None:

@@ -77,6 +77,10 @@ for (const { name, file, work, target } of JOBS) {
     `${work}: ${rounded(inPage / python)} × Gymnasium`,
     `at least ${target} ×`,
   );
+  if (name !== "study") continue;
+  await call(page, "evaluate", { ...options, horizon: 2, workers: 2, runtime: "tract" });
+  const gain = inPage / (await stepsPerSecond(() => call(page, "evaluate", options)));
+  verdict(gain >= 1.5, `the kernels in the page: ${rounded(gain)} × tract`, "at least 1.5 ×");
 }
 const times = await scrubMilliseconds(page);
 const measured = `a jump in an episode: ${rounded(median(times))} ms, and at worst ${rounded(Math.max(...times))} ms`;

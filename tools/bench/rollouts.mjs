@@ -5,10 +5,11 @@ import { join } from "node:path";
 import { launch, open, PROGRAM, ROOT } from "../site/driver.mjs";
 import { CARTPOLE, evaluateInPage, REPEATS, time } from "./episodes.mjs";
 import { timeOrtWeb } from "./ort_web.mjs";
+import { multiplyAddsPerSecond } from "./peak.mjs";
 import { CACHE, json, median, PYTHON, rounded, verdict } from "./report.mjs";
 
 /** @typedef {import("./episodes.mjs").Timing} Timing */
-/** @typedef {{ env: string, zip: string, onnx: string, episodes: number }} Job */
+/** @typedef {{ env: string, zip: string, onnx: string, episodes: number, multiplications: number }} Job */
 
 /** @param {Job} job */
 async function evaluateNatively({ env, zip, episodes }) {
@@ -31,6 +32,10 @@ async function timeAll(job) {
   const inPage = [
     await time("page", () => evaluateInPage(page, { episodes: job.episodes })),
     await time("page, one worker", () => evaluateInPage(page, { episodes: job.episodes, workers: 1 })),
+    {
+      runner: "128-bit peak, one core",
+      steps_per_second: [(await multiplyAddsPerSecond(site.browser)) / job.multiplications],
+    },
     ...(await timeOrtWeb(site.browser, job.onnx)),
   ];
   await site.close();
@@ -98,3 +103,15 @@ for (const [ours, theirs, least] of TARGETS) {
     target,
   );
 }
+
+for (const [index, name] of ["CartPole", "Pendulum"].entries()) {
+  const [native, share] = [
+    speeds[index]("command line") / speeds[index]("gymnax"),
+    speeds[index]("page, one worker") / speeds[index]("128-bit peak"),
+  ];
+  verdict(native >= 1.5, `command line against gymnax on ${name}: ${rounded(native)} ×`, "at least 1.5 ×");
+  verdict(share >= 0.65, `the page's share of the peak on ${name}: ${rounded(100 * share)}%`, "at least 65%");
+}
+// With scalar sines, Acrobot ran at 0.36 of CartPole's speed, on a network of the same size.
+const acrobot = speeds[2]("page, one worker") / speeds[0]("page, one worker");
+verdict(acrobot >= 0.54, `Acrobot in the page: ${rounded(acrobot)} × CartPole`, "at least 0.54 ×");

@@ -27,6 +27,14 @@ def load(path: Path, env_id: str) -> Any:
     return algorithm.load(path, device="cpu", custom_objects=replacements)
 
 
+def actor_layers(model: Any) -> list[Any]:
+    """The modules from the observation to the logits or the mean."""
+    policy = model.policy
+    if isinstance(model, SAC):
+        return [*policy.actor.latent_pi, policy.actor.mu]
+    return [*policy.mlp_extractor.policy_net, policy.action_net]
+
+
 if __name__ == "__main__":
     env_id, episodes = sys.argv[2], int(sys.argv[3])
     model = load(Path(sys.argv[1]), env_id)

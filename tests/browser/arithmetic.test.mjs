@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { call, example, nativeReport, open, patchWorkers, useSite } from "./support.mjs";
+import { call, example, fixture, nativeReport, open, patchWorkers, useSite } from "./support.mjs";
 
 const visit = useSite();
 const POLICY = example("sac_Pendulum-v1.onnx");
@@ -35,6 +35,14 @@ for (const [browser, prepare] of [
       returns.push(ours.returns);
     }
     assert.notDeepEqual(returns[0], returns[1]);
+  });
+
+  test(`a browser ${browser} lets no activation swallow NaN`, async () => {
+    const page = await visit({}, prepare);
+    for (const activation of ["relu", "tanh"]) {
+      await open(page, [fixture(`policies/broken/nan_${activation}_pendulum.onnx`)]);
+      await assert.rejects(evaluate(page), new RegExp(`nan_${activation}.*NaN`));
+    }
   });
 }
 

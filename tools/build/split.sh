@@ -26,6 +26,7 @@ for part in "$work"/parts/{split,chunk}_*.wasm; do
   [[ ! -f $part ]] || optimise "$part" "$work/optimised/${name#split_}"
 done
 wait $main
+node tools/build/number-imports.mjs "$work"/app.{wasm,js}
 
 esbuild() { node_modules/.bin/esbuild --minify --log-level=error "$@"; }
 esbuild public/styles/all.css --bundle --outfile="$work/app.css"

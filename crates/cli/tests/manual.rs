@@ -80,7 +80,7 @@ fn section(heading: &str, all: &[Entry]) -> String {
 }
 
 #[test]
-fn the_page_of_options_is_current() {
+fn the_manual_lists_every_option() {
     let commands = declarations().into_iter().map(|(name, about, operands, _)| {
         let [operand, meaning] = operands.unwrap_or_default();
         [format!("`{}`", format!("episcope {name} {operand}").trim_end()), prose(about), prose(meaning)]

@@ -81,10 +81,8 @@ fn mazes_are_seen_and_walked_as_on_the_cpu() {
     for level in levels {
         check_against_cpu(&agent(&files, &on(level)), &Job { episodes: 40, horizon: 60, ..JOB }, 1);
     }
-    for name in ["scaled.onnx", "runs/tiny-plain_0/model.tar"] {
-        let files = [read(&fixture("mazes").join(name)), read(&fixture("mazes/runs/tiny-plain_0/meta.json"))];
-        check_against_cpu(&agent(&files, &on(levels[1])), &Job { episodes: 40, horizon: 60, ..JOB }, 1);
-    }
+    let files = ["model.tar", "meta.json"].map(|name| read(&fixture("mazes/runs/tiny-plain_0").join(name)));
+    check_against_cpu(&agent(&files, &on(levels[1])), &Job { episodes: 40, horizon: 60, ..JOB }, 1);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
@@ -19,6 +19,7 @@ import {
   pixels,
   REFERENCE,
   readJson,
+  scratch,
   tree,
   useSite,
 } from "./support.mjs";
@@ -286,4 +287,23 @@ test("bad files are named, what is skipped is counted, and the rest opens", asyn
   );
   await assert.rejects(open(page, [cut]), /cut\.npz.*cut short/);
   await page.getByText("3 saved episodes").waitFor();
+});
+
+test("a table that several workers parse gives each episode its own rewards", async () => {
+  const returns = Array(1_000).fill(0);
+  const rows = Array.from({ length: 700_000 }, (_, row) => {
+    const [episode, reward] = [Math.floor(row / 700), (row * 7919) % 1_001];
+    returns[episode] += reward;
+    return `${row / 7},${row % 3},${reward},${row % 700 === 699 ? "True" : "False"}`;
+  });
+  const path = join(scratch(), "long.csv");
+  writeFileSync(path, ["obs,action,reward,done", ...rows].join("\r\n"));
+  const page = await visit(STILL, (own) =>
+    own.addInitScript(() => Object.defineProperty(navigator, "hardwareConcurrency", { value: 4 })),
+  );
+  let workers = 0;
+  page.on("worker", () => workers++);
+  await open(page, [path]);
+  assert.deepEqual((await call(page, "inspect")).files["long.csv"].returns, returns);
+  assert.ok(workers > 0);
 });

@@ -55,7 +55,7 @@ fn on(env: &str) -> PolicyOptions {
 fn check_against_cpu(agent: &Rc<Agent>, job: &Job, most_differing: usize) {
     let id = &agent.env.id;
     let (mut cpu, mut gpu) = (Runner::cpu(agent), Runner::gpu(agent));
-    let (ours, theirs) = (cpu.run(job).unwrap(), gpu.run(job).unwrap());
+    let [ours, theirs] = [cpu.run(job), gpu.run(job)].map(|table| table.expect("it runs"));
     let differs = |&row: &usize| {
         (ours.returns[row] - theirs.returns[row]).abs() > 1e-6
             || (ours.lengths[row], ours.ends[row]) != (theirs.lengths[row], theirs.ends[row])

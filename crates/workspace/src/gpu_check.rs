@@ -2,7 +2,7 @@
 
 use episcope_core::episode::EpisodeTable;
 use episcope_core::request::{Actions, Backend, RunSettings};
-use episcope_core::statistics::Summary;
+use episcope_core::statistics::{Summary, mean};
 use episcope_core::text::{brief, percent};
 
 use crate::dispatch::Dispatch;
@@ -63,10 +63,6 @@ impl Workspace {
         ];
         Ok(GpuCheck { has_passed: fault.is_none(), row })
     }
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }
 
 fn means_differ(on_cpu: &EpisodeTable, on_gpu: &EpisodeTable) -> bool {

@@ -6,6 +6,7 @@ Usage: python -m tools.bench.jobs FOLDER CARTPOLE_ZIP
 import contextlib
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,15 +34,16 @@ def prepare(folder: Path, env_id: str, path: Path, episodes: int) -> dict[str, A
     onnx = folder / f"{env_id}.onnx"
     model = load(path, env_id)
     export(model, env_id, onnx, is_raw=True)
-    multiplications = sum(
-        layer.weight.numel() for layer in actor_layers(model) if isinstance(layer, nn.Linear)
-    )
+    layers = actor_layers(model)
+    multiplications = sum(layer.weight.numel() for layer in layers if isinstance(layer, nn.Linear))
+    tanhs = sum(layer.out_features for layer, after in pairwise(layers) if isinstance(after, nn.Tanh))
     return {
         "env": env_id,
         "zip": str(path),
         "onnx": str(onnx),
         "episodes": episodes,
         "multiplications": multiplications,
+        "tanhs": tanhs,
     }
 
 

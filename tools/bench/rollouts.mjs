@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { launch, open, PROGRAM, ROOT } from "../site/driver.mjs";
 import { CARTPOLE, evaluateInPage, REPEATS, time } from "./episodes.mjs";
 import { timeOrtWeb } from "./ort_web.mjs";
-import { multiplyAddsPerSecond } from "./peak.mjs";
+import { multiplyAddsPerSecond, tanhsPerSecond } from "./peak.mjs";
 import { CACHE, json, median, PYTHON, rounded, verdict } from "./report.mjs";
 
 /** @typedef {import("./episodes.mjs").Timing} Timing */
-/** @typedef {{ env: string, zip: string, onnx: string, episodes: number, multiplications: number }} Job */
+/** @typedef {{ env: string, zip: string, onnx: string, episodes: number, multiplications: number, tanhs: number }} Job */
 
 /** @param {Job} job */
 async function evaluateNatively({ env, zip, episodes }) {
@@ -19,6 +19,19 @@ async function evaluateNatively({ env, zip, episodes }) {
   const [{ lengths, summary }] = json(PROGRAM, flags).results;
   const steps = lengths.reduce((sum, length) => sum + length);
   return { seconds: (performance.now() - started) / 1000, steps, mean: summary.mean };
+}
+
+/**
+ * @param {import("playwright-core").Browser} browser
+ * @param {Job} job
+ */
+async function peaks(browser, { multiplications, tanhs }) {
+  const seconds = multiplications / (await multiplyAddsPerSecond(browser));
+  const withTanhs = seconds + tanhs / (await tanhsPerSecond(browser));
+  return [
+    { runner: "128-bit peak, one core", steps_per_second: [1 / seconds] },
+    { runner: "the same with the network's tanh", steps_per_second: [1 / withTanhs] },
+  ];
 }
 
 /**
@@ -32,10 +45,7 @@ async function timeAll(job) {
   const inPage = [
     await time("page", () => evaluateInPage(page, { episodes: job.episodes })),
     await time("page, one worker", () => evaluateInPage(page, { episodes: job.episodes, workers: 1 })),
-    {
-      runner: "128-bit peak, one core",
-      steps_per_second: [(await multiplyAddsPerSecond(site.browser)) / job.multiplications],
-    },
+    ...(await peaks(site.browser, job)),
     ...(await timeOrtWeb(site.browser, job.onnx)),
   ];
   await site.close();

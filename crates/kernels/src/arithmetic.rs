@@ -5,6 +5,7 @@ use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
 use crate::convolution::TrunkKernel;
+use crate::dense::BLOCK;
 use crate::tiles::{Batch, Kernel};
 
 /// All that is compiled once for each instruction set and arithmetic.
@@ -48,6 +49,12 @@ pub(crate) fn columns<S: Simd>(_: S) -> usize {
 
 pub(crate) trait Operations<S: Simd> {
     fn mul_add(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s;
+
+    /// One of a block's weights, in every lane.
+    #[inline(always)]
+    fn spread(simd: S, weights: &[f32; BLOCK], index: usize) -> S::f32s {
+        S::f32s::splat(simd, weights[index])
+    }
 
     /// Unlike the processor's own maximum, this lets NaN through on every platform.
     #[inline(always)]

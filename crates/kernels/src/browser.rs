@@ -6,16 +6,22 @@ use std::hint::black_box;
 use std::sync::OnceLock;
 
 use episcope_core::policy::Arithmetic;
+use episcope_core::problem::Problem;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, WasmSimd128, f32x4};
 
 use crate::arithmetic::{Fused, Operations, Work};
+use crate::dense::BLOCK;
 use crate::tiles::Batch;
 
 type Vector = f32x4<WasmSimd128>;
 
+type Run = fn(Work, WasmSimd128, Batch);
+
+episcope_core::part!(Emulated, "the code for fused arithmetic", run_with::<Fused> as Run);
+
 #[derive(Clone, Copy)]
-pub struct Relaxed(fn(Work, WasmSimd128, Batch));
+pub struct Relaxed(Run);
 
 static RELAXED: OnceLock<Relaxed> = OnceLock::new();
 
@@ -28,6 +34,17 @@ impl<const IS_RELAXED: bool> Operations<WasmSimd128> for Instructions<IS_RELAXED
             episcope_relaxed::mul_add(a.into(), b.into(), c.into()).simd_into(a.simd)
         } else {
             a * b + c
+        }
+    }
+
+    #[inline(always)]
+    fn spread(simd: WasmSimd128, weights: &[f32; BLOCK], index: usize) -> Vector {
+        match index {
+            _ if !IS_RELAXED => Vector::splat(simd, weights[index]),
+            0 => episcope_relaxed::spread_first(weights).simd_into(simd),
+            1 => episcope_relaxed::spread_second(weights).simd_into(simd),
+            2 => episcope_relaxed::spread_third(weights).simd_into(simd),
+            _ => episcope_relaxed::spread_fourth(weights).simd_into(simd),
         }
     }
 
@@ -72,6 +89,17 @@ pub(crate) fn perform(arithmetic: Arithmetic, work: Work, batch: Batch) {
     match (arithmetic, RELAXED.get()) {
         (Arithmetic::Plain, _) => run_with::<Instructions<false>>(work, simd, batch),
         (Arithmetic::Fused, Some(Relaxed(run))) => run(work, simd, batch),
-        (Arithmetic::Fused, None) => run_with::<Fused>(work, simd, batch),
+        (Arithmetic::Fused, None) => {
+            Emulated::get().expect("`check_arithmetic` comes first")(work, simd, batch)
+        }
+    }
+}
+
+/// Fails until the code for it has been fetched.
+pub fn check_arithmetic(arithmetic: Arithmetic) -> Result<(), Problem> {
+    if arithmetic == Arithmetic::Fused && !is_relaxed_installed() {
+        Emulated::get().map(drop)
+    } else {
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use crate::aligned::Aligned;
 use crate::arithmetic::{MOST_COLUMNS, Operations, Work, columns, perform};
-use crate::dense::{BLOCK, accumulate};
+use crate::dense::{BLOCK, add_term, halves};
 use crate::network::Linear;
 use crate::tiles::Batch;
 
@@ -104,7 +104,10 @@ impl Layer {
                     let of = |patch: usize| &pictures[block[patch] + run * self.row_len..][..self.run_len];
                     let values = of(0).iter().zip(of(1)).zip(of(2)).zip(of(3));
                     for ((((a, b), c), d), row) in values.zip(weights.chunks_exact(columns)) {
-                        accumulate::<S, M>(simd, &mut sums, &[*a, *b, *c, *d], row);
+                        let row = halves(simd, row);
+                        for (sum, value) in sums.iter_mut().zip([a, b, c, d]) {
+                            add_term::<S, M>(sum, row, S::f32s::splat(simd, *value));
+                        }
                     }
                 }
                 let mut pixels = [[0.0; MOST_COLUMNS]; BLOCK];

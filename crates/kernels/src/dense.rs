@@ -151,10 +151,22 @@ pub(crate) fn accumulate<S: Simd, M: Operations<S>>(
     weights: &[f32; BLOCK],
     row: &[f32],
 ) {
-    let low = S::f32s::from_slice(simd, &row[..S::f32s::LEN]);
-    let high = S::f32s::from_slice(simd, &row[S::f32s::LEN..]);
-    for (sum, weight) in sums.iter_mut().zip(weights) {
-        let weight = S::f32s::splat(simd, *weight);
-        *sum = [M::mul_add(low, weight, sum[0]), M::mul_add(high, weight, sum[1])];
+    let row = halves(simd, row);
+    for (index, sum) in sums.iter_mut().enumerate() {
+        add_term::<S, M>(sum, row, M::spread(simd, weights, index));
     }
+}
+
+#[inline(always)]
+pub(crate) fn halves<S: Simd>(simd: S, row: &[f32]) -> [S::f32s; 2] {
+    [S::f32s::from_slice(simd, &row[..S::f32s::LEN]), S::f32s::from_slice(simd, &row[S::f32s::LEN..])]
+}
+
+#[inline(always)]
+pub(crate) fn add_term<S: Simd, M: Operations<S>>(
+    sum: &mut [S::f32s; 2],
+    row: [S::f32s; 2],
+    factor: S::f32s,
+) {
+    *sum = [M::mul_add(row[0], factor, sum[0]), M::mul_add(row[1], factor, sum[1])];
 }

@@ -174,7 +174,7 @@ impl Head {
             let (mut best, mut highest) = (0, scores[0]);
             for (index, &score) in (1..).zip(&scores[1..]) {
                 best += (index - best) * i32::from(score > highest);
-                highest = highest.max(score);
+                highest = if score > highest { score } else { highest };
             }
             *action = best as f32;
         }

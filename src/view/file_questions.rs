@@ -1,7 +1,7 @@
 //! The questions that keep files from being read, with their answers as buttons.
 
 use episcope_core::question::Question;
-use episcope_core::text::distinct_name;
+use episcope_core::text::distinct_names;
 use leptos::prelude::*;
 
 use super::question::question_card;
@@ -14,8 +14,8 @@ pub fn file_questions() -> AnyView {
         let waiting = workspace.waiting();
         let paths: Vec<_> = waiting.iter().map(|file| file.name.as_str()).collect();
         let mut shared: Vec<(Question, Vec<(u32, String)>)> = Vec::new();
-        for file in waiting.iter().filter(|file| file.selected) {
-            let asker = (file.id, distinct_name(&file.name, &paths));
+        for (file, name) in waiting.iter().zip(distinct_names(&paths)).filter(|(file, _)| file.selected) {
+            let asker = (file.id, name);
             match shared.iter_mut().find(|(other, _)| *other == file.question) {
                 Some((_, askers)) => askers.push(asker),
                 None => shared.push((file.question.clone(), vec![asker])),

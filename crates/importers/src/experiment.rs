@@ -16,7 +16,7 @@ use episcope_core::policy::PolicyFiles;
 use episcope_core::problem::Problem;
 use episcope_core::suite::CheckpointId;
 use episcope_core::suite::grouping::{Doubt, GroupedPolicy, GroupedRun, Grouping, RunFacts};
-use episcope_core::text::natural_order;
+use episcope_core::text::{distinct_names, natural_order};
 
 use self::checkpoints::Checkpoint;
 pub use self::logs::LogPlace;
@@ -90,7 +90,7 @@ impl<'a> Experiment<'a> {
             (place.rank(), GroupedPolicy { index, run: checkpoint.run, name, place })
         };
         let mut policies: Vec<_> =
-            self.checkpoints.iter().enumerate().zip(names::distinct_names(&paths)).map(policy).collect();
+            self.checkpoints.iter().enumerate().zip(distinct_names(&paths)).map(policy).collect();
         policies.sort_by(|a, b| natural_order(&a.1.place.run, &b.1.place.run).then(a.0.cmp(&b.0)));
         // A method's runs stay together, even where their names take turns with another's.
         let by_method = names::classes(policies.iter().map(|(_, policy)| &policy.place.method).enumerate());

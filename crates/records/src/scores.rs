@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use episcope_core::suite::ScoreTable;
-use episcope_core::text::{distinct_name, folder, letters_and_digits, stem};
+use episcope_core::text::{distinct_names, folder, letters_and_digits, stem};
 
 use crate::error::Result;
 use crate::names;
@@ -175,10 +175,9 @@ pub(crate) fn tell_namesakes_apart(tables: &mut [ScoreTable]) {
     for indices in namesakes.into_values().filter(|indices| indices.len() > 1) {
         let paths: Vec<String> = indices.iter().map(|&index| tables[index].file.clone()).collect();
         let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
-        for (index, path) in indices.into_iter().zip(&paths) {
-            let name = distinct_name(path, &paths);
+        for (index, name) in indices.into_iter().zip(distinct_names(&paths)) {
             tables[index].method = if folder(&name).is_empty() {
-                name.clone()
+                name
             } else {
                 format!("{}/{}", folder(&name), tables[index].method)
             };

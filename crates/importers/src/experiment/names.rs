@@ -1,6 +1,6 @@
 //! What the names of folders and files say of a run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use episcope_core::seeds::group_name;
 use episcope_core::suite::numbered;
@@ -69,26 +69,6 @@ pub(super) fn bare_number(run: &str) -> Option<u64> {
     let is_version = word.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
     let is_date = number >= 1_000_000_000 || group_name(before) != before;
     (!is_version && !is_date && COUNTERS.split(' ').all(|counter| counter != word)).then_some(number)
-}
-
-/// [`episcope_core::text::distinct_name`] of each path, without comparing each with all the others.
-pub(super) fn distinct_names(paths: &[&str]) -> Vec<String> {
-    let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
-    for path in paths {
-        for part in path.split('/').collect::<HashSet<_>>() {
-            *counts.entry((file_name(path), part)).or_default() += 1;
-        }
-    }
-    let distinct = |path: &&str| {
-        let name = file_name(path);
-        let is_distinct = |part: &&str| !part.is_empty() && counts[&(name, *part)] == 1;
-        match folder(path).rsplit('/').find(is_distinct) {
-            _ if counts[&(name, name)] == 1 => name.into(),
-            Some(part) => format!("{part}/{name}"),
-            None => (*path).into(),
-        }
-    };
-    paths.iter().map(distinct).collect()
 }
 
 /// The positions of the keys that are equal, in the order in which each first comes.

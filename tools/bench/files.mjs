@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { launch, ROOT } from "../site/driver.mjs";
+import { repeated } from "./episodes.mjs";
 import { peakGrowth } from "./memory.mjs";
 import { json, median, PYTHON, rounded, verdict } from "./report.mjs";
 
@@ -57,8 +58,9 @@ async function scrubEveryEpisode(page) {
 /**
  * From choosing the file, on the first screen, to the drawn return curve.
  * @param {number} rows
+ * @param {boolean} [isExpected] Whether the page has seen the file dialog open, a second before.
  */
-async function secondsToPlot(rows) {
+async function secondsToPlot(rows, isExpected = false) {
   const seconds = [];
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     const time = async (/** @type {Page} */ page) => {
@@ -66,7 +68,12 @@ async function secondsToPlot(rows) {
         window.drawn = new Promise((resolve) => new MutationObserver(() => {
           if (document.querySelector(".main-curve [aria-label*='return by']")) requestAnimationFrame(() => resolve(performance.now()));
         }).observe(document.body, { subtree: true, attributes: true, childList: true })); 0`);
-      await choose(page, `${rows}.csv`);
+      if (isExpected) {
+        const dialog = page.waitForEvent("filechooser");
+        await page.getByRole("button", { name: "Choose files" }).click();
+        await page.waitForTimeout(1000);
+        await (await dialog).setFiles(join(folder, `${rows}.csv`));
+      } else await choose(page, `${rows}.csv`);
       const elapsed = Number(await page.evaluate("drawn.then((at) => (at - started) / 1000)"));
       await page.waitForTimeout(1000);
       return elapsed;
@@ -74,6 +81,31 @@ async function secondsToPlot(rows) {
     seconds.push(await onFreshPage(time));
   }
   return median(seconds);
+}
+
+/**
+ * What it takes the browser to hand a file's bytes to a worker on each core.
+ * @param {import("playwright-core").Browser} browser
+ */
+async function secondsToRead(browser) {
+  const page = await browser.newPage();
+  await page.setContent("<input type=file>");
+  await page.locator("input").setInputFiles(join(folder, "1000000.csv"));
+  const script =
+    "onmessage = ({ data }) => postMessage(new FileReaderSync().readAsArrayBuffer(data).byteLength)";
+  return Number(
+    await page.evaluate(`(async () => {
+      const [file] = document.querySelector("input").files, cores = navigator.hardwareConcurrency;
+      const workers = Array.from({ length: cores }, () => new Worker(URL.createObjectURL(new Blob(["${script}"]))));
+      const read = (size) => Promise.all(workers.map((worker, part) => new Promise((onmessage) => {
+        Object.assign(worker, { onmessage }).postMessage(file.slice(part * size, (part + 1) * size));
+      })));
+      await read(1);
+      const started = performance.now();
+      await read(Math.ceil(file.size / cores));
+      return (performance.now() - started) / 1000;
+    })()`),
+  );
 }
 
 for (const name of process.platform === "linux" ? ["frames.npz", "frames.pt"] : []) {
@@ -95,6 +127,17 @@ verdict(
   long <= 3 * pandas,
   `a million rows: ${rounded(long / pandas)} × pandas (${rounded(long)} s against ${rounded(pandas)} s)`,
   "at most 3 ×",
+);
+const [expected, least, reading] = [
+  await secondsToPlot(1_000_000, true),
+  await secondsToPlot(1_000),
+  median(await repeated(() => onFreshPage((_, browser) => secondsToRead(browser)))),
+];
+console.log(
+  `       through the file dialog: ${rounded(expected / pandas)} × pandas (${rounded(expected)} s)`,
+);
+console.log(
+  `       a thousand rows: ${rounded(least)} s; reading the million, without parsing: ${rounded(reading)} s`,
 );
 verdict(long <= 12 * short, `ten times the rows: ${rounded(long / short)} × the time`, "at most 12 ×");
 verdict(

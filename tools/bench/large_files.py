@@ -44,7 +44,7 @@ def seconds_to_read(path: Path) -> float:
 def main() -> None:
     folder, rng = Path(sys.argv[1]), np.random.default_rng(0)
     write_frames(folder, rng)
-    for rows in (100_000, 1_000_000):
+    for rows in (1_000, 100_000, 1_000_000):
         write_table(folder / f"{rows}.csv", rows, rng)
     print(json.dumps([seconds_to_read(folder / "1000000.csv") for _ in range(REPEATS)]))
 

@@ -105,6 +105,11 @@ pub fn curve_of<'a>(run: &'a TrainingRun, series: &str, axis: &'a XAxis) -> Opti
             (Some(&other.values), name.as_str())
         }
     };
+    let has_no_gaps =
+        |values: &[f64]| values.len() == series.values.len() && values.iter().all(|value| value.is_finite());
+    if let Some(x) = x.filter(|x| !x.is_empty() && has_no_gaps(x) && has_no_gaps(&series.values)) {
+        return Some((Curve { x: x.clone(), y: series.values.clone() }, label));
+    }
     let mut curve = Curve::default();
     for (row, &y) in series.values.iter().enumerate() {
         let count = if *axis == XAxis::Index { curve.len() } else { row };

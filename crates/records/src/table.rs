@@ -82,6 +82,29 @@ impl Table {
         Ok(())
     }
 
+    /// Adds whole rows of numbers, whose cells go to the columns in `targets`.
+    pub fn add_rows(&mut self, targets: &[Option<usize>], numbers: &[f64]) -> Result<()> {
+        let rows = numbers.chunks_exact(targets.len());
+        for (position, &target) in targets.iter().enumerate() {
+            let Some(column) = target else { continue };
+            if self.columns[column].numbers.len() != self.rows {
+                self.pad(column)?;
+            }
+            self.columns[column].numbers.extend(rows.clone().map(|row| row[position]));
+            self.filled += rows.len();
+        }
+        self.rows += rows.len();
+        self.check_cells()
+    }
+
+    /// Makes room in the columns that are full so far, which spares copying them as they grow.
+    pub fn expect_rows(&mut self, count: usize) {
+        let count = count.min(limits::CELLS / self.columns.len().max(1));
+        for column in self.columns.iter_mut().filter(|column| column.numbers.len() == self.rows) {
+            column.numbers.try_reserve_exact(count).ok();
+        }
+    }
+
     pub fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
         self.check_cells()

@@ -48,7 +48,9 @@ impl Curve {
     }
 
     pub fn x_extent(&self) -> Option<(f64, f64)> {
-        self.x.iter().map(|&x| (x, x)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        // In a browser, `f64::min` is a call.
+        let widened = |(low, high), &x| (if x < low { x } else { low }, if x > high { x } else { high });
+        self.x.first().map(|&first| self.x.iter().fold((first, first), widened))
     }
 
     /// The x values that the line goes back to.
@@ -99,9 +101,8 @@ impl Curve {
         for (rows, is_visible) in pixel_columns(&self.x, range, width_pixels) {
             let (first, last) = (rows.start, rows.end - 1);
             let (mut lowest, mut highest) = (first, first);
-            for row in rows.filter(|_| is_visible) {
-                lowest = if self.y[row] < self.y[lowest] { row } else { lowest };
-                highest = if self.y[row] > self.y[highest] { row } else { highest };
+            if is_visible {
+                [lowest, highest] = extremes(&self.y[rows]).map(|place| first + place);
             }
             let picked = [first, lowest.min(highest), lowest.max(highest), last];
             for same in picked.chunk_by(|a, b| a == b) {
@@ -113,6 +114,17 @@ impl Curve {
         }
         kept
     }
+}
+
+/// The places of the first least and the first greatest value. A browser optimises only what is called often.
+#[inline(never)]
+fn extremes(values: &[f64]) -> [usize; 2] {
+    let (mut lowest, mut highest) = ((0, values[0]), (0, values[0]));
+    for (place, &value) in values.iter().enumerate() {
+        lowest = if value < lowest.1 { (place, value) } else { lowest };
+        highest = if value > highest.1 { (place, value) } else { highest };
+    }
+    [lowest.0, highest.0]
 }
 
 /// The stretches of consecutive rows that fall in one pixel column, and whether that is inside the range.

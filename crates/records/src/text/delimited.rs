@@ -205,6 +205,7 @@ impl<'a> Parser<'a> {
         let dialect = self.dialect;
         let mut start = data_start(text, dialect)?;
         if self.may_be_plain() {
+            self.table.expect_rows(ahead.iter().map(|stretch| stretch.rows).sum());
             while let Some(stretch) = ahead.iter().find(|own| own.bytes.start == start.byte() && own.rows > 0)
                 && self.table.append(stretch)?
             {

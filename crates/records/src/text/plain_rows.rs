@@ -12,6 +12,8 @@ use crate::table::{Cell, Table};
 /// In a browser each read has a large fixed cost, so chunks grow for as long as the rows stay plain.
 const FIRST_CHUNK_BYTES: u64 = 1 << 20;
 const LARGEST_CHUNK_BYTES: u64 = 16 << 20;
+/// A browser optimises a WebAssembly function only for its next call, so none takes more.
+const ROWS_AT_ONCE: usize = 1024;
 
 #[derive(Clone, Copy)]
 enum Bare<'a> {
@@ -28,7 +30,7 @@ pub(super) fn read(
     targets: &[Option<usize>],
     table: &mut Table,
 ) -> Result<()> {
-    let (mut buffer, mut chunk_bytes) = (Vec::new(), FIRST_CHUNK_BYTES);
+    let (mut buffer, mut numbers, mut chunk_bytes) = (Vec::new(), Vec::new(), FIRST_CHUNK_BYTES);
     loop {
         buffer.resize(text.len().saturating_sub(position.byte()).min(chunk_bytes) as usize, 0);
         text.read_at(position.byte(), &mut buffer)?;
@@ -36,11 +38,16 @@ pub(super) fn read(
         let Ok(chunk) = std::str::from_utf8(&buffer[..whole]) else { return Ok(()) };
         let mut rows =
             Rows { chunk, separator, targets, cells: vec![Bare::Gap; targets.len()], start: 0, lines: 0 };
-        while rows.read_some(table)? {}
+        let rows_before = table.rows;
+        while rows.read_numbers(table, &mut numbers)? || rows.read_some(table)? {}
         let (byte, line) = (position.byte() + rows.start as u64, position.line() + rows.lines);
         position.set_byte(byte).set_line(line);
         if rows.start < whole || whole == 0 {
             return Ok(());
+        }
+        if chunk_bytes == FIRST_CHUNK_BYTES {
+            let like_these = (table.rows - rows_before) as f64 * (text.len() - byte) as f64 / whole as f64;
+            table.expect_rows((1.05 * like_these) as usize);
         }
         chunk_bytes = (chunk_bytes * 4).min(LARGEST_CHUNK_BYTES);
     }
@@ -56,15 +63,39 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Whether more plain rows may follow. It returns often, because a browser optimises a WebAssembly
-    /// function only for its next call.
+    /// Passes over line endings, and tells whether a row follows.
+    #[inline]
+    fn seek_row(&mut self) -> bool {
+        while let Some(&byte @ (b'\r' | b'\n')) = self.chunk.as_bytes().get(self.start) {
+            (self.start, self.lines) = (self.start + 1, self.lines + u64::from(byte == b'\n'));
+        }
+        self.start < self.chunk.len()
+    }
+
+    /// Takes rows with a number in every cell, a column at a time. Tells whether more may follow.
+    #[inline(never)]
+    fn read_numbers(&mut self, table: &mut Table, numbers: &mut Vec<f64>) -> Result<bool> {
+        let (width, mut count) = (self.targets.len(), 0);
+        numbers.clear();
+        while count < ROWS_AT_ONCE
+            && self.seek_row()
+            && let Some(end) =
+                row_of_numbers(self.chunk.as_bytes(), self.start, self.separator, width, numbers)
+        {
+            (self.start, count) = (end, count + 1);
+        }
+        if count > 0 {
+            table.add_rows(self.targets, &numbers[..count * width])?;
+        }
+        Ok(count == ROWS_AT_ONCE)
+    }
+
+    /// Tells whether more plain rows may follow.
     #[inline(never)]
     fn read_some(&mut self, table: &mut Table) -> Result<bool> {
-        for _ in 0..1024 {
-            let Some(&byte) = self.chunk.as_bytes().get(self.start) else { return Ok(false) };
-            if byte == b'\r' || byte == b'\n' {
-                (self.start, self.lines) = (self.start + 1, self.lines + u64::from(byte == b'\n'));
-                continue;
+        for _ in 0..ROWS_AT_ONCE {
+            if !self.seek_row() {
+                return Ok(false);
             }
             let Some(end) = row(self.chunk, self.start, self.separator, &mut self.cells) else {
                 return Ok(false);
@@ -89,6 +120,27 @@ impl Rows<'_> {
         }
         Ok(true)
     }
+}
+
+/// Adds to `numbers`, even if it fails, and gives the place of the line ending.
+#[inline]
+fn row_of_numbers(
+    bytes: &[u8],
+    mut start: usize,
+    separator: u8,
+    width: usize,
+    numbers: &mut Vec<f64>,
+) -> Option<usize> {
+    for left in (0..width).rev() {
+        let (number, len) = fast_float2::parse_partial(&bytes[start..]).ok()?;
+        numbers.push(number);
+        match (*bytes.get(start + len)?, left) {
+            (b'\n' | b'\r', 0) => return Some(start + len),
+            (end, 1..) if end == separator => start += len + 1,
+            _ => break,
+        }
+    }
+    None
 }
 
 /// Fills `cells`, and gives the place of the line ending. `chunk` ends with one.

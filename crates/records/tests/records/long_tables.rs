@@ -49,6 +49,29 @@ proptest! {
 }
 
 #[test]
+fn long_runs_of_bare_numbers_give_the_table_that_quoted_cells_do() {
+    let cells = |step: usize| match step {
+        1500 => [step.to_string(), String::new(), "nan".into()],
+        30_000 => [step.to_string(), "1e-3".into(), "2 ".into()],
+        _ => [step.to_string(), (step as f64 / -7.0).to_string(), format!("{:e}", step as f64 / 3.0)],
+    };
+    for (ending, gap) in [("\n", ""), ("\r\n", "\r\n")] {
+        let table = |quote: &str| {
+            let row = |step: usize| cells(step).map(|cell| format!("{quote}{cell}{quote}")).join(",");
+            let rows = (0..40_000)
+                .map(|step| format!("{step},{}{ending}{}", row(step), [gap, ""][usize::from(step != 9)]));
+            open(&[file(
+                "log.csv",
+                format!(",step,return,loss{ending}{}Total,1,1,1,1{ending}", String::from_iter(rows)),
+            )])
+        };
+        let bare = table("");
+        assert_eq!(bare.logs[0].blocks[0].series[0].values[39_999], 39_999.0 / -7.0);
+        assert!(outcome(&bare) == outcome(&table("\"")));
+    }
+}
+
+#[test]
 fn parts_that_follow_each_other_are_not_parsed_again() {
     let files = [file(
         "log.csv",

@@ -63,8 +63,13 @@ const DOWNLOADS = [
   { name: "page API for studies", files: withChunks("studies", ["work"]), budget: 150_000 },
   { name: "page API for the search", files: withChunks("stress", ["work"]), budget: 150_000 },
   { name: "failure search", files: withChunks("search", ["views"]), budget: 150_000 },
-  { name: "reader", files: /^(worker\.js|reader(\.js|-link\.js|_bg\.wasm|-shared\.bin))$/, budget: 450_000 },
-  { name: "reader's rollouts and logs", files: withChunks("records", [], "reader"), budget: 430_000 },
+  { name: "reader", files: /^(worker\.js|reader(\.js|-link\.js|_bg\.wasm|-shared\.bin))$/, budget: 350_000 },
+  { name: "reader's importers", files: withChunks("importers", [], "reader"), budget: 110_000 },
+  {
+    name: "reader's rollouts and logs",
+    files: withChunks("records", ["importers"], "reader"),
+    budget: 430_000,
+  },
   { name: "reader's episodes and curves", files: ofReader("viewing"), budget: 70_000 },
   { name: "reader's comparisons", files: ofReader("analysis"), budget: 110_000 },
   { name: "reader's exports", files: ofReader("exports"), budget: 150_000 },
@@ -77,9 +82,14 @@ const DOWNLOADS = [
   { name: "3D player", files: /^player\.js$/, budget: 180_000 },
   {
     name: "engine",
-    files: /^engine(\.js|-link\.js|_bg\.wasm|-relaxed\.wasm|-shared\.bin)$/,
-    budget: 850_000,
+    files: /^engine(\.js|-link\.js|_bg\.wasm|-relaxed\.wasm|-(early|shared)\.bin)$/,
+    budget: 650_000,
   },
+  ...["equations", "box2d", "racing", "grids", "tasks"].map((part) => ({
+    name: `engine's ${part}`,
+    files: withChunks(part, [], "engine"),
+    budget: 80_000,
+  })),
   { name: "engine without tract", files: /^engine(?!-onnx)/, budget: 2_000_000 },
   { name: "whole engine", files: /^engine/, budget: 3_000_000 },
 ];

@@ -11,7 +11,7 @@ import { transformSync } from "esbuild";
 
 const LARGEST_PACKED_BYTES = 3_000;
 /** The parts that come before the first result. */
-const EARLY = ["start", "drawings", "work", "workers"];
+const EARLY = ["start", "drawings", "work", "workers", "box2d", "equations"];
 const [script, folder, glue, out, pattern] = process.argv.slice(2);
 const generated = readFileSync(script, "utf8");
 

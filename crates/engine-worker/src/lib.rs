@@ -50,12 +50,13 @@ async fn serve_with_parts(
     parts::load_relaxed_kernels().await?;
     loop {
         let reply = session.serve(&Browser, decode(request)?, files, report).await;
-        let fetched = parts::fetch_missed().await;
-        if fetched == Ok(false) {
-            return reply;
-        }
+        let fetched = [parts::fetch_missed_readers().await, parts::fetch_missed_others().await];
         // What was prepared without a part may hold that failure.
-        *session = Session::default();
-        fetched?;
+        match fetched {
+            [Ok(false), Ok(false)] => return reply,
+            [Ok(false), _] => session.start_over(),
+            _ => *session = Session::default(),
+        }
+        fetched.into_iter().try_for_each(|fetched| fetched.map(drop))?;
     }
 }

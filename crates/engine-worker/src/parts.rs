@@ -39,11 +39,19 @@ fn onnx() -> Result<Onnx, SplitLoaderError> {
 }
 
 module!(checkpoints: episcope_engine::Checkpoints, episcope_engine::Npy);
-module!(yaml: episcope_engine::YamlParser);
+module!(yaml: episcope_engine::YamlParser, episcope_engine::ZooConfigs);
+module!(companions: episcope_engine::StatisticsReader, episcope_engine::Unpacker);
 module!(hdf5: episcope_engine::Hdf5);
-module!(robots: episcope_engine::Robots, episcope_engine::Driving, episcope_engine::YamlParser);
+module!(robots: episcope_engine::Robots, episcope_engine::Driving, episcope_engine::YamlParser, episcope_envs::simulation::OwnRobots);
 module!(gpu: episcope_engine::OnGpu);
 module!(studies: episcope_engine::Studies);
+module!(followups: episcope_engine::FollowUps);
+module!(emulated: episcope_policy::kernel::browser::Emulated);
+module!(equations: episcope_envs::simulation::Equations);
+module!(box2d: episcope_envs::simulation::Landers, episcope_envs::simulation::Walkers);
+module!(racing: episcope_envs::simulation::Races);
+module!(grids: episcope_envs::simulation::Mazes, episcope_envs::simulation::Games);
+module!(tasks: episcope_envs::simulation::MujocoTasks);
 
 /// A failed download is an error, since the workers of one run must share an arithmetic.
 pub async fn load_relaxed_kernels() -> Result<(), Problem> {
@@ -53,8 +61,8 @@ pub async fn load_relaxed_kernels() -> Result<(), Problem> {
     Ok(())
 }
 
-/// Tells whether any had been missed.
-pub async fn fetch_missed() -> Result<bool, Problem> {
+/// Of those that read a policy's files. Tells whether any had been missed.
+pub async fn fetch_missed_readers() -> Result<bool, Problem> {
     let lacks_onnx = Onnx::was_missed();
     if lacks_onnx {
         onnx().await.map_err(|_| NOT_LOADED)?.install();
@@ -62,8 +70,20 @@ pub async fn fetch_missed() -> Result<bool, Problem> {
     Ok(lacks_onnx
         | checkpoints::fetch_if_missed().await?
         | yaml::fetch_if_missed().await?
+        | companions::fetch_if_missed().await?
         | hdf5::fetch_if_missed().await?
-        | robots::fetch_if_missed().await?
-        | gpu::fetch_if_missed().await?
-        | studies::fetch_if_missed().await?)
+        | robots::fetch_if_missed().await?)
+}
+
+/// Likewise, of the others.
+pub async fn fetch_missed_others() -> Result<bool, Problem> {
+    Ok(gpu::fetch_if_missed().await?
+        | studies::fetch_if_missed().await?
+        | followups::fetch_if_missed().await?
+        | emulated::fetch_if_missed().await?
+        | equations::fetch_if_missed().await?
+        | box2d::fetch_if_missed().await?
+        | racing::fetch_if_missed().await?
+        | grids::fetch_if_missed().await?
+        | tasks::fetch_if_missed().await?)
 }

@@ -125,6 +125,8 @@ impl Agent {
             },
         };
         let arithmetic = arithmetic(&mut Form::new(&options.answers));
+        #[cfg(target_arch = "wasm32")]
+        episcope_policy::kernel::browser::check_arithmetic(arithmetic)?;
         let rounding =
             if runtime.value == Runtime::Kernels { arithmetic.name() } else { Runtime::Tract.name() };
         let without = (!left_out.is_empty()).then(|| (WITHOUT.into(), left_out.join(", "))).into_iter();

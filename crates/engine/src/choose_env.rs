@@ -221,7 +221,7 @@ fn saw_velocities(model: &Model, env: &EnvSpec) -> Option<bool> {
         return Some(true);
     }
     // Zeros prove nothing where episodes start at rest.
-    let (mut lane, mut start) = (env.unmasked().lanes(1), vec![0.0; len]);
+    let (mut lane, mut start) = (env.unmasked().lanes(1).ok()?, vec![0.0; len]);
     lane.reset(0, 0);
     lane.observe(&[true], &mut start);
     has_velocity(&start).then_some(false)

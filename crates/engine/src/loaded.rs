@@ -1,6 +1,6 @@
 //! A policy's files, read but not yet fitted to an environment.
 
-use episcope_containers::blob::InputFile;
+use episcope_containers::blob::{Blob, InputFile};
 use episcope_containers::tree;
 use episcope_core::part;
 use episcope_core::policy::{ARITHMETIC, POLICY_FLAGS, PolicyFiles, PolicyFormat, WRAPPERS};
@@ -73,6 +73,26 @@ fn build_checkpoint(source: CheckpointSource, answers: &SettingValues) -> Result
     }
 }
 
+part!(
+    Unpacker,
+    "the reader of saved policies",
+    Loaded::unpack as fn(&PolicyFiles, &Blob, &SettingValues) -> Result<Loaded>
+);
+part!(
+    StatisticsReader,
+    "the reader of statistics",
+    Normalizer::read as fn(&Blob) -> Result<(Option<Normalizer>, Moment)>
+);
+part!(ZooConfigs, "the reader of YAML", read_configs as fn(&[InputFile]) -> Result<ZooConfig>);
+
+fn read_configs(files: &[InputFile]) -> Result<ZooConfig> {
+    let mut texts = Vec::new();
+    for InputFile { path, data } in files {
+        texts.push((file_name(path), data.head(zoo_config::LARGEST_BYTES + 1)?));
+    }
+    Ok(ZooConfig::read(texts.iter().map(|(name, bytes)| (*name, &bytes[..]))))
+}
+
 fn find(path: &String, inputs: &[InputFile]) -> Result<InputFile> {
     match tree::open(path, inputs)? {
         Some(data) => Ok(InputFile { path: path.clone(), data }),
@@ -115,12 +135,12 @@ impl Loaded {
             return Err(refusal!("{}", episcope_importers::EMPTY));
         }
         let parts: Vec<InputFile> = files.parts.iter().map(find).collect::<Result<_>>()?;
-        let read = files.statistics.as_ref().map(|(path, _)| Normalizer::read(&find(path)?.data));
+        let read = files.statistics.as_ref().map(|(path, _)| StatisticsReader::get()?(&find(path)?.data));
         let statistics_moment = read.iter().flatten().map(|(_, moment)| moment.clone()).next();
         let statistics = read.map(|read| read.map(|(normalizer, _)| normalizer));
         let critic = files.critic().map(|path| (crate::Onnx::get()?.read_critic)(&find(path)?.data, &parts));
         if files.format == PolicyFormat::Packed {
-            let packed = Self::unpack(files, main, answers)?;
+            let packed = Unpacker::get()?(files, main, answers)?;
             return Ok(Self {
                 statistics: statistics.or(packed.statistics),
                 statistics_moment,
@@ -137,11 +157,8 @@ impl Loaded {
             _ => sb3::from_zip(main),
         };
         let mut model = crate::pack::with_hash(model, crate::pack::hash(main, &parts)?)?;
-        let mut texts = Vec::new();
-        for path in &files.configs {
-            texts.push((file_name(path), find(path)?.data.head(zoo_config::LARGEST_BYTES + 1)?));
-        }
-        let config = ZooConfig::read(texts.iter().map(|(name, bytes)| (*name, &bytes[..])));
+        let configs: Vec<InputFile> = files.configs.iter().map(find).collect::<Result<_>>()?;
+        let config = if configs.is_empty() { ZooConfig::default() } else { ZooConfigs::get()?(&configs)? };
         let (training, adaptation) = crate::adapt::decide(&mut model, &config, answers)?;
         Ok(Self {
             files: files.clone(),

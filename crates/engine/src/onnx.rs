@@ -18,6 +18,7 @@ pub struct Onnx {
     pub(crate) trunk: fn(&Trunk, usize) -> Result<Box<dyn Inference>>,
     pub(crate) read_critic: fn(&Blob, &[InputFile]) -> Result<CriticFile>,
     pub(crate) critic: fn(&CriticFile, usize, usize) -> Result<Critic>,
+    pub(crate) pack_critic: fn(&CriticFile) -> Vec<u8>,
 }
 
 static INSTALLED: OnceLock<Onnx> = OnceLock::new();
@@ -31,6 +32,7 @@ impl Onnx {
             trunk: episcope_onnx::trunk,
             read_critic: CriticFile::read,
             critic: CriticFile::critic,
+            pack_critic: CriticFile::packed,
         }
     }
 
@@ -56,10 +58,3 @@ impl Onnx {
 /// Without tract there is none.
 #[cfg(not(feature = "tract"))]
 pub(crate) enum CriticFile {}
-
-#[cfg(not(feature = "tract"))]
-impl CriticFile {
-    pub fn packed(&self) -> Vec<u8> {
-        match *self {}
-    }
-}

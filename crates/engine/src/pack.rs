@@ -72,12 +72,16 @@ impl Loaded {
             statistics,
             config: (env.as_deref().map(episcope_saved::scrub), *normalizes_observations, changes?),
         };
-        let sealed = seal_policy(&policy, &keys).and_then(|sealed| match &self.critic {
-            Some(Ok(critic)) => {
-                let weights = Weights::WithCritic { policy: sealed, critic: critic.packed() };
+        let critic = match &self.critic {
+            Some(Ok(critic)) => Some((crate::Onnx::get()?.pack_critic)(critic)),
+            _ => None,
+        };
+        let sealed = seal_policy(&policy, &keys).and_then(|sealed| match critic {
+            Some(critic) => {
+                let weights = Weights::WithCritic { policy: sealed, critic };
                 seal_policy(&packed::Policy { weights, statistics: None, ..policy }, &Vec::new())
             }
-            _ => Ok(sealed),
+            None => Ok(sealed),
         });
         sealed.map_err(|error| refusal!("{error}"))
     }

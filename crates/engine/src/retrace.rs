@@ -26,11 +26,11 @@ pub struct Retrace {
 }
 
 impl Retrace {
-    pub fn new(env: Env, seed: u64, actions: Vec<f32>) -> Self {
-        let (lane, (pushes, disturbances, forks)) = (env.lanes(1), Default::default());
+    pub fn new(env: Env, seed: u64, actions: Vec<f32>) -> Result<Self> {
+        let (lane, (pushes, disturbances, forks)) = (env.lanes(1)?, Default::default());
         let mut retrace = Self { env, seed, actions, pushes, disturbances, forks, lane, step: 0 };
         retrace.restart();
-        retrace
+        Ok(retrace)
     }
 
     /// Gives it the drawn parameters and the pushes that the episode had. Noise and delay are in its actions.
@@ -105,7 +105,7 @@ impl Sights {
         let is_same = |kept: &Retrace| kept.env.id == env.id && kept.seed == seed && kept.actions == actions;
         let retrace = match self.0.iter().position(is_same) {
             Some(place) => self.0.remove(place),
-            None => Retrace::new(env.clone(), seed, actions),
+            None => Retrace::new(env.clone(), seed, actions)?,
         };
         self.0.truncate(Self::KEPT - 1);
         self.0.insert(0, retrace);

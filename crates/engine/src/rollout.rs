@@ -75,10 +75,9 @@ pub struct Simulator {
 impl Simulator {
     /// The number of lanes changes the speed, never a result.
     pub fn new(agent: Rc<Agent>, lanes: usize) -> Result<Self> {
-        agent.env.check_runnable().map_err(episcope_policy::PolicyError::from)?;
         Ok(Self {
+            env: agent.env.lanes(lanes)?,
             inference: agent.inference(lanes)?,
-            env: agent.env.lanes(lanes),
             lanes: vec![Lane::default(); lanes],
             active: vec![false; lanes],
             observations: vec![0.0; lanes * agent.env.observation_space.flat_len()],

@@ -1,5 +1,6 @@
 //! Serves requests, keeping the last policy and the GPU so that the chunks of a run reuse them.
 
+mod follow_ups;
 mod gpu;
 mod studies;
 
@@ -15,11 +16,12 @@ use episcope_envs::{Env, EnvSpec};
 use episcope_gpu::{Gpu, Program};
 use episcope_policy::PolicyError;
 
+pub use self::follow_ups::FollowUps;
 pub use self::gpu::OnGpu;
 pub use self::studies::Studies;
 use crate::rollout::add_pushes;
 use crate::{
-    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, robot, try_answers, watch,
+    Agent, Examiner, Link, Loaded, Remote, Sights, Simulator, fetch_observations, robot, try_answers,
 };
 
 /// What an engine cannot reach by itself: physics that is a program of its own, and Python.
@@ -64,6 +66,11 @@ impl Session {
             (self.gpu, self.prepared) = (None, None);
         }
         episcope_envs::mujoco::take_fatal_error().inspect_err(|_| *self = Self::default()).and(reply)
+    }
+
+    /// Drops all but the policy as it was read.
+    pub fn start_over(&mut self) {
+        *self = Self { loaded: self.loaded.take(), ..Self::default() };
     }
 
     async fn reply(
@@ -126,17 +133,6 @@ impl Session {
                 });
                 Reply::Tried(questions)
             }
-            Request::Play(env, seed, actions, states) => {
-                let played = watch::play(&*episcope_envs::find(&env)?, seed, &actions, &states)?;
-                Reply::Json(serde_json::to_string(&played).map_err(Problem::invalid)?)
-            }
-            Request::Visits(policy, job) => {
-                Reply::Visited(watch::visits(self.prepare(policy, files)?.agent.clone(), &job)?)
-            }
-            Request::Starts(env, job) => Reply::Started(watch::starts(&*episcope_envs::find(&env)?, &job)?),
-            Request::Expect(policy, seeds) => {
-                Reply::Expected(Examiner::expectations(&self.load(&policy, files)?, &policy.options, &seeds)?)
-            }
             Request::Pack(policy) => Reply::Packed(self.load(&policy, files)?.pack()?),
             Request::Robot(policy, RobotRequest::Manifest) if self.load(&policy, files)?.robot.is_none() => {
                 Reply::Robot(RobotReply::Manifest(None))
@@ -149,7 +145,6 @@ impl Session {
                 self.live = live;
                 Reply::Robot(reply?)
             }
-            Request::See(sight) => Reply::Seen(self.sights.frame(sight)?),
             Request::Run(policy, Backend::Cpu, job) => {
                 Reply::Ran(self.simulator(policy, files)?.run(&job, report)?)
             }
@@ -160,6 +155,11 @@ impl Session {
             Request::Probe(policy, Backend::Cpu, probe) => {
                 Reply::Probed(self.simulator(policy, files)?.probe(&probe)?)
             }
+            Request::Play(..)
+            | Request::Visits(..)
+            | Request::Starts(..)
+            | Request::Expect(..)
+            | Request::See(_) => FollowUps::get()?(self, request, files)?,
             Request::Examine(..)
             | Request::MapStates(..)
             | Request::Search(..)

@@ -7,7 +7,7 @@ use episcope_core::episode::Channel;
 use episcope_core::request::{Job, Played};
 use episcope_envs::{EnvSpec, Environment};
 use episcope_policy::model::LANES;
-use episcope_policy::{PolicyError, Result, refusal};
+use episcope_policy::{Result, refusal};
 
 use crate::{Agent, Simulator};
 
@@ -48,16 +48,15 @@ pub fn visits(agent: Rc<Agent>, job: &Job) -> Result<Vec<u32>> {
             *count += 1;
         }
     };
-    let watched = Box::new(Watched { env: agent.env.lanes(LANES), watcher });
+    let watched = Box::new(Watched { env: agent.env.lanes(LANES)?, watcher });
     Simulator::new(agent, LANES)?.in_environment(watched).run(job, &mut drop)?;
     Ok(counts.take())
 }
 
 /// Each component of the state, at the start of each of a job's episodes.
 pub fn starts(env: &EnvSpec, job: &Job) -> Result<Vec<Channel>> {
-    env.check_runnable().map_err(PolicyError::from)?;
     crate::bridged::refuse(env)?;
-    let (mut lane, mut channels) = (env.lanes(1), env.empty_trace().states);
+    let (mut lane, mut channels) = (env.lanes(1)?, env.empty_trace().states);
     for seed in job.first_seed..job.first_seed + u64::from(job.episodes) {
         lane.reset(0, seed);
         channels.iter_mut().zip(lane.state(0)).for_each(|(channel, value)| channel.values.push(*value));
@@ -67,9 +66,8 @@ pub fn starts(env: &EnvSpec, job: &Job) -> Result<Vec<Channel>> {
 
 /// Takes the given actions, with no policy, until they or the episode end. With `states`, each is taken from its own.
 pub fn play(env: &EnvSpec, seed: u64, actions: &[Vec<f32>], states: &[Vec<f64>]) -> Result<Played> {
-    env.check_runnable().map_err(PolicyError::from)?;
     crate::bridged::refuse(env)?;
-    let (mut lane, mut played, bounds) = (env.lanes(1), Played::default(), env.action_space.bounds());
+    let (mut lane, mut played, bounds) = (env.lanes(1)?, Played::default(), env.action_space.bounds());
     let look = |lane: &dyn Environment, played: &mut Played| {
         let mut observation = vec![0.0; env.observation_space.flat_len()];
         lane.observe(&[true], &mut observation);

@@ -8,8 +8,9 @@ use episcope_core::setting::Form;
 
 use crate::real::Real;
 use crate::rng::NumpyRng;
-use crate::wgsl::Wgsl;
-use crate::{EnvSpec, Family, Quantity, simulated};
+use crate::simulation::{Equations, Make};
+use crate::wgsl::{Wgsl, functions};
+use crate::{EnvSpec, Environment, Family, Quantity, simulated};
 
 pub struct Step<'a, R> {
     /// In the order of [`Dynamics::parameters`]. They may differ from one episode to the next.
@@ -83,7 +84,6 @@ pub struct Dynamics {
     pub parameters: Vec<(Quantity, f64)>,
     pub region: Region,
     pub noises: usize,
-    pub(crate) wgsl: Option<fn(&EnvSpec) -> Wgsl>,
 }
 
 impl Dynamics {
@@ -101,16 +101,37 @@ pub(crate) fn spec<E: Analytic>(
     parameters: &[(Quantity, f64)],
     region: Region,
 ) -> EnvSpec {
-    let make = |spec: &EnvSpec, count| Box::new(lanes::Lanes::<E>::new(spec, count)) as _;
     EnvSpec {
-        dynamics: Some(Dynamics {
-            parameters: parameters.to_vec(),
-            region,
-            noises: E::NOISES,
-            wgsl: simulated(crate::wgsl::functions::<E>),
-        }),
-        ..EnvSpec::new(id.into(), group, equations, simulated(make))
+        dynamics: Some(Dynamics { parameters: parameters.to_vec(), region, noises: E::NOISES }),
+        ..EnvSpec::new(id.into(), group, equations, simulated(Equations::get))
     }
+}
+
+/// Gives a generic function for an environment's kind of equations. A spec holds no such pointer, since all of the
+/// equations would then be in the engine's first download.
+macro_rules! for_equations {
+    ($env:expr, $function:ident) => {{
+        use crate::classic::{Acrobot, CartPole, MountainCar, MountainCarContinuous, Pendulum, Task};
+        use crate::{navigation::Navigation, plants::Plant};
+        for_equations!($env, $function:
+            Task<CartPole>, Task<Pendulum>, Task<Acrobot>, Task<MountainCar>, Task<MountainCarContinuous>, Plant, Navigation)
+    }};
+    ($env:expr, $function:ident: $($equations:ty),+) => {
+        $(if $env.data_if::<$equations>().is_some() { Some($function::<$equations> as _) } else)+ { None }
+    };
+}
+
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    fn make_for<E: Analytic>(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+        Box::new(lanes::Lanes::<E>::new(env, count))
+    }
+    let make: Option<Make> = for_equations!(env, make_for);
+    make.expect("every kind of equations is listed")(env, count)
+}
+
+pub(crate) fn wgsl(env: &EnvSpec) -> Option<Wgsl> {
+    let trace: Option<fn(&EnvSpec) -> Wgsl> = for_equations!(env, functions);
+    Some(trace?(env))
 }
 
 /// Makes each physical parameter a setting.
@@ -143,11 +164,10 @@ impl Quantity {
     }
 }
 
-#[cfg(feature = "simulation")]
 impl EnvSpec {
     /// What a policy sees in a state of an analytic environment.
     pub fn observation_of(&self, state: &[f64]) -> Option<Vec<f32>> {
-        let (mut lane, mut observation) = (self.lanes(1), vec![0.0; self.observation_space.flat_len()]);
+        let (mut lane, mut observation) = (self.lanes(1).ok()?, vec![0.0; self.observation_space.flat_len()]);
         let own = lane.adjust(0).filter(|(own, _)| own.len() == state.len())?.0;
         own.copy_from_slice(state);
         lane.observe(&[true], &mut observation);

@@ -151,7 +151,7 @@ fn spec(id: String, description: &'static Description) -> EnvSpec {
         usually_sampled: description.is_maze,
         usual_episodes: 100,
         #[cfg(feature = "simulation")]
-        make: Some(|env, lanes| Box::new(Mirror::new(env, lanes))),
+        simulation: Some(|| Ok(|env, lanes| Box::new(Mirror::new(env, lanes)))),
         ..EnvSpec::new(id, "Python", bridged, None)
     }
 }

@@ -30,6 +30,7 @@ pub use self::track::Track;
 pub use self::view::Camera;
 use crate::fit::Argument::{Fixed, Sets};
 use crate::fit::{Evidence, Fit, Variant};
+use crate::simulation::Races;
 use crate::{Env, EnvSpec, Environment, Family, Moment, Quantity, find, simulated};
 
 pub const ID: &str = "CarRacing-v3";
@@ -54,16 +55,17 @@ const STATE: &[Quantity; 12] = &[
 const CONTINUOUS: &[Quantity] =
     &[Quantity::new("steer", ""), Quantity::new("gas", ""), Quantity::new("brake", "")];
 
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    Box::new(Lanes {
+        camera: *env.data(),
+        action_len: env.actions.len(),
+        races: vec![None; count],
+        states: vec![[0.0; STATE.len()]; count],
+        raster: Default::default(),
+    })
+}
+
 pub(crate) fn specs() -> Vec<EnvSpec> {
-    let make = |spec: &EnvSpec, lanes| {
-        Box::new(Lanes {
-            camera: *spec.data(),
-            action_len: spec.actions.len(),
-            races: vec![None; lanes],
-            states: vec![[0.0; STATE.len()]; lanes],
-            raster: Default::default(),
-        }) as _
-    };
     let spec = EnvSpec {
         observation_space: Space::Image { height: SIDE, width: SIDE, channels: 3, channels_first: false },
         action_space: Space::vector(&[-1.0, 0.0, 0.0], &[1.0; 3]),
@@ -80,7 +82,7 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
             Fixed("verbose", "false"),
             Fixed("verbose", "0"),
         ],
-        ..EnvSpec::new(ID.into(), "Box2D", Camera::Hull, simulated(make))
+        ..EnvSpec::new(ID.into(), "Box2D", Camera::Hull, simulated(Races::get))
     };
     vec![spec.with_settings(configure)]
 }

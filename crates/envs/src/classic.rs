@@ -10,6 +10,11 @@ use episcope_core::episode::{End, Success};
 use episcope_core::scene::{Point, Scene};
 use episcope_core::space::Space;
 
+pub(crate) use self::acrobot::Acrobot;
+pub(crate) use self::cartpole::CartPole;
+pub(crate) use self::mountain_car::MountainCar;
+pub(crate) use self::mountain_car_continuous::MountainCarContinuous;
+pub(crate) use self::pendulum::Pendulum;
 use crate::analytic::{self, Analytic, Region, Step};
 use crate::fit::Argument;
 use crate::real::Real;
@@ -73,7 +78,7 @@ trait Classic: Send + Sync + 'static {
     }
 }
 
-struct Task<E>(E);
+pub(crate) struct Task<E>(E);
 
 impl<E: Classic> Analytic for Task<E> {
     fn start(&self, rng: &mut NumpyRng, state: &mut [f64]) {
@@ -140,13 +145,8 @@ fn spec<E: Classic>(task: E) -> EnvSpec {
 }
 
 pub(crate) fn specs() -> Vec<EnvSpec> {
-    let fully_observed = [
-        spec(cartpole::CartPole),
-        spec(pendulum::Pendulum),
-        spec(acrobot::Acrobot),
-        spec(mountain_car::MountainCar),
-        spec(mountain_car_continuous::MountainCarContinuous),
-    ];
+    let fully_observed =
+        [spec(CartPole), spec(Pendulum), spec(Acrobot), spec(MountainCar), spec(MountainCarContinuous)];
     let without_velocities: Vec<_> = fully_observed.iter().map(EnvSpec::without_velocities).collect();
     let short_cartpole = EnvSpec {
         id: "CartPole-v0".into(),

@@ -214,13 +214,4 @@ impl EnvSpec {
     pub fn missing_physics(&self) -> Option<&str> {
         self.family.physics_model().filter(|model| !crate::mujoco::is_provided(model))
     }
-
-    /// Fails if it needs physics that no host has provided.
-    pub fn check_runnable(&self) -> Result<(), Problem> {
-        if self.is_robot() && self.make.is_none() {
-            return Err(format!("{} runs only with the files of its folder", self.base_id()).into());
-        }
-        let why = "needs MuJoCo, which has not been loaded";
-        self.missing_physics().map_or(Ok(()), |_| Err(format!("{} {why}", self.base_id()).into()))
-    }
 }

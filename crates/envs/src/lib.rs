@@ -1,6 +1,6 @@
 //! Environments, their parameters and their drawing.
 //!
-//! A family is a module with a list of [`EnvSpec`]s, and one line in the registry. The engine steps it through
+//! A family is a module with a list of [`EnvSpec`]s, one line in the registry, and one in [`simulation`]. The engine steps it through
 //! [`Environment`], and all else is asked of its [`Family`]. An [`analytic::Analytic`] environment gets its
 //! lanes, and a shader, from one pure step function.
 
@@ -24,6 +24,7 @@ pub mod real;
 mod registry;
 pub mod rng;
 pub mod robot;
+pub mod simulation;
 mod spec;
 mod thumbnail;
 pub mod toy_text;

@@ -25,8 +25,9 @@ pub use self::map::{Cell, LARGEST_SIDE, Map, Tile};
 use self::sight::{Sight, WIDEST_VIEW};
 use crate::fit::{Evidence, Fit, Variant};
 use crate::registry::LIMIT;
+use crate::simulation::Mazes;
 use crate::wgsl::Wgsl;
-use crate::{EnvSpec, Family, FloorPlan, Moment, Quantity, label, simulated};
+use crate::{EnvSpec, Environment, Family, FloorPlan, Moment, Quantity, label, simulated};
 
 pub const CUSTOM_ID: &str = "CustomMaze-v0";
 const USUAL_ID: &str = "MultiGrid-Labyrinth-v0";
@@ -48,6 +49,10 @@ pub struct Maze {
     shows_direction: bool,
     heading: Heading,
     limit: u32,
+}
+
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    Box::new(lanes::Lanes::new(env.data(), count))
 }
 
 pub(crate) fn specs() -> Vec<EnvSpec> {
@@ -105,7 +110,6 @@ fn spec(id: String, maze: Maze) -> EnvSpec {
     };
     let direction = maze.shows_direction.then(|| ("direction".into(), Space::Discrete { n: 4 }));
     let has_lava = maze.level(0).0.find(Tile::Lava).next().is_some();
-    let make = |env: &EnvSpec, lanes| Box::new(lanes::Lanes::new(env.data(), lanes)) as _;
     let spec = EnvSpec {
         observation_space: Space::Dict(std::iter::once(("image".into(), image)).chain(direction).collect()),
         horizon: maze.limit,
@@ -118,7 +122,7 @@ fn spec(id: String, maze: Maze) -> EnvSpec {
         usual_episodes: 100,
         is_users_own: id == CUSTOM_ID,
         is_offered: id != CUSTOM_ID,
-        ..EnvSpec::new(id, "Mazes", maze, simulated(make))
+        ..EnvSpec::new(id, "Mazes", maze, simulated(Mazes::get))
     };
     spec.with_choices(&["left", "right", "forward", "pick up", "drop", "toggle", "done"])
 }

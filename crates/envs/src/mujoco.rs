@@ -30,6 +30,7 @@ use episcope_core::space::Space;
 pub use self::compile::{Compiled, Compiler, compile, install, is_installed};
 pub(crate) use self::footage::at;
 pub use self::footage::{Footage, Pose, stow, unstow};
+pub(crate) use self::lanes::make;
 pub use self::mjcf::{Outline, outline};
 pub use self::model::{Actuator, Body, Drive, Integrator, Joint, JointKind, Keyframe, Model, Sensor, Site};
 pub use self::paths::{Files, main_models};
@@ -40,6 +41,7 @@ pub use self::physics::{
 };
 use self::robots::{Kind, ROBOTS, Robot};
 use crate::fit::{Argument, Fit};
+use crate::simulation::MujocoTasks;
 use crate::{EnvSpec, Family, simulated};
 
 /// Every host refuses any other, since results record this.
@@ -129,7 +131,7 @@ impl Task {
             usual_episodes: 32,
             is_slow: true,
             observes_doubles: true,
-            ..EnvSpec::new(id, group, self, simulated(lanes::make))
+            ..EnvSpec::new(id, group, self, simulated(MujocoTasks::get))
         };
         if self.version < 4 { spec.with_settings(with_forces) } else { spec }
     }

@@ -50,7 +50,7 @@ struct Reward {
     excess: f64,
 }
 
-struct Plant {
+pub(crate) struct Plant {
     motion: Motion,
     reward: Reward,
     factor: f64,

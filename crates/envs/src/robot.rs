@@ -22,6 +22,7 @@ pub use self::episode::Episode;
 pub use self::lanes::{Lanes, Saturated};
 pub use self::machine::Machine;
 pub use self::spec::conditions_of;
+pub(crate) use self::spec::make;
 pub use self::task::Task;
 use crate::mujoco::at;
 use crate::{Env, EnvSpec, Family, Parameter, Pose, Pushes, Quantity};

@@ -15,6 +15,7 @@ use episcope_core::space::Space;
 use crate::Family;
 use crate::analytic::Dynamics;
 use crate::fit::Argument;
+use crate::simulation::Simulation;
 
 /// See [`Environment::vary`].
 pub(crate) type Change<'a> = dyn FnMut(&mut [f64], &mut [f64]) + 'a;
@@ -171,7 +172,6 @@ impl Deref for Env {
     }
 }
 
-pub(crate) type Make = fn(&EnvSpec, usize) -> Box<dyn Environment>;
 pub(crate) type Configure = fn(&EnvSpec, &mut Form) -> Result<EnvSpec, Problem>;
 
 #[derive(Clone, Debug)]
@@ -219,14 +219,19 @@ pub struct EnvSpec {
     pub velocities: &'static [usize],
     /// The elements of the observation that always read zero.
     pub hidden: &'static [usize],
-    pub(crate) make: Option<Make>,
+    pub(crate) simulation: Option<Simulation>,
     /// Present for analytic environments.
     pub dynamics: Option<Dynamics>,
 }
 
 impl EnvSpec {
     /// The caller fills in the spaces, the quantities and whatever else is not as usual.
-    pub(crate) fn new(id: String, group: &'static str, family: impl Family, make: Option<Make>) -> Self {
+    pub(crate) fn new(
+        id: String,
+        group: &'static str,
+        family: impl Family,
+        simulation: Option<Simulation>,
+    ) -> Self {
         Self {
             id,
             group,
@@ -256,7 +261,7 @@ impl EnvSpec {
             observes_doubles: false,
             velocities: &[],
             hidden: &[],
-            make,
+            simulation,
             dynamics: None,
         }
     }
@@ -269,12 +274,6 @@ impl EnvSpec {
             action_labels: labels.iter().map(|&label| label.into()).collect(),
             ..self
         }
-    }
-
-    /// Makes the given number of lanes.
-    #[cfg(feature = "simulation")]
-    pub fn lanes(&self, count: usize) -> Box<dyn Environment> {
-        self.make.expect("the feature keeps it")(self, count)
     }
 
     pub(crate) fn data_if<T: Family>(&self) -> Option<&T> {

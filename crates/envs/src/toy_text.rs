@@ -25,7 +25,8 @@ pub(crate) use self::shader::wgsl;
 use self::taxi::Taxi;
 use self::walk::Walk;
 use crate::fit::Fit;
-use crate::{EnvSpec, Family, Moment, Quantity, drawings, simulated};
+use crate::simulation::Games;
+use crate::{EnvSpec, Environment, Family, Moment, Quantity, drawings, simulated};
 
 const GROUP: &str = "Toy text";
 
@@ -36,6 +37,10 @@ enum Game {
     Blackjack(Blackjack),
 }
 
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    Box::new(lanes::Lanes::new(env.data(), count))
+}
+
 pub(crate) fn specs() -> Vec<EnvSpec> {
     let mut specs = walk::specs();
     specs.extend([taxi::spec(), blackjack::spec()]);
@@ -44,12 +49,11 @@ pub(crate) fn specs() -> Vec<EnvSpec> {
 
 /// What all of the games share. `id` has no settings.
 fn spec(id: &str, game: Game, states: usize, actions: &[&str]) -> EnvSpec {
-    let make = |env: &EnvSpec, lanes| Box::new(lanes::Lanes::new(env.data(), lanes)) as _;
     let spec = EnvSpec {
         observation_space: Space::Discrete { n: states },
         step_seconds: 0.25,
         state: vec![Quantity::new("state", "")],
-        ..EnvSpec::new(id.into(), GROUP, game, simulated(make))
+        ..EnvSpec::new(id.into(), GROUP, game, simulated(Games::get))
     };
     spec.with_choices(actions)
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
-use crate::analytic::{Analytic, Step};
+use crate::analytic::{self, Analytic, Step};
 use crate::real::Real;
 use crate::{EnvSpec, maze, toy_text};
 
@@ -54,10 +54,9 @@ impl EnvSpec {
         self.dynamics.is_some() || self.is_tabular() || maze::Maze::of(self).is_some()
     }
 
-    /// Present if it [`Self::runs_on_gpu`], in a build that simulates.
+    /// Present if it [`Self::runs_on_gpu`].
     pub fn wgsl(&self) -> Option<Wgsl> {
-        let traced = self.dynamics.as_ref().and_then(|dynamics| dynamics.wgsl).map(|trace| trace(self));
-        traced.or_else(|| maze::wgsl(self)).or_else(|| toy_text::wgsl(self))
+        analytic::wgsl(self).or_else(|| maze::wgsl(self)).or_else(|| toy_text::wgsl(self))
     }
 }
 

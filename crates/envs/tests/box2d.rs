@@ -52,7 +52,7 @@ fn check_steps(env: &Env, lane: &mut dyn Environment, episode: &Value) {
 
 fn check_episode(episode: &Value) {
     let env = made(episode);
-    let mut lane = env.lanes(1);
+    let mut lane = env.lanes(1).expect("runnable");
     lane.reset(0, episode["seed"].as_u64().unwrap());
     check_steps(&env, &mut *lane, episode);
 }
@@ -80,7 +80,7 @@ fn a_varied_lane_plays_as_if_it_had_been_made_so() {
             |part: &&str| !part.contains('=') || ["continuous=true", "hardcore=true"].contains(part);
         let usual = find(&env.id.split(':').filter(is_kind).collect::<Vec<_>>().join(":")).unwrap();
         if values(&usual) != values(&env) {
-            let mut lane = usual.lanes(1);
+            let mut lane = usual.lanes(1).expect("runnable");
             lane.reset(0, episode["seed"].as_u64().unwrap());
             assert!(lane.vary(0, &mut |_, parameters| parameters.copy_from_slice(&values(&env))));
             check_steps(&usual, &mut *lane, episode);
@@ -123,7 +123,7 @@ fn the_limits_of_the_parameters_keep_the_state_finite() {
     let mut rng = NumpyRng::new(0);
     for (seed, id) in (0..24).zip(IDS.iter().cycle()) {
         let env = find(id).unwrap();
-        let (mut lane, parameters) = (env.lanes(1), env.parameters());
+        let (mut lane, parameters) = (env.lanes(1).expect("runnable"), env.parameters());
         lane.reset(0, seed);
         lane.vary(0, &mut |_, values| {
             for (value, parameter) in values.iter_mut().zip(&parameters) {
@@ -160,7 +160,7 @@ fn height_at(surface: &[[f64; 2]], x: f64) -> f64 {
 /// The scene at the end of a recorded episode's first steps.
 fn drawn(episode: &Value, steps: usize) -> (Scene, Vec<f64>) {
     let (env, seed) = (made(episode), episode["seed"].as_u64());
-    let mut lane = env.lanes(1);
+    let mut lane = env.lanes(1).expect("runnable");
     lane.reset(0, seed.unwrap());
     for action in items(&episode["actions"]).iter().take(steps) {
         lane.step(&[true], &floats(action), &mut [0.0], &mut [false]);

@@ -57,7 +57,7 @@ fn check_frame(actual: &[f32], path: &Path) {
 /// Replays a trace within the tolerances of a steady drive, and gives the number of frames compared.
 fn check_trace(folder: &Path, name: &str) -> usize {
     let trace = read_json(&folder.join(format!("trace_{name}.json")));
-    let mut lane = find(text(&trace["env"])).expect("an environment").lanes(1);
+    let mut lane = find(text(&trace["env"])).expect("an environment").lanes(1).expect("runnable");
     lane.reset(0, trace["seed"].as_u64().expect("a seed"));
     let mut frames = 0;
     for (step, recorded) in [&trace["after_reset"]].into_iter().chain(items(&trace["steps"])).enumerate() {
@@ -99,7 +99,8 @@ fn conformance_of_tracks_traces_and_frames() {
 
 #[test]
 fn the_v0_camera_differs_only_in_a_slide() {
-    let mut lanes = ["CarRacing-v3", "CarRacing-v3:camera=v0"].map(|id| find(id).expect("an id").lanes(1));
+    let mut lanes = ["CarRacing-v3", "CarRacing-v3:camera=v0"]
+        .map(|id| find(id).expect("an id").lanes(1).expect("runnable"));
     lanes.iter_mut().for_each(|lane| lane.reset(0, 3));
     assert_eq!(frame(&*lanes[0]), frame(&*lanes[1]));
     for step in 0..80 {

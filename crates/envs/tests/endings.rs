@@ -5,7 +5,7 @@ use episcope_testing::{fixture, items, read_json, text};
 
 /// Holds one action until the episode terminates.
 fn ending(env: &EnvSpec, state: Option<&[f64]>, action: &[f32]) -> &'static str {
-    let (mut lane, mut terminated) = (env.lanes(1), [false]);
+    let (mut lane, mut terminated) = (env.lanes(1).expect("runnable"), [false]);
     lane.reset(0, 0);
     state.iter().for_each(|state| lane.adjust(0).expect("it is analytic").0.copy_from_slice(state));
     for _ in 0..env.horizon {

@@ -15,13 +15,14 @@ fn check_every_environment(folder: &Path) {
             observation
         };
         for reset in items(&recorded["resets"]) {
-            let (mut lane, mut observation) = (env.lanes(1), vec![0.0; env.observation_space.flat_len()]);
+            let (mut lane, mut observation) =
+                (env.lanes(1).expect("runnable"), vec![0.0; env.observation_space.flat_len()]);
             lane.reset(0, text(&reset["seed"]).parse().expect("a seed"));
             lane.observe(&[true], &mut observation);
             assert_close(lane.state(0), &numbers(&reset["state"]), 0.0, &env.id);
             assert_close(&observation, &masked(numbers(&reset["obs"])), 1e-7, &env.id);
         }
-        let (mut lane, mut reward, mut terminated) = (env.lanes(1), [0.0], [false]);
+        let (mut lane, mut reward, mut terminated) = (env.lanes(1).expect("runnable"), [0.0], [false]);
         // Gymnasium computes this one's state, and Pendulum's cost of effort, in single precision.
         let state_tolerance = if env.id.starts_with("MountainCarContinuous") { 2e-7 } else { 1e-11 };
         for episode in items(&recorded["episodes"]) {

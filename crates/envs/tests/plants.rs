@@ -16,7 +16,7 @@ const PLANTS: [(&str, &str); 7] = [
 
 /// The next state, the reward, and whether it failed.
 fn step(env: &EnvSpec, state: &[f64], action: &[f32]) -> (Vec<f64>, f64, bool) {
-    let (mut lane, mut reward, mut failed) = (env.lanes(1), [0.0], [false]);
+    let (mut lane, mut reward, mut failed) = (env.lanes(1).expect("runnable"), [0.0], [false]);
     lane.adjust(0).expect("a plant is analytic").0.copy_from_slice(state);
     lane.step(&[true], action, &mut reward, &mut failed);
     (lane.state(0).to_vec(), reward[0], failed[0])

@@ -22,7 +22,7 @@ fn the_starts_that_pictures_mark_are_those_that_episodes_have() {
     for env in all() {
         let starts = env.dynamics.iter().flat_map(|dynamics| &dynamics.region.starts);
         for (component, &(low, high)) in starts.enumerate() {
-            let mut lane = env.lanes(1);
+            let mut lane = env.lanes(1).expect("runnable");
             let start = |seed| {
                 lane.reset(0, seed);
                 lane.state(0)[component]

@@ -26,7 +26,8 @@ fn a_seed_and_actions_give_gymnasiums_episode() {
     for theirs in recorded() {
         let env = find(text(&theirs["id"])).expect("it is built in");
         assert_eq!(theirs["id"], env.id);
-        let (mut lane, mut observation) = (env.lanes(1), vec![0.0; env.observation_space.flat_len()]);
+        let (mut lane, mut observation) =
+            (env.lanes(1).expect("runnable"), vec![0.0; env.observation_space.flat_len()]);
         for episode in items(&theirs["episodes"]) {
             let what = format!("{} from seed {}", env.id, episode["seed"]);
             let (mut rewards, mut terminated) = (Vec::new(), [false]);

@@ -12,7 +12,7 @@ use episcope_core::protocol::Progress;
 use episcope_core::request::{Job, Probe, ProbeReply};
 use episcope_core::scoring::{Scoring, Tally};
 use episcope_core::study::{Breakdown, Detail, EpisodeOutcome, Study};
-use episcope_envs::Env;
+use episcope_envs::{Env, EnvSpec, Environment};
 use episcope_policy::head::BadOutput;
 use web_time::Instant;
 use wgpu::BufferUsages;
@@ -64,7 +64,7 @@ impl Program {
             return Err(GpuError::Device("the network is too large for this software adapter".into()));
         }
         let layout = Layout::new(&task.env, task.outputs.state_len());
-        let word_count = task.env.lanes(1).shader_words(0).len();
+        let word_count = first_lane(&task.env)?.shader_words(0).len();
         let seats = shader.seats as u32;
         let queue_len = task.scoring.disturbances.each_step.delay as usize * task.env.actions.len();
         Ok(Self {
@@ -214,4 +214,8 @@ impl Program {
         }
         Ok(reply)
     }
+}
+
+fn first_lane(env: &EnvSpec) -> Result<Box<dyn Environment>, GpuError> {
+    env.lanes(1).map_err(|problem| GpuError::Policy(problem.to_string()))
 }

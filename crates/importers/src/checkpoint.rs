@@ -50,7 +50,7 @@ pub use self::keras::Hdf5;
 pub(crate) use self::layout::Checkpoints;
 use self::layout::Layout;
 pub(crate) use self::q_table::Tables;
-pub use self::q_table::holds_table_and_log;
+pub use self::q_table::{TableLogs, holds_table_and_log};
 use crate::importer::Candidate;
 use episcope_policy::model::Model;
 use episcope_policy::{PolicyError, Result, refusal, weights};

@@ -25,7 +25,7 @@ use self::nearby::Nearby;
 use self::neighbours::{Neighbours, unreadable_configs};
 pub(crate) use self::onnx::OnnxFiles;
 pub(crate) use self::statistics::StatisticsFiles;
-pub use self::statistics::is_named_after;
+pub use self::statistics::{Pairer, is_named_after};
 pub(crate) use self::tree::Tree;
 use crate::importer::{Candidate, Claim, Importer, claim};
 use crate::zoo_config;
@@ -89,7 +89,7 @@ pub fn is_named_as_policy(path: &str) -> bool {
 }
 
 /// Whether a file may belong to a policy of any kind, judging by its name alone.
-fn may_accompany(path: &str) -> bool {
+pub(crate) fn may_accompany(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
     zoo_config::NAMES.contains(&name.as_str())
         || onnx::is_named_as_weights(&name)

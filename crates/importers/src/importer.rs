@@ -9,7 +9,9 @@ use episcope_core::problem::{Problem, ProblemKind};
 use episcope_core::protocol::Stray;
 use episcope_core::text::file_name;
 
-use crate::discover::{Damaged, OnnxFiles, PackedPolicies, StatisticsFiles, Tree, format_by_name};
+use crate::discover::{
+    Damaged, OnnxFiles, PackedPolicies, StatisticsFiles, Tree, format_by_name, may_accompany,
+};
 use crate::{checkpoint, plant_file, sb3, zoo_config};
 
 /// The first that claims a file has it.
@@ -24,6 +26,19 @@ const IMPORTERS: &[&dyn Importer] = &[
     &checkpoint::Checkpoints,
     &checkpoint::Tables,
 ];
+
+/// Those of them that the page has from the start.
+const USUAL_IMPORTERS: &[&dyn Importer] = &[&Damaged, &PackedPolicies, &OnnxFiles, &sb3::Zips];
+
+episcope_core::part!(
+    Importers,
+    "the code that tells files apart",
+    claim_by_any as fn(&Candidate, &Tree) -> Option<Claim>
+);
+
+fn claim_by_any(file: &Candidate, tree: &Tree) -> Option<Claim> {
+    IMPORTERS.iter().find_map(|importer| importer.claim(file, tree))
+}
 
 pub(crate) trait Importer {
     /// `None` means "not mine". Every file is shown to every importer, so that answer must come quickly.
@@ -80,7 +95,11 @@ pub(crate) fn claim(entry: &Entry, tree: &Tree) -> Claim {
     if let (Err(error @ ContainerError::OverLimit { .. }), Some(_)) = (&entry.kind, format_by_name(path)) {
         return Claim::Declined(Problem::invalid(error));
     }
-    let claim = IMPORTERS.iter().find_map(|importer| importer.claim(&file, tree));
+    // Only by such a name can a file go to another importer first.
+    let mut usual = USUAL_IMPORTERS.iter().filter(|_| !may_accompany(path));
+    let claim = usual
+        .find_map(|importer| importer.claim(&file, tree))
+        .or_else(|| Importers::get().ok()?(&file, tree));
     claim.unwrap_or_else(|| match &entry.kind {
         Err(error) => Claim::foreign(error),
         Ok(Kind::GitLfsPointer) => Claim::Declined(

@@ -12,4 +12,5 @@ pub mod sb3;
 mod sequence;
 pub mod zoo_config;
 
-pub use discover::{EMPTY, discover, discover_entries, is_named_after, is_named_as_policy};
+pub use discover::{EMPTY, Pairer, discover, discover_entries, is_named_after, is_named_as_policy};
+pub use importer::Importers;

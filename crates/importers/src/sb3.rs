@@ -80,7 +80,7 @@ pub fn last_steps_of(file: &Blob) -> Option<LastSteps> {
 /// The algorithm, and the attributes that the model was saved with. Reads no weights.
 pub(crate) fn attributes_of(file: &Blob) -> Option<(&'static str, serde_json::Value)> {
     let (data, _) = data_of(&Archive::open(file).ok()?).ok()?;
-    Some((data.algorithm(), data.into_attributes()))
+    Some((data.algorithm_by_module(), data.into_attributes()))
 }
 
 /// Asks about a policy whose class is not a library's, and may act in any way.

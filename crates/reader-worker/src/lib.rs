@@ -15,7 +15,12 @@ thread_local! {
     static DATASETS: RefCell<Datasets> = RefCell::default();
 }
 
-module!(records: super::Supply, episcope_reader::Opening, episcope_reader::Records, episcope_reader::Npy, episcope_reader::YamlParser);
+module!(importers: episcope_reader::Importers, episcope_reader::Pairer, episcope_reader::TableLogs);
+// With the importers, so that no long file is read and then read again for want of them.
+module!(
+    records: super::Supply, episcope_reader::Opening, episcope_reader::Records, episcope_reader::Npy, episcope_reader::YamlParser,
+    episcope_reader::Importers, episcope_reader::Pairer, episcope_reader::TableLogs
+);
 module!(viewing: episcope_reader::Viewing);
 module!(analysis: episcope_reader::Analysis);
 module!(exports: episcope_reader::Exports);
@@ -44,6 +49,14 @@ fn keep_stretch(reply: &[u8]) {
     }
 }
 
+/// Files are about to be chosen, so the code for the slowest kind can come meanwhile.
+#[wasm_bindgen(js_name = expectFiles)]
+pub async fn expect_files() {
+    if records::fetch().await.is_ok() {
+        viewing::fetch().await.ok();
+    }
+}
+
 async fn serve_with_parts(request: &[u8], files: &[InputFile]) -> Result<ReaderReply, Problem> {
     // Only a lone policy needs none of this, and much else would be slow to read twice.
     if !matches!(files, [] | [_]) {
@@ -53,6 +66,11 @@ async fn serve_with_parts(request: &[u8], files: &[InputFile]) -> Result<ReaderR
         let request = decode(request)?;
         let reply =
             DATASETS.with_borrow_mut(|datasets| episcope_reader::serve(request, files, &Nothing, datasets));
+        // What else was missed may not be needed once the files have been told apart.
+        if importers::fetch_if_missed().await? {
+            records::forget_misses();
+            continue;
+        }
         // Without one of these, the reply says so of each file or request that needs it.
         let optional = [
             viewing::fetch_if_missed().await,

@@ -12,7 +12,9 @@ use episcope_records::RecordError;
 
 pub use episcope_containers::numpy::Npy;
 pub use episcope_containers::tree::{Nothing, Surroundings};
+pub use episcope_importers::checkpoint::TableLogs;
 pub use episcope_importers::zoo_config::YamlParser;
+pub use episcope_importers::{Importers, Pairer};
 pub use episcope_records::{Hdf5, InputFile, Parquet, Trackers};
 
 pub use crate::datasets::{Datasets, Opening};

@@ -40,8 +40,13 @@ macro_rules! module {
                 install().await.map_err(|_| super::NOT_LOADED.into())
             }
 
+            /// Tells whether there were any.
+            pub fn forget_misses() -> bool {
+                false $(| <$part>::was_missed())+
+            }
+
             pub async fn fetch_if_missed() -> Result<bool, episcope_core::problem::Problem> {
-                if false $(| <$part>::was_missed())+ { fetch().await.map(|()| true) } else { Ok(false) }
+                if forget_misses() { fetch().await.map(|()| true) } else { Ok(false) }
             }
         }
     };

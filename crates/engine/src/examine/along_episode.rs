@@ -182,15 +182,14 @@ impl Examiner {
             (Ok(env), _)
                 if holds_states && env.dynamics.is_some() && env.state.len() == trace.states.len() =>
             {
+                env.check_runnable()?;
                 Box::new(states.map_while(move |state| env.observation_of(&state)).map(Observed::Numbers))
             }
             (env, Some(seed)) => {
-                let env = env?;
-                env.check_runnable().map_err(PolicyError::from)?;
                 let actions = (0..trace.steps()).flat_map(|step| {
                     trace.actions.iter().filter_map(move |channel| channel.values.get(step))
                 });
-                let mut retrace = Retrace::new(env, *seed, actions.map(|&value| value as f32).collect());
+                let mut retrace = Retrace::new(env?, *seed, actions.map(|&value| value as f32).collect())?;
                 if let Some(agent) = self.agent.as_ref().filter(|agent| agent.env.id == recording.env) {
                     retrace.disturb(&agent.setup.scoring.disturbances, trace);
                 }

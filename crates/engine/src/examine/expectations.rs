@@ -41,7 +41,7 @@ impl Examiner {
         if !is_comparable || !examiner.has_estimate() || examiner.takes_pictures() || agent.env.is_remote() {
             return Ok(None);
         }
-        let (mut lane, len) = (agent.env.lanes(1), examiner.observation_len());
+        let (mut lane, len) = (agent.env.lanes(1)?, examiner.observation_len());
         let mut observations = vec![0.0; seeds.len() * len];
         for (seed, row) in seeds.iter().zip(observations.chunks_exact_mut(len)) {
             lane.reset(0, *seed);

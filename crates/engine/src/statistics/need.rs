@@ -88,7 +88,8 @@ fn follow_each_other(last: &LastSteps, env: &EnvSpec) -> bool {
     {
         return false;
     }
-    let mut lane = env.unmasked().lanes(1);
+    // A page that lacks the equations fetches them, and asks again.
+    let Ok(mut lane) = env.unmasked().lanes(1) else { return false };
     let starts: Vec<_> = (0..STARTS).map(|seed| (lane.reset(0, seed), lane.state(0).to_vec()).1).collect();
     let (least, greatest) = env.action_space.bounds()[0];
     let mut step = |state: &[f64], action: f32| {

@@ -243,7 +243,8 @@ fn conformance_of_the_studys_networks() {
 #[test]
 fn any_step_can_be_retraced_in_any_order() {
     for (id, action) in [("CarRacing-v3", &[0.1, 2.0, 0.0][..]), ("Pendulum-v1", &[3.0])] {
-        let fresh = || Retrace::new(episcope_envs::find(id).expect("an id"), 1, action.repeat(80));
+        let fresh =
+            || Retrace::new(episcope_envs::find(id).expect("an id"), 1, action.repeat(80)).expect("runnable");
         let mut kept = fresh();
         for step in [79, 24, 25, 26, 500, 0, 50] {
             assert!(kept.observation(step) == fresh().observation(step), "{id}, step {step}");

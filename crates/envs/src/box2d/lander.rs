@@ -24,7 +24,8 @@ use super::{
 use crate::fit::Argument::Sets;
 use crate::fit::{Evidence, Fit, Guess, Variant};
 use crate::rng::NumpyRng;
-use crate::{Env, EnvSpec, Family, Moment, Parameter, Quantity, drawings, find, simulated};
+use crate::simulation::Landers;
+use crate::{Env, EnvSpec, Environment, Family, Moment, Parameter, Quantity, drawings, find, simulated};
 
 const BODY: [Point; 6] = [
     pixels(17.0, -10.0),
@@ -86,8 +87,11 @@ pub struct Lander {
     parameters: [Parameter; 5],
 }
 
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    lanes::make::<flight::Flight>(env, count)
+}
+
 pub(super) fn specs() -> Vec<EnvSpec> {
-    let make = simulated(lanes::make::<flight::Flight> as _);
     let lander = Lander { has_wind: false, parameters: PARAMETERS };
     let discrete = EnvSpec {
         observation_space: Space::vector(
@@ -108,7 +112,7 @@ pub(super) fn specs() -> Vec<EnvSpec> {
             Sets("wind_power", "wind-power"),
             Sets("turbulence_power", "turbulence-power"),
         ],
-        ..EnvSpec::new("LunarLander-v3".into(), GROUP, lander, make)
+        ..EnvSpec::new("LunarLander-v3".into(), GROUP, lander, simulated(Landers::get))
     };
     let continuous = EnvSpec { id: "LunarLanderContinuous-v3".into(), ..discrete.clone() };
     let fully_observed = vec![discrete.with_settings(configure), continuous.with_settings(configure)];

@@ -21,7 +21,8 @@ pub(crate) use self::drawing::draw;
 use super::{GROUP, SCALE, STEPS_PER_SECOND, Stroke, USUAL_EPISODES, are_flags, lanes, pixels, sketch};
 use crate::fit::Argument::Sets;
 use crate::fit::{Evidence, Fit, Guess};
-use crate::{EnvSpec, Family, Moment, Parameter, Quantity, drawings, simulated};
+use crate::simulation::Walkers;
+use crate::{EnvSpec, Environment, Family, Moment, Parameter, Quantity, drawings, simulated};
 
 const HULL: [Point; 5] =
     [pixels(34.0, -8.0), pixels(34.0, 1.0), pixels(6.0, 9.0), pixels(-30.0, 9.0), pixels(-30.0, -8.0)];
@@ -65,6 +66,10 @@ pub struct Walker {
     parameters: [Parameter; 3],
 }
 
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    lanes::make::<walk::Walk>(env, count)
+}
+
 pub(super) fn specs() -> Vec<EnvSpec> {
     let mut state: Vec<_> = BODY_STATE.iter().map(|name| Quantity::new(name, "")).collect();
     let (mut low, mut high) = (vec![-PI, -5.0, -5.0, -5.0], vec![PI, 5.0, 5.0, 5.0]);
@@ -80,7 +85,6 @@ pub(super) fn specs() -> Vec<EnvSpec> {
         low.push(-1.0);
         high.push(1.0);
     }
-    let make = simulated(lanes::make::<walk::Walk> as _);
     let walker = Walker { is_hardcore: false, parameters: PARAMETERS };
     let plain = EnvSpec {
         observation_space: Space::vector(&low, &high),
@@ -94,7 +98,7 @@ pub(super) fn specs() -> Vec<EnvSpec> {
         solved_at: Some(300.0),
         usual_episodes: USUAL_EPISODES,
         arguments: &[Sets("hardcore", "hardcore")],
-        ..EnvSpec::new("BipedalWalker-v3".into(), GROUP, walker, make)
+        ..EnvSpec::new("BipedalWalker-v3".into(), GROUP, walker, simulated(Walkers::get))
     };
     let hardcore = EnvSpec { id: "BipedalWalkerHardcore-v3".into(), horizon: 2000, ..plain.clone() };
     vec![plain.with_settings(configure), hardcore.with_settings(configure)]

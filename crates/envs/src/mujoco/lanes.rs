@@ -104,9 +104,9 @@ struct Lanes {
     before: Lane,
 }
 
-pub(super) fn make(spec: &EnvSpec, count: usize) -> Box<dyn Environment> {
+pub(crate) fn make(spec: &EnvSpec, count: usize) -> Box<dyn Environment> {
     let task: Task = *spec.data();
-    let physics = provided(task.model()).expect("`check_runnable` comes first");
+    let physics = provided(task.model()).expect("`lanes` has checked");
     let rules: Rc<dyn Rules> = match task.robot.kind {
         Kind::Fetch(arena) => Rc::new(Fetch::new(task, arena, physics.clone())),
         Kind::Humanoid | Kind::Standup => Rc::new(Humanoid { task, physics: physics.clone() }),

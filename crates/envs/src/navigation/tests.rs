@@ -63,7 +63,10 @@ fn conformance_of_traces_and_rollouts() {
 
 #[test]
 fn starts_and_steps_have_the_stated_noise() {
-    let mut lane = crate::find("navigation2d:init-sigma=0.5:dynamics-sigma=0.25").expect("valid").lanes(1);
+    let mut lane = crate::find("navigation2d:init-sigma=0.5:dynamics-sigma=0.25")
+        .expect("valid")
+        .lanes(1)
+        .expect("runnable");
     let mut squares = [0.0; 4];
     for seed in 0..4_000 {
         lane.reset(0, seed);

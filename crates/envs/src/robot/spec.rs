@@ -15,7 +15,8 @@ use super::lanes::Lanes;
 use super::task::{ALL_AROUND, Push};
 use super::{CONTRACT, NAME, Outline, steps_in};
 use crate::mujoco::{ENGINE_VERSION, Joint, JointKind};
-use crate::{Env, EnvSpec, Quantity};
+use crate::simulation::OwnRobots;
+use crate::{Env, EnvSpec, Environment, Quantity};
 
 thread_local! {
     static KNOWN: RefCell<Vec<Weak<Robot>>> = RefCell::default();
@@ -128,7 +129,7 @@ impl Robot {
             actions: self.joints.iter().map(|own| Quantity::named(own.joint.name.clone(), "")).collect(),
             rewards: vec![Quantity::new("time well tracked", "s")],
             made_with: [("MuJoCo".into(), ENGINE_VERSION.into())].into_iter().chain(assumed).collect(),
-            make: Some(|env, count| Box::new(Lanes::of(env, count).expect("its agent holds the robot"))),
+            simulation: Some(OwnRobots::get),
             ..Outline::of(&id).ok_or("the task's timing is not valid")?.spec(&id)
         }))
     }
@@ -161,6 +162,10 @@ impl Robot {
         );
         state
     }
+}
+
+pub(crate) fn make(env: &EnvSpec, count: usize) -> Box<dyn Environment> {
+    Box::new(Lanes::of(env, count).expect("its agent holds the robot"))
 }
 
 impl Lanes {

@@ -72,7 +72,7 @@ fn play(env: &EnvSpec, lanes: &mut dyn Environment, seeds: &[u64]) -> Vec<Vec<St
 
 fn episode(env: &EnvSpec, seed: u64) -> Vec<Step> {
     toy_physics::provide_for(env);
-    play(env, &mut *env.lanes(1), &[seed]).remove(0)
+    play(env, &mut *env.lanes(1).expect("runnable"), &[seed]).remove(0)
 }
 
 fn assert_distinct<'a>(names: impl IntoIterator<Item = &'a str>, what: &str) {
@@ -105,7 +105,7 @@ fn everything_has_a_name_of_its_own() {
 fn an_episode_follows_from_its_seed_in_any_lane_and_after_any_other() {
     for env in all() {
         let alone = [5, 6].map(|seed| episode(env, seed));
-        let mut lanes = env.lanes(3);
+        let mut lanes = env.lanes(3).expect("runnable");
         for order in [[0, 1, 0], [1, 0, 1]] {
             let together = play(env, &mut *lanes, &order.map(|index| 5 + index as u64));
             assert!(together == order.map(|index: usize| alone[index].clone()), "{}", env.id);

@@ -9,8 +9,8 @@ use episcope_core::study::{Study, Varied};
 use web_time::Instant;
 use wgpu::BufferUsages;
 
-use super::Program;
 use super::pace::Pace;
+use super::{Program, first_lane};
 use crate::GpuError;
 
 /// The words of `Settings` before its goal.
@@ -80,8 +80,8 @@ impl Program {
     }
 
     /// Start states are drawn on the CPU, by NumPy's generator. Gives the episodes, and the environment's words.
-    fn starts(&self, batch: &Batch) -> (Vec<u32>, Vec<u32>) {
-        let (mut episodes, mut words, mut lane) = (Vec::new(), Vec::new(), self.env.lanes(1));
+    fn starts(&self, batch: &Batch) -> Result<(Vec<u32>, Vec<u32>), GpuError> {
+        let (mut episodes, mut words, mut lane) = (Vec::new(), Vec::new(), first_lane(&self.env)?);
         for episode in 0..batch.job.episodes {
             let trial = batch.trials.map(|(study, trials)| (study, trials[episode as usize]));
             let seed =
@@ -99,7 +99,7 @@ impl Program {
             };
             self.layout.write(&mut episodes, seed, disturbance, state, parameters);
         }
-        (episodes, words)
+        Ok((episodes, words))
     }
 
     /// Gives the finished episodes and the records.
@@ -118,7 +118,7 @@ impl Program {
         let settings = gpu.buffer(BufferUsages::UNIFORM, &batch.settings(pace, ring, delay, self));
         let numbers: Vec<u32> = (0..ring.len).collect();
         let queues = vec![0; (count * delay) as usize * self.env.actions.len()];
-        let (episodes, own) = self.starts(batch);
+        let (episodes, own) = self.starts(batch)?;
         let [episodes, recorded, tally, queues, numbers, own] =
             [&episodes, bytemuck::cast_slice(batch.records), &[], &queues, &numbers, &own]
                 .map(|words| gpu.buffer(BufferUsages::STORAGE, words));

@@ -23,7 +23,7 @@ use episcope_saved::packed::{Tensor, Weights};
 use self::cells::Shape;
 pub(crate) use self::find::Tables;
 pub(super) use self::find::find;
-pub use self::find::holds_table_and_log;
+pub use self::find::{TableLogs, holds_table_and_log};
 use super::{Checkpoint, Layout};
 
 const TABLE: &str = "q_table";

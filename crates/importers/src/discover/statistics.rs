@@ -60,17 +60,25 @@ fn is_named_as_statistics(name: &str) -> bool {
         && [".pkl", ".json", ".npz", ".pt", ".pth"].iter().any(|end| name.ends_with(end))
 }
 
-/// Names decide, unless there are several files near a zip and its last observations single one out.
-pub fn of(
-    file: &InputFile,
-    format: PolicyFormat,
-    files: &[&InputFile],
-    models: &[&str],
-) -> Option<(String, Pairing)> {
-    let model = file.path.as_str();
-    if format == PolicyFormat::Packed {
+type Paired = Option<(String, Pairing)>;
+
+episcope_core::part!(
+    Pairer,
+    "the reader of statistics",
+    choose as fn(&InputFile, PolicyFormat, &[&InputFile], &[&str]) -> Paired
+);
+
+/// Which of `files` holds a policy's statistics.
+pub fn of(file: &InputFile, format: PolicyFormat, files: &[&InputFile], models: &[&str]) -> Paired {
+    if files.is_empty() || format == PolicyFormat::Packed {
         return None;
     }
+    Pairer::get().ok()?(file, format, files, models)
+}
+
+/// Names decide, unless there are several files near a zip and its last observations single one out.
+fn choose(file: &InputFile, format: PolicyFormat, files: &[&InputFile], models: &[&str]) -> Paired {
+    let model = file.path.as_str();
     // Half of the statistics is only a reason to ask.
     let (halves, statistics): (Vec<&str>, Vec<&str>) =
         files.iter().map(|file| file.path.as_str()).partition(|path| path.ends_with(".npy"));

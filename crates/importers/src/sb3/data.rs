@@ -56,7 +56,19 @@ impl Data {
 
     /// The file does not name its algorithm; the hyperparameters give it away.
     pub fn algorithm(&self) -> &'static str {
-        let class = self.policy_class();
+        self.algorithm_with(&self.policy_class())
+    }
+
+    /// The same from the class's module, which needs no reader of pickles.
+    pub fn algorithm_by_module(&self) -> &'static str {
+        self.algorithm_with(&format!(
+            "{}.",
+            self.0["policy_class"]["__module__"].as_str().unwrap_or_default()
+        ))
+    }
+
+    fn algorithm_with(&self, class: &str) -> &'static str {
+        let plain = |key: &str| self.0[key].as_f64().or_else(|| self.0[key].as_str()?.parse().ok());
         let families = [
             ("recurrent", "RecurrentPPO"),
             (".ars.", "ARS"),
@@ -68,11 +80,7 @@ impl Data {
         ];
         match families.iter().find(|(mark, _)| class.contains(mark)) {
             Some((_, name)) => name,
-            None if self.number("policy_delay") == Some(1.0)
-                && self.number("target_noise_clip") == Some(0.0) =>
-            {
-                "DDPG"
-            }
+            None if plain("policy_delay") == Some(1.0) && plain("target_noise_clip") == Some(0.0) => "DDPG",
             None if self.has("policy_delay") => "TD3",
             None if self.has("cg_max_steps") => "TRPO",
             None if self.has("clip_range") => "PPO",

@@ -155,6 +155,13 @@ pub fn find(path: &str, file: &Blob) -> Option<Value> {
 
 /// Whether the returns of training were saved with a table, so that its file is a log as well.
 pub fn holds_table_and_log(path: &str, file: &Blob, kind: Kind) -> bool {
+    !matches!(kind, Kind::Sb3Zip | Kind::Onnx | Kind::Unknown)
+        && TableLogs::get().is_ok_and(|has_log| has_log(path, file, kind))
+}
+
+episcope_core::part!(TableLogs, "the reader of Q-tables", has_log as fn(&str, &Blob, Kind) -> bool);
+
+fn has_log(path: &str, file: &Blob, kind: Kind) -> bool {
     let is_curve = |(key, value): &(&str, &Value)| has(key, &RETURNS) && len(value).is_some();
     search(path, file, kind).ok().flatten().is_some_and(|found| found.entries().iter().any(is_curve))
 }

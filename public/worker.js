@@ -6,6 +6,7 @@
  * @property {(request: Uint8Array, files: [string, File][], onProgress: typeof reportProgress) =>
  *   Uint8Array | Promise<Uint8Array>} serve
  * @property {(reply: Uint8Array) => void} [supply]
+ * @property {() => Promise<void>} [expectFiles]
  * @property {(catalogue: Uint8Array) => void} [installBridge]
  */
 
@@ -84,6 +85,7 @@ addEventListener("message", async ({ data }) => {
     return;
   }
   if (data.supplied) return (await loaded).supply?.(data.supplied);
+  if (data.expects) return (await loaded).expectFiles?.();
   const reply = await (await loaded).serve(data.request, data.files, reportProgress);
   postMessage({ reply }, { transfer: [reply.buffer] });
 });

@@ -194,7 +194,10 @@ fn DropCover() -> impl IntoView {
     window_event_listener(ev::dragover, move |event| {
         if carries_files(&event) {
             event.prevent_default();
-            is_over.set(true);
+            if !is_over.get_untracked() {
+                is_over.set(true);
+                leptos::task::spawn_local(crate::workers::expect_files());
+            }
         }
     });
     window_event_listener(ev::drop, move |event| {

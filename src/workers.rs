@@ -27,12 +27,14 @@ type AskReader = for<'a> fn(ReaderRequest, &'a [Arc<Dataset>]) -> Pending<'a, Re
 pub struct Clients {
     pub engine: AskEngine,
     pub reader: AskReader,
+    expect_files: fn(),
 }
 
 pub fn clients() -> Clients {
     Clients {
         engine: |request, files, on_progress| Box::pin(ask_engine(request, files, on_progress)),
         reader: |request, datasets| Box::pin(ask_reader(request, datasets)),
+        expect_files: || READERS.with(|pool| pool.expect_files()),
     }
 }
 
@@ -73,5 +75,13 @@ async fn ask_engine(
 pub async fn warm_up() {
     if let Ok(clients) = crate::on_demand::load_workers().await {
         (clients.reader)(ReaderRequest::Close(0), &[]).await.ok();
+    }
+}
+
+/// Choosing or dragging files takes a moment, in which the code for rollouts and logs can come.
+pub async fn expect_files() {
+    if let Ok(clients) = crate::on_demand::load_workers().await {
+        (clients.expect_files)();
+        crate::on_demand::load_views().await.ok();
     }
 }

@@ -85,8 +85,12 @@ pub fn FileButton(
         // Otherwise choosing the same file again would do nothing.
         input.set_value("");
     };
+    let choose = move |_| {
+        node.get().iter().for_each(|input| input.click());
+        leptos::task::spawn_local(crate::workers::expect_files());
+    };
     view! {
-        <button type="button" class=class on:click=move |_| node.get().iter().for_each(|input| input.click())>{label}</button>
+        <button type="button" class=class on:click=choose>{label}</button>
         <input type="file" multiple hidden node_ref=node on:change=chosen />
     }
 }

@@ -37,6 +37,11 @@ impl Pool {
         Worker::start(&format!("{}/worker.js", folder()), &format!("./{}.js", self.name), &module)
     }
 
+    /// Tells the worker that will be taken next.
+    pub fn expect_files(&self) {
+        self.idle.borrow().last().into_iter().for_each(Worker::expect_files);
+    }
+
     pub fn put_back(&self, worker: Worker) {
         self.idle.borrow_mut().push(worker);
     }

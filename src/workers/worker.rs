@@ -98,6 +98,11 @@ impl Worker {
             .ok();
     }
 
+    /// Has a reader fetch its parts. It answers nothing, and takes requests meanwhile.
+    pub fn expect_files(&self) {
+        self.worker.post_message(&object(&[("expects", &JsValue::TRUE)])).ok();
+    }
+
     async fn call(
         &mut self,
         request: Vec<u8>,

@@ -70,6 +70,8 @@ def main() -> None:
             break
     else:
         raise RuntimeError("no checkpoint was both good and imperfect")
+    # Adam's moments would be two thirds of the first example's download.
+    model.policy.optimizer.state.clear()
     save_model(model, EXAMPLES / f"ppo_{ENV}.zip")
     reported = outcomes(greedy(model, REPORTED_SEEDS))
     write_json(FIXTURES / "lander_example.json", {"episodes": reported})

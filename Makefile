@@ -15,9 +15,8 @@ NATIVE_CRATES := --workspace $(addprefix --exclude=,$(WASM_CRATES))
 NATIVE := --locked --release $(NATIVE_CRATES) --lib --bins --tests
 # Type-erased views make the app a tenth smaller. The flag is not in .cargo/config.toml, where it would apply to tract.
 TRUNK := RUSTFLAGS='-C target-feature=+simd128 --cfg erase_components' trunk
-# As a variable rather than a flag, so that Trunk's hooks see it too.
-QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_DIST=$(QUICK_SITE) $(TRUNK)
-SERVE := serve --port $(PORT) --public-url / --no-autoreload
+# As variables rather than flags, so that Trunk's hooks see them too.
+QUICK_TRUNK := TRUNK_BUILD_CARGO_PROFILE=quick TRUNK_BUILD_FEATURES=beside-workers TRUNK_BUILD_DIST=$(QUICK_SITE) $(TRUNK)
 
 .PHONY: build site program serve test test-native test-browser lint budgets bench setup-rust setup-browser setup-bridge
 .PHONY: setup-site site-quick dev test-workspace reference extension wheel install-bridge test-bridge
@@ -47,7 +46,7 @@ program: setup-rust
 	@[ $(CARGO_TARGET_DIR)/release -ef target/release ] || cp $(CARGO_TARGET_DIR)/release/episcope target/release/
 
 serve: setup-site
-	$(TRUNK) $(SERVE)
+	@node tools/build/serve.mjs $(PORT) $(QUICK_SITE)
 
 site-quick: setup-site
 	@mkdir -p $(QUICK_SITE)
@@ -55,7 +54,7 @@ site-quick: setup-site
 
 dev: setup-site
 	@mkdir -p $(QUICK_SITE)
-	$(QUICK_TRUNK) $(SERVE)
+	$(QUICK_TRUNK) serve --port $(PORT) --public-url / --no-autoreload
 
 test: test-native test-browser
 

@@ -20,7 +20,7 @@ let server;
 
 before(async () => {
   browser = await puppeteer.launch({ browser: "firefox", executablePath: findBrowser(FIREFOXES, "Firefox") });
-  server = await serve(SITE);
+  server = await serve([SITE]);
 });
 afterEach(() => assert.deepEqual(faults.splice(0), []));
 after(async () => {

@@ -177,7 +177,7 @@ test("storage of a newer format is not overwritten", async () => {
 test("after one visit the site works offline, and a new deployment replaces it whole", async (context) => {
   const folder = scratch();
   cpSync(SITE, folder, { recursive: true });
-  const server = await serve(folder);
+  const server = await serve([folder]);
   context.after(server.close);
   const page = await visit(
     { ...STILL, serviceWorkers: "allow", contactsOthers: true },

@@ -78,7 +78,7 @@ before(async () => {
     detached: true,
     stdio: "ignore",
   });
-  server = await serve(SITE);
+  server = await serve([SITE]);
   await until(() => ask("/status", undefined, "GET").catch(() => false));
 });
 afterEach(close);

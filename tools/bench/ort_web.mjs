@@ -14,7 +14,7 @@ const BATCHES = [64, 256, 1024];
  * @returns {Promise<import("./episodes.mjs").Timing[]>}
  */
 export async function timeOrtWeb(browser, onnx) {
-  const server = await serve(join(CACHE, "ort-web/node_modules/onnxruntime-web/dist"));
+  const server = await serve([join(CACHE, "ort-web/node_modules/onnxruntime-web/dist")]);
   const page = await browser.newPage();
   const script = `${server.url}ort.wasm.min.mjs`;
   await page.goto(script);

@@ -51,6 +51,13 @@ install_rust() {
 # These tools run for seconds, so they are built for a short wait rather than for speed.
 cargo_install() { CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo install --quiet --root "$cache/tools" "$@"; }
 
+# For the tools that rewrite modules, of which only these crates are busy.
+install_rewriter() {
+  local crate busy=()
+  for crate in $1; do busy+=(--config "profile.release.package.$crate.opt-level=1"); done
+  CARGO_PROFILE_RELEASE_OPT_LEVEL=0 cargo install --quiet --root "$cache/tools" "${busy[@]}" "${@:2}"
+}
+
 rust() {
   has cc || apt_install build-essential
   has_usable_rust || install_rust
@@ -60,15 +67,21 @@ rust() {
   has trunk || cargo_install trunk
   has wasm-opt || cargo_install wasm-opt
 
-  local bindgen
+  # Each of these leaves a core idle at times.
+  local bindgen jobs=() job
   bindgen=$(grep -A 1 '^name = "wasm-bindgen"$' Cargo.lock | tail -n 1 | cut -d '"' -f 2)
   if [[ $(wasm-bindgen --version 2>/dev/null) != "wasm-bindgen $bindgen" ]]; then
     grep -qF "\"=$bindgen\"" tools/bindgen/Cargo.toml || fail "tools/bindgen/Cargo.toml must name wasm-bindgen $bindgen"
     echo "Building wasm-bindgen $bindgen…"
-    CARGO_TARGET_DIR=$cache/bindgen cargo_install --locked --force --path tools/bindgen --example wasm-bindgen
+    CARGO_TARGET_DIR=$cache/bindgen install_rewriter "walrus wasm-encoder" --locked --force --path tools/bindgen --example wasm-bindgen &
+    jobs+=($!)
   fi
-  has wasm-split-cli || cargo_install wasm_split_cli_support --version 0.2.4 --features build-binary
+  if ! has wasm-split-cli; then
+    install_rewriter "wasm_split_cli_support wasm-encoder" wasm_split_cli_support --version 0.2.4 --features build-binary &
+    jobs+=($!)
+  fi
   cargo fetch --locked --quiet
+  for job in ${jobs[@]+"${jobs[@]}"}; do wait "$job"; done
 }
 
 packages() {

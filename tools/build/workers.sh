@@ -3,10 +3,8 @@
 # post-processing when only the page has changed.
 set -euo pipefail
 
-unset RUSTFLAGS
 target=${CARGO_TARGET_DIR:-target}
 profile=${TRUNK_BUILD_CARGO_PROFILE:-app}
-# A quick build compiles the same workers, so that tract is not compiled again, but spares them wasm-opt.
 bound=$target/workers-$profile
 mkdir -p "$bound"
 
@@ -20,14 +18,20 @@ tidy() {
     --enable-bulk-memory --enable-nontrapping-float-to-int --enable-simd "$1" --output="$2"
 }
 
+compile() { cargo build --locked --target wasm32-unknown-unknown "$@"; }
+
 # Each worker leaves its heavy parts to modules of their own, such as crates/engine-worker/src/parts.rs lists.
 build() {
-  local worker=$1 work=$target/split-$1 module=$target/wasm32-unknown-unknown/$1/episcope_$1_worker.wasm
-  cargo build --locked --profile "$worker" --target wasm32-unknown-unknown --package "episcope-$worker-worker"
+  local worker=$1 work=$target/split-$1 built_as=quick
+  if [[ $profile != quick ]]; then
+    built_as=$worker
+    (unset RUSTFLAGS && compile --profile "$worker" --package "episcope-$worker-worker")
+  fi
+  local module=$target/wasm32-unknown-unknown/$built_as/episcope_${worker}_worker.wasm
   if [[ $module -nt $bound/${worker}_bg.wasm || public/link.js -nt $bound/${worker}_bg.wasm ]]; then
     rm -rf "$work" "$bound/$worker"*
     mkdir -p "$work/tidy"
-    if [[ $worker == engine ]]; then
+    if [[ $built_as == engine ]]; then
       node tools/build/prune_tract.mjs "$module" "$work/pruned.wasm"
       module=$work/pruned.wasm
     fi
@@ -44,6 +48,10 @@ build() {
     tidy "$work/${worker}_bg.wasm" "$bound/${worker}_bg.wasm"
   fi
 }
+
+if [[ $profile == quick ]]; then
+  compile --profile quick --package episcope-app --package 'episcope-*-worker' --features "$TRUNK_BUILD_FEATURES"
+fi
 
 # The end of each build leaves a core idle for minutes.
 build reader &

@@ -38,7 +38,7 @@ export async function launch({ webgpu = false } = {}) {
     executablePath: chromiumPath(),
     args: [webgpu ? "--enable-unsafe-webgpu" : "--disable-gpu"],
   });
-  const server = await serve(SITE);
+  const server = await serve([SITE]);
   return {
     browser,
     url: server.url,

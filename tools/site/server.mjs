@@ -1,10 +1,10 @@
 // The plainest of file servers: a sub-path, no special headers, and no media type for WebAssembly.
 
+import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname, join, normalize } from "node:path";
 
-const SUB_PATH = "/some/sub-path/";
 /** @type {Record<string, string>} */
 const MEDIA_TYPES = {
   ".html": "text/html",
@@ -15,18 +15,22 @@ const MEDIA_TYPES = {
 };
 
 /**
- * @param {string} folder
+ * @param {string[]} folders A file comes from the first that has it.
  * @returns {Promise<{ url: string, close: () => void }>}
  */
-export async function serve(folder) {
+export async function serve(folders, { port = 0, subPath = "/some/sub-path/" } = {}) {
   const server = createServer(async (request, response) => {
-    const path = normalize(new URL(request.url ?? "", "http://localhost").pathname);
-    const relative = path.slice(SUB_PATH.length) || "index.html";
-    const body = path.startsWith(SUB_PATH) && (await readFile(join(folder, relative)).catch(() => undefined));
-    const type = MEDIA_TYPES[extname(relative)] ?? "application/octet-stream";
-    response.writeHead(body ? 200 : 404, { "content-type": type }).end(body || undefined);
+    const path = normalize((request.url ?? "").split("?")[0]).replace(/\/$/, "/index.html");
+    let body;
+    for (const folder of path.startsWith(subPath) ? folders : [])
+      body ??= await readFile(join(folder, path.slice(subPath.length))).catch(() => undefined);
+    const type = MEDIA_TYPES[extname(path)] ?? "application/octet-stream";
+    response.writeHead(body ? 200 : 404, { "content-type": type }).end(body);
   });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", () => resolve(undefined)));
-  const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
-  return { url: `http://127.0.0.1:${port}${SUB_PATH}`, close: () => server.close().closeAllConnections() };
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const address = /** @type {import("node:net").AddressInfo} */ (server.address());
+  return {
+    url: `http://127.0.0.1:${address.port}${subPath}`,
+    close: () => server.close().closeAllConnections(),
+  };
 }

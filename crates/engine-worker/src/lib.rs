@@ -50,11 +50,16 @@ async fn serve_with_parts(
     parts::load_relaxed_kernels().await?;
     loop {
         let reply = session.serve(&Browser, decode(request)?, files, report).await;
-        let fetched = [parts::fetch_missed_readers().await, parts::fetch_missed_others().await];
+        let fetched = [
+            parts::fetch_missed_readers().await,
+            parts::fetch_missed_simulations().await,
+            parts::fetch_missed_servers().await,
+        ];
         // What was prepared without a part may hold that failure.
         match fetched {
-            [Ok(false), Ok(false)] => return reply,
-            [Ok(false), _] => session.start_over(),
+            [Ok(false), Ok(false), Ok(false)] => return reply,
+            [Ok(false), Ok(false), _] => {}
+            [Ok(false), ..] => session.start_over(),
             _ => *session = Session::default(),
         }
         fetched.into_iter().try_for_each(|fetched| fetched.map(drop))?;

@@ -75,12 +75,16 @@ pub async fn fetch_missed_readers() -> Result<bool, Problem> {
         | robots::fetch_if_missed().await?)
 }
 
-/// Likewise, of the others.
-pub async fn fetch_missed_others() -> Result<bool, Problem> {
+/// Likewise, of those that serve whole requests.
+pub async fn fetch_missed_servers() -> Result<bool, Problem> {
     Ok(gpu::fetch_if_missed().await?
         | studies::fetch_if_missed().await?
-        | followups::fetch_if_missed().await?
-        | emulated::fetch_if_missed().await?
+        | followups::fetch_if_missed().await?)
+}
+
+/// Likewise, of those that take steps.
+pub async fn fetch_missed_simulations() -> Result<bool, Problem> {
+    Ok(emulated::fetch_if_missed().await?
         | equations::fetch_if_missed().await?
         | box2d::fetch_if_missed().await?
         | racing::fetch_if_missed().await?

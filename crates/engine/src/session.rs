@@ -68,9 +68,9 @@ impl Session {
         episcope_envs::mujoco::take_fatal_error().inspect_err(|_| *self = Self::default()).and(reply)
     }
 
-    /// Drops all but the policy as it was read.
+    /// Drops all but the policy as it was read, and the GPU.
     pub fn start_over(&mut self) {
-        *self = Self { loaded: self.loaded.take(), ..Self::default() };
+        *self = Self { loaded: self.loaded.take(), gpu: self.gpu.take(), ..Self::default() };
     }
 
     async fn reply(

@@ -12,7 +12,7 @@ import { scratch, until } from "./support.mjs";
 
 const MAKE = `#!/bin/sh
 case "$*" in *site-quick) site=quick ;; *) site=dist; until [ -f go ]; do sleep 0.05; done ;; esac
-mkdir -p $site/manual && echo $site | tee $site/index.html $site/$site.js $site/manual/index.html >>made
+mkdir -p $site/manual && echo $site | tee $site/index.html $site/$site.wasm $site/manual/index.html >>made
 `;
 
 function start(context, folder, port) {
@@ -37,7 +37,9 @@ test("the quick build is served until the optimised one is there, and only the f
   assert.deepEqual([await get("?example=a"), await get("manual/")], ["quick", "quick"]);
   writeFileSync(join(folder, "go"), "");
   await first.hasSaid("reload the page");
-  assert.deepEqual([await get(""), await get("quick.js"), await get("..%2Fmade")], ["dist", "quick", ""]);
+  assert.deepEqual([await get(""), await get("quick.wasm"), await get("..%2Fmade")], ["dist", "quick", ""]);
+  const { headers } = await fetch(`http://127.0.0.1:${port}/dist.wasm`);
+  assert.equal(headers.get("content-type"), "application/wasm");
   first.child.kill();
   await once(first.child, "exit");
 

@@ -15,8 +15,10 @@ async function run(...[program, ...rest]) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+// With its media type, a module is compiled while it arrives.
+const mediaTypes = { ".wasm": "application/wasm" };
 // A page that is open keeps getting the files of its own build, whose names are its own.
-await serve(["dist", quickSite], { port: Number(port), subPath: "/" }).catch(({ message }) => {
+await serve(["dist", quickSite], { port: Number(port), subPath: "/", mediaTypes }).catch(({ message }) => {
   console.error(`Cannot serve at ${address} (${message}); try make serve PORT=${Number(port) + 1}`);
   process.exit(1);
 });

@@ -134,8 +134,7 @@ describe("with WebGPU", () => {
       };`;
     const page = await visit({}, patchWorkers(loseDevice));
     await open(page, [CARTPOLE]);
-    const before = await call(page, "evaluate", { episodes: 64, horizon: 1, backend: "gpu" });
-    assert.equal(before.results[0].backend, "gpu");
+    // It is the page's first run, since the replays that follow one could take the loss instead.
     const { results, warnings } = await call(page, "evaluate", { episodes: 64, backend: "gpu" });
     assert.equal(results[0].backend, "cpu");
     assert.match(warnings[0], /redone on the CPU, because the GPU device was lost/);

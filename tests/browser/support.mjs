@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, afterEach, before } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { launch, PROGRAM, ROOT } from "../../tools/site/driver.mjs";
+import { launch, PROGRAM, ROOT, SITE } from "../../tools/site/driver.mjs";
 
 export { call, open, PROGRAM, tree } from "../../tools/site/driver.mjs";
 
@@ -69,12 +69,12 @@ export function useSite(options) {
     );
 }
 
-/** Runs `source` at the start of every worker. */
+/** Runs `source` at the start of every worker. The script comes from the disk, since a fetch could outlive its page. */
 export function patchWorkers(source) {
   return (page) =>
-    page.context().route("**/worker.js", async (route) => {
-      const response = await route.fetch();
-      await route.fulfill({ response, body: `${source}\n${await response.text()}` });
+    page.context().route("**/worker.js", (route) => {
+      const script = readFileSync(join(SITE, ...route.request().url().split("/").slice(-2)), "utf8");
+      return route.fulfill({ contentType: "text/javascript", body: `${source}\n${script}` });
     });
 }
 

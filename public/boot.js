@@ -33,10 +33,9 @@ await new Promise((resolve) => {
 });
 
 try {
-  navigator.serviceWorker.addEventListener("controllerchange", () => {
-    keepWhatIsLoaded(performance);
-    new PerformanceObserver(keepWhatIsLoaded).observe({ type: "resource" });
-  });
+  navigator.serviceWorker.addEventListener("controllerchange", () => keepWhatIsLoaded(performance));
+  // A new deployment's service worker may have taken over already, since the browser looks for it unasked.
+  new PerformanceObserver(keepWhatIsLoaded).observe({ type: "resource", buffered: true });
   await navigator.serviceWorker.register("service-worker.js");
 } catch {
   // Without one, as on plain HTTP, the site works but not offline.

@@ -209,12 +209,16 @@ test("after one visit the site works offline, and a new deployment replaces it w
     );
   }
   await load(page, server.url);
+  // The new build takes over while the page is still busy fetching.
+  const fetching = await page.evaluate(() =>
+    setInterval(() => fetch("index.html").then((got) => got.text()), 1000),
+  );
   assert.deepEqual(await evaluate(), returns);
+  await until(async () => !(await isCached(old)), "the old build stayed");
+  await page.evaluate((timer) => clearInterval(timer), fetching);
   await until(
-    async () =>
-      !(await isCached(old)) &&
-      (await isCached("workers-1/engine.js")) &&
-      (await isCached("workers-1/reader.js")),
+    async () => (await isCached("workers-1/engine.js")) && (await isCached("workers-1/reader.js")),
+    "what the page had loaded was not kept",
   );
 
   await until(() => isCached("workers-1/reader-viewing.wasm"));

@@ -217,7 +217,10 @@ test("after one visit the site works offline, and a new deployment replaces it w
   await until(async () => !(await isCached(old)), "the old build stayed");
   await page.evaluate((timer) => clearInterval(timer), fetching);
   await until(
-    async () => (await isCached("workers-1/engine.js")) && (await isCached("workers-1/reader.js")),
+    async () =>
+      !(await isCached(old)) &&
+      (await isCached("workers-1/engine.js")) &&
+      (await isCached("workers-1/reader.js")),
     "what the page had loaded was not kept",
   );
 

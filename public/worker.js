@@ -74,6 +74,11 @@ navigator.locks
   })
   .catch(() => {});
 
+// The page has the service worker keep these.
+new PerformanceObserver((entries) => {
+  for (const { name } of entries.getEntries()) postMessage({ fetched: name });
+}).observe({ type: "resource" });
+
 Object.assign(globalThis, { reportCrash, loadSimulation });
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();

@@ -19,6 +19,8 @@ use episcope_workspace::File;
 extern "C" {
     #[wasm_bindgen(js_name = supplyRobot)]
     fn supply_robot(request: &JsValue);
+    #[wasm_bindgen(js_name = keepOffline)]
+    fn keep_offline(url: &JsValue);
 }
 
 enum Event {
@@ -170,6 +172,8 @@ fn receive(data: &JsValue, sender: &UnboundedSender<Event>) {
         Event::Crash(cause)
     } else if field(data, "model").is_string() {
         return supply_robot(data);
+    } else if field(data, "fetched").is_string() {
+        return keep_offline(&field(data, "fetched"));
     } else if field(data, "lock").is_string() {
         return watch_lock(&field(data, "lock"), sender.clone());
     } else {

@@ -1,7 +1,7 @@
 // Browser storage, and use offline.
 
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { SITE } from "../../tools/site/driver.mjs";
@@ -174,31 +174,48 @@ test("storage of a newer format is not overwritten", async () => {
   await page.getByRole("alert").filter({ hasText: "newer version" }).waitFor();
 });
 
+const OFFLINE = { ...STILL, serviceWorkers: "allow", contactsOthers: true };
+const workersFolder = (site) => readFileSync(join(site, "index.html"), "utf8").match(/workers-\d+/)[0];
+
+function isCached(page, part) {
+  return page.evaluate(async (wanted) => {
+    const requests = await Promise.all(
+      (await caches.keys()).map(async (name) => (await caches.open(name)).keys()),
+    );
+    return requests.flat().some(({ url }) => url.includes(wanted));
+  }, part);
+}
+
+/** Waits for both workers, with all but their rare parts. */
+async function keptWorkers(page, site) {
+  const folder = workersFolder(site);
+  const names = readdirSync(join(site, folder)).filter((name) =>
+    /^(engine|reader|worker)(?!-(onnx|parquet|trackers))/.test(name),
+  );
+  assert.ok(names.includes("engine_bg.wasm"));
+  for (const name of names) await until(() => isCached(page, `${folder}/${name}`), `${name} was not kept`);
+}
+
+/** Keeps the network from falling quiet, and gives a function that stops that. */
+async function keepFetching(page) {
+  const timer = await page.evaluate(() => setInterval(() => fetch("icon.svg").then((got) => got.text()), 10));
+  return () => page.evaluate((timer) => clearInterval(timer), timer);
+}
+
 test("after one visit the site works offline, and a new deployment replaces it whole", async (context) => {
   const folder = scratch();
   cpSync(SITE, folder, { recursive: true });
   const server = await serve([folder]);
   context.after(server.close);
-  const page = await visit(
-    { ...STILL, serviceWorkers: "allow", contactsOthers: true },
-    undefined,
-    server.url,
-  );
-  const isCached = (part) =>
-    page.evaluate(async (wanted) => {
-      const requests = await Promise.all(
-        (await caches.keys()).map(async (name) => (await caches.open(name)).keys()),
-      );
-      return requests.flat().some(({ url }) => url.includes(wanted));
-    }, part);
+  const page = await visit(OFFLINE, undefined, server.url);
   const evaluate = async () => {
     await open(page, [CARTPOLE]);
     return (await call(page, "evaluate", { episodes: 3 })).results[0].returns;
   };
   const returns = await evaluate();
-  await until(async () => (await isCached("engine.js")) && (await isCached("reader.js")));
+  await keptWorkers(page, folder);
 
-  const old = readFileSync(join(folder, "index.html"), "utf8").match(/workers-\d+/)[0];
+  const old = workersFolder(folder);
   renameSync(join(folder, old), join(folder, "workers-1"));
   for (const name of ["index.html", "service-worker.js"]) {
     writeFileSync(
@@ -209,27 +226,46 @@ test("after one visit the site works offline, and a new deployment replaces it w
     );
   }
   await load(page, server.url);
-  // The new build takes over while the page is still busy fetching.
-  const fetching = await page.evaluate(() =>
-    setInterval(() => fetch("index.html").then((got) => got.text()), 1000),
-  );
+  // A request that meets the old service worker as it stops starts it again, and the new one then has to wait.
+  const stopFetching = await keepFetching(page);
   assert.deepEqual(await evaluate(), returns);
-  await until(async () => !(await isCached(old)), "the old build stayed");
-  await page.evaluate((timer) => clearInterval(timer), fetching);
-  await until(
-    async () =>
-      !(await isCached(old)) &&
-      (await isCached("workers-1/engine.js")) &&
-      (await isCached("workers-1/reader.js")),
-    "what the page had loaded was not kept",
-  );
+  const isWaiting = () =>
+    page.evaluate(async () => Boolean((await navigator.serviceWorker.getRegistration()).waiting));
+  await until(async () => (await isWaiting()) || !(await isCached(page, old)), "the new build never came");
+  await stopFetching();
 
-  await until(() => isCached("workers-1/reader-viewing.wasm"));
-  assert.equal(await isCached("reader-parquet.wasm"), false);
+  await keptWorkers(page, folder);
+  assert.equal(await isCached(page, "reader-parquet.wasm"), false);
+
+  // Chromium stops an idle service worker, but not while a debugger such as this test is attached.
+  const debugging = await page.context().newCDPSession(page);
+  await debugging.send("ServiceWorker.enable");
+  if (await isWaiting()) await debugging.send("ServiceWorker.stopAllWorkers");
+  await until(async () => !(await isCached(page, old)), "the old build stayed");
 
   server.close();
   await load(page, server.url);
   assert.deepEqual(await evaluate(), returns);
   await open(page, [example("logs.zip")]);
   await page.locator(".chart").first().waitFor();
+});
+
+test("a part that a worker used before the service worker started is kept too", async (context) => {
+  const server = await serve([SITE]);
+  context.after(server.close);
+  const page = await visit(OFFLINE, undefined, server.url);
+  const stopFetching = await keepFetching(page);
+  const evaluate = async () => {
+    await open(page, [example("sac_Pendulum-v1.onnx")]);
+    return (await call(page, "evaluate", { episodes: 3 })).results[0].returns;
+  };
+  const returns = await evaluate();
+  assert.equal(await page.evaluate(() => navigator.serviceWorker.controller), null);
+  await stopFetching();
+  await until(() => isCached(page, "engine-onnx.wasm"), "the part was not kept");
+  await keptWorkers(page, SITE);
+
+  server.close();
+  await load(page, server.url);
+  assert.deepEqual(await evaluate(), returns);
 });

@@ -124,26 +124,31 @@ describe("with WebGPU", () => {
     assert.equal((await call(page, "evaluate", { episodes: 5000 })).results[0].backend, "cpu");
   });
 
-  test("the CPU redoes a run whose device is lost, and says so", async () => {
-    const loseDevice = `
+  for (const [when, command] of [
+    ["at once", 1],
+    ["midway", 9],
+  ]) {
+    test(`the CPU redoes a run whose device is lost ${when}, and says so`, async () => {
+      const loseDevice = `
       const { createCommandEncoder } = GPUDevice.prototype;
       let calls = 0;
       GPUDevice.prototype.createCommandEncoder = function (...rest) {
-        if (++calls === 9) this.destroy();
+        if (++calls === ${command}) this.destroy();
         return createCommandEncoder.apply(this, rest);
       };`;
-    const page = await visit({}, patchWorkers(loseDevice));
-    await open(page, [CARTPOLE]);
-    // It is the page's first run, since the replays that follow one could take the loss instead.
-    const { results, warnings } = await call(page, "evaluate", { episodes: 64, backend: "gpu" });
-    assert.equal(results[0].backend, "cpu");
-    assert.match(warnings[0], /redone on the CPU, because the GPU device was lost/);
-    await page.locator(".warning", { hasText: "redone on the CPU" }).waitFor();
-    assert.deepEqual(
-      results[0].returns,
-      (await call(page, "evaluate", { episodes: 64, backend: "cpu" })).results[0].returns,
-    );
-  });
+      const page = await visit({}, patchWorkers(loseDevice));
+      await open(page, [CARTPOLE]);
+      // It is the page's first run, since the replays that follow one could take the loss instead.
+      const { results, warnings } = await call(page, "evaluate", { episodes: 64, backend: "gpu" });
+      assert.equal(results[0].backend, "cpu");
+      assert.match(warnings[0], /redone on the CPU, because the GPU device was lost/);
+      await page.locator(".warning", { hasText: "redone on the CPU" }).waitFor();
+      assert.deepEqual(
+        results[0].returns,
+        (await call(page, "evaluate", { episodes: 64, backend: "cpu" })).results[0].returns,
+      );
+    });
+  }
 
   test("Cancel stops a run on the GPU", async () => {
     const page = await visit();

@@ -50,7 +50,8 @@ impl Gpu {
             || ["swiftshader", "llvmpipe"].iter().any(|mark| lowered.contains(mark));
         let info = GpuInfo { name, software };
         let gpu = Self { info, device, queue, wait_seconds: 0.0, failure, pipelines: Arc::default() };
-        Some(Self { wait_seconds: gpu.time_read_back().await.ok()?, ..gpu })
+        // A device that fails already is still an adapter, and its first work reports the failure.
+        Some(Self { wait_seconds: gpu.time_read_back().await.unwrap_or(0.0), ..gpu })
     }
 
     async fn time_read_back(&self) -> Result<f64, GpuError> {

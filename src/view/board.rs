@@ -19,7 +19,7 @@ pub fn Board(
     /// Of each plot, in pixels.
     #[prop(default = 220)]
     height: u32,
-    /// If given, the panels zoom together.
+    /// If given, the panels other than pictures zoom together.
     #[prop(optional)]
     zoom: Option<Zoom>,
     /// The x of a vertical line through every panel.
@@ -28,10 +28,15 @@ pub fn Board(
     /// Called with the position of the panel that was clicked.
     #[prop(optional, into)]
     on_pick: Option<Callback<(usize, Pick)>>,
+    /// The panels to export, where those that are drawn leave out points.
+    #[prop(optional, into)]
+    unthinned: Option<Callback<(), Vec<Panel>>>,
     /// Controls, above the panels.
     #[prop(optional)]
     children: Option<Children>,
 ) -> impl IntoView {
+    let dialogs = dialogs();
+    let exported = move || unthinned.map_or_else(|| panels.get(), |unthinned| unthinned.run(()));
     let count = Memo::new(move |_| panels.read().len());
     let used_columns =
         move || panels.read().iter().map(|panel| panel.span.0).sum::<usize>().clamp(1, columns);
@@ -40,21 +45,25 @@ pub fn Board(
         let figure = Signal::derive(move || panel.read().figure.clone());
         let on_pick =
             Callback::new(move |pick| on_pick.iter().for_each(|on_pick| on_pick.run((index, pick))));
-        let (zoom, span) = (zoom.unwrap_or_default(), move || panel.read().span);
-        let chart = match cursor {
-            Some(cursor) => view! { <Chart figure zoom on_pick cursor /> }.into_any(),
-            None => view! { <Chart figure zoom on_pick /> }.into_any(),
-        };
+        let is_picture = panel.read_untracked().figure.bare;
+        let zoom = zoom.filter(|_| !is_picture).unwrap_or_default();
+        let on_export = unthinned.filter(|_| !is_picture).map(|_| {
+            Callback::new(move |()| {
+                let mut whole = exported().into_iter().nth(index).unwrap_or_default().figure;
+                whole.x.range = zoom.get().or(whole.x.range);
+                dialogs.show(Dialog::Figure(vec![Panel::new("", whole)], 1));
+            })
+        });
+        let span = move || panel.read().span;
         view! {
             <div class="pane" style=("--wide", move || span().0.to_string()) style=("--tall", move || span().1.to_string())>
                 <h3 hidden=move || panel.read().title.is_empty()>{move || panel.read().title.clone()}</h3>
-                {chart}
+                <Chart figure zoom on_pick nostrip:cursor=cursor nostrip:on_export=on_export />
                 <p class="note">{move || panel.read().note.clone()}</p>
             </div>
         }
     };
-    let dialogs = dialogs();
-    let export = move |_| dialogs.show(Dialog::Figure(panels.get(), used_columns()));
+    let export = move |_| dialogs.show(Dialog::Figure(exported(), used_columns()));
     view! {
         <section class="card board">
             <div class="card-head">

@@ -70,23 +70,9 @@ impl Plot {
     }
 
     fn chart(self, zoom: Zoom) -> AnyView {
-        let (playback, viewing, dialogs) = (workspace().playback, workspace().viewing, dialogs());
+        let (playback, dialogs) = (workspace().playback, dialogs());
         let is_histogram = matches!(self, Self::Histogram(_));
-        let figure = latest(move || {
-            playback.replay.with(|_| ());
-            [viewing.threshold, viewing.action_bounds[0], viewing.action_bounds[1]]
-                .iter()
-                .for_each(Track::track);
-            let is_long = playback.last_step() > MOST_PLAIN_STEPS;
-            let view = InView::Screen((is_long && !is_histogram).then(|| zoom.get()).flatten());
-            async move {
-                // Each plot of a long episode takes a task of its own.
-                if is_long {
-                    TimeoutFuture::new(0).await;
-                }
-                untrack(|| self.figure(view))
-            }
-        });
+        let figure = drawn_in_view((!is_histogram).then_some(zoom), || (), move |view| self.figure(view));
         let figure = Memo::new(move |_| figure.get().unwrap_or_default());
         if is_histogram {
             return view! { <Chart figure /> }.into_any();
@@ -100,6 +86,29 @@ impl Plot {
         });
         view! { <Chart figure zoom cursor on_pick on_export /> }.into_any()
     }
+}
+
+/// What `draw` makes of the steps in view. It follows the episodes, their threshold and bounds, and whatever `track` reads.
+pub fn drawn_in_view<T: Send + Sync + 'static>(
+    zoom: Option<Zoom>,
+    track: impl Fn() + 'static,
+    draw: impl Fn(InView) -> Option<T> + Copy + 'static,
+) -> ReadSignal<Option<T>> {
+    let (playback, viewing) = (workspace().playback, workspace().viewing);
+    latest(move || {
+        track();
+        playback.replay.with(|_| ());
+        [viewing.threshold, viewing.action_bounds[0], viewing.action_bounds[1]].iter().for_each(Track::track);
+        let is_long = playback.last_step() > MOST_PLAIN_STEPS;
+        let view = InView::Screen(zoom.filter(|_| is_long).and_then(|zoom| zoom.get()));
+        async move {
+            // Each plot of a long episode takes a task of its own.
+            if is_long {
+                TimeoutFuture::new(0).await;
+            }
+            untrack(|| draw(view))
+        }
+    })
 }
 
 #[component]

@@ -1,11 +1,13 @@
 //! The selected episode beside the pinned ones, and a composed policy's mixing weights along it.
 
 use episcope_core::setting::{Form, SettingValues};
-use episcope_figures::episode::{self, Action};
-use episcope_figures::{Colour, Figure, Panel, policy};
+use episcope_figures::episode::{self, Action, InView};
+use episcope_figures::{Colour, Figure, Panel, Pick, policy};
 use leptos::prelude::*;
 
-use super::episode_plots::{action, line_name};
+use super::board::Board;
+use super::chart::Zoom;
+use super::episode_plots::{action, drawn_in_view, line_name};
 use super::policy_tab::grid;
 use super::settings::SettingFields;
 use super::workspace;
@@ -52,38 +54,60 @@ pub fn SideBySide() -> impl IntoView {
             Some(panels)
         }
     });
-    let scores = move || {
-        let (compared, stills) = (compared(), stills.get().unwrap_or_default());
-        if stills.is_empty() {
-            return (Vec::new(), 1);
-        }
+    let has_stills = Memo::new(move |_| stills.read().as_ref().is_some_and(|stills| !stills.is_empty()));
+    let chosen = Memo::new(move |_| read().map(|(component, clips, _)| (component, clips)));
+    let race = move |view: InView| {
+        let compared = Some(compared()).filter(|_| has_stills.get())?;
         let lines: Vec<_> = compared
             .iter()
             .map(|(replay, colour)| {
                 (line_name(replay, &compared), Colour::Source(*colour), &replay.cumulative_rewards[..])
             })
             .collect();
-        let columns = stills.len().min(3) + 1;
-        (
-            [vec![Panel::new("Scores", episode::race(&lines, viewing.threshold.get()))], stills].concat(),
-            columns,
-        )
+        Some(Panel::new("Scores", episode::race(&lines, viewing.threshold.get(), view)))
     };
-    let actions = move || {
-        let (compared, (component, clips, _)) = (compared(), read().unwrap_or_default());
+    let with_stills = move |race: Option<Panel>| {
+        race.into_iter().chain(stills.get().unwrap_or_default()).collect::<Vec<_>>()
+    };
+    let actions = move |view: InView| {
+        let (compared, (component, clips)) = (compared(), chosen.get()?);
         let having = compared.iter().filter(|(replay, _)| component < replay.trace.actions.len());
-        let plot =
-            |action: Action| if clips { action.clipped() } else { action.trace(episode::InView::EveryStep) };
+        let plot = |action: Action| if clips { action.clipped(view) } else { action.trace(view) };
         let panels = having.map(|(replay, colour)| {
             Panel::new(line_name(replay, &compared), plot(action(replay, component, *colour, viewing)))
         });
-        (panels.collect(), 1)
+        Some(panels.collect::<Vec<_>>()).filter(|panels| !panels.is_empty())
     };
+
+    let (race_zoom, action_zoom) = (Zoom::default(), Zoom::default());
+    let drawn_race = drawn_in_view(Some(race_zoom), move || has_stills.with(|_| ()), race);
+    let drawn_actions = drawn_in_view(Some(action_zoom), move || chosen.with(|_| ()), actions);
+    let score_columns = Memo::new(move |_| {
+        let stills = stills.read().as_ref().map_or(0, Vec::len);
+        (stills > 0 && drawn_race.read().is_some()).then_some(stills.min(3) + 1)
+    });
+    let score_board = move |columns: usize| {
+        race_zoom.set(None);
+        let panels = Signal::derive(move || with_stills(drawn_race.get()));
+        let unthinned = Callback::new(move |()| with_stills(race(InView::EveryStep)));
+        view! { <Board title="Scores and frames".to_owned() panels columns zoom=race_zoom unthinned /> }
+    };
+    let action_board = move || {
+        action_zoom.set(None);
+        let panels = Signal::derive(move || drawn_actions.get().unwrap_or_default());
+        let unthinned = Callback::new(move |()| actions(InView::EveryStep).unwrap_or_default());
+        let cursor = Signal::derive(move || playback.step.get() as f64);
+        let on_pick = Callback::new(move |(_, pick): (usize, Pick)| playback.seek(pick.x.round() as usize));
+        view! {
+            <Board title="Actions side by side".to_owned() panels columns=1 height=130 zoom=action_zoom cursor on_pick unthinned />
+        }
+    };
+    let has_actions = Memo::new(move |_| drawn_actions.read().is_some());
     let settings = Signal::derive(move || read().unwrap_or_default().2);
     view! {
         <SettingFields settings on_change=viewing.on_answer() />
-        {grid("Scores and frames".into(), Box::new(scores), 220, None)}
-        {grid("Actions side by side".into(), Box::new(actions), 130, Some(playback))}
+        {move || score_columns.get().map(score_board)}
+        {move || has_actions.get().then(action_board)}
     }
 }
 

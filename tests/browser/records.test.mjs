@@ -7,8 +7,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import {
   assertClose,
+  board,
   CONFORMANCE,
   call,
+  downloaded,
   eventually,
   example,
   fixture,
@@ -244,6 +246,38 @@ test("seeds are grouped into a band, and can be regrouped, searched, smoothed an
   await page.getByLabel("Find a series").fill("LOSS");
   await returns.waitFor({ state: "detached" });
   assert.ok(await loss.isVisible());
+});
+
+test("long episodes side by side show each step when zoomed, and export them all", async () => {
+  const [page, steps] = [await visit(STILL), 20_000];
+  const rows = Array.from({ length: 2 * steps }, (_, row) => {
+    const step = row % steps;
+    return `0,${step + 0.5},1,${Number(step === steps - 1)}`;
+  });
+  await open(page, [csv("long.csv", ["obs_0,action,reward,done", ...rows])]);
+  await page.getByRole("tab", { name: "Episodes" }).click();
+  await page.getByRole("button", { name: "Pin to compare" }).click();
+  await page.getByRole("listbox").press("ArrowDown");
+  const actions = board(page, "Actions side by side");
+
+  const exportedRows = async (button) => {
+    await button.click();
+    const path = await downloaded(page, page.getByRole("dialog").getByRole("button", { name: "CSV" }));
+    await page.keyboard.press("Escape");
+    return readFileSync(path, "utf8").match(/^action,.*\.5$/gm).length;
+  };
+  // The last action is drawn to the end of its step.
+  assert.equal(await exportedRows(actions.getByRole("button", { name: "Export all" })), 2 * (steps + 1));
+  assert.equal(await exportedRows(actions.locator(".pane").last().getByRole("button")), steps + 1);
+
+  const canvas = actions.locator("canvas").first();
+  await canvas.scrollIntoViewIfNeeded();
+  for (let halving = 0; halving < 12; halving++) await canvas.press("+");
+  await eventually(async () => {
+    const seen = new Set();
+    for (let share = 0.1; share < 0.95; share += 0.1) seen.add(await hover(page, canvas, share));
+    assert.ok(seen.size >= 4, [...seen].join("; "));
+  });
 });
 
 test("one spike in a long log survives, as does a lost reader", async () => {

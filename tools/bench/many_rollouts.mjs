@@ -82,14 +82,24 @@ for (const [layout, words] of [
   verdict(many <= 1.5 * ten, measured, "at most 1.5 ×");
 }
 
+/** @param {Page} page */
+async function evaluateLongEpisodes(page) {
+  await open(page, [join(ROOT, "public/examples/sac_Pendulum-v1.onnx")]);
+  await call(page, "evaluate", { episodes: 2, horizon: 1_000_000 });
+}
+
 /** @type {[string, (page: Page) => Promise<unknown>][]} */
 const LONG_EPISODES = [
   ["saved", (page) => secondsToOpen(page, ["long.npz"])],
+  ["evaluated", evaluateLongEpisodes],
   [
-    "evaluated",
+    "beside a pinned episode",
     async (page) => {
-      await open(page, [join(ROOT, "public/examples/sac_Pendulum-v1.onnx")]);
-      await call(page, "evaluate", { episodes: 2, horizon: 1_000_000 });
+      await evaluateLongEpisodes(page);
+      await page.getByRole("tab", { name: "Episodes" }).click();
+      await page.getByRole("button", { name: "Pin to compare" }).click();
+      await page.getByRole("listbox").press("ArrowDown");
+      await page.getByRole("heading", { name: "Actions side by side" }).waitFor();
     },
   ],
 ];

@@ -36,8 +36,8 @@ pub fn cumulative_rewards(
 }
 
 /// The same with the threshold as a red line, as long as the longest episode.
-pub fn race(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>) -> Figure {
-    let mut figure = cumulative_rewards(episodes, None, InView::EveryStep);
+pub fn race(episodes: &[(String, Colour, &[f64])], threshold: Option<f64>, view: InView) -> Figure {
+    let mut figure = cumulative_rewards(episodes, None, view);
     let last = episodes.iter().map(|(.., sums)| sums.len().saturating_sub(1)).max().unwrap_or(0) as f64;
     let level = |at: f64| Series {
         dashed: true,
@@ -126,8 +126,8 @@ impl Action<'_> {
     }
 
     /// The action as the environment took it.
-    pub fn clipped(&self) -> Figure {
-        let mut figure = self.trace(InView::EveryStep);
+    pub fn clipped(&self, view: InView) -> Figure {
+        let mut figure = self.trace(view);
         figure.series.drain(..figure.series.len() - 1);
         figure
     }

@@ -186,7 +186,7 @@ impl Agent {
 
     pub(crate) fn inference(&self, lanes: usize) -> Result<Box<dyn Inference>> {
         match &self.network {
-            Some(network) => Ok(Box::new(Kernel::new(network.clone(), lanes).with(self.arithmetic))),
+            Some(network) => Ok(Box::new(Kernel::with_arithmetic(network.clone(), lanes, self.arithmetic))),
             None => self.inference_of(&self.outputs, lanes),
         }
     }
@@ -205,7 +205,9 @@ impl Agent {
             return convolutional::inference(trunk, rest.network(outputs)?, lanes, arithmetic);
         }
         match self.network.as_ref().map(|_| graph.network(outputs)) {
-            Some(Ok(network)) => Ok(Box::new(Kernel::new(Rc::new(network), lanes).with(self.arithmetic))),
+            Some(Ok(network)) => {
+                Ok(Box::new(Kernel::with_arithmetic(Rc::new(network), lanes, self.arithmetic)))
+            }
             _ => graph.tract(outputs, lanes),
         }
     }

@@ -22,7 +22,7 @@ pub(crate) fn inference(
             None => (crate::Onnx::get()?.trunk)(trunk, lanes)?,
         },
         features: vec![0.0; lanes * trunk.features()],
-        heads: Kernel::new(Rc::new(heads), lanes).with(arithmetic.unwrap_or(Arithmetic::Plain)),
+        heads: Kernel::with_arithmetic(Rc::new(heads), lanes, arithmetic.unwrap_or(Arithmetic::Plain)),
     }))
 }
 

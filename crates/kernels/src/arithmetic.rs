@@ -5,7 +5,6 @@ use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
 use crate::convolution::TrunkKernel;
-use crate::dense::BLOCK;
 use crate::tiles::{Batch, Kernel};
 
 /// All that is compiled once for each instruction set and arithmetic.
@@ -48,11 +47,13 @@ pub(crate) fn columns<S: Simd>(_: S) -> usize {
 }
 
 pub(crate) trait Operations<S: Simd> {
+    const ARITHMETIC: Arithmetic;
+
     fn mul_add(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s;
 
     /// One of a block's weights, in every lane.
     #[inline(always)]
-    fn spread(simd: S, weights: &[f32; BLOCK], index: usize) -> S::f32s {
+    fn spread<const SIZE: usize>(simd: S, weights: &[f32; SIZE], index: usize) -> S::f32s {
         S::f32s::splat(simd, weights[index])
     }
 
@@ -73,6 +74,8 @@ pub(crate) struct Plain;
 
 #[cfg(not(target_arch = "wasm32"))]
 impl<S: Simd> Operations<S> for Plain {
+    const ARITHMETIC: Arithmetic = Arithmetic::Plain;
+
     #[inline(always)]
     fn mul_add(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
         a * b + c
@@ -83,6 +86,8 @@ impl<S: Simd> Operations<S> for Plain {
 pub(crate) struct Fused;
 
 impl<S: Simd> Operations<S> for Fused {
+    const ARITHMETIC: Arithmetic = Arithmetic::Fused;
+
     #[inline(always)]
     fn mul_add(a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
         a.mul_add_precise(b, c)

@@ -11,7 +11,6 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, WasmSimd128, f32x4};
 
 use crate::arithmetic::{Fused, Operations, Work};
-use crate::dense::BLOCK;
 use crate::tiles::Batch;
 
 type Vector = f32x4<WasmSimd128>;
@@ -28,6 +27,8 @@ static RELAXED: OnceLock<Relaxed> = OnceLock::new();
 struct Instructions<const IS_RELAXED: bool>;
 
 impl<const IS_RELAXED: bool> Operations<WasmSimd128> for Instructions<IS_RELAXED> {
+    const ARITHMETIC: Arithmetic = if IS_RELAXED { Arithmetic::Fused } else { Arithmetic::Plain };
+
     #[inline(always)]
     fn mul_add(a: Vector, b: Vector, c: Vector) -> Vector {
         if IS_RELAXED {
@@ -38,14 +39,18 @@ impl<const IS_RELAXED: bool> Operations<WasmSimd128> for Instructions<IS_RELAXED
     }
 
     #[inline(always)]
-    fn spread(simd: WasmSimd128, weights: &[f32; BLOCK], index: usize) -> Vector {
-        match index {
-            _ if !IS_RELAXED => Vector::splat(simd, weights[index]),
-            0 => episcope_relaxed::spread_first(weights).simd_into(simd),
-            1 => episcope_relaxed::spread_second(weights).simd_into(simd),
-            2 => episcope_relaxed::spread_third(weights).simd_into(simd),
-            _ => episcope_relaxed::spread_fourth(weights).simd_into(simd),
+    fn spread<const SIZE: usize>(simd: WasmSimd128, weights: &[f32; SIZE], index: usize) -> Vector {
+        let (Some(start), Some(end), true) = (weights.first_chunk(), weights.last_chunk(), IS_RELAXED) else {
+            return Vector::splat(simd, weights[index]);
+        };
+        let (four, place) = if index < 4 { (start, index) } else { (end, index + 4 - SIZE) };
+        match place {
+            0 => episcope_relaxed::spread_first(four),
+            1 => episcope_relaxed::spread_second(four),
+            2 => episcope_relaxed::spread_third(four),
+            _ => episcope_relaxed::spread_fourth(four),
         }
+        .simd_into(simd)
     }
 
     #[inline(always)]

@@ -1,41 +1,74 @@
 //! Dense layers. Each sum takes its inputs in order, whatever the width of the vectors.
 
+use std::ops::Range;
+
+use episcope_core::policy::Arithmetic;
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use crate::aligned::Aligned;
 use crate::arithmetic::{Operations, columns};
 use crate::network::Linear;
 
-/// Outputs that are summed at once. With two vectors of episodes they fill eight registers, which is just
-/// enough to keep two multipliers busy; larger blocks spill in the browser.
+/// The fewest outputs that are summed at once.
 pub(crate) const BLOCK: usize = 4;
+const SIZE_WITH_32_REGISTERS: usize = 8;
+/// Ten sums keep two multipliers busy if each takes five cycles. More spill in Firefox, and so do these in plain arithmetic.
+const FUSED_SIZE: usize = 5;
 
 /// Below this many weights, looking for zeros costs more than it saves.
 const FEWEST_WEIGHTS_TO_SKIP: usize = 1024;
 
+/// The outputs in a wide block, each of which takes two registers.
+#[inline(always)]
+fn wide_size<S: Simd>(_: S, arithmetic: Arithmetic) -> Option<usize> {
+    if S::f32s::LEN == 16 || cfg!(target_arch = "aarch64") {
+        Some(SIZE_WITH_32_REGISTERS)
+    } else {
+        (arithmetic == Arithmetic::Fused).then_some(FUSED_SIZE)
+    }
+}
+
+/// The biases and then the weights by input, for `size` of these outputs at a time. The last block is filled with zeros.
+fn pack(layer: &Linear, outputs: Range<usize>, size: usize) -> Vec<f32> {
+    let inputs = layer.weights.len() / layer.bias.len();
+    let at = |values: &[f32], index: usize| values.get(index).copied().unwrap_or(0.0);
+    let mut packed = Vec::new();
+    for block in outputs.step_by(size).map(|first| first..first + size) {
+        packed.extend(block.clone().map(|output| at(&layer.bias, output)));
+        for input in 0..inputs {
+            packed.extend(block.clone().map(|output| at(&layer.weights, output * inputs + input)));
+        }
+    }
+    packed
+}
+
 #[derive(Default)]
 pub(crate) struct Packed {
-    /// The biases and then the weights by input, a block of outputs at a time.
-    pub blocks: Vec<[f32; BLOCK]>,
+    wide: Vec<f32>,
+    /// The remaining outputs, in blocks of [`BLOCK`].
+    pub narrow: Vec<f32>,
     skips_zeros: bool,
 }
 
 impl Packed {
-    pub fn new(layer: &Linear, follows_relu: bool) -> Self {
-        let inputs = layer.weights.len() / layer.bias.len();
-        let at = |values: &[f32], index: usize| values.get(index).copied().unwrap_or(0.0);
-        let mut blocks = Vec::new();
-        for first in (0..layer.bias.len()).step_by(BLOCK) {
-            blocks.push(std::array::from_fn(|row| at(&layer.bias, first + row)));
-            for input in 0..inputs {
-                blocks.push(std::array::from_fn(|row| at(&layer.weights, (first + row) * inputs + input)));
-            }
-        }
+    pub fn new(layer: &Linear, arithmetic: Arithmetic, follows_relu: bool) -> Self {
+        let size = dispatch!(Level::new(), simd => wide_size(simd, arithmetic));
+        let outputs = layer.bias.len();
+        let in_wide_blocks = size.map_or(0, |size| outputs / size * size);
         // Zero times a broken weight must still give NaN.
         let skips_zeros = follows_relu
             && layer.weights.len() >= FEWEST_WEIGHTS_TO_SKIP
             && layer.weights.iter().all(|weight| weight.is_finite());
-        Self { blocks, skips_zeros }
+        Self {
+            wide: size.map_or(Vec::new(), |size| pack(layer, 0..in_wide_blocks, size)),
+            narrow: pack(layer, in_wide_blocks..outputs, BLOCK),
+            skips_zeros,
+        }
+    }
+
+    pub fn narrow(layer: &Linear) -> Self {
+        Self { narrow: pack(layer, 0..layer.bias.len(), BLOCK), ..Self::default() }
     }
 }
 
@@ -82,19 +115,13 @@ pub(crate) fn dense<S: Simd, M: Operations<S>>(
     } else {
         Terms::All(input)
     };
-    let (mut blocks, mut result) = (&packed.blocks[..], result);
-    // With 32 registers, there is room for two blocks.
-    if S::f32s::LEN == 16 || cfg!(target_arch = "aarch64") {
-        while let Some(pair) = blocks.split_off(..2 * (inputs + 1)) {
-            let (first, second) = pair.split_at(inputs + 1);
-            let (own, rest) = result.split_at_mut(2 * BLOCK * columns);
-            sum_blocks::<S, M, 2>(simd, [first, second], terms, own);
-            result = rest;
-        }
+    let (wide, narrow) = result.split_at_mut(packed.wide.len() / (inputs + 1) * columns);
+    match wide_size(simd, M::ARITHMETIC) {
+        Some(FUSED_SIZE) => sum_blocks::<S, M, FUSED_SIZE>(simd, &packed.wide, inputs, terms, wide),
+        Some(_) => sum_blocks::<S, M, SIZE_WITH_32_REGISTERS>(simd, &packed.wide, inputs, terms, wide),
+        None => {}
     }
-    for (block, result) in blocks.chunks_exact(inputs + 1).zip(result.chunks_exact_mut(BLOCK * columns)) {
-        sum_blocks::<S, M, 1>(simd, [block], terms, result);
-    }
+    sum_blocks::<S, M, BLOCK>(simd, &packed.narrow, inputs, terms, narrow);
 }
 
 #[derive(Clone, Copy)]
@@ -105,50 +132,45 @@ enum Terms<'a> {
 }
 
 #[inline(always)]
-fn sum_blocks<S: Simd, M: Operations<S>, const COUNT: usize>(
+fn sum_blocks<S: Simd, M: Operations<S>, const SIZE: usize>(
     simd: S,
-    blocks: [&[[f32; BLOCK]]; COUNT],
+    packed: &[f32],
+    inputs: usize,
     terms: Terms,
     result: &mut [f32],
 ) {
     let (lanes, columns) = (S::f32s::LEN, columns(simd));
-    let mut sums = [[[S::f32s::splat(simd, 0.0); 2]; BLOCK]; COUNT];
-    for (sums, block) in sums.iter_mut().zip(blocks) {
+    let blocks = packed.as_chunks::<SIZE>().0.chunks_exact(inputs + 1);
+    for (block, result) in blocks.zip(result.chunks_exact_mut(SIZE * columns)) {
+        let mut sums = [[S::f32s::splat(simd, 0.0); 2]; SIZE];
         for (sum, bias) in sums.iter_mut().zip(block[0]) {
             *sum = [S::f32s::splat(simd, bias); 2];
         }
-    }
-    match terms {
-        Terms::Some(indices, rows) => {
-            for (&index, row) in indices.iter().zip(rows.chunks_exact(columns)) {
-                for (sums, block) in sums.iter_mut().zip(blocks) {
-                    accumulate::<S, M>(simd, sums, &block[index], row);
+        match terms {
+            Terms::Some(indices, rows) => {
+                for (&index, row) in indices.iter().zip(rows.chunks_exact(columns)) {
+                    accumulate::<S, M, SIZE>(simd, &mut sums, &block[index], row);
+                }
+            }
+            Terms::All(rows) => {
+                for (weights, row) in block[1..].iter().zip(rows.chunks_exact(columns)) {
+                    accumulate::<S, M, SIZE>(simd, &mut sums, weights, row);
                 }
             }
         }
-        Terms::All(rows) => {
-            let weights = blocks[0][1..].iter().zip(&blocks[COUNT - 1][1..]);
-            for ((first, last), row) in weights.zip(rows.chunks_exact(columns)) {
-                for (sums, weights) in sums.iter_mut().zip([first, last]) {
-                    accumulate::<S, M>(simd, sums, weights, row);
-                }
-            }
+        for (sum, row) in sums.iter().zip(result.chunks_exact_mut(columns)) {
+            sum[0].store_slice(&mut row[..lanes]);
+            sum[1].store_slice(&mut row[lanes..]);
         }
-    }
-    for (sum, row) in
-        sums.as_flattened().iter().zip(result[..COUNT * BLOCK * columns].chunks_exact_mut(columns))
-    {
-        sum[0].store_slice(&mut row[..lanes]);
-        sum[1].store_slice(&mut row[lanes..]);
     }
 }
 
 /// Adds one input's terms to a block's sums.
 #[inline(always)]
-pub(crate) fn accumulate<S: Simd, M: Operations<S>>(
+pub(crate) fn accumulate<S: Simd, M: Operations<S>, const SIZE: usize>(
     simd: S,
-    sums: &mut [[S::f32s; 2]; BLOCK],
-    weights: &[f32; BLOCK],
+    sums: &mut [[S::f32s; 2]; SIZE],
+    weights: &[f32; SIZE],
     row: &[f32],
 ) {
     let row = halves(simd, row);

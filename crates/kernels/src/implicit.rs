@@ -85,7 +85,7 @@ fn sweep<S: Simd, M: Operations<S>>(
     for (index, block) in packed.chunks_exact(z.len() / columns + 1).enumerate() {
         let mut sums = [[zero; 2]; BLOCK];
         for (weights, row) in block[1..].iter().zip(z.chunks_exact(columns)) {
-            accumulate::<S, M>(simd, &mut sums, weights, row);
+            accumulate::<S, M, BLOCK>(simd, &mut sums, weights, row);
         }
         let first = index * BLOCK * columns;
         let rows = drive[first..].chunks_exact(columns).zip(z[first..].chunks_exact_mut(columns));

@@ -40,19 +40,25 @@ pub(crate) struct Batch<'a> {
 impl Kernel {
     /// In plain arithmetic.
     pub fn new(network: Rc<Network>, lanes: usize) -> Self {
+        Self::with_arithmetic(network, lanes, Arithmetic::Plain)
+    }
+
+    pub fn with_arithmetic(network: Rc<Network>, lanes: usize, arithmetic: Arithmetic) -> Self {
         let is_relu = |id: &Id| matches!(network.nodes[id.0].op, Op::Unary(Unary::Relu, _));
         let pack = |op: &Op| match op {
-            Op::Dense(input, layer) => Packed::new(layer, is_relu(input)),
-            Op::Implicit(.., layer) => Packed::new(&layer.feedback, false),
+            Op::Dense(input, layer) => Packed::new(layer, arithmetic, is_relu(input)),
+            Op::Implicit(.., layer) => Packed::narrow(&layer.feedback),
             _ => Packed::default(),
         };
         let mut first_rows = vec![0];
         for (index, node) in network.nodes.iter().enumerate() {
-            first_rows.push(first_rows[index] + node.width.next_multiple_of(BLOCK));
+            // A dense layer's last block may reach beyond its width.
+            let spare = if matches!(node.op, Op::Dense(..)) { BLOCK - 1 } else { 0 };
+            first_rows.push(first_rows[index] + node.width + spare);
         }
         let columns = dispatch!(Level::new(), simd => columns(simd));
         Self {
-            arithmetic: Arithmetic::Plain,
+            arithmetic,
             packed: network.nodes.iter().map(|node| pack(&node.op)).collect(),
             tile: Aligned::zeros(first_rows[network.nodes.len()] * columns),
             first_rows,
@@ -63,10 +69,6 @@ impl Kernel {
             unsolved: vec![false; lanes],
             network,
         }
-    }
-
-    pub fn with(self, arithmetic: Arithmetic) -> Self {
-        Self { arithmetic, ..self }
     }
 
     #[inline(always)]
@@ -113,7 +115,8 @@ impl Kernel {
                     }
                     Op::Reduce(op, input) => reduce(*op, values(input), result),
                     Op::Implicit(drive, guess, layer) => {
-                        let (drive, guess, packed) = (values(drive), values(guess), &packed[position].blocks);
+                        let (drive, guess, packed) =
+                            (values(drive), values(guess), packed[position].narrow.as_chunks().0);
                         let problem = implicit::Problem { layer, packed, drive, guess, episodes: lanes };
                         implicit::solve::<S, M>(simd, &tanh, problem, result, unsolved);
                     }

@@ -59,6 +59,34 @@ fn convolutions_of_odd_shapes_are_right_in_any_batch() {
 }
 
 #[test]
+fn a_dense_layer_of_any_width_has_the_bits_of_a_sum_in_order() {
+    const LANES: usize = 35;
+    // The wide input is mostly off after its ReLU, so that its zeros are skipped.
+    for (len, shift) in [(3, 0.0), (400, 0.8)] {
+        let inputs: Vec<_> = random(LANES * len).iter().map(|value| value - shift).collect();
+        for (width, arithmetic) in (1..=21).flat_map(|width| ARITHMETICS.map(|own| (width, own))) {
+            let layer = Linear { weights: random(width * len), bias: random(width) };
+            let mut builder = Builder::new(len, 0);
+            let rectified = builder.unary(Unary::Relu, Builder::INPUT);
+            let output = builder.dense(rectified, layer.clone());
+            let network = Rc::new(builder.finish(&[output], &[]));
+            let mut ours = vec![0.0; LANES * width];
+            Kernel::with_arithmetic(network, LANES, arithmetic).compute(&[true; LANES], &inputs, &mut ours);
+
+            let add = |sum: f32, (input, weight): (&f32, &f32)| match arithmetic {
+                Arithmetic::Plain => input.max(0.0) * weight + sum,
+                Arithmetic::Fused => input.max(0.0).mul_add(*weight, sum),
+            };
+            let sums = inputs.chunks(len).flat_map(|row| {
+                let rows = layer.weights.chunks(len).zip(&layer.bias);
+                rows.map(move |(weights, bias)| row.iter().zip(weights).fold(*bias, add))
+            });
+            assert_eq!(ours, sums.collect::<Vec<_>>(), "{len} to {width}, {arithmetic:?}");
+        }
+    }
+}
+
+#[test]
 fn a_tanh_does_not_depend_on_whether_a_neighbour_saturates() {
     // Every number from 4 to 8, since only there could the fit need clamping.
     let values: Vec<_> = (4f32.to_bits()..8f32.to_bits()).map(f32::from_bits).collect();
@@ -66,7 +94,7 @@ fn a_tanh_does_not_depend_on_whether_a_neighbour_saturates() {
     let output = builder.unary(Unary::Tanh, Builder::INPUT);
     let network = Rc::new(builder.finish(&[output], &[]));
     for arithmetic in ARITHMETICS {
-        let mut kernel = Kernel::new(network.clone(), 2).with(arithmetic);
+        let mut kernel = Kernel::with_arithmetic(network.clone(), 2, arithmetic);
         for row in values.chunks(4096) {
             let inputs = [row, &[f32::INFINITY; 4096]].concat();
             let (mut alone, mut beside) = (vec![0.0; 2 * 4096], vec![0.0; 2 * 4096]);

@@ -223,7 +223,7 @@ impl Encoded {
             encoder: self.encoder.clone(),
             views: (0..lanes).map(|_| None).collect(),
             features: vec![0.0; lanes * self.encoder.features()],
-            rest: Kernel::new(Rc::new(self.rest.network(outputs)?), lanes).with(arithmetic),
+            rest: Kernel::with_arithmetic(Rc::new(self.rest.network(outputs)?), lanes, arithmetic),
         }))
     }
 }

@@ -29,7 +29,7 @@ fn on_kernels([hidden, last]: [Linear; 2], arithmetic: Arithmetic, inputs: &[f32
     let sums = builder.dense(Builder::INPUT, hidden);
     let units = builder.unary(Unary::Relu, sums);
     let output = builder.dense(units, last);
-    let mut kernel = Kernel::new(Rc::new(builder.finish(&[output], &[])), LANES).with(arithmetic);
+    let mut kernel = Kernel::with_arithmetic(Rc::new(builder.finish(&[output], &[])), LANES, arithmetic);
     let mut outputs = vec![0.0; LANES * WIDTHS[2]];
     kernel.run(&[true; LANES], inputs, &mut outputs).expect("kernels do not fail");
     outputs

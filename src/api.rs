@@ -1,5 +1,6 @@
 //! `window.episcope`. Each method changes the screen as the same action by hand would.
 
+mod evaluation;
 mod options;
 mod sharing;
 mod studies;
@@ -101,7 +102,7 @@ async fn reply(method: Method, argument: JsValue) -> Reply {
             Page.compare_actions_if_asked(&options, &mut outcome).await?;
             let mut report = outcome.report();
             report.findings = Page.findings_of(&outcome.results).await?;
-            to_js(&report)
+            evaluation::report_to_js(report)
         }
         Method::Tasks => {
             let outcome = Page.evaluate_with(&run(&[])?).await?.check()?;

@@ -88,7 +88,7 @@ pub use crate::options::{OptionValue, Options, flags};
 pub use crate::policy::{Policy, PolicyStatus};
 pub use crate::records::{Log, Rollout, Waiting};
 pub use crate::relative::Origins;
-pub use crate::report::{EvalReport, Shard};
+pub use crate::report::{EpisodeColumns, EvalReport, Shard};
 pub use crate::result::{Origin, RunResult};
 pub use crate::save::{LinkContents, Saved};
 pub use crate::search::{Searched, search_json};

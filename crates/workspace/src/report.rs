@@ -63,11 +63,8 @@ struct ResultEntry<'a> {
     normalize: bool,
     /// Absent on the GPU, which runs a generated shader.
     runtime: Option<Runtime>,
-    returns: &'a [f64],
-    lengths: &'a [u32],
-    ends: Vec<&'a str>,
-    terminated: Vec<bool>,
-    failed: Vec<bool>,
+    #[serde(flatten)]
+    columns: EpisodeColumns<'a>,
     /// The values of each episode, of which `metrics` has the means.
     #[serde(serialize_with = "as_lists")]
     measures: &'a [Measure],
@@ -79,6 +76,23 @@ struct ResultEntry<'a> {
     summary: &'a Summary,
     seconds: f64,
     trial: Map<String, Value>,
+}
+
+/// Each has a value for every episode.
+#[derive(Debug, Default, Serialize)]
+pub struct EpisodeColumns<'a> {
+    pub returns: &'a [f64],
+    pub lengths: &'a [u32],
+    pub ends: Vec<&'a str>,
+    pub terminated: Vec<bool>,
+    pub failed: Vec<bool>,
+}
+
+impl<'a> EvalReport<'a> {
+    /// Of each result, where they are then empty.
+    pub fn take_columns(&mut self) -> Vec<EpisodeColumns<'a>> {
+        self.results.iter_mut().map(|result| std::mem::take(&mut result.columns)).collect()
+    }
 }
 
 impl Outcome {
@@ -166,11 +180,13 @@ impl<'a> ResultEntry<'a> {
             spread: setup.spread.as_ref().map(|spread| spread.value),
             normalize: setup.normalize.value,
             runtime: (*backend == Backend::Cpu).then_some(setup.runtime.value),
-            returns: &table.returns,
-            lengths: &table.lengths,
-            ends: result.endings(),
-            terminated: table.ends.iter().map(|&end| end == End::Terminated).collect(),
-            failed: table.ends.iter().map(|&end| end == End::Failed).collect(),
+            columns: EpisodeColumns {
+                returns: &table.returns,
+                lengths: &table.lengths,
+                ends: result.endings(),
+                terminated: table.ends.iter().map(|&end| end == End::Terminated).collect(),
+                failed: table.ends.iter().map(|&end| end == End::Failed).collect(),
+            },
             measures: &table.measures,
             metrics: metrics(summary, *success),
             scoring: setup.scoring.answers.0.clone(),

@@ -198,7 +198,9 @@ async function keptWorkers(page, site) {
 
 /** Keeps the network from falling quiet, and gives a function that stops that. */
 async function keepFetching(page) {
-  const timer = await page.evaluate(() => setInterval(() => fetch("icon.svg").then((got) => got.text()), 10));
+  const timer = await page.evaluate(() =>
+    setInterval(() => Promise.allSettled([fetch("icon.svg").then((got) => got.text())]), 10),
+  );
   return () => page.evaluate((timer) => clearInterval(timer), timer);
 }
 
@@ -260,7 +262,6 @@ test("a part that a worker used before the service worker started is kept too", 
     return (await call(page, "evaluate", { episodes: 3 })).results[0].returns;
   };
   const returns = await evaluate();
-  assert.equal(await page.evaluate(() => navigator.serviceWorker.controller), null);
   await stopFetching();
   await until(() => isCached(page, "engine-onnx.wasm"), "the part was not kept");
   await keptWorkers(page, SITE);

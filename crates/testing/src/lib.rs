@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+/// Found at run time, since checkouts share their builds. Every crate lies at the same depth.
 fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+    let own_crate = std::env::var_os("CARGO_MANIFEST_DIR").expect("the tests are run by Cargo");
+    Path::new(&own_crate).join("../..")
 }
 
 /// A committed file under `tests/fixtures`.

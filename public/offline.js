@@ -45,14 +45,13 @@ export async function prepareForOffline() {
   await quietNetwork();
   try {
     registration = await navigator.serviceWorker.register("service-worker.js");
+    // The browser looks for a new deployment unasked, so that may be here already, on its way, or yet to come.
+    tellAll(registration.waiting ?? registration.active);
+    tellOnceInstalled();
+    registration.addEventListener("updatefound", tellOnceInstalled);
   } catch {
-    // Without one, as on plain HTTP, the site works but not offline.
-    return;
+    // Without one, as on plain HTTP or where they are blocked, the site works but not offline.
   }
-  // The browser looks for a new deployment unasked, so that may be here already, on its way, or yet to come.
-  tellAll(registration.waiting ?? registration.active);
-  tellOnceInstalled();
-  registration.addEventListener("updatefound", tellOnceInstalled);
 }
 
 new PerformanceObserver((entries) => {

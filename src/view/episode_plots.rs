@@ -95,6 +95,7 @@ pub fn drawn_in_view<T: Send + Sync + 'static>(
     draw: impl Fn(InView) -> Option<T> + Copy + 'static,
 ) -> ReadSignal<Option<T>> {
     let (playback, viewing) = (workspace().playback, workspace().viewing);
+    let alive = StoredValue::new(());
     latest(move || {
         track();
         playback.replay.with(|_| ());
@@ -106,6 +107,8 @@ pub fn drawn_in_view<T: Send + Sync + 'static>(
             if is_long {
                 TimeoutFuture::new(0).await;
             }
+            // The view may have closed meanwhile, and with it the signals that `draw` reads.
+            alive.try_get_value()?;
             untrack(|| draw(view))
         }
     })
